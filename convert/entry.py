@@ -1,0 +1,178 @@
+"""The entry that every reader produces and every writer consumes, and its parts."""
+
+from typing import Any
+
+from msgspec import Struct, field, to_builtins
+
+
+class Part(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """Extension content. A value that came in invalid stays, as the text it was."""
+
+    extensions: list[str] = field(default_factory=list)
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+class Alternate(Part):
+    hreflang: str | None = None
+    href: str | None = None
+    media: str | None = None
+    type: str | None = None
+
+
+class Image(Part):
+    loc: str | None = None
+    caption: str | None = None
+    geo_location: str | None = None
+    title: str | None = None
+    license: str | None = None
+
+
+class Segment(Part):
+    loc: str | None = None
+    duration: int | str | None = None
+
+
+class Price(Part):
+    value: str | None = None
+    currency: str | None = None
+    type: str | None = None
+    resolution: str | None = None
+
+
+class TvShow(Part):
+    show_title: str | None = None
+    video_type: str | None = None
+    episode_title: str | None = None
+    season_number: int | str | None = None
+    episode_number: int | str | None = None
+    premier_date: str | None = None
+
+
+class VideoId(Part):
+    value: str | None = None
+    type: str | None = None
+
+
+class Video(Part):
+    thumbnail_loc: str | None = None
+    title: str | None = None
+    description: str | None = None
+    content_loc: str | None = None
+    player_loc: str | None = None
+    player_loc_allow_embed: str | None = None
+    player_loc_autoplay: str | None = None
+    duration: int | str | None = None
+    expiration_date: str | None = None
+    rating: float | str | None = None
+    content_segment_locs: list[Segment] = field(default_factory=list)
+    view_count: int | str | None = None
+    publication_date: str | None = None
+    tags: list[str] = field(default_factory=list)
+    category: str | None = None
+    family_friendly: str | None = None
+    restriction: str | None = None
+    restriction_relationship: str | None = None
+    gallery_loc: str | None = None
+    gallery_loc_title: str | None = None
+    prices: list[Price] = field(default_factory=list)
+    requires_subscription: str | None = None
+    uploader: str | None = None
+    uploader_info: str | None = None
+    tvshow: TvShow | None = None
+    platform: str | None = None
+    platform_relationship: str | None = None
+    live: str | None = None
+    ids: list[VideoId] = field(default_factory=list)
+
+
+class News(Part):
+    name: str | None = None
+    language: str | None = None
+    access: str | None = None
+    genres: str | None = None
+    publication_date: str | None = None
+    title: str | None = None
+    keywords: str | None = None
+    stock_tickers: str | None = None
+
+
+class Content(Struct, omit_defaults=True, gc=False):
+    """What an entry says about its page: exactly the keys of a JSONL line."""
+
+    loc: str
+    lastmod: str | None = None
+    changefreq: str | None = None
+    priority: float | None = None
+    title: str | None = None
+    summary: str | None = None
+    alternates: list[Alternate] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    videos: list[Video] = field(default_factory=list)
+    news: News | None = None
+    extensions: list[str] = field(default_factory=list)
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+class Entry(Content, eq=False):
+    """One page, and where it was found. Entries are equal when their content is."""
+
+    source: str | None = None
+    line: int | None = None
+    # The file that `line` counts in, when the record itself named another `source`.
+    stored_in: str | None = None
+    # Set by `diff` alone.
+    status: str | None = None
+    changed: tuple[str, ...] = ()
+
+    def content(self) -> Content:
+        return Content(
+            self.loc,
+            self.lastmod,
+            self.changefreq,
+            self.priority,
+            self.title,
+            self.summary,
+            self.alternates,
+            self.images,
+            self.videos,
+            self.news,
+            self.extensions,
+            self.extra,
+        )
+
+    def to_dict(self, *, with_source: bool = False) -> dict[str, Any]:
+        """The entry as its JSONL line holds it."""
+        record: dict[str, Any] = to_builtins(self.content())
+        if self.status:
+            changed = {"changed": list(self.changed)} if self.changed else {}
+            record = {"status": self.status, **changed, **record}
+        if with_source and self.source:
+            record["source"] = self.source
+        return record
+
+    @property
+    def file(self) -> str | None:
+        """The input that messages about this entry name."""
+        return self.stored_in or self.source
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self.content() == other.content()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+FIELDS = Content.__struct_fields__
+CORE_FIELDS = ("loc", "lastmod", "changefreq", "priority")
+NESTED_FIELDS = ("alternates", "images", "videos", "news", "extensions", "extra")
+DIFF_FIELDS = ("status", "changed")
+
+
+def is_empty(value: object) -> bool:
+    """Whether a value counts as absent. Zero and false do not."""
+    return not value and not isinstance(value, int | float)
+
+
+def empty_value(name: str) -> Any:
+    """What the field `name` holds when it is absent."""
+    return getattr(Content(""), name)

@@ -1,0 +1,25 @@
+"""Every limit: the sitemap protocol's, and ours against hostile input. See docs/limits.md."""
+
+MIB = 1024 * 1024
+
+# The protocol's limits bind what we write, never what we read.
+FILE_ENTRIES = 50_000
+FILE_BYTES = 50 * MIB
+FILE_NEWS = 1_000
+URL_LENGTH = 2_047
+PAGE_IMAGES = 1_000
+
+RECORD_SIZE = 8 * MIB
+RECORD_ELEMENTS = 100_000
+NESTING = 100
+TABLE_COLUMNS = 16_384
+COMPRESSION_LAYERS = 4
+COMPRESSION_WINDOW = 128 * MIB
+EXPANSION_RATIO = 500
+EXPANSION_GRACE = 64 * MIB
+INDEX_DEPTH = 5
+INDEX_CHILDREN = 200_000
+DOWNLOAD_BYTES = 4096 * MIB
+REDIRECTS = 10
+RETRIES = 3
+RETRY_AFTER_SECONDS = 120

@@ -1,0 +1,50 @@
+"""A stream that arrives in pieces of any size."""
+
+from collections.abc import Iterable, Iterator
+from typing import AnyStr, Generic, Self
+
+from convert.errors import InputError
+
+CHUNK_SIZE = 64 * 1024
+
+
+class Chunks(Generic[AnyStr]):
+    """Lets a consumer look ahead. All that came before a failure is delivered before it."""
+
+    def __init__(self, pieces: Iterable[AnyStr], empty: AnyStr) -> None:
+        self._pieces: Iterator[AnyStr] = iter(pieces)
+        self._empty: AnyStr = empty
+        self._held: AnyStr = empty
+        self.failure: InputError | None = None
+
+    def peek(self, at_least: int) -> AnyStr:
+        """All that has arrived once there is `at_least` this much, or the stream has ended."""
+        pieces = [self._held] if self._held else []
+        size = len(self._held)
+        try:
+            while size < at_least and (piece := next(self._pieces, None)) is not None:
+                pieces.append(piece)
+                size += len(piece)
+        except InputError as error:
+            self.failure = error
+        self._held = self._empty.join(pieces)
+        return self._held
+
+    def take(self, at_least: int = 1) -> AnyStr:
+        """As `peek`, and move on. Empty at the end."""
+        taken = self.peek(at_least)
+        self._held = self._empty
+        if not taken and self.failure:
+            raise self.failure
+        return taken
+
+    def put_back(self, piece: AnyStr) -> None:
+        self._held = piece + self._held
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> AnyStr:
+        if piece := self.take():
+            return piece
+        raise StopIteration

@@ -1,0 +1,290 @@
+"""Dates: read in the usual spellings, kept as ISO 8601 with their precision and offset."""
+
+import math
+import re
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+
+from convert.errors import UsageError, quoted
+
+# A real day, or an instant on one, that every format takes as it is. The 29th of February
+# needs a calendar, so it is not plain.
+PLAIN = (
+    r"[12][0-9][0-9][0-9]-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
+    r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+    r"(?:T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]++|)"
+    r"(?:Z|[+-](?:0[0-9]|1[0-3]):[0-5][0-9])|)"
+)
+is_plain = re.compile(PLAIN).fullmatch
+
+ORDERS = ("dmy", "mdy")
+_MONTHS = """
+    january february march april may june july august september october november december
+""".split()
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+# RFC 822's zones, and others whose abbreviation has one meaning.
+_ZONE_HOURS = {
+    **dict.fromkeys(("ut", "utc", "gmt", "wet"), 0),
+    "est": -5,
+    "edt": -4,
+    "cst": -6,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
+    "west": 1,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "msk": 3,
+    "jst": 9,
+    "kst": 9,
+    "aest": 10,
+    "aedt": 11,
+    "nzst": 12,
+    "nzdt": 13,
+}
+_OFFSET = r"(?:gmt|utc)? ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?"
+_TIME = (
+    r"(?:t|,? (?:at |- )?)(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[ap])\.?m\.?)?"
+    r" ?(?P<zone>(?:gmt|utc)? ?[+-]\d\d?(?::?\d\d)?|[a-z]{1,4})?(?: utc| \([^()]*\))?"
+)
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? ?)?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH_NAME = r"(?P<month>[a-z]{3,9})\.?"
+_DAY_SPELLINGS = (
+    r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)(?:日|z|[+-]\d\d:\d\d)?",
+    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+    r"(?P<year>\d{4})(?:[-/](?P<month>\d\d?))?",
+    rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
+    rf"(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/]{_YEAR}",
+    rf"{_WEEKDAY}{_DAY}[- /]{_MONTH_NAME},?[- /]{_YEAR}",
+    rf"{_WEEKDAY}{_MONTH_NAME} {_DAY},? (?P<year>\d{{4}})",
+    rf"{_MONTH_NAME} (?P<year>\d{{4}})",
+)
+_SERIAL_EPOCH = datetime(1899, 12, 30)
+_SERIALS_FROM_2000_TO_2050 = range(36526, 54790)
+
+
+class UnusableDate(ValueError):
+    pass
+
+
+class AmbiguousDate(UnusableDate):
+    pass
+
+
+def parse(text: str, order: str | None = None) -> str | None:
+    """`text` as ISO 8601; None for year 0001, which generators write for "no date"."""
+    if is_plain(text):
+        return text
+    try:
+        if len(text) > 80:
+            raise ValueError
+        return _parse(" ".join(text.lower().split()), order)
+    except AmbiguousDate:
+        raise AmbiguousDate(
+            f"{quoted(text)} may have the day or the month first; pass --date-order dmy or mdy"
+        ) from None
+    except (ValueError, OverflowError):
+        raise UnusableDate(f"{quoted(text)} is not a date") from None
+
+
+def _parse(text: str, order: str | None) -> str | None:
+    if counted := _counted(text):
+        return counted
+    text = re.sub(r"^(\d{8}t\d\d)(\d\d)(\d\d)", r"\1:\2:\3", text)
+    time = re.search(_TIME, text)
+    year, month, day = _day(text.replace(time[0], "", 1) if time else text, order)
+    if year == 1:
+        return None
+    if not 1000 <= year <= 2999:
+        raise ValueError
+    start = datetime(year, 1 if month is None else month, 1 if day is None else day)
+    if day is None and not time:
+        return start.isoformat()[: 7 if month else 4]
+    if day is None:
+        raise ValueError
+    return _with_time(start, time) if time else start.date().isoformat()
+
+
+def _counted(text: str) -> str | None:
+    """A Unix time in seconds or milliseconds, or a spreadsheet's day number."""
+    if re.fullmatch(r"1\d{9}(?:\d{3})?", text):
+        moment = datetime.fromtimestamp(int(text[:10]), UTC).isoformat()
+        return f"{moment[:19]}{'.' + f'{int(text[10:]):03}' if text[10:] else ''}Z"
+    if re.fullmatch(r"\d{5}(?:[.,]\d+)?", text) and int(text[:5]) in _SERIALS_FROM_2000_TO_2050:
+        seconds = round(float(text.replace(",", ".")) * 86400)
+        return (_SERIAL_EPOCH + timedelta(seconds=seconds)).isoformat().removesuffix("T00:00:00")
+    return None
+
+
+def _day(text: str, order: str | None) -> tuple[int, int | None, int | None]:
+    found = next(filter(None, (re.fullmatch(form, text) for form in _DAY_SPELLINGS)), None)
+    if not found:
+        raise ValueError
+    parts = found.groupdict()
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year < 70 else 1900
+    if "first" in parts:
+        first, second = int(parts["first"]), int(parts["second"])
+        if order is None and first != second and 0 < first <= 12 and 0 < second <= 12:
+            raise AmbiguousDate
+        day_first = order == "dmy" if order else first > 12
+        return (year, second, first) if day_first else (year, first, second)
+    month, day = parts["month"], parts.get("day")
+    return year, _month(month) if month else None, int(day) if day else None
+
+
+def _month(text: str) -> int:
+    if text.isdigit():
+        return int(text)
+    return [name[: len(text)] for name in _MONTHS].index(text) + 1
+
+
+def _with_time(day: datetime, time: re.Match[str]) -> str:
+    hour, minute, second = int(time["hour"]), int(time["minute"]), int(time["second"] or 0)
+    if time["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError
+        hour = hour % 12 + (12 if time["half"] == "p" else 0)
+    if (hour, minute, second) == (24, 0, 0):
+        moment = day + timedelta(days=1)
+    else:  # XML has no leap second.
+        moment = day.replace(hour=hour, minute=minute, second=59 if second == 60 else second)
+    fraction = "." + "".join(str(int(d)) for d in time["fraction"]) if time["fraction"] else ""
+    return moment.isoformat() + fraction + _zone_suffix(time["zone"])
+
+
+def _zone_suffix(name: str | None) -> str:
+    if not name:
+        return ""
+    if name == "z":
+        return "Z"
+    return datetime(2000, 1, 1, tzinfo=_fixed_zone(name)).isoformat()[19:]
+
+
+def _fixed_zone(name: str) -> timezone:
+    if name in _ZONE_HOURS:
+        return timezone(timedelta(hours=_ZONE_HOURS[name]))
+    found = re.fullmatch(_OFFSET, name)
+    if not found or (minutes := int(found["minutes"] or 0)) > 59:
+        raise ValueError
+    offset = timedelta(hours=int(found["hours"]), minutes=minutes)
+    if offset > timedelta(hours=14):
+        raise ValueError
+    return timezone(-offset if found["sign"] == "-" else offset)
+
+
+def zone(name: str | None) -> tzinfo | None:
+    """The zone that --timezone names."""
+    if name is None:
+        return None
+    if name.upper() in ("UTC", "Z"):
+        return UTC
+    from zoneinfo import ZoneInfo
+
+    try:
+        return _fixed_zone(name) if name.startswith(("+", "-")) else ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        raise UsageError(
+            f"--timezone takes a name such as Europe/Berlin or +01:00, not {quoted(name)}"
+        ) from None
+
+
+def from_option(value: str | date, option: str, order: str | None = None) -> str:
+    try:
+        if parsed := parse(value.isoformat() if isinstance(value, date) else value.strip(), order):
+            return parsed
+    except UnusableDate:
+        pass
+    raise UsageError(f"{option} takes a date such as 2024-03-05, not {quoted(value)}")
+
+
+def is_rfc822(text: str) -> bool:
+    """Whether `text` is spelled as RSS wants, so that reading it is no repair."""
+    return bool(re.fullmatch(r"(\w{3}, )?\d\d? \w{3} \d{2,4} \d\d:\d\d(:\d\d)? [+-]?\w+", text))
+
+
+def is_parsed(text: str) -> bool:
+    """Whether `parse` could have given `text`."""
+    try:
+        return parse(text) == text
+    except UnusableDate:
+        return False
+
+
+# The rest takes dates as `parse` gives them.
+
+
+def is_zoneless(iso: str) -> bool:
+    return len(iso) > 10 and iso[-1] != "Z" and iso[-6] not in "+-"
+
+
+def in_zone(iso: str, local: tzinfo) -> str:
+    """Give a time without a zone the offset that `local` had then."""
+    if not is_zoneless(iso):
+        return iso
+    return iso + _moment(iso).replace(tzinfo=local).isoformat(timespec="seconds")[19:25]
+
+
+def _whole_day(iso: str) -> str:
+    return iso if len(iso) >= 10 else (iso + "-01-01")[:10]
+
+
+def _moment(iso: str) -> datetime:
+    moment = datetime.fromisoformat(_whole_day(iso))
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def instant(iso: str | None) -> float:
+    """For comparing: zoneless counts as UTC, missing as oldest."""
+    return _moment(iso).timestamp() if iso else -math.inf
+
+
+def last_instant(iso: str) -> float:
+    """The end of the year, month or day that `iso` names; a time is its own end."""
+    if len(iso) > 10:
+        return instant(iso)
+    days = {4: 366, 7: 31, 10: 1}[len(iso)]
+    following = (_moment(iso) + timedelta(days=days)).isoformat()[: len(iso)]
+    return math.nextafter(instant(following), -math.inf)
+
+
+def newest(isos: list[str | None]) -> str | None:
+    distinct = sorted(set(filter(None, isos)), reverse=True)
+    if not distinct:
+        return None
+    # Offsets move a date by a day at most, so only those near the top need parsing.
+    floor = (_moment(distinct[0]) - timedelta(days=2)).isoformat()[:10]
+    return max((iso for iso in distinct if iso[:10] >= floor[: len(iso)]), key=instant)
+
+
+def for_sitemap(iso: str) -> str:
+    """A whole day, or a time with its zone: all that both the schema and the protocol take."""
+    return iso[:10] if is_zoneless(iso) else _whole_day(iso)
+
+
+def is_instant(iso: str) -> bool:
+    return len(iso) > 10 and not is_zoneless(iso)
+
+
+def for_atom(iso: str) -> str:
+    if len(iso) <= 10:
+        return _whole_day(iso) + "T00:00:00Z"
+    return iso + "Z" if is_zoneless(iso) else iso
+
+
+def for_rss(iso: str) -> str:
+    # Not strftime's names: they follow the locale.
+    moment = _moment(iso)
+    weekday, month = _WEEKDAYS[moment.weekday()], _MONTHS[moment.month - 1][:3].title()
+    return f"{weekday}, {moment:%d} {month} {moment:%Y %H:%M:%S %z}"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,51 @@
+"""Priorities and other numbers, and change frequencies."""
+
+import math
+import re
+
+from convert.errors import UsageError, quoted
+
+CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
+# Priorities that need no second look.
+PLAIN_PRIORITY = r"0(?:\.[0-9]++)?|1(?:\.0++)?"
+
+is_xml_decimal = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)").fullmatch
+_DECIMAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_SIZE_UNITS = {"": 1, "k": 1024, "m": 1024**2, "g": 1024**3}
+
+
+def decimal(text: str) -> float | None:
+    """The number in `text`, which may have a decimal comma or an exponent."""
+    text = text.replace(",", ".").replace("\N{FULLWIDTH FULL STOP}", ".")
+    if re.fullmatch(_DECIMAL, text) and math.isfinite(number := float(text)):
+        return number + 0.0  # No negative zero.
+    return None
+
+
+def whole(text: str) -> int | None:
+    """The whole number in `text`. Data frames write 90 as 90.0."""
+    found = re.fullmatch(r"(\+?\d{1,18})(?:\.0)?", text)
+    return int(found[1]) if found else None
+
+
+def priority(text: str) -> float | None:
+    number = decimal(text)
+    return number if number is not None and 0 <= number <= 1 else None
+
+
+def spell(number: float) -> str:
+    """A number as XML's decimal type wants it: with no exponent."""
+    text = repr(number)
+    if "e" not in text:
+        return text
+    from decimal import Decimal
+
+    return format(Decimal(text), "f")
+
+
+def byte_size(size: int | str) -> int:
+    """A size such as 10MB. Units count in 1024s, as the protocol's 50 MB does."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]?)i?b?", str(size).lower().replace("_", ""))
+    if not found or (count := int(float(found[1]) * _SIZE_UNITS[found[2]])) < 1:
+        raise UsageError(f"--max-bytes takes a size such as 500000 or 10MB, not {quoted(size)}")
+    return count

@@ -1,0 +1,32 @@
+"""Plain text values."""
+
+import re
+
+# Besides Unicode's spaces, the invisible marks that come along when text is copied from a page.
+SPACES = (
+    " \t\n\r\x0b\x0c\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
+    "\u200a\u200b\u200e\u200f\u2028\u2029\u202a\u202c\u202f\u205f\u2060\u3000\ufeff"
+)
+XML_SPACES = " \t\n\r"
+REPLACEMENT = "\ufffd"
+# What XML 1.0 cannot hold, as the inside of a character class.
+NOT_XML = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
+
+_SURROGATE = r"[\ud800-\udfff]"
+_UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def trim(text: str) -> str:
+    return text.strip(SPACES)
+
+
+def without_surrogates(text: str) -> str:
+    """Text that UTF-8 can hold. Python strings and file names need not be."""
+    return text if text.isascii() else re.sub(_SURROGATE, REPLACEMENT, text)
+
+
+def printable(text: str) -> str:
+    """One line that a terminal shows and does not obey."""
+    if text.isprintable():
+        return text
+    return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)

@@ -1,0 +1,263 @@
+"""URLs: which are usable, how they resolve, how they are encoded and when two are the same."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import quote, unquote, urljoin
+
+from convert import limits
+from convert.errors import UsageError, quoted
+from convert.values.text import REPLACEMENT
+
+# The parts of a URL that needs no second look. The fast lane builds its patterns from them.
+PLAIN_ORIGIN = r"https?://[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)"
+PLAIN_NON_ASCII = r"[^\x00-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff]"
+
+_SAFE = r"a-zA-Z0-9._~!$&'()*+,;=:@/?\-"
+_SAFE_BYTES = "".join(re.findall(f"[{_SAFE}]", bytes(range(128)).decode())).encode()
+_ESCAPED_RUN = rf"[{_SAFE}]*+(?:%[0-9a-fA-F]{{2}}[{_SAFE}]*+)*"
+_NORMAL_SEGMENT = r"[a-zA-Z0-9._~!$&'()*+,;=:@?-]*+"
+
+is_plain = re.compile(rf"{PLAIN_ORIGIN}(?:[/?#][!-~]*+|)").fullmatch
+is_valid = re.compile(rf"{PLAIN_ORIGIN}(?:[/?]{_ESCAPED_RUN}|)(?:#{_ESCAPED_RUN}|)").fullmatch
+_is_normal = re.compile(rf"https?://[a-z0-9.-]++(?:/(?!\.){_NORMAL_SEGMENT})+").fullmatch
+is_web = re.compile(r"https?://", re.IGNORECASE | re.ASCII).match
+
+_PARTS = (
+    r"(?ais)(https?)://(?:([^/?#\s]*)@)?"
+    r"(\[[0-9a-f:.]+\]|[^\x00-\x20\x7f/?#:@\[\]<>\"'\\^`{|}&,;=*!$()+]+)"
+    r"(?::([0-9]{0,5}))?((?:[/?#].*)?)"
+)
+_SCHEME = r"[a-zA-Z][a-zA-Z0-9+.-]*:(?![0-9]+(?:/|$))"
+_STARTS_WITH_HOST = (
+    r"(?i)(?:www\.[\w.-]+|[\w.-]+\.(?:com|org|net|edu|gov|info|example|(?!js)[a-z]{2}(?=/)))"
+    r"(?::[0-9]+)?(?:[/?#]|$)"
+)
+_PLACEHOLDER = r"(?i)n/?a|n\.a\.?|none|null|nil|nan|undefined|false|true|tbd|todo|#.*|[\W0]+"
+_FILE_NAME = r"(?i)\.(?:xml|gz|zst|txt|rss|atom|html?|php)$"
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class UnusableUrl(ValueError):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Url(NamedTuple):
+    scheme: str
+    credentials: str | None
+    host: str
+    port: str | None
+    rest: str
+
+    def __str__(self) -> str:
+        credentials = "" if self.credentials is None else f"{self.credentials}@"
+        port = "" if self.port is None else f":{self.port}"
+        return f"{self.scheme}://{credentials}{self.host}{port}{self.rest}"
+
+    @property
+    def own_port(self) -> int | None:
+        """The port, unless it is the scheme's default."""
+        port = int(self.port) if self.port else None
+        return None if port == _DEFAULT_PORTS[self.scheme.lower()] else port
+
+
+def split(url: str) -> Url:
+    found = re.fullmatch(_PARTS, url)
+    if not found or int(found[4] or 0) > 65535 or not any(map(str.isalnum, found[3])):
+        raise UnusableUrl("bad-url", f"{quoted(url)} is not an http or https URL with a host")
+    return Url(*found.groups())
+
+
+def has_scheme(text: str) -> bool:
+    return bool(re.match(_SCHEME, text))
+
+
+def looks_like_url(text: str) -> bool:
+    """Whether a cell or a line holds a page address, absolute or not."""
+    return bool(is_web(text) or re.match(r"/\S*$|www\.\w", text))
+
+
+def resolve(text: str, base: str | None, *, bare_words: bool = True) -> str:
+    """The absolute URL that `text` stands for. `bare_words` lets `about` be a relative URL."""
+    if REPLACEMENT in text:
+        raise UnusableUrl("bad-url", f"{quoted(text)} has undecodable bytes; try --encoding")
+    if re.search(r"(?i)\shttps?://", text):
+        raise UnusableUrl("bad-url", f"{quoted(text)} is not one URL")
+    if not has_scheme(text):
+        if not _is_relative(text, bare_words):
+            raise UnusableUrl("bad-url", f"{quoted(text)} is not a URL")
+        if base is None:
+            raise UnusableUrl("relative-url", f"{quoted(text)} is relative; pass --base-url")
+        text = _join(base, text)
+    split(text)
+    return text
+
+
+def _is_relative(text: str, bare_words: bool) -> bool:
+    if text.startswith(("/", "./", "../")):
+        return True
+    if re.fullmatch(_PLACEHOLDER, text) or re.match(r"[^/?]*[\s<>\"{\[`]|.*://", text[:200]):
+        return False
+    return bare_words or bool(re.search(r"[/?]|\.[a-zA-Z]", text))
+
+
+def _join(base: str, text: str) -> str:
+    site = split(base)
+    if re.match(_STARTS_WITH_HOST, text) or text.partition("/")[0].lower() == site.host.lower():
+        return f"{site.scheme}://{text}"
+    return join(base, text)
+
+
+def join(base: str | None, reference: str) -> str:
+    try:
+        return urljoin(base or "", reference)
+    except ValueError:
+        raise UnusableUrl("bad-url", f"{quoted(reference)} is not a URL") from None
+
+
+def folder(url: str | None, option: str) -> str | None:
+    """The address that an option gives for a site or a folder, with its last slash."""
+    if url is None:
+        return None
+    try:
+        parts = split(url.strip())
+    except UnusableUrl:
+        raise UsageError(f"{option} takes a URL such as https://example.com/") from None
+    path = re.split(r"[?#]", parts.rest)[0]
+    if re.search(_FILE_NAME, path):
+        path = path.rpartition("/")[0]
+    return str(parts._replace(credentials=None, rest=path.rstrip("/") + "/"))
+
+
+def without_credentials(url: str) -> str:
+    """Also for a URL too broken to split, since this is what messages show."""
+    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
+
+
+def encode(url: str) -> str:
+    """Percent-encode what RFC 3986 does not allow, once. A valid URL stays as it is."""
+    if is_valid(url):
+        return url
+    if not is_web(url):
+        return _encode_rest(url)
+    parts = split(url)
+    credentials = parts.credentials and _encode_rest(parts.credentials).replace("@", "%40")
+    host, rest = _ascii_host(parts.host), _encode_rest(parts.rest)
+    return str(Url(parts.scheme, credentials, host, parts.port or None, rest))
+
+
+def publishable(url: str) -> str:
+    """The URL as a sitemap or a feed may hold it."""
+    url = encode(url)
+    if len(url) > limits.URL_LENGTH:
+        raise UnusableUrl(
+            "url-length",
+            f"{quoted(url)} has {len(url):,} characters; the most is {limits.URL_LENGTH:,}",
+        )
+    return url
+
+
+def all_publishable(urls: Sequence[str]) -> bool:
+    """A quick yes for URLs that `publishable` would leave as they are. No means: ask it."""
+    if not urls or max(map(len, urls)) > limits.URL_LENGTH:
+        return False
+    if is_valid(urls[0]) and _is_all_safe("".join(urls)) and share_origin(urls, urls[0]):
+        return True
+    return all(map(is_valid, urls))
+
+
+def _is_all_safe(text: str) -> bool:
+    return text.isascii() and not text.encode().translate(None, _SAFE_BYTES)
+
+
+def share_origin(urls: Sequence[str], example: str) -> bool:
+    """A quick yes for URLs that spell their scheme and host as `example` does."""
+    start = example[: example.find("/", len("https://")) + 1]
+    return bool(start) and min(urls).startswith(start) and max(urls).startswith(start)
+
+
+def _encode_rest(text: str) -> str:
+    return "#".join(
+        re.sub(rf"[^{_SAFE}%]+|%(?![0-9a-fA-F]{{2}})", lambda run: quote(run[0], safe=""), part)
+        for part in text.split("#", 1)
+    )
+
+
+def _ascii_host(host: str) -> str:
+    if host.isascii() and "%" not in host:
+        return host
+    import idna
+
+    try:
+        return idna.encode(unquote(host), uts46=True).decode()
+    except UnicodeError:
+        raise UnusableUrl("bad-url", f"{quoted(host)} is not a valid host name") from None
+
+
+def normal(url: str) -> str:
+    """One spelling for all that RFC 3986 calls the same URL. It is printable ASCII."""
+    if _is_normal(url):
+        return url
+    try:
+        parts = split(encode(url))
+    except UnusableUrl:
+        return _encode_rest(url)
+    rest = re.sub(r"%[0-9a-fA-F]{2}", _normal_escape, parts.rest)
+    path = re.split(r"[?#]", rest, maxsplit=1)[0]
+    port = None if parts.own_port is None else str(parts.own_port)
+    rest = _without_dot_segments(path) + rest[len(path) :]
+    return str(Url(parts.scheme.lower(), parts.credentials, parts.host.lower(), port, rest))
+
+
+def all_normal(urls: list[str]) -> list[str]:
+    """`normal` for each, and quick where they all are already."""
+    text = "".join(urls)
+    is_tame = urls and _is_all_safe(text) and "/." not in text
+    if is_tame and _is_normal(urls[0]) and share_origin(urls, urls[0]):
+        return urls
+    return list(map(normal, urls))
+
+
+def _normal_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    unreserved = character.isascii() and (character.isalnum() or character in "-._~")
+    return character if unreserved else escape[0].upper()
+
+
+def _without_dot_segments(path: str) -> str:
+    kept: list[str] = []
+    for segment in path.split("/")[1:]:
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    if path.endswith(("/.", "/..")):
+        kept.append("")
+    return "/" + "/".join(kept)
+
+
+def origin(url: str) -> str:
+    """`scheme://host[:port]/`, in its normal spelling."""
+    scheme, _, rest = normal(url).partition("://")
+    return f"{scheme}://{rest.partition('/')[0].rpartition('@')[2]}/"
+
+
+def host(url: str) -> str:
+    """`host[:port]`, in its normal spelling."""
+    return origin(url).split("/")[2]
+
+
+def readable_name(url: str) -> str:
+    """A title for a page that has none: the last step of its path, as words."""
+    parts = split(url)
+    path, _, query = parts.rest.partition("#")[0].partition("?")
+    steps = [step for step in path.split("/") if step and not re.fullmatch(r"index\.\w+", step)]
+    name = readable_step(steps[-1]) if steps else parts.host
+    return f"{name} ({unquote(query)})" if query else name
+
+
+def readable_step(step: str) -> str:
+    words = re.sub(r"(?i)\.(?:html?|php|aspx?)$|[-_+\s]+", " ", unquote(step)).strip()
+    return words[:1].upper() + words[1:] if words else step

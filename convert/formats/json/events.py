@@ -1,0 +1,77 @@
+"""JSON text as a stream of ijson's events, each with its line."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from convert import limits
+from convert.errors import CutOffError, InputError, record_too_large
+from convert.formats.document import Document, is_comment
+from convert.values.text import trim
+
+Event = tuple[str, Any]
+
+# ijson would turn one into "?" without a word. The first two branches pass over what is right.
+_LONE_SURROGATE = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
+
+
+def event_batches(document: Document) -> Iterator[Iterator[tuple[int, int, list[Event]]]]:
+    """For each piece of input, the number, length and events of each line in it."""
+    parser = _Parser(document)
+    rest = ""
+    while piece := document.text.take(max(1, len(rest) // 2)):
+        text = rest + piece
+        # Cut where no escape and no comment can be split.
+        end = text.rfind("\n") + 1
+        if not end and not is_comment(trim(text[:100])):
+            end = text.rfind(",") + 1
+        text, rest = text[:end], text[end:]
+        if len(rest) > limits.RECORD_SIZE:
+            raise record_too_large(parser.line)
+        yield parser.feed(text)
+    yield parser.feed(rest, is_last=True)
+
+
+class _Parser:
+    def __init__(self, document: Document) -> None:
+        import ijson
+
+        self.line = 1
+        self._document = document
+        self._events = ijson.sendable_list()
+        self._coroutine = ijson.basic_parse_coro(self._events, multiple_values=True)
+        self._error: type[Exception] = ijson.JSONError
+        self._at_line_start = True
+
+    def feed(self, text: str, *, is_last: bool = False) -> Iterator[tuple[int, int, list[Event]]]:
+        lines = text.split("\n")
+        for at, line in enumerate(lines, 1):
+            ends_line = at < len(lines)
+            if line and not (self._at_line_start and is_comment(trim(line))):
+                yield from self._send(self._without_lone_surrogates(line) + "\n" * ends_line)
+            self._at_line_start = ends_line or (self._at_line_start and not line)
+            self.line += ends_line
+        if is_last:
+            yield from self._send(None)
+
+    def _send(self, text: str | None) -> Iterator[tuple[int, int, list[Event]]]:
+        failure: InputError | None = None
+        try:
+            self._coroutine.close() if text is None else self._coroutine.send(text.encode())
+        except (self._error, ValueError, ArithmeticError) as error:
+            reason = str(error).removeprefix("b'").replace("\\n", "\n").partition("\n")[0]
+            failure = InputError(f"this is not JSON: {reason}", line=self.line)
+            if text is None:
+                failure = CutOffError("the JSON ends early", line=self.line)
+        yield self.line, len(text or ""), self._events
+        self._events.clear()
+        if failure:
+            raise failure
+
+    def _without_lone_surrogates(self, line: str) -> str:
+        if "\\u" not in line:
+            return line
+        mended = re.sub(_LONE_SURROGATE, lambda found: found[1] or r"\ufffd", line)
+        if mended != line:
+            self._document.problem("undecodable", "replaced half a character", self.line)
+        return mended

@@ -1,0 +1,92 @@
+"""Turns JSON values into records: ours, sitemap.js's, JSON Feed's, and bare URL strings."""
+
+from typing import Any
+
+from convert.entry import FIELDS, Entry
+from convert.errors import quoted
+from convert.formats.document import Document
+from convert.formats.markup.escaping import escape_attribute
+from convert.formats.markup.namespaces import URIS
+from convert.values import names, urls
+
+# Keys under which an array is the list of entries, even if it is empty or a URL stands beside it.
+LIST_KEYS = ("items", "urls", "entries", "pages", "urlset")
+
+_OURS = frozenset((*FIELDS, "source"))
+_NOT_LISTS = ("authors", "hubs", "attachments")
+
+
+def holds_entries(key: str, first: object, *, beside_url: bool) -> bool:
+    """Whether the array under `key`, whose first item is `first`, is the list of entries."""
+    is_entry = isinstance(first, str) and urls.looks_like_url(first)
+    if isinstance(first, dict):
+        is_entry = bool(names.url_names(list(first)) or _keys_with_urls(first))
+    if key in LIST_KEYS:
+        return is_entry or not beside_url
+    is_field = names.field_named(key) not in (None, "loc") or key in _NOT_LISTS
+    return is_entry and not beside_url and not is_field
+
+
+def entry_of(document: Document, value: object, line: int) -> Entry | None:
+    if isinstance(value, str):
+        return document.entry({"loc": value}, line)
+    if not isinstance(value, dict):
+        message = f"{quoted(value, 40)} is neither an object nor a URL"
+        document.leave_out("broken-record", message, line, value)
+        return None
+    if not document.chosen_columns and value.keys() <= _OURS:
+        return document.entry(value, line)
+    keys = list(value)
+    chosen = {
+        field: key
+        for field, name in document.chosen_columns.items()
+        if (key := names.find(name, keys)) is not None
+    }
+    if "loc" not in chosen and not names.url_names(keys):
+        holding = [] if "loc" in document.chosen_columns else _keys_with_urls(value)
+        if len(holding) != 1:
+            message = f"no one URL among the keys {quoted(', '.join(keys))}; pass --column loc=NAME"
+            document.leave_out("missing-url", message, line, value)
+            return None
+        chosen["loc"] = holding[0]
+    fields = names.assign(keys, chosen)
+    if "date_published" in value and "lastmod" not in fields.values():  # JSON Feed.
+        fields.setdefault("date_published", "lastmod")
+    record = {fields[key]: item for key, item in value.items() if key in fields}
+    rest = {key: item for key, item in value.items() if key not in fields}
+    if "alternates" not in record:
+        record["alternates"] = _sitemap_js_links(rest)
+    if "extensions" not in record and isinstance(rest.get("ampLink"), str):
+        href = escape_attribute(rest.pop("ampLink"))
+        record["extensions"] = (
+            f'<xhtml:link xmlns:xhtml="{URIS["xhtml"]}" rel="amphtml" href="{href}"/>'
+        )
+    stored = record.get("extra")
+    if isinstance(stored, dict) and stored.keys().isdisjoint(rest):
+        rest = stored | rest
+    elif stored is not None:
+        rest["extra"] = stored
+    return document.entry(record | {"extra": rest}, line)
+
+
+def _keys_with_urls(value: dict[str, Any]) -> list[str]:
+    return [
+        key
+        for key, item in value.items()
+        if isinstance(item, str)
+        and urls.is_web(item)
+        and not names.field_named(key)
+        and key not in ("id", "external_url", "image", "banner_image")  # JSON Feed's other URLs.
+    ]
+
+
+def _sitemap_js_links(rest: dict[str, Any]) -> list[Any]:
+    """Take them out of `rest`."""
+    links = rest.get("links")
+    is_hreflang = isinstance(links, list) and all(
+        isinstance(link, dict) and ("lang" in link or "hreflang" in link) for link in links
+    )
+    found = list(rest.pop("links")) if is_hreflang else []
+    if isinstance(rest.get("androidLink"), str):
+        found.append({"href": rest.pop("androidLink")})
+    return found

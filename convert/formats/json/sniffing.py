@@ -1,0 +1,45 @@
+"""Tells one JSON value a line from one JSON document."""
+
+import re
+
+import msgspec
+
+from convert.formats.document import Head
+from convert.formats.json.records import LIST_KEYS, holds_entries
+from convert.values import names, urls
+
+_LIST_KEY = rf'"(?:{"|".join(LIST_KEYS)})"\s*:\s*\['
+
+
+def shape_of(head: Head) -> str | None:
+    """Either "lines", "document" or None."""
+    if not head.content or "\0" in head.text[:100]:
+        return None
+    first, *others = head.content
+    objects = sum(line.startswith("{") and line.endswith(("}", "},")) for line in others)
+    if first.startswith("["):
+        return "document" if re.match(r'\[\s*(?:[\]\[{"]|null|\d+\s*[,\]]|$)', first) else None
+    if not first.startswith("{"):
+        strings = sum(bool(re.fullmatch(r'"(?:[^"\\]|\\.)*+"', line)) for line in head.content)
+        is_string_list = strings > len(others) and urls.looks_like_url(first[1:].replace("\\", ""))
+        plain = sum(bool(urls.is_plain(line)) for line in head.content)
+        return "lines" if is_string_list or (objects and objects + plain >= len(others)) else None
+    try:
+        value = msgspec.json.decode(first.removesuffix(","))
+    except (ValueError, RecursionError):
+        # A line too long for the head, a broken first line, or the start of a document.
+        if first == "{" or first.endswith("[") or re.search(_LIST_KEY, first):
+            return "document"
+        keys = re.findall(r'"(\w+)"\s*:\s*"', first.partition("[")[0])
+        return "lines" if objects or (not others and names.url_names(keys)) else "document"
+    return "document" if not objects and _has_list(value) else "lines"
+
+
+def _has_list(value: dict[str, object]) -> bool:
+    has_url = bool(names.url_names(list(value)))
+    return any(
+        holds_entries(key, item[0] if item else None, beside_url=has_url)
+        if isinstance(item, list)
+        else isinstance(item, dict) and not has_url and _has_list(item)
+        for key, item in value.items()
+    )

@@ -1,0 +1,43 @@
+"""Writes JSON Lines and JSON arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from convert.entry import FIELDS, Entry
+from convert.formats.writer import Page, Writer
+
+_encoder = msgspec.json.Encoder()
+
+
+class JsonlWriter(Writer):
+    def records(self, entries: Sequence[Entry]) -> list[bytes]:
+        is_whole = self.job.fields == FIELDS
+        values = list(map(Entry.content if is_whole else self._picked, entries))
+        return _encoder.encode_lines(values).splitlines(keepends=True)
+
+    def _picked(self, entry: Entry) -> dict[str, object]:
+        whole = entry.to_dict(with_source=True)
+        picked: dict[str, Any] = {}
+        for name in self.job.fields:
+            if name in self.job.columns:
+                if name in entry.extra and "extra" not in self.job.fields:
+                    picked.setdefault("extra", {})[name] = entry.extra[name]
+            elif (field := self.job.aliases.get(name, name)) in whole:
+                picked[field] = whole[field]
+        return picked
+
+
+class JsonWriter(JsonlWriter):
+    def header(self, page: Page) -> str:
+        return "["
+
+    def records(self, entries: Sequence[Entry]) -> list[bytes]:
+        return [b",\n" + line[:-1] for line in super().records(entries)]
+
+    def opening(self, entry: Entry, record: bytes) -> bytes:
+        return record[1:]
+
+    def footer(self, page: Page) -> str:
+        return "\n]\n"

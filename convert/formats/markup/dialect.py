@@ -1,0 +1,43 @@
+"""What the scanner needs to know of one XML format."""
+
+from collections.abc import Iterable
+
+from convert.entry import Entry
+from convert.formats.document import Document
+from convert.formats.markup.tree import Node
+from convert.formats.markup.window import Window
+from convert.values import urls
+
+
+class Dialect:
+    roots: tuple[str, ...]
+    record: str
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+
+    def opened(self, node: Node, parent: Node | None, line: int) -> None:
+        """A start tag that is outside every record."""
+
+    def closed_unopened(self, name: str, line: int) -> None:
+        """An end tag that closes nothing."""
+
+    def entries(self, node: Node, line: int) -> Iterable[Entry]:
+        raise NotImplementedError
+
+    def rescue(self, text: str, parent: Node) -> Node | None:
+        """What can be saved of a record whose markup is beyond repair."""
+        return None
+
+    def run(self, window: Window, parent: Node) -> list[Entry]:
+        """The fast lane: take the regular records at the window's position, if there are any."""
+        return []
+
+    def base(self, node: Node) -> str | None:
+        """What a relative URL in `node` resolves against."""
+        if node.scope.base is None:
+            return self.document.base
+        try:
+            return str(urls.split(urls.join(self.document.base, node.scope.base)))
+        except urls.UnusableUrl:
+            return self.document.base

@@ -1,0 +1,102 @@
+"""Namespaces, told by what they were meant to be."""
+
+import re
+from collections.abc import Mapping
+
+from convert.errors import quoted
+from convert.values import urls
+
+# By the short name that is also their usual prefix.
+URIS = {
+    "sitemap": "http://www.sitemaps.org/schemas/sitemap/0.9",
+    "xhtml": "http://www.w3.org/1999/xhtml",
+    "image": "http://www.google.com/schemas/sitemap-image/1.1",
+    "video": "http://www.google.com/schemas/sitemap-video/1.1",
+    "news": "http://www.google.com/schemas/sitemap-news/0.9",
+    "mobile": "http://www.google.com/schemas/sitemap-mobile/1.0",
+    "pagemap": "http://www.google.com/schemas/sitemap-pagemap/1.0",
+    "atom": "http://www.w3.org/2005/Atom",
+    "media": "http://search.yahoo.com/mrss/",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "dcterms": "http://purl.org/dc/terms/",
+    "feedburner": "http://rssnamespace.org/feedburner/ext/1.0",
+    "xml": "http://www.w3.org/XML/1998/namespace",
+}
+PART_SPACES = ("xhtml", "image", "video", "news")
+
+_SPACES = {uri: space for space, uri in URIS.items()}
+_MISSPELLINGS = (
+    r"(?i).*?(?:(?P<image>sitemap[-/]image)|(?P<video>sitemap[-/]video)|(?P<news>sitemap[-/]news)"
+    r"|(?P<xhtml>w3\.org/(?:1999|tr)/xhtml)|(?P<sitemap>/schemas/sitemaps?/[0-9])"
+    r"|(?P<atom>w3\.org/2005/atom|purl\.org/atom/ns)|(?P<media>search\.yahoo\.com/mrss)"
+    r"|(?P<dc>purl\.org/dc/elements)|(?P<dcterms>purl\.org/dc/terms))"
+)
+
+Fault = tuple[str, str]  # A problem's code and message.
+
+
+def space_of(uri: str) -> str:
+    """The short name of a namespace that we know, in any spelling; else the URI."""
+    if uri in _SPACES or not uri:
+        return _SPACES.get(uri, "")
+    found = re.match(_MISSPELLINGS, uri[:200])
+    return found.lastgroup or uri if found else uri
+
+
+class Scope:
+    """The prefixes and the xml:base in force at an element."""
+
+    def __init__(
+        self,
+        parent: "Scope | None" = None,
+        uris: Mapping[str, str] | None = None,
+        base: str | None = None,
+    ) -> None:
+        self.base = base
+        self._parent = parent
+        self._uris = uris or ({} if parent else {"": "", "xml": URIS["xml"]})
+        self._spaces: dict[str, str] = {}
+
+    def inside(self, attributes: Mapping[str, str], faults: list[Fault]) -> "Scope":
+        """The scope of an element that has these attributes."""
+        uris = {
+            name[6:]: uri.strip()
+            for name, uri in attributes.items()
+            if name == "xmlns" or name.startswith("xmlns:")
+        }
+        for uri in uris.values():
+            if (space := space_of(uri)) in PART_SPACES and uri != URIS[space]:
+                faults.append(("namespace", f"{quoted(uri)} read as {URIS[space]}"))
+        base = self.base
+        if "xml:base" in attributes:
+            try:
+                base = urls.join(base, attributes["xml:base"].strip())
+            except urls.UnusableUrl as error:
+                faults.append(("bad-markup", f"ignored xml:base: {error}"))
+        scope = Scope(self, uris, base) if uris or base != self.base else self
+        for name in attributes:
+            if ":" in name and not name.startswith("xmlns:"):
+                scope.space(name.partition(":")[0], faults)
+        return scope
+
+    def declared(self, prefix: str) -> str | None:
+        if prefix in self._uris:
+            return self._uris[prefix]
+        return self._parent.declared(prefix) if self._parent else None
+
+    def uri(self, prefix: str) -> str:
+        """An undeclared prefix stands for its usual namespace, if it has one."""
+        declared = self.declared(prefix)
+        if declared or not prefix:
+            return declared or ""
+        return URIS.get(prefix.lower(), f"urn:undeclared:{prefix}")
+
+    def space(self, prefix: str, faults: list[Fault]) -> str:
+        if prefix in self._spaces:
+            return self._spaces[prefix]
+        space = space_of(self.uri(prefix))
+        if prefix and not self.declared(prefix):
+            faults.append(("namespace", f"the prefix {quoted(prefix)} is not declared"))
+        else:
+            self._spaces[prefix] = space
+        return space

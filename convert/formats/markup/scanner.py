@@ -1,0 +1,273 @@
+"""Walks a document: follows the markup around the records, and hands each record on."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from convert import limits
+from convert.entry import Entry
+from convert.errors import CutOffError, InputError, nested_too_deep, quoted
+from convert.formats.markup import tree
+from convert.formats.markup.dialect import Dialect
+from convert.formats.markup.namespaces import Fault, Scope
+from convert.formats.markup.repair import parse_leniently, repair
+from convert.formats.markup.sniffing import ROOTS, what_else
+from convert.formats.markup.tree import Malformed, Node
+from convert.formats.markup.window import Extent, NeedMore, Window
+from convert.values.text import XML_SPACES
+
+_SPACE = re.compile(r"[ \t\n]*")
+_TAG = re.compile(
+    r"<(?P<slash>/?)(?P<name>[^\W\d][\w:.-]*+)"
+    r"(?:(?>\"[^<\"]*+\"|'[^<']*+'|[^<>\"']++)*>|[^<>]*+>?)"
+)
+_QUOTED = r"\"[^\"]*+\"|'[^']*+'"
+_DOCTYPE = (
+    rf"(?is)<!DOCTYPE(?>{_QUOTED}|[^\[<>\"']++)*(?:\[(?><!--.*?-->|{_QUOTED}|[^\]\"'])*\]\s*)?>"
+)
+_ATTRIBUTE = r"(?<![\w:.-])([\w:.-]++)\s*=\s*[\"']?([^\s\"'>]*)"
+_URL_LINE = r"(?m)^[ \t]*(https?://\S+)[ \t]*$"
+# What error messages leave between records, and never close.
+_VOID_HTML = ("br", "hr", "p", "img", "meta", "input")
+
+
+def read(dialect: Dialect) -> Iterator[Iterable[Entry]]:
+    scanner = _Scanner(dialect)
+    while not scanner.window.is_last:
+        scanner.window.refill()
+        yield chain.from_iterable(scanner.scan())
+    scanner.finish()
+
+
+class _Scanner:
+    def __init__(self, dialect: Dialect) -> None:
+        self.window = Window(dialect.document.text)
+        self._dialect = dialect
+        self._document = dialect.document
+        self._outside = Node("", "", "", {}, Scope(), [])
+        self._open: list[Node] = []
+        self._root: Node | None = None
+        self._at_start = True
+        self._awaits_root = False
+        self._in_junk = False
+        self._whole = self._broken = 0
+
+    def scan(self) -> Iterator[Iterable[Entry]]:
+        window = self.window
+        while True:
+            if space := _SPACE.match(window.text, window.at):
+                self._at_start &= not window.advance(space.end())
+            if window.at == len(window.text):
+                return
+            if self._open and (entries := self._dialect.run(window, self._open[-1])):
+                self._whole += len(entries)
+                self._in_junk = False
+                yield entries
+                continue
+            line = window.line
+            try:
+                found = list(self._token(line))
+            except NeedMore:
+                return
+            except InputError as error:
+                error.line = error.line or line
+                raise
+            self._at_start = False
+            yield found
+
+    def finish(self) -> None:
+        if self._open or self._awaits_root:
+            awaited = f"</{self._open[0].tag}>" if self._open else "its root element"
+            raise CutOffError(f"the document ends before {awaited}", line=self.window.line)
+        if self._broken and not self._whole:
+            raise InputError("no record in it is well-formed", line=1)
+        if not self._root and not self._whole:
+            message = what_else(self._document.head) or f"no <{self._dialect.roots[0]}> in it"
+            raise InputError(message, line=1, code="unrecognised")
+
+    def _token(self, line: int) -> Iterable[Entry]:
+        window = self.window
+        text, at = window.text, window.at
+        if len(text) - at < len("<![CDATA[") and ">" not in text[at:]:
+            window.wait()
+        if tag := _TAG.match(text, at):
+            if not tag[0].endswith(">") and tag.end() == len(text):
+                window.wait()
+                self._check_last_words(tag["name"])
+            elif text.find("<", tag.end()) < 0 and tag[0].count('"') % 2:
+                window.wait()  # That > may be inside a value.
+            if not tag["slash"] and self._is_record(tag["name"]):
+                return self._record(tag, line)
+            if tag[0].endswith(">"):
+                window.advance(tag.end())
+                (self._end_tag if tag["slash"] else self._start_tag)(tag, line)
+                return ()
+        if not self._section(line):
+            end = text.find("<", at + 1)
+            if end < 0:
+                window.wait()
+                self._check_last_words(text[at + 1 :] if text[at] == "<" else None)
+            self._text(window.advance(len(text) if end < 0 else end), line)
+        return ()
+
+    def _check_last_words(self, name: str | None) -> None:
+        """The input ends inside a tag. After the root, that may be a second document's start."""
+        starts = ("?xml version", self._dialect.record, *self._dialect.roots)
+        if name is not None and any(start[: len(name)] == name[: len(start)] for start in starts):
+            self._awaits_root = True
+
+    def _section(self, line: int) -> bool:
+        """Pass a comment, an instruction, a CDATA section or a DOCTYPE, if one is here."""
+        window = self.window
+        start = window.text[window.at : window.at + len("<![CDATA[")]
+        if start.upper().startswith("<!ENTITY"):
+            raise tree.entities_refused()
+        if start.upper() == "<!DOCTYPE":
+            doctype = re.compile(_DOCTYPE).match(window.text, window.at)
+            if not doctype:
+                window.wait()
+                return False
+            self._prolog(window.advance(doctype.end()), line, is_misplaced=bool(self._root))
+            return True
+        opener = next((text for text in ("<!--", "<?", "<![CDATA[") if start.startswith(text)), "")
+        if not opener or (end := window.section_end(window.at, opener)) is None:
+            return False
+        text = window.advance(end)
+        if opener == "<![CDATA[":
+            self._text(text[len(opener) : -len("]]>")], line, is_verbatim=True)
+        elif re.match(r"<\?xml\s", text):
+            self._awaits_root = not self._open
+            self._prolog(text, line, is_misplaced=not self._at_start)
+        else:
+            self._prolog(text, line, is_misplaced=False)
+        return True
+
+    def _prolog(self, text: str, line: int, *, is_misplaced: bool) -> None:
+        try:
+            tree.feed(tree.guarded_parser(), text + "<root/>")
+        except Malformed as error:
+            if "<!ENTITY" in text and not text.startswith("<!--"):
+                raise tree.entities_refused() from None
+            self._document.problem("bad-markup", f"ignored {quoted(text, 40)}: {error}", line)
+        if is_misplaced and not self._in_junk:
+            self._document.problem("junk", f"{quoted(text, 20)} is not at the very start", line)
+
+    def _text(self, text: str, line: int, *, is_verbatim: bool = False) -> None:
+        if self._open and self._open[-1].name not in (*ROOTS, "channel"):
+            if not is_verbatim and (text.startswith("<") or repair(text)[1]):
+                self._document.problem("bad-markup", f"passed over {quoted(text, 40)}", line)
+            return
+        for url in re.findall(_URL_LINE, text):
+            message = f"{quoted(url)} is outside every <{self._dialect.record}>"
+            self._document.leave_out("broken-record", message, line, url)
+        self._junk(text, line)
+
+    def _junk(self, text: str, line: int) -> None:
+        if not self._in_junk and text.strip(XML_SPACES):
+            self._in_junk = True
+            self._document.problem("junk", f"ignored {quoted(text.strip(), 40)}", line)
+
+    def _report(self, faults: list[Fault], line: int) -> None:
+        for code, message in faults:
+            self._document.problem(code, message, line)
+
+    def _start_tag(self, tag: re.Match[str], line: int) -> None:
+        name = _local(tag["name"])
+        if name in ROOTS and name not in self._dialect.roots and not self._open:
+            raise InputError(
+                f"a <{tag['name']}> is here where <{self._dialect.roots[0]}> was expected; "
+                "give each kind of document a file of its own",
+                code="unrecognised",
+            )
+        is_root = name in self._dialect.roots
+        if not is_root and (not self._open or name in _VOID_HTML):
+            self._junk(tag[0], line)
+            return
+        parent = self._open[-1] if self._open else None
+        node = self._outer_element(tag, (parent or self._outside).scope, line)
+        if is_root:
+            if self._root:
+                self._document.problem("structure", f"read a further <{node.tag}>", line)
+            self._root, self._awaits_root, self._in_junk = node, False, False
+        self._dialect.opened(node, parent, line)
+        if not tag[0].endswith("/>"):
+            if len(self._open) >= limits.NESTING:
+                raise nested_too_deep()
+            self._open.append(node)
+
+    def _outer_element(self, tag: re.Match[str], scope: Scope, line: int) -> Node:
+        try:
+            node, faults = parse_leniently(tag[0][:-1].removesuffix("/") + "/>", scope)
+        except Malformed as error:
+            faults = [("bad-markup", f"mended the tag <{tag['name']}>: {error}")]
+            node = tree.element(tag["name"], dict(re.findall(_ATTRIBUTE, tag[0])), scope, faults)
+        self._report(faults, line)
+        return node
+
+    def _end_tag(self, tag: re.Match[str], line: int) -> None:
+        names = [node.tag.lower() for node in self._open]
+        if (name := tag["name"].lower()) not in names:
+            self._dialect.closed_unopened(_local(name), line)
+            self._junk(tag[0], line)
+            return
+        if self._open[-1].tag != tag["name"]:
+            message = f"<{self._open[-1].tag}> is closed by </{tag['name']}>"
+            self._document.problem("bad-markup", message, line)
+        while self._open.pop().tag.lower() != name:
+            pass
+
+    def _is_record(self, tag: str) -> bool:
+        prefix, _, name = tag.rpartition(":")
+        if name.lower() != self._dialect.record:
+            return False
+        parent = self._parent()
+        return not prefix or parent.scope.space(prefix, []) in ("sitemap", "atom", parent.space)
+
+    def _parent(self) -> Node:
+        return self._open[-1] if self._open else self._root or self._outside
+
+    def _record(self, tag: re.Match[str], line: int) -> Iterable[Entry]:
+        window, parent = self.window, self._parent()
+        containers = tuple(node.tag for node in self._open if node.name in (*ROOTS, "channel"))
+        extent: Extent | None = Extent(tag.end(), True)
+        if not tag[0].endswith("/>"):
+            extent = window.record_extent(tag["name"], tag.end(), containers)
+        if extent is None:
+            raise CutOffError(f"the document ends inside this <{tag['name']}>")
+        if extent.nested_start and not _is_well_formed(window.text[window.at : extent.end]):
+            extent = Extent(extent.nested_start, False)
+        text = window.advance(extent.end)
+        self._in_junk = False
+        faults: list[Fault] = []
+        if not self._open:
+            faults.append(("structure", f"this <{tag['name']}> is outside the root element"))
+        if not extent.is_closed:
+            faults.append(("structure", f"this <{tag['name']}> is not closed"))
+        try:
+            whole = text if extent.is_closed else f"{text}</{tag['name']}>"
+            node, repairs = parse_leniently(whole, parent.scope)
+            if not extent.is_closed and node.text.strip():
+                raise Malformed("it stops in the middle")
+        except Malformed as error:
+            rescued = self._dialect.rescue(text, parent)
+            if rescued is None:
+                self._broken += 1
+                message = f"this <{tag['name']}> is beyond repair: {error}"
+                self._document.leave_out("broken-record", message, line, text)
+                return ()
+            node, repairs = rescued, [("rescued-item", f"saved what was whole of it: {error}")]
+        self._whole += 1
+        self._report(faults + repairs, line)
+        return self._dialect.entries(node, line)
+
+
+def _local(tag: str) -> str:
+    return tag.rpartition(":")[2].lower()
+
+
+def _is_well_formed(text: str) -> bool:
+    try:
+        tree.feed(tree.guarded_parser(), text)
+    except Malformed:
+        return False
+    return True

@@ -1,0 +1,146 @@
+"""One element, parsed strictly by expat into a small tree, and written back."""
+
+from collections.abc import Iterator
+from pyexpat import ExpatError, ParserCreate, XMLParserType
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+from msgspec import Struct
+
+from convert import limits
+from convert.errors import InputError, LimitError, nested_too_deep
+from convert.formats.markup.escaping import escape, escape_attribute
+from convert.formats.markup.namespaces import URIS, Fault, Scope
+
+_GUARDS = DefusedXMLParser()
+
+
+class Node(Struct, gc=False):
+    tag: str  # As written.
+    space: str  # See `namespaces.space_of`.
+    name: str  # Without its prefix, in lower case.
+    attributes: dict[str, str]  # Without the namespace declarations.
+    scope: Scope
+    content: "list[Node | str]"
+
+    @property
+    def children(self) -> "list[Node]":
+        return [item for item in self.content if isinstance(item, Node)]
+
+    @property
+    def text(self) -> str:
+        """The element's own text, without its children's."""
+        return "".join([item for item in self.content if isinstance(item, str)])
+
+    def attribute(self, name: str) -> str:
+        """By its lower-case name without a prefix; empty if absent."""
+        for written, value in self.attributes.items():
+            if written.rpartition(":")[2].lower() == name:
+                return value.strip()
+        return ""
+
+    def walk(self) -> "Iterator[Node]":
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def inner(self) -> str:
+        """The text; where there are child elements, the markup."""
+        return "".join(map(_markup, self.content)) if self.children else self.text
+
+    def standalone(self, default_uri: str = "") -> str:
+        """The element as XML that declares every namespace that it uses."""
+        return _standalone(self, {"xml": URIS["xml"], "": default_uri})
+
+
+class Malformed(Exception):
+    pass
+
+
+def guarded_parser(namespace_separator: str | None = None) -> XMLParserType:
+    """Text is decoded before it gets here, so a declaration cannot change the encoding."""
+    parser = ParserCreate("utf-8", namespace_separator)
+    parser.EntityDeclHandler = _GUARDS.defused_entity_decl
+    parser.UnparsedEntityDeclHandler = _GUARDS.defused_unparsed_entity_decl
+    parser.ExternalEntityRefHandler = _GUARDS.defused_external_entity_ref_handler  # type: ignore[assignment]
+    return parser
+
+
+def feed(parser: XMLParserType, text: str) -> None:
+    try:
+        parser.Parse(text, True)
+    except ExpatError as error:
+        raise Malformed(str(error).partition(":")[0]) from None
+    except DefusedXmlException:
+        raise entities_refused() from None
+
+
+def entities_refused() -> InputError:
+    message = "entity declarations and external references are refused; remove the DOCTYPE"
+    return InputError(message, code="entity-refused")
+
+
+def element(tag: str, attributes: dict[str, str], outer: Scope, faults: list[Fault]) -> Node:
+    scope = outer
+    if attributes:
+        scope = outer.inside(attributes, faults)
+        attributes = {
+            name: value for name, value in attributes.items() if name.partition(":")[0] != "xmlns"
+        }
+    prefix, _, name = tag.rpartition(":")
+    return Node(tag, scope.space(prefix, faults), name.lower(), attributes, scope, [])
+
+
+def parse(text: str, scope: Scope) -> tuple[Node, list[Fault]]:
+    """Prefixes are resolved here and not by expat, to which an undeclared one is fatal."""
+    faults: list[Fault] = []
+    top = Node("", "", "", {}, scope, [])
+    open_nodes = [top]
+    count = 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal count
+        count += 1
+        if len(open_nodes) > limits.NESTING:
+            raise nested_too_deep()
+        if count > limits.RECORD_ELEMENTS:
+            raise LimitError(
+                f"a record has more elements than the limit of {limits.RECORD_ELEMENTS:,}"
+            )
+        parent = open_nodes[-1]
+        node = element(tag, attributes, parent.scope, faults)
+        parent.content.append(node)
+        open_nodes.append(node)
+
+    parser = guarded_parser()
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda _: open_nodes.pop()
+    parser.CharacterDataHandler = lambda data: open_nodes[-1].content.append(data)
+    feed(parser, text)
+    return top.children[0], list(dict.fromkeys(faults))
+
+
+def _tagged(node: Node, attributes: dict[str, str], inside: str) -> str:
+    listed = "".join(f' {name}="{escape_attribute(value)}"' for name, value in attributes.items())
+    return f"<{node.tag}{listed}>{inside}</{node.tag}>" if inside else f"<{node.tag}{listed}/>"
+
+
+def _markup(item: Node | str) -> str:
+    if isinstance(item, str):
+        return escape(item)
+    return _tagged(item, item.attributes, "".join(map(_markup, item.content)))
+
+
+def _standalone(node: Node, declared: dict[str, str]) -> str:
+    used = [node.tag.rpartition(":")[0]]
+    used += [name.partition(":")[0] for name in node.attributes if ":" in name]
+    new = {prefix: node.scope.uri(prefix) for prefix in used}
+    new = {prefix: uri for prefix, uri in new.items() if declared.get(prefix) != uri}
+    declared = declared | new if new else declared
+    inside = "".join(
+        escape(item) if isinstance(item, str) else _standalone(item, declared)
+        for item in node.content
+    )
+    declarations = {f"xmlns:{prefix}".rstrip(":"): uri for prefix, uri in new.items()}
+    return _tagged(node, declarations | node.attributes, inside)

@@ -1,0 +1,123 @@
+"""The part of a document that is in memory, and where things in it end."""
+
+import io
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from convert import limits
+from convert.errors import record_too_large
+from convert.streams.chunks import Chunks
+
+# Below this, looking at an unfinished token again costs less than waiting for more input.
+_CHEAP_TO_RESCAN = 4096
+_CLOSERS = {"<![CDATA[": "]]>", "<!--": "-->", "<?": "?>"}
+# More start tags than this without an end: the end tags are missing, the records not nested.
+_MOST_NESTED = 16
+
+
+class NeedMore(Exception):
+    """The window ends before the token at its position does."""
+
+
+class Extent(NamedTuple):
+    end: int
+    is_closed: bool
+    # Where a record of the same name starts inside this one. If it is broken, it ends there.
+    nested_start: int | None = None
+
+
+class Window:
+    def __init__(self, source: Chunks[str]) -> None:
+        self.text = ""
+        self.at = 0
+        self.line = 1
+        self.is_last = False
+        self._source = source
+        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        self._absent: set[str] = set()
+
+    def refill(self) -> None:
+        """A long token is looked at again only when twice as much is there: time stays linear."""
+        rest = self.text[self.at :]
+        if len(rest) > 2 * limits.RECORD_SIZE:
+            raise record_too_large(self.line)
+        wanted = min(len(rest), limits.RECORD_SIZE // 2) if len(rest) > _CHEAP_TO_RESCAN else 1
+        piece = self._source.take(wanted)
+        self.is_last = not piece
+        self.text, self.at = rest + self._newlines.decode(piece, self.is_last), 0
+        self._absent.clear()
+
+    def advance(self, end: int) -> str:
+        """Move on to `end`, and return what was passed."""
+        if end - self.at > limits.RECORD_SIZE:
+            raise record_too_large(self.line)
+        passed = self.text[self.at : end]
+        self.at = end
+        self.line += passed.count("\n")
+        return passed
+
+    def wait(self) -> None:
+        """Ask for more text, if there is any."""
+        if len(self.text) - self.at > limits.RECORD_SIZE:
+            raise record_too_large(self.line)
+        if not self.is_last:
+            raise NeedMore
+
+    def section_end(self, start: int, opener: str) -> int | None:
+        """The end of the CDATA section, comment or instruction at `start`; None if it has none."""
+        closer, inside = _CLOSERS[opener], start + len(opener)
+        end = -1 if closer in self._absent else self.text.find(closer, inside)
+        if end < 0:
+            self._absent.add(closer)
+            if not self.is_last and len(self.text) - start <= limits.RECORD_SIZE:
+                raise NeedMore
+            return None
+        if opener == "<!--" and self.text.find(opener, inside, end) >= 0:
+            return None
+        return end + len(closer)
+
+    def record_extent(self, tag: str, start: int, containers: tuple[str, ...]) -> Extent | None:
+        """Where the record ends whose start tag ends at `start`; None if the input ends first."""
+        marks, own = _marks(tag, containers), tag.lower()
+        nested: list[str] = []
+        nested_start = None
+        while mark := marks.search(self.text, start):
+            start = mark.end()
+            if not mark["name"]:
+                start = self._past_section(mark, tag)
+            elif not mark["slash"]:
+                if not mark[0].endswith("/>"):
+                    nested_start = nested_start or mark.start()
+                    nested.append(mark["name"].lower())
+                    if len(nested) > _MOST_NESTED:
+                        return Extent(nested_start, False)
+            elif nested and nested[-1] == mark["name"].lower():
+                nested.pop()
+            elif mark["name"].lower() == own:
+                return Extent(mark.end(), True, nested_start)
+            else:
+                return Extent(nested_start or mark.start(), False)
+            if nested_start and start - nested_start > _CHEAP_TO_RESCAN * _MOST_NESTED:
+                return Extent(nested_start, False)
+        self.wait()
+        return Extent(nested_start, False) if nested_start else None
+
+    def _past_section(self, mark: re.Match[str], tag: str) -> int:
+        end = self.section_end(mark.start(), mark[0].upper())
+        if end is None:
+            return mark.end()
+        # A CDATA section that was never closed runs on to the end of the next record's.
+        next_record = self.text.find(f"</{tag}>", mark.end(), end)
+        reopened = self.text.rfind("><![CDATA[", next_record, end) if next_record >= 0 else -1
+        if reopened >= 0 and self.text.find("]]", reopened, end - len("]]>")) < 0:
+            return mark.end()
+        return end
+
+
+@lru_cache(maxsize=16)
+def _marks(tag: str, containers: tuple[str, ...]) -> re.Pattern[str]:
+    names = "|".join(map(re.escape, (tag, *containers)))
+    return re.compile(
+        rf"<(?:!\[CDATA\[|!--|\?|(?P<slash>/?)(?P<name>(?ai:{names}))(?:>|[\s/][^<>]*+>))"
+    )

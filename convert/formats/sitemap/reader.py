@@ -1,0 +1,215 @@
+"""Turns the elements of a sitemap or an index into records."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from convert.entry import CORE_FIELDS, Entry
+from convert.errors import quoted
+from convert.formats.document import Document
+from convert.formats.markup.dialect import Dialect
+from convert.formats.markup.namespaces import URIS
+from convert.formats.markup.tree import Node
+from convert.formats.markup.window import Window
+from convert.formats.sitemap import audit
+from convert.formats.sitemap.lane import Lane
+from convert.values import schema
+from convert.values.schema import Field, Kind, Shape
+from convert.values.text import trim
+
+_PARTS = {field.element: field for field in schema.PARTS}
+
+
+class _Sitemap(Dialect):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        # Whatever the root's namespace is, it was meant to be the sitemap's.
+        self._core = {"", "sitemap"}
+        self._root_space = ""
+        self._line = 0
+
+    def opened(self, node: Node, parent: Node | None, line: int) -> None:
+        self._line = line
+        if node.name in self.roots:
+            self._core, self._root_space = {"", "sitemap", node.space}, node.space
+            uri = node.scope.uri(node.tag.rpartition(":")[0])
+            if uri != URIS["sitemap"]:
+                said = f"the namespace {quoted(uri)}" if uri else "no namespace"
+                self._problem("namespace", f"<{node.tag}> has {said}; read as {URIS['sitemap']}")
+            self._check_case(node)
+            if self.document.pedantic:
+                self._audit(audit.root_faults(node))
+        elif node.name == "loc" and node.space in self._core:
+            message = f"this <{node.tag}> is outside every <{self.record}>"
+            self.document.leave_out("broken-record", message, line, f"<{node.tag}>")
+        elif parent and parent.name in self.roots:
+            self._problem("stray-element", f"ignored <{node.tag}> outside every <{self.record}>")
+
+    def entries(self, node: Node, line: int) -> Iterator[Entry]:
+        self._line = line
+        self._check_case(node)
+        if node.space != self._root_space:
+            self._problem("namespace", f"<{node.tag}> is not in its root's namespace")
+        if self.document.pedantic:
+            self._audit(audit.record_faults(node))
+        inner, groups = self._untangle(node)
+        for children in groups:
+            record = self._record(node, children)
+            if record is not None and (entry := self.document.entry(record, line, self.base(node))):
+                yield entry
+        for child in inner:
+            yield from self.entries(child, line)
+
+    def _untangle(self, node: Node) -> tuple[list[Node], list[list[Node]]]:
+        """Records inside this one, and its children in one group for each <loc>."""
+        inner: list[Node] = []
+        groups: list[list[Node]] = [[]]
+        has_loc = False
+        for child in node.children:
+            name = child.name if child.space in self._core or child.space == node.space else ""
+            if name == self.record:
+                inner.append(child)
+                continue
+            if name == "loc" and trim(child.text):
+                if has_loc:
+                    groups.append([])
+                has_loc = True
+            groups[-1].append(child)
+        if inner or len(groups) > 1:
+            self._problem("structure", f"this <{node.tag}> holds more than one record")
+        return inner, [] if inner and not groups[0] else groups
+
+    def _record(self, node: Node, children: list[Node]) -> dict[str, Any] | None:
+        record: dict[str, Any] = {}
+        self._keep_attributes(node, "", record)
+        for child in children:
+            is_core = child.space in self._core or child.space == node.space
+            part = _PARTS.get(child.name)
+            if is_core and child.name in CORE_FIELDS:
+                if child.name == "loc" and child.children:
+                    message = f"<{child.tag}> has markup in it: {quoted(child.inner())}"
+                    self.document.leave_out("broken-record", message, self._line, node.standalone())
+                    return None
+                self._core_value(child, record)
+            elif part and part.shape and self._is_part(child, part.shape, is_core):
+                self._add(record, part, child)
+            else:
+                self._add_extension(record, child)
+        if text := trim(node.text):
+            if "loc" in record:
+                self._problem("junk", f"moved the loose text {quoted(text, 40)} to extra")
+                record["text"] = text
+            else:
+                self._problem("structure", f"read the text of <{node.tag}> as its <loc>")
+                record["loc"] = text
+        return record
+
+    def _core_value(self, node: Node, record: dict[str, Any]) -> None:
+        self._check_case(node)
+        self._keep_attributes(node, node.name, record)
+        if not trim(record.get(node.name, "")):
+            record[node.name] = node.inner()
+        elif trim(node.text):
+            self._problem("structure", f"moved a second <{node.tag}> to extra")
+            record.setdefault(f"repeated_{node.name}", []).append(trim(node.inner()))
+
+    def _is_part(self, node: Node, shape: Shape, is_core: bool) -> bool:
+        if shape is schema.ALTERNATE and node.attribute("rel").lower() != "alternate":
+            if node.attribute("rel") or not node.attribute("hreflang"):
+                return False  # Such as rel="amphtml".
+            self._problem("bad-markup", f"read <{node.tag}> with no rel as an alternate")
+        if node.space == shape.space:
+            return True
+        if is_core and (node.children or node.attribute("href")):
+            self._problem("namespace", f"read <{node.tag}> as {shape.space}:{node.name}")
+            return True
+        return False
+
+    def _add(self, record: dict[str, Any], field: Field, node: Node) -> None:
+        self._check_case(node)
+        if field.most == 1 and field.key in record:
+            self._problem("structure", f"moved a second <{node.tag}> to extensions")
+            self._add_extension(record, node)
+            return
+        value = self._part(node, field.shape) if field.shape else self._text(node, field)
+        if field.most > 1:
+            record.setdefault(field.key, []).append(value)
+        else:
+            record[field.key] = value
+
+    def _text(self, node: Node, field: Field) -> str:
+        if node.children and field.kind is Kind.TEXT:
+            self._problem("bad-markup", f"read the markup in <{node.tag}> as text")
+        return node.inner()
+
+    def _part(self, node: Node, shape: Shape) -> dict[str, Any]:
+        record: dict[str, Any] = {}
+        self._part_attributes(node, "", shape, record)
+        if own := shape.by_place.get(("", "")):
+            record[own.key] = self._text(node, own)
+            return record
+        if text := trim(node.text):
+            self._problem("junk", f"<{node.tag}> has the loose text {quoted(text, 40)}")
+            record["loc" if shape is schema.IMAGE and not node.children else "text"] = text
+        for child in self._unwrapped(node, shape):
+            field = shape.elements.get(child.name)
+            if field and (child.space == shape.space or child.space in self._core):
+                if child.space != node.space:
+                    self._problem("namespace", f"read <{child.tag}> as {shape.space}:{child.name}")
+                if not field.shape and (field.most > 1 or field.key not in record):
+                    self._part_attributes(child, child.name, shape, record)
+                self._add(record, field, child)
+            else:
+                self._add_extension(record, child)
+        return record
+
+    @staticmethod
+    def _unwrapped(node: Node, shape: Shape) -> Iterator[Node]:
+        for child in node.children:
+            is_wrapper = child.name in shape.wrappers and child.children
+            yield from child.children if is_wrapper else [child]
+
+    @staticmethod
+    def _part_attributes(node: Node, element: str, shape: Shape, record: dict[str, Any]) -> None:
+        for name, value in node.attributes.items():
+            field = shape.by_place.get((element, name.lower()))
+            if shape is not schema.ALTERNATE or name.lower() != "rel":
+                record[field.key if field else f"{element}@{name}"] = value
+
+    @staticmethod
+    def _keep_attributes(node: Node, element: str, record: dict[str, Any]) -> None:
+        for name, value in node.attributes.items():
+            if name != "xml:base":
+                record[f"{element}@{name}"] = value
+
+    @staticmethod
+    def _add_extension(record: dict[str, Any], node: Node) -> None:
+        record.setdefault("extensions", []).append(node.standalone())
+
+    def _check_case(self, node: Node) -> None:
+        if not node.tag.endswith(node.name):
+            self._problem("bad-markup", f"read <{node.tag}> as <{node.name}>")
+
+    def _audit(self, faults: Iterator[str]) -> None:
+        for fault in faults:
+            self._problem("schema", fault)
+
+    def _problem(self, code: str, message: str) -> None:
+        self.document.problem(code, message, self._line)
+
+
+class Urlset(_Sitemap):
+    roots = ("urlset",)
+    record = "url"
+    _lane: Lane | None = None
+
+    def run(self, window: Window, parent: Node) -> list[Entry]:
+        if self.document.pedantic or parent.name != "urlset" or parent.space != self._root_space:
+            return []
+        if self._lane is None or self._lane.root is not parent:
+            self._lane = Lane(parent, self.document.source)
+        return self._lane.run(window)
+
+
+class Index(_Sitemap):
+    roots = ("sitemapindex",)
+    record = "sitemap"

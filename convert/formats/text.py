@@ -1,0 +1,54 @@
+"""Text sitemaps: one URL a line."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from convert.entry import Entry
+from convert.formats.document import Document, Head, is_comment
+from convert.formats.row import Format
+from convert.formats.writer import Writer
+from convert.values import urls
+from convert.values.text import trim
+
+
+def _sniff(head: Head) -> bool:
+    found = sum(map(urls.looks_like_url, head.content))
+    if not found or "\0" in head.text[:100] or head.content[0].startswith("<"):
+        return False
+    return head.suffix == ".txt" or 2 * found >= len(head.content)
+
+
+def _read(document: Document) -> Iterator[Iterable[Entry]]:
+    document.bare_words = not any(map(urls.is_web, document.head.content))
+    for first, lines in document.lines():
+        yield _entries(document, first, lines)
+
+
+def _entries(document: Document, first: int, lines: list[str]) -> Iterator[Entry]:
+    for number, line in enumerate(lines, first):
+        text = line.strip()
+        if urls.is_plain(text):
+            yield Entry(text, source=document.source, line=number)
+        elif not is_comment(trim(text)) and (entry := document.entry({"loc": text}, number)):
+            yield entry
+
+
+class _TextWriter(Writer):
+    def record(self, entry: Entry) -> str:
+        return self.url(entry) + "\n"
+
+    def records(self, entries: Sequence[Entry]) -> list[bytes]:
+        locs = [entry.loc for entry in entries]
+        if urls.all_publishable(locs):
+            return ("\n".join(locs) + "\n").encode().splitlines(keepends=True)
+        return super().records(entries)
+
+
+TXT = Format(
+    name="txt",
+    suffixes=(".txt",),
+    sniffer=_sniff,
+    reader=_read,
+    writer=_TextWriter,
+    is_published=True,
+    may_be_blank=True,
+)

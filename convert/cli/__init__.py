@@ -1,0 +1,77 @@
+"""The command line: a thin layer over the API, and the only code that prints."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from convert.cli.commands import MAIN, SUBCOMMANDS
+from convert.cli.messages import say
+from convert.errors import ConvertError, UsageError
+
+PROGRAM = "sitemap-convert"
+FAILED, WRONG_USAGE = 1, 2
+_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+_KILLED_BY = 128
+_SIGPIPE = 13
+
+
+def main() -> NoReturn:
+    for number in _SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _stop)
+    # Entries form no cycles, so collecting after every few hundred of them is wasted time.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    # The compressing thread needs the interpreter for moments only; it should not queue for long.
+    sys.setswitchinterval(0.0002)
+    sys.exit(_exit_code(sys.argv[1:]))
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    """Unwind, so that staged files are removed; a second signal must not cut that short."""
+    for other in _SIGNALS:
+        signal.signal(other, signal.SIG_IGN)
+    raise SystemExit(_KILLED_BY + number)
+
+
+def _exit_code(arguments: list[str]) -> int:
+    # While completing, the shell passes the command line in a variable.
+    words = arguments or os.environ.get("COMP_WORDS", "").split()[1:]
+    name = words[0] if words and words[0] in SUBCOMMANDS else ""
+    command = SUBCOMMANDS.get(name, MAIN)
+    if not arguments and "_SITEMAP_CONVERT_COMPLETE" in os.environ:
+        command.main(prog_name=PROGRAM)
+    title = f"{PROGRAM} {name}".strip()
+    try:
+        with command.make_context(title, arguments[bool(name) :]) as context:
+            return int(command.invoke(context))
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except (click.UsageError, UsageError) as error:
+        reason = error.message if isinstance(error, UsageError) else error.format_message()
+        say(f"{title}: usage: {reason}")
+        return WRONG_USAGE
+    except ConvertError as error:
+        say(str(error))
+        return FAILED
+    except BrokenPipeError:
+        return _KILLED_BY + _SIGPIPE
+    finally:
+        _abandon_unwritable_output()
+
+
+def _abandon_unwritable_output() -> None:
+    """Else Python tries it again as it exits, and prints a complaint."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

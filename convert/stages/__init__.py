@@ -1,0 +1,1 @@
+"""Entries in, entries out. They run as select, rewrite, dedupe, sort, limit."""

@@ -1,0 +1,30 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">
+  <url>
+    <loc>https://example.com/</loc>
+    <lastmod>2026-03-05T10:20:30+01:00</lastmod>
+    <changefreq>daily</changefreq>
+    <priority>1.0</priority>
+  </url>
+  <url>
+    <loc>https://example.com/about</loc>
+    <lastmod>2025-11-18</lastmod>
+  </url>
+  <url>
+    <loc>https://example.com/blog/</loc>
+    <lastmod>2026-02-27</lastmod>
+    <changefreq>weekly</changefreq>
+    <priority>0.8</priority>
+  </url>
+  <url>
+    <loc>https://example.com/blog/cold-brew</loc>
+    <lastmod>2026-01-14</lastmod>
+  </url>
+  <url>
+    <loc>https://example.com/guides/caf%C3%A9-au-lait</loc>
+    <priority>0.65</priority>
+  </url>
+  <url>
+    <loc>https://example.com/search?q=tea&amp;copy=2</loc>
+  </url>
+</urlset>

@@ -1,5 +1,6 @@
 """The entry that every reader produces and every writer consumes, and its parts."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, field, to_builtins
@@ -166,6 +167,32 @@ FIELDS = Content.__struct_fields__
 CORE_FIELDS = ("loc", "lastmod", "changefreq", "priority")
 NESTED_FIELDS = ("alternates", "images", "videos", "news", "extensions", "extra")
 DIFF_FIELDS = ("status", "changed")
+
+
+def core_entries(source: str | None, lines: Iterable[int], *columns: Iterable[Any]) -> list[Entry]:
+    """Entries from one column for each of the core fields. Keyword arguments would be slower."""
+    entries = list(map(Entry, *columns))
+    for entry, line in zip(entries, lines, strict=False):
+        entry.source = source
+        entry.line = line
+    return entries
+
+
+def beyond_core(entries: Iterable[Entry]) -> list[Entry]:
+    """The entries that have more than the core fields. Most have not, and can be spared work."""
+    return [
+        e
+        for e in entries
+        if e.title
+        or e.summary
+        or e.alternates
+        or e.images
+        or e.videos
+        or e.news
+        or e.extensions
+        or e.extra
+        or e.stored_in
+    ]
 
 
 def is_empty(value: object) -> bool:

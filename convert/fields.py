@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import msgspec
 
-from convert.entry import DIFF_FIELDS, FIELDS, Entry, empty_value
+from convert.entry import CORE_FIELDS, DIFF_FIELDS, FIELDS, Entry, beyond_core, empty_value
 from convert.errors import quoted
 from convert.formats import Format
 from convert.options import WriteOptions, strings
@@ -54,21 +54,21 @@ class FieldChoice:
         return names.find(name, list(origin.all_columns)) or name
 
     def fit(self, entries: list[Entry]) -> list[Entry]:
-        for name in self._unheld:
-            values = map(attrgetter(name), entries)
-            count = len(entries) - list(values).count(
-                None if name == "source" else empty_value(name)
-            )
-            if count:
-                self._report.unheld[name] += count
-        if self._drops_stored_source and any(map(attrgetter("stored_in"), entries)):
-            self._report.unheld["source"] += sum(bool(entry.stored_in) for entry in entries)
-        if self._unseen:
-            self._unseen.difference_update(*map(attrgetter("extra"), entries))
+        if self._unheld or self._unseen:
+            self._count(entries, beyond_core(entries))
+        if self._drops_stored_source and (stored := len([e for e in entries if e.stored_in])):
+            self._report.unheld["source"] += stored
         if not self._unpicked:
             return entries
         absent = {name: empty_value(name) for name in self._unpicked}
         return [msgspec.structs.replace(entry, **absent) for entry in entries]
+
+    def _count(self, entries: list[Entry], rich: list[Entry]) -> None:
+        for name in self._unheld:
+            values = map(attrgetter(name), entries if name in (*CORE_FIELDS, "source") else rich)
+            if count := len([value for value in values if value or value == 0]):
+                self._report.unheld[name] += count
+        self._unseen.difference_update(*(entry.extra for entry in rich))
 
     def finish(self) -> None:
         for name in sorted(self._unseen):

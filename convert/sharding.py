@@ -47,7 +47,15 @@ class Splitter:
         return len(self._listed)
 
     def add(self, entries: list[Entry]) -> None:
-        records = self._writer.records(entries)
+        shard, capacity = self._shard, self._capacity
+        if shard and shard.entries + len(entries) <= capacity.entries:
+            block = self._writer.block(entries)
+            if block and len(block) <= min(capacity.bytes - shard.size, limits.RECORD_SIZE):
+                self._put(shard, entries, block)
+                return
+        self._add_records(entries, self._writer.records(entries))
+
+    def _add_records(self, entries: list[Entry], records: list[bytes]) -> None:
         if not all(records):
             entries, records = list(compress(entries, records)), list(filter(None, records))
         if sum(map(len, records)) > limits.RECORD_SIZE:

@@ -36,11 +36,9 @@ class _TextWriter(Writer):
     def record(self, entry: Entry) -> str:
         return self.url(entry) + "\n"
 
-    def records(self, entries: Sequence[Entry]) -> list[bytes]:
+    def block(self, entries: Sequence[Entry]) -> bytes | None:
         locs = [entry.loc for entry in entries]
-        if urls.all_publishable(locs):
-            return ("\n".join(locs) + "\n").encode().splitlines(keepends=True)
-        return super().records(entries)
+        return ("\n".join(locs) + "\n").encode() if urls.all_publishable(locs) else None
 
 
 TXT = Format(

@@ -64,6 +64,10 @@ class Writer:
                 found.append(b"")
         return found
 
+    def block(self, entries: Sequence[Entry]) -> bytes | None:
+        """All their records at once, where that is quicker and there is nothing to report."""
+        return None
+
     def opening(self, entry: Entry, record: bytes) -> bytes:
         """`record` as it must be when it is the first of its file."""
         return record

@@ -59,8 +59,8 @@ def _holds(stream: EntryStream, field: str) -> bool:
 
 def _paired(before: Sorter, after: Sorter, origin: Origin) -> Iterator[dict[str, bytes]]:
     def labelled(side: str, sorter: Sorter) -> Iterator[tuple[bytes, str, bytes]]:
-        for key, item in survivors(sorter, merged, origin.report):
-            yield key, side, item[PLACE_BYTES:]
+        for block in survivors(sorter, merged, origin.report):
+            yield from ((key, side, item[PLACE_BYTES:]) for key, item in block.items())
 
     both = merge(labelled("old", before), labelled("new", after))
     for _, group in groupby(both, itemgetter(0)):

@@ -1,23 +1,30 @@
 """Exact deduplication: sort by URL, settle each group, and sort back into place."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, groupby
+from itertools import chain
 from operator import itemgetter
 from typing import Any
+
+from msgspec.structs import astuple
 
 from convert.entry import FIELDS, Entry, is_empty
 from convert.options import FilePath, one_of
 from convert.report import Report
 from convert.stages.packing import PLACE_BYTES, keyed, pack, unpack, unpack_all
 from convert.stream import Batches, Entries, EntryStream, as_stream
+from convert.streams.chunks import CHUNK_SIZE
 from convert.streams.spill import Sorter, check_temp_dir
 from convert.values import dates, urls
 
-_FLUSH_BYTES = 256 * 1024
+_WHOLE_FIELDS = tuple(name for name in FIELDS if name != "extra")
 
 
 def _newest(twins: Iterable[Entry]) -> Entry:
     return max(enumerate(twins), key=lambda pair: (dates.instant(pair[1].lastmod), pair[0]))[1]
+
+
+def _first(twins: Iterable[Entry]) -> Entry:
+    return min(enumerate(twins), key=itemgetter(0))[1]
 
 
 def _last(twins: Iterable[Entry]) -> Entry:
@@ -40,11 +47,10 @@ def merged(twins: Iterable[Entry]) -> Entry:
                 twin.line,
                 twin.stored_in,
             )
-        for name in FIELDS[:-1]:
-            value = getattr(twin, name)
-            if (value or value == 0) and (
-                when >= ages.get(name, first_age) or is_empty(getattr(survivor, name))
-            ):
+        for name, value in zip(_WHOLE_FIELDS, astuple(twin), strict=False):
+            if not value and value != 0:
+                continue
+            if when >= ages.get(name, first_age) or is_empty(getattr(survivor, name)):
                 setattr(survivor, name, value)
                 ages[name] = when
         for key, value in twin.extra.items():
@@ -54,10 +60,11 @@ def merged(twins: Iterable[Entry]) -> Entry:
     return survivor
 
 
+# Each goes through all the twins, in the order of the input.
 KEEP: dict[str, Callable[[Iterable[Entry]], Entry]] = {
     "merge": merged,
     "newest": _newest,
-    "first": lambda twins: next(iter(twins)),
+    "first": _first,
     "last": _last,
 }
 
@@ -78,13 +85,8 @@ def dedupe(
         with Sorter(temp_dir) as by_place:
             with Sorter(temp_dir) as by_url:
                 sort_by_url(batches, by_url)
-                pending, size = [], 0
-                for _, survivor in survivors(by_url, choose, stream.origin.report):
-                    pending.append(survivor)
-                    if (size := size + len(survivor)) > _FLUSH_BYTES:
-                        by_place.extend(pending)
-                        pending, size = [], 0
-                by_place.extend(pending)
+                for block in survivors(by_url, choose, stream.origin.report):
+                    by_place.extend(list(block.values()))
             for block in by_place.sorted_blocks():
                 yield unpack_all([item[PLACE_BYTES:] for item in block])
 
@@ -101,23 +103,30 @@ def sort_by_url(batches: Iterable[list[Entry]], sorter: Sorter) -> None:
 
 def survivors(
     by_url: Sorter, choose: Callable[[Iterable[Entry]], Entry], report: Report
-) -> Iterator[tuple[bytes, bytes]]:
-    """For each URL in order: its key, and its first place followed by its one entry."""
-
-    def counted(items: Iterable[tuple[bytes, bytes, bytes]]) -> Iterator[Entry]:
-        for *_, item in items:
-            report.duplicates += 1
-            yield unpack(item[PLACE_BYTES:])
-
-    parts = chain.from_iterable(
+) -> Iterator[dict[bytes, bytes]]:
+    """A block at a time, in order: each URL's key, with its first place and its one entry."""
+    items = chain.from_iterable(
         [item.partition(b"\0") for item in block] for block in by_url.sorted_blocks()
     )
-    for key, items in groupby(parts, itemgetter(0)):
-        group = iter(items)
-        first = next(group)[2]
-        if second := next(group, None):
-            others = counted(chain([second], group))
-            first = first[:PLACE_BYTES] + pack(choose(chain([unpack(first[PLACE_BYTES:])], others)))
-            for _ in others:  # Count those that `choose` did not look at.
-                pass
-        yield key, first
+    following = next(items, None)
+
+    def twins(first: bytes) -> Iterator[Entry]:
+        """A URL may come any number of times, so its entries are never held together."""
+        nonlocal following
+        yield unpack(first[PLACE_BYTES:])
+        while following and following[0] == key:
+            report.duplicates += 1
+            item, following = following[2], next(items, None)
+            yield unpack(item[PLACE_BYTES:])
+
+    found, size = {}, 0
+    while following:
+        key, _, item = following
+        following = next(items, None)
+        if following and following[0] == key:
+            item = item[:PLACE_BYTES] + pack(choose(twins(item)))
+        found[key] = item
+        if (size := size + len(item)) > CHUNK_SIZE:
+            yield found
+            found, size = {}, 0
+    yield found

@@ -1,6 +1,7 @@
 """Entries as bytes, for the stages that spill to disk."""
 
 from collections.abc import Iterable
+from itertools import count, repeat
 
 import msgspec
 
@@ -19,7 +20,6 @@ def unpack_all(packed: Iterable[bytes]) -> list[Entry]:
 
 def keyed(keys: Iterable[bytes], entries: list[Entry], first_place: int) -> list[bytes]:
     """Key, NUL, place and entry: these sort by key, and equal keys keep their order."""
-    return [
-        b"".join((key, b"\0", place.to_bytes(PLACE_BYTES), pack(entry)))
-        for place, (key, entry) in enumerate(zip(keys, entries, strict=True), first_place)
-    ]
+    # One byte wider than a place, which gives the NUL.
+    places = map(int.to_bytes, count(first_place), repeat(PLACE_BYTES + 1))
+    return list(map(b"".join, zip(keys, places, map(pack, entries), strict=False)))

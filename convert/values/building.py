@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from convert import limits
-from convert.entry import Entry, Part, is_empty
+from convert.entry import Entry, Part, core_entries, is_empty
 from convert.errors import nested_too_deep, quoted
 from convert.options import SharedOptions, one_of
 from convert.report import Report
@@ -99,12 +99,8 @@ class EntryBuilder:
             or not all(map(dates.is_plain, filter(None, lastmods)))
         ):
             return None
-        source = self.source
-        rows = zip(lines, locs, lastmods, changefreqs, priorities, strict=True)
-        return [
-            Entry(loc, lastmod or None, changefreq or None, number[priority], source=source, line=n)
-            for n, loc, lastmod, changefreq, priority in rows
-        ]
+        texts = ([text or None for text in column] for column in (lastmods, changefreqs))
+        return core_entries(self.source, lines, locs, *texts, map(number.get, priorities))
 
     def _page_url(self, value: object) -> str:
         if isinstance(value, str) and urls.is_plain(value):

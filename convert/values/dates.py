@@ -243,6 +243,8 @@ def _moment(iso: str) -> datetime:
 
 def instant(iso: str | None) -> float:
     """For comparing: zoneless counts as UTC, missing as oldest."""
+    if iso and len(iso) > 19 and iso[-6] in "+-":
+        return datetime.fromisoformat(iso).timestamp()
     return _moment(iso).timestamp() if iso else -math.inf
 
 

@@ -13,9 +13,15 @@ _encoder = msgspec.json.Encoder()
 
 class JsonlWriter(Writer):
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
+        return self._lines(entries).splitlines(keepends=True)
+
+    def block(self, entries: Sequence[Entry]) -> bytes | None:
+        return self._lines(entries)
+
+    def _lines(self, entries: Sequence[Entry]) -> bytes:
         is_whole = self.job.fields == FIELDS
         values = list(map(Entry.content if is_whole else self._picked, entries))
-        return _encoder.encode_lines(values).splitlines(keepends=True)
+        return _encoder.encode_lines(values)
 
     def _picked(self, entry: Entry) -> dict[str, object]:
         whole = entry.to_dict(with_source=True)
@@ -35,6 +41,9 @@ class JsonWriter(JsonlWriter):
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
         return [b",\n" + line[:-1] for line in super().records(entries)]
+
+    def block(self, entries: Sequence[Entry]) -> bytes | None:
+        return b",\n" + self._lines(entries)[:-1].replace(b"\n", b",\n")
 
     def opening(self, entry: Entry, record: bytes) -> bytes:
         return record[1:]

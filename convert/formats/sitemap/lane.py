@@ -8,11 +8,12 @@ records and compiles a pattern for that order.
 """
 
 import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate, repeat
+from itertools import accumulate, islice, repeat
 from typing import Any, NamedTuple
 
-from convert.entry import CORE_FIELDS, Alternate, Entry, Image
+from convert.entry import CORE_FIELDS, Alternate, Entry, Image, core_entries
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
 from convert.values import dates, numbers, urls
@@ -27,7 +28,8 @@ _S = r"[ \n\t]*+"
 _GAP = rf"{_S}(?:<!--[^-{NOT_XML}]*+(?:-[^-{NOT_XML}]++)*-->{_S}|)"
 _URL_RUN = r"[!#-%'-;=?-\\^-~]*+"
 _URL_BREAK = rf"(?:&amp;|&#0?38;|{urls.PLAIN_NON_ASCII}++)"
-_URL = rf"{urls.PLAIN_ORIGIN}(?:[/?#]{_URL_RUN}(?:{_URL_BREAK}{_URL_RUN})*|)"
+# Where a URL ends at once, as most do, the engine need not set up a loop.
+_URL = rf'{urls.PLAIN_ORIGIN}(?:[/?#]{_URL_RUN}(?:(?=[<"])|(?:{_URL_BREAK}{_URL_RUN})*)|)'
 _CDATA_URL = rf"{urls.PLAIN_ORIGIN}(?:[/?#](?:[!-\\^-~]++|{urls.PLAIN_NON_ASCII}++)*|)"
 _TEXT_RUN = rf"[^<>&{NOT_XML}]*+"
 _REFERENCE = r"&(?:amp|lt|gt|quot|apos|#0?(?:3[2-9]|[4-9][0-9]|[1-9][0-9]{2,3}));"
@@ -44,6 +46,7 @@ _VALUES = {
     "title": _TEXT,
     "license": (_URL, _CDATA_URL),
 }
+_PADDING = r"[^>\s]\s++</|\]>\s++</|>\s++(?:[^<\s]|<!\[)"
 _IMAGE_VALUES = ("loc", "caption", "geo_location", "title", "license")
 _LINK_VALUES = {"rel": "alternate", "hreflang": "[a-zA-Z0-9_-]++", "href": _URL}
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
@@ -57,6 +60,7 @@ class _Layout(NamedTuple):
     link: tuple[str, ...] = ()
     image: tuple[str, ...] = ()
     has_cdata: bool = False
+    has_padding: bool = False  # Spaces around values.
 
 
 class Lane:
@@ -123,6 +127,7 @@ class Lane:
             link=tuple(link) or old.link,
             image=_merged(old.image, image),
             has_cdata=old.has_cdata or "<![CDATA[" in record,
+            has_padding=old.has_padding or bool(re.search(_PADDING, record)),
         )
 
 
@@ -139,7 +144,7 @@ class _Patterns:
     def __init__(self, layout: _Layout) -> None:
         self._layout = layout
         body = "".join(map(self._field, layout.fields))
-        record = _around(layout.prefix + "url", body) + _GAP
+        record = _around(layout.prefix + "url", _S + body) + _GAP
         # The last group swallows the rest, so that a run ends at the first record that differs.
         self._records = re.compile(f"({record})|((?s:.+))")
         self._hreflangs = re.compile(r'hreflang="(?<=\shreflang=")([^"]*+)').findall
@@ -167,30 +172,28 @@ class _Patterns:
             for name in CORE_FIELDS if self._layout.has_cdata else ("loc",):
                 if name in columns:
                     columns[name] = list(map(_decoded, columns[name]))
-        core = zip(lines, *(columns.get(name, repeat(None)) for name in CORE_FIELDS), strict=False)
-        entries = [
-            Entry(loc, lastmod, changefreq, priority and float(priority), source=source, line=n)
-            for n, loc, lastmod, changefreq, priority in core
-        ]
+        if "priority" in columns:
+            number = {text: text and float(text) for text in set(columns["priority"])}
+            columns["priority"] = map(number.get, columns["priority"])
+        entries = core_entries(
+            source, lines, *(columns.get(name, repeat(None)) for name in CORE_FIELDS)
+        )
         for entry, links in zip(entries, columns.get("alternates", ()), strict=False):
             if links:
                 hrefs = map(_decoded, self._hrefs(links)) if is_escaped else self._hrefs(links)
                 entry.alternates = list(map(Alternate, self._hreflangs(links), hrefs))
-        for entry, images in zip(entries, columns.get("images", ()), strict=False):
-            if images:
-                entry.images = self._built_images(images)
+        if "images" in columns:
+            self._add_images(entries, columns["images"])
         return entries, len(text) - len(rest), lines[-1]
 
-    def _built_images(self, text: str) -> list[Image]:
-        names = self._layout.image
-        if len(names) == 1:
-            return [Image(_decoded(loc)) for loc in self._images(text)]
-        images = []
-        for values in self._images(text):
-            images.append(image := Image())
-            for name, value in zip(names, values, strict=True):
-                setattr(image, name, _decoded(value))
-        return images
+    def _add_images(self, entries: list[Entry], runs: list[str]) -> None:
+        found = self._images("".join(runs))
+        columns = [found] if len(self._layout.image) == 1 else zip(*found, strict=True)
+        values = dict(zip(self._layout.image, map(_all_decoded, columns), strict=False))
+        images = map(Image, *(values.get(name, repeat(None)) for name in _IMAGE_VALUES))
+        start_tag = f"<{self._layout.image_prefix}image>"
+        for entry, run in zip(entries, runs, strict=True):
+            entry.images += islice(images, run.count(start_tag))
 
     def _field(self, name: str) -> str:
         if name == "alternates":
@@ -199,17 +202,22 @@ class _Patterns:
             return f"((?:<{self._layout.link_tag}{attributes}{_S}/>{_S})*)"
         if name == "images":
             return f"((?:{self._image(checked=True)}{_S})*)"
-        return _element(self._layout.prefix, name, f"({self._value(name)})")
+        return self._element(self._layout.prefix, name, f"({self._value(name)})")
 
     def _image(self, *, checked: bool) -> str:
         """Checks an image's values, or captures those of one that was checked."""
         prefix = self._layout.image_prefix
         captured = r"(<!\[CDATA\[(?s:.*?)\]\]>|[^<]*+)"
         body = "".join(
-            _element(prefix, name, f"(?:{self._value(name)})" if checked else captured)
+            self._element(prefix, name, f"(?:{self._value(name)})" if checked else captured)
             for name in self._layout.image
         )
-        return _around(prefix + "image", body)
+        return _around(prefix + "image", _S + body)
+
+    def _element(self, prefix: str, name: str, value: str) -> str:
+        padded = f"{_S}{value}{_S}" if self._layout.has_padding else value
+        element = _around(prefix + name, padded) + _S
+        return element if name == "loc" else f"(?:{element}|)"
 
     def _value(self, name: str) -> str:
         escaped, verbatim = _VALUES[name]
@@ -220,12 +228,14 @@ _compiled = lru_cache(maxsize=_MOST_LAYOUTS)(_Patterns)
 
 
 def _around(tag: str, inside: str) -> str:
-    return f"<{re.escape(tag)}>{_S}{inside}</{re.escape(tag)}>"
+    return f"<{re.escape(tag)}>{inside}</{re.escape(tag)}>"
 
 
-def _element(prefix: str, name: str, value: str) -> str:
-    element = _around(prefix + name, value + _S) + _S
-    return element if name == "loc" else f"(?:{element}|)"
+def _all_decoded(values: Sequence[str]) -> Iterable[str | None]:
+    text = "".join(values)
+    if text.isascii() and "&" not in text and "<" not in text:
+        return [value.strip() or None for value in values]
+    return map(_decoded, values)
 
 
 def _decoded(value: str | None) -> str | None:

@@ -104,24 +104,28 @@ def as_stream(entries: Entries, report: Report | None, options: SharedOptions) -
     if isinstance(entries, str | bytes | Mapping):
         raise TypeError("expected an iterable of entries; to read a file, use convert.read")
     origin = Origin(report_for(report, options))
-    return EntryStream(_checked(entries, origin, options), origin)
+    return EntryStream(batched(_checked(entries, origin, options)), origin)
 
 
-def _checked(items: Entries, origin: Origin, options: SharedOptions) -> Batches:
-    builder = EntryBuilder(None, origin.report, options)
+def batched(entries: Iterable[Entry]) -> Batches:
+    """Batches of about one weight, however many parts their entries have."""
     batch: list[Entry] = []
     weight = 0
-    for number, item in enumerate(items, 1):
-        entry = _rebuilt(builder, item, number)
-        if entry is None:
-            continue
-        origin.is_diff |= bool(entry.status)
+    for entry in entries:
         batch.append(entry)
         weight += 1 + len(entry.images) + len(entry.videos) + len(entry.alternates)
         if weight >= _BATCH_WEIGHT:
             yield batch
             batch, weight = [], 0
     yield batch
+
+
+def _checked(items: Entries, origin: Origin, options: SharedOptions) -> Iterator[Entry]:
+    builder = EntryBuilder(None, origin.report, options)
+    for number, item in enumerate(items, 1):
+        if entry := _rebuilt(builder, item, number):
+            origin.is_diff |= bool(entry.status)
+            yield entry
 
 
 def _rebuilt(builder: EntryBuilder, item: object, number: int) -> Entry | None:

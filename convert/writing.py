@@ -21,7 +21,7 @@ from convert.stages.ordering import sorted_by, spooled
 from convert.stream import Entries, EntryStream, Origin, as_stream
 from convert.streams.publishing import Publication, StagedFile
 from convert.streams.sources import identity
-from convert.streams.spill import Spool, check_temp_dir
+from convert.streams.spill import Tape, check_temp_dir
 from convert.values import dates
 
 
@@ -109,7 +109,7 @@ def _prepared(
         batches = sorted_by(batches, row.sort_key, options.get("temp_dir"))
         stack.callback(batches.close)
     if row.needs_newest and not options.get("updated"):
-        batches, newest = spooled(batches, stack.enter_context(Spool(options.get("temp_dir"))))
+        batches, newest = spooled(batches, stack.enter_context(Tape(options.get("temp_dir"))))
     return filter(None, batches), newest
 
 

@@ -1,21 +1,22 @@
 """The differences between two streams, in the order of their URLs."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import groupby
 from operator import itemgetter
 
 from convert.entry import FIELDS, Entry
 from convert.options import FilePath, Strings, one_of, strings
-from convert.stages.deduping import merged, sort_by_url, survivors
-from convert.stages.packing import PLACE_BYTES, unpack
-from convert.stream import Batches, EntryStream, Origin
+from convert.report import Report
+from convert.stages.deduping import merged
+from convert.stages.ordering import fill
+from convert.stages.packing import payload, unpack
+from convert.stream import Batches, EntryStream, Origin, batched
 from convert.streams.spill import Sorter
 from convert.values import dates, schema, urls
 
 STATUSES = ("added", "removed", "changed")
-_BATCH_BYTES = 64 * 1024
 
 
 def compare(
@@ -28,25 +29,19 @@ def compare(
     def differences() -> Batches:
         old.origin.publication = origin.publication
         with Sorter(temp_dir) as before, Sorter(temp_dir) as after:
-            sort_by_url(old.batches(), before)
+            fill(before, old.batches(), _url_key)
             before.release()
-            sort_by_url(new.batches(), after)
+            fill(after, new.batches(), _url_key)
             for side in (new.origin, old.origin):
                 origin.formats |= side.formats
                 origin.files |= side.files
                 origin.all_columns |= side.all_columns
                 origin.columns = origin.columns or side.columns
             fields = [name for name in FIELDS[1:] if _holds(old, name) and _holds(new, name)]
-            batch, size = [], 0
-            for sides in _paired(before, after, origin):
-                entry = _difference(sides.get("old"), sides.get("new"), fields)
-                if entry and entry.status in wanted:
-                    origin.report.differences += 1
-                    batch.append(entry)
-                    if (size := size + sum(map(len, sides.values()))) > _BATCH_BYTES:
-                        yield batch
-                        batch, size = [], 0
-            yield batch
+            found = _differences(_paired(before, after, origin.report), fields)
+            for batch in batched(entry for entry in found if entry.status in wanted):
+                origin.report.differences += len(batch)
+                yield batch
 
     return EntryStream(differences(), origin, old, new)
 
@@ -57,27 +52,38 @@ def _holds(stream: EntryStream, field: str) -> bool:
     return not rows or any(field in row.fields for row in rows)
 
 
-def _paired(before: Sorter, after: Sorter, origin: Origin) -> Iterator[dict[str, bytes]]:
-    def labelled(side: str, sorter: Sorter) -> Iterator[tuple[bytes, str, bytes]]:
-        for block in survivors(sorter, merged, origin.report):
-            yield from ((key, side, item[PLACE_BYTES:]) for key, item in block.items())
+def _url_key(entry: Entry) -> bytes:
+    return urls.normal(entry.loc).encode()
+
+
+def _paired(before: Sorter, after: Sorter, report: Report) -> Iterator[dict[str, Entry]]:
+    """For each URL, its entry on each side that has it. Twins on one side are merged."""
+
+    def counted(items: Iterable[bytes]) -> Iterator[Entry]:
+        for number, item in enumerate(items):
+            report.duplicates += number > 0
+            yield unpack(payload(item))
+
+    def labelled(side: str, sorter: Sorter) -> Iterator[tuple[bytes, str, Entry]]:
+        for key, items in groupby(sorter, lambda item: item[: item.index(0)]):
+            yield key, side, merged(counted(items))
 
     both = merge(labelled("old", before), labelled("new", after))
     for _, group in groupby(both, itemgetter(0)):
-        yield {side: packed for _, side, packed in group}
+        yield {side: entry for _, side, entry in group}
 
 
-def _difference(old: bytes | None, new: bytes | None, fields: list[str]) -> Entry | None:
-    entry = unpack(new or old or b"")
-    if old is None or new is None:
-        entry.status = "added" if old is None else "removed"
-        return entry
-    former = unpack(old)
-    if former.content() == entry.content():
-        return None
-    entry.changed = tuple(name for name in fields if _differs(former, entry, name))
-    entry.status = "changed"
-    return entry if entry.changed else None
+def _differences(pairs: Iterable[dict[str, Entry]], fields: list[str]) -> Iterator[Entry]:
+    for sides in pairs:
+        entry = sides.get("new") or sides["old"]
+        if len(sides) == 1:
+            entry.status = "added" if "new" in sides else "removed"
+            yield entry
+        elif sides["old"] != entry and (
+            changed := tuple(name for name in fields if _differs(sides["old"], entry, name))
+        ):
+            entry.status, entry.changed = "changed", changed
+            yield entry
 
 
 def _differs(old: Entry, new: Entry, field: str) -> bool:

@@ -1,8 +1,13 @@
-"""Exact deduplication: sort by URL, settle each group, and sort back into place."""
+"""Exact deduplication.
+
+The entries go to a tape, and their URLs are sorted to find the twins. Each group of twins becomes
+a few edits, which are applied as the tape is played back. The disk is only ever read in order.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
-from operator import itemgetter
+from contextlib import ExitStack
+from itertools import compress, groupby
+from operator import eq, itemgetter
 from typing import Any
 
 from msgspec.structs import astuple
@@ -10,12 +15,12 @@ from msgspec.structs import astuple
 from convert.entry import FIELDS, Entry, is_empty
 from convert.options import FilePath, one_of
 from convert.report import Report
-from convert.stages.packing import PLACE_BYTES, keyed, pack, unpack, unpack_all
+from convert.stages.packing import PLACE_BYTES, keyed, pack, pack_lines, unpack, unpack_lines
 from convert.stream import Batches, Entries, EntryStream, as_stream
-from convert.streams.chunks import CHUNK_SIZE
-from convert.streams.spill import Sorter, check_temp_dir
+from convert.streams.spill import Sorter, Tape, check_temp_dir
 from convert.values import dates, urls
 
+_Found = tuple[bytes, int, int]  # A mark, and where its line starts and ends.
 _WHOLE_FIELDS = tuple(name for name in FIELDS if name != "extra")
 
 
@@ -82,51 +87,73 @@ def dedupe(
     stream = as_stream(entries, report, {})
 
     def distinct(batches: Batches) -> Batches:
-        with Sorter(temp_dir) as by_place:
-            with Sorter(temp_dir) as by_url:
-                sort_by_url(batches, by_url)
-                for block in survivors(by_url, choose, stream.origin.report):
-                    by_place.extend(list(block.values()))
-            for block in by_place.sorted_blocks():
-                yield unpack_all([item[PLACE_BYTES:] for item in block])
+        with Tape(temp_dir) as tape, ExitStack() as stack:
+            by_url, marks, groups, edits = (stack.enter_context(Sorter(temp_dir)) for _ in range(4))
+            for batch in batches:
+                keys = map(str.encode, urls.all_normal([entry.loc for entry in batch]))
+                by_url.extend(keyed(keys, tape.append(pack_lines(batch))))
+            stream.origin.report.duplicates += _mark_twins(by_url, marks)
+            for text, found in _played(tape, marks):
+                # Such a mark is a twin's place, and the place of the first with its URL.
+                groups.extend(
+                    [
+                        mark[PLACE_BYTES:] + mark[:PLACE_BYTES] + text[start:end]
+                        for mark, start, end in found
+                    ]
+                )
+            _settle(groups, choose, edits)
+            for text, found in _played(tape, edits):
+                yield unpack_lines(_edited(text, found))
 
     return stream.through(distinct)
 
 
-def sort_by_url(batches: Iterable[list[Entry]], sorter: Sorter) -> None:
-    place = 0
-    for batch in batches:
-        keys = urls.all_normal([entry.loc for entry in batch])
-        sorter.extend(keyed(map(str.encode, keys), batch, place))
-        place += len(batch)
+def _mark_twins(by_url: Sorter, marks: Sorter) -> int:
+    """Mark each entry that shares its URL, and count those that are not the first."""
+    count, first, first_key, items = 0, b"", None, list[bytes]()
+    for block in by_url.sorted_blocks():
+        items = items[-1:] + block
+        keys = [item[:-PLACE_BYTES] for item in items]
+        found = []
+        for at in compress(range(len(keys)), map(eq, keys, keys[1:])):
+            if keys[at] != first_key:
+                first, first_key = items[at][-PLACE_BYTES:], keys[at]
+                found.append(first + first)
+            found.append(items[at + 1][-PLACE_BYTES:] + first)
+            count += 1
+        marks.extend(found)
+    return count
 
 
-def survivors(
-    by_url: Sorter, choose: Callable[[Iterable[Entry]], Entry], report: Report
-) -> Iterator[dict[bytes, bytes]]:
-    """A block at a time, in order: each URL's key, with its first place and its one entry."""
-    items = chain.from_iterable(
-        [item.partition(b"\0") for item in block] for block in by_url.sorted_blocks()
-    )
-    following = next(items, None)
+def _played(tape: Tape, marks: Sorter) -> Iterator[tuple[bytes, list[_Found]]]:
+    """Each piece of the tape, and the lines in it whose places the marks start with."""
+    waiting = iter(marks)
+    mark = next(waiting, None)
+    for offset, text in tape.pieces():
+        found = []
+        while mark and (start := int.from_bytes(mark[:PLACE_BYTES]) - offset) < len(text):
+            found.append((mark, start, text.index(b"\n", start)))
+            mark = next(waiting, None)
+        yield text, found
 
-    def twins(first: bytes) -> Iterator[Entry]:
-        """A URL may come any number of times, so its entries are never held together."""
-        nonlocal following
-        yield unpack(first[PLACE_BYTES:])
-        while following and following[0] == key:
-            report.duplicates += 1
-            item, following = following[2], next(items, None)
-            yield unpack(item[PLACE_BYTES:])
 
-    found, size = {}, 0
-    while following:
-        key, _, item = following
-        following = next(items, None)
-        if following and following[0] == key:
-            item = item[:PLACE_BYTES] + pack(choose(twins(item)))
-        found[key] = item
-        if (size := size + len(item)) > CHUNK_SIZE:
-            yield found
-            found, size = {}, 0
-    yield found
+def _settle(groups: Sorter, choose: Callable[[Iterable[Entry]], Entry], edits: Sorter) -> None:
+    """An edit is a place, and what stands there instead: an entry, or nothing."""
+
+    def twins(first: bytes, items: Iterable[bytes]) -> Iterator[Entry]:
+        # One at a time, because a URL may come any number of times.
+        for item in items:
+            if (place := item[PLACE_BYTES : 2 * PLACE_BYTES]) != first:
+                edits.append(place)
+            yield unpack(item[2 * PLACE_BYTES :])
+
+    for first, items in groupby(groups, itemgetter(slice(PLACE_BYTES))):
+        edits.append(first + pack(choose(twins(first, items))))
+
+
+def _edited(text: bytes, edits: list[_Found]) -> bytes:
+    kept, at = list[bytes](), 0
+    for edit, start, end in edits:
+        kept += (text[at:start], edit[PLACE_BYTES:])
+        at = end
+    return b"".join([*kept, text[at:]])

@@ -7,9 +7,9 @@ from convert.entry import Entry
 from convert.errors import UsageError
 from convert.options import FilePath, one_of
 from convert.report import Report
-from convert.stages.packing import PLACE_BYTES, keyed, pack, unpack_all
+from convert.stages.packing import keyed, pack, pack_lines, payload, unpack_lines
 from convert.stream import Batches, Entries, EntryStream, as_stream
-from convert.streams.spill import Sorter, Spool, check_temp_dir
+from convert.streams.spill import Sorter, Tape, check_temp_dir
 from convert.values import dates
 
 # What the protocol says an absent priority means.
@@ -57,23 +57,25 @@ def sorted_by(
 ) -> Batches:
     """`key` gives bytes without a NUL."""
     with Sorter(temp_dir) as sorter:
-        place = 0
-        for batch in batches:
-            sorter.extend(keyed(map(key, batch), batch, place))
-            place += len(batch)
+        fill(sorter, batches, key)
         for block in sorter.sorted_blocks():
-            yield unpack_all(item[item.index(0) + 1 + PLACE_BYTES :] for item in block)
+            yield unpack_lines(b"\n".join(map(payload, block)))
 
 
-def spooled(
-    batches: Iterable[list[Entry]], spool: Spool
-) -> tuple[Iterator[list[Entry]], str | None]:
-    """The same batches, after a first pass that found their newest date."""
+def fill(sorter: Sorter, batches: Iterable[list[Entry]], key: Callable[[Entry], bytes]) -> None:
+    place = 0
+    for batch in batches:
+        sorter.extend(keyed(map(key, batch), range(place, place + len(batch)), map(pack, batch)))
+        place += len(batch)
+
+
+def spooled(batches: Iterable[list[Entry]], tape: Tape) -> tuple[Iterator[list[Entry]], str | None]:
+    """The same entries, after a first pass that found their newest date."""
     newest = None
     for batch in batches:
         newest = dates.newest([newest, *(entry.lastmod for entry in batch)])
-        spool.add(list(map(pack, batch)))
-    return map(unpack_all, spool.blocks(0, spool.size)), newest
+        tape.append(pack_lines(batch))
+    return (unpack_lines(piece) for _, piece in tape.pieces()), newest
 
 
 def limit(entries: Entries, count: int, *, report: Report | None = None) -> EntryStream:

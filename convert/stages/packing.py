@@ -1,7 +1,7 @@
 """Entries as bytes, for the stages that spill to disk."""
 
 from collections.abc import Iterable
-from itertools import count, repeat
+from itertools import repeat
 
 import msgspec
 
@@ -9,17 +9,18 @@ from convert.entry import Entry
 
 PLACE_BYTES = 6
 
-pack = msgspec.json.Encoder().encode
+_encoder = msgspec.json.Encoder()
 _decoder = msgspec.json.Decoder(Entry)
-unpack = _decoder.decode
+pack, pack_lines = _encoder.encode, _encoder.encode_lines
+unpack, unpack_lines = _decoder.decode, _decoder.decode_lines
 
 
-def unpack_all(packed: Iterable[bytes]) -> list[Entry]:
-    return _decoder.decode_lines(b"\n".join(packed))
-
-
-def keyed(keys: Iterable[bytes], entries: list[Entry], first_place: int) -> list[bytes]:
-    """Key, NUL, place and entry: these sort by key, and equal keys keep their order."""
+def keyed(keys: Iterable[bytes], places: Iterable[int], *payloads: Iterable[bytes]) -> list[bytes]:
+    """Key, NUL, place and payload: these sort by key, and equal keys by place."""
     # One byte wider than a place, which gives the NUL.
-    places = map(int.to_bytes, count(first_place), repeat(PLACE_BYTES + 1))
-    return list(map(b"".join, zip(keys, places, map(pack, entries), strict=False)))
+    numbers = map(int.to_bytes, places, repeat(PLACE_BYTES + 1))
+    return list(map(b"".join, zip(keys, numbers, *payloads, strict=False)))
+
+
+def payload(item: bytes) -> bytes:
+    return item[item.index(0) + 1 + PLACE_BYTES :]

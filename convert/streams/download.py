@@ -17,7 +17,7 @@ from convert.streams.hosts import Trust
 from convert.streams.http import Client, FetchError
 from convert.streams.publishing import writing_to
 from convert.streams.sources import Source
-from convert.streams.spill import temporary_file
+from convert.streams.spill import TEMP_DIR_NAME, temporary_file
 from convert.values import urls
 
 # A socket's timeout starts again with every byte, so it cannot stop a server that drips.
@@ -124,7 +124,7 @@ class Download(Source):
                 if self._closed:
                     raise _Cancelled
                 assert self._file
-                with writing_to(self._temp_dir or "the temporary folder (see --temp-dir)"):
+                with writing_to(self._temp_dir or TEMP_DIR_NAME):
                     self._file.seek(self._stored)
                     self._file.write(piece)
                     self._file.flush()

@@ -1,18 +1,23 @@
 """Remembering more than fits in memory. The files have no name, so nothing can be left behind."""
 
-import marshal
+import io
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from itertools import accumulate, chain
 from typing import IO, Self
+
+from msgspec import msgpack
 
 from convert.errors import UsageError
 from convert.limits import MIB
 from convert.options import FilePath
 from convert.streams.publishing import writing_to
 
-RUN_BYTES = 16 * MIB
+TEMP_DIR_NAME = "the temporary folder (see --temp-dir)"
+RUN_BYTES = 4 * MIB
 _BLOCK_BYTES = 64 * 1024
 _MERGE_BYTES = 8 * MIB
 _ITEM_OVERHEAD = 48
@@ -30,44 +35,54 @@ def temporary_file(folder: FilePath | None) -> IO[bytes]:
         return tempfile.TemporaryFile(dir=folder)
 
 
-class Spool:
-    """Blocks of items on disk, read back by where they start and end."""
+class _Spill:
+    """A temporary file that is only added to, and that exists once something is."""
 
     def __init__(self, folder: FilePath | None) -> None:
         check_temp_dir(folder)
         self._folder = folder
-        self._file: IO[bytes] | None = None
-        self.size = 0
+        self._size = 0
 
-    def add(self, block: list[bytes]) -> None:
-        self._file = self._file or temporary_file(self._folder)
-        data = marshal.dumps(block, 2)
-        with writing_to(self._folder or "the temporary folder (see --temp-dir)"):
-            self._file.seek(self.size)
-            self._file.write(len(data).to_bytes(8))
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        return temporary_file(self._folder)
+
+    def _write(self, data: bytes) -> None:
+        with writing_to(self._folder or TEMP_DIR_NAME):
+            self._file.seek(self._size)
             self._file.write(data)
             self._file.flush()
-        self.size += 8 + len(data)
-
-    def blocks(self, start: int, end: int) -> Iterator[list[bytes]]:
-        while self._file and start < end:
-            self._file.seek(start)
-            length = int.from_bytes(self._file.read(8))
-            start += 8 + length
-            yield marshal.loads(self._file.read(length))
+        self._size += len(data)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._file:
-            try:
+        if "_file" in vars(self):
+            with suppress(OSError):  # The write that failed before is already on its way up.
                 self._file.close()
-            except OSError:  # The failed write that filled its buffer is already on its way up.
-                return
 
 
-class Sorter(Spool):
+class Tape(_Spill):
+    """Lines on disk, read back in order."""
+
+    def append(self, lines: bytes) -> Iterator[int]:
+        """Return where each line starts."""
+        starts = accumulate(map(len, io.BytesIO(lines)), initial=self._size)
+        self._write(lines)
+        return starts
+
+    def pieces(self) -> Iterator[tuple[int, bytes]]:
+        """Whole lines, with where they start."""
+        start = 0
+        while start < self._size:
+            self._file.seek(start)
+            piece = self._file.read(_BLOCK_BYTES) + self._file.readline()
+            yield start, piece
+            start += len(piece)
+
+
+class Sorter(_Spill):
     """Sorts any number of byte strings. Callers put the key in front."""
 
     def __init__(self, folder: FilePath | None) -> None:
@@ -75,6 +90,12 @@ class Sorter(Spool):
         self._items: list[bytes] = []
         self._held = 0
         self._runs: list[tuple[int, int, int]] = []  # Start, end and largest block.
+
+    def append(self, item: bytes) -> None:
+        self._items.append(item)
+        self._held += len(item) + _ITEM_OVERHEAD
+        if self._held >= RUN_BYTES:
+            self._spill()
 
     def extend(self, items: list[bytes]) -> None:
         self._items += items
@@ -88,15 +109,17 @@ class Sorter(Spool):
             self._spill()
 
     def sorted_blocks(self) -> Iterator[list[bytes]]:
+        """Can be asked for once."""
         self.release()
         if not self._runs:
-            yield from _in_blocks(sorted(self._items))
+            items, self._items = sorted(self._items), []
+            yield from _in_blocks(items)
             return
         while True:
             loads = list(accumulate(largest for *_, largest in self._runs))
             count = max(2, bisect_right(loads, _MERGE_BYTES))
             runs, self._runs = self._runs[:count], self._runs[count:]
-            merged = _merge(self.blocks(start, end) for start, end, _ in runs)
+            merged = _merge(self._blocks(start, end) for start, end, _ in runs)
             if not self._runs:
                 yield from merged
                 return
@@ -111,12 +134,19 @@ class Sorter(Spool):
         self._items, self._held = [], 0
 
     def _add_run(self, blocks: Iterable[list[bytes]]) -> None:
-        start, largest = self.size, 0
+        start, largest = self._size, 0
         for block in blocks:
-            before = self.size
-            self.add(block)
-            largest = max(largest, self.size - before + _ITEM_OVERHEAD * len(block))
-        self._runs.append((start, self.size, largest))
+            data = msgpack.encode(block)
+            self._write(len(data).to_bytes(8) + data)
+            largest = max(largest, len(data) + _ITEM_OVERHEAD * len(block))
+        self._runs.append((start, self._size, largest))
+
+    def _blocks(self, start: int, end: int) -> Iterator[list[bytes]]:
+        while start < end:
+            self._file.seek(start)
+            length = int.from_bytes(self._file.read(8))
+            start += 8 + length
+            yield msgpack.decode(self._file.read(length))
 
 
 def _in_blocks(items: list[bytes]) -> Iterator[list[bytes]]:
@@ -138,7 +168,8 @@ def _merge(runs: Iterable[Iterator[list[bytes]]]) -> Iterator[list[bytes]]:
             count = bisect_right(block, safe)
             merged += block[:count]
             del block[:count]
-            if not block:
+            # Topped up early, so that the next round takes much from every run.
+            if len(block) < count:
                 block += next(run, ())
         heads = [head for head in heads if head[0]]
         merged.sort()

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, field, to_builtins
 
 
-class Part(Struct, kw_only=True, omit_defaults=True, gc=False):
+class Part(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
     """Extension content. A value that came in invalid stays, as the text it was."""
 
     extensions: list[str] = field(default_factory=list)
@@ -97,7 +97,7 @@ class News(Part):
     stock_tickers: str | None = None
 
 
-class Content(Struct, omit_defaults=True, gc=False):
+class Content(Struct, omit_defaults=True, repr_omit_defaults=True, gc=False):
     """What an entry says about its page: exactly the keys of a JSONL line."""
 
     loc: str

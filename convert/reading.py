@@ -41,12 +41,20 @@ def read(
     return EntryStream(traversal.batches(flattened(inputs)), traversal.origin)
 
 
+class Child(Struct, gc=False):
+    """A line of an index."""
+
+    loc: str
+    file: str
+    line: int | None
+
+
 class Visit(Struct):
     """An input or a child, waiting to be read."""
 
     source: Source
     parent: "Visit | None" = None
-    listed: Entry | None = None  # Its line in the parent.
+    listed: Child | None = None
     only_as_index: bool = False
     format_name: str | None = None  # Once it is known.
 
@@ -127,7 +135,7 @@ class Traversal:
 
     def _visit(self, visit: Visit) -> Batches:
         report = self.origin.report
-        children: list[Entry] = []
+        children: list[Child] = []
         opened = OpenInput(visit.source, self._options, report, self._advance)
         opened.document.pedantic = self.pedantic
         report.inputs.append(opened.row)
@@ -164,7 +172,7 @@ class Traversal:
         self.origin.columns = self.origin.columns or document.columns
         self.origin.all_columns |= document.columns
 
-    def _collect(self, visit: Visit, opened: OpenInput, children: list[Entry]) -> Batches:
+    def _collect(self, visit: Visit, opened: OpenInput, children: list[Child]) -> Batches:
         """An index is read whole before its children, which may compete for one file."""
         report = self.origin.report
         left_out = report.left_out
@@ -177,11 +185,11 @@ class Traversal:
             if self._children > limits.INDEX_CHILDREN:
                 children.clear()
                 raise LimitError(f"more children than the limit of {limits.INDEX_CHILDREN:,}")
-            children += (Entry(e.loc, source=opened.source.name, line=e.line) for e in batch)
+            children += (Child(e.loc, opened.source.name, e.line) for e in batch)
         if report.left_out > left_out and not self._options.get("keep_going"):
             raise InputError("a child's address is unusable", code="missing-child", line=1)
 
-    def _follow(self, parent: Visit, children: list[Entry]) -> Batches:
+    def _follow(self, parent: Visit, children: list[Child]) -> Batches:
         files: dict[str, str] = {}
         if path := parent.source.path:
             indexes = [identity(v.source.path) for v in parent.ancestry if v.source.path]
@@ -205,7 +213,7 @@ class Traversal:
                     visit.source.close()
 
     def _plan(
-        self, parent: Visit, children: list[Entry], files: dict[str, str]
+        self, parent: Visit, children: list[Child], files: dict[str, str]
     ) -> Iterator[Visit | InputError]:
         """Errors wait for their turn, so that order stays fixed."""
         started: set[bytes] = set()
@@ -217,7 +225,7 @@ class Traversal:
             try:
                 source = self._child_source(parent.source, child.loc, files)
             except InputError as error:
-                error.source, error.line = child.source, child.line
+                error.source, error.line = child.file, child.line
                 self.origin.report.inputs.append(
                     InputRow(urls.without_credentials(child.loc), error=error.code)
                 )

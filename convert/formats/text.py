@@ -19,6 +19,13 @@ def _sniff(head: Head) -> bool:
 
 def _read(document: Document) -> Iterator[Iterable[Entry]]:
     document.bare_words = not any(map(urls.is_web, document.head.content))
+    sample = document.head.content
+    for mark in ",;|":
+        if len(sample) > 1 and {line.count(mark) for line in sample} == {
+            sample[0].count(mark) or -1
+        }:
+            message = f"read each line as one URL; if {mark} parts columns, pass -f csv"
+            document.problem("guessed-layout", message, 1)
     for first, lines in document.lines():
         yield _entries(document, first, lines)
 

@@ -82,6 +82,8 @@ class _Threaded(Compressor):
         self._waiting = bytearray()
         self._worker: threading.Thread | None = None
         self._outcome: bytes | BaseException = b""
+        # gzip's header goes out now, since some readers take no bytes at all for a whole stream.
+        file.write(engine.compress(b""))
 
     def write(self, data: bytes) -> None:
         self._waiting += data

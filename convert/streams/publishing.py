@@ -77,6 +77,7 @@ class StagedFile(Target):
 
     def open(self) -> None:
         super().__init__(self.path, open(self.hidden, "xb"), ours=True)  # noqa: SIM115
+        self._as_new = self.hidden.stat()
         self._take_permissions()
 
     def close(self) -> None:
@@ -101,15 +102,15 @@ class StagedFile(Target):
 
     def _take_permissions(self) -> None:
         """A plain write would keep the mode and the owner of an existing file."""
-        with suppress(FileNotFoundError):
-            existing = self.path.stat()
-            if stat.S_ISDIR(existing.st_mode):
-                raise IsADirectoryError("is a folder")
-            if not os.access(self.path, os.W_OK):
-                raise PermissionError("is read-only")
-            with suppress(OSError, AttributeError):
-                os.chown(self.hidden, existing.st_uid, existing.st_gid)
-            self.hidden.chmod(stat.S_IMODE(existing.st_mode))
+        if self.path.is_dir():
+            raise IsADirectoryError("is a folder")
+        if self.path.exists() and not os.access(self.path, os.W_OK):
+            raise PermissionError("is read-only")
+        wanted = self.path.stat() if self.path.exists() else self._as_new
+        with suppress(OSError, AttributeError):  # Only root may give a file away.
+            os.chown(self.hidden, wanted.st_uid, wanted.st_gid)
+        if self.hidden.stat().st_mode != wanted.st_mode:
+            self.hidden.chmod(stat.S_IMODE(wanted.st_mode))
 
 
 def _hidden_beside(path: Path) -> Path:

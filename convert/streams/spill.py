@@ -19,7 +19,7 @@ from convert.streams.publishing import writing_to
 TEMP_DIR_NAME = "the temporary folder (see --temp-dir)"
 RUN_BYTES = 4 * MIB
 _BLOCK_BYTES = 64 * 1024
-_MERGE_BYTES = 8 * MIB
+_MERGE_BYTES = 3 * MIB
 _ITEM_OVERHEAD = 48
 
 

@@ -114,6 +114,9 @@ class EntryBuilder:
     def _absolute(self, value: str, *, bare_words: bool) -> str:
         text = self._trimmed(value)
         url = urls.resolve(text, self._record_base, bare_words=bare_words)
+        if min(url) < " ":
+            message = f"the URL {quoted(url)} has a line break or a control character in it"
+            self.problem("control-character", message, self._line)
         if url != text:
             self.problem("resolved-url", f"{quoted(text)} is relative; read as {url}", self._line)
         return url

@@ -150,7 +150,7 @@ ALTERNATE = Shape(
     Alternate,
     _attribute("", "hreflang", _HREFLANG),
     _attribute("", "href", kind=Kind.URL, required=True),
-    _attribute("", "media"),
+    _attribute("", "media", _pattern("a list of media", "[^,]+(,[^,]+)*")),
     _attribute("", "type"),
     url="href",
     lang="hreflang",

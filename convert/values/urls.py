@@ -98,7 +98,9 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True) -> str:
 def _is_relative(text: str, bare_words: bool) -> bool:
     if text.startswith(("/", "./", "../")):
         return True
-    if re.fullmatch(_PLACEHOLDER, text) or re.match(r"[^/?]*[\s<>\"{\[`]|.*://", text[:200]):
+    if re.fullmatch(_PLACEHOLDER, text) or re.match(
+        r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W", text[:200]
+    ):
         return False
     return bare_words or bool(re.search(r"[/?]|\.[a-zA-Z]", text))
 

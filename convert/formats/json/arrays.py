@@ -12,7 +12,7 @@ from convert.errors import InputError, nested_too_deep, quoted, record_too_large
 from convert.formats.document import Document
 from convert.formats.json.events import Event, event_batches
 from convert.formats.json.records import entry_of, holds_entries
-from convert.values import names
+from convert.values import names, urls
 
 
 class _Open(Struct):
@@ -32,12 +32,22 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
         yield (entry for line in lines for entry in assembler.take(*line))
 
 
+def _refuse_stranger(top: _Open) -> None:
+    """Such as a server's error message."""
+    if not any(
+        isinstance(value, str) and urls.looks_like_url(value) for value in top.value.values()
+    ):
+        message = f"this JSON holds no entries: {quoted(top.value)}"
+        raise InputError(message, line=top.line, code="unrecognised")
+
+
 class _Assembler:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._open: list[_Open] = []
         self._list_key: str | None = None
         self._size = 0
+        self._has_entries = False
 
     def take(self, line: int, size: int, events: list[Event]) -> Iterator[Entry]:
         self._size += size
@@ -66,6 +76,8 @@ class _Assembler:
             self._consider(ended, None, self._open)
         if ended.is_list:
             return
+        if not self._open and self._list_key is None and not self._has_entries:
+            _refuse_stranger(ended)
         if self._open or self._list_key is None:
             yield from self._place(ended.value, ended.line)
             return
@@ -79,7 +91,7 @@ class _Assembler:
         if parent and parent.value == [] and not parent.is_list:
             self._consider(parent, value, self._open[:-1])
         if parent is None or parent.is_list:
-            self._size = 0
+            self._size, self._has_entries = 0, True
             if entry := entry_of(self._document, value, line):
                 yield entry
         elif isinstance(parent.value, dict):

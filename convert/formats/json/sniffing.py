@@ -17,7 +17,8 @@ def shape_of(head: Head) -> str | None:
         return None
     first, *others = head.content
     objects = sum(line.startswith("{") and line.endswith(("}", "},")) for line in others)
-    if first.startswith("["):
+    # The items of an array have commas between them; lines have not.
+    if first.startswith("[") and sum(line.endswith("}") for line in others[:2]) < 2:
         return "document" if re.match(r'\[\s*(?:[\]\[{"]|null|\d+\s*[,\]]|$)', first) else None
     if not first.startswith("{"):
         strings = sum(bool(re.fullmatch(r'"(?:[^"\\]|\\.)*+"', line)) for line in head.content)
@@ -32,7 +33,8 @@ def shape_of(head: Head) -> str | None:
             return "document"
         keys = re.findall(r'"(\w+)"\s*:\s*"', first.partition("[")[0])
         return "lines" if objects or (not others and names.url_names(keys)) else "document"
-    return "document" if not objects and _has_list(value) else "lines"
+    is_lone_stranger = not others and not names.url_names(list(value)) and "//" not in first
+    return "document" if is_lone_stranger or (not objects and _has_list(value)) else "lines"
 
 
 def _has_list(value: dict[str, object]) -> bool:

@@ -19,6 +19,9 @@ class Dialect:
     def opened(self, node: Node, parent: Node | None, line: int) -> None:
         """A start tag that is outside every record."""
 
+    def outer_text(self, node: Node, text: str, line: int) -> None:
+        """Text in an element that is outside every record."""
+
     def closed_unopened(self, name: str, line: int) -> None:
         """An end tag that closes nothing."""
 

@@ -10,7 +10,7 @@ from convert.values.text import NOT_XML
 _REFERENCE = r"&(?:#[0-9]{1,8}+;|#[xX][0-9a-fA-F]{1,8}+;|[a-zA-Z][a-zA-Z0-9]{0,31}+;|)"
 _TOKEN = (
     r"(?s)(?P<verbatim><!\[CDATA\[.*?(?:\]\]>|\Z)|<\?.*?(?:\?>|\Z))|(?P<comment><!--.*?(?:-->|\Z))"
-    r"|(?P<tag><(?P<slash>/?)(?P<name>[^\W\d][\w:.-]*+)(?P<rest>(?:\"[^<\"]*+\"|'[^<']*+'|[^<>\"']++)*)>)"
+    r"|(?P<tag><(?P<slash>/?)(?P<name>[^\W\d][\w:.-]*+)(?P<rest>(?:\"[^<\"]*+\"|'[^<']*+'|[^<>\"']++){0,9999})>)"
     rf"|(?P<reference>{_REFERENCE})|(?P<less><(?![^\W\d]|[/!?]))|\]\]>"
 )
 # JavaScript and Java write a character beyond U+FFFF as two references.

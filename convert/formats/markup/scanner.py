@@ -19,12 +19,11 @@ from convert.values.text import XML_SPACES
 _SPACE = re.compile(r"[ \t\n]*")
 _TAG = re.compile(
     r"<(?P<slash>/?)(?P<name>[^\W\d][\w:.-]*+)"
-    r"(?:(?>\"[^<\"]*+\"|'[^<']*+'|[^<>\"']++)*>|[^<>]*+>?)"
+    r"(?:(?>\"[^<\"]*+\"|'[^<']*+'|[^<>\"']++){0,9999}>|[^<>]*+>?)"
 )
 _QUOTED = r"\"[^\"]*+\"|'[^']*+'"
-_DOCTYPE = (
-    rf"(?is)<!DOCTYPE(?>{_QUOTED}|[^\[<>\"']++)*(?:\[(?><!--.*?-->|{_QUOTED}|[^\]\"'])*\]\s*)?>"
-)
+_SUBSET = rf"\[(?><!--.*?(?:-->|\Z)|{_QUOTED}|<|[^<\]\"']++){{0,99999}}\]\s*"
+_DOCTYPE = rf"(?is)<!DOCTYPE(?>{_QUOTED}|[^\[<>\"']++){{0,99}}(?:{_SUBSET})?>"
 _ATTRIBUTE = r"(?<![\w:.-])([\w:.-]++)\s*=\s*[\"']?([^\s\"'>]*)"
 _URL_LINE = r"(?m)^[ \t]*(https?://\S+)[ \t]*$"
 # What error messages leave between records, and never close.
@@ -111,7 +110,9 @@ class _Scanner:
         return ()
 
     def _check_last_words(self, name: str | None) -> None:
-        """The input ends inside a tag. After the root, that may be a second document's start."""
+        """The input ends inside a token. After the root, that may be a second document's start."""
+        if self._open:
+            raise CutOffError(f"the document ends before </{self._open[0].tag}>")
         starts = ("?xml version", self._dialect.record, *self._dialect.roots)
         if name is not None and any(start[: len(name)] == name[: len(start)] for start in starts):
             self._awaits_root = True
@@ -125,8 +126,10 @@ class _Scanner:
         if start.upper() == "<!DOCTYPE":
             doctype = re.compile(_DOCTYPE).match(window.text, window.at)
             if not doctype:
+                if "<!ENTITY" in window.text:
+                    raise tree.entities_refused()
                 window.wait()
-                return False
+                raise CutOffError("the DOCTYPE has no end")
             self._prolog(window.advance(doctype.end()), line, is_misplaced=bool(self._root))
             return True
         opener = next((text for text in ("<!--", "<?", "<![CDATA[") if start.startswith(text)), "")
@@ -154,6 +157,7 @@ class _Scanner:
 
     def _text(self, text: str, line: int, *, is_verbatim: bool = False) -> None:
         if self._open and self._open[-1].name not in (*ROOTS, "channel"):
+            self._dialect.outer_text(self._open[-1], text, line)
             if not is_verbatim and (text.startswith("<") or repair(text)[1]):
                 self._document.problem("bad-markup", f"passed over {quoted(text, 40)}", line)
             return

@@ -35,7 +35,9 @@ class Window:
         self.is_last = False
         self._source = source
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        self._absent: set[str] = set()
+        # Remembered, so that many openers do not each search the same long way.
+        self._next_closer: dict[str, tuple[int, int]] = {}
+        self._reopened = (-1, -1)
 
     def refill(self) -> None:
         """A long token is looked at again only when twice as much is there: time stays linear."""
@@ -46,7 +48,8 @@ class Window:
         piece = self._source.take(wanted)
         self.is_last = not piece
         self.text, self.at = rest + self._newlines.decode(piece, self.is_last), 0
-        self._absent.clear()
+        self._next_closer.clear()
+        self._reopened = (-1, -1)
 
     def advance(self, end: int) -> str:
         """Move on to `end`, and return what was passed."""
@@ -67,9 +70,10 @@ class Window:
     def section_end(self, start: int, opener: str) -> int | None:
         """The end of the CDATA section, comment or instruction at `start`; None if it has none."""
         closer, inside = _CLOSERS[opener], start + len(opener)
-        end = -1 if closer in self._absent else self.text.find(closer, inside)
+        searched_from, end = self._next_closer.get(closer, (inside + 1, -1))
+        if inside < searched_from or 0 <= end < inside:
+            self._next_closer[closer] = inside, (end := self.text.find(closer, inside))
         if end < 0:
-            self._absent.add(closer)
             if not self.is_last and len(self.text) - start <= limits.RECORD_SIZE:
                 raise NeedMore
             return None
@@ -98,9 +102,8 @@ class Window:
                 return Extent(mark.end(), True, nested_start)
             else:
                 return Extent(nested_start or mark.start(), False)
-            if nested_start and start - nested_start > _CHEAP_TO_RESCAN * _MOST_NESTED:
-                return Extent(nested_start, False)
-        self.wait()
+        if not nested_start or len(self.text) - self.at <= limits.RECORD_SIZE:
+            self.wait()
         return Extent(nested_start, False) if nested_start else None
 
     def _past_section(self, mark: re.Match[str], tag: str) -> int:
@@ -108,11 +111,13 @@ class Window:
         if end is None:
             return mark.end()
         # A CDATA section that was never closed runs on to the end of the next record's.
-        next_record = self.text.find(f"</{tag}>", mark.end(), end)
-        reopened = self.text.rfind("><![CDATA[", next_record, end) if next_record >= 0 else -1
-        if reopened >= 0 and self.text.find("]]", reopened, end - len("]]>")) < 0:
-            return mark.end()
-        return end
+        if self._reopened[0] != end:
+            last = self.text.rfind("><![CDATA[", mark.end(), end)
+            is_quoted = last >= 0 and self.text.find("]]", last, end - len("]]>")) >= 0
+            self._reopened = end, -1 if is_quoted else last
+        last = self._reopened[1]
+        runs_on = last > mark.end() and self.text.find(f"</{tag}>", mark.end(), last + 1) >= 0
+        return mark.end() if runs_on else end
 
 
 @lru_cache(maxsize=16)

@@ -33,7 +33,8 @@ _URL = rf'{urls.PLAIN_ORIGIN}(?:[/?#]{_URL_RUN}(?:(?=[<"])|(?:{_URL_BREAK}{_URL_
 _CDATA_URL = rf"{urls.PLAIN_ORIGIN}(?:[/?#](?:[!-\\^-~]++|{urls.PLAIN_NON_ASCII}++)*|)"
 _TEXT_RUN = rf"[^<>&{NOT_XML}]*+"
 _REFERENCE = r"&(?:amp|lt|gt|quot|apos|#0?(?:3[2-9]|[4-9][0-9]|[1-9][0-9]{2,3}));"
-_CDATA_TEXT = rf"[^\]<{NOT_XML}]*+(?:\](?!\]>)[^\]<{NOT_XML}]*+)*"
+# Markup in it is fine, unless it could be taken for the edge of a record or an image.
+_CDATA_TEXT = rf"[^\]<{NOT_XML}]*+(?:(?:\](?!\]>)|<(?![\w:/]*(?:url|image)>|!))[^\]<{NOT_XML}]*+)*"
 _TEXT = rf"{_TEXT_RUN}(?:{_REFERENCE}{_TEXT_RUN})*", _CDATA_TEXT
 # Each value's pattern as escaped text, and inside a CDATA section.
 _VALUES = {
@@ -46,6 +47,8 @@ _VALUES = {
     "title": _TEXT,
     "license": (_URL, _CDATA_URL),
 }
+_CDATA = r"(?s)<!\[CDATA\[.*?(?:\]\]>|\Z)"
+_START_TAG = r"<((\w++:|)(\w++))([^<>]*+)>"
 _PADDING = r"[^>\s]\s++</|\]>\s++</|>\s++(?:[^<\s]|<!\[)"
 _IMAGE_VALUES = ("loc", "caption", "geo_location", "title", "license")
 _LINK_VALUES = {"rel": "alternate", "hreflang": "[a-zA-Z0-9_-]++", "href": _URL}
@@ -101,7 +104,7 @@ class Lane:
         fields: list[str] = []
         link: list[str] = []
         image: list[str] = []
-        for tag, prefix, name, rest in re.findall(r"<((\w++:|)(\w++))([^<>]*+)>", record):
+        for tag, prefix, name, rest in re.findall(_START_TAG, re.sub(_CDATA, "", record)):
             space = self.root.scope.declared(prefix[:-1]) and self.root.scope.space(prefix[:-1], [])
             if prefix == old.prefix and name in CORE_FIELDS:
                 fields.append(name)

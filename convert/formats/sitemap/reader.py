@@ -38,11 +38,13 @@ class _Sitemap(Dialect):
             self._check_case(node)
             if self.document.pedantic:
                 self._audit(audit.root_faults(node))
-        elif node.name == "loc" and node.space in self._core:
-            message = f"this <{node.tag}> is outside every <{self.record}>"
-            self.document.leave_out("broken-record", message, line, f"<{node.tag}>")
         elif parent and parent.name in self.roots:
             self._problem("stray-element", f"ignored <{node.tag}> outside every <{self.record}>")
+
+    def outer_text(self, node: Node, text: str, line: int) -> None:
+        if node.name == "loc" and node.space in self._core:
+            message = f"the <{node.tag}> {quoted(text.strip())} is outside every <{self.record}>"
+            self.document.leave_out("broken-record", message, line, text.strip())
 
     def entries(self, node: Node, line: int) -> Iterator[Entry]:
         self._line = line

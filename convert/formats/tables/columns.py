@@ -1,6 +1,7 @@
 """Decides which column of a table fills which field."""
 
 from convert import limits
+from convert.entry import NESTED_FIELDS
 from convert.errors import InputError, LimitError, quoted
 from convert.formats.document import Document
 from convert.formats.tables.layout import Layout, inferred_field
@@ -24,6 +25,16 @@ def assign_columns(layout: Layout, document: Document) -> dict[str, str | None]:
         if len(headers) > 1:
             document.problem("guessed-layout", f"no header; read {taken}; see --column", line)
     fields = names.assign(headers, chosen)
+    for at, name in enumerate(headers):
+        # A crawler's "Images" column counts them.
+        is_doubtful = fields.get(name) in NESTED_FIELDS and name not in (
+            fields[name],
+            *chosen.values(),
+        )
+        if is_doubtful and not any(
+            cell.startswith(("[", "{", "http")) for cell in layout.column(at)
+        ):
+            del fields[name]
     return {name: fields.get(name) for name in headers}
 
 

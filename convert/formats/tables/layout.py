@@ -177,7 +177,9 @@ def _is_detail(row: Row, below: list[Row]) -> bool:
 def _has_columns(layout: Layout, head: Head, is_table: bool) -> bool:
     """Whether the delimiter parts cells, rather than being part of the URLs."""
     if layout.header:
-        return len(layout.header.cells) > 1
+        # Else a title with a comma in it would cut the URLs of a list in two.
+        is_header = names.url_names(layout.header.cells) or _usual_width(layout.rows) != 1
+        return len(layout.header.cells) > 1 and bool(is_header)
     if layout.width < 2:
         return False
     if layout.delimiter == "\t" or not urls.looks_like_url(layout.rows[0].cells[0]):

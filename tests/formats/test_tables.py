@@ -1,0 +1,166 @@
+import csv
+import io
+
+import pytest
+
+import convert
+from tests.support import SAMPLES, SITE, A, B, C, cli, locs, parsed, save, written
+
+EXPECTED = [
+    {"loc": A, "lastmod": "2024-03-25", "priority": 0.8},
+    {"loc": B, "lastmod": "2024-03-26", "priority": 0.5},
+]
+ROWS = f"{A},2024-03-25,0.8\n{B},2024-03-26,0.5\n"
+CLEAN = "loc,lastmod,priority\n" + ROWS
+TWINS = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(";0.", ";0,"),
+    "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "bars": CLEAN.replace(",", "|"),
+    "BOM, CRLF and quotes": '\ufeff"' + CLEAN.replace(",", '","').replace("\n", '"\r\n"')[:-1],
+    "CR": CLEAN.replace("\n", "\r"),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title rows": '"Internal - All"\n\n' + CLEAN,
+    "export details": f"Site,{SITE}/\nExported,2024-04-01\nPage,1\n,,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,\n \n"),
+    "comments": "# export\n" + CLEAN + "# end\n",
+    "header spelling": " Page URL ,LAST_MODIFIED,Priority\n" + ROWS,
+    "translated header": "Adresse,lastmod,priority\n" + ROWS,
+    "no header": ROWS,
+    "trailing separators": "loc,lastmod,priority\n" + ROWS.replace("\n", ",\n"),
+    "spaces after separators": CLEAN.replace(",", ", "),
+    "two exports joined": CLEAN.replace("0.8\n", "0.8\nloc,lastmod,priority\n"),
+    "dotted dates": CLEAN.replace("2024-03-25", "25.03.2024").replace("2024-03-26", "3/26/24"),
+}
+
+
+@pytest.mark.parametrize("name", [None, "a.csv"])
+@pytest.mark.parametrize("data", TWINS.values(), ids=TWINS)
+def test_gives_what_its_clean_twin_gives(data, name):
+    entries, report = parsed(data, name)
+    assert (entries, report.losses) == (EXPECTED, 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [
+        (f"{A},1\n{B};x\n", None),
+        (f"{A},1\n{B};x\n", "a.csv"),
+        (f"URL\n{A},1\n{B};x\n", None),
+        (f"Adresse\n{A},1\n{B};x\n", "a.csv"),
+        (f'"{A},1"\n"{B};x"\n', "a.csv"),
+        (f"# mine\n\n {A},1 \r\n{B};x", "a.txt"),
+    ],
+)
+def test_a_list_keeps_the_separators_in_its_urls(data, name):
+    assert parsed(data, name)[0] == [{"loc": f"{A},1"}, {"loc": f"{B};x"}]
+
+
+EXPORTS = {
+    "Screaming Frog": (
+        f'"Address","Title 1","Last Modified","Redirect URL","Crawl Timestamp"\n"{A}","T","Mon, 08 Dec 2025 18:47:02 GMT","{B}","2026-01-01 10:00:00"',
+        {"lastmod": "2025-12-08T18:47:02+00:00", "title": "T", "extra": {"Redirect URL": B, "Crawl Timestamp": "2026-01-01 10:00:00"}},
+    ),
+    "Search Console pages": (f"Top pages,Clicks\n{A},3", {"extra": {"Clicks": "3"}}),
+    "Search Console indexing": (f"URL,Last crawled\n{A},2026-04-01", {"extra": {"Last crawled": "2026-04-01"}}),
+    "Ahrefs backlinks": (f"Referring page URL\tTarget URL\n{B}\t{A}", {"extra": {"Referring page URL": B}}),
+    "Ahrefs audit": (f"PR,URL,First found at\n9,{A},{B}", {"extra": {"PR": "9", "First found at": B}}),
+    "a count of images": (f"URL,Images\n{A},3", {"extra": {"Images": "3"}}),
+    "a Page that is a number": (f"Page,Link\n1,{A}", {"extra": {"Page": "1"}}),
+    "advertools": (
+        f',loc,image,image_loc,video_title,video_tag,publication_name,news_title,download_date\n0,{A},"\n ",{B},V,x,N,T,2026-01-01',
+        {"images": [{"loc": B}], "videos": [{"title": "V", "tags": ["x"]}], "news": {"name": "N", "title": "T"},
+         "extra": {"column 1": "0", "download_date": "2026-01-01"}},
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("data", "expected"), EXPORTS.values(), ids=EXPORTS)
+def test_exports_work_as_they_are(data, expected):
+    assert parsed(data)[0] == [{"loc": A, **expected}]
+
+
+def test_two_url_columns_need_a_choice():
+    data = f"Von,Nach,Stand\n{A},{B},2024-03-05\n"
+    with pytest.raises(
+        convert.InputError, match="'Von', 'Nach' all hold URLs; pass --column loc=NAME"
+    ):
+        parsed(data)
+    with pytest.raises(convert.InputError, match="the columns are 'Von', 'Nach', 'Stand'"):
+        parsed(data, column={"loc": "Ziel"})
+    entries, _ = parsed(data, column=["loc=nach", "lastmod=3"])
+    assert entries == [{"loc": B, "lastmod": "2024-03-05", "extra": {"Von": A}}]
+
+
+@pytest.mark.parametrize("broken", [f"{B},x,T", f'{B},"T', f'{B},"T"x'])
+def test_a_broken_row_costs_only_itself(broken):
+    entries, report = parsed(f'loc,title\n{A},"two\nlines"\n{broken}\n{C},plain\n{C},"T, 2"\n')
+    assert [entry["title"] for entry in entries] == ["two\nlines", "plain", "T, 2"]
+    assert [(p.code, p.line) for p in report.problems] == [("broken-record", 4)]
+
+
+def test_a_table_that_ends_inside_quotes_is_cut_off():
+    with pytest.raises(convert.CutOffError, match=":3: "):
+        parsed(f'loc,title\n{A},T\n"{B}/hal')
+
+
+def test_a_totals_row_does_not_become_a_relative_url():
+    entries, report = parsed(f"URL,Clicks\n{A},1\n/b,2\nTotal,3\n", base_url=SITE)
+    assert (locs(entries), report.counts["bad-url"]) == ([A, B], 1)
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "'=kept", "'plain"])
+def test_formulas_are_guarded_and_restored(text):
+    data = f"loc,title,=head\n{A},T,v\n"
+    entry = next(convert.read(io.StringIO(data)))
+    output, _ = written(
+        convert.rewrite(convert.read(io.StringIO(data)), set={"title": text}), "csv"
+    )
+    cells = [cell for row in csv.reader(io.StringIO(output)) for cell in row]
+    assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+    assert parsed(output)[0] == [entry.to_dict() | {"title": text}]
+
+
+def test_the_first_tables_columns_stay_columns_and_the_rest_go_to_extra():
+    first, second = (
+        save("1.csv", f"URL,Own\n{A},\n{B},-5\n"),
+        save("2.csv", f"URL,Own,Late\n{C},y,z\n"),
+    )
+    rows = list(csv.DictReader(io.StringIO(cli(first, second, "-t", "csv").out)))
+    assert [(row["Own"], row["extra"]) for row in rows] == [
+        ("", ""),
+        ("-5", ""),
+        ("y", '{"Late":"z"}'),
+    ]
+
+
+def test_fields_picks_and_orders():
+    arguments = (SAMPLES / "crawl.csv", "--limit", 1, "--fields", "status code,Address,source")
+    assert (
+        cli(*arguments, "-t", "tsv").out
+        == f"Status Code\tAddress\tsource\n200\t{SITE}/\t{arguments[0]}\n"
+    )
+    assert cli(*arguments).entries == [
+        {"extra": {"Status Code": "200"}, "loc": f"{SITE}/", "source": str(arguments[0])}
+    ]
+    assert (
+        "unknown-field: --fields names 'lastmdo'"
+        in cli(SAMPLES / "pages.xml", "--fields", "loc,lastmdo").err
+    )
+    assert "lastmod" not in cli(SAMPLES / "pages.xml", "--fields", "loc,priority", "-t", "xml").out
+
+
+def test_a_title_with_a_comma_does_not_make_a_list_a_table():
+    entries, report = parsed(f"Our pages, March\n{A}\n{B},x\n{C}\n")
+    assert (locs(entries), report.left_out) == ([A, f"{B},x", C], 1)
+
+
+def test_a_list_that_may_be_a_table_names_the_option():
+    data = f"{A},200\n{B},301\n"
+    assert "pass -f csv" in parsed(data)[1].problems[0].message
+    assert locs(parsed(data, from_="csv")[0]) == [A, B]
+
+
+def test_a_line_break_in_a_url_is_reported_and_cannot_start_a_line():
+    entries, report = parsed(f'loc,title\n"{A}\nx",T')
+    assert report.counts == {"control-character": 1}
+    assert written(entries, "txt")[0] == f"{A}%0Ax\n"

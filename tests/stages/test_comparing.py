@@ -1,0 +1,73 @@
+import csv
+import io
+
+import pytest
+
+import convert
+from tests.support import SITE, A, B, C, cli, locs, save, url, urlset
+
+D = f"{SITE}/d"
+
+
+@pytest.fixture(autouse=True)
+def _sides():
+    noon = "<lastmod>2024-03-05T12:00:00Z</lastmod>"
+    save("old.xml", urlset(url(D, noon), url(B, noon + "<priority>0.5</priority>"), A))
+    save(
+        "new.csv",
+        f"loc,lastmod,title\n{C},,\n{B},2025-01-01,T\nHTTPS://EXAMPLE.com/d,2024-03-05T13:00:00+01:00,\n{C},,\n",
+    )
+
+
+def test_names_the_status_and_what_changed():
+    done = cli("diff", "old.xml", "new.csv")
+    assert done.code == 3
+    assert done.entries == [
+        {"status": "removed", "loc": A},
+        {
+            "status": "changed",
+            "changed": ["lastmod", "priority"],
+            "loc": B,
+            "lastmod": "2025-01-01",
+            "title": "T",
+        },
+        {"status": "added", "loc": C},
+    ]
+    assert [
+        entry.to_dict() for entry in convert.diff("old.xml", convert.read("new.csv"))
+    ] == done.entries
+
+
+def test_status_is_the_first_column_even_after_a_sort():
+    done = cli("diff", "old.xml", "new.csv", "-t", "csv", "--sort", "loc", "--reverse")
+    assert [row[:3] for row in csv.reader(io.StringIO(done.out))] == [
+        ["status", "changed", "loc"],
+        ["added", "", C],
+        ["changed", "lastmod priority", B],
+        ["removed", "", A],
+    ]
+
+
+def test_the_added_urls_can_become_a_sitemap():
+    assert cli("diff", "old.xml", "new.csv", "--only", "added", "-o", "added.xml").code == 3
+    assert locs(convert.read("added.xml")) == [C]
+
+
+def test_what_a_format_cannot_hold_is_no_change():
+    convert.run("old.xml", output="old.txt")
+    done = cli("diff", "old.xml", "old.txt")
+    assert (done.code, done.out) == (0, "")
+
+
+def test_a_domain_move_shows_only_what_went_missing():
+    save("moved.txt", "https://new.example/a\nhttps://new.example/b")
+    done = cli(
+        "diff",
+        "old.xml",
+        "moved.txt",
+        "--rewrite",
+        f"{SITE}=https://new.example",
+        "--fields",
+        "loc",
+    )
+    assert done.entries == [{"status": "removed", "loc": "https://new.example/d"}]

@@ -1,0 +1,48 @@
+import os
+from unittest import mock
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import convert
+from convert.streams import spill
+from tests.support import SITE, A, B, C
+
+TWINS = [
+    {"loc": A, "lastmod": "2020-01-01", "title": "old", "images": [{"loc": C}], "extra": {"k": 1, "j": 1}},
+    {"loc": B},
+    {"loc": "HTTPS://EXAMPLE.COM:443/%61", "lastmod": "2024-03-05T23:00:00-05:00", "priority": 0.0, "extra": {"k": 2}},
+    {"loc": A, "lastmod": "2024-03-06", "title": "middle", "priority": 0.5},
+]  # fmt: skip
+MERGED = TWINS[2] | {"title": "middle", "images": [{"loc": C}], "extra": {"k": 2, "j": 1}}
+
+
+@pytest.mark.parametrize(
+    ("keep", "survivor"),
+    [("merge", MERGED), ("newest", TWINS[2]), ("first", TWINS[0]), ("last", TWINS[3])],
+)
+def test_the_survivor_stands_in_the_first_ones_place(keep, survivor):
+    report = convert.Report()
+    assert [entry.to_dict() for entry in convert.dedupe(TWINS, keep, report=report)] == [
+        survivor,
+        {"loc": B},
+    ]
+    assert report.duplicates == 2
+
+
+@pytest.mark.parametrize("keep", ["merge", "newest"])
+def test_the_later_input_wins_a_tie(keep):
+    assert (
+        next(convert.dedupe([{"loc": A, "title": "1"}, {"loc": A, "title": "2"}], keep)).title
+        == "2"
+    )
+
+
+@given(st.lists(st.integers(0, 30), max_size=120))
+def test_agrees_with_a_dict_when_it_spills(numbers):
+    entries = [{"loc": f"{SITE}/{number}", "title": str(at)} for at, number in enumerate(numbers)]
+    with mock.patch.multiple(spill, RUN_BYTES=500, _BLOCK_BYTES=100, _MERGE_BYTES=900):
+        found = [entry.to_dict() for entry in convert.dedupe(entries, "last", temp_dir=".")]
+    assert found == list({entry["loc"]: entry for entry in entries}.values())
+    assert os.listdir() == []

@@ -1,0 +1,105 @@
+import pytest
+
+import convert
+from tests.support import SITE, A, B, C, cli, files, locs, save
+
+OLD, NEW = "https://old.example", "https://new.example"
+
+
+@pytest.mark.parametrize(
+    ("rules", "before", "after"),
+    [
+        (f"{OLD}={NEW}", f"{OLD}/a?u={OLD}", f"{NEW}/a?u={OLD}"),
+        (f"{OLD}={NEW}", "HTTPS://Old.Example:443?x", f"{NEW}?x"),
+        (f"{OLD}={NEW}", f"{OLD}.org/a", None),
+        (f"{OLD}={NEW}", f"{OLD}:8080/a", None),
+        (f"{OLD}/={NEW}", f"{OLD}/a", f"{NEW}/a"),
+        (f"{OLD}={NEW}/", f"{OLD}/a", f"{NEW}/a"),
+        (f"{OLD}/={NEW}/", OLD, f"{NEW}/"),
+        (f"{OLD}/blog={NEW}/news", f"{OLD}/blogger", None),
+        (f"{OLD}/thé={NEW}/tea", f"{OLD}/th%C3%A9/a", f"{NEW}/tea/a"),
+        (f"{OLD}/?p=1={NEW}/one", f"{OLD}/?p=1&x=2", f"{NEW}/one?x=2"),
+        (f"{OLD}/?p=1={NEW}/one", f"{OLD}/?p=12", None),
+        ([f"{OLD}={NEW}", f"{OLD}/a={NEW}/b", f"{NEW}={OLD}"], f"{OLD}/a/x", f"{NEW}/b/x"),
+    ],
+)
+def test_prefixes_match_at_a_boundary(rules, before, after):
+    assert locs(convert.rewrite([before], rewrite=rules)) == [after or before]
+
+
+def test_every_url_field_is_rewritten_and_no_prose():
+    def entry(site):
+        video = dict.fromkeys(
+            ("thumbnail_loc", "content_loc", "player_loc", "gallery_loc", "uploader_info"), site
+        )
+        return {
+            "loc": site,
+            "title": OLD,
+            "alternates": [{"href": site}, {"href": "android-app://a/b"}],
+            "images": [{"loc": site, "caption": OLD, "license": site}],
+            "videos": [video | {"description": OLD, "content_segment_locs": [{"loc": site}]}],
+            "extra": {"note": OLD},
+        }
+
+    assert next(convert.rewrite([entry(OLD)], rewrite={OLD: NEW})).to_dict() == entry(NEW)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("?utm_a=1&q=a+b%20&&utm_b#x?utm_c", "?q=a+b%20&#x?utm_c"),
+        ("?utm_a=1&sid=2", ""),
+        ("?", "?"),
+        ("?xsid=1", "?xsid=1"),
+    ],
+)
+def test_strip_param(before, after):
+    assert locs(convert.rewrite([A + before], strip_param=["utm_*", "sid"])) == [A + after]
+
+
+@pytest.mark.parametrize(
+    "table", [f"{A},{C}\n", f"Alt;Neu\r\n\r\n{A.upper()[:-1]}a;{C}\r\n", f"{A}\t{C}\n{A}\t{C}"]
+)
+def test_the_map_takes_whole_urls_and_comes_before_prefixes(table):
+    stream = convert.rewrite([A, A + "/x"], rewrite_map=save("map", table), rewrite={SITE: NEW})
+    assert locs(stream) == [C, f"{NEW}/a/x"]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [(f"{A},{C}", "two different"), (f"{B},", "two whole"), (f"/b,{C}", "two whole")],
+)
+def test_a_bad_map_row_is_a_failure(row, message):
+    with pytest.raises(convert.InputError, match=rf"map\.csv:3: .*{message}"):
+        list(convert.rewrite([A], rewrite_map=save("map.csv", f"from,to\n{A},{B}\n{row}\n")))
+
+
+def test_redirects_list_the_pages_that_changed_and_serve_as_a_map():
+    given = f"{OLD}/a,b\n{A}\n{B}?utm_x=1\n"
+    done = cli(
+        "--rewrite", f"{OLD}={NEW}", "--strip-param", "utm_*", "--redirects", "r.csv", stdin=given
+    )
+    assert files()["r.csv"].decode() == f'from,to\n"{OLD}/a,b","{NEW}/a,b"\n{B}?utm_x=1,{B}\n'
+    assert cli("--rewrite-map", "r.csv", stdin=given).locs == done.locs == [f"{NEW}/a,b", A, B]
+
+
+def test_set_and_drop():
+    table = f"URL,lastmod,Own,Keep,image_loc,image_title\n{A},2024-03-05,x,y,{B},T\n"
+    edits = (
+        "--set",
+        "priority=0,3",
+        "--set",
+        "Team=web",
+        "--drop",
+        "lastmod,own",
+        "--drop",
+        "images.title",
+    )
+    assert cli(*edits, stdin=table).entries == [
+        {"loc": A, "priority": 0.3, "images": [{"loc": B}], "extra": {"Keep": "y", "Team": "web"}}
+    ]
+    assert (
+        cli(*edits, "-t", "csv", stdin=table)
+        .out.partition("\n")[0]
+        .endswith("extensions,Keep,Team,extra")
+    )

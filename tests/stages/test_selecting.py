@@ -1,0 +1,48 @@
+import pytest
+
+import convert
+from tests.support import SITE, A, B, C, cli, files, save
+
+TABLE = f"""Address,Last Modified,priority,Status Code,image_loc
+{A},2024-03-05T23:30:00Z,0.50,200,{A}.png
+{B},2024-03-06,0.8,301,
+{C},,,,
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["--include", "/a", "--include", "/b", "--exclude", "b$"], [A]),
+        (["--since", "2024-03-06"], [B]),
+        (["--until", "2024-03-05"], [A, C]),
+        (["--since", "2024-03", "--until", "2024-03"], [A, B]),
+        (["--where", "Status Code=200"], [A]),
+        (["--where", "status_code!=200"], [B, C]),
+        (["--where", "Status Code~^[23]", "--where", "Address!~a$"], [B]),
+        (["--where", "priority=.5"], [A]),
+        (["--where", "lastmod="], [C]),
+        (["--where", "images.loc~png$"], [A]),
+        (["--where", "images!="], [A]),
+        (["--where", "title=x"], []),
+        (["--limit", 2], [A, B]),
+        (["--limit", 0], []),
+    ],
+    ids=str,
+)
+def test_conditions(arguments, expected):
+    done = cli(*arguments, stdin=TABLE)
+    assert (done.code, done.locs) == (0, expected)
+
+
+@pytest.mark.parametrize("condition", ["Statsu=200", "Statsu!=200"])
+def test_a_misspelt_column_is_an_error(condition):
+    done = cli("--where", condition, "-o", "a.csv", stdin=TABLE)
+    assert (done.code, files()) == (2, {})
+    assert "'Status Code'" in done.err
+
+
+def test_limit_stops_reading():
+    assert cli(save("a.txt", A), "missing.xml", "--limit", 1).code == 0
+    endless = (f"{SITE}/{number}" for number in range(10**12))
+    assert len(list(convert.limit(endless, 3))) == 3

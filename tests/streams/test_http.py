@@ -1,0 +1,213 @@
+import gzip
+import ssl
+import threading
+import time
+
+import pytest
+import trustme
+
+import convert
+from tests.server import Server
+from tests.support import SITE, A, B, C, cli, files, index, locs, save, url, urlset
+
+
+def redirect(to):
+    return 302, {"Location": to}, ""
+
+
+def test_redirects_are_followed_and_give_the_base(server):
+    server.routes |= {"/s.xml": redirect("new/s.xml"), "/new/s.xml": urlset(url("a"))}
+    assert cli(server.url + "/s.xml", "--base-url", SITE).locs == [server.url + "/new/a"]
+
+
+def test_content_encoding_on_top_of_gz(server):
+    server.routes["/s.xml.gz"] = (
+        200,
+        {"Content-Encoding": "gzip"},
+        gzip.compress(gzip.compress(urlset(A).encode())),
+    )
+    assert cli(server.url + "/s.xml.gz", "--strict").locs == [A]
+
+
+@pytest.mark.parametrize(
+    "robots", [(404, {}, ""), "User-agent: *\nDisallow:\n", "<html>Sitemap: x</html>"]
+)
+def test_a_bare_site_without_sitemap_lines_means_sitemap_xml(server, robots):
+    server.routes |= {"/robots.txt": robots, "/sitemap.xml": urlset(A)}
+    assert cli(server.url).locs == [A]
+
+
+def test_a_bare_site_means_its_robots_txt_and_children_picks_below_it(server):
+    server.routes |= {
+        "/robots.txt": f"User-agent: *\nSITEMAP: {server.url}/i.xml # all\nSitemap: /c.txt\n",
+        "/i.xml": index(server.url + "/a.xml", server.url + "/posts.xml"),
+        "/a.xml": urlset(A),
+        "/posts.xml": urlset(B),
+        "/c.txt": C,
+    }
+    assert cli(server.url + "/").locs == [A, B, C]
+    assert cli(server.url, "--children", "posts").locs == [B]
+
+
+def test_children_download_ahead_and_order_stays_fixed(server):
+    third_was_asked_for = threading.Event()
+
+    def first(handler):
+        handler.answer(urlset(A) if third_was_asked_for.wait(20) else (404, {}, ""))
+
+    def third(handler):
+        handler.answer(urlset(C))
+        third_was_asked_for.set()
+
+    children = [f"{server.url}/{name}" for name in ("1", "2", "3", "2", "i.xml")]
+    server.routes |= {"/i.xml": index(*children), "/1": first, "/2": urlset(B), "/3": third}
+    assert cli(server.url + "/i.xml").locs == [A, B, C]
+    assert sorted(server.paths) == ["/1", "/2", "/3", "/i.xml"]
+
+
+def test_limit_stops_downloading(server):
+    server.routes = {f"/{n}": urlset(A, B) for n in range(50)}
+    server.routes["/i.xml"] = index(*(server.url + path for path in server.routes))
+    assert cli(server.url + "/i.xml", "--limit", 1).locs == [A]
+    assert len(server.paths) <= 5
+
+
+def test_429_and_503_are_retried_and_retry_after_is_honoured(server):
+    times = []
+
+    def at(route):
+        return lambda handler: (times.append(time.monotonic()), handler.answer(route))
+
+    server.routes["/s.xml"] = [at((429, {"Retry-After": 2}, "")), at((503, {}, "")), at(urlset(A))]
+    assert cli(server.url + "/s.xml", "--timeout", 1.5).locs == [A]
+    assert times[1] - times[0] >= 2
+
+
+def stall(handler):
+    handler.server.closing.wait(60)
+
+
+def dripping(start):
+    def drip(handler):
+        handler.wfile.write(start)
+        while not handler.server.closing.wait(0.05):
+            handler.wfile.write(b" ")
+
+    return drip
+
+
+FAILURES = {
+    "404": ((404, {}, urlset(A)), "404"),
+    "503 for good": ((503, {}, ""), "503"),
+    "come back tomorrow": ((429, {"Retry-After": 86400}, ""), "asks to wait"),
+    "short body": ((200, {"Content-Length": 999}, f"{A}\n{B}/hal"), "ends early"),
+    "cut chunks": ((200, {"Transfer-Encoding": "chunked"}, "ff\r\nhttps://"), "ends early"),
+    "cut gzip": (gzip.compress(urlset(A).encode())[:-4], "ends early"),
+    "HTML": ("<html><title>Log in</title></html>", "HTML page"),
+    "loop": (redirect("/bad.xml"), "loop"),
+    "to a file": (redirect("file:///missing.xml"), "not an http or https URL"),
+    "to nonsense": (redirect("http://["), "not a"),
+    "stall": (stall, "timed out"),
+    "dripping body": (dripping(b"HTTP/1.1 200 OK\r\n\r\n<urlset>"), "timed out"),
+    "dripping headers": (dripping(b"HTTP/1.1 200 OK\r\nX:"), "timed out"),
+}
+
+
+@pytest.mark.parametrize(("route", "message"), FAILURES.values(), ids=FAILURES)
+def test_failures_name_the_url_and_keep_going_passes_them(server, route, message):
+    bad = server.url + "/bad.xml"
+    server.routes |= {
+        "/bad.xml": route,
+        "/i.xml": index(bad, server.url + "/c.xml"),
+        "/c.xml": urlset(C),
+    }
+    failed = cli(server.url + "/i.xml", "--timeout", 1, "-o", "out.xml")
+    assert (failed.code, files()) == (1, {})
+    assert failed.err.startswith(bad)
+    assert message in failed.err
+    assert server.paths.count("/bad.xml") <= 11
+    passed = cli(server.url + "/i.xml", "--timeout", 1, "--keep-going")
+    assert passed.code == 3
+    assert passed.locs in ([C], [A, C])
+
+
+@pytest.mark.parametrize("leads", [index, redirect])
+def test_another_host_needs_allow_host_and_never_sees_headers(server, other_server, leads):
+    server.routes["/i.xml"] = leads(other_server.url + "/s.xml")
+    other_server.routes["/s.xml"] = urlset(A)
+    arguments = (
+        f"http://user:secret@{server.host}/i.xml",
+        "--header",
+        "X-Key: k",
+        "--user-agent",
+        "mine",
+    )
+    refused = cli(*arguments)
+    assert (refused.code, other_server.paths) == (1, [])
+    assert f"--allow-host {other_server.host}" in refused.err
+    assert cli(*arguments, "--allow-host", other_server.host).locs == [A]
+    named, other = server.requests[-1][1], other_server.requests[0][1]
+    assert (named["X-Key"], named["Authorization"]) == ("k", "Basic dXNlcjpzZWNyZXQ=")
+    assert (other["X-Key"], other["Authorization"], other["User-Agent"]) == (None, None, "mine")
+
+
+def test_a_fetched_index_never_leads_to_a_file(server, tmp_path):
+    save("local.xml", urlset(A))
+    for child in (f"file://{tmp_path}/local.xml", "local.xml", f"{tmp_path}/local.xml"):
+        server.routes["/i.xml"] = index(child)
+        done = cli(server.url + "/i.xml")
+        assert (done.code, done.out) == (1, "")
+
+
+def test_headers_never_go_from_https_to_http(server, monkeypatch):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    secure = Server()
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    secure.routes["/s.xml"] = redirect(server.url + "/s.xml")
+    server.routes["/s.xml"] = urlset(A)
+    arguments = (save("i.xml", index(f"https://{secure.host}/s.xml")), "--fetch", "--header", "X-Key: k",
+                 "--allow-host", secure.host, "--allow-host", server.host)  # fmt: skip
+    with secure:
+        assert "CERTIFICATE_VERIFY_FAILED" in cli(*arguments).err
+        monkeypatch.setenv("SSL_CERT_FILE", save("ca.pem", authority.cert_pem.bytes()))
+        assert cli(*arguments).locs == [A]
+    assert (secure.requests[0][1]["X-Key"], server.requests[0][1]["X-Key"]) == ("k", None)
+
+
+def test_credentials_reach_no_output(server):
+    server.routes |= {"/i.xml": index("s.xml", "gone.xml"), "/s.xml": urlset(url("/a"), url(""))}
+    site = f"http://user:secret@{server.host}"
+    done = cli(
+        site + "/i.xml",
+        site + ":x/",
+        "--with-source",
+        "--keep-going",
+        "--report",
+        "r",
+        "--rejects",
+        "j",
+    )
+    assert done.entries == [{"loc": server.url + "/a", "source": server.url + "/s.xml"}]
+    assert "secret" not in done.err + str(files())
+    assert all(headers["Authorization"] for _, headers in server.requests)
+
+
+def test_a_local_index_uses_the_network_only_with_fetch(server):
+    server.routes["/far.xml"] = urlset(B)
+    save("near.xml", urlset(A))
+    save("i.xml", index(server.url + "/near.xml", server.url + "/far.xml"))
+    with pytest.raises(convert.InputError, match="--fetch"):
+        list(convert.read("i.xml"))
+    assert server.paths == []
+    assert locs(convert.read("i.xml", fetch=True)) == [A, B]
+    assert server.paths == ["/far.xml"]
+
+
+def test_proxy_variables(server, other_server, monkeypatch):
+    server.routes["/s.xml"], other_server.routes[server.url + "/s.xml"] = urlset(A), urlset(B)
+    monkeypatch.setenv("http_proxy", f"http://u:p@{other_server.host}")
+    assert cli(server.url + "/s.xml").locs == [B]
+    assert other_server.requests[0][1]["Proxy-Authorization"] == "Basic dTpw"
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert cli(server.url + "/s.xml").locs == [A]

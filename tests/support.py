@@ -1,0 +1,152 @@
+import io
+import json
+import resource
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import pytest
+from lxml import etree
+
+import convert
+
+PROJECT = Path(__file__).parent.parent
+SAMPLES = PROJECT / "samples"
+SHARED = PROJECT.parent / "shared"
+COMMAND = [sys.executable, "-m", "convert"]
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="there is no ../shared")
+
+SITE = "https://example.com"
+A, B, C = (f"{SITE}/{name}" for name in "abc")
+XMLNS = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
+PREFIXES = (
+    'xmlns:xhtml="http://www.w3.org/1999/xhtml" '
+    'xmlns:image="http://www.google.com/schemas/sitemap-image/1.1" '
+    'xmlns:video="http://www.google.com/schemas/sitemap-video/1.1" '
+    'xmlns:news="http://www.google.com/schemas/sitemap-news/0.9"'
+)
+
+
+def url(loc, more=""):
+    return f"<url><loc>{loc}</loc>{more}</url>"
+
+
+def urlset(*records):
+    """Record N is on line N + 2. A bare URL stands for its record."""
+    lines = "".join((url(text) if text.startswith("http") else text) + "\n" for text in records)
+    return (
+        f'<?xml version="1.0" encoding="UTF-8"?>\n<urlset {XMLNS} {PREFIXES}>\n{lines}</urlset>\n'
+    )
+
+
+def index(*locs):
+    lines = "".join(f"<sitemap><loc>{loc}</loc></sitemap>\n" for loc in locs)
+    return f"<sitemapindex {XMLNS}>\n{lines}</sitemapindex>\n"
+
+
+def rss(*items):
+    lines = "".join(f"<item>{item}</item>\n" for item in items)
+    return (
+        f'<rss version="2.0"><channel><title>T</title><link>{SITE}/</link>\n{lines}</channel></rss>'
+    )
+
+
+def pages(count):
+    return [f"{SITE}/page/{number}" for number in range(count)]
+
+
+def save(name, data):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data.encode() if isinstance(data, str) else data)
+    return name
+
+
+def files(folder="."):
+    """Every file below a folder, hidden ones too, with its bytes."""
+    found = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in found}
+
+
+class Drip(io.RawIOBase):
+    def __init__(self, data, size):
+        self._data, self._size = io.BytesIO(data), size
+
+    def read(self, size=-1):
+        return self._data.read(self._size)
+
+
+def parsed(data, name=None, **options):
+    """The entries in some text as dicts, and the report."""
+    data = data.encode() if isinstance(data, str) else data
+    source = save(name, data) if name else io.BytesIO(data)
+    report = convert.Report()
+    return [entry.to_dict() for entry in convert.read(source, report=report, **options)], report
+
+
+def locs(entries):
+    return [entry["loc"] if isinstance(entry, dict) else entry.loc for entry in entries]
+
+
+def written(entries, to, **options):
+    """Entries as text, and the report."""
+    output, report = io.BytesIO(), convert.Report()
+    convert.write(entries, output, to=to, report=report, **options)
+    return output.getvalue().decode(), report
+
+
+class Done:
+    def __init__(self, process):
+        self.code = process.returncode
+        self.raw = process.stdout or b""
+        self.out, self.err = self.raw.decode(errors="replace"), process.stderr.decode()
+        assert "Traceback" not in self.err, self.err
+
+    @property
+    def entries(self):
+        return [json.loads(line) for line in self.out.split("\n") if line]
+
+    @property
+    def locs(self):
+        return locs(self.entries)
+
+
+def cli(*arguments, stdin=b"", limits=None, **more):
+    """Run the real command. `limits` maps resource limits to their values."""
+
+    def restrict():
+        for kind, value in (limits or {}).items():
+            resource.setrlimit(kind, (value, value))
+
+    return Done(
+        subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **more},
+            preexec_fn=restrict if limits else None,
+            timeout=120,
+        )
+    )
+
+
+def start(*arguments, **more):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes | more)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+
+
+@cache
+def schema():
+    return etree.XMLSchema(etree.parse(SHARED / "xsd/all.xsd"))
+
+
+def assert_valid(xml):
+    schema().assertValid(etree.fromstring(xml.encode() if isinstance(xml, str) else xml))

@@ -1,0 +1,168 @@
+import gzip
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+import convert
+from tests.support import (
+    SITE,
+    A,
+    B,
+    C,
+    cli,
+    files,
+    index,
+    locs,
+    pages,
+    save,
+    start,
+    urlset,
+    wait_until,
+)
+
+
+@pytest.fixture(autouse=True)
+def _folder():
+    save("in/i.xml", index(f"{SITE}/a.xml", f"{SITE}/de/b.xml.gz"))
+    save("in/a.xml", urlset(A))
+    save("in/de/b.xml.gz", gzip.compress(urlset(B).encode()))
+    save("in/.hidden", "")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_keeps_the_layout_and_points_the_index_at_the_new_names(jobs):
+    done = cli(
+        "in",
+        "--out-dir",
+        "out",
+        "-t",
+        "xml",
+        "--compress",
+        "zstd",
+        "--jobs",
+        jobs,
+        "--include",
+        "/[ab]$",
+    )
+    assert done.code == 0
+    assert list(files("out")) == ["a.xml.zst", "de/b.xml.zst", "i.xml.zst"]
+    assert locs(convert.read("out/i.xml.zst")) == [A, B]
+
+
+def test_recompress_changes_only_an_index_whose_children_get_new_names():
+    convert.batch("in", out_dir="gz", recompress=True, compress="gzip")
+    assert gzip.decompress(files("gz")["a.xml.gz"]) == files("in")["a.xml"]
+    assert locs(convert.read("gz/i.xml.gz")) == [A, B]
+    save("gz/i.xml.gz", kept := index(f"{SITE}/a.xml.gz") + "<!-- mine -->")
+    convert.batch("gz", out_dir="gz", recompress=True, compress="gzip", level=9)
+    assert gzip.decompress(files("gz")["i.xml.gz"]).decode() == kept
+
+
+@pytest.mark.parametrize(("name", "out_dir"), [("in/A.txt", "out"), ("in/de/a.jsonl", "in/de")])
+def test_name_clashes_are_refused_before_any_work(name, out_dir):
+    save(name, A)
+    before = files()
+    done = cli("in/a.xml", "in/de" if out_dir == "in/de" else name, "--out-dir", out_dir)
+    assert (done.code, files()) == (2, before)
+    assert name in done.err
+
+
+def test_shards_never_touch_another_inputs_output():
+    for name in ("s.txt", "s-00001.txt"):
+        save(f"more/{name}", f"{A}\n{B}" if name == "s.txt" else C)
+    assert (
+        cli("more", "--out-dir", "out", "-t", "xml", "--max-urls", 1, "--base-url", SITE).code == 3
+    )
+    assert locs(convert.read("out/s-00001.xml")) == [C]
+
+
+def test_one_bad_input_does_not_stop_the_others():
+    save("in/b.xml", urlset(A)[:-20])
+    save("in/c.txt", "\n".join([*pages(20), "N/A"]))
+    sides = (
+        "--report",
+        "report",
+        "--rejects",
+        "rejects",
+        "--redirects",
+        "moved",
+        "--rewrite",
+        f"{A}={C}",
+    )
+    done = cli("in", "--out-dir", "out", "--jobs", 2, *sides)
+    assert done.code == 3
+    assert "in/b.xml:3: cut-off" in done.err
+    assert list(files("out")) == ["a.jsonl", "c.jsonl", "de/b.jsonl", "i.jsonl"]
+    rows = json.loads(files()["report"])["inputs"]
+    assert [(row["source"], row.get("outputs"), "error" in row) for row in rows[:2]] == [
+        ("in/a.xml", ["out/a.jsonl"], False),
+        ("in/b.xml", None, True),
+    ]
+    assert len(rows) == 5
+    assert json.loads(files()["rejects"])["line"] == 21
+    assert files()["moved"].decode() == f"from,to\n{A},{C}\n"
+
+
+def test_without_a_report_a_failure_raises_when_all_is_done():
+    save("in/0.xml", "")
+    with pytest.raises(convert.InputError, match=r"0\.xml"):
+        convert.batch("in", out_dir="out")
+    assert len(files("out")) == 3
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_workers_and_leaves_no_temporary_file(number):
+    os.mkfifo("slow.txt")
+    with (
+        start(
+            "slow.txt",
+            "in/a.xml",
+            "--out-dir",
+            "out",
+            "--jobs",
+            2,
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+        ) as process,
+        open("slow.txt", "w") as slow,
+    ):
+        print(*pages(5000), sep="\n", file=slow, flush=True)
+        wait_until(lambda: Path("out/a.jsonl").exists() and any(Path("out").glob(".slow*")))
+        process.send_signal(number)
+        assert process.wait(60) == 128 + number
+        assert process.stderr.read() == b""
+    assert list(files("out")) == ["a.jsonl"]
+
+
+def test_on_a_dask_cluster():
+    distributed = pytest.importorskip("distributed")
+    save("in/bad.xml", "<html>")
+    local, remote = convert.Report(), convert.Report()
+    convert.batch("in", out_dir="out", to="xml", report=local)
+    expected = files("out")
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with (
+        distributed.LocalCluster(
+            **settings, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        client.run(os.chdir, "/")
+        for _ in range(2):  # The second run must not be answered from Dask's cache.
+            shutil.rmtree("out")
+            remote = convert.Report()
+            convert.batch(
+                "in", out_dir="out", to="xml", report=remote, executor=client.get_executor()
+            )
+            assert files("out") == expected
+    assert (
+        (remote.written, remote.counts) == (local.written, local.counts) == (4, {"unrecognised": 1})
+    )

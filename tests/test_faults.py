@@ -1,0 +1,150 @@
+"""What is on disk after a run that did not end well."""
+
+import gzip
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import convert
+from tests.support import (
+    SAMPLES,
+    SITE,
+    A,
+    B,
+    cli,
+    files,
+    locs,
+    pages,
+    parsed,
+    save,
+    start,
+    urlset,
+    wait_until,
+)
+
+PUBLISH = ("-o", "out/sitemap.xml", "--max-urls", 1000, "--base-url", SITE)
+MANY = "".join(f"{page}/new\n" for page in pages(20_000))
+
+
+@pytest.fixture
+def earlier():
+    convert.write(pages(3), "out/sitemap.xml", max_urls=1, base_url=SITE)
+    return files("out")
+
+
+@pytest.mark.parametrize(
+    "more", [(), ("--dedupe", "--temp-dir", "out"), ("--compress", "gzip")], ids=str
+)
+def test_a_full_disk(earlier, more):
+    done = cli(*PUBLISH, *more, stdin=MANY, limits={resource.RLIMIT_FSIZE: 2000})
+    assert (done.code, files("out")) == (1, earlier)
+    assert done.err.count("\n") == 1
+    assert "write-failed: File too large" in done.err
+
+
+def test_a_full_disk_behind_unbuffered_standard_output(monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    with open("out.txt", "wb") as output:
+        assert (
+            cli(SAMPLES / "pages.xml", stdout=output, limits={resource.RLIMIT_FSIZE: 400}).code == 1
+        )
+
+
+def test_a_broken_last_input(earlier):
+    inputs = save("a.txt", MANY), save("b.xml", urlset(A, B)[:-20])
+    done = cli(*inputs, *PUBLISH, "--redirects", "out/r.csv", "--rewrite", f"{A}={B}")
+    assert (done.code, files("out")) == (1, earlier)
+    assert done.err == "b.xml:4: cut-off: the document ends inside this <url>\n"
+
+
+def test_a_rename_that_fails_half_way_is_undone(earlier, monkeypatch):
+    replace = os.replace
+
+    def failing(old, new):
+        if Path(new).name == "sitemap.xml":
+            raise PermissionError(13, "Permission denied")
+        replace(old, new)
+
+    monkeypatch.setattr(os, "replace", failing)
+    with pytest.raises(convert.OutputError, match="Permission denied"):
+        convert.write([A] * 5, "out/sitemap.xml", max_urls=1, base_url=SITE)
+    assert files("out") == earlier
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal(earlier, number):
+    os.mkdir("temp")
+    table = save("map.csv", f"{A},{B}\n")
+    with start(
+        *PUBLISH,
+        "--rewrite-map",
+        table,
+        "--temp-dir",
+        "temp",
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(MANY.encode())
+        process.stdin.flush()
+        wait_until(lambda: len(os.listdir("out")) > len(earlier) + 5)
+        process.send_signal(number)
+        assert process.wait(60) == 128 + number
+        assert process.stderr.read() == b""
+    assert (files("out"), os.listdir("temp")) == (earlier, [])
+
+
+# Runs the command, and kills it just before its Nth change to a folder.
+KILLER = """
+import os, sys
+from convert.cli import main
+
+left = int(sys.argv.pop(1))
+
+def count(event, arguments):
+    global left
+    if event in ("os.rename", "os.remove", "os.link") or (event == "open" and "out/" in str(arguments[0])):
+        left -= 1
+        if left < 0:
+            os.kill(os.getpid(), 9)
+
+sys.addaudithook(count)
+main()
+"""
+
+
+@pytest.mark.parametrize("shards", [2, 4])
+def test_sigkill_at_any_step(shards):
+    new = [f"{page}/new" for page in pages(shards)]
+    arguments = [
+        save("a.txt", "\n".join(new)),
+        "-o",
+        "out/sitemap.xml",
+        "--max-urls",
+        "1",
+        "--base-url",
+        SITE,
+    ]
+    for step in range(100):
+        convert.write(pages(3), "out/sitemap.xml", max_urls=1, base_url=SITE)
+        code = subprocess.run(
+            [sys.executable, "-c", KILLER, str(step), *arguments], capture_output=True
+        ).returncode
+        for visible in Path("out").glob("[!.]*"):
+            assert len(list(convert.read(visible))) in (1, 3, shards)
+        if code != -signal.SIGKILL:
+            break
+    assert (code, locs(convert.read("out/sitemap.xml"))) == (0, new)
+    assert step > 10
+
+
+@pytest.mark.parametrize("to", ["xml", "json"])
+def test_on_a_pipe_a_failed_run_leaves_the_output_visibly_cut(to):
+    arguments = (save("a.txt", MANY * 2), "missing.xml", "-t", to)
+    with pytest.raises(convert.CutOffError):
+        parsed(cli(*arguments).raw)
+    with pytest.raises(EOFError):
+        gzip.decompress(cli(*arguments, "--compress", "gzip").raw)

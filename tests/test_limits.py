@@ -1,0 +1,133 @@
+"""Past each limit the real command refuses clearly, within 500 MB and a minute of CPU."""
+
+import gzip
+import resource
+
+import pytest
+import zstandard
+
+from convert import limits
+from tests.support import (
+    SITE,
+    A,
+    B,
+    C,
+    cli,
+    files,
+    index,
+    locs,
+    pages,
+    parsed,
+    rss,
+    save,
+    url,
+    urlset,
+)
+
+CAPS = {resource.RLIMIT_DATA: 500 * 1000 * 1000, resource.RLIMIT_CPU: 60}
+HUGE = 5 * limits.RECORD_SIZE
+OPEN = urlset(A).removesuffix("</urlset>\n")
+LAUGHS = '<!DOCTYPE urlset [<!ENTITY a "ha"><!ENTITY b "&a;&a;">]>'
+
+
+def layered(count):
+    return gzip.compress(layered(count - 1)) if count else A.encode()
+
+
+def bomb():
+    packer = zstandard.ZstdCompressor().compressobj()
+    spaces = b" " * limits.MIB
+    return (
+        packer.compress(OPEN.encode())
+        + b"".join(packer.compress(spaces) for _ in range(2000))
+        + packer.flush()
+    )
+
+
+def wide_window():
+    parameters = zstandard.ZstdCompressionParameters(window_log=28, write_content_size=False)
+    packer = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    return packer.compress(A.encode()) + packer.flush()
+
+
+REFUSED = {
+    "XML text": (lambda: urlset(url(A + "🍵" * (HUGE // 4))), "8 MiB"),
+    "XML attribute": (lambda: urlset(f'<url a="{"x" * HUGE}"/>'), "8 MiB"),
+    "XML comment": (lambda: OPEN + "<!--" + "x" * HUGE, "8 MiB"),
+    "XML CDATA": (lambda: rss(f"<title><![CDATA[{'x' * HUGE}]]></title>"), "8 MiB"),
+    "XML elements": (lambda: urlset(url(A, "<a/>" * 1_000_000)), "100,000"),
+    "XML depth in a record": (lambda: urlset(url(A, "<a>" * 10**6)), "100 levels"),
+    "XML depth outside": (lambda: OPEN + "<a>" * 10**6, "100 levels"),
+    "text line": (lambda: A + "x" * HUGE, "8 MiB"),
+    "CSV cell": (lambda: f'loc,title\n{A},"' + "x\n" * (HUGE // 2), "8 MiB"),
+    "CSV columns": (lambda: "loc" + "," * 20_000 + "x\n", "16,384"),
+    "JSONL line": (lambda: f'{{"loc":"{A}","title":"{"x" * HUGE}"}}', "8 MiB"),
+    "JSON string": (lambda: f'["{A}","{"x" * HUGE}"]', "8 MiB"),
+    "JSON object": (lambda: f'[{{"loc":"{A}","a":[{"1," * (HUGE // 2)}1]}}]', "8 MiB"),
+    "JSON depth": (lambda: "[" * 10**6, "100 levels"),
+    "JSONL depth": (lambda: f'{{"loc":"{A}"}}\n{{"loc":"{A}","a":{"[" * 10**6}', "100 levels"),
+    "JSONL depth just past": (
+        lambda: f'{{"loc":"{A}","a":{"[" * 150 + "1" + "]" * 150}}}',
+        "100 levels",
+    ),
+    "layers": (lambda: layered(5), "4 layers"),
+    "expansion": (bomb, "500 times"),
+    "window": (wide_window, "128 MiB"),
+    "children": (lambda: index(*pages(200_001)), "200,000"),
+    "entities": (lambda: LAUGHS + urlset(url("&b;")).partition("\n")[2], "entity-refused"),
+    "external entity": (
+        lambda: '<!DOCTYPE rss [<!ENTITY e SYSTEM "secret.txt">]>' + rss("<link>&e;</link>"),
+        "entity-refused",
+    ),
+    "entity after junk": (lambda: "junk\n" + LAUGHS + urlset(A), "entity-refused"),
+}
+
+
+@pytest.mark.parametrize(("make", "message"), REFUSED.values(), ids=REFUSED)
+def test_refusal(make, message):
+    done = cli(save("input", make()), "-o", "out.xml", limits=CAPS)
+    assert done.code == 1
+    assert done.err.splitlines()[-1].startswith("input")
+    assert message in done.err
+    assert list(files()) == ["input"]
+
+
+def test_index_depth():
+    for depth in range(6):
+        save(f"{depth}.xml", index(f"{SITE}/{depth + 1}.xml"))
+    save("6.xml", urlset(A))
+    assert cli("1.xml").locs == [A]
+    assert "deeper than the limit of 5" in cli("0.xml").err
+
+
+ALMOST = limits.RECORD_SIZE - 1000
+# Sizes at which anything quadratic would run out of CPU.
+TAKEN = {
+    "XML text": (lambda: urlset(url(A, f"<a>{'x' * ALMOST}</a>")), 1),
+    "XML attribute": (lambda: urlset(url(A, f'<a b="{"x" * ALMOST}"/>')), 1),
+    "bare ampersands": (lambda: urlset(url(A, f"<a>{'&' * 10**6}</a>")), 1),
+    "unclosed CDATA": (
+        lambda: urlset(A, *["<url><![CDATA[</url>"] * 100_000, url(f"<![CDATA[{B}]]>")),
+        2,
+    ),
+    "unclosed comments": (lambda: urlset(A, "<!-- <? " * 300_000, B), 2),
+    "CSV cell": (lambda: f'loc,title\n{A},"' + "x\n" * (ALMOST // 2) + '"', 1),
+    "stray quotes": (lambda: f"loc,title\n{A},T\n" + f'{B},"T\n' * 50_000 + f'{C},"T"\n', 2),
+    "JSON string": (lambda: f'[{{"loc":"{A}","title":"{"x," * (ALMOST // 2 - 50_000)}"}}]', 1),
+    "JSONL containers": (
+        lambda: f'{{"loc":"{A}"}}\n{{"loc":"{A}","a":[{"{}," * (ALMOST // 3)}1]}}',
+        2,
+    ),
+    "layers": (lambda: layered(4), 1),
+}
+
+
+@pytest.mark.parametrize(("make", "count"), TAKEN.values(), ids=TAKEN)
+def test_below_the_limits(make, count):
+    assert len(cli(save("input", make()), "-t", "txt", limits=CAPS).out.split()) == count
+
+
+def test_an_ordinary_doctype_is_never_loaded(server):
+    data = f'<!DOCTYPE rss SYSTEM "{server.url}/rss.dtd">' + rss(f"<link>{SITE}/caf&eacute;</link>")
+    assert locs(parsed(data)[0]) == [f"{SITE}/café"]
+    assert server.paths == []

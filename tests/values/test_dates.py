@@ -1,0 +1,82 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from convert.values import dates
+from tests import strategies
+from tests.support import A, cli, parsed
+
+SPELLINGS = {
+    "2024": ["2024"],
+    "2024-03": ["2024-03", "March 2024"],
+    "2024-02-29": ["2024-02-29"],
+    "2024-03-05": ["2024/3/5", "05.03.2024", "5.3.24", "20240305", "5-Mar-24", "March 5th, 2024", "2024年3月5日", "45356"],
+    "2024-03-25": ["25/03/2024", "3/25/2024"],
+    "2024-03-05T14:30:00": ["2024-03-05 14:30", "Mar 5, 2024 2:30 PM", "Tue Mar  5 14:30:00 2024"],
+    "2024-03-05T14:30:00Z": ["2024-03-05t14:30z", "20240305T143000Z", "1709649000"],
+    "2024-03-05T14:30:00.250Z": ["1709649000250", "2024-03-05T14:30:00,250Z"],
+    "2024-03-05T14:30:00+00:00": ["Tue, 05 Mar 2024 14:30:00 GMT", "5 Mar 2024 14:30 -0000", "2024-03-05 14:30:00 UTC"],
+    "2024-03-05T14:30:00+02:00": ["2024-03-05 14:30:00+02", "5 Mar 2024 14:30 CEST", "Tue Mar 05 2024 14:30:00 GMT+0200 (EET)"],
+    "2024-03-06T00:00:00Z": ["2024-03-05T24:00:00Z"],
+    None: ["0001-01-01T00:00:00Z", "Mon, 01 Jan 0001 00:00:00 +0000"],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"), [(text, iso) for iso in SPELLINGS for text in SPELLINGS[iso]]
+)
+def test_spellings(text, iso):
+    assert dates.parse(text) == iso
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2023-02-29",
+        "2024-13-01",
+        "0000-00-00",
+        "5",
+        "soon",
+        "2024-03-05T25:00Z",
+        "2024-03-05 10:00 IST",
+        "2024-03-05T10:00+15:00",
+    ],
+)
+def test_nothing_is_invented(text):
+    entries, report = parsed(f"loc\tlastmod\n{A}\t{text}")
+    assert entries == [{"loc": A, "extra": {"invalid_lastmod": text}}]
+    assert report.counts == {"invalid-value": 1}
+
+
+def test_an_ambiguous_date_needs_the_order():
+    data = f"loc,lastmod\n{A},03/05/2024\n"
+    done = cli(stdin=data)
+    assert (done.code, done.entries) == (
+        3,
+        [{"loc": A, "extra": {"invalid_lastmod": "03/05/2024"}}],
+    )
+    assert "<stdin>:2: ambiguous-date" in done.err
+    assert parsed(data, date_order="dmy")[0][0]["lastmod"] == "2024-05-03"
+    assert parsed(data, date_order="mdy")[0][0]["lastmod"] == "2024-03-05"
+
+
+def test_timezone_applies_to_zoneless_times_alone():
+    given = ["2024-01-05T10:00:00", "2024-07-05T10:00:00.5", "2024-07-05", "2024-07-05T10:00:00Z"]
+    entries, _ = parsed(
+        "loc,lastmod\n" + "".join(f"{A},{text}\n" for text in given), timezone="Europe/Berlin"
+    )
+    assert [entry["lastmod"] for entry in entries] == [
+        given[0] + "+01:00",
+        given[1] + "+02:00",
+        *given[2:],
+    ]
+
+
+@given(
+    st.lists(
+        strategies.dates | st.sampled_from(["2024", "2024-03", "2024-01-01T00:00:00+14:00"]),
+        min_size=1,
+    )
+)
+def test_newest_compares_instants(isos):
+    assert dates.instant(dates.newest(isos)) == max(map(dates.instant, isos))

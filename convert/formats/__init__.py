@@ -82,13 +82,14 @@ def by_suffix(file_name: str) -> Format | None:
 
 
 def sniff(head: Head) -> Format | None:
-    return next((row for row in registry() if row.sniffer and row.sniffer(head)), None)
+    rows = () if head.is_binary else registry()
+    return next((row for row in rows if row.sniffer and row.sniffer(head)), None)
 
 
 def unrecognised(head: Head) -> InputError:
     if not head.content:
         message = "the input is empty; if an empty list is meant, pass -f jsonl"
-    elif "\0" in head.text:
+    elif head.is_binary:
         message = "the input is binary; if it is UTF-16 or UTF-32 text, pass --encoding"
         if head.text.startswith("PK"):
             message = "this is a zip archive or a workbook; unpack it, or save the sheet as CSV"

@@ -26,6 +26,12 @@ class Head:
         self.suffix = suffix
         self.is_whole = is_whole
 
+    @property
+    def is_binary(self) -> bool:
+        """A stray NUL does not make it so."""
+        start = self.text[:100]
+        return start.count("\0") * 10 > len(start) or start.startswith("PK\3\4")
+
     @cached_property
     def lines(self) -> list[str]:
         """The first whole lines with their ends, or the start of a very long first one."""

@@ -12,7 +12,7 @@ from convert.values.text import trim
 
 def _sniff(head: Head) -> bool:
     found = sum(map(urls.looks_like_url, head.content))
-    if not found or "\0" in head.text[:100] or head.content[0].startswith("<"):
+    if not found or head.content[0].startswith("<"):
         return False
     return head.suffix == ".txt" or 2 * found >= len(head.content)
 
@@ -20,7 +20,7 @@ def _sniff(head: Head) -> bool:
 def _read(document: Document) -> Iterator[Iterable[Entry]]:
     document.bare_words = not any(map(urls.is_web, document.head.content))
     sample = document.head.content
-    for mark in ",;|":
+    for mark in "" if document.head.suffix == ".txt" else ",;|":
         if len(sample) > 1 and {line.count(mark) for line in sample} == {
             sample[0].count(mark) or -1
         }:

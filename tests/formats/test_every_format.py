@@ -15,6 +15,7 @@ import convert
 from convert import formats
 from tests import strategies
 from tests.support import (
+    PROJECT,
     SAMPLES,
     SITE,
     A,
@@ -57,7 +58,7 @@ def example(row):
 def test_round_trip_of_the_fields_that_it_holds(row, data):
     entries = data.draw(strategies.entries_for(row))
     text, _ = written(entries, row.name)
-    back, report = parsed(text, no_follow=True)
+    back, report = parsed(text, "a" + row.suffixes[0], no_follow=True)
     assert back == entries
     assert report.inputs[0].format == row.name
     assert not report.counts
@@ -145,23 +146,8 @@ def test_feedparser_reads_written_feeds(row):
     assert report.counts["derived-value"]
 
 
-PLUGIN = """
-from convert.formats import Format, Writer
-
-def read(document):
-    for first, lines in document.lines():
-        found = (document.entry({"loc": line[3:]}, n) for n, line in enumerate(lines, first))
-        yield filter(None, found)
-
-class GeminiWriter(Writer):
-    def record(self, entry):
-        return f"=> {self.url(entry)}\\n"
-
-GEMINI = Format(
-    name="gemini", suffixes=(".gmi",), sniffer=lambda head: head.text.startswith("=> "),
-    reader=read, writer=GeminiWriter,
-)
-"""
+# The example from the manual.
+PLUGIN = (PROJECT / "docs/python.md").read_text("utf-8").split("```python")[-1].partition("```")[0]
 
 
 def test_an_installed_package_adds_a_format(monkeypatch):

@@ -115,3 +115,9 @@ def test_a_stored_source_is_kept_and_messages_name_the_file_at_hand():
     assert cli(name, "--with-source").entries[0]["source"] == "old.xml"
     assert "does not hold: source (1); see --with-source" in cli(name).err
     assert "stored.jsonl:1: url-encoded" in cli(name, "-t", "txt").err
+
+
+def test_nan_as_python_writes_it_does_not_cost_the_line():
+    lines = [{"loc": A, "title": float("nan"), "priority": float("inf")}, {"loc": B}]
+    entries, _ = parsed("\n".join(map(json.dumps, lines)))
+    assert entries == [{"loc": A, "extra": {"invalid_priority": "Infinity"}}, {"loc": B}]

@@ -3,6 +3,7 @@
 import gzip
 import io
 from contextlib import suppress
+from xml.etree import ElementTree
 
 import zstandard
 from hypothesis import given, settings
@@ -50,7 +51,7 @@ def test_mutated_input_yields_entries_or_a_convert_error(data, to, base_url):
         convert.run(io.BytesIO(data), output=output, to=to, dedupe=True, report=report, **options)
         assert report.read == report.written + report.left_out + report.duplicates
         if to in ("xml", "index", "rss", "atom"):
-            etree.fromstring(output.getvalue(), etree.XMLParser(recover=False, ns_clean=True))
+            ElementTree.fromstring(output.getvalue())
         if to != "html":
             named = to if formats.writable(to).may_be_blank else None
             assert len(parsed(output.getvalue(), from_=named, no_follow=True)[0]) == report.written

@@ -164,3 +164,7 @@ def test_a_line_break_in_a_url_is_reported_and_cannot_start_a_line():
     entries, report = parsed(f'loc,title\n"{A}\nx",T')
     assert report.counts == {"control-character": 1}
     assert written(entries, "txt")[0] == f"{A}%0Ax\n"
+
+
+def test_a_stray_nul_does_not_make_a_table_binary():
+    assert locs(parsed(f"loc,title\n{A},T\0\n")[0]) == [A]

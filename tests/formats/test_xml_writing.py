@@ -69,7 +69,7 @@ def test_invalid_extension_content_is_carried_over_and_reported(given):
     "extension",
     [
         "<a>",
-        "<a/><b/>",
+        "<a/><b/>", '<a xmlns="urn:{}"/>', '<a xmlns="urn:x"><b:c xmlns:b="urn:²"/></a>',
         f"</url><url><loc>{B}</loc>",
         f"<loc>{B}</loc>",
         '<!DOCTYPE a [<!ENTITY e "x">]><a/>',

@@ -44,10 +44,7 @@ def _entries(document: Document, first: int, lines: list[str]) -> Iterator[Entry
         if is_comment(text):
             continue
         try:
-            # sitemap.js takes bare URLs between the objects.
-            value = (
-                text if urls.looks_like_url(text) else msgspec.json.decode(text.removesuffix(","))
-            )
+            value = _value(document, text, number)
         except RecursionError:
             raise nested_too_deep(number) from None
         except ValueError as error:
@@ -59,3 +56,19 @@ def _entries(document: Document, first: int, lines: list[str]) -> Iterator[Entry
         except InputError as error:
             error.line = number
             raise
+
+
+def _value(document: Document, text: str, line: int) -> object:
+    if urls.looks_like_url(text):  # sitemap.js takes bare URLs between the objects.
+        return text
+    try:
+        return msgspec.json.decode(text.removesuffix(","))
+    except ValueError:
+        if "NaN" not in text and "Infinity" not in text:
+            raise
+    import json
+
+    # Python's own json module writes these, and NaN for a data frame's empty cell.
+    value = json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
+    document.problem("respelled", "JSON has no NaN or Infinity; read as absent, and as text", line)
+    return value

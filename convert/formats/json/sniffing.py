@@ -13,7 +13,7 @@ _LIST_KEY = rf'"(?:{"|".join(LIST_KEYS)})"\s*:\s*\['
 
 def shape_of(head: Head) -> str | None:
     """Either "lines", "document" or None."""
-    if not head.content or "\0" in head.text[:100]:
+    if not head.content:
         return None
     first, *others = head.content
     objects = sum(line.startswith("{") and line.endswith(("}", "},")) for line in others)

@@ -163,6 +163,10 @@ def _checked(text: str) -> tuple[str, str]:
         tree.feed(tree.guarded_parser(" "), xml)
     except (tree.Malformed, InputError):
         return "", "it is not one well-formed element"
+    # Some parsers refuse the whole file for one such namespace.
+    uris = {each.scope.uri(each.tag.rpartition(":")[0]) for each in node.walk()}
+    if not all(re.fullmatch(r"[\w.~!$&'()*+,;=:@/?#%-]*", uri, re.ASCII) for uri in uris):
+        return "", "its namespace is not a URI"
     is_link = (node.space, node.name) == ("xhtml", "link")
     if is_link or node.space not in ("", "sitemap", *PART_SPACES):
         return xml, _schema_fault(node)

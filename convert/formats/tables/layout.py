@@ -49,7 +49,7 @@ class Layout(NamedTuple):
 
 def delimiter_of(head: Head) -> str | None:
     """None unless this is a table rather than a list of URLs."""
-    if not head.content or head.content[0].startswith("<") or "\0" in head.text[:100]:
+    if not head.content or head.content[0].startswith("<"):
         return None
     layout = find_layout(head)
     if layout is None:

@@ -1,0 +1,133 @@
+"""Every example in the manual runs, and nothing is missing from it."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import convert
+from convert import formats
+from convert.checking.findings import ERRORS, WARNINGS
+from convert.cli.commands import MAIN, SUBCOMMANDS
+from convert.options import RunOptions, flag
+from convert.problems import EFFECTS
+from tests.support import COMMAND, PROJECT, SAMPLES, cli, save
+
+PAGES = {
+    path.name: path.read_text("utf-8")
+    for path in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+}
+
+
+def each_block(language):
+    found = [
+        pytest.param(block, id=f"{name}-{number}")
+        for name, text in PAGES.items()
+        for number, block in enumerate(re.findall(rf"(?ms)^```{language}\n(.*?)^```", text))
+    ]
+    assert found
+    return pytest.mark.parametrize("block", found)
+
+
+@pytest.fixture(autouse=True)
+def _as_in_a_checkout(monkeypatch, server):
+    shutil.copytree(SAMPLES, "samples")
+    Path(save("bin/sitemap-convert", f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')).chmod(0o755)
+    monkeypatch.setenv("PATH", os.path.abspath("bin"), prepend=os.pathsep)
+    monkeypatch.setenv("SITE", server.url)
+    server.routes["/sitemap.xml"] = (SAMPLES / "pages.xml").read_bytes()
+
+
+def shell(script):
+    return subprocess.run(
+        ["bash", "-ec", script], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+
+@each_block("sh")
+def test_commands_succeed(block):
+    done = shell("set -o pipefail\n" + block)
+    assert done.returncode == 0, done.stdout
+
+
+@each_block("console")
+def test_transcripts_are_true(block):
+    steps = re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", block)
+    assert steps
+    assert [(command, shell(command).stdout) for command, _ in steps] == steps
+
+
+@each_block("python")
+def test_programs_run(block):
+    done = subprocess.run(
+        [sys.executable, save("example.py", block)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("name", ["", *SUBCOMMANDS])
+def test_the_examples_in_help_run(name):
+    examples = re.findall(r"(?m)^  (sitemap-convert .*)", cli(*name.split(), "--help").out)
+    assert examples
+    assert {shell(example).returncode for example in examples} == {3 if name == "diff" else 0}
+
+
+def first_cells(page):
+    return re.findall(r"(?m)^\| (`.*?) \|", PAGES[page])
+
+
+def test_every_option_is_documented_once_and_has_its_keyword():
+    documented = re.findall(r"--[a-z-]+", " ".join(first_cells("options.md")))
+    commands = (MAIN, *SUBCOMMANDS.values())
+    real = {
+        name
+        for command in commands
+        for option in command.params
+        for name in option.opts
+        if name[:2] == "--"
+    }
+    assert sorted(documented) == sorted(real)
+    named_elsewhere = {
+        "--output",
+        "--out-dir",
+        "--jobs",
+        "--report",
+        "--rejects",
+        "--quiet",
+        "--version",
+    }
+    options = {option.opts[-1] for option in MAIN.params[1:]}
+    assert options - named_elsewhere == set(map(flag, RunOptions.__annotations__))
+
+
+def test_every_problem_code_is_documented_once():
+    listing = PAGES["problems.md"].partition("## The report")[0]
+    assert sorted(re.findall(r"(?m)^\| `([a-z0-9-]+)` \|", listing)) == sorted(
+        [*EFFECTS, *ERRORS, *WARNINGS]
+    )
+
+
+def test_every_code_in_the_source_is_a_known_one():
+    source = "".join(path.read_text("utf-8") for path in PROJECT.glob("convert/**/*.py"))
+    before = r"(?:problem|leave_out|report\.add|notify|note|say|UnusableUrl|append\()\(\s*|code ?= ?|yield \(?\s*"
+    used = set(re.findall(rf'(?:{before})"([a-z][a-z0-9-]+)"', source))
+    assert len(used) > 60
+    assert used <= {*EFFECTS, *ERRORS, *WARNINGS}
+
+
+def test_every_format_and_public_name_is_documented():
+    assert {f"`{row.name}`" for row in formats.registry()} <= set(first_cells("formats.md"))
+    assert [name for name in convert.__all__ if f"`{name}" not in PAGES["python.md"]] == []
+
+
+def test_links_lead_somewhere():
+    for name, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+            path = PROJECT / ("" if name == "README.md" else "docs") / (target or name)
+            assert path.exists()
+            assert not anchor or f"## {anchor.replace('-', ' ')}\n" in PAGES[path.name].lower()

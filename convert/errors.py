@@ -83,3 +83,8 @@ def record_too_large(line: int | None) -> LimitError:
 
 def nested_too_deep(line: int | None = None) -> LimitError:
     return LimitError(f"nesting is deeper than the limit of {limits.NESTING} levels", line=line)
+
+
+def too_many_elements(line: int | None = None) -> LimitError:
+    most = limits.RECORD_ELEMENTS
+    return LimitError(f"a record has more elements than the limit of {most:,}", line=line)

@@ -6,6 +6,7 @@ from convert import formats, limits
 from convert.entry import Entry
 from convert.errors import InputError
 from convert.formats import Document, Format, Head
+from convert.formats.sitemap import INDEX, XML
 from convert.options import ReadOptions
 from convert.report import InputRow, Report
 from convert.streams.decoding import Decoder
@@ -43,6 +44,8 @@ class OpenInput:
     def detect(self, named: Format | None) -> None:
         row = named or formats.sniff(self.look()) or formats.sniff(self.look(_LONG_HEAD_SIZE))
         head = self.look() if named else self.document.head
+        if named is XML and INDEX.sniffer and INDEX.sniffer(head):  # To its users, an index is XML.
+            row = INDEX
         if row is None or (head.is_whole and not head.content and not row.may_be_blank):
             raise self.document.text.failure or formats.unrecognised(head)
         self.format, self.row.format = row, row.name

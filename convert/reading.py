@@ -18,7 +18,7 @@ from convert.options import Input, ReadOptions, flattened, refuse_unknown, regex
 from convert.report import InputRow, Report
 from convert.stream import Batches, EntryStream, Origin, report_for
 from convert.streams.decoding import check_encoding
-from convert.streams.sources import FileSource, Source, identity, local_source
+from convert.streams.sources import FileSource, Source, local_source
 from convert.streams.spill import check_temp_dir
 from convert.values import urls
 
@@ -125,7 +125,7 @@ class Traversal:
     def _is_new(self, visit: Visit) -> bool:
         """A child is read once, even if it is an input too. An input may be given twice."""
         source = visit.source
-        key = identity(source.path) if source.path else source.url and _url_key(source.url)
+        key = _url_key(source.url) if source.url else source.identity()
         if key and (key in self._read_as_child or (visit.parent and key in self._read_as_input)):
             place = (visit.listed.file, visit.listed.line) if visit.listed else ()
             self.origin.report.add("repeated-child", f"{source.name} is read only once", *place)
@@ -139,8 +139,8 @@ class Traversal:
         opened = OpenInput(visit.source, self._options, report, self._advance)
         opened.document.pedantic = self.pedantic
         report.inputs.append(opened.row)
-        if visit.source.path:
-            self.origin.files.add(identity(visit.source.path))
+        if file := visit.source.identity():
+            report.input_identities.add(file)
         with self._passing_failures(), closing(opened):
             try:
                 opened.detect(None if visit.parent else self._named)
@@ -192,7 +192,7 @@ class Traversal:
     def _follow(self, parent: Visit, children: list[Child]) -> Batches:
         files: dict[str, str] = {}
         if path := parent.source.path:
-            indexes = [identity(v.source.path) for v in parent.ancestry if v.source.path]
+            indexes = [visit.source.identity() for visit in parent.ancestry]
             files = self._finder.find((child.loc for child in children), path.parent, indexes)
         planned = self._plan(parent, children, files)
         ahead: deque[Visit | InputError] = deque()

@@ -16,7 +16,7 @@ class Writable(Protocol):
     def write(self, data: bytes, /) -> object: ...
 
 
-class InputRow(msgspec.Struct, omit_defaults=True, gc=False):
+class InputRow(msgspec.Struct, gc=False):
     """One file or URL that was read."""
 
     source: str
@@ -57,6 +57,8 @@ class Report:
         self.problems: list[Problem] = []
         self.unheld: Counter[str] = Counter()
         self.inputs: list[InputRow] = []
+        # Device and inode, by which `write` knows that it would overwrite an input.
+        self.input_identities: set[tuple[int, int]] = set()
         self.files: list[str] = []
         self.error: Problem | None = None
 

@@ -25,7 +25,6 @@ class Origin(Struct):
 
     report: Report
     formats: set[Format] = set()
-    files: set[tuple[int, int] | None] = set()
     # The first table's columns, each with the field that it fills or None.
     columns: dict[str, str | None] = {}
     # The columns of every table so far.

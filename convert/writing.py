@@ -18,7 +18,7 @@ from convert.options import Output, WriteOptions, refuse_unknown
 from convert.report import Report
 from convert.sharding import Splitter
 from convert.stages.ordering import sorted_by, spooled
-from convert.stream import Entries, EntryStream, Origin, as_stream
+from convert.stream import Entries, EntryStream, as_stream
 from convert.streams.publishing import Publication, StagedFile
 from convert.streams.sources import identity
 from convert.streams.spill import Tape, check_temp_dir
@@ -63,7 +63,7 @@ def write_stream(
     neighbours: Collection[str] = (),
 ) -> Result:
     origin, report = stream.origin, stream.origin.report
-    guard = _LossGuard(origin, options)
+    guard = _LossGuard(report, options)
     with ExitStack() as stack:
         stack.enter_context(stream)
         row = asked = check_options(output, options)
@@ -122,19 +122,19 @@ def _refuse_empty(destination: Destination) -> None:
 class _LossGuard:
     """Stops a run that lost too much from replacing good files."""
 
-    def __init__(self, origin: Origin, options: WriteOptions) -> None:
-        self._origin = origin
+    def __init__(self, report: Report, options: WriteOptions) -> None:
+        self._report = report
         self._keep_going = options.get("keep_going")
         # The report may have served earlier runs.
-        self._read, self._left_out = origin.report.read, origin.report.left_out
-        self._losses = origin.report.losses
+        self._read, self._left_out = report.read, report.left_out
+        self._losses = report.losses
 
     def check(self, replaced: Sequence[Path]) -> None:
-        report = self._origin.report
+        report = self._report
         if self._keep_going or not replaced or report.losses == self._losses:
             return
         read, left_out = report.read - self._read, report.left_out - self._left_out
-        if any(identity(path) in self._origin.files - {None} for path in replaced):
+        if any(identity(path) in report.input_identities for path in replaced):
             what = "something was left out, and the output would overwrite the input"
         elif left_out * 10 > read:
             what = f"{left_out:,} of {read:,} entries were left out, which is over a tenth"

@@ -98,9 +98,9 @@ def test_one_bad_input_does_not_stop_the_others():
     assert "in/b.xml:3: cut-off" in done.err
     assert list(files("out")) == ["a.jsonl", "c.jsonl", "de/b.jsonl", "i.jsonl"]
     rows = json.loads(files()["report"])["inputs"]
-    assert [(row["source"], row.get("outputs"), "error" in row) for row in rows[:2]] == [
+    assert [(row["source"], row["outputs"], bool(row["error"])) for row in rows[:2]] == [
         ("in/a.xml", ["out/a.jsonl"], False),
-        ("in/b.xml", None, True),
+        ("in/b.xml", [], True),
     ]
     assert len(rows) == 5
     assert json.loads(files()["rejects"])["line"] == 21

@@ -64,6 +64,9 @@ REFUSED = {
     "JSONL line": (lambda: f'{{"loc":"{A}","title":"{"x" * HUGE}"}}', "8 MiB"),
     "JSON string": (lambda: f'["{A}","{"x" * HUGE}"]', "8 MiB"),
     "JSON object": (lambda: f'[{{"loc":"{A}","a":[{"1," * (HUGE // 2)}1]}}]', "8 MiB"),
+    "JSON parts": (lambda: f'{{"loc":"{A}","images":[{"1," * 10**6}1]}}', "100,000"),
+    "XML depth, well-formed": (lambda: urlset(url(A, "<a>" * 101 + "</a>" * 101)), "100 levels"),
+    "URL": (lambda: A + "/é" * 10**6, "262,144"),
     "JSON depth": (lambda: "[" * 10**6, "100 levels"),
     "JSONL depth": (lambda: f'{{"loc":"{A}"}}\n{{"loc":"{A}","a":{"[" * 10**6}', "100 levels"),
     "JSONL depth just past": (
@@ -87,7 +90,7 @@ REFUSED = {
 def test_refusal(make, message):
     done = cli(save("input", make()), "-o", "out.xml", limits=CAPS)
     assert done.code == 1
-    assert done.err.splitlines()[-1].startswith("input")
+    assert done.err.startswith("input")
     assert message in done.err
     assert list(files()) == ["input"]
 

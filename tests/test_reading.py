@@ -99,3 +99,7 @@ def test_an_index_that_is_not_followed_stays_an_index():
     assert cli("sitemap.xml", "--no-follow", "-o", "sitemap.xml").code == 0
     assert read("sitemap.xml") == [A]
     assert cli("sitemap.xml", "sitemap-00001.xml", "--no-follow", "-o", "mixed.xml").code == 2
+
+
+def test_an_index_counts_as_xml():
+    assert read(save("i.xml", index(A)), from_="xml", no_follow=True) == [A]

@@ -201,3 +201,11 @@ def test_devices_are_written_directly():
         assert cli("-o", "/dev/stdout", "-t", "txt", stdin=A, stdout=log).code == 0
     assert files() == {"log": f"before\n{A}\n".encode()}
     assert "No space left" in cli("-o", "/dev/full", stdin=A).err
+
+
+def test_an_input_is_known_through_a_generator_and_as_an_open_file():
+    name, report = save("a.xml", urlset(*pages(99), url(""))), convert.Report()
+    with open(os.open(name, os.O_RDONLY), "rb") as nameless:
+        entries = (entry for entry in convert.read(nameless, report=report))
+        with pytest.raises(convert.LossError, match="overwrite the input"):
+            convert.write(entries, name, report=report)

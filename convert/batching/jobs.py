@@ -92,6 +92,9 @@ def _anchored(job: Job) -> Job:
 
 
 def _convert(job: Job, report: Report) -> None:
+    # Made here, because a failed job removes the folders that it made, and others may need them.
+    with writing_to(job.output):
+        Path(job.output).parent.mkdir(parents=True, exist_ok=True)
     options = job.options
     if not options.get("recompress"):
         options = {**options, "no_follow": True, "redirects": job.redirects}

@@ -26,6 +26,9 @@ def main() -> NoReturn:
     for number in _SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # It was closed. Reading gets nothing, and writing fails.
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDONLY), mode))
     # Entries form no cycles, so collecting after every few hundred of them is wasted time.
     gc.freeze()
     gc.set_threshold(50_000)
@@ -63,6 +66,9 @@ def _exit_code(arguments: list[str]) -> int:
         return FAILED
     except BrokenPipeError:
         return _KILLED_BY + _SIGPIPE
+    except (OSError, MemoryError) as error:
+        say(f"{PROGRAM}: failed: {str(error) or 'out of memory'}")
+        return FAILED
     finally:
         _abandon_unwritable_output()
 

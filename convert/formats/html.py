@@ -23,7 +23,7 @@ main>ul>li>a,main>ul>li>span{font-size:1.2rem;font-weight:600}
 a,span{display:inline-block;padding:.3rem 0}
 a{text-decoration:none}
 a:hover,a:focus{text-decoration:underline}
-span{font-weight:600}
+span,a:has(+ul){font-weight:600}
 nav{display:flex;flex-wrap:wrap;gap:0 1.5rem;margin:1rem 0}"""
 
 Steps = tuple[str, ...]

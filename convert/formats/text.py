@@ -14,7 +14,8 @@ def _sniff(head: Head) -> bool:
     found = sum(map(urls.looks_like_url, head.content))
     if not found or head.content[0].startswith("<"):
         return False
-    return head.suffix == ".txt" or 2 * found >= len(head.content)
+    is_meant = head.suffix == ".txt" or bool(urls.is_web(head.content[0]))
+    return is_meant or 2 * found >= len(head.content)
 
 
 def _read(document: Document) -> Iterator[Iterable[Entry]]:

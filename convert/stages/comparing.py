@@ -34,7 +34,6 @@ def compare(
             fill(after, new.batches(), _url_key)
             for side in (new.origin, old.origin):
                 origin.formats |= side.formats
-                origin.files |= side.files
                 origin.all_columns |= side.all_columns
                 origin.columns = origin.columns or side.columns
             fields = [name for name in FIELDS[1:] if _holds(old, name) and _holds(new, name)]

@@ -25,6 +25,9 @@ class Source:
     def pieces(self) -> Generator[bytes]:
         raise NotImplementedError
 
+    def identity(self) -> tuple[int, int] | None:
+        return identity(self.path) if self.path else None
+
     def start(self) -> None:
         """Get going, because `pieces` will be wanted soon."""
 
@@ -63,6 +66,13 @@ class OpenSource(Source):
         if isinstance(file, io.TextIOBase):
             self.encoding = "utf-8"
 
+    def identity(self) -> tuple[int, int] | None:
+        """Standard input may be a file too."""
+        try:
+            return identity(self._file.fileno())
+        except (OSError, ValueError, AttributeError):
+            return None
+
     def pieces(self) -> Generator[bytes]:
         try:
             yield from _read(self._file)
@@ -94,7 +104,7 @@ def check_exists(given: Input) -> None:
             raise
 
 
-def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+def identity(path: int | str | os.PathLike[str]) -> tuple[int, int] | None:
     """The same for every name of one file; None if there is no such file."""
     try:
         status = os.stat(path)

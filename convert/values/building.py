@@ -9,7 +9,7 @@ import msgspec
 
 from convert import limits
 from convert.entry import Entry, Part, core_entries, is_empty
-from convert.errors import nested_too_deep, quoted
+from convert.errors import nested_too_deep, quoted, too_many_elements
 from convert.options import SharedOptions, one_of
 from convert.report import Report
 from convert.values import dates, names, numbers, schema, urls
@@ -184,6 +184,8 @@ class EntryBuilder:
         if field.most == 1:
             return self._single(field, value)
         items = value if isinstance(value, list | tuple) else [value]
+        if len(items) > limits.RECORD_ELEMENTS:
+            raise too_many_elements(self._line)
         built = (self._single(field, item) for item in items if not _is_blank(item))
         return [item for item in built if item is not None]
 

@@ -130,7 +130,7 @@ _GENRES = Rule(
     lambda text: all(map(_GENRE.accepts, re.split(", *", text))),
     lambda text: ", ".join(map(_GENRE.mend, _words(text).split())),
 )
-_HREFLANG = _pattern(
+HREFLANG = _pattern(
     "a language tag", "[a-zA-Z]{1,8}(-[a-zA-Z0-9]{1,8})*", lambda text: text.replace("_", "-")
 )
 _ID_TYPE = _choice("tms:series", "tms:program", "rovi:series", "rovi:program", "freebase", "url")
@@ -148,7 +148,7 @@ def _attribute(element: str, name: str, rule: Rule | None = None, **more: Any) -
 ALTERNATE = Shape(
     "xhtml",
     Alternate,
-    _attribute("", "hreflang", _HREFLANG),
+    _attribute("", "hreflang", HREFLANG),
     _attribute("", "href", kind=Kind.URL, required=True),
     _attribute("", "media", _pattern("a list of media", "[^,]+(,[^,]+)*")),
     _attribute("", "type"),

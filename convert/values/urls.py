@@ -15,12 +15,12 @@ PLAIN_NON_ASCII = r"[^\x00-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufff
 
 _SAFE = r"a-zA-Z0-9._~!$&'()*+,;=:@/?\-"
 _SAFE_BYTES = "".join(re.findall(f"[{_SAFE}]", bytes(range(128)).decode())).encode()
-_ESCAPED_RUN = rf"[{_SAFE}]*+(?:%[0-9a-fA-F]{{2}}[{_SAFE}]*+)*"
+_ESCAPED_RUN = rf"[{_SAFE}]*+(?:%[0-9a-fA-F]{{2}}[{_SAFE}]*+){{0,9999}}"
 _NORMAL_SEGMENT = r"[a-zA-Z0-9._~!$&'()*+,;=:@?-]*+"
 
-is_plain = re.compile(rf"{PLAIN_ORIGIN}(?:[/?#][!-~]*+|)").fullmatch
+is_plain = re.compile(rf"{PLAIN_ORIGIN}(?:[/?#][!-~]{{0,9999}}+|)").fullmatch
 is_valid = re.compile(rf"{PLAIN_ORIGIN}(?:[/?]{_ESCAPED_RUN}|)(?:#{_ESCAPED_RUN}|)").fullmatch
-_is_normal = re.compile(rf"https?://[a-z0-9.-]++(?:/(?!\.){_NORMAL_SEGMENT})+").fullmatch
+_is_normal = re.compile(rf"https?://[a-z0-9.-]++(?:/(?!\.){_NORMAL_SEGMENT}){{1,999}}").fullmatch
 is_web = re.compile(r"https?://", re.IGNORECASE | re.ASCII).match
 
 _PARTS = (
@@ -76,11 +76,15 @@ def has_scheme(text: str) -> bool:
 
 def looks_like_url(text: str) -> bool:
     """Whether a cell or a line holds a page address, absolute or not."""
-    return bool(is_web(text) or re.match(r"/\S*$|www\.\w", text))
+    return bool(is_web(text) or re.match(r"/\S*$|www\.\w|[\w.-]+\.[a-z]{2,}/\S*$", text[:2048]))
 
 
 def resolve(text: str, base: str | None, *, bare_words: bool = True) -> str:
     """The absolute URL that `text` stands for. `bare_words` lets `about` be a relative URL."""
+    if len(text) > limits.URL_SIZE:
+        raise UnusableUrl(
+            "url-length", f"{quoted(text)} is past the limit of {limits.URL_SIZE:,} characters"
+        )
     if REPLACEMENT in text:
         raise UnusableUrl("bad-url", f"{quoted(text)} has undecodable bytes; try --encoding")
     if re.search(r"(?i)\shttps?://", text):
@@ -152,8 +156,7 @@ def encode(url: str) -> str:
 
 def publishable(url: str) -> str:
     """The URL as a sitemap or a feed may hold it."""
-    url = encode(url)
-    if len(url) > limits.URL_LENGTH:
+    if len(url) > limits.URL_LENGTH or len(url := encode(url)) > limits.URL_LENGTH:
         raise UnusableUrl(
             "url-length",
             f"{quoted(url)} has {len(url):,} characters; the most is {limits.URL_LENGTH:,}",

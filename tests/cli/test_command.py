@@ -156,3 +156,13 @@ def test_a_plain_conversion_imports_no_library_that_it_does_not_need(monkeypatch
         "idna",
         "protego",
     }
+
+
+@pytest.mark.parametrize(("closed", "code"), [(0, 1), (1, 1), (2, 0)])
+def test_a_closed_standard_stream(closed, code):
+    script = f'exec "$@" {closed}>&-'
+    done = subprocess.run(
+        ["sh", "-c", script, "sh", *COMMAND], input=A, capture_output=True, text=True
+    )
+    assert done.returncode == code
+    assert "Traceback" not in done.stderr

@@ -120,3 +120,8 @@ def test_atom_takes_its_date_from_the_option_else_the_newest_entry():
     text, _ = written(entries, "atom", updated="2020-01-02", title="Tea & <more>")
     assert parsed(text)[0][0]["lastmod"] == "2020-01-02T00:00:00Z"
     assert "<title>Tea &amp; &lt;more&gt;</title>" in text
+
+
+def test_many_unclosed_tags_are_not_taken_for_deep_nesting():
+    entries, _ = parsed(rss(f"<link>{A}</link><description>{'x<br>' * 500}</description>"))
+    assert entries == [{"loc": A, "summary": "x<br>" * 500}]

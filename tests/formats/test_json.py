@@ -121,3 +121,8 @@ def test_nan_as_python_writes_it_does_not_cost_the_line():
     lines = [{"loc": A, "title": float("nan"), "priority": float("inf")}, {"loc": B}]
     entries, _ = parsed("\n".join(map(json.dumps, lines)))
     assert entries == [{"loc": A, "extra": {"invalid_priority": "Infinity"}}, {"loc": B}]
+
+
+def test_an_empty_list_under_a_key_is_no_entries():
+    entries, report = parsed('{"urls": []}')
+    assert (entries, report.losses) == ([], 0)

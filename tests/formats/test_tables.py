@@ -91,7 +91,7 @@ def test_two_url_columns_need_a_choice():
     assert entries == [{"loc": B, "lastmod": "2024-03-05", "extra": {"Von": A}}]
 
 
-@pytest.mark.parametrize("broken", [f"{B},x,T", f'{B},"T', f'{B},"T"x'])
+@pytest.mark.parametrize("broken", [f"{B},x,T", f'{B},"T'])
 def test_a_broken_row_costs_only_itself(broken):
     entries, report = parsed(f'loc,title\n{A},"two\nlines"\n{broken}\n{C},plain\n{C},"T, 2"\n')
     assert [entry["title"] for entry in entries] == ["two\nlines", "plain", "T, 2"]
@@ -168,3 +168,24 @@ def test_a_line_break_in_a_url_is_reported_and_cannot_start_a_line():
 
 def test_a_stray_nul_does_not_make_a_table_binary():
     assert locs(parsed(f"loc,title\n{A},T\0\n")[0]) == [A]
+
+
+def test_quotes_that_pair_up_may_be_sloppy():
+    entries, _ = parsed(f'loc,title\n"{A},1" , "a ""b""" \n{B},"Best" teas\n')
+    assert entries == [{"loc": f"{A},1", "title": 'a "b"'}, {"loc": B, "title": '"Best" teas'}]
+
+
+def test_a_row_that_starts_with_a_hash_is_data():
+    entries, report = parsed(f"id,url\n#1,{A}\n#2,b/\n#3,\n# the end\n", base_url=SITE)
+    assert (locs(entries), report.left_out) == ([A, B + "/"], 1)
+
+
+def test_a_cut_last_row_gives_no_half_url():
+    entries, report = parsed(f"loc,title\n{A},T\n{B}/hal")
+    assert (locs(entries), report.left_out) == ([A], 1)
+    assert locs(parsed(f"loc,title\n{A}\n{B}")[0]) == [A, B]
+
+
+@pytest.mark.parametrize("data", ["example.com/a\n", f"{A}\nN/A\nNone\n-\n"])
+def test_a_list_is_told_without_its_name(data):
+    assert locs(parsed(data, base_url=SITE)[0]) == [A]

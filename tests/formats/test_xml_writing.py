@@ -1,7 +1,12 @@
+from unittest import mock
+
 import pytest
+from hypothesis import given
 from lxml import etree
 
 import convert
+from convert import formats
+from tests import strategies
 from tests.support import SITE, A, B, C, cli, files, locs, pages, parsed, written
 
 VIDEO = {"thumbnail_loc": B, "title": "T", "description": "D", "content_loc": C}
@@ -25,7 +30,7 @@ def test_a_thousand_images_survive_every_lossless_format():
 
 
 @pytest.mark.parametrize(
-    ("given", "expected", "code"),
+    ("entry", "expected", "code"),
     [
         ({"lastmod": "2024-03"}, {"lastmod": "2024-03-01"}, "date-adjusted"),
         ({"lastmod": "2024-03-05T10:20:30"}, {"lastmod": "2024-03-05"}, "date-adjusted"),
@@ -46,12 +51,12 @@ def test_a_thousand_images_survive_every_lossless_format():
         ),
     ],
 )
-def test_sure_repairs(given, expected, code):
-    assert through_xml(given) == ({"loc": A, **expected}, {code: 1})
+def test_sure_repairs(entry, expected, code):
+    assert through_xml(entry) == ({"loc": A, **expected}, {code: 1})
 
 
 @pytest.mark.parametrize(
-    "given",
+    "entry",
     [
         {"videos": [{key: value for key, value in VIDEO.items() if key != "thumbnail_loc"}]},
         {"videos": [VIDEO | {"title": "x" * 101}]},
@@ -61,15 +66,17 @@ def test_sure_repairs(given, expected, code):
         {"images": [{"loc": page} for page in pages(1001)]},
     ],
 )
-def test_invalid_extension_content_is_carried_over_and_reported(given):
-    assert through_xml(given) == ({"loc": A, **given}, {"invalid-extension": 1})
+def test_invalid_extension_content_is_carried_over_and_reported(entry):
+    assert through_xml(entry) == ({"loc": A, **entry}, {"invalid-extension": 1})
 
 
 @pytest.mark.parametrize(
     "extension",
     [
         "<a>",
-        "<a/><b/>", '<a xmlns="urn:{}"/>', '<a xmlns="urn:x"><b:c xmlns:b="urn:²"/></a>',
+        "<a/><b/>",
+        '<a xmlns="urn:{}"/>',
+        '<a xmlns="urn:x"><b:c xmlns:b="urn:²"/></a>',
         f"</url><url><loc>{B}</loc>",
         f"<loc>{B}</loc>",
         '<!DOCTYPE a [<!ENTITY e "x">]><a/>',
@@ -95,3 +102,10 @@ def test_the_stylesheet_stays_an_attribute():
     text, _ = written([A], "xml", stylesheet='/s.xsl?a="&b?>')
     instruction = etree.fromstring(text.encode()).getprevious()
     assert instruction.text == 'type="text/xsl" href="/s.xsl?a=&quot;&amp;b?&gt;"'
+
+
+@given(strategies.entries_for(formats.writable("xml")))
+def test_the_quick_way_for_usual_parts_writes_the_same(entries):
+    with mock.patch("convert.formats.sitemap.parts._regular", return_value=None):
+        general = written(entries, "xml")[0]
+    assert written(entries, "xml")[0] == general

@@ -19,9 +19,9 @@ _ALTERNATE = ("", "alternate", "http://www.iana.org/assignments/relation/alterna
 class _Item:
     """An item's children, from which each field takes what it uses."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, children: list[Node]) -> None:
         self.node = node
-        self.rest = node.children
+        self.rest = children
 
     def take(self, *names: str, usable: Callable[[Node], object] = Node.inner) -> Node | None:
         """The first usable child, by the order of `names`. One with no prefix is the feed's own."""
@@ -62,8 +62,8 @@ class _Feed(Dialect):
         return rescue(text, parent.scope)
 
     def entries(self, node: Node, line: int) -> Iterator[Entry]:
-        item = _Item(node)
-        for child in filter(None, iter(lambda: item.take(self.record, usable=_has_link), None)):
+        item = _Item(node, [child for child in node.children if not self._is_item(child)])
+        for child in filter(self._is_item, node.children):
             self.document.problem("structure", f"this <{node.tag}> holds another", line)
             yield from self.entries(child, line)
         link = item.take("feedburner:origlink", usable=_url_text) or self.link(item)
@@ -85,6 +85,9 @@ class _Feed(Dialect):
         }
         if entry := self.document.entry(record, line, base):
             yield entry
+
+    def _is_item(self, node: Node) -> bool:
+        return node.name == self.record and any(child.name == "link" for child in node.children)
 
     def link(self, item: _Item) -> Node | None:
         raise NotImplementedError
@@ -123,10 +126,6 @@ def _is_usable(value: object) -> bool:
 def _url_text(node: Node) -> str:
     # Markup inside would leave half a URL.
     return "" if node.children else node.attribute("href") or node.text
-
-
-def _has_link(node: Node) -> bool:
-    return any(child.name == "link" for child in node.children)
 
 
 def _is_permalink(guid: Node) -> bool:

@@ -7,15 +7,12 @@ would alter those, reads only the text of the broken children.
 import io
 import re
 
+from convert import limits
 from convert.formats.markup import tree
 from convert.formats.markup.escaping import legal
 from convert.formats.markup.namespaces import Scope
 from convert.formats.markup.repair import parse_leniently, repair
 from convert.formats.markup.tree import Malformed, Node
-
-# feedparser takes about a second for a megabyte.
-_LARGEST_ITEM = 1024 * 1024
-_MOST_TAGS = 10_000
 
 _START_TAG = r"<([^\W\d][\w:.-]*+)[^<>]*+>"
 _ADDRESSES = ("link", "guid", "id", "origlink")
@@ -24,7 +21,7 @@ _ADDRESSES = ("link", "guid", "id", "origlink")
 def rescue(text: str, scope: Scope) -> Node | None:
     start_tag = re.compile(_START_TAG)
     opening = start_tag.match(text)
-    if not opening or len(text) > _LARGEST_ITEM or text.count("<") > _MOST_TAGS:
+    if not opening or len(text) > limits.RESCUED_SIZE or text.count("<") > limits.RESCUED_TAGS:
         return None
     item = _empty(opening, scope)
     at = opening.end()

@@ -38,7 +38,7 @@ def shape_of(head: Head) -> str | None:
 
 
 def _has_list(value: dict[str, object]) -> bool:
-    has_url = bool(names.url_names(list(value)))
+    has_url = any(isinstance(value[key], str) for key in names.url_names(list(value)))
     return any(
         holds_entries(key, item[0] if item else None, beside_url=has_url)
         if isinstance(item, list)

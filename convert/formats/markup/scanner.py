@@ -21,6 +21,7 @@ _TAG = re.compile(
     r"<(?P<slash>/?)(?P<name>[^\W\d][\w:.-]*+)"
     r"(?:(?>\"[^<\"]*+\"|'[^<']*+'|[^<>\"']++){0,9999}>|[^<>]*+>?)"
 )
+_MARKUP = re.compile(r"<(?=[^\W\d]|[/!?])")
 _QUOTED = r"\"[^\"]*+\"|'[^']*+'"
 _SUBSET = rf"\[(?><!--.*?(?:-->|\Z)|{_QUOTED}|<|[^<\]\"']++){{0,99999}}\]\s*"
 _DOCTYPE = rf"(?is)<!DOCTYPE(?>{_QUOTED}|[^\[<>\"']++){{0,99}}(?:{_SUBSET})?>"
@@ -102,11 +103,11 @@ class _Scanner:
                 (self._end_tag if tag["slash"] else self._start_tag)(tag, line)
                 return ()
         if not self._section(line):
-            end = text.find("<", at + 1)
-            if end < 0:
+            markup = _MARKUP.search(text, at + 1)
+            if not markup:
                 window.wait()
                 self._check_last_words(text[at + 1 :] if text[at] == "<" else None)
-            self._text(window.advance(len(text) if end < 0 else end), line)
+            self._text(window.advance(markup.start() if markup else len(text)), line)
         return ()
 
     def _check_last_words(self, name: str | None) -> None:

@@ -32,7 +32,7 @@ def what_else(head: Head) -> str | None:
     if not head.content or not head.content[0].startswith("<"):
         return None
     first = next((tag[1] for tag in _START_TAG.finditer(head.text) if tag[1]), None)
-    says = re.search(r"(?i)<(?:title|message)>\s*([^<]+)</", head.text)
+    says = re.search(r"(?i)<(?:title|message)>([^<]++)</", head.text)
     detail = f" ({quoted(says[1].strip())})" if says else ""
     if re.search(r"(?i)<(?:!doctype html|html|head|body|div|br|h1|p|script)[\s/>]", head.text):
         return f"this is an HTML page{detail}, not a sitemap"

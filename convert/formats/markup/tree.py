@@ -8,7 +8,7 @@ from defusedxml.ElementTree import DefusedXMLParser
 from msgspec import Struct
 
 from convert import limits
-from convert.errors import InputError, LimitError, nested_too_deep
+from convert.errors import InputError, nested_too_deep, too_many_elements
 from convert.formats.markup.escaping import escape, escape_attribute
 from convert.formats.markup.namespaces import URIS, Fault, Scope
 
@@ -102,11 +102,12 @@ def parse(text: str, scope: Scope) -> tuple[Node, list[Fault]]:
         nonlocal count
         count += 1
         if len(open_nodes) > limits.NESTING:
+            # Raw HTML with many a <br> in it is not deep but broken, and may be rescued.
+            if text.count("<") <= limits.RESCUED_TAGS:
+                feed(guarded_parser(), text)
             raise nested_too_deep()
         if count > limits.RECORD_ELEMENTS:
-            raise LimitError(
-                f"a record has more elements than the limit of {limits.RECORD_ELEMENTS:,}"
-            )
+            raise too_many_elements()
         parent = open_nodes[-1]
         node = element(tag, attributes, parent.scope, faults)
         parent.content.append(node)

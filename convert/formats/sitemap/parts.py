@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from convert import limits
-from convert.entry import CORE_FIELDS, Entry, Part
+from convert.entry import CORE_FIELDS, Alternate, Entry, Image, Part
 from convert.errors import InputError, quoted
 from convert.formats.markup import tree
 from convert.formats.markup.escaping import escape, escape_attribute, legal
@@ -18,6 +18,7 @@ from convert.values.schema import Field, Kind, Shape
 _ATTRIBUTE_NAME = r"(?!xmlns)(?:xml:)?[a-zA-Z_][a-zA-Z0-9_.-]*"
 # XHTML gives <link> these, besides the ones that `Alternate` has fields for.
 _LINK_ATTRIBUTES = ("title", "charset", "rev", "lang", "xml:lang", "dir", "id", "class", "style")
+_is_tag = lru_cache(maxsize=256)(schema.HREFLANG.accepts)
 _PAGEMAP_ATTRIBUTES = {"Template": "src", "DataObject": "type", "Attribute": "name", "PageMap": ""}
 
 
@@ -30,7 +31,7 @@ class PartWriter:
 
     def of_entry(self, entry: Entry) -> str:
         written = [
-            self._part(part, field.element, field.shape)
+            _regular(part) or self._part(part, field.element, field.shape)
             for field in schema.PARTS
             if field.shape
             for part in self._counted(entry, field, field.shape.space)
@@ -142,6 +143,25 @@ class PartWriter:
 
     def _invalid(self, message: str) -> None:
         self._problem("invalid-extension", message)
+
+
+def _regular(part: Part) -> str | None:
+    """The usual link or image, written at once if `PartWriter` would have nothing to say of it."""
+    if part.extra or part.extensions:
+        return None
+    if isinstance(part, Alternate) and not (part.media or part.type):
+        if part.href and part.hreflang and _is_publishable(part.href) and _is_tag(part.hreflang):
+            attributes = f'hreflang="{part.hreflang}" href="{escape(part.href)}"'
+            return f'<xhtml:link rel="alternate" {attributes}/>'
+    elif isinstance(part, Image) and not (part.caption or part.geo_location or part.license):
+        title = f"<image:title>{escape(part.title)}</image:title>" if part.title else ""
+        if part.loc and _is_publishable(part.loc) and title.isprintable():
+            return f"<image:image><image:loc>{escape(part.loc)}</image:loc>{title}</image:image>"
+    return None
+
+
+def _is_publishable(url: str) -> bool:
+    return len(url) <= limits.URL_LENGTH and bool(urls.is_valid(url))
 
 
 def _attribute_place(key: str, shape: Shape) -> tuple[str | None, str]:

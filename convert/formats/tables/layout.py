@@ -111,7 +111,11 @@ def is_filler(cells: list[str]) -> bool:
         return True
     first = trim(cells[0])
     is_remark = bool(first) and is_comment(first) and not re.fullmatch(r"#[A-Z/0]+[!?]?", first)
-    return is_remark and not any(map(urls.is_web, texts[1:])) and not names.url_names(texts[1:])
+    return (
+        is_remark
+        and not any(map(urls.looks_like_url, texts[1:]))
+        and not names.url_names(texts[1:])
+    )
 
 
 def _has_url(row: Row) -> bool:

@@ -27,6 +27,7 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
         if isinstance(rows, BrokenLine):
             message = "the quotes in this row do not pair up"
             document.leave_out("broken-record", message, rows.line, rows.text)
+            yield ()
         else:
             yield table.plain_entries(rows) or table.entries(rows)
 
@@ -41,6 +42,8 @@ class _Table:
         document.bare_words = not any(map(urls.is_web, layout.column(self._places["loc"])))
         self._header = layout.header.cells if layout.header else None
         self._fewest_cells = len(self._header or ())
+        self._has_short_rows = False
+        self._unended_line = 0
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
         """The lines from the first row of data on."""
@@ -51,6 +54,8 @@ class _Table:
                 if (not header or number < header.line) and not is_filler(line.split(",")):
                     self._skip(trim(line), number)
             if above < len(lines):
+                if not lines[-1].endswith(("\n", "\r")):
+                    self._unended_line = first + len(lines) - 1
                 yield first + above, lines[above:]
 
     def _skip(self, text: str, line: int) -> None:
@@ -76,22 +81,35 @@ class _Table:
     def entries(self, rows: Rows) -> Iterator[Entry]:
         for line, written in zip(rows.lines, rows.cells, strict=True):
             cells = [restore(trim(cell)) for cell in written]
-            if is_filler(cells) or not self._fits(cells, line):
+            if self._is_filler(cells, line) or not self._fits(cells, line):
                 continue
             if entry := self._document.entry(self._record(cells), line):
                 yield entry
+
+    def _is_filler(self, cells: list[str], line: int) -> bool:
+        """A row of data may start with #, as an order number does."""
+        is_data = self._places["loc"] > 0 and len(cells) == len(self._columns)
+        if not any(cells) or is_data or not is_filler(cells):
+            return not any(cells)
+        self._document.problem("skipped-text", f"{quoted(cells[0], 40)} is a comment", line)
+        return True
 
     def _fits(self, cells: list[str], line: int) -> bool:
         if cells == self._header:
             self._document.problem("skipped-text", "the header is repeated here", line)
             return False
-        counts = f"{len(cells)} cells under {len(self._columns)} columns"
+        counts = f"cells for {len(cells)} columns, not {len(self._columns)}"
         if len(cells) > len(self._columns):
             # Any of its cells may be half a value, the URL too.
             message = f"{counts}; is a separator inside a value not quoted?"
             self._document.leave_out("broken-record", message, line, cells)
             return False
         if len(cells) < self._fewest_cells:
+            if line == self._unended_line and not self._has_short_rows:
+                message = f"the last row has no line end, and {counts}; is the file cut off?"
+                self._document.leave_out("broken-record", message, line, cells)
+                return False
+            self._has_short_rows = True
             self._document.problem("short-row", f"{counts}; the rest are taken as empty", line)
         return True
 

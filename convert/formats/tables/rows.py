@@ -1,6 +1,7 @@
 """Lines to rows. A stray quote costs its own line, not the lines that it would swallow."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -69,12 +70,25 @@ class RowReader:
             except csv.Error:
                 if self._ran_out:
                     raise CutOffError(
-                        "the table ends inside a quoted cell", line=self._line
+                        "the table ends before the quote that opens here is closed", line=self._line
                     ) from None
-                yield BrokenLine(self._line, self._row_lines[0])
+                text = self._row_lines[0]
+                is_paired = text.count('"') % 2 == 0
+                yield (
+                    Rows([self._line], [self._loose_cells(text)])
+                    if is_paired
+                    else BrokenLine(self._line, text)
+                )
                 self._waiting.extendleft(reversed(self._row_lines[1:]))
                 self._line += 1
                 reader = cell_reader(self._feed(), self._delimiter)
+
+    def _loose_cells(self, line: str) -> list[str]:
+        """For spaces after a closing quote, and for quotes that are only text: "Best" teas."""
+        mark = re.escape(self._delimiter)
+        cell = rf'{mark}(?: *+"((?:[^"]++|"")*+)" *+(?={mark}|\Z)|([^{mark}]*+))'
+        found = re.findall(cell, self._delimiter + line.rstrip("\r\n"))
+        return [quoted.replace('""', '"') or bare for quoted, bare in found]
 
     def _feed(self) -> Iterator[str]:
         while True:

@@ -108,6 +108,10 @@ class Report:
         values = sum(n for code, n in self.counts.items() if effect_of(code) is Effect.FINDING)
         return self.left_out + values + self.failed_inputs
 
+    @property
+    def tally(self) -> tuple[int, int, int]:
+        return self.read, self.left_out, self.losses
+
     def absorb(self, other: "Report") -> None:
         """Add the report of a job that ran elsewhere."""
         for total in _TOTALS:

@@ -24,6 +24,8 @@ class Origin(Struct):
     """What the stages and the writer may know of the inputs. It fills as they are read."""
 
     report: Report
+    # Its tally before this run, since a report may serve several.
+    earlier: tuple[int, int, int] = (0, 0, 0)
     formats: set[Format] = set()
     # The first table's columns, each with the field that it fills or None.
     columns: dict[str, str | None] = {}
@@ -33,6 +35,13 @@ class Origin(Struct):
     is_diff: bool = False
     # Set by `write`, so that a stage's own file is published with the output or not at all.
     publication: Publication | None = None
+
+    def __post_init__(self) -> None:
+        self.earlier = self.report.tally
+
+    def use(self, report: Report) -> None:
+        if report is not self.report:
+            self.report, self.earlier = report, report.tally
 
     @property
     def lists_sitemaps(self) -> bool:
@@ -98,7 +107,7 @@ def report_for(report: Report | None, options: SharedOptions) -> Report:
 def as_stream(entries: Entries, report: Report | None, options: SharedOptions) -> EntryStream:
     """Entries from anywhere else are checked as a reader's records are."""
     if isinstance(entries, EntryStream):
-        entries.origin.report = report_for(report or entries.origin.report, options)
+        entries.origin.use(report_for(report or entries.origin.report, options))
         return entries
     if isinstance(entries, str | bytes | Mapping):
         raise TypeError("expected an iterable of entries; to read a file, use convert.read")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain
+from operator import sub
 from pathlib import Path
 from typing import Unpack
 
@@ -18,7 +19,7 @@ from convert.options import Output, WriteOptions, refuse_unknown
 from convert.report import Report
 from convert.sharding import Splitter
 from convert.stages.ordering import sorted_by, spooled
-from convert.stream import Entries, EntryStream, as_stream
+from convert.stream import Entries, EntryStream, Origin, as_stream
 from convert.streams.publishing import Publication, StagedFile
 from convert.streams.sources import identity
 from convert.streams.spill import Tape, check_temp_dir
@@ -63,7 +64,6 @@ def write_stream(
     neighbours: Collection[str] = (),
 ) -> Result:
     origin, report = stream.origin, stream.origin.report
-    guard = _LossGuard(report, options)
     with ExitStack() as stack:
         stack.enter_context(stream)
         row = asked = check_options(output, options)
@@ -72,8 +72,6 @@ def write_stream(
         first = next(batches, [])
         if row is XML and origin.lists_sitemaps:
             row = INDEX
-        if not first and row.is_published and not options.get("allow_empty"):
-            _refuse_empty(Destination(output, row, options, neighbours))
         destination = Destination(output, row, options, neighbours)
         fields = FieldChoice(row, origin, options)
         assert row.writer
@@ -85,13 +83,14 @@ def write_stream(
             raise UsageError(
                 "with --no-follow, indexes and sitemaps cannot merge into one XML file"
             )
-        if not splitter.written and first and row.is_published and not options.get("allow_empty"):
+        if not splitter.written and not options.get("allow_empty"):
             _refuse_empty(destination)
         fields.finish()
         splitter.finish()
         files = [target.path for target in splitter.targets if isinstance(target, StagedFile)]
         stale = destination.stale_shards(splitter.shard_count)
-        guard.check(files + stale)
+        if not options.get("keep_going"):
+            _refuse_losses(origin, files + stale)
     for path in stale:
         with suppress(OSError):
             path.unlink()
@@ -114,30 +113,21 @@ def _prepared(
 
 
 def _refuse_empty(destination: Destination) -> None:
-    if destination.path:
+    if destination.path and destination.format.is_published:
         message = "there are no entries to write; if that is meant, pass --allow-empty"
         raise OutputError(message, source=str(destination.path), code="no-entries")
 
 
-class _LossGuard:
-    """Stops a run that lost too much from replacing good files."""
-
-    def __init__(self, report: Report, options: WriteOptions) -> None:
-        self._report = report
-        self._keep_going = options.get("keep_going")
-        # The report may have served earlier runs.
-        self._read, self._left_out = report.read, report.left_out
-        self._losses = report.losses
-
-    def check(self, replaced: Sequence[Path]) -> None:
-        report = self._report
-        if self._keep_going or not replaced or report.losses == self._losses:
-            return
-        read, left_out = report.read - self._read, report.left_out - self._left_out
-        if any(identity(path) in report.input_identities for path in replaced):
-            what = "something was left out, and the output would overwrite the input"
-        elif left_out * 10 > read:
-            what = f"{left_out:,} of {read:,} entries were left out, which is over a tenth"
-        else:
-            return
-        raise LossError(f"{what}; to write anyway, pass --keep-going", source=str(replaced[0]))
+def _refuse_losses(origin: Origin, replaced: Sequence[Path]) -> None:
+    """A run that lost too much must not replace good files."""
+    report = origin.report
+    read, left_out, losses = map(sub, report.tally, origin.earlier)
+    if not (replaced and losses):
+        return
+    if any(identity(path) in report.input_identities for path in replaced):
+        what = "something was left out, and the output would overwrite the input"
+    elif left_out * 10 > read:
+        what = f"{left_out:,} of {read:,} entries were left out, which is over a tenth"
+    else:
+        return
+    raise LossError(f"{what}; to write anyway, pass --keep-going", source=str(replaced[0]))

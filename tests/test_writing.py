@@ -209,3 +209,12 @@ def test_an_input_is_known_through_a_generator_and_as_an_open_file():
         entries = (entry for entry in convert.read(nameless, report=report))
         with pytest.raises(convert.LossError, match="overwrite the input"):
             convert.write(entries, name, report=report)
+
+
+def test_losses_count_from_the_start_of_the_stream_and_not_of_the_report():
+    report = convert.Report()
+    stream = convert.read(save("a.xml", urlset(url(""), A, B)), report=report)
+    next(stream)
+    with pytest.raises(convert.LossError, match="1 of 3"):
+        convert.write(stream, "b.xml")
+    assert convert.write([A], "b.xml", report=report).written == 1

@@ -94,13 +94,7 @@ def dedupe(
                 by_url.extend(keyed(keys, tape.append(pack_lines(batch))))
             stream.origin.report.duplicates += _mark_twins(by_url, marks)
             for text, found in _played(tape, marks):
-                # Such a mark is a twin's place, and the place of the first with its URL.
-                groups.extend(
-                    [
-                        mark[PLACE_BYTES:] + mark[:PLACE_BYTES] + text[start:end]
-                        for mark, start, end in found
-                    ]
-                )
+                groups.extend(_group_members(text, found))
             _settle(groups, choose, edits)
             for text, found in _played(tape, edits):
                 yield unpack_lines(_edited(text, found))
@@ -109,7 +103,7 @@ def dedupe(
 
 
 def _mark_twins(by_url: Sorter, marks: Sorter) -> int:
-    """Mark each entry that shares its URL, and count those that are not the first."""
+    """Mark each twin with its place and that of the first, and count those after the first."""
     count, first, first_key, items = 0, b"", None, list[bytes]()
     for block in by_url.sorted_blocks():
         items = items[-1:] + block
@@ -135,6 +129,11 @@ def _played(tape: Tape, marks: Sorter) -> Iterator[tuple[bytes, list[_Found]]]:
             found.append((mark, start, text.index(b"\n", start)))
             mark = next(waiting, None)
         yield text, found
+
+
+def _group_members(text: bytes, marks: list[_Found]) -> list[bytes]:
+    """For each twin: the place of the first with its URL, its own place, and its entry."""
+    return [mark[PLACE_BYTES:] + mark[:PLACE_BYTES] + text[start:end] for mark, start, end in marks]
 
 
 def _settle(groups: Sorter, choose: Callable[[Iterable[Entry]], Entry], edits: Sorter) -> None:

@@ -9,15 +9,14 @@ from urllib.parse import unquote_plus
 
 from convert.errors import InputError, OutputError, UsageError, quoted
 from convert.formats import Document
-from convert.formats.tables.cells import restore
-from convert.formats.tables.layout import find_layout, is_filler
+from convert.formats.tables.layout import find_layout
 from convert.formats.tables.rows import BrokenLine, RowReader
+from convert.formats.tables.sample import cleaned, is_filler
 from convert.opening import OpenInput
 from convert.options import FilePath, Input, Pairs, strings
 from convert.report import Report
 from convert.streams.sources import local_source
 from convert.values import urls
-from convert.values.text import trim
 
 
 def _with_plain_origin(url: str) -> str:
@@ -144,7 +143,7 @@ def _pairs(opened: OpenInput) -> Iterator[tuple[int, str, str]]:
         if isinstance(rows, BrokenLine):
             raise InputError("the quotes in this row do not pair up", line=rows.line)
         for line, written in zip(rows.lines, rows.cells, strict=True):
-            cells = [restore(trim(cell)) for cell in written]
+            cells = cleaned(written)
             if is_filler(cells) or (line < layout.first_line and not any(map(urls.is_web, cells))):
                 continue
             old, new, *others = chain(cells, [""])

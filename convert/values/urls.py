@@ -74,6 +74,10 @@ def has_scheme(text: str) -> bool:
     return bool(re.match(_SCHEME, text))
 
 
+def is_placeholder(text: str) -> bool:
+    return bool(re.fullmatch(_PLACEHOLDER, text))
+
+
 def looks_like_url(text: str) -> bool:
     """Whether a cell or a line holds a page address, absolute or not."""
     return bool(is_web(text) or re.match(r"/\S*$|www\.\w|[\w.-]+\.[a-z]{2,}/\S*$", text[:2048]))
@@ -102,9 +106,7 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True) -> str:
 def _is_relative(text: str, bare_words: bool) -> bool:
     if text.startswith(("/", "./", "../")):
         return True
-    if re.fullmatch(_PLACEHOLDER, text) or re.match(
-        r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W", text[:200]
-    ):
+    if is_placeholder(text) or re.match(r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W", text[:200]):
         return False
     return bare_words or bool(re.search(r"[/?]|\.[a-zA-Z]", text))
 

@@ -189,3 +189,19 @@ def test_a_cut_last_row_gives_no_half_url():
 @pytest.mark.parametrize("data", ["example.com/a\n", f"{A}\nN/A\nNone\n-\n"])
 def test_a_list_is_told_without_its_name(data):
     assert locs(parsed(data, base_url=SITE)[0]) == [A]
+
+
+@pytest.mark.parametrize("first", [",none", "N/A,none"])
+def test_a_first_row_without_a_url_is_not_taken_for_the_header(first):
+    entries, report = parsed(f"Adresse,Titel\n{first}\n{A},T\n")
+    assert (entries, report.left_out) == ([{"loc": A, "extra": {"Titel": "T"}}], 1)
+
+
+@pytest.mark.parametrize("lines", [[f"{A}/Paris, France"], [f'{A}?q="x"', f"{B},1"]])
+def test_a_text_file_is_not_cut_at_commas(lines):
+    assert locs(parsed("\n".join(lines), "a.txt")[0]) == lines
+
+
+def test_a_url_makes_a_row_a_detail_unless_it_stands_among_field_names():
+    assert parsed(f"Site,{SITE}/\n{ROWS}")[0] == EXPECTED
+    assert parsed(f"loc,lastmod,title,{B}\n{A},,,x\n")[0] == [{"loc": A, "extra": {B: "x"}}]

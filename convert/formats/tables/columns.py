@@ -4,7 +4,8 @@ from convert import limits
 from convert.entry import NESTED_FIELDS
 from convert.errors import InputError, LimitError, quoted
 from convert.formats.document import Document
-from convert.formats.tables.layout import Layout, inferred_field
+from convert.formats.tables.layout import Layout
+from convert.formats.tables.sample import inferred_field
 from convert.values import names, urls
 
 

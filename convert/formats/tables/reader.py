@@ -9,10 +9,10 @@ import msgspec
 from convert.entry import CORE_FIELDS, NESTED_FIELDS, Entry
 from convert.errors import InputError, quoted
 from convert.formats.document import Document
-from convert.formats.tables.cells import restore
 from convert.formats.tables.columns import assign_columns
-from convert.formats.tables.layout import Layout, find_layout, is_filler
+from convert.formats.tables.layout import Layout, find_layout
 from convert.formats.tables.rows import BrokenLine, RowReader, Rows
+from convert.formats.tables.sample import cleaned, is_filler
 from convert.values import urls
 from convert.values.text import trim
 
@@ -51,7 +51,7 @@ class _Table:
         for first, lines in self._document.lines():
             above = max(0, start - first)
             for number, line in enumerate(lines[:above], first):
-                if (not header or number < header.line) and not is_filler(line.split(",")):
+                if (not header or number < header.line) and not is_filler(cleaned(line.split(","))):
                     self._skip(trim(line), number)
             if above < len(lines):
                 if not lines[-1].endswith(("\n", "\r")):
@@ -80,7 +80,7 @@ class _Table:
 
     def entries(self, rows: Rows) -> Iterator[Entry]:
         for line, written in zip(rows.lines, rows.cells, strict=True):
-            cells = [restore(trim(cell)) for cell in written]
+            cells = cleaned(written)
             if self._is_filler(cells, line) or not self._fits(cells, line):
                 continue
             if entry := self._document.entry(self._record(cells), line):

@@ -4,10 +4,13 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from convert import limits
 from convert.errors import CutOffError, record_too_large
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 # For a table of one column, whose cells may hold any of the real delimiters.
 NO_DELIMITER = "\x1f"
@@ -23,9 +26,7 @@ class BrokenLine(NamedTuple):
     text: str
 
 
-def cell_reader(
-    lines: Iterable[str], delimiter: str, *, strict: bool = True
-) -> Iterator[list[str]]:
+def cell_reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> "Reader":
     if csv.field_size_limit() < limits.RECORD_SIZE:
         csv.field_size_limit(2 * limits.RECORD_SIZE)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -51,7 +52,8 @@ class RowReader:
                 yield from self._one_by_one()
 
     def _one_a_line(self, lines: list[str]) -> list[list[str]] | None:
-        if '"' not in "".join(lines) and " " not in "".join(lines):
+        text = "".join(lines)
+        if '"' not in text and " " not in text:
             return [line.rstrip("\r\n").split(self._delimiter) for line in lines]
         try:
             rows = list(cell_reader(lines, self._delimiter))

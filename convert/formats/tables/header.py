@@ -1,0 +1,62 @@
+"""Finds where a table starts, below any title rows and export details."""
+
+from collections import Counter
+from itertools import takewhile
+
+from convert.formats.tables.sample import Row, is_date, usual_width
+from convert.values import names, urls
+
+# Export details may hold a URL or two, such as the site's. More than that is data.
+_MOST_URLS_ABOVE = 2
+
+
+def names_url(row: Row, url_column: str | None) -> bool:
+    named = names.url_names(row.cells) or (url_column and names.find(url_column, row.cells))
+    # "URL,https://..." is an export's detail. In a real header, a column may be named by a URL.
+    names_more = len(set(map(names.field_named, row.cells)) - {None}) > 2
+    return bool(named) and (names_more or not any(map(urls.is_web, row.cells)))
+
+
+def header_and_data(rows: list[Row], url_column: str | None) -> tuple[Row | None, list[Row]] | None:
+    """None if no row names the URL's column or holds a URL."""
+    places = Counter(
+        at for row in rows for at, cell in enumerate(row.cells) if urls.looks_like_url(cell)
+    )
+    place = max(places, key=places.__getitem__, default=0)
+    is_data = [urls.looks_like_url(row.cell(place)) for row in rows]
+    for at, row in enumerate(rows):
+        starts_with_data = at and all(is_data[:at]) and urls.is_web(rows[0].cells[0])
+        if starts_with_data or sum(is_data[:at]) > _MOST_URLS_ABOVE:
+            break
+        if names_url(row, url_column) and not _is_detail(row, rows[at + 1 :]):
+            return row, rows[at + 1 :]
+    return _by_shape(rows, place, is_data) if places else None
+
+
+def _is_detail(row: Row, below: list[Row]) -> bool:
+    """Whether `row` is a line such as "Page,1 of 3" that a better header follows."""
+    return any(other.has_url for other in below) and any(
+        names.url_names(other.cells) and len(other.cells) >= len(row.cells)
+        for other in takewhile(lambda other: not other.has_url, below)
+        if other.cells != row.cells
+    )
+
+
+def _by_shape(rows: list[Row], place: int, is_data: list[bool]) -> tuple[Row | None, list[Row]]:
+    """Where no name is known, the header is the row of words right above the data."""
+    width = usual_width(rows)
+    first = is_data.index(True)
+    is_site_detail = len(rows[first].cells) < width and is_data[first + 1 : first + 2] == [False]
+    if is_site_detail and any(is_data[first + 1 :]):
+        first = is_data.index(True, first + 1)
+    while first and len(rows[first - 1].cells) == width and _lacks_its_url(rows[first - 1], place):
+        first -= 1
+    above = rows[first - 1].cells if first else []
+    is_filled = 2 * sum(map(bool, above)) >= sum(map(bool, rows[first].cells))
+    is_title = (len(above) == 1 and width > 1) or any(map(urls.is_web, above))
+    return rows[first - 1] if is_filled and not is_title else None, rows[first:]
+
+
+def _lacks_its_url(row: Row, place: int) -> bool:
+    cell = row.cell(place)
+    return not cell or urls.is_placeholder(cell) or any(map(is_date, row.cells))

@@ -1,0 +1,83 @@
+"""The first rows of a table, and what their cells look like."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from convert.formats.document import is_comment
+from convert.formats.tables.cells import restore
+from convert.formats.tables.rows import cell_reader
+from convert.values import dates, names, numbers, urls
+from convert.values.text import trim
+
+_SAMPLE_ROWS = 60
+_SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]?"
+
+
+class Row(NamedTuple):
+    line: int
+    end: int  # The line after it.
+    cells: list[str]
+
+    @property
+    def has_url(self) -> bool:
+        return any(map(urls.looks_like_url, self.cells))
+
+    def cell(self, at: int) -> str:
+        return self.cells[at] if at < len(self.cells) else ""
+
+
+def sample(lines: list[str], delimiter: str) -> list[Row]:
+    rows: list[Row] = []
+    reader = cell_reader(lines, delimiter, strict=False)
+    start = 1
+    for written in reader:
+        if not is_filler(cells := cleaned(written)):
+            rows.append(Row(start, reader.line_num + 1, cells))
+        if len(rows) == _SAMPLE_ROWS:
+            break
+        start = reader.line_num + 1
+    return rows
+
+
+def cleaned(cells: list[str]) -> list[str]:
+    return [restore(trim(cell)) for cell in cells]
+
+
+def is_filler(cells: list[str]) -> bool:
+    """An empty row, or a comment."""
+    if not any(cells):
+        return True
+    first, *others = cells
+    if not first or not is_comment(first) or re.fullmatch(_SPREADSHEET_ERROR, first):
+        return False
+    return not any(map(urls.looks_like_url, others)) and not names.url_names(others)
+
+
+def usual_width(rows: list[Row]) -> int:
+    """Of the rows that hold a URL; zero if none does."""
+    widths = Counter(len(row.cells) for row in rows if row.has_url)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def is_date(cell: str) -> bool:
+    """Not a bare number, which is more often a count."""
+    if numbers.decimal(cell) is not None or not any(map(str.isdigit, cell)):
+        return False
+    try:
+        dates.parse(cell)
+    except dates.UnusableDate as error:
+        return isinstance(error, dates.AmbiguousDate)
+    return True
+
+
+def inferred_field(cells: list[str]) -> str | None:
+    """The field that a column without a header holds, if its cells leave no doubt."""
+    if not cells:
+        return None
+    if all(map(is_date, cells)):
+        return "lastmod"
+    if all(cell.lower() in numbers.CHANGEFREQS for cell in cells):
+        return "changefreq"
+    is_priority = all(numbers.priority(cell) is not None for cell in cells)
+    return "priority" if is_priority and not all(map(str.isdigit, cells)) else None

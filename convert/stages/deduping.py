@@ -4,15 +4,16 @@ The entries go to a tape, and their URLs are sorted to find the twins. Each grou
 a few edits, which are applied as the tape is played back. The disk is only ever read in order.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import compress, groupby
+from itertools import chain, compress, groupby, islice
 from operator import eq, itemgetter
 from typing import Any
 
 from msgspec.structs import astuple
 
-from convert.entry import FIELDS, Entry, is_empty
+from convert.entry import FIELDS, Entry, beyond_core, is_empty
 from convert.options import FilePath, one_of
 from convert.report import Report
 from convert.stages.packing import PLACE_BYTES, keyed, pack, pack_lines, unpack, unpack_lines
@@ -21,11 +22,16 @@ from convert.streams.spill import Sorter, Tape, check_temp_dir
 from convert.values import dates, urls
 
 _Found = tuple[bytes, int, int]  # A mark, and where its line starts and ends.
+_FEW = 8
 _WHOLE_FIELDS = tuple(name for name in FIELDS if name != "extra")
 
 
 def _newest(twins: Iterable[Entry]) -> Entry:
-    return max(enumerate(twins), key=lambda pair: (dates.instant(pair[1].lastmod), pair[0]))[1]
+    age = -math.inf
+    for twin in twins:
+        if (when := dates.instant(twin.lastmod)) >= age:
+            newest, age = twin, when
+    return newest
 
 
 def _first(twins: Iterable[Entry]) -> Entry:
@@ -39,7 +45,17 @@ def _last(twins: Iterable[Entry]) -> Entry:
 def merged(twins: Iterable[Entry]) -> Entry:
     """Each field, and each key of `extra`, from the newest entry that has it."""
     remaining = iter(twins)
-    survivor = next(remaining)
+    few = list(islice(remaining, _FEW))
+    if len(few) == 1:
+        return few[0]
+    if len(few) < _FEW and not beyond_core(few):  # As a rule, the newest lacks nothing.
+        newest = _newest(few)
+        if newest.lastmod and newest.changefreq and newest.priority is not None:
+            return newest
+    return _filled(few[0], chain(few[1:], remaining))
+
+
+def _filled(survivor: Entry, remaining: Iterable[Entry]) -> Entry:
     first_age = age = dates.instant(survivor.lastmod)
     # How new the entry was that each value came from, for those not from the first.
     ages: dict[Any, float] = {}

@@ -150,12 +150,14 @@ class Sorter(_Spill):
 
 
 def _in_blocks(items: list[bytes]) -> Iterator[list[bytes]]:
-    ends = list(accumulate(map(len, items)))
-    start = 0
-    while start < len(items):
-        end = bisect_right(ends, ends[start] + _BLOCK_BYTES, start)
-        yield items[start:end]
-        start = end
+    """Measures a block at a time, so that its items are still in the cache when they are used."""
+    start, count = 0, 1
+    while block := items[start : start + count]:
+        size = sum(map(len, block)) or 1
+        count = max(1, len(block) * _BLOCK_BYTES // size)
+        if size <= 2 * _BLOCK_BYTES or len(block) == 1:
+            yield block
+            start += len(block)
 
 
 def _merge(runs: Iterable[Iterator[list[bytes]]]) -> Iterator[list[bytes]]:

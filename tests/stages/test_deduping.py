@@ -15,6 +15,12 @@ TWINS = [
     {"loc": "HTTPS://EXAMPLE.COM:443/%61", "lastmod": "2024-03-05T23:00:00-05:00", "priority": 0.0, "extra": {"k": 2}},
     {"loc": A, "lastmod": "2024-03-06", "title": "middle", "priority": 0.5},
 ]  # fmt: skip
+SOME_FIELDS = {
+    "lastmod": st.sampled_from(["2024-01-01", "2025-01-01"]),
+    "changefreq": st.sampled_from(["daily", "never"]),
+    "priority": st.sampled_from([0.0, 1.0]),
+    "title": st.sampled_from(["x", "y"]),
+}
 MERGED = TWINS[2] | {"title": "middle", "images": [{"loc": C}], "extra": {"k": 2, "j": 1}}
 
 
@@ -46,3 +52,15 @@ def test_agrees_with_a_dict_when_it_spills(numbers):
         found = [entry.to_dict() for entry in convert.dedupe(entries, "last", temp_dir=".")]
     assert found == list({entry["loc"]: entry for entry in entries}.values())
     assert os.listdir() == []
+
+
+@given(
+    st.lists(
+        st.fixed_dictionaries({"loc": st.just(A)}, optional=SOME_FIELDS), min_size=1, max_size=12
+    )
+)
+def test_merge_takes_each_field_from_the_newest_entry_that_has_it(twins):
+    expected = {}
+    for twin in sorted(twins, key=lambda twin: twin.get("lastmod", "")):
+        expected |= twin
+    assert [entry.to_dict() for entry in convert.dedupe(twins)] == [expected]

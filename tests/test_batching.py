@@ -147,11 +147,11 @@ def test_on_a_dask_cluster():
         "n_workers": 2,
         "threads_per_worker": 1,
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with (
         distributed.LocalCluster(
-            **settings, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}
+            **settings
         ) as cluster,
         distributed.Client(cluster) as client,
     ):

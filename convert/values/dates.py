@@ -66,7 +66,7 @@ _DAY_SPELLINGS = (
     rf"{_MONTH_NAME} (?P<year>\d{{4}})",
 )
 _SERIAL_EPOCH = datetime(1899, 12, 30)
-_SERIALS_FROM_2000_TO_2050 = range(36526, 54790)
+_SERIALS_FROM_2000_TO_2050 = range(36526, 54789)
 
 
 class UnusableDate(ValueError):

@@ -150,9 +150,7 @@ def test_on_a_dask_cluster():
         "dashboard_address": "127.0.0.1:0",
     }
     with (
-        distributed.LocalCluster(
-            **settings
-        ) as cluster,
+        distributed.LocalCluster(**settings) as cluster,
         distributed.Client(cluster) as client,
     ):
         client.run(os.chdir, "/")

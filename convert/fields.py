@@ -7,7 +7,7 @@ import msgspec
 from convert.entry import CORE_FIELDS, DIFF_FIELDS, FIELDS, Entry, beyond_core, empty_value
 from convert.errors import quoted
 from convert.formats import Format
-from convert.options import WriteOptions, strings
+from convert.options import WriteOptions, comma_list
 from convert.stream import Origin
 from convert.values import names
 
@@ -16,9 +16,7 @@ class FieldChoice:
     def __init__(self, row: Format, origin: Origin, options: WriteOptions) -> None:
         self._report = origin.report
         self.aliases: dict[str, str] = {}
-        picked = [
-            name.strip() for text in strings(options.get("fields")) for name in text.split(",")
-        ]
+        picked = comma_list(options.get("fields"))
         has_source = options.get("with_source") or (
             row.is_table and "source" in origin.columns.values()
         )

@@ -1,6 +1,7 @@
 """One input, from its bytes to its entries: decompress, decode, tell the format, read."""
 
 from collections.abc import Callable, Iterator
+from typing import Self
 
 from convert import formats, limits
 from convert.entry import Entry
@@ -33,6 +34,11 @@ class OpenInput:
         # A server may add a layer of its own to a compressed file.
         inner = decompressed(self._counted(), self._notify, layers=2 if source.url else 1)
         self.document = Document(source.name, self.decoder.decode(inner), report, options)
+
+    @classmethod
+    def aside(cls, source: Source, options: ReadOptions) -> Self:
+        """For a file that is only consulted: it adds nothing to the run's report or progress."""
+        return cls(source, options, Report(), lambda _: None)
 
     def look(self, size: int = _HEAD_SIZE) -> Head:
         text = self.document.text

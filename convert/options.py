@@ -117,6 +117,11 @@ def strings(value: Strings | None) -> list[str]:
     return [value] if isinstance(value, str) else list(value or ())
 
 
+def comma_list(value: Strings | None) -> list[str]:
+    """For an option that may be repeated, and may name several things at once."""
+    return [name.strip() for text in strings(value) for name in text.split(",")]
+
+
 def pairs(value: Pairs | None, option: str, separator: str = "=") -> dict[str, Any]:
     if isinstance(value, Mapping):
         return dict(value)

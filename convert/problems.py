@@ -1,10 +1,11 @@
 """Every problem code and what it does to a run. docs/problems.md explains each."""
 
 from enum import StrEnum
+from typing import Self
 
 from msgspec import Struct
 
-from convert.errors import place
+from convert.errors import ConvertError, place
 
 
 class Effect(StrEnum):
@@ -46,6 +47,10 @@ class Problem(Struct, frozen=True):
     message: str
     source: str | None = None
     line: int | None = None
+
+    @classmethod
+    def of(cls, error: ConvertError) -> Self:
+        return cls(error.code, error.message, error.source, error.line)
 
     def __str__(self) -> str:
         return f"{place(self.source, self.line)}{self.code}: {self.message}"

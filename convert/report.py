@@ -100,7 +100,7 @@ class Report:
         self.failed_inputs += 1
 
     def fail(self, error: ConvertError) -> None:
-        self.error = Problem(error.code, error.message, error.source, error.line)
+        self.error = Problem.of(error)
 
     @property
     def losses(self) -> int:

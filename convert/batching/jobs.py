@@ -45,7 +45,7 @@ class Job(Struct):
             return not self.options.get("recompress")
         if not os.path.isfile(self.source):  # A look would use up a pipe.
             return False
-        opened = OpenInput(FileSource(self.source), self.options, Report(), lambda _: None)
+        opened = OpenInput.aside(FileSource(self.source), self.options)
         with closing(opened):
             opened.detect(None)
         return opened.format.name == "index"
@@ -69,7 +69,7 @@ def convert_one(job: Job) -> Outcome:
         error = failure.with_traceback(None)
         error.source = error.source or urls.without_credentials(job.source)
         report.written = 0
-        report.count(Problem(error.code, error.message, error.source, error.line))
+        report.count(Problem.of(error))
         report.failed_inputs = 1
     except _Stopped:
         os._exit(1)

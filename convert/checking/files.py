@@ -12,6 +12,7 @@ from convert.values import urls
 
 class Engine(Struct, frozen=True):
     name: str
+    crawler: str
     most_bytes: int = limits.FILE_BYTES
     longest_url: int = limits.URL_LENGTH
     unread_formats: tuple[str, ...] = ()
@@ -19,9 +20,14 @@ class Engine(Struct, frozen=True):
 
 
 ENGINES = {
-    "google": Engine("Google"),
+    "google": Engine("Google", "Googlebot"),
     "baidu": Engine(
-        "Baidu", 10 * limits.MIB - 1, 256, ("index", "rss", "atom"), ("gbk", "gb18030")
+        "Baidu",
+        "Baiduspider",
+        10 * limits.MIB - 1,
+        256,
+        ("index", "rss", "atom"),
+        ("gbk", "gb18030"),
     ),
 }
 
@@ -42,8 +48,9 @@ class FileRules:
             return
         for entry in batch:
             self._news += entry.news is not None
-            self._host = self._host or urls.host(entry.loc)
-            if (host := urls.host(entry.loc)) != self._host:
+            host = urls.host(entry.loc)
+            self._host = self._host or host
+            if host != self._host:
                 code = "foreign-child" if opened.format.is_index else "foreign-host"
                 self._report.add(code, f"{host} is not {self._host}", entry.file, entry.line)
             elif self._scope and not urls.normal(entry.loc).startswith(self._scope):

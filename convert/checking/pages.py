@@ -20,7 +20,6 @@ _EARLIEST_ZONE = 14 * 3600
 _NEWS_AGE = 2 * _DAY
 # With fewer entries than this, one date for all is no sign of a generator's clock.
 _FEWEST_FOR_SAME_LASTMOD = 3
-_CRAWLERS = {"Google": "Googlebot", "Baidu": "Baiduspider"}
 
 
 def hreflang_links(entry: Entry) -> list[Alternate]:
@@ -64,7 +63,7 @@ class PageRules:
             yield "fragment", f"engines drop the fragment of {entry.loc}"
         if engine.longest_url < len(entry.loc.encode()) <= limits.URL_LENGTH:
             yield "engine-limit", f"{engine.name} takes URLs of up to {engine.longest_url} bytes"
-        if self._robots and not self._robots.can_fetch(entry.loc, _CRAWLERS[engine.name]):
+        if self._robots and not self._robots.can_fetch(entry.loc, engine.crawler):
             yield "blocked-by-robots", f"robots.txt blocks {entry.loc}"
         if entry.lastmod:
             leeway = 0 if dates.is_instant(entry.lastmod) else _EARLIEST_ZONE
@@ -96,7 +95,7 @@ def _hreflang_faults(entry: Entry, links: list[Alternate]) -> Iterator[tuple[str
 
 
 def _text_of(robots: Input) -> str:
-    opened = OpenInput(local_source(robots), {}, Report(), lambda _: None)
+    opened = OpenInput.aside(local_source(robots), {})
     with closing(opened):
         head = opened.look(limits.MIB)
     if error := opened.document.text.failure:

@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from convert.entry import FIELDS, Entry
-from convert.options import FilePath, Strings, one_of, strings
+from convert.options import FilePath, Strings, comma_list, one_of
 from convert.report import Report
 from convert.stages.deduping import merged
 from convert.stages.ordering import fill
@@ -22,8 +22,7 @@ STATUSES = ("added", "removed", "changed")
 def compare(
     old: EntryStream, new: EntryStream, only: Strings, temp_dir: FilePath | None
 ) -> EntryStream:
-    picked = [name.strip() for text in strings(only) for name in text.split(",")]
-    wanted = {one_of(name, STATUSES, "--only") for name in picked} or set(STATUSES)
+    wanted = {one_of(name, STATUSES, "--only") for name in comma_list(only)} or set(STATUSES)
     origin = Origin(new.origin.report, is_diff=True)
 
     def differences() -> Batches:

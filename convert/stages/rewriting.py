@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from convert.entry import FIELDS, NESTED_FIELDS, Entry, empty_value
 from convert.errors import UsageError, quoted
 from convert.formats.tables.writer import csv_row
-from convert.options import FilePath, RewriteOptions, pairs, refuse_unknown, strings
+from convert.options import FilePath, RewriteOptions, comma_list, pairs, refuse_unknown, strings
 from convert.report import Report, Writable
 from convert.stages.url_rules import Parameters, Prefixes, UrlMap
 from convert.stream import Batches, Entries, EntryStream, Origin, as_stream
@@ -44,9 +44,9 @@ def rewrite(
                 return parameters.apply((url_map and url_map.find(url)) or prefixes.apply(url))
 
             for batch in batches:
-                rows = [_move(entry, moved) for entry in batch] if moves_urls else []
+                moves = [_move(entry, moved) for entry in batch] if moves_urls else []
                 if redirects:
-                    redirects.write(b"".join(rows))
+                    redirects.write(b"".join(_redirect_row(old, new) for old, new in moves))
                 edits.apply(batch)
                 yield batch
 
@@ -63,8 +63,8 @@ def open_redirects(
     return given
 
 
-def _move(entry: Entry, moved: Callable[[str], str]) -> bytes:
-    """Rewrite every URL of the entry, and return its row for the redirects."""
+def _move(entry: Entry, moved: Callable[[str], str]) -> tuple[str, str]:
+    """Rewrite every URL of the entry, and return its page's old and new one."""
     if entry.alternates or entry.images or entry.videos:
         for part, key in schema.part_urls(entry):
             try:
@@ -72,16 +72,18 @@ def _move(entry: Entry, moved: Callable[[str], str]) -> bytes:
             except urls.UnusableUrl:  # An app link, or a value that came in invalid.
                 continue
     old, entry.loc = entry.loc, moved(entry.loc)
-    is_same = entry.loc == old or urls.normal(entry.loc) == urls.normal(old)
-    return b"" if is_same else csv_row(old, entry.loc)
+    return old, entry.loc
+
+
+def _redirect_row(old: str, new: str) -> bytes:
+    is_same = new == old or urls.normal(new) == urls.normal(old)
+    return b"" if is_same else csv_row(old, new)
 
 
 class _Edits:
     def __init__(self, options: RewriteOptions, origin: Origin) -> None:
         self._origin = origin
-        self._dropped = [
-            name.strip() for text in strings(options.get("drop")) for name in text.split(",")
-        ]
+        self._dropped = comma_list(options.get("drop"))
         self._set = pairs(options.get("set"), "--set")
         for name in (*self._dropped, *self._set):
             if origin.field_for(name) == "loc":

@@ -14,7 +14,6 @@ from convert.formats.tables.rows import BrokenLine, RowReader
 from convert.formats.tables.sample import cleaned, is_filler
 from convert.opening import OpenInput
 from convert.options import FilePath, Input, Pairs, strings
-from convert.report import Report
 from convert.streams.sources import local_source
 from convert.values import urls
 
@@ -103,7 +102,7 @@ class UrlMap:
 
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=temp_dir))
         self._rows = stack.enter_context(closing(sqlite3.connect(f"{folder}/map")))
-        opened = OpenInput(local_source(table), {}, Report(), lambda _: None)
+        opened = OpenInput.aside(local_source(table), {})
         try:
             self._rows.executescript(
                 "pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -16000;"

@@ -11,7 +11,7 @@ from convert import limits
 from convert.formats.markup import tree
 from convert.formats.markup.escaping import legal
 from convert.formats.markup.namespaces import Scope
-from convert.formats.markup.repair import parse_leniently, repair
+from convert.formats.markup.repair import parse_leniently, parse_start_tag, repair
 from convert.formats.markup.tree import Malformed, Node
 
 _START_TAG = r"<([^\W\d][\w:.-]*+)[^<>]*+>"
@@ -42,7 +42,7 @@ def rescue(text: str, scope: Scope) -> Node | None:
 
 def _empty(tag: re.Match[str], scope: Scope) -> Node:
     try:
-        return parse_leniently(tag[0][:-1].removesuffix("/") + "/>", scope)[0]
+        return parse_start_tag(tag[0], scope)[0]
     except Malformed:
         return tree.element(tag[1], {}, scope, [])
 

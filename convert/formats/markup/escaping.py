@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from convert.values.text import NOT_XML
 
+CONTROL_REMOVED = ("control-character", "removed control characters, which XML cannot hold")
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
@@ -30,5 +31,5 @@ def legal(text: str, problem: Callable[[str, str], None] | None = None) -> str:
         return text
     kept, removed = re.subn(f"[{NOT_XML}]", "", text)
     if removed and problem:
-        problem("control-character", "removed control characters, which XML cannot hold")
+        problem(*CONTROL_REMOVED)
     return kept

@@ -2,7 +2,7 @@
 
 import re
 
-from convert.formats.markup.escaping import escape_attribute, legal
+from convert.formats.markup.escaping import CONTROL_REMOVED, escape_attribute, legal
 from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.tree import Malformed, Node, parse
 from convert.values.text import NOT_XML
@@ -29,6 +29,11 @@ def parse_leniently(text: str, scope: Scope) -> tuple[Node, list[Fault]]:
             raise
     node, faults = parse(mended, scope)
     return node, repairs + faults
+
+
+def parse_start_tag(tag: str, scope: Scope) -> tuple[Node, list[Fault]]:
+    """The element that `tag` opens, without its content."""
+    return parse_leniently(tag[:-1].removesuffix("/") + "/>", scope)
 
 
 def repair(text: str) -> tuple[str, list[Fault]]:
@@ -98,7 +103,7 @@ class _Mender:
                 self._skip_to = pair.end()
                 return chr(0x10000 + high * 0x400 + low)
         if found.end() != self._skip_to:
-            self.note("control-character", "removed control characters, which XML cannot hold")
+            self.note(*CONTROL_REMOVED)
         return ""
 
 

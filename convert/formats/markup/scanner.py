@@ -10,7 +10,7 @@ from convert.errors import CutOffError, InputError, nested_too_deep, quoted
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.namespaces import Fault, Scope
-from convert.formats.markup.repair import parse_leniently, repair
+from convert.formats.markup.repair import parse_leniently, parse_start_tag, repair
 from convert.formats.markup.sniffing import ROOTS, what_else
 from convert.formats.markup.tree import Malformed, Node
 from convert.formats.markup.window import Extent, NeedMore, Window
@@ -202,7 +202,7 @@ class _Scanner:
 
     def _outer_element(self, tag: re.Match[str], scope: Scope, line: int) -> Node:
         try:
-            node, faults = parse_leniently(tag[0][:-1].removesuffix("/") + "/>", scope)
+            node, faults = parse_start_tag(tag[0], scope)
         except Malformed as error:
             faults = [("bad-markup", f"mended the tag <{tag['name']}>: {error}")]
             node = tree.element(tag["name"], dict(re.findall(_ATTRIBUTE, tag[0])), scope, faults)

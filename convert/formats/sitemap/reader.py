@@ -61,13 +61,16 @@ class _Sitemap(Dialect):
         for child in inner:
             yield from self.entries(child, line)
 
+    def _is_core(self, child: Node, record: Node) -> bool:
+        return child.space in self._core or child.space == record.space
+
     def _untangle(self, node: Node) -> tuple[list[Node], list[list[Node]]]:
         """Records inside this one, and its children in one group for each <loc>."""
         inner: list[Node] = []
         groups: list[list[Node]] = [[]]
         has_loc = False
         for child in node.children:
-            name = child.name if child.space in self._core or child.space == node.space else ""
+            name = child.name if self._is_core(child, node) else ""
             if name == self.record:
                 inner.append(child)
                 continue
@@ -84,7 +87,7 @@ class _Sitemap(Dialect):
         record: dict[str, Any] = {}
         self._keep_attributes(node, "", record)
         for child in children:
-            is_core = child.space in self._core or child.space == node.space
+            is_core = self._is_core(child, node)
             part = _PARTS.get(child.name)
             if is_core and child.name in CORE_FIELDS:
                 if child.name == "loc" and child.children:

@@ -152,5 +152,5 @@ class Destination:
                 text += b"".join(islice(inner, _OLD_INDEX_PIECES))
             else:
                 text = b""
-        names = re.findall(rb"([^/\"<>\s]++)\s*+(?:</loc>|\">From)", text)
+        names = re.findall(rb"[/\">]([^/\"<>\s]++)\s*+(?:</loc>|\">From)", text)
         return {unquote(name.decode(errors="replace")) for name in names}

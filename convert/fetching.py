@@ -60,4 +60,7 @@ class Fetcher:
                 return False
             error.source = robots.name
             raise
-        return bool(re.search(rb"(?im)^\W*site-?map\s*:", text)) and b"<html" not in text.lower()
+        return (
+            bool(re.search(rb"(?im)^[^\w\n]*site-?map[ \t]*:", text))
+            and b"<html" not in text.lower()
+        )

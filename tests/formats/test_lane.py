@@ -1,6 +1,7 @@
 """The fast lane and the general path give identical entries, lines and reports."""
 
 import io
+import resource
 from unittest import mock
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 import convert
 from convert.formats.sitemap.lane import Lane
-from tests.support import SHARED, SITE, A, B, C, needs_shared, pages, url, urlset
+from tests.support import SHARED, SITE, A, B, C, cli, needs_shared, pages, save, url, urlset
 
 
 def outcome(data):
@@ -151,6 +152,26 @@ def test_only_the_odd_records_leave_the_lane():
         for n, page in enumerate(pages(5000))
     ]
     assert compare(urlset(*records)) == 4950
+
+
+IMAGE = f"<image:image><image:loc>{C}?a&amp;é</image:loc><image:title>T</image:title></image:image>"
+WIDE = {
+    "60 links": ("alternates", LINK, 60, 200),
+    "40 images": ("images", f"<image:image><image:loc>{C}</image:loc></image:image>", 40, 200),
+    "1,000 images": ("images", IMAGE, 1000, 6),
+    "1,000 padded images": ("images", IMAGE.replace("</image:loc", " </image:loc"), 1000, 6),
+    "1,000 images in CDATA": ("images", IMAGE.replace(">T<", "><![CDATA[T]]><"), 1000, 6),
+}
+
+
+@pytest.mark.parametrize("last", ["", "<unknown/>"], ids=["regular", "odd at the end"])
+@pytest.mark.parametrize(("field", "part", "width", "count"), WIDE.values(), ids=WIDE)
+def test_wide_pages_across_several_windows(field, part, width, count, last):
+    first, *others = pages(count)
+    data = urlset(url(first, part * width), *(url(page, part * width + last) for page in others))
+    done = cli(save("a.xml", data), limits={resource.RLIMIT_CPU: 30})
+    assert [len(entry[field]) for entry in done.entries] == [width] * count
+    assert compare(data) >= 1
 
 
 @needs_shared

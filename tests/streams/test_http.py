@@ -30,7 +30,9 @@ def test_content_encoding_on_top_of_gz(server):
 
 
 @pytest.mark.parametrize(
-    "robots", [(404, {}, ""), "User-agent: *\nDisallow:\n", "<html>Sitemap: x</html>"]
+    "robots",
+    [(404, {}, ""), "User-agent: *\nDisallow:\n", "<html>Sitemap: x</html>", "\n" * 400_000],
+    ids=["none", "no lines", "HTML", "blank lines"],
 )
 def test_a_bare_site_without_sitemap_lines_means_sitemap_xml(server, robots):
     server.routes |= {"/robots.txt": robots, "/sitemap.xml": urlset(A)}

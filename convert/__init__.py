@@ -1,9 +1,5 @@
 """Streaming conversion between sitemap formats. See docs/python.md."""
 
-from convert.batching import batch
-from convert.checking import Finding, check
-from convert.counting import Stats, stats
-from convert.entry import Alternate, Entry, Image, News, Price, Segment, TvShow, Video, VideoId
 from convert.errors import (
     ConvertError,
     CutOffError,
@@ -13,16 +9,30 @@ from convert.errors import (
     OutputError,
     UsageError,
 )
+from convert.jobs.batch import batch
+from convert.jobs.check import Finding, check
+from convert.jobs.run import diff, run
+from convert.jobs.stats import Stats, stats
+from convert.model.entry import (
+    Alternate,
+    Entry,
+    Image,
+    News,
+    Price,
+    Segment,
+    TvShow,
+    Video,
+    VideoId,
+)
 from convert.problems import Problem
-from convert.reading import read
+from convert.reading.following import read
 from convert.report import Report
-from convert.running import diff, run
 from convert.stages.deduping import dedupe
 from convert.stages.ordering import limit, sort
 from convert.stages.rewriting import rewrite
 from convert.stages.selecting import select
-from convert.stream import EntryStream
-from convert.writing import Result, write
+from convert.stages.stream import EntryStream
+from convert.writing.output import Result, write
 
 __all__ = [
     "Alternate",

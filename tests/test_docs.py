@@ -12,8 +12,8 @@ import pytest
 
 import convert
 from convert import formats
-from convert.checking.findings import ERRORS, WARNINGS
 from convert.cli.commands import MAIN, SUBCOMMANDS
+from convert.jobs.check.findings import ERRORS, WARNINGS
 from convert.options import RunOptions, flag
 from convert.problems import EFFECTS
 from tests.support import COMMAND, PROJECT, SAMPLES, cli, save

@@ -13,7 +13,7 @@ from convert.cli.messages import closing_line, counted, progress_bar, refuse_cla
 from convert.errors import UsageError
 from convert.options import DiffOptions, ReadOptions, RunOptions, WriteOptions, flag, pick
 from convert.report import Report, to_json
-from convert.streams.publishing import Publication
+from convert.storage.publishing import Publication
 from convert.values.text import printable
 
 CLEAN, FINDINGS = 0, 3

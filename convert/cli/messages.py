@@ -10,7 +10,7 @@ import msgspec
 from convert.errors import ConvertError, UsageError
 from convert.problems import Problem
 from convert.report import EXAMPLES_PER_CODE, Report, to_json
-from convert.streams.publishing import Publication, file_path
+from convert.storage.publishing import Publication, file_path
 from convert.values.text import printable
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from convert import formats
-from convert.checking.files import ENGINES
+from convert.jobs.check.files import ENGINES
 from convert.stages.comparing import STATUSES
 from convert.stages.deduping import KEEP
 from convert.stages.ordering import SORT_KEYS
-from convert.streams.compression import SUFFIXES
+from convert.storage.compression import SUFFIXES
 from convert.values.dates import ORDERS
 
 Group = tuple[str, list[click.Option]]

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from convert.cli.messages import counted
-from convert.counting import TOP, Stats
+from convert.jobs.stats import TOP, Stats
 from convert.values.text import printable
 
 _BAR_WIDTH = 30

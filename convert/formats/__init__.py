@@ -9,7 +9,7 @@ from convert.formats.document import Document, Head
 from convert.formats.markup.sniffing import what_else
 from convert.formats.row import Capacity, Format
 from convert.formats.writer import Job, Page, Writer
-from convert.streams.compression import split_suffix
+from convert.storage.compression import split_suffix
 
 __all__ = ["Capacity", "Document", "Format", "Head", "Job", "Page", "Writer", "registry"]
 

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import TypeAlias
 
 from convert import limits
-from convert.entry import Entry
 from convert.errors import record_too_large
+from convert.model import names
+from convert.model.building import EntryBuilder
+from convert.model.entry import Entry
 from convert.options import ReadOptions, pairs
 from convert.report import Report
-from convert.streams.chunks import Chunks
-from convert.values import names
-from convert.values.building import EntryBuilder
+from convert.storage.chunks import Chunks
 from convert.values.text import trim
 
 _SAMPLE_LINES = 60

@@ -2,10 +2,10 @@
 
 from urllib.parse import quote, unquote
 
-from convert.entry import Entry
 from convert.formats.markup.escaping import escape, escape_attribute, legal
 from convert.formats.row import Capacity, Format
 from convert.formats.writer import Job, Page, Writer
+from convert.model.entry import Entry
 from convert.values import urls
 
 PAGE_ENTRIES = 5_000

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from convert.entry import Entry
 from convert.errors import InputError
 from convert.formats.document import Document, Head
 from convert.formats.row import Format
+from convert.model.entry import Entry
 from convert.values.text import trim
 
 _DIRECTIVE = r"(?i)(?:user-agent|(?:dis)?allow|site-?map|crawl-delay|host)\s*:"

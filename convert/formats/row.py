@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from convert.entry import Entry
 from convert.formats.document import Head, Reader
 from convert.formats.writer import Writer
+from convert.model.entry import Entry
 
 
 class Capacity(Struct, frozen=True):

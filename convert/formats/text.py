@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from convert.entry import Entry
 from convert.formats.document import Document, Head, is_comment
 from convert.formats.row import Format
 from convert.formats.writer import Writer
+from convert.model.entry import Entry
 from convert.values import urls
 from convert.values.text import trim
 

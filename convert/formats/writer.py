@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from convert.entry import Entry
+from convert.model.entry import Entry
 from convert.options import WriteOptions
 from convert.report import Report
 from convert.values import urls

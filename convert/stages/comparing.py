@@ -6,15 +6,16 @@ from heapq import merge
 from itertools import groupby
 from operator import itemgetter
 
-from convert.entry import FIELDS, Entry
+from convert.model import schema
+from convert.model.entry import FIELDS, Entry
 from convert.options import FilePath, Strings, comma_list, one_of
 from convert.report import Report
 from convert.stages.deduping import merged
 from convert.stages.ordering import fill
 from convert.stages.packing import payload, unpack
-from convert.stream import Batches, EntryStream, Origin, batched
-from convert.streams.spill import Sorter
-from convert.values import dates, schema, urls
+from convert.stages.stream import Batches, EntryStream, Origin, batched
+from convert.storage.spill import Sorter
+from convert.values import dates, urls
 
 STATUSES = ("added", "removed", "changed")
 

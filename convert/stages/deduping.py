@@ -13,12 +13,12 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from convert.entry import FIELDS, Entry, beyond_core, is_empty
+from convert.model.entry import FIELDS, Entry, beyond_core, is_empty
 from convert.options import FilePath, one_of
 from convert.report import Report
 from convert.stages.packing import PLACE_BYTES, keyed, pack, pack_lines, unpack, unpack_lines
-from convert.stream import Batches, Entries, EntryStream, as_stream
-from convert.streams.spill import Sorter, Tape, check_temp_dir
+from convert.stages.stream import Batches, Entries, EntryStream, as_stream
+from convert.storage.spill import Sorter, Tape, check_temp_dir
 from convert.values import dates, urls
 
 _Found = tuple[bytes, int, int]  # A mark, and where its line starts and ends.

@@ -3,13 +3,13 @@
 import struct
 from collections.abc import Callable, Iterable, Iterator
 
-from convert.entry import Entry
 from convert.errors import UsageError
+from convert.model.entry import Entry
 from convert.options import FilePath, one_of
 from convert.report import Report
 from convert.stages.packing import keyed, pack, pack_lines, payload, unpack_lines
-from convert.stream import Batches, Entries, EntryStream, as_stream
-from convert.streams.spill import Sorter, Tape, check_temp_dir
+from convert.stages.stream import Batches, Entries, EntryStream, as_stream
+from convert.storage.spill import Sorter, Tape, check_temp_dir
 from convert.values import dates
 
 # What the protocol says an absent priority means.

@@ -5,7 +5,7 @@ from itertools import repeat
 
 import msgspec
 
-from convert.entry import Entry
+from convert.model.entry import Entry
 
 PLACE_BYTES = 6
 

@@ -5,16 +5,17 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, Unpack
 
-from convert.entry import FIELDS, NESTED_FIELDS, Entry, empty_value
 from convert.errors import UsageError, quoted
 from convert.formats.tables.writer import csv_row
+from convert.model import names, schema
+from convert.model.building import EntryBuilder
+from convert.model.entry import FIELDS, NESTED_FIELDS, Entry, empty_value
 from convert.options import FilePath, RewriteOptions, comma_list, pairs, refuse_unknown, strings
 from convert.report import Report, Writable
+from convert.stages.stream import Batches, Entries, EntryStream, Origin, as_stream
 from convert.stages.url_rules import Parameters, Prefixes, UrlMap
-from convert.stream import Batches, Entries, EntryStream, Origin, as_stream
-from convert.streams.publishing import Publication
-from convert.values import names, schema, urls
-from convert.values.building import EntryBuilder
+from convert.storage.publishing import Publication
+from convert.values import urls
 
 REDIRECTS_HEADER = csv_row("from", "to")
 

@@ -6,12 +6,13 @@ from typing import Unpack
 
 import msgspec
 
-from convert.entry import Entry
 from convert.errors import UsageError, quoted
+from convert.model import names
+from convert.model.entry import Entry
 from convert.options import SelectOptions, refuse_unknown, regex, strings
 from convert.report import Report
-from convert.stream import Batches, Entries, EntryStream, Origin, as_stream
-from convert.values import dates, names, numbers
+from convert.stages.stream import Batches, Entries, EntryStream, Origin, as_stream
+from convert.values import dates, numbers
 
 Test = Callable[[Entry], object]
 

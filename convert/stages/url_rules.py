@@ -9,12 +9,12 @@ from urllib.parse import unquote_plus
 
 from convert.errors import InputError, OutputError, UsageError, quoted
 from convert.formats import Document
+from convert.formats.opening import OpenInput
 from convert.formats.tables.layout import find_layout
 from convert.formats.tables.rows import BrokenLine, RowReader
 from convert.formats.tables.sample import cleaned, is_filler
-from convert.opening import OpenInput
 from convert.options import FilePath, Input, Pairs, strings
-from convert.streams.sources import local_source
+from convert.storage.sources import local_source
 from convert.values import urls
 
 

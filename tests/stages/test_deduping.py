@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import convert
-from convert.streams import spill
+from convert.storage import spill
 from tests.support import SITE, A, B, C
 
 TWINS = [

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import convert
-from convert.streams import spill
+from convert.storage import spill
 from convert.values import dates
 from tests.support import SAMPLES, SITE, cli, locs
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from convert.entry import Entry
 from convert.formats.feeds import media
 from convert.formats.feeds.rescue import rescue
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.tree import Node
+from convert.model.entry import Entry
 from convert.values import dates, urls
 from convert.values.text import trim
 

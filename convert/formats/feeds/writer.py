@@ -2,10 +2,10 @@
 
 from functools import cached_property, partial
 
-from convert.entry import Entry
 from convert.formats.markup.escaping import DECLARATION, escape, escape_url, legal
 from convert.formats.markup.namespaces import URIS
 from convert.formats.writer import Page, Writer
+from convert.model.entry import Entry
 from convert.values import dates, urls
 
 _NO_SITE = "http://localhost/"

@@ -1,10 +1,10 @@
 """JSON Lines and JSON."""
 
-from convert.entry import FIELDS
 from convert.formats.json import arrays, lines
 from convert.formats.json.sniffing import shape_of
 from convert.formats.json.writer import JsonlWriter, JsonWriter
 from convert.formats.row import Format
+from convert.model.entry import FIELDS
 
 JSONL = Format(
     name="jsonl",

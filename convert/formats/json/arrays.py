@@ -7,12 +7,13 @@ from typing import Any
 from msgspec import Struct
 
 from convert import limits
-from convert.entry import Entry
 from convert.errors import InputError, nested_too_deep, quoted, record_too_large
 from convert.formats.document import Document
 from convert.formats.json.events import Event, event_batches
 from convert.formats.json.records import entry_of, holds_entries
-from convert.values import names, urls
+from convert.model import names
+from convert.model.entry import Entry
+from convert.values import urls
 
 
 class _Open(Struct):

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from convert.entry import CORE_FIELDS, Entry
 from convert.errors import InputError, nested_too_deep
 from convert.formats.document import Document, is_comment
 from convert.formats.json.records import entry_of
+from convert.model.entry import CORE_FIELDS, Entry
 from convert.values import urls
 from convert.values.text import trim
 

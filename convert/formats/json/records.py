@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from convert.entry import FIELDS, Entry
 from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.namespaces import URIS
-from convert.values import names, urls
+from convert.model import names
+from convert.model.entry import FIELDS, Entry
+from convert.values import urls
 
 # Keys under which an array is the list of entries, even if it is empty or a URL stands beside it.
 LIST_KEYS = ("items", "urls", "entries", "pages", "urlset")

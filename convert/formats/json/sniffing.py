@@ -6,7 +6,8 @@ import msgspec
 
 from convert.formats.document import Head
 from convert.formats.json.records import LIST_KEYS, holds_entries
-from convert.values import names, urls
+from convert.model import names
+from convert.values import urls
 
 _LIST_KEY = rf'"(?:{"|".join(LIST_KEYS)})"\s*:\s*\['
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from convert.entry import FIELDS, Entry
 from convert.formats.writer import Page, Writer
+from convert.model.entry import FIELDS, Entry
 
 _encoder = msgspec.json.Encoder()
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from convert.entry import Entry
 from convert.formats.document import Document
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
+from convert.model.entry import Entry
 from convert.values import urls
 
 

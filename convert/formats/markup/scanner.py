@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from convert import limits
-from convert.entry import Entry
 from convert.errors import CutOffError, InputError, nested_too_deep, quoted
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
@@ -14,6 +13,7 @@ from convert.formats.markup.repair import parse_leniently, parse_start_tag, repa
 from convert.formats.markup.sniffing import ROOTS, what_else
 from convert.formats.markup.tree import Malformed, Node
 from convert.formats.markup.window import Extent, NeedMore, Window
+from convert.model.entry import Entry
 from convert.values.text import XML_SPACES
 
 _SPACE = re.compile(r"[ \t\n]*")

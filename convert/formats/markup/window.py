@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from convert import limits
 from convert.errors import record_too_large
-from convert.streams.chunks import Chunks
+from convert.storage.chunks import Chunks
 
 # Below this, looking at an unfinished token again costs less than waiting for more input.
 _CHEAP_TO_RESCAN = 4096

@@ -1,12 +1,12 @@
 """XML sitemaps and sitemap indexes."""
 
 from convert import limits
-from convert.entry import CORE_FIELDS
 from convert.formats.markup import scanner
 from convert.formats.markup.sniffing import root_of
 from convert.formats.row import Capacity, Format
 from convert.formats.sitemap.reader import Index, Urlset
 from convert.formats.sitemap.writer import IndexWriter, UrlsetWriter
+from convert.model.entry import CORE_FIELDS
 
 XML = Format(
     name="xml",

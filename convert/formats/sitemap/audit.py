@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from convert.entry import CORE_FIELDS
 from convert.formats.markup.tree import Node
-from convert.values import schema
-from convert.values.schema import Kind, Shape
+from convert.model import schema
+from convert.model.entry import CORE_FIELDS
+from convert.model.schema import Kind, Shape
 
 _XSI = "http://www.w3.org/2001/XMLSchema-instance"
 _SHAPES = {(field.shape.space, field.element): field.shape for field in schema.PARTS if field.shape}

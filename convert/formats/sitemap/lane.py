@@ -13,9 +13,9 @@ from functools import lru_cache
 from itertools import accumulate, islice, repeat
 from typing import Any, NamedTuple
 
-from convert.entry import CORE_FIELDS, Alternate, Entry, Image, core_entries
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
+from convert.model.entry import CORE_FIELDS, Alternate, Entry, Image, core_entries
 from convert.values import dates, numbers, urls
 from convert.values.text import NOT_XML, trim
 

@@ -7,13 +7,14 @@ from itertools import groupby
 from typing import Any
 
 from convert import limits
-from convert.entry import CORE_FIELDS, Alternate, Entry, Image, Part
 from convert.errors import InputError, quoted
 from convert.formats.markup import tree
 from convert.formats.markup.escaping import escape, escape_attribute, legal
 from convert.formats.markup.namespaces import PART_SPACES, URIS, Scope
-from convert.values import dates, numbers, schema, urls
-from convert.values.schema import Field, Kind, Shape
+from convert.model import schema
+from convert.model.entry import CORE_FIELDS, Alternate, Entry, Image, Part
+from convert.model.schema import Field, Kind, Shape
+from convert.values import dates, numbers, urls
 
 _ATTRIBUTE_NAME = r"(?!xmlns)(?:xml:)?[a-zA-Z_][a-zA-Z0-9_.-]*"
 # XHTML gives <link> these, besides the ones that `Alternate` has fields for.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from convert.entry import CORE_FIELDS, Entry
 from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.markup.dialect import Dialect
@@ -12,8 +11,9 @@ from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
 from convert.formats.sitemap import audit
 from convert.formats.sitemap.lane import Lane
-from convert.values import schema
-from convert.values.schema import Field, Kind, Shape
+from convert.model import schema
+from convert.model.entry import CORE_FIELDS, Entry
+from convert.model.schema import Field, Kind, Shape
 from convert.values.text import trim
 
 _PARTS = {field.element: field for field in schema.PARTS}

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
-from convert.entry import Entry
 from convert.errors import quoted
 from convert.formats.markup.escaping import DECLARATION, escape_attribute, escape_url, legal
 from convert.formats.markup.namespaces import PART_SPACES, URIS
 from convert.formats.sitemap.parts import PartWriter
 from convert.formats.writer import Page, Writer
+from convert.model.entry import Entry
 from convert.values import dates, numbers, urls
 
 # The schema's minimum for <loc>.

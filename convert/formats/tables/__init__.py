@@ -1,10 +1,10 @@
 """CSV and TSV."""
 
-from convert.entry import FIELDS
 from convert.formats.row import Format
 from convert.formats.tables.layout import delimiter_of
 from convert.formats.tables.reader import read
 from convert.formats.tables.writer import CsvWriter, TsvWriter
+from convert.model.entry import FIELDS
 
 CSV = Format(
     name="csv",

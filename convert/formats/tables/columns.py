@@ -1,12 +1,13 @@
 """Decides which column of a table fills which field."""
 
 from convert import limits
-from convert.entry import NESTED_FIELDS
 from convert.errors import InputError, LimitError, quoted
 from convert.formats.document import Document
 from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import inferred_field
-from convert.values import names, urls
+from convert.model import names
+from convert.model.entry import NESTED_FIELDS
+from convert.values import urls
 
 
 def assign_columns(layout: Layout, document: Document) -> dict[str, str | None]:

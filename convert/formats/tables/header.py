@@ -4,7 +4,8 @@ from collections import Counter
 from itertools import takewhile
 
 from convert.formats.tables.sample import Row, is_date, usual_width
-from convert.values import names, urls
+from convert.model import names
+from convert.values import urls
 
 # Export details may hold a URL or two, such as the site's. More than that is data.
 _MOST_URLS_ABOVE = 2

@@ -8,7 +8,8 @@ from convert.formats.document import Head
 from convert.formats.tables.header import header_and_data, names_url
 from convert.formats.tables.rows import NO_DELIMITER
 from convert.formats.tables.sample import Row, inferred_field, sample, usual_width
-from convert.values import names, urls
+from convert.model import names
+from convert.values import urls
 
 _DELIMITERS = ",;\t|"
 _TABLE_SUFFIXES = (".csv", ".tsv")

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from convert.entry import CORE_FIELDS, NESTED_FIELDS, Entry
 from convert.errors import InputError, quoted
 from convert.formats.document import Document
 from convert.formats.tables.columns import assign_columns
 from convert.formats.tables.layout import Layout, find_layout
 from convert.formats.tables.rows import BrokenLine, RowReader, Rows
 from convert.formats.tables.sample import cleaned, is_filler
+from convert.model.entry import CORE_FIELDS, NESTED_FIELDS, Entry
 from convert.values import urls
 from convert.values.text import trim
 

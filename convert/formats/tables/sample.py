@@ -7,7 +7,8 @@ from typing import NamedTuple
 from convert.formats.document import is_comment
 from convert.formats.tables.cells import restore
 from convert.formats.tables.rows import cell_reader
-from convert.values import dates, names, numbers, urls
+from convert.model import names
+from convert.values import dates, numbers, urls
 from convert.values.text import trim
 
 _SAMPLE_ROWS = 60

@@ -6,9 +6,9 @@ from operator import attrgetter
 
 import msgspec
 
-from convert.entry import Entry, is_empty
 from convert.formats.tables.cells import guard
 from convert.formats.writer import Job, Page, Writer
+from convert.model.entry import Entry, is_empty
 from convert.values import numbers
 
 # Every delimiter is quoted, not only ours: a spreadsheet picks its own by the user's region.

@@ -1,0 +1,59 @@
+"""The rules that span all files: duplicates and return links. Sorting on disk finds both."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from convert.errors import place
+from convert.jobs.check.pages import hreflang_links
+from convert.model.entry import Entry
+from convert.report import Report
+from convert.storage.spill import Sorter
+from convert.values import urls
+
+# An item is a page, another page, a kind and a place. In sorted order, a page's own listings come
+# first, and for each other page, the link to it comes before any wish for that link.
+_LISTED, _LINKS_TO, _SHOULD_LINK_TO = "abc"
+
+
+class AcrossFiles:
+    def __init__(self, report: Report, sorter: Sorter) -> None:
+        self._report = report
+        self._sorter = sorter
+        self._files: dict[str | None, int] = {}
+
+    def add(self, batch: list[Entry]) -> None:
+        items = []
+        for entry in batch:
+            page = urls.normal(entry.loc)
+            file = self._files.setdefault(entry.file, len(self._files))
+            where = f"{file:07}\0{entry.line or 0:012}"
+            items.append(f"{page}\0\0{_LISTED}\0{where}")
+            for other in {urls.normal(link.href or "") for link in hreflang_links(entry)} - {page}:
+                items.append(f"{page}\0{other}\0{_LINKS_TO}\0{where}")
+                items.append(f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}")
+        self._sorter.extend(list(map(str.encode, items)))
+
+    def steps(self) -> Iterator[None]:
+        """Reports, and pauses after each finding so that they do not pile up."""
+        files = list(self._files)
+        items = (item.decode().split("\0") for item in self._sorter)
+        for page, group in groupby(items, itemgetter(0)):
+            first = linked = None
+            for _, other, kind, file, line in group:
+                where = files[int(file)], int(line)
+                if kind == _LINKS_TO:
+                    linked = other
+                elif kind == _LISTED and first is None:
+                    first = where
+                elif kind == _LISTED and first:
+                    message = f"{page} is already listed at {place(*first).rstrip(': ')}"
+                    self._report.add("duplicate", message, *where)
+                    yield
+                # A page on another host may have its links in a sitemap that we were not given.
+                elif other != linked and (
+                    first or (urls.is_web(page) and urls.host(page) == urls.host(other))
+                ):
+                    why = "does not link back" if first else "is in no sitemap, so cannot link back"
+                    self._report.add("hreflang-no-return", f"{page} {why} to {other}", *where)
+                    yield

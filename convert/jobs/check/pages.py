@@ -1,0 +1,108 @@
+"""The rules for one entry that no conversion cares about."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from convert import limits
+from convert.errors import InputError, quoted
+from convert.formats.opening import OpenInput
+from convert.jobs.check.files import Engine
+from convert.model.entry import Alternate, Entry
+from convert.options import Input
+from convert.report import Report
+from convert.storage.sources import local_source
+from convert.values import dates, urls
+from convert.values.languages import is_hreflang
+
+_DAY = 24 * 3600
+# A day has begun somewhere this long before it does in UTC.
+_EARLIEST_ZONE = 14 * 3600
+_NEWS_AGE = 2 * _DAY
+# With fewer entries than this, one date for all is no sign of a generator's clock.
+_FEWEST_FOR_SAME_LASTMOD = 3
+
+
+def hreflang_links(entry: Entry) -> list[Alternate]:
+    return [link for link in entry.alternates if link.hreflang and link.href]
+
+
+class PageRules:
+    def __init__(self, report: Report, engine: Engine, robots: Input | None, now: float) -> None:
+        self._report = report
+        self._engine = engine
+        self._now = now
+        self._robots = None
+        if robots is not None:
+            from protego import Protego
+
+            self._robots = Protego.parse(_text_of(robots))
+        self._first_dated: Entry | None = None
+        self._same_dates = 0
+        self._dates_differ = False
+
+    def add(self, batch: list[Entry]) -> None:
+        for entry in batch:
+            for code, message in self._faults(entry):
+                self._report.add(code, message, entry.file, entry.line)
+            if entry.lastmod:
+                self._first_dated = self._first_dated or entry
+                self._dates_differ |= entry.lastmod != self._first_dated.lastmod
+                self._same_dates += 1
+
+    def finish(self) -> None:
+        first = self._first_dated
+        if first and not self._dates_differ and self._same_dates >= _FEWEST_FOR_SAME_LASTMOD:
+            message = (
+                f"all {self._same_dates:,} dates are {first.lastmod}, so engines will ignore them"
+            )
+            self._report.add("same-lastmod", message, first.file, first.line)
+
+    def _faults(self, entry: Entry) -> Iterator[tuple[str, str]]:
+        engine = self._engine
+        if "#" in entry.loc:
+            yield "fragment", f"engines drop the fragment of {entry.loc}"
+        if engine.longest_url < len(entry.loc.encode()) <= limits.URL_LENGTH:
+            yield "engine-limit", f"{engine.name} takes URLs of up to {engine.longest_url} bytes"
+        if self._robots and not self._robots.can_fetch(entry.loc, engine.crawler):
+            yield "blocked-by-robots", f"robots.txt blocks {entry.loc}"
+        if entry.lastmod:
+            leeway = 0 if dates.is_instant(entry.lastmod) else _EARLIEST_ZONE
+            if dates.instant(entry.lastmod) > self._now + leeway:
+                yield "future-lastmod", f"{entry.lastmod} is in the future"
+        published = entry.news and entry.news.publication_date
+        if (
+            published
+            and dates.is_parsed(published)
+            and dates.last_instant(published) < self._now - _NEWS_AGE
+        ):
+            yield "old-news", f"published {published}, more than two days ago"
+        if links := hreflang_links(entry):
+            yield from _hreflang_faults(entry, links)
+
+
+def _hreflang_faults(entry: Entry, links: list[Alternate]) -> Iterator[tuple[str, str]]:
+    codes = [link.hreflang or "" for link in links]
+    for code in codes:
+        if not is_hreflang(code):
+            yield (
+                "hreflang-code",
+                f"{quoted(code)} is not a language with an optional script and region",
+            )
+    if urls.normal(entry.loc) not in {urls.normal(link.href or "") for link in links}:
+        yield "hreflang-no-self", f"{entry.loc} is not among its own alternates"
+    if "x-default" not in map(str.lower, codes):
+        yield "hreflang-no-default", f"{entry.loc} has no x-default alternate"
+
+
+def _text_of(robots: Input) -> str:
+    opened = OpenInput.aside(local_source(robots), {})
+    with closing(opened):
+        head = opened.look(limits.MIB)
+    if error := opened.document.text.failure:
+        opened.blame(error)
+        raise error
+    if head.content and head.content[0].startswith("<"):
+        raise InputError(
+            "this is markup, not a robots.txt", source=opened.source.name, code="unrecognised"
+        )
+    return head.text

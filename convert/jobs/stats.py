@@ -1,0 +1,145 @@
+"""What is in a sitemap, counted exactly in bounded memory."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter, itemgetter
+from typing import Any, Unpack
+
+import msgspec
+
+from convert import limits
+from convert.model.entry import FIELDS, Entry, empty_value
+from convert.options import Input, ReadOptions, refuse_unknown
+from convert.reading.following import read
+from convert.report import Report
+from convert.storage.spill import Sorter
+from convert.values import urls
+
+TOP = 10
+_PARTS = ("alternates", "images", "videos", "news", "extensions")
+
+
+class FileStats(msgspec.Struct):
+    source: str
+    format: str | None
+    entries: int
+    bytes: int
+    entries_share: float  # Of the protocol's limit.
+    bytes_share: float
+
+
+class Stats(msgspec.Struct):
+    entries: int
+    duplicates: int
+    left_out: int
+    files: list[FileStats]
+    host_count: int
+    hosts: dict[str, int]  # The largest few.
+    section_count: int
+    sections: dict[str, int]
+    fields: dict[str, int]  # How many entries have each.
+    extensions: dict[str, int]  # How many there are of each.
+    lastmod_by_month: dict[str, int]
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(msgspec.to_builtins(self))
+
+
+def stats(
+    *inputs: Input | Iterable[Input], report: Report | None = None, **options: Unpack[ReadOptions]
+) -> Stats:
+    """Count entries, duplicates, hosts, sections, fields and dates."""
+    refuse_unknown(options, ReadOptions)
+    report = report or Report()  # What is left out is one of the counts.
+    left_out, inputs_before = report.left_out, len(report.inputs)
+    fields, extensions, months = Counter[str](), Counter[str](), Counter[str]()
+    with (
+        read(*inputs, report=report, **options) as stream,
+        Sorter(options.get("temp_dir")) as by_url,
+    ):
+        for batch in stream.batches():
+            by_url.extend([_sort_key(url) for url in urls.all_normal([e.loc for e in batch])])
+            months.update(_month(entry.lastmod) for entry in batch if entry.lastmod)
+            _count_fields(batch, fields, extensions)
+        hosts, sections = _Top(), _Top()
+        distinct = 0
+        for host, count, distinct_here in _walk(by_url, sections):
+            hosts.add(host, count)
+            distinct += distinct_here
+    files = [
+        FileStats(
+            row.source,
+            row.format,
+            row.entries,
+            row.bytes,
+            round(row.entries / limits.FILE_ENTRIES, 6),
+            round(row.bytes / limits.FILE_BYTES, 6),
+        )
+        for row in report.inputs[inputs_before:]
+    ]
+    return Stats(
+        entries=fields["loc"],
+        duplicates=fields["loc"] - distinct,
+        left_out=report.left_out - left_out,
+        files=files,
+        host_count=hosts.count,
+        hosts=hosts.largest(),
+        section_count=sections.count,
+        sections=sections.largest(),
+        fields={name: fields[name] for name in FIELDS[1:]},
+        extensions={name: extensions[name] for name in _PARTS},
+        lastmod_by_month=dict(sorted(months.items())),
+    )
+
+
+def _month(lastmod: str) -> str:
+    return (lastmod + "-01")[:7]
+
+
+def _count_fields(batch: list[Entry], fields: Counter[str], extensions: Counter[str]) -> None:
+    for name in FIELDS:
+        values = list(map(attrgetter(name), batch))
+        fields[name] += (present := len(values) - values.count(empty_value(name)))
+        if name in _PARTS:
+            extensions[name] += present if name == "news" else sum(map(len, values))
+
+
+def _sort_key(url: str) -> bytes:
+    """Host, section and URL. A page right below the root is in the section /."""
+    _, _, host, path = (url + "///").split("/", 3)
+    step, slash, _ = path[:-3].partition("?")[0].partition("#")[0].partition("/")
+    return f"{host.rpartition('@')[2]}\0/{step + '/' if slash else ''}\0{url}".encode()
+
+
+def _walk(by_url: Sorter, sections: "_Top") -> Iterator[tuple[str, int, int]]:
+    """Count the sections, and yield each host with its number of entries and of distinct URLs."""
+    items = (item.split(b"\0") for item in by_url)
+    for host, in_host in groupby(items, itemgetter(0)):
+        total = distinct = 0
+        for section, in_section in groupby(in_host, itemgetter(1)):
+            count, previous = 0, None
+            for *_, url in in_section:
+                count += 1
+                distinct += url != previous
+                previous = url
+            sections.add((host + section).decode(), count)
+            total += count
+        yield host.decode(), total, distinct
+
+
+class _Top:
+    """Counts names that each come once, and keeps the largest few; in a tie, the earlier."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._heap: list[tuple[int, int, str]] = []
+
+    def add(self, name: str, size: int) -> None:
+        self.count += 1
+        push = heapq.heappush if len(self._heap) < TOP else heapq.heappushpop
+        push(self._heap, (size, -self.count, name))
+
+    def largest(self) -> dict[str, int]:
+        return {name: size for size, _, name in sorted(self._heap, reverse=True)}

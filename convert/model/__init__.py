@@ -1,0 +1,1 @@
+"""The entry, its schema, and records to entries."""

@@ -1,0 +1,296 @@
+"""The image, video, news and hreflang vocabularies, as one table.
+
+Reading, writing, rewriting and checking all walk it. Fields stand in the schemas' order.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from typing import Any
+
+from msgspec import Struct
+
+from convert import limits
+from convert.model.entry import (
+    Alternate,
+    Content,
+    Image,
+    News,
+    Part,
+    Price,
+    Segment,
+    TvShow,
+    Video,
+    VideoId,
+)
+from convert.values import numbers
+
+
+class Kind(Enum):
+    TEXT = auto()
+    URL = auto()
+    DATE = auto()
+    WHOLE = auto()
+    DECIMAL = auto()
+
+
+class Rule(Struct, frozen=True):
+    """What a value must be in XML. `mend` gives the sure repair, where there is one."""
+
+    expects: str
+    accepts: Callable[[str], object]
+    mend: Callable[[str], str] = str
+
+
+class Field(Struct, frozen=True):
+    """A key of a part, and where XML keeps its value."""
+
+    key: str
+    element: str  # Empty for the part's own text and attributes.
+    kind: Kind = Kind.TEXT
+    rule: Rule | None = None
+    attribute: str = ""
+    shape: "Shape | None" = None
+    required: bool = False  # For an attribute: whenever its element is there.
+    most: float = 1
+    wrapper: str = ""
+
+
+class Shape:
+    def __init__(self, space: str, part: type[Part], *fields: Field, **aliases: str) -> None:
+        self.space = space
+        self.part = part
+        self.fields = fields
+        self.aliases = aliases
+        self.by_key = {field.key: field for field in fields}
+        self.by_place = {(field.element, field.attribute): field for field in fields}
+        self.elements = {field.element: field for field in fields if not field.attribute}
+        self.attributes = {
+            element: [field for field in fields if field.attribute and field.element == element]
+            for element in ("", *self.elements)
+        }
+        self.wrappers = {field.wrapper for field in fields if field.wrapper}
+
+
+def _pattern(expects: str, pattern: str, mend: Callable[[str], str] = str) -> Rule:
+    return Rule(expects, lambda text: re.fullmatch(pattern, text), mend)
+
+
+def _choice(*choices: str) -> Rule:
+    spelling = {choice.lower(): choice for choice in reversed(choices)}
+    expects = "one of " + ", ".join(sorted(spelling.values()))
+    return Rule(expects, choices.__contains__, lambda text: spelling.get(text.lower(), text))
+
+
+def _length(most: int) -> Rule:
+    return Rule(f"at most {most:,} characters", lambda text: len(text) <= most)
+
+
+def _whole(least: int, most: float = float("inf")) -> Rule:
+    expects = f"a whole number from {least}" + (f" to {most:,}" if most < float("inf") else "")
+    return Rule(
+        expects, lambda text: re.fullmatch("[0-9]{1,18}", text) and least <= int(text) <= most
+    )
+
+
+def _words(text: str) -> str:
+    return " ".join(text.replace(",", " ").split())
+
+
+def _news_language(text: str) -> str:
+    code = text.lower().replace("_", "-")
+    return code if code.startswith("zh-") else code.partition("-")[0]
+
+
+_MANY = float("inf")
+_YES_NO = _pattern(
+    "yes or no",
+    "yes|Yes|YES|no|No|NO",
+    lambda text: {"true": "yes", "1": "yes", "false": "no", "0": "no"}.get(text.lower(), text),
+)
+_RELATIONSHIP = _choice("allow", "deny")
+_DURATION = _whole(1, 28_800)
+_RATING = Rule(
+    "a number from 0 to 5", lambda text: numbers.is_xml_decimal(text) and 0 <= float(text) <= 5
+)
+_AMOUNT = _pattern(
+    "a decimal number", r"[0-9]+(\.[0-9]+)?", lambda t: re.sub(r",(?=\d\d?$)", ".", t)
+)
+_COUNTRIES = _pattern(
+    "two-letter country codes", "[A-Z]{2}( +[A-Z]{2})*", lambda text: _words(text).upper()
+)
+_PLATFORMS = _pattern(
+    "any of web, mobile and tv",
+    "(web|mobile|tv)( (web|mobile|tv))*",
+    lambda text: _words(text).lower(),
+)
+_GENRE = _choice("PressRelease", "Satire", "Blog", "OpEd", "Opinion", "UserGenerated")
+_GENRES = Rule(
+    f"a list, each {_GENRE.expects}",
+    lambda text: all(map(_GENRE.accepts, re.split(", *", text))),
+    lambda text: ", ".join(map(_GENRE.mend, _words(text).split())),
+)
+HREFLANG = _pattern(
+    "a language tag", "[a-zA-Z]{1,8}(-[a-zA-Z0-9]{1,8})*", lambda text: text.replace("_", "-")
+)
+_ID_TYPE = _choice("tms:series", "tms:program", "rovi:series", "rovi:program", "freebase", "url")
+
+
+def _element(name: str, kind: Kind = Kind.TEXT, rule: Rule | None = None, **more: Any) -> Field:
+    return Field(name, name, kind, rule, **more)
+
+
+def _attribute(element: str, name: str, rule: Rule | None = None, **more: Any) -> Field:
+    key = f"{element}_{name}" if element else name
+    return Field(key, element, rule=rule, attribute=name, **more)
+
+
+ALTERNATE = Shape(
+    "xhtml",
+    Alternate,
+    _attribute("", "hreflang", HREFLANG),
+    _attribute("", "href", kind=Kind.URL, required=True),
+    _attribute("", "media", _pattern("a list of media", "[^,]+(,[^,]+)*")),
+    _attribute("", "type"),
+    url="href",
+    lang="hreflang",
+)
+IMAGE = Shape(
+    "image",
+    Image,
+    _element("loc", Kind.URL, required=True),
+    _element("caption"),
+    _element("geo_location"),
+    _element("title"),
+    _element("license", Kind.URL),
+    url="loc",
+    geoLocation="geo_location",
+)
+_SEGMENT = Shape(
+    "video",
+    Segment,
+    Field("loc", "", Kind.URL, required=True),
+    _attribute("", "duration", _DURATION, kind=Kind.WHOLE),
+)
+_PRICE = Shape(
+    "video",
+    Price,
+    Field("value", "", rule=_AMOUNT),
+    _attribute("", "currency", _pattern("a three-letter currency", "[A-Z]{3}", str.upper)),
+    _attribute("", "type", _choice("rent", "purchase", "RENT", "PURCHASE")),
+    _attribute("", "resolution", _choice("sd", "hd", "SD", "HD")),
+)
+_TV_SHOW = Shape(
+    "video",
+    TvShow,
+    _element("show_title", required=True),
+    _element(
+        "video_type",
+        rule=_choice("full", "preview", "clip", "interview", "news", "other"),
+        required=True,
+    ),
+    _element("episode_title"),
+    _element("season_number", Kind.WHOLE, _whole(1)),
+    _element("episode_number", Kind.WHOLE, _whole(1)),
+    _element("premier_date", Kind.DATE),
+)
+_VIDEO_ID = Shape(
+    "video", VideoId, Field("value", ""), _attribute("", "type", _ID_TYPE, required=True)
+)
+VIDEO = Shape(
+    "video",
+    Video,
+    _element("thumbnail_loc", Kind.URL, required=True),
+    _element("title", rule=_length(100), required=True),
+    _element("description", rule=_length(2048), required=True),
+    _element("content_loc", Kind.URL),
+    _element("player_loc", Kind.URL),
+    _attribute("player_loc", "allow_embed", _YES_NO),
+    _attribute("player_loc", "autoplay"),
+    _element("duration", Kind.WHOLE, _DURATION),
+    _element("expiration_date", Kind.DATE),
+    _element("rating", Kind.DECIMAL, _RATING),
+    Field("content_segment_locs", "content_segment_loc", shape=_SEGMENT, most=_MANY),
+    _element("view_count", Kind.WHOLE, _whole(0)),
+    _element("publication_date", Kind.DATE),
+    Field("tags", "tag", most=32),
+    _element("category", rule=_length(256)),
+    _element("family_friendly", rule=_YES_NO),
+    _element("restriction", rule=_COUNTRIES),
+    _attribute("restriction", "relationship", _RELATIONSHIP, required=True),
+    _element("gallery_loc", Kind.URL),
+    _attribute("gallery_loc", "title"),
+    Field("prices", "price", shape=_PRICE, most=_MANY),
+    _element("requires_subscription", rule=_YES_NO),
+    _element("uploader", rule=_length(255)),
+    _attribute("uploader", "info", kind=Kind.URL),
+    _element("tvshow", shape=_TV_SHOW),
+    _element("platform", rule=_PLATFORMS),
+    _attribute("platform", "relationship", _RELATIONSHIP, required=True),
+    _element("live", rule=_YES_NO),
+    Field("ids", "id", shape=_VIDEO_ID, most=_MANY),
+    tag="tags",
+)
+NEWS = Shape(
+    "news",
+    News,
+    _element("name", required=True, wrapper="publication"),
+    _element(
+        "language",
+        rule=_pattern("a language code such as en", "zh-cn|zh-tw|[a-z]{2,3}", _news_language),
+        required=True,
+        wrapper="publication",
+    ),
+    _element("access", rule=_choice("Subscription", "Registration")),
+    _element("genres", rule=_GENRES),
+    _element("publication_date", Kind.DATE, required=True),
+    _element("title", required=True),
+    _element("keywords"),
+    _element(
+        "stock_tickers",
+        rule=_pattern("up to five EXCHANGE:SYMBOL", r"[^\W_]+:[^\W_]+(, *[^\W_]+:[^\W_]+){0,4}"),
+    ),
+    publication_name="name",
+    publication_language="language",
+)
+
+# The fields of an entry that hold parts.
+PARTS = (
+    Field("alternates", "link", shape=ALTERNATE, most=_MANY),
+    Field("images", "image", shape=IMAGE, most=limits.PAGE_IMAGES),
+    Field("videos", "video", shape=VIDEO, most=_MANY),
+    Field("news", "news", shape=NEWS),
+)
+
+
+def values_of(owner: Content | Part, field: Field) -> list[Any]:
+    value = getattr(owner, field.key)
+    return value if field.most > 1 else [] if value is None else [value]
+
+
+def part_urls(
+    owner: Content | Part, fields: tuple[Field, ...] = PARTS
+) -> Iterator[tuple[Any, str]]:
+    """Each part and key below `owner` that holds a URL."""
+    for field in fields:
+        for value in values_of(owner, field):
+            if field.shape:
+                yield from part_urls(value, field.shape.fields)
+            elif field.kind is Kind.URL:
+                yield owner, field.key
+    if isinstance(owner, VideoId) and owner.type == "url" and owner.value:
+        yield owner, "value"
+
+
+def joint_faults(part: Part, page: str) -> Iterator[str]:
+    """The rules that span more than one field."""
+    if isinstance(part, Video):
+        if not (part.content_loc or part.player_loc):
+            yield "video:video needs a content_loc or a player_loc"
+        if page in (part.content_loc, part.player_loc):
+            yield "video:video gives its own page as content_loc or player_loc"
+    elif isinstance(part, Price):
+        if part.value and not part.currency:
+            yield "video:price has an amount and no currency"
+        if not part.value and not part.type:
+            yield "video:price has neither an amount nor a type"

@@ -1,0 +1,178 @@
+"""Remembering more than fits in memory. The files have no name, so nothing can be left behind."""
+
+import io
+import os
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import accumulate, chain
+from typing import IO, Self
+
+from msgspec import msgpack
+
+from convert.errors import UsageError
+from convert.limits import MIB
+from convert.options import FilePath
+from convert.storage.publishing import writing_to
+
+TEMP_DIR_NAME = "the temporary folder (see --temp-dir)"
+RUN_BYTES = 4 * MIB
+_BLOCK_BYTES = 64 * 1024
+_MERGE_BYTES = 3 * MIB
+_ITEM_OVERHEAD = 48
+
+
+def check_temp_dir(folder: FilePath | None) -> None:
+    if folder is not None and not os.path.isdir(folder):
+        raise UsageError(f"--temp-dir {folder} is not a folder")
+
+
+def temporary_file(folder: FilePath | None) -> IO[bytes]:
+    import tempfile
+
+    with writing_to(folder or tempfile.gettempdir()):
+        return tempfile.TemporaryFile(dir=folder)
+
+
+class _Spill:
+    """A temporary file that is only added to, and that exists once something is."""
+
+    def __init__(self, folder: FilePath | None) -> None:
+        check_temp_dir(folder)
+        self._folder = folder
+        self._size = 0
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        return temporary_file(self._folder)
+
+    def _write(self, data: bytes) -> None:
+        with writing_to(self._folder or TEMP_DIR_NAME):
+            self._file.seek(self._size)
+            self._file.write(data)
+            self._file.flush()
+        self._size += len(data)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "_file" in vars(self):
+            with suppress(OSError):  # The write that failed before is already on its way up.
+                self._file.close()
+
+
+class Tape(_Spill):
+    """Lines on disk, read back in order."""
+
+    def append(self, lines: bytes) -> Iterator[int]:
+        """Return where each line starts."""
+        starts = accumulate(map(len, io.BytesIO(lines)), initial=self._size)
+        self._write(lines)
+        return starts
+
+    def pieces(self) -> Iterator[tuple[int, bytes]]:
+        """Whole lines, with where they start."""
+        start = 0
+        while start < self._size:
+            self._file.seek(start)
+            piece = self._file.read(_BLOCK_BYTES) + self._file.readline()
+            yield start, piece
+            start += len(piece)
+
+
+class Sorter(_Spill):
+    """Sorts any number of byte strings. Callers put the key in front."""
+
+    def __init__(self, folder: FilePath | None) -> None:
+        super().__init__(folder)
+        self._items: list[bytes] = []
+        self._held = 0
+        self._runs: list[tuple[int, int, int]] = []  # Start, end and largest block.
+
+    def append(self, item: bytes) -> None:
+        self._items.append(item)
+        self._held += len(item) + _ITEM_OVERHEAD
+        if self._held >= RUN_BYTES:
+            self._spill()
+
+    def extend(self, items: list[bytes]) -> None:
+        self._items += items
+        self._held += sum(map(len, items)) + _ITEM_OVERHEAD * len(items)
+        if self._held >= RUN_BYTES:
+            self._spill()
+
+    def release(self) -> None:
+        """Move what is in memory to disk, if it is enough to matter."""
+        if self._runs or self._held > RUN_BYTES // 4:
+            self._spill()
+
+    def sorted_blocks(self) -> Iterator[list[bytes]]:
+        """Can be asked for once."""
+        self.release()
+        if not self._runs:
+            items, self._items = sorted(self._items), []
+            yield from _in_blocks(items)
+            return
+        while True:
+            loads = list(accumulate(largest for *_, largest in self._runs))
+            count = max(2, bisect_right(loads, _MERGE_BYTES))
+            runs, self._runs = self._runs[:count], self._runs[count:]
+            merged = _merge(self._blocks(start, end) for start, end, _ in runs)
+            if not self._runs:
+                yield from merged
+                return
+            self._add_run(merged)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return chain.from_iterable(self.sorted_blocks())
+
+    def _spill(self) -> None:
+        self._items.sort()
+        self._add_run(_in_blocks(self._items))
+        self._items, self._held = [], 0
+
+    def _add_run(self, blocks: Iterable[list[bytes]]) -> None:
+        start, largest = self._size, 0
+        for block in blocks:
+            data = msgpack.encode(block)
+            self._write(len(data).to_bytes(8) + data)
+            largest = max(largest, len(data) + _ITEM_OVERHEAD * len(block))
+        self._runs.append((start, self._size, largest))
+
+    def _blocks(self, start: int, end: int) -> Iterator[list[bytes]]:
+        while start < end:
+            self._file.seek(start)
+            length = int.from_bytes(self._file.read(8))
+            start += 8 + length
+            yield msgpack.decode(self._file.read(length))
+
+
+def _in_blocks(items: list[bytes]) -> Iterator[list[bytes]]:
+    """Measures a block at a time, so that its items are still in the cache when they are used."""
+    start, count = 0, 1
+    while block := items[start : start + count]:
+        size = sum(map(len, block)) or 1
+        count = max(1, len(block) * _BLOCK_BYTES // size)
+        if size <= 2 * _BLOCK_BYTES or len(block) == 1:
+            yield block
+            start += len(block)
+
+
+def _merge(runs: Iterable[Iterator[list[bytes]]]) -> Iterator[list[bytes]]:
+    """Merge a block at a time, which leaves the comparing to `list.sort`."""
+    heads = [(block, run) for run in runs if (block := next(run, None))]
+    while heads:
+        safe = min(block[-1] for block, _ in heads)
+        merged: list[bytes] = []
+        for block, run in heads:
+            count = bisect_right(block, safe)
+            merged += block[:count]
+            del block[:count]
+            # Topped up early, so that the next round takes much from every run.
+            if len(block) < count:
+                block += next(run, ())
+        heads = [head for head in heads if head[0]]
+        merged.sort()
+        yield from _in_blocks(merged)

@@ -10,7 +10,7 @@ from convert.formats.markup.window import Window
 from convert.formats.sitemap.lane import Lane
 
 totals = Counter[str]()
-run = Lane.run
+run = Lane.take
 
 
 def counting(lane: Lane, window: Window) -> list[convert.Entry]:
@@ -19,7 +19,7 @@ def counting(lane: Lane, window: Window) -> list[convert.Entry]:
     return entries
 
 
-with mock.patch.object(Lane, "run", counting):
+with mock.patch.object(Lane, "take", counting):
     for path in sorted(Path(sys.argv[1]).rglob("*.*")):
         report = convert.Report()
         if path.name != "expected.jsonl":

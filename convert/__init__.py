@@ -1,5 +1,8 @@
 """Streaming conversion between sitemap formats. See docs/python.md."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from convert.errors import (
     ConvertError,
     CutOffError,
@@ -7,12 +10,10 @@ from convert.errors import (
     LimitError,
     LossError,
     OutputError,
+    Problem,
     UsageError,
 )
-from convert.jobs.batch import batch
-from convert.jobs.check import Finding, check
-from convert.jobs.run import diff, run
-from convert.jobs.stats import Stats, stats
+from convert.jobs.run import run
 from convert.model.entry import (
     Alternate,
     Entry,
@@ -24,15 +25,32 @@ from convert.model.entry import (
     Video,
     VideoId,
 )
-from convert.problems import Problem
-from convert.reading.following import read
+from convert.reading import read
 from convert.report import Report
 from convert.stages.deduping import dedupe
-from convert.stages.ordering import limit, sort
+from convert.stages.limiting import limit
 from convert.stages.rewriting import rewrite
 from convert.stages.selecting import select
+from convert.stages.sorting import sort
 from convert.stages.stream import EntryStream
-from convert.writing.output import Result, write
+from convert.writing import write
+from convert.writing.result import Result
+
+if TYPE_CHECKING:
+    from convert.jobs.batch import batch
+    from convert.jobs.check import Finding, check
+    from convert.jobs.diff import diff
+    from convert.jobs.stats import Stats, stats
+else:
+
+    def __getattr__(name: str) -> object:
+        """The other jobs are imported when they are asked for, which spares a conversion time."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(
+            import_module(f"convert.jobs.{'check' if name == 'Finding' else name.lower()}"), name
+        )
+
 
 __all__ = [
     "Alternate",

@@ -1,6 +1,71 @@
-"""The exceptions. Each carries a code, and the source and line where they are known."""
+"""What can go wrong: problems, which a run goes on after, and exceptions, which end it.
+
+Each has a code, which docs/problems.md explains, and the source and line where they are known.
+"""
+
+from enum import StrEnum
+
+from msgspec import Struct
 
 from convert import limits
+
+
+class Effect(StrEnum):
+    NOTE = "note"  # Only said.
+    REPAIR = "repair"  # Fails under --strict.
+    FINDING = "finding"  # A value or an input was left out: exit 3.
+    LEFT_OUT = "left-out"  # An entry was left out: exit 3.
+    FAILURE = "failure"  # Exit 1, or 3 where --keep-going passed it.
+
+
+_CODES = {
+    Effect.NOTE: """
+        derived-value encoding guessed-layout index-rewritten mixed-hosts no-date over-limit
+        repeated-child skipped-text unheld-key unknown-field
+    """,
+    Effect.REPAIR: """
+        bad-markup control-character date-adjusted extension-repaired extra-compression
+        guessed-encoding invalid-extension invalid-value junk namespace rescued-item resolved-url
+        respelled short-row stray-element structure trailing-junk undecodable url-encoded
+    """,
+    Effect.FINDING: "ambiguous-date broken-extension mixed-encodings",
+    Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
+    Effect.FAILURE: """
+        ambiguous-column cut-off entity-refused failed fetch-failed foreign-child limit
+        missing-child no-entries overflow overwrites-input shrunk too-much-left-out unknown-encoding
+        unreadable unrecognised usage write-failed
+    """,
+}
+EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}
+
+
+def effect_of(code: str) -> Effect:
+    """A code that we do not know, as from an outside format, is a repair."""
+    return EFFECTS.get(code, Effect.REPAIR)
+
+
+class Problem(Struct, frozen=True, gc=False):
+    code: str
+    message: str
+    source: str | None = None
+    line: int | None = None
+
+    @property
+    def effect(self) -> Effect:
+        return effect_of(self.code)
+
+    def __str__(self) -> str:
+        return f"{place(self.source, self.line)}{self.code}: {self.message}"
+
+
+class LeftOut(Problem, frozen=True, gc=False):
+    """A problem that cost an entry, with what was read of it."""
+
+    record: object = None
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.LEFT_OUT
 
 
 def place(source: str | None, line: int | None) -> str:
@@ -35,8 +100,12 @@ class ConvertError(Exception):
         self.line = line
         self.code = code or self.code
 
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.code, self.message, self.source, self.line)
+
     def __str__(self) -> str:
-        return f"{place(self.source, self.line)}{self.code}: {self.message}"
+        return str(self.problem)
 
 
 class UsageError(ConvertError, ValueError):

@@ -9,6 +9,9 @@ FILE_NEWS = 1_000
 URL_LENGTH = 2_047
 PAGE_IMAGES = 1_000
 
+# A published file of this many entries is not replaced from an input of under half as many.
+GUARDED_ENTRIES = 100
+
 RECORD_SIZE = 8 * MIB
 RECORD_ELEMENTS = 100_000
 URL_SIZE = 256 * 1024

@@ -1,13 +1,17 @@
-"""The API's keyword arguments, named as the command's options. See docs/options.md."""
+"""How options are declared and parsed. See docs/options.md.
+
+Each package declares its own as a TypedDict, from which the API takes its keywords and the command
+its options. A `parse` beside it turns them into frozen settings, and nothing else reads them.
+"""
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
-from typing import IO, Any, TypeAlias, TypedDict, TypeGuard
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import IO, Any, TypeAlias, TypeGuard
+
+from msgspec import Struct
 
 from convert.errors import UsageError, quoted
-from convert.report import Writable
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Input: TypeAlias = FilePath | IO[bytes] | IO[str]
@@ -17,95 +21,49 @@ Strings: TypeAlias = str | Sequence[str]
 Pairs: TypeAlias = Mapping[str, Any] | Strings
 
 
-class SharedOptions(TypedDict, total=False):
-    base_url: str | None
-    date_order: str | None
-    timezone: str | None
-    keep_going: bool
-    strict: bool
-    temp_dir: FilePath | None
+class Option(Struct, frozen=True):
+    """A keyword as the command line shows it."""
+
+    help: str
+    value: str = ""  # What help calls its value. Without one, and without choices, it is a flag.
+    short: str = ""
+    choices: tuple[str, ...] = ()
+    is_repeatable: bool = False
+    type: Callable[[str], object] = str
+    suggestions: Callable[[], list[str]] | None = None
+
+    @property
+    def is_path(self) -> bool:
+        return self.value in ("FILE", "DIR")
 
 
-class FetchOptions(TypedDict, total=False):
-    fetch: bool
-    allow_host: Strings
-    timeout: float | None
-    user_agent: str | None
-    header: Pairs
+def declared(*groups: type) -> dict[str, Option]:
+    return {
+        name: hint.__metadata__[0]
+        for group in groups
+        for name, hint in group.__annotations__.items()
+    }
 
 
-class ReadOptions(SharedOptions, FetchOptions, total=False):
-    from_: str | None
-    encoding: str | None
-    column: Pairs
-    no_follow: bool
-    children: str | None
-
-
-class SelectOptions(TypedDict, total=False):
-    include: Strings
-    exclude: Strings
-    since: str | date | None
-    until: str | date | None
-    where: Strings
-
-
-class RewriteOptions(TypedDict, total=False):
-    rewrite: Pairs
-    rewrite_map: Input | None
-    strip_param: Strings
-    set: Pairs
-    drop: Strings
-    redirects: FilePath | Writable | None
-
-
-class OrderOptions(TypedDict, total=False):
-    sort: str | None
-    reverse: bool
-    limit: int | None
-
-
-class WriteOptions(SharedOptions, total=False):
-    to: str | None
-    compress: str | None
-    level: int | None
-    fields: Strings
-    with_source: bool
-    stylesheet: str | None
-    title: str | None
-    updated: str | date | None
-    allow_empty: bool
-    split: bool
-    no_split: bool
-    max_urls: int | None
-    max_bytes: int | str | None
-    index: FilePath | None
-    files_url: str | None
-
-
-class DiffOptions(ReadOptions, SelectOptions, RewriteOptions, OrderOptions):
-    pass
-
-
-class RunOptions(DiffOptions, WriteOptions, total=False):
-    dedupe: bool
-    keep: str | None
-    recompress: bool
-
-
-def refuse_unknown(options: Mapping[str, object], group: type) -> None:
+def refuse_unknown(options: Mapping[str, object], *groups: type) -> None:
     """A misspelt keyword must not be ignored."""
-    for name in options.keys() - group.__annotations__.keys():
+    for name in options.keys() - declared(*groups).keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
 
 
-def pick(options: Mapping[str, object], group: type) -> Any:
-    """The options that belong to `group` and were given a value."""
+def given(options: Mapping[str, object]) -> dict[str, object]:
+    """The options that were given a value."""
     return {
         name: value
         for name, value in options.items()
-        if name in group.__annotations__ and value is not False and value not in (None, (), [])
+        if value is not False and value not in (None, (), [])
     }
+
+
+def pick(options: Mapping[str, object], *groups: type) -> Any:
+    """The options that belong to `groups` and were given a value."""
+    names = declared(*groups)
+    return {name: value for name, value in given(options).items() if name in names}
 
 
 def flag(name: str) -> str:
@@ -154,11 +112,9 @@ def is_input(value: object) -> TypeGuard[Input]:
 def flattened(inputs: Iterable[Input | Iterable[Input]]) -> list[Input]:
     """Inputs may be given one by one or as lists, such as what `glob` returns."""
     found: list[Any] = []
-    for given in inputs:
-        found += [given] if is_input(given) or not isinstance(given, Iterable) else given
-    for given in found:
-        if not is_input(given):
-            raise TypeError(
-                f"an input is a path, a URL or an open file, not {type(given).__name__}"
-            )
+    for each in inputs:
+        found += [each] if is_input(each) or not isinstance(each, Iterable) else each
+    for each in found:
+        if not is_input(each):
+            raise TypeError(f"an input is a path, a URL or an open file, not {type(each).__name__}")
     return found

@@ -1,48 +1,72 @@
 """What happened in a run: problems counted by code, with the first few of each kept."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
 import msgspec
+from msgspec import Struct
 
-from convert.errors import ConvertError, LossError
-from convert.problems import Effect, Problem, effect_of
+from convert.errors import ConvertError, Effect, LeftOut, LossError, Problem, effect_of
 
 EXAMPLES_PER_CODE = 3
+_TOTALS = ("read", "written", "left_out", "duplicates", "filtered", "differences", "failed_inputs")
+_DETAILS = ("counts", "problems", "unheld", "inputs", "files", "removed", "error")
 
 
 class Writable(Protocol):
     def write(self, data: bytes, /) -> object: ...
 
 
-class InputRow(msgspec.Struct, gc=False):
+class InputSummary(Struct, gc=False):
     """One file or URL that was read."""
 
     source: str
     format: str | None = None
     entries: int = 0
-    bytes: int = 0  # Uncompressed.
+    bytes: int | None = None  # Uncompressed; unknown unless it was read to its end.
     outputs: tuple[str, ...] = ()  # In a batch.
     error: str | None = None
+
+    def fail(self, error: ConvertError) -> None:
+        self.error = f"{error.code}: {error.message}"
+
+
+class Holdings(Struct):
+    """What an input file held, in case the output replaces it."""
+
+    source: str
+    # The fields, and the keys of `extra`, that its entries have; None if nobody looked.
+    names: set[str] | None
+    # What it holds beside its entries, such as a feed's title, as names and values.
+    asides: set[tuple[str, str]]
+
+
+class Ledger(Struct):
+    """What the guards before publishing must know of the reading."""
+
+    read: int = 0  # From inputs.
+    given: int = 0  # By the caller, who may have got them from inputs.
+    left_out: int = 0
+    losses: int = 0
+    unfinished: int = 0  # Sources of entries that were not read to their end.
+    files: dict[Hashable, Holdings] = {}  # By identity.
 
 
 class Report:
     """Collects the problems of a run. Pass one to `read`, and entries left out no longer raise.
 
-    `strict` raises at the first repair or loss. `rejects` takes each left-out record as a JSON
-    line. `on_problem` sees every problem, and `on_progress` the bytes read and expected so far.
+    `rejects` takes each left-out record as a JSON line. `on_problem` sees every problem, and
+    `on_progress` the bytes read and expected so far.
     """
 
     def __init__(
         self,
         *,
-        strict: bool = False,
         rejects: Writable | None = None,
         on_problem: Callable[[Problem], None] | None = None,
         on_progress: Callable[[int, int], None] | None = None,
     ) -> None:
-        self.strict = strict
         self.rejects = rejects
         self.on_problem = on_problem
         self.on_progress = on_progress
@@ -56,24 +80,12 @@ class Report:
         self.counts: Counter[str] = Counter()
         self.problems: list[Problem] = []
         self.unheld: Counter[str] = Counter()
-        self.inputs: list[InputRow] = []
-        # Device and inode, by which `write` knows that it would overwrite an input.
-        self.input_identities: set[tuple[int, int]] = set()
+        self.inputs: list[InputSummary] = []
         self.files: list[str] = []
+        self.removed: list[str] = []
         self.error: Problem | None = None
-
-    def add(
-        self,
-        code: str,
-        message: str,
-        source: str | None = None,
-        line: int | None = None,
-        effect: Effect | None = None,
-    ) -> None:
-        problem = Problem(code, message, source, line)
-        if self.refuses(effect or effect_of(code)):
-            raise LossError(message, source=source, line=line, code=code)
-        self.count(problem)
+        # For entries that pass through the caller's own code on their way to the next `write`.
+        self.unwritten = Ledger()
 
     def count(self, problem: Problem) -> None:
         self.counts[problem.code] += 1
@@ -82,64 +94,76 @@ class Report:
         if self.on_problem:
             self.on_problem(problem)
 
-    def refuses(self, effect: Effect) -> bool:
-        return self.strict and effect is not Effect.NOTE
-
-    def leave_out(
-        self, code: str, message: str, source: str | None, line: int | None, record: object
-    ) -> None:
-        self.left_out += 1
-        if self.rejects:
-            row = {"source": source, "line": line, "code": code, "message": message}
-            self.rejects.write(to_json({**row, "record": record}) + b"\n")
-        self.add(code, message, source, line, Effect.LEFT_OUT)
-
-    def pass_over(self, error: ConvertError) -> None:
-        """Note a failure that the run goes on after."""
-        self.add(error.code, error.message, error.source, error.line, Effect.FAILURE)
-        self.failed_inputs += 1
-
-    def fail(self, error: ConvertError) -> None:
-        self.error = Problem.of(error)
-
     @property
     def losses(self) -> int:
         """How many entries, values and inputs were left out."""
         values = sum(n for code, n in self.counts.items() if effect_of(code) is Effect.FINDING)
         return self.left_out + values + self.failed_inputs
 
-    @property
-    def tally(self) -> tuple[int, int, int]:
-        return self.read, self.left_out, self.losses
-
     def absorb(self, other: "Report") -> None:
-        """Add the report of a job that ran elsewhere."""
+        """Add the report of work that was done elsewhere."""
         for total in _TOTALS:
             setattr(self, total, getattr(self, total) + getattr(other, total))
-        shown = Counter[str]()
         for problem in other.problems:
-            shown[problem.code] += 1
             self.count(problem)
-        self.counts += other.counts - shown
+        self.counts += other.counts - Counter(problem.code for problem in other.problems)
         self.unheld += other.unheld
         self.inputs += other.inputs
         self.files += other.files
+        self.removed += other.removed
 
     def to_dict(self) -> dict[str, Any]:
-        summary = {total: getattr(self, total) for total in _TOTALS}
-        for detail in ("counts", "problems", "unheld", "inputs", "files", "error"):
-            summary[detail] = msgspec.to_builtins(getattr(self, detail))
-        return summary
+        return {key: msgspec.to_builtins(getattr(self, key)) for key in _TOTALS + _DETAILS}
 
 
-class UnwatchedReport(Report):
-    """Stands in where the caller passed no report, so that a loss raises."""
+class Reporter(Struct, frozen=True):
+    """How one run tells its report. A problem with a `refused` effect raises instead."""
 
-    def refuses(self, effect: Effect) -> bool:
-        return effect in (Effect.FINDING, Effect.LEFT_OUT) or super().refuses(effect)
+    report: Report
+    ledger: Ledger
+    refused: frozenset[Effect] = frozenset()
+    # Hears every problem, in the order of the input.
+    listener: Callable[[Problem], None] | None = None
 
+    def add(
+        self, code: str, message: str, source: str | None = None, line: int | None = None
+    ) -> None:
+        self.tell(Problem(code, message, source, line))
 
-_TOTALS = ("read", "written", "left_out", "duplicates", "filtered", "differences", "failed_inputs")
+    def tell(self, problem: Problem) -> None:
+        effect = problem.effect
+        if isinstance(problem, LeftOut):
+            self._reject(problem)
+            problem = Problem(problem.code, problem.message, problem.source, problem.line)
+        if effect in self.refused:
+            raise LossError(
+                problem.message, source=problem.source, line=problem.line, code=problem.code
+            )
+        self.ledger.losses += effect not in (Effect.NOTE, Effect.REPAIR)
+        self.report.count(problem)
+        if self.listener:
+            self.listener(problem)
+
+    def pass_over(self, error: ConvertError) -> None:
+        """Note a failure that the run goes on after."""
+        self.tell(error.problem)
+        self.report.failed_inputs += 1
+
+    def is_urgent(self, problem: Problem) -> bool:
+        """Whether it would show if `problem` were told before or after its turn."""
+        return bool(
+            self.report.counts[problem.code] < EXAMPLES_PER_CODE
+            or self.listener
+            or isinstance(problem, LeftOut)
+            or problem.effect in self.refused
+        )
+
+    def _reject(self, problem: LeftOut) -> None:
+        self.report.left_out += 1
+        self.ledger.left_out += 1
+        if self.report.rejects:
+            keys = ("source", "line", "code", "message", "record")
+            self.report.rejects.write(to_json({key: getattr(problem, key) for key in keys}) + b"\n")
 
 
 def to_json(value: object) -> bytes:

@@ -4,6 +4,7 @@ import resource
 import subprocess
 import sys
 import time
+import zipfile
 from functools import cache
 from pathlib import Path
 
@@ -90,11 +91,34 @@ def locs(entries):
     return [entry["loc"] if isinstance(entry, dict) else entry.loc for entry in entries]
 
 
-def written(entries, to, **options):
-    """Entries as text, and the report."""
+def encoded(entries, to, **options):
+    """Entries as bytes, and the report."""
     output, report = io.BytesIO(), convert.Report()
     convert.write(entries, output, to=to, report=report, **options)
-    return output.getvalue().decode(), report
+    return output.getvalue(), report
+
+
+def written(entries, to, **options):
+    data, report = encoded(entries, to, **options)
+    return data.decode(), report
+
+
+def install(name, source, entry_point, monkeypatch):
+    """Put a package that adds a format where the command will find it."""
+    info = f"{name}-1.dist-info"
+    with zipfile.ZipFile(wheel := f"{name}-1-py3-none-any.whl", "w") as archive:
+        archive.writestr(f"{name}.py", source)
+        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        archive.writestr(
+            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        archive.writestr(
+            f"{info}/entry_points.txt", f"[sitemap_convert.formats]\nf = {name}:{entry_point}\n"
+        )
+        archive.writestr(f"{info}/RECORD", "")
+    command = [sys.executable, "-m", "pip", "install", "--no-index", "--target", "site", wheel]
+    subprocess.run(command, check=True, capture_output=True)
+    monkeypatch.setenv("PYTHONPATH", str(Path("site").absolute()))
 
 
 class Done:

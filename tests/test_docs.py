@@ -12,10 +12,11 @@ import pytest
 
 import convert
 from convert import formats
-from convert.cli.commands import MAIN, SUBCOMMANDS
+from convert.cli.commands import MODULES, command_named
+from convert.errors import EFFECTS
 from convert.jobs.check.findings import ERRORS, WARNINGS
-from convert.options import RunOptions, flag
-from convert.problems import EFFECTS
+from convert.jobs.run import RunOptions
+from convert.options import flag
 from tests.support import COMMAND, PROJECT, SAMPLES, cli, save
 
 PAGES = {
@@ -70,7 +71,7 @@ def test_programs_run(block):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("name", ["", *SUBCOMMANDS])
+@pytest.mark.parametrize("name", MODULES)
 def test_the_examples_in_help_run(name):
     examples = re.findall(r"(?m)^  (sitemap-convert .*)", cli(*name.split(), "--help").out)
     assert examples
@@ -83,7 +84,7 @@ def first_cells(page):
 
 def test_every_option_is_documented_once_and_has_its_keyword():
     documented = re.findall(r"--[a-z-]+", " ".join(first_cells("options.md")))
-    commands = (MAIN, *SUBCOMMANDS.values())
+    commands = map(command_named, MODULES)
     real = {
         name
         for command in commands
@@ -101,7 +102,7 @@ def test_every_option_is_documented_once_and_has_its_keyword():
         "--quiet",
         "--version",
     }
-    options = {option.opts[-1] for option in MAIN.params[1:]}
+    options = {option.opts[-1] for option in command_named("").params[1:]}
     assert options - named_elsewhere == set(map(flag, RunOptions.__annotations__))
 
 
@@ -114,7 +115,7 @@ def test_every_problem_code_is_documented_once():
 
 def test_every_code_in_the_source_is_a_known_one():
     source = "".join(path.read_text("utf-8") for path in PROJECT.glob("convert/**/*.py"))
-    before = r"(?:problem|leave_out|report\.add|notify|note|say|UnusableUrl|append\()\(\s*|code ?= ?|yield \(?\s*"
+    before = r"(?:problem|leave_out|reporter\.add|Problem|notify|note|say|UnusableUrl|append\()\(\s*|code ?= ?|yield \(?\s*"
     used = set(re.findall(rf'(?:{before})"([a-z][a-z0-9-]+)"', source))
     assert len(used) > 60
     assert used <= {*EFFECTS, *ERRORS, *WARNINGS}

@@ -6,7 +6,7 @@ import pytest
 from lxml import etree
 
 import convert
-from convert import formats
+from convert.formats import catalogue
 from tests.support import SHARED, assert_valid, files, needs_shared, parsed, schema, written
 
 pytestmark = needs_shared
@@ -34,7 +34,7 @@ def test_every_field_survives_jsonl_and_csv():
 @pytest.mark.parametrize("name", rows("public"))
 def test_real_input_can_be_written_in_every_format(name):
     entries = list(convert.read(SHARED / name, no_follow=True, report=convert.Report()))
-    for to in formats.names("writer"):
+    for to in catalogue.names("writer"):
         text, report = written(entries, to)
         assert report.written == len(entries)
         if to != "html":

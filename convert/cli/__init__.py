@@ -2,30 +2,24 @@
 
 import gc
 import os
-import signal
 import sys
 from contextlib import suppress
 from typing import NoReturn
 
 import click
 
-from convert.cli.commands import MAIN, SUBCOMMANDS
+from convert.cli.command import FAILED, WRONG_USAGE
+from convert.cli.commands import MODULES, command_named
 from convert.cli.messages import say
+from convert.cli.signals import KILLED_BY, stop_on_signals
 from convert.errors import ConvertError, UsageError
 
 PROGRAM = "sitemap-convert"
-FAILED, WRONG_USAGE = 1, 2
-_SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
-_KILLED_BY = 128
 _SIGPIPE = 13
 
 
 def main() -> NoReturn:
-    for number in _SIGNALS:
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, _stop)
+    stop_on_signals()
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # It was closed. Reading gets nothing, and writing fails.
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDONLY), mode))
@@ -37,23 +31,17 @@ def main() -> NoReturn:
     sys.exit(_exit_code(sys.argv[1:]))
 
 
-def _stop(number: int, _: object) -> NoReturn:
-    """Unwind, so that staged files are removed; a second signal must not cut that short."""
-    for other in _SIGNALS:
-        signal.signal(other, signal.SIG_IGN)
-    raise SystemExit(_KILLED_BY + number)
-
-
 def _exit_code(arguments: list[str]) -> int:
     # While completing, the shell passes the command line in a variable.
     words = arguments or os.environ.get("COMP_WORDS", "").split()[1:]
-    name = words[0] if words and words[0] in SUBCOMMANDS else ""
-    command = SUBCOMMANDS.get(name, MAIN)
+    name = words[0] if words and words[0] in MODULES else ""
+    command = command_named(name)
     if not arguments and "_SITEMAP_CONVERT_COMPLETE" in os.environ:
         command.main(prog_name=PROGRAM)
     title = f"{PROGRAM} {name}".strip()
     try:
-        with command.make_context(title, arguments[bool(name) :]) as context:
+        others = [] if name else list(filter(None, MODULES))
+        with command.make_context(title, arguments[bool(name) :], obj=others) as context:
             return int(command.invoke(context))
     except click.exceptions.Exit as done:
         return done.exit_code
@@ -65,7 +53,7 @@ def _exit_code(arguments: list[str]) -> int:
         say(str(error))
         return FAILED
     except BrokenPipeError:
-        return _KILLED_BY + _SIGPIPE
+        return KILLED_BY + _SIGPIPE
     except (OSError, MemoryError) as error:
         say(f"{PROGRAM}: failed: {str(error) or 'out of memory'}")
         return FAILED

@@ -1,16 +1,10 @@
-"""What goes to stderr, and the files that --report and --rejects save."""
+"""What goes to stderr."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
-import msgspec
-
-from convert.errors import ConvertError, UsageError
-from convert.problems import Problem
-from convert.report import EXAMPLES_PER_CODE, Report, to_json
-from convert.storage.publishing import Publication, file_path
+from convert.report import EXAMPLES_PER_CODE, Report
 from convert.values.text import printable
 
 
@@ -40,45 +34,16 @@ def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]
         )
 
 
-@contextmanager
-def reporting(
-    report_file: str | None, rejects_file: str | None, *, shows_progress: bool
-) -> Iterator[Report]:
-    """A report that prints its first problems, and is saved whether the run fails or not."""
-
-    def show(problem: Problem) -> None:
-        if report.counts[problem.code] <= EXAMPLES_PER_CODE:
-            say(str(problem))
-
-    report = Report(on_problem=show)
-    failure = None
-    with Publication() as publication:
-        # Opened first: if they cannot be written, no output should be.
-        saved = publication.open(report_file) if report_file else None
-        report.rejects = publication.open(rejects_file) if rejects_file else None
-        try:
-            with ExitStack() as stack:
-                report.on_progress = stack.enter_context(progress_bar(shows_progress))
-                yield report
-        except UsageError:
-            raise
-        except ConvertError as error:
-            report.fail(failure := error)
-        if saved:
-            saved.write(msgspec.json.format(to_json(report.to_dict())) + b"\n")
-    _show_counts(report)
-    if failure:
-        raise failure
+def say_totals(report: Report) -> None:
+    for code, count in report.counts.items():
+        if count > EXAMPLES_PER_CODE:
+            say(f"{code}: {count:,} in all")
     if report.unheld:
         fields = ", ".join(f"{name} ({count:,})" for name, count in report.unheld.items())
         hint = "; see --with-source" if "source" in report.unheld else ""
         say(f"the output does not hold: {fields}{hint}")
-
-
-def _show_counts(report: Report) -> None:
-    for code, count in report.counts.items():
-        if count > EXAMPLES_PER_CODE:
-            say(f"{code}: {count:,} in all")
+    for name in report.removed:
+        say(f"removed {name}, a shard of the earlier output")
 
 
 def closing_line(report: Report) -> str:
@@ -94,14 +59,3 @@ def closing_line(report: Report) -> str:
         (report.failed_inputs, counted(report.failed_inputs, "failed input")),
     )
     return ", ".join(parts + [text for shown, text in optional if shown])
-
-
-def refuse_clashes(inputs: list[str], outputs: dict[str, str | None]) -> None:
-    """Only the output itself may replace an input, and no two files may be one."""
-    taken = {os.path.realpath(path): "an input" for path in inputs}
-    for option, path in outputs.items():
-        if path and file_path(path):
-            other = taken.get(os.path.realpath(path))
-            if other and (option, other) != ("--output", "an input"):
-                raise UsageError(f"{option} names the same file as {other}")
-            taken[os.path.realpath(path)] = option

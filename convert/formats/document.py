@@ -1,69 +1,75 @@
 """What a reader is given."""
 
-import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TypeAlias
+from typing import IO, Any, TypeAlias
+
+from msgspec import Struct
 
 from convert import limits
 from convert.errors import record_too_large
-from convert.model import names
+from convert.formats.doubts import Doubts
+from convert.formats.head import Head, split_lines
+from convert.model.batch import Columns
 from convert.model.building import EntryBuilder
 from convert.model.entry import Entry
-from convert.options import ReadOptions, pairs
-from convert.report import Report
+from convert.model.settings import ValueSettings
 from convert.storage.chunks import Chunks
-from convert.values.text import trim
+from convert.storage.content import Content
+from convert.storage.decoding import Decoder
+from convert.values import urls
 
-_SAMPLE_LINES = 60
+STYLESHEET = "stylesheet"  # The name that it is set aside under.
+_MOST_ASIDES = 1000
+_ASIDE_LENGTH = 1000
 
 
-class Head:
-    """The start of an input, for telling its format. `suffix` only settles a tie."""
-
-    def __init__(self, text: str, suffix: str, *, is_whole: bool) -> None:
-        self.text = text
-        self.suffix = suffix
-        self.is_whole = is_whole
-
-    @property
-    def is_binary(self) -> bool:
-        """A stray NUL does not make it so."""
-        start = self.text[:100]
-        return start.count("\0") * 10 > len(start) or start.startswith("PK\3\4")
-
-    @cached_property
-    def lines(self) -> list[str]:
-        """The first whole lines with their ends, or the start of a very long first one."""
-        lines = _split_lines(self.text)
-        if len(lines) > 1 and not self.is_whole:
-            lines.pop()
-        return lines
-
-    @cached_property
-    def content(self) -> list[str]:
-        """The first lines that are neither empty nor comments, trimmed."""
-        found = (text for line in self.lines if not is_comment(text := trim(line)))
-        return [text for text, _ in zip(found, range(_SAMPLE_LINES), strict=False)]
+class DocumentSettings(Struct, frozen=True):
+    values: ValueSettings = ValueSettings()
+    encoding: str | None = None
+    # For each field, the column or key that the user named.
+    chosen_columns: dict[str, str] = {}
+    # Whether to report what only a schema minds, such as element order.
+    is_pedantic: bool = False
 
 
 class Document(EntryBuilder):
-    """An input's text, and the way its records become entries."""
+    """An input as a file, text or lines, of which a reader takes one."""
 
     def __init__(
-        self, source: str, text: Iterable[str], report: Report, options: ReadOptions
+        self, content: Content, head: Head, decoder: Decoder, settings: DocumentSettings
     ) -> None:
-        super().__init__(source, report, options)
-        self.text = Chunks(text, "")
-        self.head = Head("", "", is_whole=False)
-        self.chosen_columns = names.check_columns(pairs(options.get("column"), "--column"))
-        # Whether to report what only a schema minds, such as element order.
-        self.pedantic = False
-        # Set by a table's reader: each of its columns, with the field it fills or None.
-        self.columns: dict[str, str | None] = {}
+        super().__init__(content.source.name, settings.values)
+        self.content = content
+        self.decoder = decoder
+        self.doubts = Doubts(decoder)
+        self.chosen_columns = settings.chosen_columns
+        self.is_pedantic = settings.is_pedantic
+        self.columns: Columns = {}  # Set by a table's reader.
+        self.asides: set[tuple[str, str]] = set()
+        self._sniffed = head
+        if content.source.url:
+            self.base = urls.without_credentials(content.source.url)
+
+    def file(self) -> IO[Any]:
+        """Seekable and binary. A pipe, a download or a compressed input is spooled for it."""
+        return self.content.file()
+
+    @cached_property
+    def text(self) -> Chunks[str]:
+        return Chunks(self.decoder.decode(self.content.bytes), "")
+
+    @cached_property
+    def head(self) -> Head:
+        """As the sniffer saw it, but decoded as the rest will be. For asking before reading."""
+        sniffed = self._sniffed
+        size = len(sniffed.text) * (4 if sniffed.is_whole else 1)
+        if (text := self.text.peek(size)[:size]) == sniffed.text:
+            return sniffed
+        return Head(sniffed.data, text, sniffed.suffix, is_whole=sniffed.is_whole)
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
-        """Whole lines with their ends, as they arrive, each batch with its first line's number."""
+        """Whole lines with their ends, as they arrive, each lot with its first line's number."""
         number, partial, size = 1, list[str](), 0
         for piece in self.text:
             partial.append(piece)
@@ -72,7 +78,7 @@ class Document(EntryBuilder):
                 if size > limits.RECORD_SIZE:
                     raise record_too_large(number)
                 continue
-            lines = _split_lines("".join(partial))
+            lines = split_lines("".join(partial))
             if len(lines[0]) > limits.RECORD_SIZE:
                 raise record_too_large(number)
             # A last \r may be half of a \r\n.
@@ -81,18 +87,29 @@ class Document(EntryBuilder):
             yield number, lines
             number += len(lines)
         if partial:
-            yield number, _split_lines("".join(partial))
+            yield number, split_lines("".join(partial))
+
+    def set_aside(self, name: str, value: str = "") -> None:
+        """Note what the document holds beside its entries, which overwriting it would lose."""
+        if len(self.asides) < _MOST_ASIDES:
+            self.asides.add((name, value[:_ASIDE_LENGTH]))
+
+    def entry(
+        self, record: Mapping[str, Any], line: int | None, base: str | None = None
+    ) -> Entry | None:
+        entry = super().entry(record, line, base)
+        if entry and self.doubts:
+            for code, message in self.doubts.in_entry(entry):
+                self.problem(code, message, line)
+        return entry
+
+    def finish(self) -> None:
+        """Tell what concerns the input as a whole."""
+        for problem in self.doubts.at_end():
+            self.problem(*problem)
+        for told in self.content.problems:
+            self.backlog.add(told)
 
 
-# Yields a run of entries for each piece of input, so that output need not wait for the next.
+# Yields the entries of each piece of input, so that output need not wait for the next.
 Reader: TypeAlias = Callable[[Document], Iterable[Iterable[Entry]]]
-
-
-def is_comment(line: str) -> bool:
-    """For a trimmed line. Code fences come along when a list is copied from a page."""
-    return not line or line.startswith(("#", "// ", "```"))
-
-
-def _split_lines(text: str) -> list[str]:
-    # Not str.splitlines, which also splits at characters that URLs and titles may hold.
-    return io.StringIO(text, newline="").readlines()

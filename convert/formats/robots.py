@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from convert.errors import InputError
-from convert.formats.document import Document, Head
-from convert.formats.row import Format
+from convert.formats.document import Document
+from convert.formats.format import Format
+from convert.formats.head import Head
 from convert.model.entry import Entry
 from convert.values.text import trim
 
@@ -30,4 +31,11 @@ def _read(document: Document) -> Iterator[Iterable[Entry]]:
         raise InputError("this robots.txt has no Sitemap: line", code="no-entries")
 
 
-ROBOTS = Format(name="robots", sniffer=_sniff, reader=_read, is_index=True)
+ROBOTS = Format(
+    name="robots",
+    file_names=("robots.txt",),
+    sniffer=_sniff,
+    reader=_read,
+    is_index=True,
+    vouches=True,
+)

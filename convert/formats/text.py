@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from convert.formats.document import Document, Head, is_comment
-from convert.formats.row import Format
+from convert.formats.document import Document
+from convert.formats.format import Format
+from convert.formats.head import Head, is_comment
 from convert.formats.writer import Writer
 from convert.model.entry import Entry
 from convert.values import urls
@@ -55,6 +56,7 @@ TXT = Format(
     sniffer=_sniff,
     reader=_read,
     writer=_TextWriter,
-    is_published=True,
+    published_as="list",
+    record_mark=b"\n",
     may_be_blank=True,
 )

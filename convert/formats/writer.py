@@ -1,56 +1,33 @@
-"""What a writer provides: a header, one record for each entry, and a footer."""
+"""The encoder for text: a header, one record for each entry, and a footer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from msgspec import Struct
-
+from convert import limits
+from convert.errors import OutputError, Problem
+from convert.formats.encoder import Capacity, Encoder, Setup, Shard
 from convert.model.entry import Entry
-from convert.options import WriteOptions
-from convert.report import Report
+from convert.report import Writable
 from convert.values import urls
 
 
-class Job(Struct):
-    """What a writer is given."""
-
-    report: Report
-    options: WriteOptions
-    # What --fields picked, else the format's fields, then `columns`, then `extra`.
-    fields: tuple[str, ...] = ()
-    # The keys of `extra` that get a place of their own.
-    columns: tuple[str, ...] = ()
-    # Input columns that were read as a field, such as Address as loc.
-    aliases: dict[str, str] = {}
-    # Only for a format that `needs_newest`.
-    newest: str | None = None
-
-
-class Page(Struct):
-    """One output file. `last` and `has_next` are final when the footer is asked for."""
-
-    number: int
-    first: Entry | None
-    # The file name of page N; 0 is the file that lists them.
-    name_of: Callable[[int], str]
-    last: Entry | None = None
-    has_next: bool = False
-
-
-class Writer:
-    # What a footer may add to the length that it has at the start of its page.
+class Writer(Encoder):
+    # What a footer may add to the length that it has at the start of its file.
     footer_slack = 0
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
+        super().__init__(file, shard, setup)
+        self._footer_size: int | None = None  # Known once the header is out.
+        # A record is made before it is known to fit, so its problems wait.
+        self._held: list[tuple[Entry, Problem]] = []
 
-    def header(self, page: Page) -> str:
+    def header(self, shard: Shard) -> str:
         return ""
 
     def record(self, entry: Entry) -> str:
         """May raise `UnusableUrl`, which leaves the entry out."""
         raise NotImplementedError
 
-    def footer(self, page: Page) -> str:
+    def footer(self, shard: Shard) -> str:
         return ""
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
@@ -68,19 +45,72 @@ class Writer:
         """All their records at once, where that is quicker and there is nothing to report."""
         return None
 
-    def opening(self, entry: Entry, record: bytes) -> bytes:
-        """`record` as it must be when it is the first of its file."""
-        return record
+    def objections(self, entries: Sequence[Entry]) -> list[tuple[Entry, Problem]]:
+        """What writing the entries would report."""
+        self._held = []
+        self.records(entries)
+        return self._held
 
-    def url(self, entry: Entry) -> str:
-        """The page's URL as a sitemap or a feed may hold it."""
-        url = urls.publishable(entry.loc)
-        if url != entry.loc:
-            self.problem("url-encoded", f"written as {url}", entry)
-        return url
+    def add(self, entries: Sequence[Entry], room: Capacity) -> int:
+        self._held = []
+        if self._footer_size is None:
+            return self._add_first(entries[0], room)
+        room = room.less(self._footer_size)
+        if len(entries) <= min(room.entries, room.news):
+            block = self.block(entries)
+            if block and len(block) <= min(room.bytes, limits.RECORD_SIZE):
+                self.file.write(block)
+                return len(entries)
+        # One more than can fit, since it may be left out, and then needs no further file.
+        entries = entries[: int(min(len(entries), room.entries + 1))]
+        return self._put(entries, self.records(entries), room)
 
-    def problem(self, code: str, message: str, entry: Entry) -> None:
-        self.job.report.add(code, message, entry.file, entry.line)
+    def finish(self) -> None:
+        if self._footer_size is None:
+            self._begin()
+        self.file.write(self.footer(self.shard).encode())
 
-    def leave_out(self, code: str, message: str, entry: Entry) -> None:
-        self.job.report.leave_out(code, message, entry.file, entry.line, entry.to_dict())
+    def _add_first(self, entry: Entry, room: Capacity) -> int:
+        """The header may speak of the first entry, so it waits for one that is not left out."""
+        records = self.records([entry])
+        frame = self._begin() if records[0] else 0
+        return self._put([entry], records, room.less(frame))
+
+    def _begin(self) -> int:
+        self.file.write(header := self.header(self.shard).encode())
+        self._footer_size = len(self.footer(self.shard).encode()) + self.footer_slack
+        return len(header) + self._footer_size
+
+    def _put(self, entries: Sequence[Entry], records: list[bytes], room: Capacity) -> int:
+        sizes = list(map(len, records))
+        count = room.fits(entries, sizes)
+        if max(sizes) > limits.RECORD_SIZE:
+            count = min(count, _readable_count(entries, records))
+        if self._held:
+            count = self._tell_held(entries[:count])
+        self.file.write(b"".join(records[:count]))
+        return count
+
+    def _tell(self, entry: Entry, problem: Problem) -> None:
+        self._held.append((entry, problem))
+
+    def _tell_held(self, entries: Sequence[Entry]) -> int:
+        """Stop short of an entry that ends the run, so that all before it is out when it does."""
+        places = {id(entry): at for at, entry in enumerate(entries)}
+        held = [(places[id(e)], e, problem) for e, problem in self._held if id(e) in places]
+        ends = (at for at, _, problem in held if problem.effect in self.setup.reporter.refused)
+        count = min((max(1, at) for at in ends), default=len(entries))
+        for at, entry, problem in held:
+            if at < count:
+                super()._tell(entry, problem)
+        return count
+
+
+def _readable_count(entries: Sequence[Entry], records: list[bytes]) -> int:
+    """How many come before one that we could not read back. It fails when it comes first."""
+    sizes = (len(record.decode()) for record in records)
+    count = next((at for at, size in enumerate(sizes) if size > limits.RECORD_SIZE), len(records))
+    if not count:
+        message = "written out, this entry would be past the limit for reading one record"
+        raise OutputError(message, source=entries[0].file, line=entries[0].line, code="overflow")
+    return count

@@ -1,56 +1,74 @@
 """Changes a file's compression, and not a byte inside."""
 
-from contextlib import closing
+from collections.abc import Sequence
+from typing import Annotated, Any, Self, TypedDict
 
-from convert.errors import InputError, UsageError
-from convert.options import FetchOptions, Input, Output, RunOptions, flag, pick
-from convert.reading.following import is_url
-from convert.report import InputRow, Report
+from msgspec import Struct
+
+from convert.errors import UsageError
+from convert.options import Input, Option, Output, flag, given, pick
+from convert.reading.arguments import Sources
+from convert.reading.protecting import protect_inputs
+from convert.report import InputSummary
+from convert.stages.context import Context, LossOptions, SpillOptions, StrictOptions
+from convert.storage.claims import Role
 from convert.storage.compression import Compression
-from convert.storage.decompression import decompressed
-from convert.storage.publishing import Publication, StagedFile
-from convert.storage.sources import local_source
-from convert.writing.destination import name_of_output
-from convert.writing.output import Result
-
-_RECOMPRESS_OPTIONS = {"recompress", "compress", "level", "strict", "keep_going", "temp_dir"}
+from convert.storage.http.settings import NetworkOptions, NetworkSettings
+from convert.storage.location import Staged
+from convert.writing.guards import refuse_shrunk_copy
+from convert.writing.result import Result, record
+from convert.writing.settings import CompressionOptions, GuardOptions, parse_compression
 
 
-def check_recompress(options: RunOptions) -> None:
-    harmless = _RECOMPRESS_OPTIONS | FetchOptions.__annotations__.keys()
-    for name in sorted(pick(options, RunOptions).keys() - harmless):
-        raise UsageError(
-            f"--recompress changes the compression alone, so it cannot take {flag(name)}"
-        )
+class RecompressOptions(TypedDict, total=False):
+    recompress: Annotated[bool, Option("Change the compression, and not a byte inside.")]
 
 
-def recompress(
-    inputs: list[Input], output: Output | None, report: Report, options: RunOptions
-) -> Result:
-    check_recompress(options)
-    if len(inputs) != 1:
-        raise UsageError("--recompress takes one input, or several with --out-dir")
-    compression = Compression(options.get("compress"), options.get("level"), name_of_output(output))
-    if is_url(inputs[0]):
-        from convert.reading.fetching import Fetcher
+_TAKEN = (
+    RecompressOptions,
+    CompressionOptions,
+    NetworkOptions,
+    GuardOptions,
+    SpillOptions,
+    StrictOptions,
+    LossOptions,
+)
 
-        source = Fetcher(options).input(str(inputs[0]))
-    else:
-        source = local_source(inputs[0])
-    report.inputs.append(row := InputRow(source.name))
-    with Publication() as publication, closing(source.pieces()) as pieces:
-        target = publication.open(output)
-        sink = compression.wrap(target)
-        try:
-            for piece in decompressed(
-                pieces, lambda code, text: report.add(code, text, source.name)
-            ):
-                row.bytes += len(piece)
+
+class Recompression(Struct, frozen=True):
+    output: Output | None
+    compression: Compression
+    network: NetworkSettings
+    allows_shrinking: bool
+
+    @classmethod
+    def parse(cls, output: Output | None, options: Any) -> Self:
+        for name in sorted(given(options).keys() - pick(options, *_TAKEN).keys()):
+            raise UsageError(
+                f"--recompress changes the compression alone, so it cannot take {flag(name)}"
+            )
+        network, compression = NetworkSettings.parse(options), parse_compression(output, options)
+        return cls(output, compression, network, bool(options.get("allow_shrink")))
+
+    def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
+        if len(inputs) != 1:
+            raise UsageError("--recompress takes one input, or several with --out-dir")
+        protect_inputs(inputs, context)
+        target = context.publication.open(self.output, "--output", Role.OUTPUT)
+        sink = self.compression.wrap(target)
+        with (
+            Sources(inputs, self.network, context) as sources,
+            sources.open(source := sources.input(inputs[0])) as content,
+        ):
+            context.report.inputs.append(summary := InputSummary(source.name))
+            for piece in content.bytes:
                 sink.write(piece)
-        except InputError as error:
-            error.source = source.name
-            raise
+        summary.bytes = content.size
+        for problem in content.problems:
+            context.reporter.tell(problem)
         sink.finish()
-    files = [target.path] if isinstance(target, StagedFile) else []
-    report.files += map(str, files)
-    return Result(files, 0, report)
+        if not isinstance(target, Staged):
+            return record(context, [])
+        if not self.allows_shrinking and target.location.identity() != source.identity():
+            refuse_shrunk_copy(target)
+        return record(context, [target])

@@ -1,36 +1,29 @@
-"""Whole jobs, as the command runs them: read, the stages in their order, write."""
+"""A whole conversion: read, the stages in their order, write."""
 
-from collections.abc import Collection, Iterable
-from typing import Any, Unpack
+from collections.abc import Collection, Iterable, Sequence
+from typing import Self, Unpack
 
-from convert.errors import UsageError
-from convert.jobs.recompress import recompress
-from convert.options import (
-    DiffOptions,
-    Input,
-    Output,
-    ReadOptions,
-    RewriteOptions,
-    RunOptions,
-    SelectOptions,
-    Strings,
-    WriteOptions,
-    flag,
-    flattened,
-    is_input,
-    pick,
-    refuse_unknown,
-)
-from convert.reading.following import read
+from msgspec import Struct
+
+from convert import stages
+from convert.jobs.recompress import Recompression, RecompressOptions
+from convert.options import Input, Output, flattened, refuse_unknown
+from convert.reading import stream_of
+from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
-from convert.stages.comparing import compare
-from convert.stages.deduping import dedupe
-from convert.stages.ordering import limit, sort
-from convert.stages.rewriting import rewrite
-from convert.stages.selecting import select
-from convert.stages.stream import Entries, EntryStream, as_stream, report_for
-from convert.values import dates
-from convert.writing.output import Result, write_stream
+from convert.stages.context import Context, Shared
+from convert.stages.stream import Step
+from convert.writing.output import write_stream
+from convert.writing.result import Result
+from convert.writing.settings import WriteOptions, WriteSettings
+
+
+class RunOptions(ReadOptions, stages.StageOptions, WriteOptions, RecompressOptions):
+    pass
+
+
+def run_options() -> list[type]:
+    return [RunOptions, *(stage.options for stage in stages.STAGES)]
 
 
 def run(
@@ -40,83 +33,40 @@ def run(
     **options: Unpack[RunOptions],
 ) -> Result:
     """Convert `inputs` to `output`, taking every option of the command as a keyword."""
-    refuse_unknown(options, RunOptions)
-    return run_job(flattened(inputs), output, report_for(report, options), options)
+    refuse_unknown(options, *run_options())
+    shared = Shared.parse(options, report)
+    job = parse_job(output, options, shared)
+    with shared.started() as context:
+        return job(flattened(inputs), context)
 
 
-def run_job(
-    inputs: list[Input],
-    output: Output | None,
-    report: Report,
-    options: RunOptions,
-    neighbours: Collection[str] = (),
-) -> Result:
-    if options.get("recompress"):
-        return recompress(inputs, output, report, options)
-    stream = staged(read(*inputs, report=report, **pick(options, ReadOptions)), options)
-    return write_stream(stream, output, pick(options, WriteOptions), neighbours)
+class Conversion(Struct, frozen=True):
+    shared: Shared
+    reading: ReadSettings
+    steps: list[Step]
+    writing: WriteSettings
 
-
-def staged(stream: EntryStream, options: RunOptions) -> EntryStream:
-    stream = _rewritten(_selected(stream, options), options)
-    if options.get("dedupe"):
-        stream = dedupe(stream, options.get("keep") or "merge", temp_dir=options.get("temp_dir"))
-    elif options.get("keep"):
-        raise UsageError("--keep needs --dedupe")
-    return _ordered(stream, options)
-
-
-def diff(
-    old: Input | Entries,
-    new: Input | Entries,
-    *,
-    only: Strings = (),
-    report: Report | None = None,
-    **options: Unpack[DiffOptions],
-) -> EntryStream:
-    """The entries that were added, removed or changed, each with its `status`.
-
-    Both sides are selected from, and then `old` alone is rewritten.
-    """
-    refuse_unknown(options, DiffOptions)
-    if old == new == "-":
-        raise UsageError("standard input can be read only once")
-    given = [side.origin.report for side in (new, old) if isinstance(side, EntryStream)]
-    report = report_for(report or next(iter(given), None), options)
-    sides: list[Any] = [old, new]
-    before, after = (
-        _selected(
-            read(side, report=report, **pick(options, ReadOptions))
-            if is_input(side)
-            else as_stream(side, report, options),
-            options,
+    @classmethod
+    def parse(cls, output: Output | None, options: RunOptions, shared: Shared) -> Self:
+        return cls(
+            shared,
+            ReadSettings.parse(options),
+            stages.parse_steps(stages.STAGES, options, shared.values),
+            WriteSettings.parse(output, options, shared.values),
         )
-        for side in sides
-    )
-    return _ordered(
-        compare(_rewritten(before, options), after, only, options.get("temp_dir")), options
-    )
+
+    def __call__(
+        self, inputs: Sequence[Input], context: Context, neighbours: Collection[str] = ()
+    ) -> Result:
+        stream = stages.staged(
+            stream_of(inputs, self.reading, self.shared), self.steps, self.shared
+        )
+        return write_stream(stream, self.writing, context, neighbours)
 
 
-def _selected(stream: EntryStream, options: DiffOptions) -> EntryStream:
-    conditions = pick(options, SelectOptions)
-    for name in conditions.keys() & {"since", "until"}:
-        day = dates.from_option(conditions[name], flag(name), options.get("date_order"))
-        zone = dates.zone(options.get("timezone"))
-        conditions[name] = dates.in_zone(day, zone) if zone else day
-    return select(stream, **conditions) if conditions else stream
-
-
-def _rewritten(stream: EntryStream, options: DiffOptions) -> EntryStream:
-    changes = pick(options, RewriteOptions)
-    return rewrite(stream, temp_dir=options.get("temp_dir"), **changes) if changes else stream
-
-
-def _ordered(stream: EntryStream, options: DiffOptions) -> EntryStream:
-    if by := options.get("sort"):
-        reverse = bool(options.get("reverse"))
-        stream = sort(stream, by, reverse=reverse, temp_dir=options.get("temp_dir"))
-    elif options.get("reverse"):
-        raise UsageError("--reverse needs --sort")
-    count = options.get("limit")
-    return stream if count is None else limit(stream, count)
+def parse_job(
+    output: Output | None, options: RunOptions, shared: Shared
+) -> Conversion | Recompression:
+    if options.get("recompress"):
+        return Recompression.parse(output, options)
+    return Conversion.parse(output, options, shared)

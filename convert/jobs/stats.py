@@ -10,10 +10,13 @@ from typing import Any, Unpack
 import msgspec
 
 from convert import limits
-from convert.model.entry import FIELDS, Entry, empty_value
-from convert.options import Input, ReadOptions, refuse_unknown
-from convert.reading.following import read
+from convert.model.entry import FIELDS, Entry, count_with
+from convert.options import Input, flattened, refuse_unknown
+from convert.reading import stream_of
+from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
+from convert.stages.context import Shared
+from convert.stages.stage import Intake
 from convert.storage.spill import Sorter
 from convert.values import urls
 
@@ -55,14 +58,16 @@ def stats(
     report = report or Report()  # What is left out is one of the counts.
     left_out, inputs_before = report.left_out, len(report.inputs)
     fields, extensions, months = Counter[str](), Counter[str](), Counter[str]()
+    shared = Shared.parse(options, report)
     with (
-        read(*inputs, report=report, **options) as stream,
-        Sorter(options.get("temp_dir")) as by_url,
+        shared.started() as context,
+        stream_of(flattened(inputs), ReadSettings.parse(options), shared) as stream,
+        Sorter(context.temp_dir) as by_url,
     ):
-        for batch in stream.batches():
-            by_url.extend([_sort_key(url) for url in urls.all_normal([e.loc for e in batch])])
-            months.update(_month(entry.lastmod) for entry in batch if entry.lastmod)
-            _count_fields(batch, fields, extensions)
+        for entries in Intake(stream.open(context)):
+            by_url.extend([_sort_key(url) for url in urls.all_normal([e.loc for e in entries])])
+            months.update(_month(entry.lastmod) for entry in entries if entry.lastmod)
+            _count_fields(entries, fields, extensions)
         hosts, sections = _Top(), _Top()
         distinct = 0
         for host, count, distinct_here in _walk(by_url, sections):
@@ -70,14 +75,14 @@ def stats(
             distinct += distinct_here
     files = [
         FileStats(
-            row.source,
-            row.format,
-            row.entries,
-            row.bytes,
-            round(row.entries / limits.FILE_ENTRIES, 6),
-            round(row.bytes / limits.FILE_BYTES, 6),
+            each.source,
+            each.format,
+            each.entries,
+            each.bytes or 0,
+            round(each.entries / limits.FILE_ENTRIES, 6),
+            round((each.bytes or 0) / limits.FILE_BYTES, 6),
         )
-        for row in report.inputs[inputs_before:]
+        for each in report.inputs[inputs_before:]
     ]
     return Stats(
         entries=fields["loc"],
@@ -98,12 +103,13 @@ def _month(lastmod: str) -> str:
     return (lastmod + "-01")[:7]
 
 
-def _count_fields(batch: list[Entry], fields: Counter[str], extensions: Counter[str]) -> None:
+def _count_fields(entries: list[Entry], fields: Counter[str], extensions: Counter[str]) -> None:
     for name in FIELDS:
-        values = list(map(attrgetter(name), batch))
-        fields[name] += (present := len(values) - values.count(empty_value(name)))
+        fields[name] += (count := count_with(name, entries))
         if name in _PARTS:
-            extensions[name] += present if name == "news" else sum(map(len, values))
+            extensions[name] += (
+                count if name == "news" else sum(map(len, map(attrgetter(name), entries)))
+            )
 
 
 def _sort_key(url: str) -> bytes:

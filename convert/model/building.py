@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 
 from convert import limits
-from convert.errors import nested_too_deep, quoted, too_many_elements
+from convert.errors import LeftOut, Problem, nested_too_deep, quoted, too_many_elements
 from convert.model import names, schema
+from convert.model.batching import Backlog
 from convert.model.entry import Entry, Part, core_entries, is_empty
 from convert.model.schema import Field, Kind, Shape
-from convert.options import SharedOptions, one_of
-from convert.report import Report
+from convert.model.settings import ValueSettings
 from convert.values import dates, numbers, urls
 from convert.values.text import XML_SPACES, trim, without_surrogates
 
@@ -30,27 +30,23 @@ class _Ambiguous(_Meaningless):
 
 
 class EntryBuilder:
-    """Checks and repairs the records of one source, and reports what it did."""
+    """Checks and repairs the records of one source. What it did waits in `backlog`."""
 
-    def __init__(self, source: str | None, report: Report, options: SharedOptions) -> None:
+    def __init__(self, source: str | None, settings: ValueSettings) -> None:
         self.source = source
-        self.report = report
-        self.base = urls.folder(options.get("base_url"), "--base-url")
+        self.backlog = Backlog()
+        self.base = settings.base_url
         # Whether `about` is a relative URL. Below a column of absolute ones, it is a stray word.
         self.bare_words = True
-        self._order = options.get("date_order")
-        if self._order:
-            one_of(self._order, dates.ORDERS, "--date-order")
-        self._zone = dates.zone(options.get("timezone"))
+        self._settings = settings
         self._line: int | None = None
         self._record_base: str | None = None
 
     def problem(self, code: str, message: str, line: int | None) -> None:
-        self.report.add(code, message, self.source, line)
+        self.backlog.add(Problem(code, message, self.source, line))
 
     def leave_out(self, code: str, message: str, line: int | None, record: object) -> None:
-        self.report.read += 1
-        self.report.leave_out(code, message, self.source, line, record)
+        self.backlog.add(LeftOut(code, message, self.source, line, record))
 
     def entry(
         self, record: Mapping[str, Any], line: int | None, base: str | None = None
@@ -151,7 +147,7 @@ class EntryBuilder:
     def _date(self, value: object) -> str | None:
         text = value.isoformat() if isinstance(value, date) else self._trimmed(value)
         try:
-            iso = dates.parse(text, self._order)
+            iso = dates.parse(text, self._settings.date_order)
         except dates.AmbiguousDate as error:
             raise _Ambiguous(error) from None
         except dates.UnusableDate as error:
@@ -161,7 +157,7 @@ class EntryBuilder:
             return None
         if iso != text:
             self._respelled(text, iso)
-        return dates.in_zone(iso, self._zone) if self._zone else iso
+        return self._settings.zoned(iso)
 
     def _changefreq(self, value: object) -> str:
         text = self._trimmed(value)

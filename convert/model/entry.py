@@ -1,9 +1,12 @@
 """The entry that every reader produces and every writer consumes, and its parts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct, field, to_builtins
+
+from convert.errors import Problem
 
 
 class Part(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
@@ -156,6 +159,9 @@ class Entry(Content, eq=False):
         """The input that messages about this entry name."""
         return self.stored_in or self.source
 
+    def problem(self, code: str, message: str) -> Problem:
+        return Problem(code, message, self.file, self.line)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entry) and self.content() == other.content()
 
@@ -167,6 +173,7 @@ FIELDS = Content.__struct_fields__
 CORE_FIELDS = ("loc", "lastmod", "changefreq", "priority")
 NESTED_FIELDS = ("alternates", "images", "videos", "news", "extensions", "extra")
 DIFF_FIELDS = ("status", "changed")
+_MOST_NAMES = 10_000
 
 
 def core_entries(source: str | None, lines: Iterable[int], *columns: Iterable[Any]) -> list[Entry]:
@@ -195,6 +202,18 @@ def beyond_core(entries: Iterable[Entry]) -> list[Entry]:
     ]
 
 
+def count_with(name: str, entries: Sequence[Entry]) -> int:
+    """How many of the entries have the field `name`."""
+    return len(entries) - list(map(attrgetter(name), entries)).count(empty_value(name))
+
+
+def add_extra_keys(names: set[str], entries: Iterable[Entry]) -> None:
+    """Add them as `extra.KEY`, up to a number that only a runaway input has."""
+    if len(names) < _MOST_NAMES:
+        keys = set[str]().union(*map(attrgetter("extra"), entries))
+        names.update(f"extra.{key}" for key in keys)
+
+
 def is_empty(value: object) -> bool:
     """Whether a value counts as absent. Zero and false do not."""
     return not value and not isinstance(value, int | float)
@@ -202,4 +221,4 @@ def is_empty(value: object) -> bool:
 
 def empty_value(name: str) -> Any:
     """What the field `name` holds when it is absent."""
-    return getattr(Content(""), name)
+    return getattr(Entry(""), name)

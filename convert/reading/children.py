@@ -1,69 +1,112 @@
-"""Finds the files that a local index's URLs stand for."""
+"""An index's lines to the sources that they stand for, each of which is read once."""
 
-import os
-from collections.abc import Collection, Iterable, Iterator
-from hashlib import blake2b
-from pathlib import Path
-from urllib.parse import unquote
+from collections import deque
+from collections.abc import Generator, Hashable, Iterator
+from typing import NamedTuple
 
-from convert.storage.sources import identity
+from convert.errors import InputError
+from convert.reading.arguments import Sources
+from convert.reading.events import Child, Route, Visit
+from convert.reading.finding import Finder, url_key
+from convert.reading.settings import ReadSettings
+from convert.report import InputSummary, Reporter
+from convert.stages.context import Context
+from convert.storage.location import Location
+from convert.storage.sources import Source, StoredSource
 from convert.values import urls
 
-# No real folder is deeper, and a URL may have any number of slashes.
-_MOST_STEPS = 32
+_DOWNLOADS_AHEAD = 3
 
 
-def url_key(url: str) -> bytes:
-    """Short, because one is kept for every child."""
-    normal = urls.normal(urls.without_credentials(url)).partition("#")[0]
-    return blake2b(normal.encode(), digest_size=16).digest()
+class Missing(NamedTuple):
+    """A child without a source. Its failure waits for its turn, so that order stays fixed."""
+
+    summary: InputSummary
+    error: InputError
 
 
-class Finder:
-    """Remembers which URL each file stands for, so that it never stands for two."""
+class Seen:
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self._inputs: set[Hashable] = set()
+        self._children: set[Hashable] = set()
 
-    def __init__(self, base_url: str | None) -> None:
-        self._base_url = base_url
-        self._owners: dict[tuple[int, int] | None, bytes] = {}
+    def __contains__(self, source: Source) -> bool:
+        return _key(source) in self._children or _key(source) in self._inputs
 
-    def find(
-        self, children: Iterable[str], folder: Path, indexes: Collection[tuple[int, int] | None]
-    ) -> dict[str, str]:
-        """The file for each URL that has one. `indexes` are the files being followed."""
-        claims: dict[tuple[int, int] | None, list[tuple[int, str, str]]] = {}
-        inside = os.path.join(os.path.realpath(folder), "")
-        for url in children:
-            for dropped, name in _endings(url):
-                path = os.path.normpath(os.path.join(folder, name))
-                if not os.path.isfile(path) or not os.path.realpath(path).startswith(inside):
-                    continue
-                if (
-                    identity(path) not in indexes
-                    or dropped <= 1
-                    or url == f"{self._base_url}{name}"
-                ):
-                    claims.setdefault(identity(path), []).append((max(dropped, 1), url, path))
-                break
-        found: dict[str, str] = {}
-        for file, rivals in claims.items():
-            # The file goes to the URL that it matches best; if two tie, to neither.
-            fewest = min(rivals)[0]
-            best = {url_key(url) for dropped, url, _ in rivals if dropped == fewest}
-            if file not in self._owners and len(best) == 1:
-                self._owners[file] = best.pop()
-            found |= {
-                url: path for _, url, path in rivals if url_key(url) == self._owners.get(file)
-            }
-        return found
+    def admit(self, route: Route) -> bool:
+        """A child is read once, even if it is an input too. An input may be given twice."""
+        key = _key(route.source)
+        if key and (key in self._children or (route.parent and key in self._inputs)):
+            place = (route.listed.file, route.listed.line) if route.listed else ()
+            self._reporter.add("repeated-child", f"{route.source.name} is read only once", *place)
+            return False
+        (self._children if route.parent else self._inputs).add(key)
+        return True
 
 
-def _endings(url: str) -> Iterator[tuple[int, str]]:
-    """The ends of a URL as relative paths, longest first, each with the steps that it lacks."""
-    parts = urls.split(url)
-    path, mark, query = parts.rest.partition("#")[0].partition("?")
-    steps = [parts.host, *filter(None, path.split("/"))]
-    for dropped in range(max(0, len(steps) - _MOST_STEPS), len(steps)):
-        written = "/".join(steps[dropped:]) + mark + query
-        for name in dict.fromkeys((written, unquote(written))):
-            if "\0" not in name:
-                yield dropped, name
+class Children:
+    def __init__(
+        self, sources: Sources, seen: Seen, settings: ReadSettings, context: Context
+    ) -> None:
+        self._sources = sources
+        self._seen = seen
+        self._settings = settings
+        self._finder = Finder(context.values.base_url)
+
+    def routes(self, index: Visit, listed: list[Child]) -> Generator[Route | Missing]:
+        """The next few are already downloading."""
+        planned = self._planned(index, listed)
+        ahead: deque[Route | Missing] = deque()
+        try:
+            for route in planned:
+                ahead.append(route)
+                if len(ahead) > _DOWNLOADS_AHEAD:
+                    yield ahead.popleft()
+            while ahead:
+                yield ahead.popleft()
+        finally:
+            for route in ahead:
+                if isinstance(route, Route):
+                    route.source.close()
+
+    def _planned(self, index: Visit, listed: list[Child]) -> Iterator[Route | Missing]:
+        files: dict[str, Location] = {}
+        if location := index.source.location:
+            indexes = [visit.source.identity() for visit in (*index.route.ancestors, index)]
+            files = self._finder.find((child.loc for child in listed), location.folder, indexes)
+        started: set[Hashable] = set()
+        for child in listed:
+            # robots.txt seldom names what --children is after; an index that it names may.
+            is_wanted = self._settings.wants(child.loc)
+            if not (is_wanted or index.format.vouches):
+                continue
+            try:
+                source = self._source(index.source, child.loc, files)
+            except InputError as error:
+                error.source, error.line = child.file, child.line
+                name = urls.without_credentials(child.loc)
+                yield Missing(InputSummary(name, error=error.code), error)
+                continue
+            if source.url and _key(source) not in started and source not in self._seen:
+                started.add(_key(source))
+                source.start()
+            self._sources.expect(source)
+            yield Route(source, index.route.is_last, index, child, only_as_index=not is_wanted)
+
+    def _source(self, index: Source, url: str, files: dict[str, Location]) -> Source:
+        if url in files:
+            return StoredSource(files[url])
+        if index.url or self._settings.network.fetches_children:
+            return self._sources.fetcher.child(index, url)
+        where = "in the index's folder or below" if index.location else "for an index on a pipe"
+        raise InputError(
+            f"{urls.without_credentials(url)} has no file of its own {where}; "
+            "pass --fetch to download it, or --no-follow to list it",
+            code="missing-child",
+        )
+
+
+def _key(source: Source) -> Hashable | None:
+    # A download's name is the URL that was asked for, and stays so when it is redirected.
+    return url_key(source.name) if source.url else source.identity()

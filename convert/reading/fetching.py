@@ -1,27 +1,27 @@
 """URLs as sources: inputs, bare site addresses, and the children of an index."""
 
 import re
-from contextlib import closing
-from itertools import islice
 
-from convert.errors import InputError
-from convert.options import ReadOptions
-from convert.storage.decompression import decompressed
-from convert.storage.download import Download
-from convert.storage.hosts import Trust
-from convert.storage.http import Client, FetchError
+from convert.limits import MIB
+from convert.stages.context import Context
+from convert.storage.content import Content
+from convert.storage.http.client import Client, FetchError
+from convert.storage.http.download import Download
+from convert.storage.http.hosts import Trust
+from convert.storage.http.settings import NetworkSettings
 from convert.storage.sources import Source
 from convert.values import urls
 
 # RFC 9309 lets a reader stop after 500 KiB.
-_ROBOTS_PIECES = 16
+_ROBOTS_SIZE = MIB
 
 
 class Fetcher:
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = options
-        self._client = Client(options)
-        self._local_trust = Trust.of(options)
+    def __init__(self, settings: NetworkSettings, context: Context) -> None:
+        self._settings = settings
+        self._temp_dir = context.temp_dir
+        self._client = Client(settings)
+        self._local_trust = Trust.of(settings)
 
     def input(self, url: str) -> Source:
         try:
@@ -29,7 +29,7 @@ class Fetcher:
         except urls.UnusableUrl:
             shown = re.sub(r"(?<=://).*@", "", url)
             raise FetchError("this is not a usable URL", source=shown) from None
-        trust = Trust.of(self._options, url)
+        trust = Trust.of(self._settings, url)
         if rest in ("", "/"):
             robots = url.rstrip("/") + "/robots.txt"
             url = (
@@ -48,17 +48,15 @@ class Fetcher:
         self._client.close()
 
     def _download(self, url: str, trust: Trust) -> Download:
-        return Download(url, self._client, trust, self._options.get("temp_dir"))
+        return Download(url, self._client, trust, self._temp_dir)
 
     def _names_sitemaps(self, url: str, trust: Trust) -> bool:
-        robots = self._download(url, trust)
         try:
-            with closing(robots.pieces()) as pieces:
-                text = b"".join(islice(decompressed(pieces, lambda *_: None), _ROBOTS_PIECES))
-        except InputError as error:
-            if isinstance(error, FetchError) and error.status in range(400, 429):
+            with Content(self._download(url, trust)) as content:
+                text = content.bytes.take(_ROBOTS_SIZE)[:_ROBOTS_SIZE]
+        except FetchError as error:
+            if error.status in range(400, 429):
                 return False
-            error.source = robots.name
             raise
         return (
             bool(re.search(rb"(?im)^[^\w\n]*site-?map[ \t]*:", text))

@@ -1,1 +1,43 @@
-"""Entries in, entries out. They run as select, rewrite, dedupe, sort, limit."""
+"""Batches in, batches out."""
+
+from collections.abc import Iterable
+
+from convert.model.settings import ValueSettings
+from convert.stages import deduping, limiting, rewriting, selecting, sorting
+from convert.stages.context import Shared
+from convert.stages.stage import InDiff, Stage
+from convert.stages.stream import EntryStream, Step
+
+# In the order in which they run. The commands and `run` take their options from here.
+STAGES: list[Stage] = [
+    selecting.STAGE,
+    rewriting.STAGE,
+    deduping.STAGE,
+    sorting.STAGE,
+    limiting.STAGE,
+]
+
+
+# For type checkers alone, which cannot read the table.
+class DiffStageOptions(
+    selecting.SelectOptions, rewriting.RewriteOptions, sorting.SortOptions, limiting.LimitOptions
+):
+    pass
+
+
+class StageOptions(DiffStageOptions, deduping.DedupeOptions):
+    pass
+
+
+def in_diff(*places: InDiff) -> list[Stage]:
+    return [stage for stage in STAGES if stage.in_diff in places]
+
+
+def parse_steps(stages: Iterable[Stage], options: object, values: ValueSettings) -> list[Step]:
+    return list(filter(None, (stage.parse(options, values) for stage in stages)))
+
+
+def staged(stream: EntryStream, steps: Iterable[Step], shared: Shared) -> EntryStream:
+    for step in steps:
+        stream = stream.through(step, shared)
+    return stream

@@ -2,18 +2,21 @@
 
 import copy
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from heapq import merge
 from itertools import groupby
 from operator import itemgetter
 
 from convert.model import schema
+from convert.model.batch import Batch, Batches, Facts, in_lots
 from convert.model.entry import FIELDS, Entry
-from convert.options import FilePath, Strings, comma_list, one_of
+from convert.model.packing import payload, unpack
 from convert.report import Report
-from convert.stages.deduping import merged
-from convert.stages.ordering import fill
-from convert.stages.packing import payload, unpack
-from convert.stages.stream import Batches, EntryStream, Origin, batched
+from convert.stages.context import Context
+from convert.stages.sorting import fill
+from convert.stages.stage import Intake
+from convert.stages.stream import EntryStream
+from convert.stages.twins import merged
 from convert.storage.spill import Sorter
 from convert.values import dates, urls
 
@@ -21,34 +24,32 @@ STATUSES = ("added", "removed", "changed")
 
 
 def compare(
-    old: EntryStream, new: EntryStream, only: Strings, temp_dir: FilePath | None
-) -> EntryStream:
-    wanted = {one_of(name, STATUSES, "--only") for name in comma_list(only)} or set(STATUSES)
-    origin = Origin(new.origin.report, is_diff=True)
-
-    def differences() -> Batches:
-        old.origin.publication = origin.publication
-        with Sorter(temp_dir) as before, Sorter(temp_dir) as after:
-            fill(before, old.batches(), _url_key)
-            before.release()
-            fill(after, new.batches(), _url_key)
-            for side in (new.origin, old.origin):
-                origin.formats |= side.formats
-                origin.all_columns |= side.all_columns
-                origin.columns = origin.columns or side.columns
-            fields = [name for name in FIELDS[1:] if _holds(old, name) and _holds(new, name)]
-            found = _differences(_paired(before, after, origin.report), fields)
-            for batch in batched(entry for entry in found if entry.status in wanted):
-                origin.report.differences += len(batch)
-                yield batch
-
-    return EntryStream(differences(), origin, old, new)
+    old: EntryStream, new: EntryStream, wanted: frozenset[str], context: Context
+) -> Batches:
+    with Sorter(context.temp_dir) as before, Sorter(context.temp_dir) as after:
+        old_facts = _sort_side(old, before, context)
+        before.release()
+        new_facts = _sort_side(new, after, context)
+        facts = new_facts | old_facts | Facts(is_diff=True)
+        # A text list has no dates, which is no change to any page.
+        held = [side.fields for side in (old_facts, new_facts) if side.fields]
+        fields = [name for name in FIELDS[1:] if all(name in each for each in held)]
+        found = _differences(_paired(before, after, context.report), fields)
+        for entries in in_lots(entry for entry in found if entry.status in wanted):
+            yield _counted(entries, facts, context.report)
 
 
-def _holds(stream: EntryStream, field: str) -> bool:
-    """A text list has no dates, which is no change to any page."""
-    rows = stream.origin.formats
-    return not rows or any(field in row.fields for row in rows)
+def _sort_side(side: EntryStream, sorter: Sorter, context: Context) -> Facts:
+    with closing(side.open(context)) as batches:
+        fill(sorter, intake := Intake(batches), _url_key)
+    return intake.facts
+
+
+def _counted(entries: list[Entry], facts: Facts, report: Report) -> Batch:
+    def settle(stop: int | None) -> None:
+        report.differences += len(entries[:stop])
+
+    return Batch(entries, facts, settle)
 
 
 def _url_key(entry: Entry) -> bytes:

@@ -4,118 +4,71 @@ The entries go to a tape, and their URLs are sorted to find the twins. Each grou
 a few edits, which are applied as the tape is played back. The disk is only ever read in order.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain, compress, groupby, islice
+from functools import partial
+from itertools import compress, groupby
 from operator import eq, itemgetter
-from typing import Any
+from typing import Annotated, TypedDict, Unpack
 
-from msgspec.structs import astuple
-
-from convert.model.entry import FIELDS, Entry, beyond_core, is_empty
-from convert.options import FilePath, one_of
+from convert.errors import UsageError
+from convert.model.batch import Batches
+from convert.model.entry import Entry
+from convert.model.packing import PLACE_BYTES, keyed, pack, pack_lines, unpack, unpack_lines
+from convert.model.settings import ValueSettings
+from convert.options import Option, one_of
 from convert.report import Report
-from convert.stages.packing import PLACE_BYTES, keyed, pack, pack_lines, unpack, unpack_lines
-from convert.stages.stream import Batches, Entries, EntryStream, as_stream
-from convert.storage.spill import Sorter, Tape, check_temp_dir
-from convert.values import dates, urls
+from convert.stages.context import Context, SharedOptions
+from convert.stages.given import Entries
+from convert.stages.stage import Intake, Stage
+from convert.stages.stream import EntryStream, Step
+from convert.stages.twins import KEEP
+from convert.storage.spill import Sorter, Tape
+from convert.values import urls
 
 _Found = tuple[bytes, int, int]  # A mark, and where its line starts and ends.
-_FEW = 8
-_WHOLE_FIELDS = tuple(name for name in FIELDS if name != "extra")
 
 
-def _newest(twins: Iterable[Entry]) -> Entry:
-    age = -math.inf
-    for twin in twins:
-        if (when := dates.instant(twin.lastmod)) >= age:
-            newest, age = twin, when
-    return newest
-
-
-def _first(twins: Iterable[Entry]) -> Entry:
-    return min(enumerate(twins), key=itemgetter(0))[1]
-
-
-def _last(twins: Iterable[Entry]) -> Entry:
-    return max(enumerate(twins), key=itemgetter(0))[1]
-
-
-def merged(twins: Iterable[Entry]) -> Entry:
-    """Each field, and each key of `extra`, from the newest entry that has it."""
-    remaining = iter(twins)
-    few = list(islice(remaining, _FEW))
-    if len(few) == 1:
-        return few[0]
-    if len(few) < _FEW and not beyond_core(few):  # As a rule, the newest lacks nothing.
-        newest = _newest(few)
-        if newest.lastmod and newest.changefreq and newest.priority is not None:
-            return newest
-    return _filled(few[0], chain(few[1:], remaining))
-
-
-def _filled(survivor: Entry, remaining: Iterable[Entry]) -> Entry:
-    first_age = age = dates.instant(survivor.lastmod)
-    # How new the entry was that each value came from, for those not from the first.
-    ages: dict[Any, float] = {}
-    for twin in remaining:
-        when = dates.instant(twin.lastmod)
-        if when >= age:
-            age = when
-            survivor.source, survivor.line, survivor.stored_in = (
-                twin.source,
-                twin.line,
-                twin.stored_in,
-            )
-        for name, value in zip(_WHOLE_FIELDS, astuple(twin), strict=False):
-            if not value and value != 0:
-                continue
-            if when >= ages.get(name, first_age) or is_empty(getattr(survivor, name)):
-                setattr(survivor, name, value)
-                ages[name] = when
-        for key, value in twin.extra.items():
-            if when >= ages.get(("extra", key), first_age) or key not in survivor.extra:
-                survivor.extra[key] = value
-                ages["extra", key] = when
-    return survivor
-
-
-# Each goes through all the twins, in the order of the input.
-KEEP: dict[str, Callable[[Iterable[Entry]], Entry]] = {
-    "merge": merged,
-    "newest": _newest,
-    "first": _first,
-    "last": _last,
-}
+class DedupeOptions(TypedDict, total=False):
+    dedupe: Annotated[bool, Option("Keep one entry for each URL.")]
+    keep: Annotated[str | None, Option("Which one. Default: merge.", choices=tuple(KEEP))]
 
 
 def dedupe(
     entries: Entries,
     keep: str = "merge",
     *,
-    temp_dir: FilePath | None = None,
     report: Report | None = None,
+    **options: Unpack[SharedOptions],
 ) -> EntryStream:
     """One entry for each URL, in the place of the first. `keep` is merge, newest, first or last."""
-    choose = KEEP[one_of(keep, KEEP, "--keep")]
-    check_temp_dir(temp_dir)
-    stream = as_stream(entries, report, {})
+    return STAGE.apply(entries, report, {**options, "dedupe": True, "keep": keep})
 
-    def distinct(batches: Batches) -> Batches:
-        with Tape(temp_dir) as tape, ExitStack() as stack:
-            by_url, marks, groups, edits = (stack.enter_context(Sorter(temp_dir)) for _ in range(4))
-            for batch in batches:
-                keys = map(str.encode, urls.all_normal([entry.loc for entry in batch]))
-                by_url.extend(keyed(keys, tape.append(pack_lines(batch))))
-            stream.origin.report.duplicates += _mark_twins(by_url, marks)
-            for text, found in _played(tape, marks):
-                groups.extend(_group_members(text, found))
-            _settle(groups, choose, edits)
-            for text, found in _played(tape, edits):
-                yield unpack_lines(_edited(text, found))
 
-    return stream.through(distinct)
+def _parse(options: DedupeOptions, _: ValueSettings) -> Step | None:
+    keep = options.get("keep")
+    if options.get("dedupe"):
+        return partial(_distinct, KEEP[one_of(keep or "merge", KEEP, "--keep")])
+    if keep:
+        raise UsageError("--keep needs --dedupe")
+    return None
+
+
+def _distinct(
+    choose: Callable[[Iterable[Entry]], Entry], batches: Batches, context: Context
+) -> Batches:
+    with Tape(context.temp_dir) as tape, ExitStack() as stack:
+        sorters = (stack.enter_context(Sorter(context.temp_dir)) for _ in range(4))
+        by_url, marks, groups, edits = sorters
+        for entries in (intake := Intake(batches)):
+            keys = map(str.encode, urls.all_normal([entry.loc for entry in entries]))
+            by_url.extend(keyed(keys, tape.append(pack_lines(entries))))
+        context.report.duplicates += (duplicates := _mark_twins(by_url, marks))
+        for text, found in _played(tape, marks):
+            groups.extend(_group_members(text, found))
+        _choose_survivors(groups, choose, edits)
+        lots = (unpack_lines(_edited(text, found)) for text, found in _played(tape, edits))
+        yield from intake.replay(lots, intake.count - duplicates, context.report)
 
 
 def _mark_twins(by_url: Sorter, marks: Sorter) -> int:
@@ -152,7 +105,9 @@ def _group_members(text: bytes, marks: list[_Found]) -> list[bytes]:
     return [mark[PLACE_BYTES:] + mark[:PLACE_BYTES] + text[start:end] for mark, start, end in marks]
 
 
-def _settle(groups: Sorter, choose: Callable[[Iterable[Entry]], Entry], edits: Sorter) -> None:
+def _choose_survivors(
+    groups: Sorter, choose: Callable[[Iterable[Entry]], Entry], edits: Sorter
+) -> None:
     """An edit is a place, and what stands there instead: an entry, or nothing."""
 
     def twins(first: bytes, items: Iterable[bytes]) -> Iterator[Entry]:
@@ -172,3 +127,6 @@ def _edited(text: bytes, edits: list[_Found]) -> bytes:
         kept += (text[at:start], edit[PLACE_BYTES:])
         at = end
     return b"".join([*kept, text[at:]])
+
+
+STAGE = Stage("Dedupe", DedupeOptions, _parse)

@@ -2,121 +2,107 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Unpack
+from datetime import date
+from typing import Annotated, Self, TypedDict, Unpack
 
-import msgspec
+from msgspec import Struct
 
-from convert.errors import UsageError, quoted
-from convert.model import names
+from convert.model.batch import Batch, Batches, Facts
 from convert.model.entry import Entry
-from convert.options import SelectOptions, refuse_unknown, regex, strings
+from convert.model.settings import ValueSettings
+from convert.options import Option, Strings, pick, regex, strings
 from convert.report import Report
-from convert.stages.stream import Batches, Entries, EntryStream, Origin, as_stream
-from convert.values import dates, numbers
+from convert.stages.conditions import Condition
+from convert.stages.context import Context, SharedOptions
+from convert.stages.given import Entries
+from convert.stages.stage import InDiff, Stage
+from convert.stages.stream import EntryStream
+from convert.values import dates
 
-Test = Callable[[Entry], object]
+
+class SelectOptions(TypedDict, total=False):
+    include: Annotated[Strings, Option("Keep URLs that match.", "REGEX", is_repeatable=True)]
+    exclude: Annotated[Strings, Option("Drop URLs that match.", "REGEX", is_repeatable=True)]
+    since: Annotated[
+        str | date | None, Option("Keep entries modified on or after this date.", "DATE")
+    ]
+    until: Annotated[
+        str | date | None, Option("Keep entries modified on or before this date.", "DATE")
+    ]
+    where: Annotated[
+        Strings,
+        Option(
+            "Test a field or column; also !=, ~ (regex), !~.", "FIELD=VALUE", is_repeatable=True
+        ),
+    ]
+
+
+class _Keywords(SelectOptions, SharedOptions):
+    pass
 
 
 def select(
-    entries: Entries, *, report: Report | None = None, **options: Unpack[SelectOptions]
+    entries: Entries, *, report: Report | None = None, **options: Unpack[_Keywords]
 ) -> EntryStream:
     """Filter by `include`, `exclude`, `since`, `until` and `where`."""
-    refuse_unknown(options, SelectOptions)
-    stream = as_stream(entries, report, {})
-    conditions = [_Condition(text, stream.origin) for text in strings(options.get("where"))]
-    tests = list(_tests(options))
+    return STAGE.apply(entries, report, options)
 
-    def chosen(batches: Batches) -> Batches:
+
+class _Selection(Struct, frozen=True):
+    included: list[re.Pattern[str]]
+    excluded: list[re.Pattern[str]]
+    since: str | None
+    until: str | None
+    conditions: list[Condition]
+
+    @classmethod
+    def parse(cls, options: SelectOptions, values: ValueSettings) -> Self | None:
+        if not pick(options, SelectOptions):
+            return None
+        return cls(
+            [regex(text, "--include") for text in strings(options.get("include"))],
+            [regex(text, "--exclude") for text in strings(options.get("exclude"))],
+            values.option_date(options.get("since"), "--since"),
+            values.option_date(options.get("until"), "--until"),
+            list(map(Condition.parse, strings(options.get("where")))),
+        )
+
+    def __call__(self, batches: Batches, context: Context) -> Batches:
+        tests = list(self._tests(context.values))
+        unknown, seen, has_entries = self.conditions, Facts(), False
         for batch in batches:
-            kept = batch
-            for condition in conditions:
-                condition.look_at(batch)
-                kept = list(filter(condition.holds, kept))
-            for test in tests:
+            unknown = [condition for condition in unknown if not condition.is_known_in(batch)]
+            seen, has_entries = seen | batch.facts, has_entries or bool(batch.entries)
+            kept = batch.entries
+            for test in (
+                *(condition.test_for(batch.facts) for condition in self.conditions),
+                *tests,
+            ):
                 kept = list(filter(test, kept))
-            stream.origin.report.filtered += len(batch) - len(kept)
-            yield kept
-        for condition in conditions:
-            condition.check_known()
+            yield _narrowed(batch, kept, context.report)
+        if unknown and has_entries:
+            raise unknown[0].unknown(seen)
 
-    return stream.through(chosen)
-
-
-def _tests(options: SelectOptions) -> Iterator[Test]:
-    if included := [regex(text, "--include").search for text in strings(options.get("include"))]:
-        yield lambda entry: any(search(entry.loc) for search in included)
-    if excluded := [regex(text, "--exclude").search for text in strings(options.get("exclude"))]:
-        yield lambda entry: not any(search(entry.loc) for search in excluded)
-    if since := options.get("since"):
-        start = dates.instant(dates.from_option(since, "--since"))
-        yield lambda entry: dates.instant(entry.lastmod) >= start
-    if until := options.get("until"):
-        end = dates.last_instant(dates.from_option(until, "--until"))
-        yield lambda entry: dates.instant(entry.lastmod) <= end
+    def _tests(self, values: ValueSettings) -> Iterator[Callable[[Entry], object]]:
+        if included := self.included:
+            yield lambda entry: any(pattern.search(entry.loc) for pattern in included)
+        if excluded := self.excluded:
+            yield lambda entry: not any(pattern.search(entry.loc) for pattern in excluded)
+        if self.since:
+            start = dates.instant(values.zoned(self.since))
+            yield lambda entry: dates.instant(entry.lastmod) >= start
+        if self.until:
+            end = dates.last_instant(values.zoned(self.until))
+            yield lambda entry: dates.instant(entry.lastmod) <= end
 
 
-class _Condition:
-    def __init__(self, text: str, origin: Origin) -> None:
-        found = re.fullmatch(r"(?s)(.+?)(!=|!~|=|~)(.*)", text)
-        if not found:
-            raise UsageError(
-                f"--where takes FIELD=VALUE, FIELD!=VALUE or FIELD~REGEX, not {quoted(text)}"
-            )
-        self._name, self._value = found[1].strip(), found[3].strip()
-        self._is_negated = found[2].startswith("!")
-        self._pattern = regex(found[3], "--where") if found[2].endswith("~") else None
-        self._origin = origin
-        self._path: list[str] = []
-        self._has_entries = self._is_known = False
+def _narrowed(batch: Batch, kept: list[Entry], report: Report) -> Batch:
+    def settle(stop: int | None) -> None:
+        seen = None if stop is None else list(map(id, batch.entries)).index(id(kept[stop - 1])) + 1
+        report.filtered += len(batch.entries[:seen]) - len(kept[:stop])
+        batch.settle(seen)
 
-    def look_at(self, batch: list[Entry]) -> None:
-        """Work out what the name means, now that this batch's columns are known."""
-        origin, name = self._origin, self._name
-        head, *rest = name.split(".")
-        flat = names.FLAT.get(names.field_named(name) or "")
-        if field := origin.field_for(name):
-            self._path = [field]
-        elif flat or (rest and origin.field_for(head) == head):
-            self._path = list(flat or (head, *rest))
-        else:
-            self._path = ["extra", name]
-        self._has_entries |= bool(batch)
-        self._is_known = self._is_known or bool(
-            self._path[0] != "extra"
-            or len(self._path) == 1
-            or names.find(name, list(origin.all_columns))
-            or any(_values(entry, self._path) for entry in batch)
-        )
-
-    def check_known(self) -> None:
-        if self._has_entries and not self._is_known:
-            columns = ", ".join(quoted(name, 40) for name in list(self._origin.all_columns)[:100])
-            raise UsageError(
-                f"--where names {quoted(self._name)}, which is no field and which no entry has"
-                + (f"; the columns are {columns}" if columns else "")
-            )
-
-    def holds(self, entry: Entry) -> bool:
-        return any(map(self._matches, _values(entry, self._path) or [""])) != self._is_negated
-
-    def _matches(self, value: object) -> bool:
-        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-        if self._pattern:
-            return bool(self._pattern.search(text))
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            return value == numbers.decimal(self._value)
-        return text == self._value
+    return Batch(kept, batch.facts, settle)
 
 
-def _values(owner: object, path: list[str]) -> list[object]:
-    """All that a path such as images.title leads to."""
-    if isinstance(owner, list):
-        return [value for item in owner for value in _values(item, path)]
-    if not path:
-        return [] if owner is None or owner == {} else [owner]
-    if isinstance(owner, dict):
-        return _values(
-            owner.get(path[0] if path[0] in owner else names.find(path[0], list(owner))), path[1:]
-        )
-    is_field = path[0] in getattr(owner, "__struct_fields__", ())
-    return _values(getattr(owner, path[0]), path[1:]) if is_field else []
+STAGE = Stage("Select", SelectOptions, _Selection.parse, InDiff.BOTH)

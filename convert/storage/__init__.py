@@ -1,1 +1,1 @@
-"""Bytes in and out: opening, compression, HTTP, temporary files and publishing."""
+"""Bytes in and out: stores, HTTP, compression, temporary files and publishing."""

@@ -1,11 +1,18 @@
-"""A stream that arrives in pieces of any size."""
+"""Bytes or text that arrive in pieces of any size."""
 
-from collections.abc import Iterable, Iterator
-from typing import AnyStr, Generic, Self
+from collections.abc import Generator, Iterable, Iterator
+from typing import IO, Any, AnyStr, Generic, Self
 
 from convert.errors import InputError
 
 CHUNK_SIZE = 64 * 1024
+
+
+def read_pieces(file: IO[Any]) -> Generator[bytes]:
+    # read1 returns what has arrived, so that a slow pipe is converted as it comes.
+    read = getattr(file, "read1", file.read)
+    while piece := read(CHUNK_SIZE):
+        yield piece.encode("utf-8", "surrogatepass") if isinstance(piece, str) else piece
 
 
 class Chunks(Generic[AnyStr]):

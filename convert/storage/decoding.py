@@ -1,17 +1,23 @@
 """Bytes to text."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Iterator
 
-from w3lib.encoding import html_encoding
+from frostwork.encoding import autodetect_encoding, codec_name, detect_encoding
 
 from convert.errors import InputError, UsageError, quoted
 from convert.storage.chunks import Chunks
 from convert.values.text import REPLACEMENT
 
-Notify = Callable[[str, str, int | None], None]
-
-_HEAD = 4096
+# A byte order mark or an XML declaration, and nothing that a cell or a title may quote.
+_PROLOG = re.compile(rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|<\0\?\0x\0|\0<\0\?\0x|<\?xml[ -=?-~\s]*+>|")
+_PROLOG_SIZE = 256
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+# Counted from the first byte beyond ASCII. UTF-8 shows soon, and a guess gains by waiting.
+_SAMPLE_SIZES = (4 * 1024, 64 * 1024)
+_LEAD_IN = 16
+_LONGEST_CHARACTER = 4
 # No decoder gives a lone surrogate, so it tells bad bytes from a U+FFFD that was in the text.
 _UNDECODABLE = "\udfff"
 _MARK_UNDECODABLE = "sitemap-convert.mark"
@@ -25,54 +31,72 @@ def _mark(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_MARK_UNDECODABLE, _mark)
 
 
-def check_encoding(name: str) -> None:
+def known_encoding(name: str) -> str:
     try:
         b"\0\0\0\0".decode(name, _MARK_UNDECODABLE)
     except (LookupError, UnicodeError):
         raise UsageError(f"--encoding does not know {quoted(name)}") from None
+    return codecs.lookup(name).name
 
 
 class Decoder:
-    """Yields an input's text. `encoding` is known from the first piece on."""
+    """`encoding` is certain, `charset` is what a server says, and `may_guess` is for the rest."""
 
-    def __init__(self, encoding: str | None, notify: Notify) -> None:
+    def __init__(self, encoding: str | None, charset: str | None, *, may_guess: bool) -> None:
         self.encoding = encoding or "utf-8"
-        self.size = 0
-        self.line = 1
-        self._detect = encoding is None
-        self._notify = notify
+        self.is_given = encoding is not None
+        self.is_guessed = False
+        self.damaged_line: int | None = None  # The first that had undecodable bytes.
+        self.line = 0  # The last so far.
+        self._charset = charset
+        self._may_guess = may_guess
 
-    def decode(self, pieces: Iterable[bytes]) -> Iterator[str]:
-        source = Chunks(pieces, b"")
-        if self._detect:
-            self.encoding = html_encoding(None, source.peek(_HEAD))
+    def decode(self, source: Chunks[bytes]) -> Iterator[str]:
+        pieces = self._decoded(source) if self.is_given else self._detected(source)
+        for text in filter(None, pieces):
+            if not self.line:
+                text, self.line = text.removeprefix("\ufeff"), 1
+            if not text.isascii() and (at := text.find(_UNDECODABLE)) >= 0:
+                self.damaged_line = self.damaged_line or self.line + text.count("\n", 0, at)
+                text = text.replace(_UNDECODABLE, REPLACEMENT)
+            self.line += text.count("\n")
+            yield text
+
+    def _detected(self, source: Chunks[bytes]) -> Iterator[str]:
+        prolog = next(_PROLOG.finditer(source.peek(_PROLOG_SIZE)[:_PROLOG_SIZE]))[0]
+        stated = codec_name(detect_encoding(prolog, self._charset)) or ""
+        # A mark leaves no doubt, and in these two, bytes that look like ASCII are not.
+        if not prolog.isascii() or stated.startswith(("utf-16", "iso2022")):
+            self.encoding = stated
+        elif self._may_guess:
+            lead_in = b""
+            while (piece := source.take()).isascii() and piece:
+                lead_in = (lead_in + piece[-_LEAD_IN:])[-_LEAD_IN:]
+                yield piece.decode()
+            if not (first := _NOT_ASCII.search(piece)):
+                return
+            source.put_back(piece[first.start() :])
+            yield piece[: first.start()].decode()
+            self._choose(stated, (lead_in + piece[: first.start()])[-_LEAD_IN:], source)
+        yield from self._decoded(source)
+
+    def _choose(self, stated: str, lead_in: bytes, source: Chunks[bytes]) -> None:
+        """Valid UTF-8 is UTF-8, whatever is stated: servers and templates often say otherwise."""
+        for size in _SAMPLE_SIZES:
+            sample = source.peek(size)[:size]
+            # Last bytes pass for a cut character. Alone, they are more likely an accent.
+            found = codec_name(autodetect_encoding(lead_in + sample.ljust(_LONGEST_CHARACTER)))
+            if found == "utf-8":
+                return
+        self.is_guessed = stated == "utf-8"
+        self.encoding = (found or stated) if self.is_guessed else stated
+
+    def _decoded(self, source: Chunks[bytes]) -> Iterator[str]:
         try:
-            self.encoding = codecs.lookup(self.encoding).name
+            decoder = codecs.getincrementaldecoder(self.encoding)(_MARK_UNDECODABLE)
+            yield from map(decoder.decode, source)
+            yield decoder.decode(b"", final=True)
         except LookupError:
             raise InputError("its encoding is not supported; name one with --encoding") from None
-        if self._detect and not self.encoding.startswith("utf"):
-            self._notify("encoding", f"read as {self.encoding}; if wrong, pass --encoding", None)
-        decoder = codecs.getincrementaldecoder(self.encoding)(_MARK_UNDECODABLE)
-        started = False
-        while True:
-            piece = source.take()
-            self.size += len(piece)
-            try:
-                text = decoder.decode(piece, final=not piece)
-            except UnicodeError as error:
-                raise InputError(f"not {self.encoding}: {error}") from None
-            if text:
-                yield self._checked(text if started else text.removeprefix("\ufeff"))
-                started = True
-            if not piece:
-                return
-
-    def _checked(self, text: str) -> str:
-        if not text.isascii() and _UNDECODABLE in text:
-            for offset, line in enumerate(text.split("\n")):
-                if _UNDECODABLE in line:
-                    message = f"replaced bytes that are not {self.encoding}; try --encoding"
-                    self._notify("undecodable", message, self.line + offset)
-            text = text.replace(_UNDECODABLE, REPLACEMENT)
-        self.line += text.count("\n")
-        return text
+        except UnicodeError as error:
+            raise InputError(f"not {self.encoding}: {error}") from None

@@ -118,6 +118,10 @@ def _next_member(source: Chunks[bytes]) -> Member | None:
     return next((member for magic, member in _MAGIC.items() if head.startswith(magic)), None)
 
 
+def is_compressed(source: Chunks[bytes]) -> bool:
+    return _next_member(source) is not None
+
+
 def _members(source: Chunks[bytes], notify: Notify) -> Iterator[bytes]:
     while member := _next_member(source):
         yield from member(source)
@@ -157,7 +161,7 @@ def decompressed(pieces: Iterable[bytes], notify: Notify, *, layers: int = 1) ->
             yield piece
 
     source = Chunks(counted(), b"")
-    while _next_member(source):
+    while is_compressed(source):
         found += 1
         if found > limits.COMPRESSION_LAYERS:
             raise LimitError(

@@ -1,10 +1,6 @@
 """One suite, in which every registered format is enrolled."""
 
 import io
-import subprocess
-import sys
-import zipfile
-from pathlib import Path
 
 import feedparser
 import pytest
@@ -13,16 +9,15 @@ from hypothesis import strategies as st
 
 import convert
 from convert import formats
+from convert.formats import catalogue
 from tests import strategies
 from tests.support import (
-    PROJECT,
-    SAMPLES,
     SITE,
     A,
     B,
     Drip,
     assert_valid,
-    cli,
+    encoded,
     locs,
     needs_shared,
     parsed,
@@ -30,13 +25,13 @@ from tests.support import (
 )
 
 
-def enrolled(rows):
-    return pytest.mark.parametrize("row", rows, ids=lambda row: row.name)
+def enrolled(chosen):
+    return pytest.mark.parametrize("format", chosen, ids=lambda format: format.name)
 
 
-WRITTEN = [row for row in formats.registry() if row.writer]
-BOTH_WAYS = [row for row in WRITTEN if row.reader]
-READ = [row for row in formats.registry() if row.reader]
+WRITTEN = [format for format in formats.registry() if format.writer]
+BOTH_WAYS = [format for format in WRITTEN if format.reader]
+READ = [format for format in formats.registry() if format.reader]
 MANY = [
     {
         "loc": f"{SITE}/{n}?a=1&b=%C3%A9",
@@ -47,34 +42,35 @@ MANY = [
 ]
 
 
-def example(row):
-    if row.writer:
-        return written(MANY, row.name)[0].encode()
+def example(format):
+    if format.writer:
+        return encoded(MANY, format.name)[0]
     return "".join(f"Sitemap: {entry['loc']}\r\n" for entry in MANY).encode()
 
 
 @enrolled(BOTH_WAYS)
 @given(data=st.data())
-def test_round_trip_of_the_fields_that_it_holds(row, data):
-    entries = data.draw(strategies.entries_for(row))
-    text, _ = written(entries, row.name)
-    back, report = parsed(text, "a" + row.suffixes[0], no_follow=True)
+def test_round_trip_of_the_fields_that_it_holds(format, data):
+    entries = data.draw(strategies.entries_for(format))
+    back, report = parsed(
+        encoded(entries, format.name)[0], "a" + format.suffixes[0], no_follow=True
+    )
     assert back == entries
-    assert report.inputs[0].format == row.name
+    assert report.inputs[0].format == format.name
     assert not report.counts
 
 
 @enrolled(WRITTEN)
-def test_what_it_cannot_hold_is_counted(row):
+def test_what_it_cannot_hold_is_counted(format):
     entry = {"loc": A, "priority": 0, "title": "T", "images": [B], "extra": {"k": "v"}}
-    _, report = written([entry], row.name)
-    assert report.unheld == {name: 1 for name in entry if name not in row.fields}
+    _, report = encoded([entry], format.name)
+    assert report.unheld == {name: 1 for name in entry if name not in format.fields}
 
 
 @enrolled(READ)
 @pytest.mark.parametrize("size", [1, 7])
-def test_input_may_arrive_a_few_bytes_at_a_time(row, size):
-    data = example(row)
+def test_input_may_arrive_a_few_bytes_at_a_time(format, size):
+    data = example(format)
     whole = list(convert.read(io.BytesIO(data), no_follow=True))
     dripped = list(convert.read(Drip(data, size), no_follow=True))
     assert len(whole) == len(MANY)
@@ -82,9 +78,9 @@ def test_input_may_arrive_a_few_bytes_at_a_time(row, size):
     assert [entry.line for entry in dripped] == [entry.line for entry in whole]
 
 
-@enrolled([row for row in BOTH_WAYS if not (row.may_be_blank or row.is_table)])
-def test_a_cut_anywhere_is_noticed_and_yields_no_half_entry(row):
-    data = written(MANY[:3], row.name)[0].encode().rstrip()
+@enrolled([format for format in BOTH_WAYS if not (format.may_be_blank or format.is_table)])
+def test_a_cut_anywhere_is_noticed_and_yields_no_half_entry(format):
+    data = encoded(MANY[:3], format.name)[0].removesuffix(b"\n")
     whole, _ = parsed(data, no_follow=True)
     for end in range(len(data)):
         with pytest.raises(convert.InputError):
@@ -95,25 +91,25 @@ def test_a_cut_anywhere_is_noticed_and_yields_no_half_entry(row):
 
 
 @enrolled(READ)
-def test_empty_input_fails_unless_it_can_be_meant(row):
-    if row.may_be_blank:
-        assert parsed(b"", from_=row.name)[0] == []
+def test_empty_input_fails_unless_it_can_be_meant(format):
+    if format.may_be_blank:
+        assert parsed(b"", from_=format.name)[0] == []
     else:
         with pytest.raises(convert.InputError, match="empty"):
-            parsed(b"", from_=row.name)
+            parsed(b"", from_=format.name)
 
 
 @enrolled(BOTH_WAYS)
-def test_no_entries_round_trip(row):
-    text, _ = written([], row.name)
-    assert parsed(text, from_=row.name if row.may_be_blank else None, no_follow=True)[0] == []
+def test_no_entries_round_trip(format):
+    text, _ = encoded([], format.name)
+    assert parsed(text, from_=format.name if format.may_be_blank else None, no_follow=True)[0] == []
 
 
 @enrolled(BOTH_WAYS)
 @pytest.mark.parametrize("limit", [{"max_urls": 7}, {"max_bytes": 2000}])
-def test_split_then_merge_gives_the_same_entries(row, limit):
-    whole, _ = parsed(example(row), no_follow=True)
-    result = convert.write(MANY, "out" + row.suffixes[0], to=row.name, base_url=SITE, **limit)
+def test_split_then_merge_gives_the_same_entries(format, limit):
+    whole, _ = parsed(example(format), no_follow=True)
+    result = convert.write(MANY, "out" + format.suffixes[0], to=format.name, base_url=SITE, **limit)
     shards = [path for path in result.files if "-0" in path.name]
     assert len(shards) > 1
     for shard in shards:
@@ -123,54 +119,24 @@ def test_split_then_merge_gives_the_same_entries(row, limit):
 
 
 @enrolled(WRITTEN)
-def test_the_same_input_gives_the_same_bytes(row):
-    assert written(MANY, row.name)[0] == written(iter(MANY), row.name)[0] != ""
+def test_the_same_input_gives_the_same_bytes(format):
+    assert encoded(MANY, format.name)[0] == encoded(iter(MANY), format.name)[0] != b""
 
 
 @needs_shared
-@enrolled([formats.writable("xml"), formats.writable("index")])
+@enrolled([catalogue.writable("xml"), catalogue.writable("index")])
 @given(data=st.data())
-def test_written_xml_meets_the_schemas(row, data):
-    assert_valid(written(data.draw(strategies.entries_for(row)), row.name)[0])
+def test_written_xml_meets_the_schemas(format, data):
+    assert_valid(written(data.draw(strategies.entries_for(format)), format.name)[0])
 
 
-@enrolled([formats.writable("rss"), formats.writable("atom")])
-def test_feedparser_reads_written_feeds(row):
-    text, report = written([*MANY[:2], B], row.name)
+@enrolled([catalogue.writable("rss"), catalogue.writable("atom")])
+def test_feedparser_reads_written_feeds(format):
+    text, report = written([*MANY[:2], B], format.name)
     feed = feedparser.parse(io.BytesIO(text.encode()))
-    assert (feed.bozo, feed.version) == (False, {"rss": "rss20", "atom": "atom10"}[row.name])
+    assert (feed.bozo, feed.version) == (False, {"rss": "rss20", "atom": "atom10"}[format.name])
     assert [item.link for item in feed.entries] == [*locs(MANY[:2]), B]
     assert [item.title for item in feed.entries] == ["Thé,\n0", "Thé,\n1", "B"]
-    date = feed.entries[0]["published_parsed" if row.name == "rss" else "updated_parsed"]
+    date = feed.entries[0]["published_parsed" if format.name == "rss" else "updated_parsed"]
     assert date[:6] == (2024, 3, 5, 9, 20, 30)
     assert report.counts["derived-value"]
-
-
-# The example from the manual.
-PLUGIN = (PROJECT / "docs/python.md").read_text("utf-8").split("```python")[-1].partition("```")[0]
-
-
-def test_an_installed_package_adds_a_format(monkeypatch):
-    info = "gemini_links-1.dist-info"
-    with zipfile.ZipFile(wheel := "gemini_links-1-py3-none-any.whl", "w") as archive:
-        archive.writestr("gemini_links.py", PLUGIN)
-        archive.writestr(
-            f"{info}/METADATA", "Metadata-Version: 2.1\nName: gemini_links\nVersion: 1\n"
-        )
-        archive.writestr(
-            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        archive.writestr(
-            f"{info}/entry_points.txt", "[sitemap_convert.formats]\ng = gemini_links:GEMINI\n"
-        )
-        archive.writestr(f"{info}/RECORD", "")
-    assert cli("-t", "gemini", stdin=A).code == 2
-    install = [sys.executable, "-m", "pip", "install", "--no-index", "--target", "site", wheel]
-    subprocess.run(install, check=True, capture_output=True)
-    monkeypatch.setenv("PYTHONPATH", "site")
-
-    done = cli(SAMPLES / "pages.xml", "-o", "links.gmi")
-    assert Path("links.gmi").read_text().startswith(f"=> {SITE}/\n")
-    assert "does not hold: lastmod" in done.err
-    assert cli("links.gmi").locs == cli(SAMPLES / "pages.xml").locs
-    assert "gemini" in cli("--help").out

@@ -22,15 +22,15 @@ def outcome(data):
 def compare(data):
     """Return how many entries took the lane."""
     data = data.encode() if isinstance(data, str) else data
-    taken, run = [], Lane.run
+    taken, run = [], Lane.take
 
     def counting(lane, window):
         taken.extend(entries := run(lane, window))
         return entries
 
-    with mock.patch.object(Lane, "run", counting):
+    with mock.patch.object(Lane, "take", counting):
         fast = outcome(data)
-    with mock.patch.object(Lane, "run", return_value=[]):
+    with mock.patch.object(Lane, "take", return_value=[]):
         assert fast == outcome(data)
     return len(taken)
 
@@ -113,10 +113,16 @@ def documents(draw):
     return urlset(*records)
 
 
-@settings(max_examples=4 * settings().max_examples)
-@given(documents())
-def test_on_generated_documents(document):
-    compare(document)
+def test_on_generated_documents():
+    taken = []
+
+    @settings(max_examples=4 * settings().max_examples)
+    @given(documents())
+    def compare_one(document):
+        taken.append(compare(document))
+
+    compare_one()
+    assert sum(map(bool, taken)) > len(taken) / 3
 
 
 LINK = f'<xhtml:link href="{B}" hreflang="de" rel="alternate" />'

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-from contextlib import suppress
 from xml.etree import ElementTree
 
 import zstandard
@@ -11,7 +10,8 @@ from hypothesis import strategies as st
 from lxml import etree
 
 import convert
-from convert import formats
+from convert.errors import Effect
+from convert.formats import catalogue
 from convert.formats.markup.repair import repair
 from tests import strategies
 from tests.support import SAMPLES, SITE, A, B, parsed, url, urlset, written
@@ -42,20 +42,35 @@ def mutated(draw):
     return bytes(data)
 
 
-@settings(max_examples=10 * settings().max_examples)
-@given(mutated(), st.sampled_from(formats.names("writer")), st.sampled_from([None, SITE]))
-def test_mutated_input_yields_entries_or_a_convert_error(data, to, base_url):
-    report, output = convert.Report(rejects=io.BytesIO()), io.BytesIO()
-    options = {"no_follow": True, "keep_going": True, "base_url": base_url}
-    with suppress(convert.ConvertError):
+def test_mutated_input_is_counted_and_what_is_written_reads_back():
+    converted = []
+
+    @settings(max_examples=10 * settings().max_examples)
+    @given(mutated(), st.sampled_from(catalogue.names("writer")), st.sampled_from([None, SITE]))
+    def convert_one(data, to, base_url):
+        report, output = convert.Report(rejects=io.BytesIO()), io.BytesIO()
+        options = {"no_follow": True, "keep_going": True, "base_url": base_url}
         convert.run(io.BytesIO(data), output=output, to=to, dedupe=True, report=report, **options)
-        assert report.read == report.written + report.left_out + report.duplicates
+        assert report.read == report.written + report.left_out + report.duplicates + report.filtered
+        converted.append(report.written)
         if to in ("xml", "index", "rss", "atom"):
             ElementTree.fromstring(output.getvalue())
         if to != "html":
-            named = to if formats.writable(to).may_be_blank else None
+            named = to if catalogue.writable(to).may_be_blank else None
             assert len(parsed(output.getvalue(), from_=named, no_follow=True)[0]) == report.written
-    assert all(finding.line for finding in convert.check(io.BytesIO(data), no_follow=True))
+
+    convert_one()
+    assert sum(map(bool, converted)) > len(converted) / 2
+
+
+@settings(max_examples=5 * settings().max_examples)
+@given(mutated())
+def test_check_finds_an_error_wherever_an_entry_or_the_input_is_lost(data):
+    _, report = parsed(data, no_follow=True, keep_going=True)
+    findings = list(convert.check(io.BytesIO(data), no_follow=True))
+    errors = {(f.code, f.line) for f in findings if f.severity == "error"}
+    lost = [p for p in report.problems if p.effect in (Effect.LEFT_OUT, Effect.FAILURE)]
+    assert {(p.code, p.line or 1) for p in lost} <= errors
 
 
 @st.composite

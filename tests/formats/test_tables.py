@@ -133,6 +133,40 @@ def test_the_first_tables_columns_stay_columns_and_the_rest_go_to_extra():
     ]
 
 
+@pytest.mark.parametrize("stage", [[], ["--dedupe"], ["--sort", "loc"]], ids=str)
+@pytest.mark.parametrize("more", [[], ["--fields", "loc,status code"]], ids=str)
+def test_the_first_tables_columns_are_kept_wherever_it_stands(stage, more):
+    done = cli(
+        SAMPLES / "pages.xml",
+        SAMPLES / "blog.rss",
+        SAMPLES / "crawl.csv",
+        "-t",
+        "csv",
+        *stage,
+        *more,
+    )
+    rows = list(csv.DictReader(io.StringIO(done.out)))
+    assert sum(row["Status Code"] == "200" for row in rows) == 4
+    assert not any("Status Code" in row.get("extra", "") for row in rows)
+
+
+def test_reading_leaves_the_programs_own_csv_module_alone():
+    before = csv.field_size_limit()
+    assert len(parsed(f'loc,title\n{A},"{"x" * 200_000}"\n')[0][0]["title"]) == 200_000
+    assert csv.field_size_limit() == before == 131_072
+
+
+@pytest.mark.parametrize(
+    "text", ["loc,changefreq\n{0},daily\n{0},{1}\n", '{{"loc":"{0}","changefreq":"{1}"}}\n']
+)
+def test_a_wrong_changefreq_among_plain_values_is_not_passed_on(text):
+    assert parsed(text.format(A, "Daily"))[0][-1] == {"loc": A, "changefreq": "daily"}
+    assert parsed(text.format(A, "often"))[0][-1] == {
+        "loc": A,
+        "extra": {"invalid_changefreq": "often"},
+    }
+
+
 def test_fields_picks_and_orders():
     arguments = (SAMPLES / "crawl.csv", "--limit", 1, "--fields", "status code,Address,source")
     assert (

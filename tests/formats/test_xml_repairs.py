@@ -197,16 +197,3 @@ def test_repeated_and_unknown_things_are_kept():
 def test_is_called_what_it_is(data, message):
     with pytest.raises(convert.InputError, match=message):
         parsed(data)
-
-
-def test_undecodable_bytes_are_replaced_in_text_and_cost_a_url():
-    data = urlset(url(A, IMAGE), f"{SITE}/thé", B).encode("cp1252")
-    entries, report = parsed(data)
-    assert locs(entries) == [A, B]
-    assert entries[0]["images"][0]["title"] == "Th\ufffd"
-    assert [(p.code, p.line) for p in report.problems] == [
-        ("undecodable", 3),
-        ("undecodable", 4),
-        ("bad-url", 4),
-    ]
-    assert locs(parsed(data, encoding="cp1252")[0]) == [A, f"{SITE}/thé", B]

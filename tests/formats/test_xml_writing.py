@@ -5,7 +5,7 @@ from hypothesis import given
 from lxml import etree
 
 import convert
-from convert import formats
+from convert.formats import catalogue
 from tests import strategies
 from tests.support import SITE, A, B, C, cli, files, locs, pages, parsed, written
 
@@ -104,7 +104,7 @@ def test_the_stylesheet_stays_an_attribute():
     assert instruction.text == 'type="text/xsl" href="/s.xsl?a=&quot;&amp;b?&gt;"'
 
 
-@given(strategies.entries_for(formats.writable("xml")))
+@given(strategies.entries_for(catalogue.writable("xml")))
 def test_the_quick_way_for_usual_parts_writes_the_same(entries):
     with mock.patch("convert.formats.sitemap.parts._regular", return_value=None):
         general = written(entries, "xml")[0]

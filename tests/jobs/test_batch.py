@@ -3,6 +3,8 @@ import json
 import os
 import shutil
 import signal
+from concurrent.futures import Executor
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -107,6 +109,69 @@ def test_one_bad_input_does_not_stop_the_others():
     assert files()["moved"].decode() == f"from,to\n{A},{C}\n"
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("to", ["xml", "txt"])
+def test_an_index_lists_the_shards_of_a_child_that_was_split(jobs, to):
+    save("in/de/b.xml.gz", gzip.compress(urlset(*pages(25)).encode()))
+    done = cli(
+        "in", "--out-dir", "out", "-t", to, "--max-urls", 2, "--base-url", SITE, "--jobs", jobs
+    )
+    listed = locs(convert.read(f"out/i.{to}", no_follow=True))
+    assert (done.code, listed[1:]) == (0, [f"{SITE}/de/b-{n:05}.{to}" for n in range(1, 14)])
+    assert locs(convert.read([url.replace(SITE, "out") for url in listed])) == [A, *pages(25)]
+
+
+@pytest.mark.parametrize("more", [["-t", "xml"], ["--recompress"]], ids=str)
+def test_an_index_whose_child_failed_is_not_published_nor_are_those_above_it(more):
+    save("in/de/b.xml.gz", gzip.compress(urlset(B).encode())[:-9])
+    save("in/0-top.xml", index(f"{SITE}/i.xml"))
+    done = cli("in", "--out-dir", "out", *more)
+    assert (done.code, list(files("out"))) == (3, ["a.xml"])
+    assert f"in/i.xml: missing-child: its child {SITE}/de/b.xml.gz failed" in done.err
+
+
+def test_keep_going_publishes_an_index_without_its_failed_child():
+    Path("in/de/b.xml.gz").write_text(urlset())
+    assert cli("in", "--out-dir", "out", "-t", "xml", "--keep-going").code == 3
+    assert locs(convert.read("out/i.xml")) == [A]
+
+
+@pytest.mark.parametrize("name", ["in/de/b.xml.gz", "out/a.jsonl"])
+def test_a_side_file_may_name_no_input_and_no_output(name):
+    before = files()
+    assert (cli("in", "--out-dir", "out", "--report", name).code, files()) == (2, before)
+
+
+def test_a_report_that_cannot_be_saved_does_not_deny_the_outputs():
+    done = cli("in", "--out-dir", "out", "--report", "/dev/full")
+    assert (done.code, len(files("out"))) == (3, 3)
+    assert "/dev/full: write-failed" in done.err
+
+
+def test_every_path_reaches_a_worker_in_another_folder():
+    class Elsewhere(Executor):
+        def map(self, function, tasks):
+            with chdir("/"):
+                return list(map(function, tasks))
+
+    os.mkdir("temp")
+    paths = {"temp_dir": "temp", "rewrite_map": save("map.csv", f"{A},{C}"), "redirects": "r.csv"}
+    convert.batch("in", out_dir="out", executor=Elsewhere(), dedupe=True, **paths)
+    assert locs(convert.read("out/a.jsonl")) == [C]
+
+
+def test_workers_end_with_a_parent_that_is_killed_and_the_next_run_sweeps():
+    os.mkfifo("slow.txt")
+    arguments = ("in/a.xml", "--out-dir", "out", "--jobs", 2, "--rejects", "r")
+    with start("slow.txt", *arguments) as process, open("slow.txt", "w") as slow:
+        print(*pages(5000), sep="\n", file=slow, flush=True)
+        wait_until(lambda: any(Path("out").glob(".slow*tmp")) and Path("out/a.jsonl").exists())
+        process.kill()
+        assert process.communicate(timeout=60) == (b"", b"")  # The workers hold these pipes too.
+    assert cli(*arguments).code == 0
+    assert (os.listdir("out"), list(Path().glob(".*"))) == (["a.jsonl"], [])
+
+
 def test_without_a_report_a_failure_raises_when_all_is_done():
     save("in/0.xml", "")
     with pytest.raises(convert.InputError, match=r"0\.xml"):
@@ -130,7 +195,7 @@ def test_a_signal_stops_the_workers_and_leaves_no_temporary_file(number):
         open("slow.txt", "w") as slow,
     ):
         print(*pages(5000), sep="\n", file=slow, flush=True)
-        wait_until(lambda: Path("out/a.jsonl").exists() and any(Path("out").glob(".slow*")))
+        wait_until(lambda: Path("out/a.jsonl").exists() and any(Path("out").glob(".slow*tmp")))
         process.send_signal(number)
         assert process.wait(60) == 128 + number
         assert process.stderr.read() == b""

@@ -144,6 +144,14 @@ def test_what_the_converter_writes_has_no_errors(sample, name):
     assert [f for f in convert.check(name) if f.severity == "error"] == []
 
 
+def test_the_callers_report_hears_the_problems_and_keeps_its_listener():
+    heard = []
+    report = convert.Report(on_problem=heard.append)
+    assert [f.code for f in convert.check(save("s", A + "#x"), report=report)] == ["fragment"]
+    list(convert.read(save("t", f"{A}\nN/A"), report=report))
+    assert [problem.code for problem in heard] == ["fragment", "bad-url"]
+
+
 def test_output_and_exit_codes():
     save("warn.txt", "\n".join(page + "#x" for page in pages(12)))
     done = cli("check", "warn.txt")

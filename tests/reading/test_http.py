@@ -27,6 +27,7 @@ def test_content_encoding_on_top_of_gz(server):
         gzip.compress(gzip.compress(urlset(A).encode())),
     )
     assert cli(server.url + "/s.xml.gz", "--strict").locs == [A]
+    assert cli(server.url + "/s.xml.gz", "--strict", "--recompress").out == urlset(A)
 
 
 @pytest.mark.parametrize(

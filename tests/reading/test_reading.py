@@ -98,7 +98,18 @@ def test_an_index_that_is_not_followed_stays_an_index():
     save("sitemap-00001.xml", urlset(A))
     assert cli("sitemap.xml", "--no-follow", "-o", "sitemap.xml").code == 0
     assert read("sitemap.xml") == [A]
-    assert cli("sitemap.xml", "sitemap-00001.xml", "--no-follow", "-o", "mixed.xml").code == 2
+
+
+@pytest.mark.parametrize(
+    "stage", [[], ["--sort", "loc"], ["--dedupe"], ["--exclude", "xml$"]], ids=str
+)
+@pytest.mark.parametrize("inputs", [["i.xml", "s.xml"], ["s.xml", "i.xml"]], ids=str)
+def test_sitemaps_are_never_listed_as_pages(inputs, stage):
+    save("i.xml", index(f"{SITE}/other.xml"))
+    save("s.xml", urlset(A))
+    done = cli(*inputs, *stage, "--no-follow", "-o", "mixed.xml")
+    assert (done.code, Path("mixed.xml").exists()) == (2, False)
+    assert "cannot merge" in done.err
 
 
 def test_an_index_counts_as_xml():

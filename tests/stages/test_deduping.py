@@ -48,7 +48,7 @@ def test_the_later_input_wins_a_tie(keep):
 @given(st.lists(st.integers(0, 30), max_size=120))
 def test_agrees_with_a_dict_when_it_spills(numbers):
     entries = [{"loc": f"{SITE}/{number}", "title": str(at)} for at, number in enumerate(numbers)]
-    with mock.patch.multiple(spill, RUN_BYTES=500, _BLOCK_BYTES=100, _MERGE_BYTES=900):
+    with mock.patch.multiple(spill, PILE_BYTES=500, _BLOCK_BYTES=100, _MERGE_BYTES=900):
         found = [entry.to_dict() for entry in convert.dedupe(entries, "last", temp_dir=".")]
     assert found == list({entry["loc"]: entry for entry in entries}.values())
     assert os.listdir() == []

@@ -29,7 +29,7 @@ ENTRIES = st.fixed_dictionaries(
 @given(entries=st.lists(ENTRIES, max_size=40), reverse=st.booleans())
 def test_agrees_with_pythons_stable_sort_when_it_spills(by, entries, reverse):
     entries = [entry | {"title": str(at)} for at, entry in enumerate(entries)]
-    with mock.patch.multiple(spill, RUN_BYTES=500, _BLOCK_BYTES=200):
+    with mock.patch.multiple(spill, PILE_BYTES=500, _BLOCK_BYTES=200):
         found = [entry.to_dict() for entry in convert.sort(entries, by, reverse=reverse)]
     assert found == sorted(entries, key=KEYS[by], reverse=reverse)
 

@@ -1,7 +1,6 @@
 import pytest
 
-import convert
-from tests.support import SITE, A, B, C, cli, files, save
+from tests.support import A, B, C, cli, files
 
 TABLE = f"""Address,Last Modified,priority,Status Code,image_loc
 {A},2024-03-05T23:30:00Z,0.50,200,{A}.png
@@ -42,7 +41,8 @@ def test_a_misspelt_column_is_an_error(condition):
     assert "'Status Code'" in done.err
 
 
-def test_limit_stops_reading():
-    assert cli(save("a.txt", A), "missing.xml", "--limit", 1).code == 0
-    endless = (f"{SITE}/{number}" for number in range(10**12))
-    assert len(list(convert.limit(endless, 3))) == 3
+@pytest.mark.parametrize(("zone", "expected"), [("UTC", [B]), ("Asia/Tokyo", [A, B])])
+def test_since_and_until_are_in_the_zone(zone, expected):
+    assert cli("--since", "2024-03-06 00:00", "--timezone", zone, stdin=TABLE).locs == expected
+    until = cli("--until", "2024-03-06 00:00", "--timezone", zone, stdin=TABLE).locs
+    assert until == ([A, B, C] if zone == "UTC" else [C])

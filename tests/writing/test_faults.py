@@ -1,6 +1,7 @@
 """What is on disk after a run that did not end well."""
 
 import gzip
+import json
 import os
 import resource
 import signal
@@ -76,6 +77,40 @@ def test_a_rename_that_fails_half_way_is_undone(earlier, monkeypatch):
     assert files("out") == earlier
 
 
+def test_every_file_is_synced_and_whole_before_any_is_renamed(monkeypatch):
+    events, fsync, replace = [], os.fsync, os.replace
+
+    def syncing(descriptor):
+        fsync(descriptor)
+        events.append(("synced", (status := os.fstat(descriptor)).st_ino, status.st_size))
+
+    def renaming(old, new):
+        events.append(("renamed", os.stat(old).st_ino, os.stat(old).st_size))
+        replace(old, new)
+
+    monkeypatch.setattr(os, "fsync", syncing)
+    monkeypatch.setattr(os, "replace", renaming)
+    convert.write(pages(2), "s.xml", max_urls=1, base_url=SITE)
+    published = [os.stat(name) for name in ("s-00001.xml", "s-00002.xml", "s.xml")]
+    assert events == [
+        (what, s.st_ino, s.st_size) for what in ("synced", "renamed") for s in published
+    ]
+
+
+def test_a_failed_run_reports_nothing_as_written(earlier):
+    done = cli(save("a.txt", MANY), "missing.xml", *PUBLISH, "--report", "r.json")
+    report = json.loads(files()["r.json"])
+    assert (done.code, report["read"], report["written"], report["files"]) == (1, 20_000, 0, [])
+
+
+@pytest.mark.parametrize("option", ["--report", "--rejects"])
+@pytest.mark.parametrize("place", ["/dev/full", "a.txt/r", "out"])
+def test_a_side_file_that_cannot_be_written_leaves_the_old_files(earlier, option, place):
+    done = cli(save("a.txt", MANY + "N/A\n"), *PUBLISH, option, place)
+    assert (done.code, files("out")) == (1, earlier)
+    assert f"{place}: write-failed" in done.err
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal(earlier, number):
     os.mkdir("temp")
@@ -97,19 +132,19 @@ def test_a_signal(earlier, number):
     assert (files("out"), os.listdir("temp")) == (earlier, [])
 
 
-# Runs the command, and kills it just before its Nth change to a folder.
+# Runs the command, and signals it just before its Nth change to a folder.
 KILLER = """
 import os, sys
 from convert.cli import main
 
-left = int(sys.argv.pop(1))
+number, left = int(sys.argv.pop(1)), int(sys.argv.pop(1))
 
 def count(event, arguments):
     global left
     if event in ("os.rename", "os.remove", "os.link") or (event == "open" and "out/" in str(arguments[0])):
         left -= 1
-        if left < 0:
-            os.kill(os.getpid(), 9)
+        if left == -1:
+            os.kill(os.getpid(), number)
 
 sys.addaudithook(count)
 main()
@@ -131,7 +166,7 @@ def test_sigkill_at_any_step(shards):
     for step in range(100):
         convert.write(pages(3), "out/sitemap.xml", max_urls=1, base_url=SITE)
         code = subprocess.run(
-            [sys.executable, "-c", KILLER, str(step), *arguments], capture_output=True
+            [sys.executable, "-c", KILLER, "9", str(step), *arguments], capture_output=True
         ).returncode
         for visible in Path("out").glob("[!.]*"):
             assert len(list(convert.read(visible))) in (1, 3, shards)
@@ -139,6 +174,22 @@ def test_sigkill_at_any_step(shards):
             break
     assert (code, locs(convert.read("out/sitemap.xml"))) == (0, new)
     assert step > 10
+    assert not list(Path("out").glob(".*"))
+
+
+def test_sigterm_at_any_step_gives_the_old_files_and_failure_or_the_new_and_success(earlier):
+    arguments = [save("a.txt", A), "-o", "out/sitemap.xml", "--report", "out/r.json"]
+    codes = []
+    for step in range(30):
+        convert.write(pages(3), "out/sitemap.xml", max_urls=1, base_url=SITE)
+        Path("out/r.json").unlink(missing_ok=True)
+        command = [sys.executable, "-c", KILLER, "15", str(step), *arguments]
+        codes.append(subprocess.run(command, capture_output=True).returncode)
+        if codes[-1]:
+            assert files("out") == earlier
+        else:
+            assert list(files("out")) == ["r.json", "sitemap.xml"]
+    assert set(codes) == {143, 0}
 
 
 @pytest.mark.parametrize("to", ["xml", "json"])

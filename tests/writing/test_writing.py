@@ -179,8 +179,8 @@ def test_permissions_and_links_are_as_after_a_plain_write():
     assert modes == {
         "link.xml": 0o604,
         "real/old.xml": 0o604,
-        "link-00001.xml": 0o640,
-        "link-00002.xml": 0o640,
+        "link-00001.xml": 0o604,
+        "link-00002.xml": 0o604,
     }
 
 

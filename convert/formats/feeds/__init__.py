@@ -1,29 +1,28 @@
 """RSS and Atom feeds."""
 
-from convert.formats.feeds.reader import Atom, Rss
-from convert.formats.feeds.writer import AtomWriter, RssWriter
-from convert.formats.markup import scanner
+from convert.formats.format import Format, Later
 from convert.formats.markup.sniffing import root_of
-from convert.formats.row import Format
 
 _FIELDS = ("loc", "lastmod", "title", "summary")
 
 RSS = Format(
     name="rss",
     suffixes=(".rss",),
-    sniffer=lambda head: root_of(head) in Rss.roots,
-    reader=lambda document: scanner.read(Rss(document)),
-    writer=RssWriter,
+    sniffer=lambda head: root_of(head) in ("rss", "rdf"),
+    reader=Later(f"{__name__}.reader", "read_rss"),
+    writer=Later(f"{__name__}.writer", "RssWriter"),
     fields=_FIELDS,
-    is_published=True,
+    published_as="feed",
+    record_mark=b"</item>",
 )
 ATOM = Format(
     name="atom",
     suffixes=(".atom",),
-    sniffer=lambda head: root_of(head) in Atom.roots,
-    reader=lambda document: scanner.read(Atom(document)),
-    writer=AtomWriter,
+    sniffer=lambda head: root_of(head) == "feed",
+    reader=Later(f"{__name__}.reader", "read_atom"),
+    writer=Later(f"{__name__}.writer", "AtomWriter"),
     fields=_FIELDS,
-    is_published=True,
+    published_as="feed",
+    record_mark=b"</entry>",
     needs_newest=True,
 )

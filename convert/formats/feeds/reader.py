@@ -1,19 +1,24 @@
 """Turns feed items into records. What has no field of its own goes to `extra`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from convert.formats.document import Document
 from convert.formats.feeds import media
 from convert.formats.feeds.rescue import rescue
+from convert.formats.markup import scanner
 from convert.formats.markup.dialect import Dialect
+from convert.formats.markup.sniffing import ROOTS
 from convert.formats.markup.tree import Node
 from convert.model.entry import Entry
 from convert.values import dates, urls
 from convert.values.text import trim
 
 _ALTERNATE = ("", "alternate", "http://www.iana.org/assignments/relation/alternate")
+# These are untrue of a file that was written anew, so leaving them out loses nothing.
+_ABOUT_THE_FILE = ("generator", "lastbuilddate", "pubdate", "updated", "modified", "docs")
 
 
 class _Item:
@@ -46,12 +51,22 @@ class _Feed(Dialect):
     date_names: tuple[str, ...]
     summary_names: tuple[str, ...]
 
-    def opened(self, node: Node, parent: Node | None, line: int) -> None:
+    def opened(self, node: Node, around: list[Node], line: int) -> None:
+        if node.name not in (*ROOTS, "channel"):
+            self._set_aside([*around, node], " ".join(node.attributes.values()))
         is_self_link = node.name == "link" and node.attribute("rel") == "self"
         if is_self_link and self.document.base is None:
             with suppress(urls.UnusableUrl):
                 address = urls.resolve(node.attribute("href"), self.base(node))
                 self.document.base = urls.without_credentials(address)
+
+    def outer_text(self, around: list[Node], text: str, line: int) -> None:
+        self._set_aside(around, text)
+
+    def _set_aside(self, path: list[Node], value: str) -> None:
+        top = next(node for node in path if node.name not in (*ROOTS, "channel"))
+        if trim(value) and top.name not in _ABOUT_THE_FILE:
+            self.document.set_aside(f"channel.{top.tag}", trim(value).rstrip("/"))
 
     def closed_unopened(self, name: str, line: int) -> None:
         if name == self.record:
@@ -117,6 +132,14 @@ class Atom(_Feed):
 
     def link(self, item: _Item) -> Node | None:
         return item.take("link", usable=_is_page_link) or item.take("link", usable=_is_alternate)
+
+
+def read_rss(document: Document) -> Iterator[Iterable[Entry]]:
+    return scanner.read(Rss(document))
+
+
+def read_atom(document: Document) -> Iterator[Iterable[Entry]]:
+    return scanner.read(Atom(document))
 
 
 def _is_usable(value: object) -> bool:

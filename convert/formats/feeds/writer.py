@@ -1,10 +1,11 @@
 """Writes RSS 2.0 and Atom 1.0. What a feed needs and an entry lacks is derived, and said."""
 
-from functools import cached_property, partial
+from functools import partial
 
+from convert.formats.encoder import Shard
 from convert.formats.markup.escaping import DECLARATION, escape, escape_url, legal
 from convert.formats.markup.namespaces import URIS
-from convert.formats.writer import Page, Writer
+from convert.formats.writer import Writer
 from convert.model.entry import Entry
 from convert.values import dates, urls
 
@@ -12,16 +13,18 @@ _NO_SITE = "http://localhost/"
 
 
 class _FeedWriter(Writer):
-    def site(self, page: Page) -> str:
-        base = urls.folder(self.job.options.get("base_url"), "--base-url")
-        return urls.encode(base or (urls.origin(page.first.loc) if page.first else _NO_SITE))
+    def site(self, shard: Shard) -> str:
+        base = self.setup.base_url
+        return urls.encode(base or (urls.origin(shard.first.loc) if shard.first else _NO_SITE))
 
-    def feed_title(self, page: Page) -> str:
-        title = self.job.options.get("title")
+    def feed_title(self, shard: Shard) -> str:
+        title = self.setup.title
         if not title:
-            title = urls.host(self.site(page))
-            if page.number == 1:
-                self.job.report.add("derived-value", f"the feed's title is {title}; see --title")
+            title = urls.host(self.site(shard))
+            if shard.number == 1:
+                self.setup.reporter.add(
+                    "derived-value", f"the feed's title is {title}; see --title"
+                )
         return escape(legal(title))
 
     def element(self, tag: str, text: str | None, entry: Entry) -> str:
@@ -42,15 +45,14 @@ class _FeedWriter(Writer):
 
 
 class RssWriter(_FeedWriter):
-    def header(self, page: Page) -> str:
-        title = self.feed_title(page)
+    def header(self, shard: Shard) -> str:
+        title = self.feed_title(shard)
         header = (
             f'{DECLARATION}<rss version="2.0">\n<channel>\n<title>{title}</title>\n'
-            f"<link>{escape_url(self.site(page))}</link>\n<description>{title}</description>\n"
+            f"<link>{escape_url(self.site(shard))}</link>\n<description>{title}</description>\n"
         )
-        if updated := self.job.options.get("updated"):
-            built = dates.for_rss(dates.from_option(updated, "--updated"))
-            header += f"<lastBuildDate>{built}</lastBuildDate>\n"
+        if updated := self.setup.updated:
+            header += f"<lastBuildDate>{dates.for_rss(updated)}</lastBuildDate>\n"
         return header
 
     def record(self, entry: Entry) -> str:
@@ -65,25 +67,19 @@ class RssWriter(_FeedWriter):
             f"{date}{self.element('description', entry.summary, entry)}</item>\n"
         )
 
-    def footer(self, page: Page) -> str:
+    def footer(self, shard: Shard) -> str:
         return "</channel>\n</rss>\n"
 
 
 class AtomWriter(_FeedWriter):
-    @cached_property
+    @property
     def _updated(self) -> str:
-        if updated := self.job.options.get("updated"):
-            return dates.for_atom(dates.from_option(updated, "--updated"))
-        if self.job.newest:
-            return dates.for_atom(self.job.newest)
-        self.job.report.add(
-            "derived-value", "no entry has a date, so the clock's is used; see --updated"
-        )
-        return dates.now()
+        assert self.setup.updated
+        return dates.for_atom(self.setup.updated)
 
-    def header(self, page: Page) -> str:
-        title, site = self.feed_title(page), escape_url(self.site(page))
-        identity = site if page.number == 1 else f"{site}#{page.number}"
+    def header(self, shard: Shard) -> str:
+        title, site = self.feed_title(shard), escape_url(self.site(shard))
+        identity = site if shard.number == 1 else f"{site}#{shard.number}"
         return (
             f'{DECLARATION}<feed xmlns="{URIS["atom"]}">\n<title>{title}</title>\n'
             f'<id>{identity}</id>\n<link href="{site}"/>\n<updated>{self._updated}</updated>\n'
@@ -103,5 +99,5 @@ class AtomWriter(_FeedWriter):
             f"{self.element('summary', entry.summary, entry)}</entry>\n"
         )
 
-    def footer(self, page: Page) -> str:
+    def footer(self, shard: Shard) -> str:
         return "</feed>\n"

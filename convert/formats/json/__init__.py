@@ -1,25 +1,26 @@
 """JSON Lines and JSON."""
 
-from convert.formats.json import arrays, lines
-from convert.formats.json.sniffing import shape_of
-from convert.formats.json.writer import JsonlWriter, JsonWriter
-from convert.formats.row import Format
+from convert.formats.format import Format, Later
 from convert.model.entry import FIELDS
+
+_shape_of = Later(f"{__name__}.sniffing", "shape_of")
 
 JSONL = Format(
     name="jsonl",
     suffixes=(".jsonl", ".ndjson"),
-    sniffer=lambda head: shape_of(head) == "lines",
-    reader=lines.read,
-    writer=JsonlWriter,
+    sniffer=lambda head: _shape_of(head) == "lines",
+    reader=Later(f"{__name__}.lines", "read"),
+    writer=Later(f"{__name__}.writer", "JsonlWriter"),
     fields=(*FIELDS, "source"),
+    is_unicode=True,
     may_be_blank=True,
 )
 JSON = Format(
     name="json",
     suffixes=(".json",),
-    sniffer=lambda head: shape_of(head) == "document",
-    reader=arrays.read,
-    writer=JsonWriter,
+    sniffer=lambda head: _shape_of(head) == "document",
+    reader=Later(f"{__name__}.arrays", "read"),
+    writer=Later(f"{__name__}.writer", "JsonWriter"),
     fields=JSONL.fields,
+    is_unicode=True,
 )

@@ -9,7 +9,7 @@ from msgspec import Struct
 from convert import limits
 from convert.errors import InputError, nested_too_deep, quoted, record_too_large
 from convert.formats.document import Document
-from convert.formats.json.events import Event, event_batches
+from convert.formats.json.events import Event, events_by_piece
 from convert.formats.json.records import entry_of, holds_entries
 from convert.model import names
 from convert.model.entry import Entry
@@ -29,7 +29,7 @@ class _Open(Struct):
 
 def read(document: Document) -> Iterator[Iterable[Entry]]:
     assembler = _Assembler(document)
-    for lines in event_batches(document):
+    for lines in events_by_piece(document):
         yield (entry for line in lines for entry in assembler.take(*line))
 
 
@@ -85,6 +85,8 @@ class _Assembler:
         if others := [key for key, value in ended.value.items() if value not in ({}, [])]:
             message = f"read the array {quoted(self._list_key)}, not {quoted(', '.join(others))}"
             self._document.problem("skipped-text", message, ended.line)
+        for key in others:
+            self._document.set_aside(key)
         self._list_key = None
 
     def _place(self, value: Any, line: int) -> Iterator[Entry]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from convert import limits
 from convert.errors import CutOffError, InputError, record_too_large
-from convert.formats.document import Document, is_comment
+from convert.formats.document import Document
+from convert.formats.head import is_comment
 from convert.values.text import trim
 
 Event = tuple[str, Any]
@@ -15,7 +16,7 @@ Event = tuple[str, Any]
 _LONE_SURROGATE = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 
 
-def event_batches(document: Document) -> Iterator[Iterator[tuple[int, int, list[Event]]]]:
+def events_by_piece(document: Document) -> Iterator[Iterator[tuple[int, int, list[Event]]]]:
     """For each piece of input, the number, length and events of each line in it."""
     parser = _Parser(document)
     rest = ""
@@ -72,6 +73,5 @@ class _Parser:
         if "\\u" not in line:
             return line
         mended = re.sub(_LONE_SURROGATE, lambda found: found[1] or r"\ufffd", line)
-        if mended != line:
-            self._document.problem("undecodable", "replaced half a character", self.line)
+        self._document.doubts.has_half_characters |= mended != line
         return mended

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from convert.errors import InputError, nested_too_deep
-from convert.formats.document import Document, is_comment
+from convert.formats.document import Document
+from convert.formats.head import is_comment
 from convert.formats.json.records import entry_of
 from convert.model.entry import CORE_FIELDS, Entry
 from convert.values import urls

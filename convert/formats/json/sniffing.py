@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from convert.formats.document import Head
+from convert.formats.head import Head
 from convert.formats.json.records import LIST_KEYS, holds_entries
 from convert.model import names
 from convert.values import urls

@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from convert.formats.writer import Page, Writer
+from convert.formats.encoder import Shard
+from convert.formats.writer import Writer
 from convert.model.entry import FIELDS, Entry
 
 _encoder = msgspec.json.Encoder()
@@ -19,34 +20,32 @@ class JsonlWriter(Writer):
         return self._lines(entries)
 
     def _lines(self, entries: Sequence[Entry]) -> bytes:
-        is_whole = self.job.fields == FIELDS
+        is_whole = self.setup.fields == FIELDS
         values = list(map(Entry.content if is_whole else self._picked, entries))
         return _encoder.encode_lines(values)
 
     def _picked(self, entry: Entry) -> dict[str, object]:
         whole = entry.to_dict(with_source=True)
         picked: dict[str, Any] = {}
-        for name in self.job.fields:
-            if name in self.job.columns:
-                if name in entry.extra and "extra" not in self.job.fields:
+        for name in self.setup.fields:
+            if name in self.setup.columns:
+                if name in entry.extra and "extra" not in self.setup.fields:
                     picked.setdefault("extra", {})[name] = entry.extra[name]
-            elif (field := self.job.aliases.get(name, name)) in whole:
+            elif (field := self.setup.aliases.get(name, name)) in whole:
                 picked[field] = whole[field]
         return picked
 
 
 class JsonWriter(JsonlWriter):
-    def header(self, page: Page) -> str:
+    def header(self, shard: Shard) -> str:
         return "["
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
-        return [b",\n" + line[:-1] for line in super().records(entries)]
+        first, *others = (b",\n" + line[:-1] for line in super().records(entries))
+        return [first if self.shard.last else first[1:], *others]
 
     def block(self, entries: Sequence[Entry]) -> bytes | None:
         return b",\n" + self._lines(entries)[:-1].replace(b"\n", b",\n")
 
-    def opening(self, entry: Entry, record: bytes) -> bytes:
-        return record[1:]
-
-    def footer(self, page: Page) -> str:
+    def footer(self, shard: Shard) -> str:
         return "\n]\n"

@@ -16,10 +16,10 @@ class Dialect:
     def __init__(self, document: Document) -> None:
         self.document = document
 
-    def opened(self, node: Node, parent: Node | None, line: int) -> None:
-        """A start tag that is outside every record."""
+    def opened(self, node: Node, around: list[Node], line: int) -> None:
+        """A start tag that is outside every record, and the elements around it."""
 
-    def outer_text(self, node: Node, text: str, line: int) -> None:
+    def outer_text(self, around: list[Node], text: str, line: int) -> None:
         """Text in an element that is outside every record."""
 
     def closed_unopened(self, name: str, line: int) -> None:
@@ -32,7 +32,7 @@ class Dialect:
         """What can be saved of a record whose markup is beyond repair."""
         return None
 
-    def run(self, window: Window, parent: Node) -> list[Entry]:
+    def take(self, window: Window, parent: Node) -> list[Entry]:
         """The fast lane: take the regular records at the window's position, if there are any."""
         return []
 

@@ -25,6 +25,15 @@ def escape_url(url: str) -> str:
     return url.replace("&", "&amp;").replace("'", "&apos;")
 
 
+def unescaped(text: str) -> str:
+    """For markup that is not parsed. Only with its semicolon is a name an entity."""
+    if "&" not in text:
+        return text
+    from html import unescape
+
+    return re.sub(r"&#?\w{1,32};", lambda reference: unescape(reference[0]), text)
+
+
 def legal(text: str, problem: Callable[[str, str], None] | None = None) -> str:
     """`text` without the characters that XML cannot hold in any form."""
     if text.isprintable():

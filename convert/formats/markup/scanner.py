@@ -6,8 +6,10 @@ from itertools import chain
 
 from convert import limits
 from convert.errors import CutOffError, InputError, nested_too_deep, quoted
+from convert.formats.document import STYLESHEET
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
+from convert.formats.markup.escaping import unescaped
 from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.repair import parse_leniently, parse_start_tag, repair
 from convert.formats.markup.sniffing import ROOTS, what_else
@@ -26,6 +28,7 @@ _QUOTED = r"\"[^\"]*+\"|'[^']*+'"
 _SUBSET = rf"\[(?><!--.*?(?:-->|\Z)|{_QUOTED}|<|[^<\]\"']++){{0,99999}}\]\s*"
 _DOCTYPE = rf"(?is)<!DOCTYPE(?>{_QUOTED}|[^\[<>\"']++){{0,99}}(?:{_SUBSET})?>"
 _ATTRIBUTE = r"(?<![\w:.-])([\w:.-]++)\s*=\s*[\"']?([^\s\"'>]*)"
+_HREF = r"""\shref\s*=\s*(["'])(.*?)\1"""
 _URL_LINE = r"(?m)^[ \t]*(https?://\S+)[ \t]*$"
 # What error messages leave between records, and never close.
 _VOID_HTML = ("br", "hr", "p", "img", "meta", "input")
@@ -41,6 +44,7 @@ def read(dialect: Dialect) -> Iterator[Iterable[Entry]]:
 
 class _Scanner:
     def __init__(self, dialect: Dialect) -> None:
+        self._head = dialect.document.head
         self.window = Window(dialect.document.text)
         self._dialect = dialect
         self._document = dialect.document
@@ -59,7 +63,7 @@ class _Scanner:
                 self._at_start &= not window.advance(space.end())
             if window.at == len(window.text):
                 return
-            if self._open and (entries := self._dialect.run(window, self._open[-1])):
+            if self._open and (entries := self._dialect.take(window, self._open[-1])):
                 self._whole += len(entries)
                 self._in_junk = False
                 yield entries
@@ -82,7 +86,7 @@ class _Scanner:
         if self._broken and not self._whole:
             raise InputError("no record in it is well-formed", line=1)
         if not self._root and not self._whole:
-            message = what_else(self._document.head) or f"no <{self._dialect.roots[0]}> in it"
+            message = what_else(self._head) or f"no <{self._dialect.roots[0]}> in it"
             raise InputError(message, line=1, code="unrecognised")
 
     def _token(self, line: int) -> Iterable[Entry]:
@@ -144,6 +148,8 @@ class _Scanner:
             self._prolog(text, line, is_misplaced=not self._at_start)
         else:
             self._prolog(text, line, is_misplaced=False)
+            if text.startswith("<?xml-stylesheet") and (href := re.search(_HREF, text)):
+                self._document.set_aside(STYLESHEET, unescaped(href[2]))
         return True
 
     def _prolog(self, text: str, line: int, *, is_misplaced: bool) -> None:
@@ -158,7 +164,7 @@ class _Scanner:
 
     def _text(self, text: str, line: int, *, is_verbatim: bool = False) -> None:
         if self._open and self._open[-1].name not in (*ROOTS, "channel"):
-            self._dialect.outer_text(self._open[-1], text, line)
+            self._dialect.outer_text(self._open, text if is_verbatim else unescaped(text), line)
             if not is_verbatim and (text.startswith("<") or repair(text)[1]):
                 self._document.problem("bad-markup", f"passed over {quoted(text, 40)}", line)
             return
@@ -194,7 +200,7 @@ class _Scanner:
             if self._root:
                 self._document.problem("structure", f"read a further <{node.tag}>", line)
             self._root, self._awaits_root, self._in_junk = node, False, False
-        self._dialect.opened(node, parent, line)
+        self._dialect.opened(node, self._open, line)
         if not tag[0].endswith("/>"):
             if len(self._open) >= limits.NESTING:
                 raise nested_too_deep()

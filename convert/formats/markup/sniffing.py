@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from convert.errors import quoted
-from convert.formats.document import Head
+from convert.formats.head import Head
 
 ROOTS = ("urlset", "sitemapindex", "rss", "rdf", "feed")
 

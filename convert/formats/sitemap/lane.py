@@ -1,4 +1,4 @@
-"""The fast lane: one regular expression takes a whole run of regular <url> records.
+"""The fast lane: one regular expression takes a whole stretch of regular <url> records.
 
 It matches only what the general path would read without a word, so it never reports. At the
 first record that it cannot vouch for, it stops, and the general path takes that one.
@@ -17,10 +17,10 @@ from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
 from convert.model.entry import CORE_FIELDS, Alternate, Entry, Image, core_entries
 from convert.values import dates, numbers, urls
-from convert.values.text import NOT_XML, trim
+from convert.values.text import NOT_XML, REPLACEMENT, trim
 
 # Too short for any limit on a record to be passed.
-_LONGEST_RUN = 128 * 1024
+_LONGEST_STRETCH = 128 * 1024
 # A file in which every record is different is not worth more patterns.
 _MOST_LAYOUTS = 48
 
@@ -33,10 +33,11 @@ _URL_BREAK = rf"(?:&amp;|&#0?38;|{urls.PLAIN_NON_ASCII}++)"
 _URL_END = rf'(?:(?=[<" \n\t])|(?:{_URL_BREAK}{_URL_RUN})+)'
 _URL = rf"{urls.PLAIN_ORIGIN}(?:[/?#]{_URL_RUN}{_URL_END}|)"
 _CDATA_URL = rf"{urls.PLAIN_ORIGIN}(?:[/?#](?:[!-\\^-~]++|{urls.PLAIN_NON_ASCII}++)*|)"
-_TEXT_RUN = rf"[^<>&{NOT_XML}]*+"
+_ODD = NOT_XML + REPLACEMENT
+_TEXT_RUN = rf"[^<>&{_ODD}]*+"
 _REFERENCE = r"&(?:amp|lt|gt|quot|apos|#0?(?:3[2-9]|[4-9][0-9]|[1-9][0-9]{2,3}));"
 # Markup in it is fine, unless it could be taken for the edge of a record or an image.
-_CDATA_TEXT = rf"[^\]<{NOT_XML}]*+(?:(?:\](?!\]>)|<(?![\w:/]*(?:url|image)>|!))[^\]<{NOT_XML}]*+)*"
+_CDATA_TEXT = rf"[^\]<{_ODD}]*+(?:(?:\](?!\]>)|<(?![\w:/]*(?:url|image)>|!))[^\]<{_ODD}]*+)*"
 _TEXT = rf"{_TEXT_RUN}(?:{_REFERENCE}{_TEXT_RUN})*", _CDATA_TEXT
 # Each value's pattern as escaped text, and inside a CDATA section.
 _VALUES = {
@@ -76,7 +77,7 @@ class Lane:
         self._tried: set[_Layout] = set()
         self._patterns: _Patterns | None = None
 
-    def run(self, window: Window) -> list[Entry]:
+    def take(self, window: Window) -> list[Entry]:
         """Take the regular records at the window's position."""
         text, at = window.text, window.at
         if not (self._patterns and self._patterns.fits(text, at)):
@@ -84,14 +85,17 @@ class Lane:
         if not (self._patterns and self._patterns.fits(text, at)):
             return []
         entries, length, window.line = self._patterns.read(
-            text[at : at + _LONGEST_RUN], self._source, window.line
+            text[at : at + _LONGEST_STRETCH], self._source, window.line
         )
         window.at += length
         return entries
 
     def _learn(self, text: str, at: int) -> None:
         start, end = f"<{self._layout.prefix}url>", f"</{self._layout.prefix}url>"
-        if not text.startswith(start, at) or (stop := text.find(end, at, at + _LONGEST_RUN)) < 0:
+        if (
+            not text.startswith(start, at)
+            or (stop := text.find(end, at, at + _LONGEST_STRETCH)) < 0
+        ):
             return
         layout = self._layout_of(text[at + len(start) : stop])
         if layout and (layout in self._tried or len(self._tried) < _MOST_LAYOUTS):
@@ -150,7 +154,7 @@ class _Patterns:
         self._layout = layout
         body = "".join(map(self._field, layout.fields))
         record = _around(layout.prefix + "url", _S + body) + _GAP
-        # The last group swallows the rest, so that a run ends at the first record that differs.
+        # The last group swallows the rest, so that a stretch ends at the first record that differs.
         self._records = re.compile(f"({record})|((?s:.+))")
         self._hreflangs = re.compile(r'hreflang="(?<=\shreflang=")([^"]*+)').findall
         self._hrefs = re.compile(r'href="(?<=\shref=")([^"]*+)').findall
@@ -158,7 +162,7 @@ class _Patterns:
             self._images = re.compile(self._image(checked=False)).findall
 
     def fits(self, text: str, at: int) -> bool:
-        found = self._records.match(text, at, at + _LONGEST_RUN)
+        found = self._records.match(text, at, at + _LONGEST_STRETCH)
         return found is not None and found.lastindex == 1
 
     def read(self, text: str, source: str | None, line: int) -> tuple[list[Entry], int, int]:
@@ -191,14 +195,14 @@ class _Patterns:
             self._add_images(entries, columns["images"])
         return entries, len(text) - len(rest), lines[-1]
 
-    def _add_images(self, entries: list[Entry], runs: list[str]) -> None:
-        found = self._images("".join(runs))
+    def _add_images(self, entries: list[Entry], markups: list[str]) -> None:
+        found = self._images("".join(markups))
         columns = [found] if len(self._layout.image) == 1 else zip(*found, strict=True)
         values = dict(zip(self._layout.image, map(_all_decoded, columns), strict=False))
         images = map(Image, *(values.get(name, repeat(None)) for name in _IMAGE_VALUES))
         start_tag = f"<{self._layout.image_prefix}image>"
-        for entry, run in zip(entries, runs, strict=True):
-            entry.images += islice(images, run.count(start_tag))
+        for entry, markup in zip(entries, markups, strict=True):
+            entry.images += islice(images, markup.count(start_tag))
 
     def _field(self, name: str) -> str:
         if name == "alternates":

@@ -1,10 +1,11 @@
 """Turns the elements of a sitemap or an index into records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from convert.errors import quoted
 from convert.formats.document import Document
+from convert.formats.markup import scanner
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.namespaces import URIS
 from convert.formats.markup.tree import Node
@@ -27,7 +28,7 @@ class _Sitemap(Dialect):
         self._root_space = ""
         self._line = 0
 
-    def opened(self, node: Node, parent: Node | None, line: int) -> None:
+    def opened(self, node: Node, around: list[Node], line: int) -> None:
         self._line = line
         if node.name in self.roots:
             self._core, self._root_space = {"", "sitemap", node.space}, node.space
@@ -36,12 +37,14 @@ class _Sitemap(Dialect):
                 said = f"the namespace {quoted(uri)}" if uri else "no namespace"
                 self._problem("namespace", f"<{node.tag}> has {said}; read as {URIS['sitemap']}")
             self._check_case(node)
-            if self.document.pedantic:
+            if self.document.is_pedantic:
                 self._audit(audit.root_faults(node))
-        elif parent and parent.name in self.roots:
+        elif around[-1].name in self.roots:
+            self.document.set_aside(node.tag)
             self._problem("stray-element", f"ignored <{node.tag}> outside every <{self.record}>")
 
-    def outer_text(self, node: Node, text: str, line: int) -> None:
+    def outer_text(self, around: list[Node], text: str, line: int) -> None:
+        node = around[-1]
         if node.name == "loc" and node.space in self._core:
             message = f"the <{node.tag}> {quoted(text.strip())} is outside every <{self.record}>"
             self.document.leave_out("broken-record", message, line, text.strip())
@@ -51,7 +54,7 @@ class _Sitemap(Dialect):
         self._check_case(node)
         if node.space != self._root_space:
             self._problem("namespace", f"<{node.tag}> is not in its root's namespace")
-        if self.document.pedantic:
+        if self.document.is_pedantic:
             self._audit(audit.record_faults(node))
         inner, groups = self._untangle(node)
         for children in groups:
@@ -207,14 +210,23 @@ class Urlset(_Sitemap):
     record = "url"
     _lane: Lane | None = None
 
-    def run(self, window: Window, parent: Node) -> list[Entry]:
-        if self.document.pedantic or parent.name != "urlset" or parent.space != self._root_space:
+    def take(self, window: Window, parent: Node) -> list[Entry]:
+        needs_care = self.document.is_pedantic or self.document.decoder.is_guessed
+        if needs_care or parent.name != "urlset" or parent.space != self._root_space:
             return []
         if self._lane is None or self._lane.root is not parent:
             self._lane = Lane(parent, self.document.source)
-        return self._lane.run(window)
+        return self._lane.take(window)
 
 
 class Index(_Sitemap):
     roots = ("sitemapindex",)
     record = "sitemap"
+
+
+def read_urlset(document: Document) -> Iterator[Iterable[Entry]]:
+    return scanner.read(Urlset(document))
+
+
+def read_index(document: Document) -> Iterator[Iterable[Entry]]:
+    return scanner.read(Index(document))

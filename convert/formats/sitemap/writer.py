@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from convert.errors import quoted
+from convert.formats.encoder import Shard
 from convert.formats.markup.escaping import DECLARATION, escape_attribute, escape_url, legal
 from convert.formats.markup.namespaces import PART_SPACES, URIS
 from convert.formats.sitemap.parts import PartWriter
-from convert.formats.writer import Page, Writer
+from convert.formats.writer import Writer
 from convert.model.entry import Entry
 from convert.values import dates, numbers, urls
 
@@ -19,16 +20,16 @@ class _SitemapWriter(Writer):
     root: str
     spaces: tuple[str, ...] = ()
 
-    def header(self, page: Page) -> str:
+    def header(self, shard: Shard) -> str:
         header = DECLARATION
-        if stylesheet := self.job.options.get("stylesheet"):
+        if stylesheet := self.setup.stylesheet:
             href = escape_attribute(legal(stylesheet))
             kind = "text/css" if stylesheet.endswith(".css") else "text/xsl"
             header += f'<?xml-stylesheet type="{kind}" href="{href}"?>\n'
         declarations = "".join(f' xmlns:{space}="{URIS[space]}"' for space in self.spaces)
         return f'{header}<{self.root} xmlns="{URIS["sitemap"]}"{declarations}>\n'
 
-    def footer(self, page: Page) -> str:
+    def footer(self, shard: Shard) -> str:
         return f"</{self.root}>\n"
 
     def url(self, entry: Entry) -> str:

@@ -1,26 +1,35 @@
-"""CSV and TSV."""
+"""What all tables share, whatever holds their rows: the header, the columns and the records."""
 
-from convert.formats.row import Format
-from convert.formats.tables.layout import delimiter_of
-from convert.formats.tables.reader import read
-from convert.formats.tables.writer import CsvWriter, TsvWriter
-from convert.model.entry import FIELDS
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Self
 
-CSV = Format(
-    name="csv",
-    suffixes=(".csv",),
-    sniffer=lambda head: delimiter_of(head) is not None,
-    reader=read,
-    writer=CsvWriter,
-    fields=(*FIELDS, "source"),
-    is_table=True,
-)
-TSV = Format(
-    name="tsv",
-    suffixes=(".tsv",),
-    sniffer=lambda head: delimiter_of(head) == "\t",
-    reader=read,
-    writer=TsvWriter,
-    fields=CSV.fields,
-    is_table=True,
-)
+from msgspec import Struct
+
+from convert.errors import InputError
+from convert.formats.document import Document
+from convert.model.entry import Entry
+
+if TYPE_CHECKING:
+    from convert.formats.tables.layout import Table
+
+
+class TableReader(Struct, frozen=True):
+    """A reader that finds a table first. A rewrite map is taken from the same."""
+
+    # Gives None if no row names the URL's column or holds a URL.
+    find: "Callable[[Document], Table | None]"
+
+    @classmethod
+    def of_rows(cls, rows: Callable[[Document], Iterable[list[str]]]) -> Self:
+        """`rows` gives each row of a document, the header too, as a list of texts."""
+        from convert.formats.tables.finding import find_table
+
+        return cls(lambda document: find_table(rows(document), document))
+
+    def __call__(self, document: Document) -> Iterator[Iterable[Entry]]:
+        from convert.formats.tables.records import entries_of
+
+        if table := self.find(document):
+            return entries_of(table, document)
+        message = "no column is named URL or holds URLs; pass --column loc=NAME"
+        raise InputError(message, line=1, code="ambiguous-column")

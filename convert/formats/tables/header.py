@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import takewhile
 
+from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import Row, is_date, usual_width
 from convert.model import names
 from convert.values import urls
@@ -18,7 +19,7 @@ def names_url(row: Row, url_column: str | None) -> bool:
     return bool(named) and (names_more or not any(map(urls.is_web, row.cells)))
 
 
-def header_and_data(rows: list[Row], url_column: str | None) -> tuple[Row | None, list[Row]] | None:
+def find_header(rows: list[Row], url_column: str | None) -> Layout | None:
     """None if no row names the URL's column or holds a URL."""
     places = Counter(
         at for row in rows for at, cell in enumerate(row.cells) if urls.looks_like_url(cell)
@@ -30,7 +31,7 @@ def header_and_data(rows: list[Row], url_column: str | None) -> tuple[Row | None
         if starts_with_data or sum(is_data[:at]) > _MOST_URLS_ABOVE:
             break
         if names_url(row, url_column) and not _is_detail(row, rows[at + 1 :]):
-            return row, rows[at + 1 :]
+            return Layout(row, rows[at + 1 :])
     return _by_shape(rows, place, is_data) if places else None
 
 
@@ -43,7 +44,7 @@ def _is_detail(row: Row, below: list[Row]) -> bool:
     )
 
 
-def _by_shape(rows: list[Row], place: int, is_data: list[bool]) -> tuple[Row | None, list[Row]]:
+def _by_shape(rows: list[Row], place: int, is_data: list[bool]) -> Layout:
     """Where no name is known, the header is the row of words right above the data."""
     width = usual_width(rows)
     first = is_data.index(True)
@@ -55,7 +56,7 @@ def _by_shape(rows: list[Row], place: int, is_data: list[bool]) -> tuple[Row | N
     above = rows[first - 1].cells if first else []
     is_filled = 2 * sum(map(bool, above)) >= sum(map(bool, rows[first].cells))
     is_title = (len(above) == 1 and width > 1) or any(map(urls.is_web, above))
-    return rows[first - 1] if is_filled and not is_title else None, rows[first:]
+    return Layout(rows[first - 1] if is_filled and not is_title else None, rows[first:])
 
 
 def _lacks_its_url(row: Row, place: int) -> bool:

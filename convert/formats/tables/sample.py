@@ -4,14 +4,10 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from convert.formats.document import is_comment
-from convert.formats.tables.cells import restore
-from convert.formats.tables.rows import cell_reader
+from convert.formats.head import is_comment
 from convert.model import names
 from convert.values import dates, numbers, urls
-from convert.values.text import trim
 
-_SAMPLE_ROWS = 60
 _SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]?"
 
 
@@ -26,23 +22,6 @@ class Row(NamedTuple):
 
     def cell(self, at: int) -> str:
         return self.cells[at] if at < len(self.cells) else ""
-
-
-def sample(lines: list[str], delimiter: str) -> list[Row]:
-    rows: list[Row] = []
-    reader = cell_reader(lines, delimiter, strict=False)
-    start = 1
-    for written in reader:
-        if not is_filler(cells := cleaned(written)):
-            rows.append(Row(start, reader.line_num + 1, cells))
-        if len(rows) == _SAMPLE_ROWS:
-            break
-        start = reader.line_num + 1
-    return rows
-
-
-def cleaned(cells: list[str]) -> list[str]:
-    return [restore(trim(cell)) for cell in cells]
 
 
 def is_filler(cells: list[str]) -> bool:

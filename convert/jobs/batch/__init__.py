@@ -1,21 +1,26 @@
 """Converts each input to a file of its own, several at a time."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING, Any, Unpack
+
+from msgspec.structs import replace
 
 from convert.errors import UsageError
-from convert.jobs.batch.jobs import Outcome, convert_one, own_pool
+from convert.jobs.batch.indexes import Relisting, child_keys, source_key
 from convert.jobs.batch.planning import plan
-from convert.options import FilePath, Input, RunOptions, flattened, refuse_unknown
-from convert.report import Report, UnwatchedReport, Writable
-from convert.stages.rewriting import REDIRECTS_HEADER, open_redirects
-from convert.stages.stream import Origin
-from convert.storage.chunks import CHUNK_SIZE
-from convert.storage.publishing import writing_to
-from convert.writing.output import Result
+from convert.jobs.batch.pool import own_pool
+from convert.jobs.batch.side_files import SideFiles
+from convert.jobs.batch.tasks import Outcome, Task, perform
+from convert.jobs.run import RunOptions, run_options
+from convert.options import FilePath, flattened, given, refuse_unknown
+from convert.reading.protecting import protect_inputs
+from convert.report import Report
+from convert.stages.context import Context, Shared
+from convert.stages.rewriting.redirects import open_redirects
+from convert.storage.stores import locate
+from convert.writing.result import Result
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -31,57 +36,90 @@ def batch(
 ) -> Result:
     """Convert files, folders and URLs into `out_dir`, `jobs` at a time or on `executor`.
 
-    A bad input does not stop the others. It gets its row in the `report`; without one, the
+    A bad input does not stop the others. It gets its line in the `report`; without one, the
     first failure is raised when all inputs are done.
     """
-    refuse_unknown(options, RunOptions)
-    if jobs < 1:
-        raise UsageError("--jobs takes a number above zero")
-    given: list[Input] = flattened(inputs)
-    is_watched = report is not None
-    report = report or Report()
-    options["strict"] = options.get("strict") or report.strict
-    redirects = options.pop("redirects", None)
-    planned = plan(given, Path(out_dir), options)
-    failures = []
-    files: list[Path] = []
-    written = report.written
-    with ExitStack() as stack:
-        redirects = open_redirects(redirects, Origin(report), stack)
-        # Jobs may run on other machines, so their side files go where all can reach them.
-        scratch = _scratch_folder(Path(out_dir), stack) if redirects or report.rejects else None
-        for number, job in enumerate(planned):
-            job.report_type = Report if is_watched else UnwatchedReport
-            job.redirects = scratch / f"{number}.csv" if scratch and redirects else None
-            job.rejects = scratch / f"{number}.jsonl" if scratch and report.rejects else None
-        if executor is None and jobs > 1:
-            executor = stack.enter_context(own_pool(min(jobs, len(planned))))
-        outcomes: Iterable[Outcome] = (executor.map if executor else map)(convert_one, planned)
-        for number, (job, outcome) in enumerate(zip(planned, outcomes, strict=True), 1):
-            report.absorb(outcome.report)
-            files += map(Path, outcome.report.files)
-            failures += [outcome.error] if outcome.error else []
-            _append(job.rejects, report.rejects, 0)
-            _append(job.redirects, redirects, len(REDIRECTS_HEADER))
-            if report.on_progress:
-                report.on_progress(number, len(planned))
-    if failures and not is_watched:
-        raise failures[0]
-    return Result(files, report.written - written, report)
+    refuse_unknown(options, *run_options())
+    shared = Shared.parse(options, report)
+    written = shared.report.written
+    job = Batching(flattened(inputs), out_dir, jobs, options, shared)
+    with shared.started() as context:
+        outcomes = job(context, executor)
+    if report is None and (failure := next(filter(None, (o.error for o in outcomes)), None)):
+        raise failure
+    files = [locate(name).public() for outcome in outcomes for name in outcome.report.files]
+    return Result(files, shared.report.written - written, shared.report)
 
 
-def _scratch_folder(out_dir: Path, stack: ExitStack) -> Path:
-    import tempfile
+class Batching:
+    def __init__(
+        self, inputs: list[Any], out_dir: FilePath, jobs: int, options: RunOptions, shared: Shared
+    ) -> None:
+        if jobs < 1:
+            raise UsageError("--jobs takes a number above zero")
+        self._out_dir = locate(out_dir)
+        self._tasks = plan(inputs, self._out_dir, given(options), shared)
+        self._jobs = min(jobs, len(self._tasks))
+        self._redirects = options.get("redirects")
 
-    with writing_to(out_dir):
-        out_dir.mkdir(parents=True, exist_ok=True)
-        folder = tempfile.TemporaryDirectory(dir=out_dir, prefix=".", suffix=".tmp")
-    return Path(os.path.abspath(stack.enter_context(folder)))
+    @property
+    def inputs(self) -> list[str]:
+        return [task.source for task in self._tasks]
+
+    def __call__(self, context: Context, executor: "Executor | None" = None) -> list[Outcome]:
+        report, publication, outcomes = context.report, context.publication, list[Outcome]()
+        moves = open_redirects(self._redirects, publication) if self._redirects else None
+        if publication.claims:
+            protect_inputs(self.inputs, context)
+            publication.claims.refuse(locate(task.output) for task in self._tasks)
+        with ExitStack() as stack:
+            sides = SideFiles(report.rejects, moves, self._out_dir, stack)
+            tasks = [sides.with_parts(task, number) for number, task in enumerate(self._tasks)]
+            if executor is None and self._jobs > 1:
+                executor = stack.enter_context(own_pool(self._jobs))
+            for task, outcome in _performed(tasks, executor):
+                outcomes.append(outcome)
+                report.absorb(outcome.report)
+                sides.gather(task)
+                if report.on_progress:
+                    report.on_progress(len(outcomes), len(tasks))
+        return outcomes
 
 
-def _append(part: Path | None, whole: Writable | None, start: int) -> None:
-    if part and whole and part.exists():
-        with part.open("rb") as file:
-            file.seek(start)
-            while piece := file.read(CHUNK_SIZE):
-                whole.write(piece)
+def _performed(
+    tasks: Sequence[Task], executor: "Executor | None"
+) -> Iterator[tuple[Task, Outcome]]:
+    """In the order of the inputs, but an index after its children."""
+    names: dict[str, list[str]] = {}
+    indexes: dict[str, tuple[Task, dict[str, str]]] = {}
+    for task, outcome in zip(
+        tasks, (executor.map if executor else map)(perform, tasks), strict=True
+    ):
+        key = source_key(task.source)
+        names[key] = _names_to_list(task, outcome)
+        if outcome.children is None:
+            yield task, outcome
+        else:
+            indexes[key] = task, child_keys(task.source, outcome.children)
+    for key in _inner_first({key: children.values() for key, (_, children) in indexes.items()}):
+        task, children = indexes[key]
+        relisting = Relisting.of(
+            {url: names[each] for url, each in children.items() if each in names}
+        )
+        outcome = perform(replace(task, relisting=relisting))
+        names[key] = _names_to_list(task, outcome)
+        yield task, outcome
+
+
+def _names_to_list(task: Task, outcome: Outcome) -> list[str]:
+    """Indexes may not nest, so an output that was split is listed by its shards."""
+    own = locate(task.output).name
+    names = [locate(file).name for file in outcome.report.files]
+    return [own] if outcome.children is not None else [n for n in names if n != own] or names
+
+
+def _inner_first(children: dict[str, Any]) -> list[str]:
+    try:
+        return [key for key in TopologicalSorter(children).static_order() if key in children]
+    except CycleError:
+        return list(children)

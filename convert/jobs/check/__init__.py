@@ -4,88 +4,112 @@ Most findings are the readers' problems and the XML writer's, turned into errors
 concern no conversion are in `files`, `pages` and `across`.
 """
 
-from collections.abc import Generator, Iterable
+import io
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import UTC, datetime
-from typing import Unpack
+from typing import Annotated, TypedDict, Unpack
 
-from convert.formats import Job
-from convert.formats.opening import OpenInput
-from convert.formats.sitemap.writer import UrlsetWriter
+from msgspec.structs import replace
+
+from convert.errors import Problem
+from convert.formats import Setup, Shard, Writer, catalogue
 from convert.jobs.check.across import AcrossFiles
-from convert.jobs.check.files import ENGINES, FileRules
+from convert.jobs.check.engines import ENGINES, Engine
+from convert.jobs.check.files import FileRules
 from convert.jobs.check.findings import Finding, finding_for
 from convert.jobs.check.pages import PageRules
 from convert.model.entry import Entry
-from convert.options import Input, ReadOptions, flattened, one_of, refuse_unknown
-from convert.problems import Problem
-from convert.reading.following import Traversal, Visit, is_url
+from convert.options import Input, Option, flattened, one_of, refuse_unknown
+from convert.reading.arguments import is_url
+from convert.reading.events import Closed, Found, Opened
+from convert.reading.following import follow
+from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
-from convert.storage.sources import check_exists
+from convert.stages.context import Context, Shared
+from convert.storage.sources import check_exists, source_of
 from convert.storage.spill import Sorter
 
 __all__ = ["Finding", "check"]
 
 
+class EngineOptions(TypedDict, total=False):
+    robots: Annotated[Input | None, Option("Flag the URLs that this robots.txt blocks.", "FILE")]
+    engine: Annotated[
+        str | None, Option("Whose limits apply. Default: google.", choices=tuple(ENGINES))
+    ]
+
+
+class CheckOptions(EngineOptions, ReadOptions):
+    pass
+
+
 def check(
     *inputs: Input | Iterable[Input],
-    robots: Input | None = None,
-    engine: str | None = None,
     now: datetime | None = None,
     report: Report | None = None,
-    **options: Unpack[ReadOptions],
+    **options: Unpack[CheckOptions],
 ) -> Generator[Finding]:
     """Every finding, lazily. `report` gets the counts of entries and files."""
-    refuse_unknown(options, ReadOptions)
+    refuse_unknown(options, CheckOptions)
     given = flattened(inputs)
-    for source in given:
-        if not is_url(source):
-            check_exists(source)
-    report = report or Report()
-    rules = ENGINES[one_of(engine or "google", ENGINES, "--engine")]
-    pages = PageRules(report, rules, robots, (now or datetime.now(UTC)).timestamp())
-    files = FileRules(report, rules, options.get("base_url"))
+    for source in (source_of(each) for each in given if not is_url(each)):
+        check_exists(source)
+    engine = ENGINES[one_of(options.get("engine") or "google", ENGINES, "--engine")]
+    pages = PageRules(engine, options.get("robots"), (now or datetime.now(UTC)).timestamp())
     # A file that breaks off is a finding, not the end of the check.
-    return _Checker(
-        report, {**options, "keep_going": True, "strict": False}, pages, files
-    ).findings(given)
+    reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
+    shared = replace(Shared.parse(options, report or Report()), is_strict=False)
+    return _findings(given, reading, shared, engine, pages)
 
 
-class _Checker(Traversal):
-    pedantic = True
+def _findings(
+    inputs: Sequence[Input], reading: ReadSettings, shared: Shared, engine: Engine, pages: PageRules
+) -> Generator[Finding]:
+    heard: list[Problem] = []
+    with shared.started() as context:
+        context = replace(context, reporter=replace(context.reporter, listener=heard.append))
+        with closing(_problems(inputs, reading, engine, pages, context)) as problems:
+            for problem in problems:
+                if problem:
+                    context.reporter.tell(problem)
+                yield from filter(None, map(finding_for, heard))
+                heard.clear()
 
-    def __init__(
-        self, report: Report, options: ReadOptions, pages: PageRules, files: FileRules
-    ) -> None:
-        super().__init__(report, options)
-        self._pages = pages
-        self._files = files
-        self._writer = UrlsetWriter(Job(report, {}))
-        self._sorter = Sorter(options.get("temp_dir"))
-        self._across = AcrossFiles(report, self._sorter)
-        self._waiting: list[Problem] = []
-        report.on_problem = self._waiting.append
 
-    def saw(self, visit: Visit, opened: OpenInput, batch: list[Entry]) -> None:
-        self._writer.records(batch)
-        self._files.add(visit, opened, batch)
-        if not opened.format.is_index:
-            self._pages.add(batch)
-            self._across.add(batch)
+def _problems(
+    inputs: Sequence[Input],
+    reading: ReadSettings,
+    engine: Engine,
+    pages: PageRules,
+    context: Context,
+) -> Generator[Problem | None]:
+    """What the rules find. None is a pause, in which to pass on what the readers have told."""
+    assert catalogue.SITEMAP.writer
+    writer = catalogue.SITEMAP.writer(io.BytesIO(), Shard(), Setup(context.reporter))
+    assert isinstance(writer, Writer)
+    with Sorter(context.temp_dir) as sorter, closing(follow(inputs, reading, context)) as events:
+        across = AcrossFiles(sorter)
+        for event in events:
+            yield None
+            match event:
+                case Opened(visit):
+                    file = FileRules(visit, engine, context.values.base_url)
+                case Found(visit, batch):
+                    faults = [*writer.objections(batch.entries), *file.faults(batch.entries)]
+                    if not visit.is_followed:
+                        batch.settle(None)
+                    if not visit.format.is_index:
+                        faults += pages.faults(batch.entries)
+                        across.add(batch.entries)
+                    yield from _in_order(faults, batch.entries)
+                case Closed():
+                    yield from file.last_faults()
+        yield from pages.last_faults()
+        yield from across.faults()
+        yield None
 
-    def finished(self, visit: Visit, opened: OpenInput) -> None:
-        self._files.finish(visit, opened)
 
-    def findings(self, inputs: list[Input]) -> Generator[Finding]:
-        with self._sorter:
-            for _ in self.batches(inputs):
-                yield from self._drained()
-            self._pages.finish()
-            for _ in self._across.steps():
-                yield from self._drained()
-        yield from self._drained()
-
-    def _drained(self) -> list[Finding]:
-        order = {source: at for at, source in enumerate(p.source for p in reversed(self._waiting))}
-        problems = sorted(self._waiting, key=lambda p: (-order[p.source], p.line or 0))
-        self._waiting.clear()
-        return list(filter(None, map(finding_for, problems)))
+def _in_order(faults: list[tuple[Entry, Problem]], entries: list[Entry]) -> Iterator[Problem]:
+    places = {id(entry): at for at, entry in enumerate(entries)} if faults else {}
+    return (problem for _, problem in sorted(faults, key=lambda fault: places[id(fault[0])]))

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from convert.errors import place
+from convert.errors import Problem, place
 from convert.jobs.check.pages import hreflang_links
 from convert.model.entry import Entry
-from convert.report import Report
 from convert.storage.spill import Sorter
 from convert.values import urls
 
@@ -17,14 +16,13 @@ _LISTED, _LINKS_TO, _SHOULD_LINK_TO = "abc"
 
 
 class AcrossFiles:
-    def __init__(self, report: Report, sorter: Sorter) -> None:
-        self._report = report
+    def __init__(self, sorter: Sorter) -> None:
         self._sorter = sorter
         self._files: dict[str | None, int] = {}
 
-    def add(self, batch: list[Entry]) -> None:
+    def add(self, entries: list[Entry]) -> None:
         items = []
-        for entry in batch:
+        for entry in entries:
             page = urls.normal(entry.loc)
             file = self._files.setdefault(entry.file, len(self._files))
             where = f"{file:07}\0{entry.line or 0:012}"
@@ -34,8 +32,7 @@ class AcrossFiles:
                 items.append(f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}")
         self._sorter.extend(list(map(str.encode, items)))
 
-    def steps(self) -> Iterator[None]:
-        """Reports, and pauses after each finding so that they do not pile up."""
+    def faults(self) -> Iterator[Problem]:
         files = list(self._files)
         items = (item.decode().split("\0") for item in self._sorter)
         for page, group in groupby(items, itemgetter(0)):
@@ -48,12 +45,10 @@ class AcrossFiles:
                     first = where
                 elif kind == _LISTED and first:
                     message = f"{page} is already listed at {place(*first).rstrip(': ')}"
-                    self._report.add("duplicate", message, *where)
-                    yield
+                    yield Problem("duplicate", message, *where)
                 # A page on another host may have its links in a sitemap that we were not given.
                 elif other != linked and (
                     first or (urls.is_web(page) and urls.host(page) == urls.host(other))
                 ):
                     why = "does not link back" if first else "is in no sitemap, so cannot link back"
-                    self._report.add("hreflang-no-return", f"{page} {why} to {other}", *where)
-                    yield
+                    yield Problem("hreflang-no-return", f"{page} {why} to {other}", *where)

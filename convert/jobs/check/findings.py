@@ -2,8 +2,7 @@
 
 from msgspec import Struct
 
-from convert.errors import place
-from convert.problems import Effect, Problem, effect_of
+from convert.errors import Effect, Problem, place
 
 # The codes that only `check` gives. docs/problems.md explains each.
 ERRORS = """
@@ -33,7 +32,7 @@ class Finding(Struct, frozen=True):
 def finding_for(problem: Problem) -> Finding | None:
     if problem.code in WARNINGS or problem.code in _MILD:
         severity = "warning"
-    elif effect_of(problem.code) is Effect.NOTE:
+    elif problem.effect is Effect.NOTE:
         return None
     else:
         severity = "error"

@@ -1,16 +1,16 @@
 """The rules for one entry that no conversion cares about."""
 
 from collections.abc import Iterator
-from contextlib import closing
 
 from convert import limits
-from convert.errors import InputError, quoted
-from convert.formats.opening import OpenInput
-from convert.jobs.check.files import Engine
+from convert.errors import InputError, Problem, quoted
+from convert.formats import catalogue
+from convert.formats.detection import open_document
+from convert.jobs.check.engines import Engine
 from convert.model.entry import Alternate, Entry
 from convert.options import Input
-from convert.report import Report
-from convert.storage.sources import local_source
+from convert.storage.content import Content
+from convert.storage.sources import source_of
 from convert.values import dates, urls
 from convert.values.languages import is_hreflang
 
@@ -27,8 +27,7 @@ def hreflang_links(entry: Entry) -> list[Alternate]:
 
 
 class PageRules:
-    def __init__(self, report: Report, engine: Engine, robots: Input | None, now: float) -> None:
-        self._report = report
+    def __init__(self, engine: Engine, robots: Input | None, now: float) -> None:
         self._engine = engine
         self._now = now
         self._robots = None
@@ -40,22 +39,22 @@ class PageRules:
         self._same_dates = 0
         self._dates_differ = False
 
-    def add(self, batch: list[Entry]) -> None:
-        for entry in batch:
+    def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        for entry in entries:
             for code, message in self._faults(entry):
-                self._report.add(code, message, entry.file, entry.line)
+                yield entry, entry.problem(code, message)
             if entry.lastmod:
                 self._first_dated = self._first_dated or entry
                 self._dates_differ |= entry.lastmod != self._first_dated.lastmod
                 self._same_dates += 1
 
-    def finish(self) -> None:
+    def last_faults(self) -> Iterator[Problem]:
         first = self._first_dated
         if first and not self._dates_differ and self._same_dates >= _FEWEST_FOR_SAME_LASTMOD:
             message = (
                 f"all {self._same_dates:,} dates are {first.lastmod}, so engines will ignore them"
             )
-            self._report.add("same-lastmod", message, first.file, first.line)
+            yield first.problem("same-lastmod", message)
 
     def _faults(self, entry: Entry) -> Iterator[tuple[str, str]]:
         engine = self._engine
@@ -95,14 +94,8 @@ def _hreflang_faults(entry: Entry, links: list[Alternate]) -> Iterator[tuple[str
 
 
 def _text_of(robots: Input) -> str:
-    opened = OpenInput.aside(local_source(robots), {})
-    with closing(opened):
-        head = opened.look(limits.MIB)
-    if error := opened.document.text.failure:
-        opened.blame(error)
-        raise error
-    if head.content and head.content[0].startswith("<"):
-        raise InputError(
-            "this is markup, not a robots.txt", source=opened.source.name, code="unrecognised"
-        )
-    return head.text
+    with Content(source_of(robots)) as content:
+        _, document = open_document(content, named=catalogue.TEXT)
+        if document.head.content and document.head.content[0].startswith("<"):
+            raise InputError("this is markup, not a robots.txt", code="unrecognised")
+        return document.text.take(limits.MIB)[: limits.MIB]

@@ -1,0 +1,13 @@
+"""The commands. Each is a module with a `COMMAND`, whose action returns the exit code."""
+
+from importlib import import_module
+
+from convert.cli.command import Command
+
+# By the word that calls each. Only the one that is called is imported.
+MODULES = {"": "convert", "check": "check", "diff": "diff", "stats": "stats"}
+
+
+def command_named(name: str) -> Command:
+    command: Command = import_module(f"{__name__}.{MODULES[name]}").COMMAND
+    return command

@@ -1,0 +1,90 @@
+"""The command without a name: a conversion, a recompression or a batch."""
+
+from typing import Annotated, Any, TypedDict
+
+from convert import stages
+from convert.cli import options as groups
+from convert.cli.command import CLEAN, FINDINGS, Command
+from convert.cli.inputs import INPUTS, named_or_stdin
+from convert.cli.messages import closing_line, counted, say
+from convert.cli.reporting import reporting, speaking_report
+from convert.errors import OutputError, UsageError
+from convert.jobs.recompress import RecompressOptions
+from convert.jobs.run import RunOptions, parse_job, run_options
+from convert.options import Option, pick
+from convert.report import Report
+from convert.stages.context import Shared
+
+
+class _BatchOptions(TypedDict):
+    out_dir: Annotated[str, Option("Convert each input to its own file here.", "DIR")]
+    jobs: Annotated[int, Option("With --out-dir: inputs at a time. Default: 1.", "N", type=int)]
+
+
+def _convert(inputs: tuple[str, ...], **options: Any) -> int:
+    """Convert between sitemap formats: merge, select, rewrite, dedupe, sort, split and compress,
+    in constant memory. An INPUT is a file, a URL or - (the default) for standard input.
+    """
+    sources, keywords = named_or_stdin(inputs), pick(options, *run_options())
+    output, out_dir, jobs = options["output"], options["out_dir"], options["jobs"]
+    if out_dir and output:
+        raise UsageError("pass --output or --out-dir, not both")
+    if jobs is not None and not out_dir:
+        raise UsageError("--jobs needs --out-dir")
+    shared = Shared.parse(keywords, report := speaking_report())
+    is_whole = True
+    if out_dir:
+        is_whole = _run_batch(sources, keywords, shared, options)
+    else:
+        job = parse_job(output, keywords, shared)
+        with reporting(shared, sources, options) as context:
+            job(sources, context)
+    if not options["quiet"]:
+        say(_recompressed(report) if options["recompress"] else closing_line(report))
+    return CLEAN if is_whole and not report.losses else FINDINGS
+
+
+def _run_batch(
+    sources: list[str], keywords: RunOptions, shared: Shared, options: dict[str, Any]
+) -> bool:
+    """Its outputs are published one by one, so a side file that fails cannot take them back."""
+    from convert.jobs.batch import Batching
+
+    jobs = 1 if options["jobs"] is None else options["jobs"]
+    batching = Batching(sources, options["out_dir"], jobs, keywords, shared)
+    try:
+        with reporting(shared, batching.inputs, options) as context:
+            batching(context)
+    except OutputError as error:
+        if not shared.report.files:
+            raise
+        say(str(error))
+        return False
+    return True
+
+
+def _recompressed(report: Report) -> str:
+    done = [summary for summary in report.inputs if not summary.error]
+    size = sum(summary.bytes or 0 for summary in done)
+    failed = f", {counted(report.failed_inputs, 'failed input')}" if report.failed_inputs else ""
+    return f"{counted(len(done), 'file')} recompressed, {size:,} bytes inside{failed}"
+
+
+COMMAND = Command(
+    _convert,
+    INPUTS,
+    [
+        *groups.READING,
+        *groups.WRITING,
+        *groups.of_stages(stages.STAGES),
+        ("Whole files", [RecompressOptions, _BatchOptions]),
+        groups.PROBLEMS,
+    ],
+    """
+sitemap-convert samples/shop/sitemap_index.xml -o urls.csv --with-source
+sitemap-convert samples/pages.xml samples/blog.rss --dedupe -o public/sitemap.xml.gz
+sitemap-convert samples/crawl.csv --where Indexability=Indexable -t txt | head
+sitemap-convert samples/pages.xml --sort lastmod --reverse --limit 50 -o feed.atom
+sitemap-convert samples/shop --out-dir converted -t csv --jobs 2
+""",
+)

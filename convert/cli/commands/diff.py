@@ -1,0 +1,47 @@
+"""sitemap-convert diff"""
+
+from typing import Any
+
+import click
+
+import convert
+from convert import stages
+from convert.cli import options as groups
+from convert.cli.command import CLEAN, FINDINGS, Command
+from convert.cli.messages import closing_line, counted, say
+from convert.cli.reporting import reporting, speaking_report
+from convert.jobs.diff import StatusOptions, diff_options
+from convert.options import pick
+from convert.stages.context import Shared
+from convert.stages.stage import InDiff
+from convert.writing.output import write_stream
+from convert.writing.settings import WriteOptions, WriteSettings
+
+
+def _diff(old: str, new: str, **options: Any) -> int:
+    """Write the entries that were added, removed or changed between OLD and NEW, in any formats.
+    Rewrite options apply to OLD first. Exits 3 if there are any.
+    """
+    report, keywords = speaking_report(), pick(options, WriteOptions)
+    changes = convert.diff(old, new, report=report, **pick(options, *diff_options()))
+    shared = Shared.parse(keywords, report)
+    writing = WriteSettings.parse(options["output"], keywords, shared.values)
+    with reporting(shared, [old, new], options) as context:
+        write_stream(changes, writing, context)
+    if not options["quiet"]:
+        say(f"{closing_line(report)}, {counted(report.differences, 'difference')}")
+    return FINDINGS if report.differences or report.losses else CLEAN
+
+
+COMMAND = Command(
+    _diff,
+    [click.Argument([name], type=groups.PATH) for name in ("old", "new")],
+    [
+        ("Diff", [StatusOptions]),
+        *groups.READING,
+        *groups.WRITING,
+        *groups.of_stages(stages.in_diff(*InDiff)),
+        groups.PROBLEMS,
+    ],
+    "sitemap-convert diff samples/pages.xml samples/blog.rss --only added -o new.xml",
+)

@@ -1,0 +1,45 @@
+"""sitemap-convert stats"""
+
+from typing import Annotated, Any, TypedDict
+
+import convert
+from convert.cli import options as groups
+from convert.cli.command import CLEAN, FINDINGS, Command
+from convert.cli.inputs import INPUTS, named_or_stdin
+from convert.cli.reporting import reporting, speaking_report
+from convert.options import Option, pick
+from convert.reading.settings import ReadOptions
+from convert.report import to_json
+from convert.stages.context import Shared
+from convert.storage.targets import Direct
+
+
+class _ShowOptions(TypedDict):
+    json: Annotated[bool, Option("One JSON object instead of tables.")]
+
+
+def _stats(inputs: tuple[str, ...], **options: Any) -> int:
+    """Show what is in sitemaps: entries, files, duplicates, hosts, sections, fields and dates."""
+    sources, keywords, report = (
+        named_or_stdin(inputs),
+        pick(options, ReadOptions),
+        speaking_report(),
+    )
+    with reporting(Shared.parse(keywords, report), sources, options):
+        stats = convert.stats(sources, report=report, **keywords)
+    if options["json"]:
+        shown = to_json(stats) + b"\n"
+    else:
+        from convert.cli.commands.stats_table import rendered
+
+        shown = rendered(stats).encode()
+    Direct.open(None).write(shown)
+    return FINDINGS if report.losses else CLEAN
+
+
+COMMAND = Command(
+    _stats,
+    INPUTS,
+    [("Stats", [_ShowOptions]), *groups.READING, groups.PROBLEMS],
+    "sitemap-convert stats samples/shop/sitemap_index.xml",
+)

@@ -1,0 +1,91 @@
+"""Tells a table from a list of URLs, and finds its delimiter."""
+
+import re
+from functools import lru_cache
+
+from convert.formats.delimited.cells import value_of
+from convert.formats.delimited.rows import NO_DELIMITER, cell_reader
+from convert.formats.head import SAMPLE_LINES, Head
+from convert.formats.tables.header import find_header, names_url
+from convert.formats.tables.layout import Layout
+from convert.formats.tables.sample import Row, inferred_field, is_filler, usual_width
+from convert.model import names
+from convert.values import urls
+
+_DELIMITERS = ",;\t|"
+_TABLE_SUFFIXES = (".csv", ".tsv")
+
+
+def delimiter_of(head: Head) -> str | None:
+    """None unless this is a table rather than a list of URLs."""
+    if not head.content or head.content[0].startswith("<"):
+        return None
+    if not (found := find_layout(head, None, is_table=head.suffix in _TABLE_SUFFIXES)):
+        return None
+    delimiter, layout = found
+    is_table = (
+        delimiter != NO_DELIMITER
+        or (layout.header and names.url_names(layout.header.cells))
+        or head.suffix in _TABLE_SUFFIXES
+        or all(line.startswith('"') for line in head.content)
+    )
+    return delimiter if is_table else None
+
+
+@lru_cache(maxsize=1)
+def find_layout(head: Head, url_column: str | None, *, is_table: bool) -> tuple[str, Layout] | None:
+    """`url_column` is the user's name for the URL's column; `is_table`, that a table is meant."""
+    lines, delimiters = head.lines, _DELIMITERS
+    if lines and (declared := re.match(r'(?i)"?sep=([^"\r\n])', lines[0])):
+        lines, delimiters = ["\n", *lines[1:]], declared[1]
+    possible = (
+        (delimiter, layout)
+        for delimiter in (*delimiters, NO_DELIMITER)
+        if (layout := find_header(_sample(lines, delimiter), url_column))
+        and _is_possible(delimiter, layout, head, is_table)
+    )
+    return max(possible, key=lambda found: _merit(url_column, *found), default=None)
+
+
+def _sample(lines: list[str], delimiter: str) -> list[Row]:
+    rows: list[Row] = []
+    reader = cell_reader(lines, delimiter, strict=False)
+    start = 1
+    for written in reader:
+        if not is_filler(cells := list(map(value_of, written))):
+            rows.append(Row(start, reader.line_num + 1, cells))
+        if len(rows) == SAMPLE_LINES:
+            break
+        start = reader.line_num + 1
+    return rows
+
+
+def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
+    """Whether the delimiter parts cells. If it is part of the URLs, it would cut them in two."""
+    if mark == NO_DELIMITER:
+        return True
+    if layout.header:
+        is_title = not names.url_names(layout.header.cells) and usual_width(layout.rows) == 1
+        return len(layout.header.cells) > 1 and not is_title
+    if layout.width < 2:
+        return False
+    is_quoted = any(f'{mark}"' in line or f'"{mark}' in line for line in head.content)
+    if mark == "\t" or is_quoted or not urls.looks_like_url(layout.rows[0].cells[0]):
+        return True
+    is_even = all(len(row.cells) == layout.width for row in layout.rows)
+    columns = [cells for at in range(1, layout.width) if (cells := layout.column(at))]
+    fields = set(map(inferred_field, columns)) - {None}
+    if is_table:
+        return is_even or bool(fields)
+    # A date after a comma is hardly part of a URL. A number, words or a URL may be.
+    is_likely = fields or any(
+        urls.is_web(cell) or " " in cell for cells in columns for cell in cells
+    )
+    return is_even and bool(fields - {"priority"} or (is_likely and head.suffix != ".txt"))
+
+
+def _merit(url_column: str | None, delimiter: str, layout: Layout) -> tuple[bool, bool, float, int]:
+    is_named = layout.header is not None and names_url(layout.header, url_column)
+    width = len(layout.header.cells) if layout.header else usual_width(layout.rows)
+    evenness = sum(len(row.cells) == width for row in layout.rows) / (len(layout.rows) or 1)
+    return is_named, delimiter != NO_DELIMITER, evenness, width

@@ -1,0 +1,109 @@
+"""Lines to rows. A stray quote costs its own line, not the lines that it would swallow."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec, module_from_spec
+from typing import Any
+
+from convert import limits
+from convert.errors import CutOffError, record_too_large
+from convert.formats.tables.layout import BrokenLine, Rows
+
+# For a table of one column, whose cells may hold any of the real delimiters.
+NO_DELIMITER = "\x1f"
+
+
+def _own_csv() -> Any:
+    """The limit on a cell's size belongs to the module, so the host program's must not be used."""
+    spec = find_spec("_csv")
+    assert spec
+    assert spec.loader
+    spec.loader.exec_module(module := module_from_spec(spec))
+    module.field_size_limit(2 * limits.RECORD_SIZE)
+    return module
+
+
+csv = _own_csv()
+
+
+def cell_reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+class RowReader:
+    def __init__(self, lots: Iterator[tuple[int, list[str]]], delimiter: str) -> None:
+        self._lots = lots
+        self._delimiter = delimiter
+        self._waiting: deque[str] = deque()
+        self._row_lines: list[str] = []
+        self._row_size = 0
+        self._line = 1
+        self._ran_out = False
+
+    def __iter__(self) -> Iterator[Rows | BrokenLine]:
+        for first, lines in self._lots:
+            if _is_ended(lines[-1]) and (rows := self._one_a_line(lines)):
+                yield Rows(range(first, first + len(lines)), rows)
+            else:
+                self._line = first
+                self._waiting += lines
+                yield from self._one_by_one()
+
+    def _one_a_line(self, lines: list[str]) -> list[list[str]] | None:
+        text = "".join(lines)
+        if '"' not in text and " " not in text:
+            return [line.rstrip("\r\n").split(self._delimiter) for line in lines]
+        try:
+            rows = list(cell_reader(lines, self._delimiter))
+        except csv.Error:
+            return None
+        return rows if len(rows) == len(lines) else None
+
+    def _one_by_one(self) -> Iterator[Rows | BrokenLine]:
+        """Until a row ends where a lot of lines does."""
+        reader = cell_reader(self._feed(), self._delimiter)
+        while self._waiting:
+            self._row_lines, self._row_size = [], 0
+            try:
+                yield Rows([self._line], [next(reader)], not _is_ended(self._row_lines[-1]))
+                self._line += len(self._row_lines)
+            except csv.Error:
+                if self._ran_out:
+                    raise CutOffError(
+                        "the table ends before the quote that opens here is closed", line=self._line
+                    ) from None
+                text = self._row_lines[0]
+                is_paired = text.count('"') % 2 == 0
+                yield (
+                    Rows([self._line], [self._loose_cells(text)], not _is_ended(text))
+                    if is_paired
+                    else BrokenLine(self._line, text)
+                )
+                self._waiting.extendleft(reversed(self._row_lines[1:]))
+                self._line += 1
+                reader = cell_reader(self._feed(), self._delimiter)
+
+    def _loose_cells(self, line: str) -> list[str]:
+        """For spaces after a closing quote, and for quotes that are only text: "Best" teas."""
+        mark = re.escape(self._delimiter)
+        cell = rf'{mark}(?: *+"((?:[^"]++|"")*+)" *+(?={mark}|\Z)|([^{mark}]*+))'
+        found = re.findall(cell, self._delimiter + line.rstrip("\r\n"))
+        return [quoted.replace('""', '"') or bare for quoted, bare in found]
+
+    def _feed(self) -> Iterator[str]:
+        while True:
+            while not self._waiting:
+                if (lot := next(self._lots, None)) is None:
+                    self._ran_out = True
+                    return
+                self._waiting += lot[1]
+            self._row_lines.append(line := self._waiting.popleft())
+            self._row_size += len(line)
+            if self._row_size > limits.RECORD_SIZE:
+                raise record_too_large(self._line)
+            yield line
+
+
+def _is_ended(line: str) -> bool:
+    return line.endswith(("\n", "\r"))

@@ -1,0 +1,127 @@
+"""Tells an input's format from its first bytes, and opens it as a document."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from typing import NamedTuple
+
+from convert import limits
+from convert.errors import InputError, quoted
+from convert.formats import catalogue
+from convert.formats.document import Document, DocumentSettings
+from convert.formats.format import Format
+from convert.formats.head import SAMPLE_LINES, Head
+from convert.formats.markup.sniffing import what_else
+from convert.model.entry import Entry
+from convert.storage.chunks import Chunks
+from convert.storage.content import Content
+from convert.storage.decoding import Decoder
+from convert.storage.sources import Source
+
+# Most formats show at once. A table needs a sample of rows, and a root element may stand behind a
+# long comment or much junk.
+_FIRST_SIZE = 8 * 1024
+_SAMPLE_SIZE = 64 * 1024
+_LAST_SIZE = limits.MIB
+_NO_SETTINGS = DocumentSettings()
+
+
+class Opened(NamedTuple):
+    format: Format
+    document: Document
+
+    def pieces(self) -> Iterator[Iterable[Entry]]:
+        assert self.format.reader
+        yield from self.format.reader(self.document)
+        self.document.finish()
+
+    def entries(self) -> Iterator[Entry]:
+        """For a file that is only consulted: its problems are nobody's, nor is its end."""
+        with suppress(InputError):
+            for entry in chain.from_iterable(self.pieces()):
+                self.document.backlog.take()
+                yield entry
+
+
+def open_document(
+    content: Content,
+    settings: DocumentSettings = _NO_SETTINGS,
+    *,
+    named: Format | None = None,
+    otherwise: Format | None = None,
+) -> Opened:
+    if named:
+        head = _sample(content, settings)
+        format = _sniff(head, filter(None, [named.for_sitemaps])) or named
+    else:
+        found, head = _detect(content, settings)
+        if not (found := found or otherwise):
+            raise content.bytes.failure or _unrecognised(head)
+        format = found
+    if head.is_whole and not head.content and not format.may_be_blank:
+        raise _unrecognised(head)
+    return _opened(format, content, head, settings)
+
+
+@contextmanager
+def consulted(source: Source, among: Iterable[Format]) -> Iterator[Opened | None]:
+    """A file that the run looks at and does not convert, if it is of one of these formats."""
+    with Content(source) as content:
+        head = _look(content, _NO_SETTINGS, _SAMPLE_SIZE)
+        format = _sniff(head, among)
+        yield _opened(format, content, head, _NO_SETTINGS) if format else None
+
+
+def _opened(format: Format, content: Content, head: Head, settings: DocumentSettings) -> Opened:
+    decoder = _decoder(content.source, settings, may_guess=not format.is_unicode)
+    return Opened(format, Document(content, head, decoder, settings))
+
+
+def _decoder(source: Source, settings: DocumentSettings, *, may_guess: bool = True) -> Decoder:
+    return Decoder(source.encoding or settings.encoding, source.charset, may_guess=may_guess)
+
+
+def _detect(content: Content, settings: DocumentSettings) -> tuple[Format | None, Head]:
+    head = _look(content, settings, _FIRST_SIZE)
+    if format := _sniff(head, catalogue.CERTAIN):
+        return format, head
+    head = _sample(content, settings)
+    if (format := _sniff(head, catalogue.registry())) or head.is_whole:
+        return format, head
+    head = _look(content, settings, _LAST_SIZE)
+    return _sniff(head, catalogue.registry()), head
+
+
+def _sample(content: Content, settings: DocumentSettings) -> Head:
+    """No more than a sample needs, so that a slow pipe is not waited for."""
+    size = _FIRST_SIZE
+    while size < _SAMPLE_SIZE and content.bytes.peek(size).count(b"\n", 0, size) <= SAMPLE_LINES:
+        size *= 2
+    return _look(content, settings, size)
+
+
+def _look(content: Content, settings: DocumentSettings, size: int) -> Head:
+    data = content.bytes.peek(size)[:size]
+    text = "".join(_decoder(content.source, settings).decode(Chunks([data], b"")))
+    is_whole = len(data) < size and not content.bytes.failure
+    return Head(data, text, catalogue.suffix_of(content.source.name), is_whole=is_whole)
+
+
+def _sniff(head: Head, among: Iterable[Format]) -> Format | None:
+    possible = (format for format in among if format.is_binary or not head.is_binary)
+    return next((format for format in possible if format.sniffer and format.sniffer(head)), None)
+
+
+def _unrecognised(head: Head) -> InputError:
+    if not head.content:
+        message = "the input is empty; if an empty list is meant, pass -f jsonl"
+    elif head.is_binary:
+        message = "the input is binary; if it is UTF-16 or UTF-32 text, pass --encoding"
+        if head.text.startswith("PK"):
+            message = "this is a zip archive or a workbook; unpack it, or save the sheet as CSV"
+    else:
+        message = what_else(head) or (
+            f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 40)}; "
+            "name the format with -f"
+        )
+    return InputError(message, line=1, code="unrecognised")

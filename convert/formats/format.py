@@ -1,0 +1,72 @@
+"""A format is one row: help, detection, loss reports and the shared tests all derive from it."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from convert.formats.document import Reader
+from convert.formats.encoder import Capacity, Encoder, Setup, Shard
+from convert.formats.head import Head
+from convert.model.entry import Entry
+from convert.report import Writable
+
+
+class Format(Struct, frozen=True, kw_only=True):
+    name: str
+    suffixes: tuple[str, ...] = ()
+    # Whole names that are this format's, whatever their suffix.
+    file_names: tuple[str, ...] = ()
+    sniffer: Callable[[Head], bool] | None = None
+    reader: Reader | None = None
+    writer: Callable[[Writable, Shard, Setup], Encoder] | None = None
+    # The entry fields that it holds; `source` too, if it can.
+    fields: tuple[str, ...] = ("loc",)
+
+    # It is not text, so its sniffer looks at `head.data`.
+    is_binary: bool = False
+    # Its specification allows no other encoding than Unicode's.
+    is_unicode: bool = False
+    # Its entries are other sitemaps.
+    is_index: bool = False
+    # A site speaks through it, for sitemaps on any host.
+    vouches: bool = False
+    # What search engines take it for. The protocol's limits then apply, and an empty one does harm.
+    published_as: Literal["sitemap", "index", "feed", "list"] | None = None
+    # What stands once in each record, as a rule, for counting them without reading them.
+    record_mark: bytes | None = None
+    # Each key of `extra` can be a column.
+    is_table: bool = False
+    # No entries is no bytes.
+    may_be_blank: bool = False
+    # What a file holds unless the user says otherwise.
+    capacity: Capacity = Capacity()
+    # The format of the file that lists its shards, under the output's own name.
+    index: "Format | None" = None
+    # Shards link to each other by file name, and need no base URL.
+    links_locally: bool = False
+    # For a writer that must see everything first.
+    needs_newest: bool = False
+    sort_key: Callable[[Entry], bytes] | None = None
+
+    @property
+    def for_sitemaps(self) -> "Format | None":
+        """The form that it takes when its entries are sitemaps: to its users, an index is XML."""
+        return self.index if self.index and self.index.is_index else None
+
+
+class Later(Struct, frozen=True):
+    """A function or a class that is imported when it is called, so that a row costs little."""
+
+    module: str
+    name: str
+
+    def __call__(self, *arguments: Any) -> Any:
+        return _load(self.module, self.name)(*arguments)
+
+
+@cache
+def _load(module: str, name: str) -> Any:
+    return getattr(import_module(module), name)

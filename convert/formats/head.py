@@ -1,0 +1,48 @@
+"""The start of an input, by which its format and its layout are told."""
+
+import io
+from functools import cached_property
+
+from convert.values.text import trim
+
+SAMPLE_LINES = 60
+
+
+class Head:
+    """`suffix` only settles a tie. Its size never depends on how the input arrived."""
+
+    def __init__(self, data: bytes, text: str, suffix: str, *, is_whole: bool) -> None:
+        self.data = data
+        self.text = text
+        self.suffix = suffix
+        self.is_whole = is_whole
+
+    @property
+    def is_binary(self) -> bool:
+        """A stray NUL does not make it so."""
+        start = self.text[:100]
+        return start.count("\0") * 10 > len(start) or start.startswith("PK\3\4")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The first whole lines with their ends, or the start of a very long first one."""
+        lines = split_lines(self.text)
+        if len(lines) > 1 and not self.is_whole:
+            lines.pop()
+        return lines
+
+    @cached_property
+    def content(self) -> list[str]:
+        """The first lines that are neither empty nor comments, trimmed."""
+        found = (text for line in self.lines if not is_comment(text := trim(line)))
+        return [text for text, _ in zip(found, range(SAMPLE_LINES), strict=False)]
+
+
+def is_comment(line: str) -> bool:
+    """For a trimmed line. Code fences come along when a list is copied from a page."""
+    return not line or line.startswith(("#", "// ", "```"))
+
+
+def split_lines(text: str) -> list[str]:
+    # Not str.splitlines, which also splits at characters that URLs and titles may hold.
+    return io.StringIO(text, newline="").readlines()

@@ -1,0 +1,111 @@
+"""Turns the rows of a table into records."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from convert.errors import quoted
+from convert.formats.document import Document
+from convert.formats.tables.columns import assign_columns
+from convert.formats.tables.layout import BrokenLine, Rows, Table
+from convert.formats.tables.sample import is_filler
+from convert.model.entry import CORE_FIELDS, NESTED_FIELDS, Entry
+from convert.values import urls
+
+
+def entries_of(table: Table, document: Document) -> Iterator[Iterable[Entry]]:
+    records = _Records(table, document)
+    for rows in table.rows:
+        if isinstance(rows, BrokenLine):
+            message = "the quotes in this row do not pair up"
+            document.leave_out("broken-record", message, rows.line, rows.text)
+            yield ()
+        else:
+            yield records.plain_entries(rows) or records.entries(rows)
+
+
+class _Records:
+    def __init__(self, table: Table, document: Document) -> None:
+        layout = table.layout
+        self._document = document
+        self._clean = table.clean
+        document.columns = assign_columns(layout, document)
+        self._columns = list(document.columns.items())
+        self._places = {field: at for at, (_, field) in enumerate(self._columns) if field}
+        document.bare_words = not any(map(urls.is_web, layout.column(self._places["loc"])))
+        self._header = layout.header.cells if layout.header else None
+        self._fewest_cells = len(self._header or ())
+        self._has_short_rows = False
+
+    def plain_entries(self, rows: Rows) -> list[Entry] | None:
+        """For rows that hold nothing but the four core fields, and those right."""
+        if set(map(len, rows.cells)) != {len(self._columns)}:
+            return None
+        columns = list(zip(*rows.cells, strict=True))
+        for (_, field), cells in zip(self._columns, columns, strict=True):
+            if field not in CORE_FIELDS and any(cells):
+                return None
+        absent = ("",) * len(rows.cells)
+        core = (
+            columns[self._places[name]] if name in self._places else absent for name in CORE_FIELDS
+        )
+        return self._document.plain_entries(rows.lines, *core)
+
+    def entries(self, rows: Rows) -> Iterator[Entry]:
+        for line, written in zip(rows.lines, rows.cells, strict=True):
+            cells = list(map(self._clean, written))
+            if self._is_filler(cells, line) or not self._fits(cells, line, rows.may_be_cut):
+                continue
+            if entry := self._document.entry(self._record(cells), line):
+                yield entry
+
+    def _is_filler(self, cells: list[str], line: int) -> bool:
+        """A row of data may start with #, as an order number does."""
+        is_data = self._places["loc"] > 0 and len(cells) == len(self._columns)
+        if not any(cells) or is_data or not is_filler(cells):
+            return not any(cells)
+        self._document.problem("skipped-text", f"{quoted(cells[0], 40)} is a comment", line)
+        return True
+
+    def _fits(self, cells: list[str], line: int, may_be_cut: bool) -> bool:
+        if cells == self._header:
+            self._document.problem("skipped-text", "the header is repeated here", line)
+            return False
+        counts = f"cells for {len(cells)} columns, not {len(self._columns)}"
+        if len(cells) > len(self._columns):
+            # Any of its cells may be half a value, the URL too.
+            message = f"{counts}; is a separator inside a value not quoted?"
+            self._document.leave_out("broken-record", message, line, cells)
+            return False
+        if len(cells) < self._fewest_cells:
+            if may_be_cut and not self._has_short_rows:
+                message = f"the last row has no line end, and {counts}; is the file cut off?"
+                self._document.leave_out("broken-record", message, line, cells)
+                return False
+            self._has_short_rows = True
+            self._document.problem("short-row", f"{counts}; the rest are taken as empty", line)
+        return True
+
+    def _record(self, cells: list[str]) -> dict[str, Any]:
+        record: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for (name, field), cell in zip(self._columns, cells, strict=False):
+            if cell and field:
+                record[field] = _nested(cell) if field in NESTED_FIELDS else cell
+            elif cell:
+                own[name] = cell
+        stored = record.pop("extra", None)
+        if isinstance(stored, dict) and own.keys().isdisjoint(stored):
+            own |= stored
+        elif stored is not None:
+            own["extra"] = stored
+        return record | {"extra": own} if own else record
+
+
+def _nested(cell: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        if cell.startswith(("[", "{")):
+            return msgspec.json.decode(cell)
+    return cell

@@ -1,0 +1,109 @@
+"""One input's conversion, in a form that can be sent to another process or machine."""
+
+import os
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from convert.errors import ConvertError
+from convert.jobs.batch import indexes
+from convert.jobs.batch.pool import Stopped
+from convert.jobs.run import Conversion, parse_job, run_options
+from convert.options import declared
+from convert.reading.arguments import is_url
+from convert.report import InputSummary, Report
+from convert.stages.context import Shared
+from convert.storage.stores import locate
+from convert.storage.targets import writing_to
+from convert.values import urls
+
+
+class Task(Struct, frozen=True):
+    """It holds the public keywords, since settings cannot be pickled. A worker parses them."""
+
+    source: str
+    output: str
+    options: dict[str, Any]
+    folder: str  # What relative paths are relative to.
+    neighbours: frozenset[str] = frozenset()
+    is_watched: bool = True
+    rejects: Path | None = None
+    # For an index, once its children are done.
+    relisting: indexes.Relisting | None = None
+
+
+class Outcome(Struct):
+    report: Report
+    error: ConvertError | None = None
+    # It is an index, and was put off until these are done.
+    children: list[str] | None = None
+
+
+def perform(task: Task) -> Outcome:
+    report, error = Report(), None
+    name = urls.without_credentials(task.source)
+    try:
+        with ExitStack() as stack:
+            if task.rejects:
+                with writing_to(task.rejects):
+                    report.rejects = stack.enter_context(task.rejects.open("wb"))
+            _convert(_anchored(task), report)
+    except indexes.PutOff as found:
+        return Outcome(Report(), children=found.children)
+    except ConvertError as failure:
+        error = failure.with_traceback(None)
+        error.source = error.source or name
+        report.count(error.problem)
+        report.failed_inputs = 1
+    except Stopped:
+        os._exit(1)
+    summary = report.inputs[0] if report.inputs else InputSummary(name)
+    summary.outputs, report.inputs, report.rejects = tuple(report.files), [summary], None
+    if error:
+        summary.fail(error)
+    return Outcome(report, error)
+
+
+def _anchored(task: Task) -> Task:
+    """A worker may have another working folder."""
+    if os.getcwd() == task.folder:
+        return task
+
+    def anchored(path: Any) -> Any:
+        is_name = isinstance(path, str | os.PathLike) and "://" not in os.fspath(path)
+        return os.path.join(task.folder, path) if is_name else path
+
+    known = declared(*run_options())
+    options = {
+        name: anchored(value) if known[name].is_path else value
+        for name, value in task.options.items()
+    }
+    return replace(
+        task, source=anchored(task.source), output=anchored(task.output), options=options
+    )
+
+
+def _convert(task: Task, report: Report) -> None:
+    options: Any = task.relisting.options(task.options) if task.relisting else task.options
+    shared = replace(Shared.parse(options, report), is_watched=task.is_watched)
+    job = parse_job(task.output, options, shared)
+    # A pipe cannot be read again, and has no children beside it.
+    may_put_off = not task.relisting and (
+        is_url(task.source) or locate(task.source).can_be_read_twice()
+    )
+    with shared.started() as context:
+        if task.relisting:
+            task.relisting.check(task.source, task.options, context)
+        if not isinstance(job, Conversion):
+            if may_put_off and not is_url(task.source):
+                indexes.put_off_file(task.source)
+            job([task.source], context)
+            return
+        first = [indexes.put_off] * may_put_off
+        first += [partial(indexes.relisted, task.relisting)] if task.relisting else []
+        job = replace(job, reading=replace(job.reading, follows=False), steps=first + job.steps)
+        job([task.source], context, task.neighbours)

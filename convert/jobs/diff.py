@@ -1,0 +1,58 @@
+"""What was added, removed or changed between two sides."""
+
+from functools import partial
+from typing import Annotated, Any, TypedDict, Unpack
+
+from convert import stages
+from convert.options import Input, Option, Strings, comma_list, is_input, one_of, refuse_unknown
+from convert.reading import stream_of
+from convert.reading.arguments import refuse_stdin_twice
+from convert.reading.settings import ReadOptions, ReadSettings
+from convert.report import Report
+from convert.stages.comparing import STATUSES, compare
+from convert.stages.context import Shared
+from convert.stages.given import Entries, as_stream
+from convert.stages.stage import InDiff
+from convert.stages.stream import EntryStream
+
+
+class StatusOptions(TypedDict, total=False):
+    only: Annotated[
+        Strings, Option(f"Write only {', '.join(STATUSES)}.", "STATUS", is_repeatable=True)
+    ]
+
+
+class DiffOptions(StatusOptions, ReadOptions, stages.DiffStageOptions):
+    pass
+
+
+def diff_options() -> list[type]:
+    return [DiffOptions, *(stage.options for stage in stages.in_diff(*InDiff))]
+
+
+def diff(
+    old: Input | Entries,
+    new: Input | Entries,
+    *,
+    report: Report | None = None,
+    **options: Unpack[DiffOptions],
+) -> EntryStream:
+    """The entries that were added, removed or changed, each with its `status`.
+
+    Both sides are selected from, and then `old` alone is rewritten.
+    """
+    refuse_unknown(options, *diff_options())
+    refuse_stdin_twice([old, new])
+    wanted = frozenset(one_of(name, STATUSES, "--only") for name in comma_list(options.get("only")))
+    reading, own = ReadSettings.parse(options), Shared.parse(options, report)
+
+    def side(given: Any, *places: InDiff) -> EntryStream:
+        stream = stream_of([given], reading, own) if is_input(given) else as_stream(given, own)
+        steps = stages.parse_steps(stages.in_diff(*places), options, own.values)
+        return stages.staged(stream, steps, own)
+
+    before, after = side(old, InDiff.BOTH, InDiff.OLD), side(new, InDiff.BOTH)
+    shared = own.inheriting(after.shared.inheriting(before.shared))
+    produce = partial(compare, before, after, wanted or frozenset(STATUSES))
+    steps = stages.parse_steps(stages.in_diff(InDiff.RESULT), options, own.values)
+    return stages.staged(EntryStream(produce, shared, before, after), steps, shared)

@@ -1,0 +1,88 @@
+"""Entries travel in batches, which carry all that is known of where they came from."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from convert.model import names
+from convert.model.entry import FIELDS, Entry
+
+# A table's columns in their order, each with the field that it fills or None.
+Columns: TypeAlias = Mapping[str, str | None]
+
+BATCH_WEIGHT = 500
+
+
+class Facts(Struct, frozen=True):
+    """About the source of a batch; after sorting and the like, about all sources."""
+
+    tables: tuple[Columns, ...] = ()
+    fields: frozenset[str] = frozenset()  # What its format can hold.
+    dropped: frozenset[str] = frozenset()  # The names that the user dropped.
+    lists_pages: bool = False
+    lists_sitemaps: bool = False
+    is_diff: bool = False
+    is_last: bool = True  # No other input follows.
+
+    def __or__(self, later: "Facts") -> "Facts":
+        return Facts(
+            self.tables + tuple(table for table in later.tables if table not in self.tables),
+            self.fields | later.fields,
+            self.dropped | later.dropped,
+            self.lists_pages or later.lists_pages,
+            self.lists_sitemaps or later.lists_sitemaps,
+            self.is_diff or later.is_diff,
+            later.is_last,
+        )
+
+    def column(self, name: str) -> tuple[str, str | None] | None:
+        """The column that a user means by `name`, and the field that it fills."""
+        for table in self.tables:
+            if (found := names.find(name, list(table))) is not None:
+                return found, table[found]
+        return None
+
+    def field_for(self, name: str) -> str | None:
+        """The entry field that a user means by `name`; None for a key of `extra`."""
+        if name in (*FIELDS, "source"):
+            return name
+        column = self.column(name)
+        field = column[1] if column else names.field_named(name)
+        return None if field in names.FLAT else field
+
+    def key_for(self, name: str) -> str:
+        """The key of `extra` that a user means by `name`."""
+        column = self.column(name)
+        return column[0] if column else name
+
+
+# Puts a batch on the books: its counts, its lesser problems and its redirects. The last to take the
+# batch calls it, with None, or with the number of its entries after which the run stops. What lies
+# past them then never counts, wherever the batch happened to end.
+Settle: TypeAlias = Callable[[int | None], None]
+
+
+class Batch(Struct, gc=False):
+    entries: list[Entry]  # There may be none.
+    facts: Facts
+    settle: Settle = lambda stop: None
+
+
+Batches: TypeAlias = Generator[Batch]
+
+
+def weight(entry: Entry) -> int:
+    return 1 + len(entry.images) + len(entry.videos) + len(entry.alternates)
+
+
+def in_lots(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """Of about one weight, however many parts their entries have."""
+    lot: list[Entry] = []
+    load = 0
+    for entry in entries:
+        lot.append(entry)
+        if (load := load + weight(entry)) >= BATCH_WEIGHT:
+            yield lot
+            lot, load = [], 0
+    yield lot

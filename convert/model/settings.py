@@ -1,0 +1,46 @@
+"""The settings by which values are read."""
+
+from datetime import date, tzinfo
+from typing import Annotated, Self, TypedDict
+
+from msgspec import Struct
+
+from convert.options import Option, one_of
+from convert.values import dates, urls
+
+
+class ValueOptions(TypedDict, total=False):
+    base_url: Annotated[
+        str | None, Option("The site's address, for relative URLs and an index.", "URL")
+    ]
+    date_order: Annotated[str | None, Option("How to read 03/05/2024.", choices=dates.ORDERS)]
+    timezone: Annotated[str | None, Option("The zone of times that have none.", "ZONE")]
+
+
+class ValueSettings(Struct, frozen=True):
+    base_url: str | None = None
+    date_order: str | None = None
+    zone: tzinfo | None = None
+
+    @classmethod
+    def parse(cls, options: ValueOptions) -> Self:
+        order = options.get("date_order")
+        return cls(
+            urls.folder(options.get("base_url"), "--base-url"),
+            order and one_of(order, dates.ORDERS, "--date-order"),
+            dates.zone(options.get("timezone")),
+        )
+
+    def or_else(self, other: Self) -> Self:
+        return type(self)(
+            self.base_url or other.base_url,
+            self.date_order or other.date_order,
+            self.zone or other.zone,
+        )
+
+    def zoned(self, iso: str) -> str:
+        return dates.in_zone(iso, self.zone) if self.zone else iso
+
+    def option_date(self, value: str | date | None, option: str) -> str | None:
+        """An option's date is read as an input's is."""
+        return self.zoned(dates.from_option(value, option, self.date_order)) if value else None

@@ -1,0 +1,61 @@
+"""The settings for reading."""
+
+import re
+from typing import Annotated, Self, TypedDict
+
+from msgspec import Struct
+
+from convert.formats import Format, catalogue
+from convert.model import names
+from convert.options import Option, Pairs, pairs, regex
+from convert.stages.context import LossOptions, SharedOptions
+from convert.storage.decoding import known_encoding
+from convert.storage.http.settings import NetworkOptions, NetworkSettings
+
+
+class InputOptions(TypedDict, total=False):
+    from_: Annotated[
+        str | None,
+        Option(
+            "Input format. Default: told by content.",
+            "FORMAT",
+            short="-f",
+            suggestions=lambda: catalogue.names("reader"),
+        ),
+    ]
+    encoding: Annotated[str | None, Option("Input encoding. Default: told by content.", "NAME")]
+    column: Annotated[
+        Pairs, Option("Read a column or JSON key as a field.", "FIELD=NAME", is_repeatable=True)
+    ]
+    no_follow: Annotated[bool, Option("Read an index's own entries, not its children's.")]
+    children: Annotated[str | None, Option("Read only the children whose URL matches.", "REGEX")]
+
+
+class ReadOptions(InputOptions, NetworkOptions, LossOptions, SharedOptions):
+    pass
+
+
+class ReadSettings(Struct, frozen=True):
+    format: Format | None
+    encoding: str | None
+    chosen_columns: dict[str, str]
+    follows: bool
+    children: re.Pattern[str] | None
+    keeps_going: bool
+    network: NetworkSettings
+    is_pedantic: bool = False
+
+    @classmethod
+    def parse(cls, options: ReadOptions) -> Self:
+        return cls(
+            catalogue.readable(name) if (name := options.get("from_")) else None,
+            known_encoding(name) if (name := options.get("encoding")) else None,
+            names.check_columns(pairs(options.get("column"), "--column")),
+            not options.get("no_follow"),
+            regex(text, "--children") if (text := options.get("children")) else None,
+            bool(options.get("keep_going")),
+            NetworkSettings.parse(options),
+        )
+
+    def wants(self, child: str) -> bool:
+        return not self.children or bool(self.children.search(child))

@@ -1,0 +1,110 @@
+"""One source to batches."""
+
+from collections.abc import Generator, Iterable, Iterator
+from functools import cached_property
+
+from convert.errors import CutOffError, InputError
+from convert.formats.detection import open_document
+from convert.formats.document import DocumentSettings
+from convert.model.batch import Facts
+from convert.model.batching import Batcher
+from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
+from convert.reading.events import Closed, Event, Found, Opened, Route, Visit
+from convert.reading.settings import ReadSettings
+from convert.report import Holdings, InputSummary
+from convert.stages.context import Context
+from convert.storage.content import Content
+
+
+def visit(
+    route: Route, content: Content, settings: ReadSettings, context: Context
+) -> Generator[Event]:
+    context.report.inputs.append(summary := InputSummary(route.source.name))
+    try:
+        with content:
+            yield from _Visitor(route, content, summary, settings, context).events()
+    except InputError as error:
+        summary.fail(error)
+        summary.bytes = content.size if isinstance(error, CutOffError) else None
+        raise
+
+
+class _Visitor:
+    def __init__(
+        self,
+        route: Route,
+        content: Content,
+        summary: InputSummary,
+        settings: ReadSettings,
+        context: Context,
+    ) -> None:
+        how = DocumentSettings(
+            context.values, settings.encoding, settings.chosen_columns, settings.is_pedantic
+        )
+        self._input = open_document(content, how, named=None if route.parent else settings.format)
+        format, document = self._input
+        summary.format = format.name
+        self._visit = Visit(route, format, document, summary, format.is_index and settings.follows)
+        self._settings = settings
+        self._reporter = context.reporter
+        self._names = _note_holdings(self._visit, context)
+
+    def events(self) -> Iterator[Event]:
+        visit = self._visit
+        if visit.route.only_as_index and not visit.format.is_index:
+            return
+        yield Opened(visit)
+        backlog = visit.document.backlog
+        batcher = Batcher(backlog, self._reporter, lambda _: self._facts, self._count)
+        try:
+            for batch in batcher.batches(map(self._wanted, self._input.pieces())):
+                if self._names is not None:
+                    _add_names(self._names, batch.entries)
+                yield Found(visit, batch)
+        except InputError as error:
+            error.line = error.line or visit.document.decoder.line or None
+            raise
+        visit.summary.bytes = visit.document.content.size
+        yield Closed(visit)
+
+    @cached_property
+    def _facts(self) -> Facts:
+        """A table's columns are known by its first batch."""
+        format, columns = self._visit.format, self._visit.document.columns
+        return Facts(
+            tables=(columns,) if columns else (),
+            fields=frozenset(format.fields),
+            lists_pages=not format.is_index,
+            lists_sitemaps=format.is_index,
+            is_last=self._visit.route.is_last,
+        )
+
+    def _wanted(self, piece: Iterable[Entry]) -> Iterable[Entry]:
+        if self._visit.format.is_index and not self._visit.is_followed:
+            return (entry for entry in piece if self._settings.wants(entry.loc))
+        return piece
+
+    def _count(self, entries: list[Entry], left_out: int) -> None:
+        self._visit.summary.entries += len(entries)
+        count = left_out + (0 if self._visit.is_followed else len(entries))
+        self._reporter.report.read += count
+        self._reporter.ledger.read += count
+
+
+def _note_holdings(visit: Visit, context: Context) -> set[str] | None:
+    """Return where to add the names of what its entries have, if the output may replace it."""
+    source = visit.source
+    if not (identity := source.identity()):
+        return None
+    is_at_risk = context.is_iterated or context.publication.claims.may_replace(
+        identity, source.location
+    )
+    holdings = Holdings(source.name, set() if is_at_risk else None, visit.document.asides)
+    return context.reporter.ledger.files.setdefault(identity, holdings).names
+
+
+def _add_names(names: set[str], entries: list[Entry]) -> None:
+    names.update(name for name in FIELDS if name not in names and count_with(name, entries))
+    names.update(["source"] * ("source" not in names and bool(count_with("stored_in", entries))))
+    if "extra" in names:
+        add_extra_keys(names, entries)

@@ -1,0 +1,85 @@
+"""--where: a test of a field, a column or a part's key."""
+
+import re
+from collections.abc import Callable
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+
+from convert.errors import UsageError, quoted
+from convert.model import names
+from convert.model.batch import Batch, Facts
+from convert.model.entry import Entry
+from convert.options import regex
+from convert.values import numbers
+
+
+class Condition(Struct, frozen=True):
+    name: str
+    value: str
+    pattern: re.Pattern[str] | None
+    is_negated: bool
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        found = re.fullmatch(r"(?s)(.+?)(!=|!~|=|~)(.*)", text)
+        if not found:
+            raise UsageError(
+                f"--where takes FIELD=VALUE, FIELD!=VALUE or FIELD~REGEX, not {quoted(text)}"
+            )
+        pattern = regex(found[3], "--where") if found[2].endswith("~") else None
+        return cls(found[1].strip(), found[3].strip(), pattern, found[2].startswith("!"))
+
+    def test_for(self, facts: Facts) -> Callable[[Entry], bool]:
+        path = self._path(facts)
+        return lambda entry: (
+            any(map(self._matches, _values(entry, path) or [""])) != self.is_negated
+        )
+
+    def is_known_in(self, batch: Batch) -> bool:
+        path = self._path(batch.facts)
+        return bool(
+            path != ["extra", self.name]
+            or batch.facts.column(self.name)
+            or any(_values(entry, path) for entry in batch.entries)
+        )
+
+    def unknown(self, facts: Facts) -> UsageError:
+        known = dict.fromkeys(name for table in facts.tables for name in table)
+        columns = ", ".join(quoted(name, 40) for name in list(known)[:100])
+        return UsageError(
+            f"--where names {quoted(self.name)}, which is no field and which no entry has"
+            + (f"; the columns are {columns}" if columns else "")
+        )
+
+    def _path(self, facts: Facts) -> list[str]:
+        head, *rest = self.name.split(".")
+        flat = names.FLAT.get(names.field_named(self.name) or "")
+        if field := facts.field_for(self.name):
+            return [field]
+        if flat or (rest and facts.field_for(head) == head):
+            return list(flat or (head, *rest))
+        return ["extra", self.name]
+
+    def _matches(self, value: object) -> bool:
+        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        if self.pattern:
+            return bool(self.pattern.search(text))
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return value == numbers.decimal(self.value)
+        return text == self.value
+
+
+def _values(owner: object, path: list[str]) -> list[object]:
+    """All that a path such as images.title leads to."""
+    if isinstance(owner, list):
+        return [value for item in owner for value in _values(item, path)]
+    if not path:
+        return [] if owner is None or owner == {} else [owner]
+    if isinstance(owner, dict):
+        return _values(
+            owner.get(path[0] if path[0] in owner else names.find(path[0], list(owner))), path[1:]
+        )
+    is_field = path[0] in getattr(owner, "__struct_fields__", ())
+    return _values(getattr(owner, path[0]), path[1:]) if is_field else []

@@ -1,0 +1,52 @@
+"""Stops after a number of entries. Nothing past the last of them counts."""
+
+from functools import partial
+from typing import Annotated, TypedDict, Unpack
+
+from convert.errors import UsageError
+from convert.model.batch import Batch, Batches
+from convert.model.settings import ValueSettings
+from convert.options import Option
+from convert.report import Report
+from convert.stages.context import Context, SharedOptions
+from convert.stages.given import Entries
+from convert.stages.stage import InDiff, Stage
+from convert.stages.stream import EntryStream, Step
+
+
+class LimitOptions(TypedDict, total=False):
+    limit: Annotated[int | None, Option("Stop after this many entries.", "N", type=int)]
+
+
+def limit(
+    entries: Entries, count: int, *, report: Report | None = None, **options: Unpack[SharedOptions]
+) -> EntryStream:
+    """The first `count` entries. Reading stops there."""
+    return STAGE.apply(entries, report, {**options, "limit": count})
+
+
+def _parse(options: LimitOptions, _: ValueSettings) -> Step | None:
+    if (count := options.get("limit")) is None:
+        return None
+    if count < 0:
+        raise UsageError("--limit takes a number from zero")
+    return partial(_first, count)
+
+
+def _first(wanted: int, batches: Batches, context: Context) -> Batches:
+    if not wanted:
+        context.reporter.ledger.unfinished += 1
+        return
+    for batch in batches:
+        if len(batch.entries) >= wanted:
+            yield _cut(batch, wanted)
+            return
+        wanted -= len(batch.entries)
+        yield batch
+
+
+def _cut(batch: Batch, count: int) -> Batch:
+    return Batch(batch.entries[:count], batch.facts, lambda stop: batch.settle(stop or count))
+
+
+STAGE = Stage("Order", LimitOptions, _parse, InDiff.RESULT)

@@ -1,0 +1,76 @@
+"""--set and --drop."""
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from convert.errors import UsageError, quoted
+from convert.model import names, schema
+from convert.model.batch import Facts
+from convert.model.building import EntryBuilder
+from convert.model.entry import FIELDS, NESTED_FIELDS, Entry, empty_value
+from convert.model.settings import ValueSettings
+
+
+class Edits(Struct, frozen=True):
+    dropped: tuple[str, ...]
+    given: dict[str, Any]
+
+    def values(self, facts: Facts, settings: ValueSettings) -> dict[str, Any]:
+        """What --set gives each field or key, read as an input's values are."""
+        if "loc" in map(facts.field_for, (*self.dropped, *self.given)):
+            raise UsageError("loc cannot be set or dropped; see --rewrite")
+        values = {}
+        for name, value in self.given.items():
+            field = facts.field_for(name)
+            if field in (*NESTED_FIELDS, "source"):
+                raise UsageError(f"--set takes a field with a single value, not {quoted(name)}")
+            example, builder = Entry(""), EntryBuilder(None, settings)
+            builder.fill(example, {field or "title": value})
+            if example.extra:
+                raise UsageError(f"--set: {builder.backlog.problems[-1][1].message}")
+            values[field or facts.key_for(name)] = getattr(example, field or "title")
+        return values
+
+    def apply(self, entries: list[Entry], facts: Facts, settings: ValueSettings) -> Facts:
+        """Edit the entries, and return what is true of them then."""
+        values = self.values(facts, settings)
+        for name in self.dropped:
+            _drop(name, facts.field_for(name), entries)
+        for name, value in values.items():
+            _set(name, value, entries)
+        gone = set(map(facts.key_for, self.dropped))
+        tables = tuple(
+            {
+                name: field
+                for name, field in table.items()
+                if field or not (name in gone or "extra" in gone)
+            }
+            | {name: None for name in values if name not in (*FIELDS, *table)}
+            for table in facts.tables
+        )
+        return replace(facts, tables=tables, dropped=facts.dropped.union(self.dropped))
+
+
+def _set(name: str, value: object, entries: list[Entry]) -> None:
+    for entry in entries:
+        if name in FIELDS:
+            setattr(entry, name, value)
+        elif value is None:
+            entry.extra.pop(name, None)
+        else:
+            entry.extra[name] = value
+
+
+def _drop(name: str, field: str | None, entries: list[Entry]) -> None:
+    owner, _, key = name.partition(".")
+    part = next((part for part in schema.PARTS if part.key == owner), None)
+    for entry in entries:
+        if field:
+            setattr(entry, field, empty_value(field))
+        elif part and part.shape and key in part.shape.by_key:
+            for value in schema.values_of(entry, part):
+                setattr(value, key, getattr(part.shape.part(), key))
+        elif entry.extra and (found := names.find(name, list(entry.extra))):
+            del entry.extra[found]

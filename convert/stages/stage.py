@@ -1,0 +1,68 @@
+"""What a stage provides, and what stages share."""
+
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from itertools import chain
+from typing import Any
+
+from msgspec import Struct
+
+from convert.model.batch import Batch, Batches, Facts
+from convert.model.entry import Entry
+from convert.model.settings import ValueSettings
+from convert.options import refuse_unknown
+from convert.report import Report
+from convert.stages.context import Shared, SharedOptions
+from convert.stages.given import Entries, as_stream
+from convert.stages.stream import EntryStream, Step
+
+
+class InDiff(Enum):
+    """What `diff` applies a stage to."""
+
+    BOTH = auto()
+    OLD = auto()
+    RESULT = auto()
+
+
+class Stage(Struct, frozen=True):
+    title: str  # Of its options in the help.
+    options: type
+    # Gives None if the options do not ask for the stage.
+    parse: Callable[[Any, ValueSettings], Step | None]
+    in_diff: InDiff | None = None
+
+    def apply(self, entries: Entries, report: Report | None, options: Any) -> EntryStream:
+        """The stage as a function of the API."""
+        refuse_unknown(options, self.options, SharedOptions)
+        shared = Shared.parse(options, report)
+        stream = as_stream(entries, shared)
+        step = self.parse(options, shared.inheriting(stream.shared).values)
+        return stream.through(step or (lambda batches, _: batches), shared)
+
+
+class Intake:
+    """For a stage that sees all before it gives any: the entries, and then what they add up to."""
+
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self.facts = Facts()
+        self.count = 0
+        self._batches = batches
+
+    def __iter__(self) -> Iterator[list[Entry]]:
+        for batch in self._batches:
+            batch.settle(None)
+            self.facts |= batch.facts
+            self.count += len(batch.entries)
+            yield batch.entries
+
+    def replay(self, lots: Iterable[list[Entry]], count: int, report: Report) -> Batches:
+        """All `count` entries were read, so those past a limit count as filtered."""
+        facts = self.facts | Facts()
+        for entries in chain(lots, [[]]):
+
+            def settle(stop: int | None, left: int = count) -> None:
+                report.filtered += 0 if stop is None else left - stop
+
+            yield Batch(entries, facts, settle)
+            count -= len(entries)

@@ -1,0 +1,1 @@
+"""URLs as sources. Only `settings` is light enough to import before one is met."""

@@ -1,0 +1,126 @@
+"""One HTTP request with its redirects and retries."""
+
+import os
+import ssl
+from collections.abc import Callable
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import truststore
+import urllib3
+from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, ProxyError
+
+from convert import limits
+from convert.errors import InputError
+from convert.storage.http.hosts import Trust, basic_auth
+from convert.storage.http.settings import NetworkSettings
+from convert.values import urls
+
+_PASSING_STATUSES = (429, 500, 502, 503, 504)
+_FIRST_PAUSE = 0.5
+
+# Waits that many seconds before the next request.
+Pause = Callable[[float], None]
+
+
+class FetchError(InputError):
+    code = "fetch-failed"
+    status: int | None = None
+
+
+class Client:
+    def __init__(self, settings: NetworkSettings) -> None:
+        self.timeout = settings.timeout
+        self._headers = {"user-agent": settings.user_agent, "accept-encoding": "gzip"}
+        self._pools: dict[str | None, urllib3.PoolManager] = {}
+
+    def get(self, url: str, trust: Trust, pause: Pause) -> tuple[urllib3.BaseHTTPResponse, str]:
+        """The response, with its body unread and still encoded, and the URL that gave it."""
+        for _ in range(limits.REDIRECTS + 1):
+            trust = trust.after(url)
+            response = self._with_retries(url, trust, pause)
+            if response.status == 200:
+                return response, url
+            response.close()
+            if not (location := response.get_redirect_location()):
+                error = FetchError(f"the server answered {response.status} {response.reason}")
+                error.status = response.status
+                raise error
+            there = urls.without_credentials(urls.join(url, location))
+            trust.check(url, there)
+            url = there
+        raise FetchError(f"more redirects than the limit of {limits.REDIRECTS}; is it a loop?")
+
+    def close(self) -> None:
+        for pool in list(self._pools.values()):
+            pool.clear()
+
+    def _with_retries(self, url: str, trust: Trust, pause: Pause) -> urllib3.BaseHTTPResponse:
+        delay = 0.0
+        for attempt in range(limits.RETRIES):
+            pause(delay)
+            delay = _FIRST_PAUSE * 2**attempt
+            try:
+                response = self._request(url, trust)
+            except (NewConnectionError, ProtocolError, ProxyError):
+                continue
+            if response.status not in _PASSING_STATUSES:
+                return response
+            response.close()
+            delay = max(delay, _retry_after(response))
+        pause(delay)
+        return self._request(url, trust)
+
+    def _request(self, url: str, trust: Trust) -> urllib3.BaseHTTPResponse:
+        return self._pool(url).request(
+            "GET",
+            urls.encode(url).partition("#")[0],
+            headers=self._headers | trust.headers_for(url),
+            timeout=self.timeout,
+            retries=False,
+            redirect=False,
+            preload_content=False,
+            decode_content=False,
+        )
+
+    def _pool(self, url: str) -> urllib3.PoolManager:
+        proxies = {} if proxy_bypass(urls.host(url)) else getproxies()
+        proxy = proxies.get(urls.split(url).scheme.lower(), proxies.get("all"))
+        if proxy not in self._pools:
+            self._pools[proxy] = (
+                _through(proxy) if proxy else urllib3.PoolManager(**_pool_options())
+            )
+        return self._pools[proxy]
+
+
+def _pool_options() -> dict[str, Any]:
+    """The system's roots, which Python alone does not find on macOS, and a company's own too."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if os.path.isfile(roots := os.environ.get("SSL_CERT_FILE", "")):
+        context.load_verify_locations(roots)
+    return {"maxsize": 8, "ssl_context": context}
+
+
+def _through(proxy: str) -> urllib3.PoolManager:
+    address = proxy if "://" in proxy else f"http://{proxy}"
+    try:
+        credentials = urls.split(address).credentials
+    except urls.UnusableUrl:
+        raise FetchError("the proxy variable must name an http or https proxy") from None
+    headers = {"proxy-authorization": basic_auth(credentials)} if credentials else {}
+    return urllib3.ProxyManager(
+        urls.without_credentials(address), proxy_headers=headers, **_pool_options()
+    )
+
+
+def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
+    try:
+        seconds = urllib3.Retry().get_retry_after(response) or 0
+    except HTTPError:
+        return 0
+    if seconds > limits.RETRY_AFTER_SECONDS:
+        raise FetchError(
+            f"the server answered {response.status} and asks to wait {seconds:,.0f} seconds; "
+            f"the limit is {limits.RETRY_AFTER_SECONDS}"
+        )
+    return seconds

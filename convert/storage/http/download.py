@@ -1,0 +1,153 @@
+"""A URL as a source. A thread downloads to a temporary file, and the reader follows it."""
+
+import threading
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import urllib3
+from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, TimeoutError
+
+from convert import limits
+from convert.errors import ConvertError, CutOffError, LimitError
+from convert.storage.chunks import CHUNK_SIZE
+from convert.storage.http.client import Client, FetchError
+from convert.storage.http.hosts import Trust
+from convert.storage.sources import Source
+from convert.storage.spill import TEMP_DIR_NAME, temporary_file
+from convert.storage.targets import writing_to
+from convert.values import urls
+
+# A socket's timeout starts again with every byte, so it cannot stop a server that drips.
+# Ours starts again only when this much has come.
+_PROGRESS_BYTES = 16 * 1024
+_MOST_AHEAD = 64 * limits.MIB
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class Download(Source):
+    url: str
+
+    def __init__(self, url: str, client: Client, trust: Trust, temp_dir: Path | None) -> None:
+        self.name = self.url = urls.without_credentials(url)
+        self.trust = trust
+        self._client = client
+        self._temp_dir = temp_dir
+        self._changed = threading.Condition()  # Guards all below.
+        self._file: IO[bytes] | None = None
+        self._response: urllib3.BaseHTTPResponse | None = None
+        self._stored = self._given = 0
+        self._due = 0.0
+        self._ended = self._closed = False
+        self._failure: Exception | None = None
+
+    def start(self) -> None:
+        if self._file is None:
+            self._file = temporary_file(self._temp_dir)
+            self._renew()
+            threading.Thread(target=self._run, daemon=True).start()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+            if self._file:
+                with suppress(OSError):
+                    self._file.close()
+        if self._response and not self._ended:
+            with suppress(ValueError, RuntimeError, OSError):
+                self._response.shutdown()
+
+    def pieces(self) -> Generator[bytes]:
+        self.start()
+        try:
+            while piece := self._next_piece():
+                yield piece
+        finally:
+            self.close()
+
+    def _next_piece(self) -> bytes:
+        with self._changed:
+            # Whole chunks where possible, so that the result does not depend on packet sizes.
+            while self._stored - self._given < CHUNK_SIZE and not self._ended:
+                if (left := self._due - time.monotonic()) <= 0:
+                    raise self._timed_out()
+                self._changed.wait(left)
+            if self._failure and self._given == self._stored:
+                raise self._failure
+            assert self._file
+            self._file.seek(self._given)
+            piece = self._file.read(CHUNK_SIZE)
+            self._given += len(piece)
+            self._changed.notify_all()
+            return piece
+
+    def _timed_out(self) -> FetchError:
+        return FetchError(f"timed out after {self._client.timeout:g} seconds; see --timeout")
+
+    def _renew(self, extra: float = 0) -> None:
+        self._due = time.monotonic() + extra + self._client.timeout
+
+    def _pause(self, seconds: float) -> None:
+        with self._changed:
+            self._renew(seconds)
+            if self._changed.wait_for(lambda: self._closed, seconds):
+                raise _Cancelled
+
+    def _run(self) -> None:
+        try:
+            self._response, self.url = self._client.get(self.url, self.trust, self._pause)
+            self.trust = self.trust.after(self.name).after(self.url)
+            with self._response:
+                self._store(self._response)
+        except Exception as error:
+            self._failure = self._explained(error)
+        with self._changed:
+            self._ended = True
+            self._changed.notify_all()
+
+    def _store(self, response: urllib3.BaseHTTPResponse) -> None:
+        coding = response.headers.get("content-encoding", "").lower()
+        if "br" in coding or "deflate" in coding:
+            raise FetchError(f"the server used Content-Encoding {coding}, which was not asked for")
+        renewed_at = 0
+        while piece := response.read1(CHUNK_SIZE, decode_content=False):
+            with self._changed:
+                while self._stored - self._given > _MOST_AHEAD and not self._closed:
+                    self._changed.wait()
+                    self._renew()
+                if self._closed:
+                    raise _Cancelled
+                assert self._file
+                with writing_to(self._temp_dir or TEMP_DIR_NAME):
+                    self._file.seek(self._stored)
+                    self._file.write(piece)
+                    self._file.flush()
+                self._stored += len(piece)
+                if self._stored - renewed_at >= _PROGRESS_BYTES:
+                    renewed_at = self._stored
+                    self._renew()
+                self._changed.notify_all()
+            if self._stored > limits.DOWNLOAD_BYTES:
+                most = limits.DOWNLOAD_BYTES // limits.MIB
+                raise LimitError(f"the download is larger than the limit of {most:,} MiB")
+        if response.length_remaining:
+            raise ProtocolError
+
+    def _explained(self, error: Exception) -> Exception:
+        if isinstance(error, ConvertError):
+            return error
+        if isinstance(error, NewConnectionError):
+            return FetchError(f"cannot connect: {error.__cause__ or error}")
+        if isinstance(error, TimeoutError):
+            return self._timed_out()
+        if isinstance(error, ProtocolError) and self._response:
+            return CutOffError(f"the response ends early, after {self._stored:,} bytes")
+        if isinstance(error, HTTPError | OSError | ValueError):
+            return FetchError(f"the request failed: {error}")
+        return error

@@ -1,0 +1,108 @@
+"""The store of local files."""
+
+import os
+from collections.abc import Generator, Hashable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path, PureWindowsPath
+from typing import IO, Self
+
+from convert.errors import InputError
+from convert.storage.chunks import read_pieces
+from convert.storage.local.locking import locked
+from convert.storage.local.staging import Removal, StagedFile
+from convert.storage.location import Change, Location, Staged
+
+
+class LocalFile(Location):
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.text)
+
+    @property
+    def folder(self) -> Self:
+        return type(self)(os.path.dirname(self.text))
+
+    def __truediv__(self, name: str) -> Self:
+        return type(self)(str(Path(self.text, name)))
+
+    def public(self) -> Path:
+        return Path(self.text)
+
+    def key(self) -> str:
+        return os.path.normcase(os.path.realpath(self.text))
+
+    def identity(self) -> Hashable | None:
+        try:
+            # Some file systems give every file the number 0.
+            return inode(self.text) or self.key()
+        except (OSError, ValueError):
+            return None
+
+    def file_below(self, name: str) -> Self | None:
+        # On Windows, merely asking about \\host\share would connect to it and sign in.
+        if "\\" in name or "\0" in name or PureWindowsPath(name).anchor:
+            return None
+        found = type(self)(os.path.normpath(os.path.join(self.text, name)))
+        is_inside = found.is_file() and found.key().startswith(os.path.join(self.key(), ""))
+        return found if is_inside else None
+
+    def is_file(self) -> bool:
+        return os.path.isfile(self.text)
+
+    def is_folder(self) -> bool:
+        return os.path.isdir(self.text) or not self.name
+
+    def is_device(self) -> bool:
+        is_descriptor = os.path.abspath(self.text).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+        is_special = os.path.exists(self.text) and not (self.is_file() or self.is_folder())
+        return is_descriptor or is_special
+
+    def size(self) -> int:
+        return os.path.getsize(self.text) if self.is_file() else 0
+
+    def can_be_read_twice(self) -> bool:
+        return self.is_file() and not self.is_device()
+
+    def open_seekable(self) -> IO[bytes] | None:
+        return open(self.text, "rb") if self.can_be_read_twice() else None
+
+    def pieces(self) -> Generator[bytes]:
+        if os.path.isdir(self.text):
+            raise InputError("is a folder; name its files, or pass --out-dir")
+        try:
+            with open(self.text, "rb", buffering=0) as file:
+                yield from read_pieces(file)
+        except OSError as error:
+            hint = "; a site needs its https://" if self.text.startswith("www.") else ""
+            raise InputError(f"{error.strerror}{hint}") from None
+
+    def walk(self, without: Location) -> Iterator[str]:
+        for folder, folders, files in os.walk(self.text, onerror=_refuse_folder):
+            folders[:] = sorted(
+                name
+                for name in folders
+                if not name.startswith(".")
+                and LocalFile(os.path.join(folder, name)).key() != without.key()
+            )
+            # A linked folder is not walked. Listed as a file it fails, and so is not lost unseen.
+            links = [name for name in folders if Path(folder, name).is_symlink()]
+            for name in sorted(name for name in files + links if not name.startswith(".")):
+                yield Path(folder, name).relative_to(self.text).as_posix()
+
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(Path(self.text))
+
+    def stage(self, owner: Self) -> Staged:
+        return StagedFile(self, Path(owner.text))
+
+    def removal(self, owner: Self) -> Change:
+        return Removal(self, Path(owner.text))
+
+
+def inode(file: str | int) -> tuple[int, int] | None:
+    status = os.stat(file)
+    return (status.st_dev, status.st_ino) if status.st_ino else None
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(error.strerror or str(error), source=error.filename)

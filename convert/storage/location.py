@@ -1,0 +1,115 @@
+"""What a store provides: a class of locations that can be opened, listed and published to."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Hashable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO, Self
+
+
+class Change(ABC):
+    """One step of a publication. Nothing shows before `apply`."""
+
+    location: "Location"
+
+    @abstractmethod
+    def apply(self) -> None: ...
+
+    @abstractmethod
+    def undo(self) -> None:
+        """Bring back what was there, also after an `apply` that was cut short."""
+
+    @abstractmethod
+    def clean_up(self) -> None:
+        """Remove what was kept for `apply` and `undo`. It does not fail."""
+
+
+class Staged(Change):
+    """A file in the making."""
+
+    @abstractmethod
+    def write(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def redirect(self, location: "Location") -> None:
+        """Close, and become `location` instead."""
+
+    @abstractmethod
+    def draft(self) -> "Location":
+        """Close, and say where what was written can be read."""
+
+
+class Location(ABC):
+    """A file or a folder, which need not exist, by the name that the user gave it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def name(self) -> str:
+        return self.text.rpartition("/")[2]
+
+    @property
+    def folder(self) -> Self:
+        return type(self)(self.text.rpartition("/")[0])
+
+    def __truediv__(self, name: str) -> Self:
+        return type(self)(f"{self.text.rstrip('/')}/{name}")
+
+    def public(self) -> Path | str:
+        """As the API gives it back."""
+        return self.text
+
+    def key(self) -> str:
+        """The same for every way to write this location."""
+        return self.text
+
+    def identity(self) -> Hashable | None:
+        """The same for every name of one file; None if there is no such file."""
+        return self.key() if self.is_file() else None
+
+    def file_below(self, name: str) -> Self | None:
+        """The file that a stranger's relative `name` stands for, if it lies in this folder."""
+        found = self / name
+        return found if ".." not in name.split("/") and found.is_file() else None
+
+    def can_be_read_twice(self) -> bool:
+        return self.is_file()
+
+    def open_seekable(self) -> IO[bytes] | None:
+        """None if it can only be read in order."""
+        return None
+
+    @abstractmethod
+    def is_file(self) -> bool: ...
+
+    @abstractmethod
+    def is_folder(self) -> bool: ...
+
+    @abstractmethod
+    def size(self) -> int:
+        """Zero when unknown."""
+
+    @abstractmethod
+    def pieces(self) -> Generator[bytes]: ...
+
+    @abstractmethod
+    def walk(self, without: "Location") -> Iterator[str]:
+        """The relative names of the visible files below this folder, in a fixed order."""
+
+    @abstractmethod
+    def locked(self) -> AbstractContextManager[None]:
+        """Wait for other runs that publish here, and clear away what a killed one left."""
+
+    @abstractmethod
+    def stage(self, owner: Self) -> Staged:
+        """Begin this file. `owner` is the locked location that it belongs to, or itself."""
+
+    @abstractmethod
+    def removal(self, owner: Self) -> Change: ...

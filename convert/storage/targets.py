@@ -1,0 +1,71 @@
+"""Writing bytes to an open file."""
+
+import codecs
+import errno
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, Self
+
+from convert.errors import OutputError
+from convert.options import Output
+from convert.values.text import without_surrogates
+
+
+@contextmanager
+def writing_to(name: object) -> Iterator[None]:
+    """Name the file in a failed write. A closed pipe is no failure of ours, and passes."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        source = without_surrogates(str(name))
+        raise OutputError(error.strerror or str(error), source=source) from None
+
+
+class Direct:
+    """A pipe, a device or the caller's file. Writes go through at once, for the next program."""
+
+    def __init__(self, name: object, file: IO[Any], *, is_ours: bool = False) -> None:
+        self.name = name
+        self._file = file
+        self._is_ours = is_ours
+        is_text = isinstance(file, io.TextIOBase)
+        self._decoder = codecs.getincrementaldecoder("utf-8")() if is_text else None
+
+    @classmethod
+    def open(cls, output: Output | None) -> Self:
+        if output is None or output == "-":
+            sys.stdout.flush()
+            return cls("<stdout>", getattr(sys.stdout, "buffer", sys.stdout))
+        if isinstance(output, str | os.PathLike):
+            with writing_to(output):
+                return cls(output, open(output, "ab"), is_ours=True)
+        return cls(getattr(output, "name", "<stream>"), output)
+
+    def write(self, data: bytes) -> None:
+        with writing_to(self.name):
+            try:
+                self._write_all(self._decoder.decode(data) if self._decoder else data)
+                self._file.flush()
+            except UnicodeError:
+                raise OSError("open the output in binary mode") from None
+            except OSError as error:
+                if error.errno == errno.EINVAL:  # What Windows says of a closed pipe.
+                    raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+                raise
+
+    def close(self) -> None:
+        if self._is_ours:
+            with writing_to(self.name):
+                self._file.close()
+
+    def _write_all(self, rest: str | bytes) -> None:
+        # An unbuffered file, as stdout is under `python -u`, may take only a part.
+        while rest and (count := self._file.write(rest)) != len(rest):
+            if count is None and not isinstance(self._file, io.RawIOBase):
+                break
+            rest = rest[count or 0 :]

@@ -1,0 +1,39 @@
+"""What a run gives back, and what its report says was written."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from convert.report import Report
+from convert.stages.context import Context
+from convert.storage.location import Location, Staged
+
+
+class Result(Struct):
+    files: list[Path | str]  # Shards first, their index last. Empty for a pipe or an open file.
+    written: int
+    report: Report
+
+
+def record(
+    context: Context,
+    staged: Sequence[Staged],
+    written: int = 0,
+    removed: Sequence[Location] = (),
+    unheld: Mapping[str, int] = Counter(),
+) -> Result:
+    """The report is saved in the same publication, so it speaks early, and retracts on failure."""
+    report, files = context.report, [each.location.public() for each in staged]
+    before = report.written, report.files, report.removed, report.unheld
+
+    def retract() -> None:
+        report.written, report.files, report.removed, report.unheld = before
+
+    context.publication.if_withdrawn(retract)
+    report.written += written
+    report.files = [*report.files, *map(str, files)]
+    report.removed = [*report.removed, *map(str, removed)]
+    report.unheld = report.unheld + Counter(unheld)
+    return Result(files, written, report)

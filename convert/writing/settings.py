@@ -1,0 +1,168 @@
+"""The settings for writing."""
+
+import os
+from datetime import date
+from typing import Annotated, Self, TypedDict
+
+from msgspec import Struct
+
+from convert.errors import UsageError
+from convert.formats import Format, catalogue
+from convert.model.settings import ValueSettings
+from convert.options import FilePath, Option, Output, Strings, comma_list
+from convert.stages.context import LossOptions, SharedOptions
+from convert.storage.compression import SUFFIXES, Compression
+from convert.storage.location import Location
+from convert.storage.stores import locate, locate_output
+from convert.values import numbers, urls
+
+# Whoever names one of these expects that kind of file, and not JSONL under its name.
+_OTHER_SUFFIXES = """
+    .7z .arrow .avro .bmp .br .css .db .doc .docx .dta .epub .feather .gif .h5 .ics .ini .jpeg .jpg
+    .js .lz4 .markdown .md .mdb .msgpack .numbers .odp .ods .odt .opml .orc .pages .parquet .pdf
+    .php .pickle .pkl .png .ppt .pptx .py .rar .rdf .rst .rtf .sav .sql .sqlite .sqlite3 .svg .tar
+    .tex .tgz .toml .webp .xhtml .xls .xlsb .xlsm .xlsx .xsd .xsl .xslt .yaml .yml .zip
+""".split()
+
+
+class CompressionOptions(TypedDict, total=False):
+    compress: Annotated[str | None, Option("Default: by -o's suffix.", choices=tuple(SUFFIXES))]
+    level: Annotated[
+        int | None, Option("gzip 0-9 (default 6), zstd 1-19 (default 3).", "N", type=int)
+    ]
+
+
+class GuardOptions(TypedDict, total=False):
+    allow_empty: Annotated[bool, Option("Write a sitemap or feed with no entries.")]
+    allow_shrink: Annotated[bool, Option("Replace a sitemap or feed over twice the input's size.")]
+
+
+class ContentOptions(TypedDict, total=False):
+    to: Annotated[
+        str | None,
+        Option(
+            "Default: by -o's suffix, else jsonl.",
+            "FORMAT",
+            short="-t",
+            suggestions=lambda: catalogue.names("writer"),
+        ),
+    ]
+    fields: Annotated[Strings, Option("The fields and columns to write, in order.", "LIST")]
+    with_source: Annotated[bool, Option("Add the file or URL that each entry came from.")]
+    stylesheet: Annotated[str | None, Option("An XSL or CSS stylesheet for XML.", "URL")]
+    title: Annotated[str | None, Option("The title of a feed or an HTML page.", "TEXT")]
+    updated: Annotated[
+        str | date | None, Option("A feed's date. Default: its newest entry's.", "DATE")
+    ]
+
+
+class SplitOptions(TypedDict, total=False):
+    split: Annotated[bool, Option("Split any format at the protocol's limits.")]
+    max_urls: Annotated[int | None, Option("Split at this many entries.", "N", type=int)]
+    max_bytes: Annotated[
+        int | str | None, Option("Split at this uncompressed size, such as 10MB.", "SIZE")
+    ]
+    no_split: Annotated[bool, Option("Write one file, however large.")]
+    index: Annotated[FilePath | None, Option("List the shards in this index.", "FILE")]
+    files_url: Annotated[
+        str | None, Option("Where the shards are served, if not at --base-url.", "URL")
+    ]
+
+
+class WriteOptions(
+    ContentOptions, CompressionOptions, GuardOptions, SplitOptions, LossOptions, SharedOptions
+):
+    pass
+
+
+class Splitting(Struct, frozen=True):
+    at_usual_limits: bool = False
+    entries: int | None = None
+    bytes: int | None = None
+    is_forbidden: bool = False
+    index: Location | None = None
+
+    @classmethod
+    def parse(cls, options: SplitOptions) -> Self:
+        entries, size, index = (
+            options.get("max_urls"),
+            options.get("max_bytes"),
+            options.get("index"),
+        )
+        if entries is not None and entries < 1:
+            raise UsageError("--max-urls takes a number above zero")
+        splitting = cls(
+            bool(options.get("split") or index),
+            entries,
+            None if size is None else numbers.byte_size(size),
+            bool(options.get("no_split")),
+            locate(index) if index else None,
+        )
+        if splitting.is_forbidden and splitting.is_asked:
+            raise UsageError("--no-split contradicts --split, --max-urls, --max-bytes and --index")
+        return splitting
+
+    @property
+    def is_asked(self) -> bool:
+        return bool(self.at_usual_limits or self.entries or self.bytes)
+
+
+class WriteSettings(Struct, frozen=True):
+    output: Output | None
+    location: Location | None  # None for a pipe, a device or an open file.
+    format: Format
+    compression: Compression
+    splitting: Splitting
+    fields: tuple[str, ...]
+    with_source: bool
+    base_url: str | None
+    files_url: str | None
+    stylesheet: str | None
+    title: str | None
+    updated: str | None
+    allows_empty: bool
+    allows_shrinking: bool
+    keeps_going: bool
+
+    @classmethod
+    def parse(cls, output: Output | None, options: WriteOptions, values: ValueSettings) -> Self:
+        location, to = locate_output(output), options.get("to")
+        base_url = urls.folder(options.get("base_url"), "--base-url")
+        return cls(
+            output,
+            location,
+            catalogue.writable(to) if to else _format_by_name(name_of(output), location),
+            parse_compression(output, options),
+            Splitting.parse(options),
+            tuple(filter(None, comma_list(options.get("fields")))),
+            bool(options.get("with_source")),
+            base_url,
+            urls.folder(options.get("files_url"), "--files-url") or base_url,
+            options.get("stylesheet"),
+            options.get("title"),
+            values.option_date(options.get("updated"), "--updated"),
+            bool(options.get("allow_empty")),
+            bool(options.get("allow_shrink")),
+            bool(options.get("keep_going")),
+        )
+
+
+def name_of(output: Output | None) -> str:
+    return os.path.basename(output) if isinstance(output, str | os.PathLike) else ""
+
+
+def parse_compression(output: Output | None, options: CompressionOptions) -> Compression:
+    return Compression.of(options.get("compress"), options.get("level"), name_of(output))
+
+
+def _format_by_name(name: str, location: Location | None) -> Format:
+    own = catalogue.by_whole_name(name)
+    if own and not own.writer and location and location.is_file():
+        raise UsageError(f"{name} is there, and would be replaced; if that is meant, pass -t")
+    format, suffix = catalogue.by_suffix(name), catalogue.suffix_of(name)
+    if format and format.writer:
+        return format
+    if format or suffix in _OTHER_SUFFIXES:
+        names = ", ".join(catalogue.names("writer"))
+        raise UsageError(f"{suffix} files cannot be written; the formats for -t are {names}")
+    return catalogue.DEFAULT

@@ -1,0 +1,89 @@
+"""One splitter for every format: fills files up to their capacity."""
+
+from collections.abc import Iterator
+
+from convert import limits
+from convert.errors import OutputError, Problem
+from convert.formats import Setup, Shard
+from convert.model.entry import Entry
+from convert.storage.compression import Compression
+from convert.values import dates, urls
+from convert.writing.file_set import FileSet
+from convert.writing.outlet import Outlet
+from convert.writing.shard import OpenShard
+
+
+class Splitter:
+    def __init__(
+        self, files: FileSet, outlet: Outlet, compression: Compression, setup: Setup
+    ) -> None:
+        self.taken = 0  # Written or left out.
+        self.written = 0
+        self.listed: list[Entry] = []  # The numbered shards, as an index lists them.
+        self._files = files
+        self._outlet = outlet
+        self._compression = compression
+        self._setup = setup
+        self._open: OpenShard | None = None
+        self._notes: list[Problem] = []
+
+    def add(self, entries: list[Entry]) -> None:
+        files = self._files
+        while entries:
+            shard = self._open or self._begin()
+            if taken := shard.add(entries, files.capacity, is_listed=files.index is not None):
+                self.taken += taken
+                entries = entries[taken:]
+            elif shard.entries:
+                files.check_can_split(entries[0])
+                shard.shard.has_next = True
+                self._end(shard)
+            else:
+                message = (
+                    f"this entry alone is more than the {files.capacity.bytes:,} bytes of a file"
+                )
+                raise OutputError(
+                    message, source=entries[0].file, line=entries[0].line, code="overflow"
+                )
+
+    def finish(self) -> None:
+        self._end(self._open or self._begin())
+        # Told last, since where they would fall among the entries' problems is chance.
+        for note in self._notes:
+            self._setup.reporter.tell(note)
+
+    def _begin(self) -> OpenShard:
+        files, number = self._files, len(self.listed) + 1
+        is_numbered = files.is_always_numbered or number > 1
+        target = self._outlet.open(files.shard(number) if is_numbered else files.location)
+        shard = Shard(number, files.name_of)
+        self._open = OpenShard(shard, target, files.format, self._compression, self._setup)
+        return self._open
+
+    def _end(self, ended: OpenShard) -> None:
+        files, shard, location = self._files, ended.shard, self._files.location
+        ended.finish()
+        self._open = None
+        self.written += ended.entries
+        if files.is_always_numbered or shard.has_next or shard.number > 1:
+            location = files.shard(shard.number)
+            if shard.number == 1 and not files.is_always_numbered:
+                self._outlet.rename_first(location)
+            lastmod = ended.newest and dates.for_sitemap(ended.newest)
+            title = shard.first.loc if shard.first else None
+            self.listed.append(Entry(files.url_of(shard.number), lastmod, title=title))
+        if files.format.published_as:
+            self._notes += _protocol_notes(ended, str(location or "<stdout>"))
+
+
+def _protocol_notes(ended: OpenShard, name: str) -> Iterator[Problem]:
+    if (other := ended.foreigner) and (first := ended.shard.first):
+        hosts = f"{urls.host(other.loc)} shares a sitemap with {urls.host(first.loc)}"
+        yield other.problem("mixed-hosts", f"{hosts}; engines want one host a file")
+    is_over = ended.entries > limits.FILE_ENTRIES or ended.size > limits.FILE_BYTES
+    if is_over or ended.news > limits.FILE_NEWS:
+        message = (
+            f"{ended.entries:,} entries in {ended.size:,} bytes are past the protocol's limits "
+            "for one file; see --split"
+        )
+        yield Problem("over-limit", message, name)

@@ -1,0 +1,112 @@
+"""Output, report and outcome do not depend on the pieces in which the input arrives."""
+
+import gzip
+import io
+import random
+from collections import Counter
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import convert
+from convert.formats import catalogue
+from tests.support import SITE, Drip, encoded, files
+
+MOVED = "https://moved.example"
+# Each is put in the place of a harmless stretch of text, and so is a problem in any format.
+FLAWS = [
+    (b"https://example.com/", [b"N/A", b"/", b"https://other.example/", b"https://example.com/a b/", f"{SITE}/é".encode(), f"{SITE}/{'x' * 2100}".encode()]),
+    (b"2024-03-05", [b"2024-03", b"03/05/2024", b"soon", b"2024-03-05 10:20"]),
+    (b"daily", [b"Daily", b"often"]),
+    (b"Tea", [b"T\x0bea", b"T & <", b"Th\xe9", "Thé".encode(), b'"T', b"T\\ud800"]),
+]  # fmt: skip
+OPTIONS = {
+    "limit": st.integers(0, 400),
+    "include": st.sampled_from(["[0-4]$", "7"]),
+    "where": st.just("changefreq=daily"),
+    "rewrite": st.just(f"{SITE}={MOVED}"),
+    "set": st.just("Team=web"),
+    "dedupe": st.booleans(),
+    "sort": st.just("lastmod"),
+    "max_urls": st.integers(20, 200),
+    "max_bytes": st.integers(5000, 20_000),
+    "fields": st.just("loc,lastmod,own"),
+    "strict": st.sampled_from([False, False, True]),
+    "keep_going": st.booleans(),
+}
+
+
+@st.composite
+def inputs(draw):
+    chance = random.Random(draw(st.integers(0, 10**6)))
+    entries = (
+        {"loc": f"{SITE}/{chance.randrange(900)}", "lastmod": "2024-03-05", "changefreq": "daily",
+         "title": "Tea", "own": "x", "images": [{"loc": f"{SITE}/i", "title": "Tea"}] * (n % 9 == 0)}
+        for n in range(chance.choice([3, 300, 600]))
+    )  # fmt: skip
+    data = encoded(entries, draw(st.sampled_from(["xml", "txt", "csv", "jsonl", "json", "rss"])))[0]
+    for _ in range(chance.choice([0, 1, 5, 40])):
+        old, choices = chance.choice(FLAWS)
+        if (at := data.find(old, chance.randrange(len(data)))) > 0:
+            data = data[:at] + chance.choice(choices) + data[at + len(old) :]
+    data = chance.choice([data, data, data.replace(b">\n<", b"><"), gzip.compress(data) + b"junk"])
+    return data[: chance.choice([None, None, None, len(data) * 2 // 3])]
+
+
+def outcome(sources, size, to, options):
+    folder = Path(mkdtemp(dir="."))
+    report = convert.Report(rejects=io.BytesIO())
+    is_split = options.keys() & {"max_urls", "max_bytes"}
+    output = folder / "out" if is_split else io.BytesIO()
+    given = [Drip(data, size) for data in sources]
+    try:
+        convert.run(given, output=output, to=to, report=report, base_url=SITE,
+                    redirects=folder / "moved.csv", updated="2024", **options)  # fmt: skip
+    except convert.ConvertError as error:
+        report.error = error.problem
+    summary = repr(report.to_dict()).replace(folder.name, "")
+    return report, (
+        summary,
+        report.rejects.getvalue(),
+        files(folder),
+        is_split or output.getvalue(),
+    )
+
+
+def test_a_conversion():
+    seen = Counter()
+
+    @settings(max_examples=3 * settings().max_examples)
+    @given(
+        st.lists(inputs(), min_size=1, max_size=2),
+        st.sampled_from([7, 61, 1000, 9000]),
+        st.sampled_from(catalogue.names("writer")),
+        st.fixed_dictionaries({}, optional=OPTIONS),
+    )
+    def compare(sources, size, to, options):
+        report, whole = outcome(sources, 1 << 20, to, options)
+        assert outcome(sources, size, to, options)[1] == whole
+        seen.update(failed=bool(report.error), lossy=bool(report.losses), clean=not report.error)
+        seen.update(limited=report.written == options.get("limit"), split=len(report.files) > 1)
+
+    compare()
+    assert min(seen.values()) >= 10, seen
+
+
+@given(inputs(), st.sampled_from([7, 1000]))
+def test_check(data, size):
+    assert list(convert.check(Drip(data, size))) == list(convert.check(io.BytesIO(data)))
+
+
+@pytest.mark.parametrize("size", [1, 50, 1 << 20])
+@pytest.mark.parametrize("to", ["xml", "txt", "csv", "jsonl", "json", "rss"])
+def test_nothing_past_the_limit_counts(to, size):
+    entries = [f"{SITE}/{n}" for n in ("skip", 1, 2, "skip", "bad", *range(3, 3000))]
+    data = encoded(entries, to)[0].replace(f"{SITE}/bad".encode(), b"N/A")
+    stages = {"exclude": "skip", "rewrite": {SITE: MOVED}, "redirects": "r.csv", "limit": 2}
+    report = convert.run(Drip(data, size), output="a.txt", strict=True, **stages).report
+    assert files()["r.csv"].decode() == f"from,to\n{SITE}/1,{MOVED}/1\n{SITE}/2,{MOVED}/2\n"
+    assert (report.read, report.filtered, report.written, report.counts) == (3, 1, 2, {})

@@ -3,6 +3,7 @@
 Each has a code, which docs/problems.md explains, and the source and line where they are known.
 """
 
+import re
 from enum import StrEnum
 
 from msgspec import Struct
@@ -20,15 +21,17 @@ class Effect(StrEnum):
 
 _CODES = {
     Effect.NOTE: """
-        derived-value encoding guessed-layout index-rewritten mixed-hosts no-date over-limit
-        repeated-child skipped-text unheld-key unknown-field
+        derived-value double-escaped encoding formula-guard guessed-layout index-rewritten
+        mixed-hosts more-pages no-date no-robots not-public over-limit repeated-child skipped-text
+        unfollowed-sitemaps unheld-key unknown-field
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression
-        guessed-encoding invalid-extension invalid-value junk namespace rescued-item resolved-url
-        respelled short-row stray-element structure trailing-junk undecodable url-encoded
+        guessed-encoding invalid-extension invalid-value junk mended-url namespace rescued-item
+        resolved-url respelled short-row stray-element structure trailing-junk undecodable
+        url-encoded
     """,
-    Effect.FINDING: "ambiguous-date broken-extension mixed-encodings",
+    Effect.FINDING: "ambiguous-date broken-extension damaged-value mixed-encodings",
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
         ambiguous-column cut-off entity-refused failed fetch-failed foreign-child limit
@@ -58,7 +61,15 @@ class Problem(Struct, frozen=True, gc=False):
         return f"{place(self.source, self.line)}{self.code}: {self.message}"
 
 
-class LeftOut(Problem, frozen=True, gc=False):
+class Quibble(Problem, frozen=True, gc=False):
+    """A problem that a schema minds, and no search engine."""
+
+
+class Unlisted(Problem, frozen=True, gc=False):
+    """A record was read, and gave no entry. Unless it is `LeftOut`, it was never meant to."""
+
+
+class LeftOut(Unlisted, frozen=True, gc=False):
     """A problem that cost an entry, with what was read of it."""
 
     record: object = None
@@ -75,9 +86,14 @@ def place(source: str | None, line: int | None) -> str:
     return f"{source}:{line}: " if line else f"{source}: "
 
 
+def without_credentials(text: str) -> str:
+    """For any text with URLs in it, however broken, since this is what messages show."""
+    return re.sub(r"(?<=://)[^/?#\s]*@", "", text) if "@" in text else text
+
+
 def quoted(value: object, most: int = 80) -> str:
     """A user's value, made short and harmless enough to stand in a message."""
-    text = str(value)
+    text = without_credentials(str(value))
     return repr(text if len(text) <= most else text[:most] + "...")
 
 
@@ -152,6 +168,15 @@ def record_too_large(line: int | None) -> LimitError:
 
 def nested_too_deep(line: int | None = None) -> LimitError:
     return LimitError(f"nesting is deeper than the limit of {limits.NESTING} levels", line=line)
+
+
+def base_too_long(what: str) -> LimitError:
+    return LimitError(f"{what} is longer than the limit of {limits.BASE_LENGTH:,} characters")
+
+
+def number_too_long(line: int | None = None) -> LimitError:
+    most = limits.NUMBER_DIGITS
+    return LimitError(f"a number has more digits than the limit of {most:,}", line=line)
 
 
 def too_many_elements(line: int | None = None) -> LimitError:

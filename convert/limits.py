@@ -15,15 +15,21 @@ GUARDED_ENTRIES = 100
 RECORD_SIZE = 8 * MIB
 RECORD_ELEMENTS = 100_000
 URL_SIZE = 256 * 1024
+# A namespace or an xml:base is repeated for all that stands below it.
+BASE_LENGTH = 1_024
 NESTING = 100
+NUMBER_DIGITS = 4_000  # Python refuses to read or write a number that is not much longer.
 # feedparser is slow, so only a feed item of a usual size is rescued.
 RESCUED_SIZE = MIB
 RESCUED_TAGS = 10_000
 TABLE_COLUMNS = 16_384
 COMPRESSION_LAYERS = 4
 COMPRESSION_WINDOW = 128 * MIB
-EXPANSION_RATIO = 500
+EXPANSION_RATIO = 500  # Of what gives no entries.
+HIGHEST_EXPANSION = 40_000  # More than one layer of zstd or gzip can reach.
 EXPANSION_GRACE = 64 * MIB
+# RFC 9309 lets a reader stop after 500 KiB.
+ROBOTS_SIZE = MIB
 INDEX_DEPTH = 5
 INDEX_CHILDREN = 200_000
 DOWNLOAD_BYTES = 4096 * MIB

@@ -34,7 +34,7 @@ class Option(Struct, frozen=True):
 
     @property
     def is_path(self) -> bool:
-        return self.value in ("FILE", "DIR")
+        return self.value in ("FILE", "DIR", "FILE|URL")
 
 
 def declared(*groups: type) -> dict[str, Option]:

@@ -7,11 +7,20 @@ from typing import Any, Protocol
 import msgspec
 from msgspec import Struct
 
-from convert.errors import ConvertError, Effect, LeftOut, LossError, Problem, effect_of
+from convert.errors import (
+    ConvertError,
+    Effect,
+    LeftOut,
+    LossError,
+    Problem,
+    Unlisted,
+    effect_of,
+    without_credentials,
+)
 
 EXAMPLES_PER_CODE = 3
 _TOTALS = ("read", "written", "left_out", "duplicates", "filtered", "differences", "failed_inputs")
-_DETAILS = ("counts", "problems", "unheld", "inputs", "files", "removed", "error")
+_DETAILS = ("counts", "problems", "unheld", "discarded", "inputs", "files", "removed", "error")
 
 
 class Writable(Protocol):
@@ -80,6 +89,7 @@ class Report:
         self.counts: Counter[str] = Counter()
         self.problems: list[Problem] = []
         self.unheld: Counter[str] = Counter()
+        self.discarded: Counter[str] = Counter()
         self.inputs: list[InputSummary] = []
         self.files: list[str] = []
         self.removed: list[str] = []
@@ -108,6 +118,7 @@ class Report:
             self.count(problem)
         self.counts += other.counts - Counter(problem.code for problem in other.problems)
         self.unheld += other.unheld
+        self.discarded += other.discarded
         self.inputs += other.inputs
         self.files += other.files
         self.removed += other.removed
@@ -132,9 +143,12 @@ class Reporter(Struct, frozen=True):
 
     def tell(self, problem: Problem) -> None:
         effect = problem.effect
+        if "@" in problem.message:
+            problem = msgspec.structs.replace(problem, message=without_credentials(problem.message))
         if isinstance(problem, LeftOut):
             self._reject(problem)
             problem = Problem(problem.code, problem.message, problem.source, problem.line)
+        self.report.filtered += isinstance(problem, Unlisted)
         if effect in self.refused:
             raise LossError(
                 problem.message, source=problem.source, line=problem.line, code=problem.code
@@ -154,7 +168,7 @@ class Reporter(Struct, frozen=True):
         return bool(
             self.report.counts[problem.code] < EXAMPLES_PER_CODE
             or self.listener
-            or isinstance(problem, LeftOut)
+            or isinstance(problem, Unlisted)
             or problem.effect in self.refused
         )
 

@@ -21,7 +21,7 @@ _AWKWARD = [
 ]
 _PIECES = st.sampled_from(_AWKWARD) | st.text("abc 01", min_size=1, max_size=5)
 texts = st.lists(_PIECES, min_size=1, max_size=6).map("".join).map(trim).filter(bool)
-_URL_PIECES = st.sampled_from([*"ab1/?&=,;'+~.", "%C3%A9", "%2f", "&copy=2", "&amp;"])
+_URL_PIECES = st.sampled_from([*"ab1/?&=,;'+~.", "%C3%A9", "%2f", "&copy=2", "&amp;/"])
 urls = st.lists(_URL_PIECES, max_size=8).map(lambda parts: "https://example.com/" + "".join(parts))
 _zones = st.integers(-24, 26).map(lambda halves: timezone(timedelta(minutes=30 * halves)))
 instants = st.builds(

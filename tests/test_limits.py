@@ -6,6 +6,7 @@ import resource
 import pytest
 import zstandard
 
+import convert
 from convert import limits
 from tests.support import (
     SITE,
@@ -73,6 +74,29 @@ REFUSED = {
         lambda: f'{{"loc":"{A}","a":{"[" * 150 + "1" + "]" * 150}}}',
         "100 levels",
     ),
+    "JSON number": (lambda: f'[{{"loc":"{A}","n":{"1" * 5000}}}]', "4,000"),
+    "namespace": (
+        lambda: urlset(url(A, "<x:a/>" * 40_000)).replace(
+            "<urlset", f'<urlset xmlns:x="urn:{"x" * 40_000}"'
+        ),
+        "1,024",
+    ),
+    "namespaces in a record": (
+        lambda: urlset(url(A, "<x:a/>" * 40_000)).replace(
+            "<urlset", f'<urlset xmlns:x="urn:{"x" * 1000}"'
+        ),
+        "8 MiB",
+    ),
+    "xml:base": (
+        lambda: rss(*["<link>a</link>"] * 40_000).replace("<rss", f'<rss xml:base="{A * 10_000}/"'),
+        "1,024",
+    ),
+    "layers that hold entries": (
+        lambda: zstandard.compress(
+            zstandard.compress(f'{{"loc":"{A}","title":"{"x" * 4000}"}}\n'.encode() * 30_000)
+        ),
+        "40,000 times",
+    ),
     "layers": (lambda: layered(5), "4 layers"),
     "expansion": (bomb, "500 times"),
     "window": (wide_window, "128 MiB"),
@@ -95,6 +119,21 @@ def test_refusal(make, message):
     assert list(files()) == ["input"]
 
 
+@pytest.mark.parametrize("more", ['"extra":{{"k{}":1}}', '"images":["https://example.com/{}"]'])
+def test_merging_one_urls_duplicates(more):
+    lines = "".join(f'{{"loc":"{A}",{more.format(n)}}}\n' for n in range(110_000))
+    done = cli(save("input", lines), "--dedupe", limits=CAPS)
+    assert (done.code, done.out) == (1, "")
+    assert "100,000 parts" in done.err
+
+
+def test_our_own_repetitive_output_is_not_taken_for_a_bomb():
+    convert.write(({"loc": A, "title": "x" * 4000} for _ in range(25_000)), "a.jsonl.zst")
+    assert len(files()["a.jsonl.zst"]) * limits.EXPANSION_RATIO < limits.EXPANSION_GRACE
+    assert cli("a.jsonl.zst", "-t", "txt").out.count("\n") == 25_000
+    assert cli("a.jsonl.zst", "--recompress", "-o", "a.gz").code == 0
+
+
 def test_index_depth():
     for depth in range(6):
         save(f"{depth}.xml", index(f"{SITE}/{depth + 1}.xml"))
@@ -115,7 +154,21 @@ TAKEN = {
     ),
     "unclosed comments": (lambda: urlset(A, "<!-- <? " * 300_000, B), 2),
     "CSV cell": (lambda: f'loc,title\n{A},"' + "x\n" * (ALMOST // 2) + '"', 1),
-    "stray quotes": (lambda: f"loc,title\n{A},T\n" + f'{B},"T\n' * 50_000 + f'{C},"T"\n', 2),
+    "stray quotes": (lambda: f"loc,title\n{A},T\n" + f'{B},"T\n' * 50_000 + f'{C},"T"\n', 50_002),
+    "quotes that close and open": (
+        lambda: f"loc,title\n{A},T\n" + f'{B}","T\n' * 80_000 + f"{C},T\n",
+        2,
+    ),
+    "the same in rows too wide": (
+        lambda: f"loc,title\n{A},T\n" + f'{B}","T,x\n' * 80_000 + f'x"T\n{C},T\n',
+        2,
+    ),
+    "CDATA openers in a record": (
+        lambda: urlset(url(A, f"<a>{'<![CDATA[' * 400_000}</a>"), url(f"<![CDATA[{B}]]>")),
+        1,
+    ),
+    "blank lines in robots.txt": (lambda: "User-agent: *" + "\n" * 400_000 + f"Sitemap: {A}", 1),
+    "a long name over many rows": (lambda: f"loc,{'x' * 100_000}\n" + f"{A},v\n" * 20_000, 20_000),
     "JSON string": (lambda: f'[{{"loc":"{A}","title":"{"x," * (ALMOST // 2 - 50_000)}"}}]', 1),
     "JSONL containers": (
         lambda: f'{{"loc":"{A}"}}\n{{"loc":"{A}","a":[{"{}," * (ALMOST // 3)}1]}}',
@@ -127,7 +180,10 @@ TAKEN = {
 
 @pytest.mark.parametrize(("make", "count"), TAKEN.values(), ids=TAKEN)
 def test_below_the_limits(make, count):
-    assert len(cli(save("input", make()), "-t", "txt", limits=CAPS).out.split()) == count
+    assert (
+        len(cli(save("input", make()), "-t", "txt", "--no-follow", limits=CAPS).out.split())
+        == count
+    )
 
 
 def test_an_ordinary_doctype_is_never_loaded(server):

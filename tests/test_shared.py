@@ -1,6 +1,10 @@
 """Real files and the official schemas, where ../shared has them."""
 
+import copy
+import io
 import json
+import random
+from collections import Counter
 
 import pytest
 from lxml import etree
@@ -46,15 +50,47 @@ def test_real_input_can_be_written_in_every_format(name):
 
 @pytest.mark.parametrize("path", sorted(SHARED.glob("[cp]*/**/*.xml")), ids=lambda path: path.name)
 def test_check_agrees_with_the_schemas(path):
-    errors = [f for f in convert.check(path, no_follow=True) if f.severity == "error"]
+    findings = list(convert.check(path, no_follow=True))
+    errors = [f for f in findings if f.severity == "error"]
     try:
         document = etree.parse(path)
     except etree.XMLSyntaxError:
         assert errors
         return
-    if etree.QName(document.getroot()).localname in ("rss", "feed") or "baidu" in path.name:
+    if etree.QName(document.getroot()).localname in ("rss", "feed"):
         return
     if schema().validate(document):
-        assert not {"schema", "namespace", "bad-markup", "junk"} & {f.code for f in errors}
+        assert not {"schema", "namespace", "bad-markup", "junk"} & {f.code for f in findings}
     else:
-        assert errors
+        assert findings
+
+
+def damaged(root, chance):
+    element = chance.choice(list(root.iter("*"))[1:])
+    parent, value = (
+        element.getparent(),
+        chance.choice(["", " ", "x", "-1", "yes ", "2024", "a b", "%", "x" * 3000]),
+    )
+    chance.choice(
+        [
+            lambda: parent.remove(element),
+            lambda: element.addnext(copy.deepcopy(element)),
+            lambda: parent.insert(chance.randrange(len(parent)), element),
+            lambda: chance.choice(list(root.iter("*"))).append(copy.deepcopy(element)),
+            lambda: element.set(chance.choice([*element.attrib, "type", "lang"]), value),
+            lambda: element.attrib.clear(),
+            lambda: setattr(element, chance.choice(["text", "tail"]), value),
+        ]
+    )()
+    return root
+
+
+def test_whatever_fails_the_schemas_gets_an_error_or_a_warning():
+    def findings(root):
+        return Counter((f.code, f.message) for f in convert.check(io.BytesIO(etree.tostring(root))))
+
+    sound, chance = etree.parse(SHARED / "cases/every-field.xml").getroot(), random.Random(1)
+    changed = (damaged(copy.deepcopy(sound), chance) for _ in range(1000))
+    invalid, usual = [root for root in changed if not schema().validate(root)], findings(sound)
+    assert len(invalid) > 400
+    assert [etree.tostring(root) for root in invalid if not findings(root) - usual] == []

@@ -38,12 +38,17 @@ def say_totals(report: Report) -> None:
     for code, count in report.counts.items():
         if count > EXAMPLES_PER_CODE:
             say(f"{code}: {count:,} in all")
+    if report.discarded:
+        say(f"duplicates had other values, which were discarded: {_listed(report.discarded)}")
     if report.unheld:
-        fields = ", ".join(f"{name} ({count:,})" for name, count in report.unheld.items())
         hint = "; see --with-source" if "source" in report.unheld else ""
-        say(f"the output does not hold: {fields}{hint}")
+        say(f"the output does not hold: {_listed(report.unheld)}{hint}")
     for name in report.removed:
         say(f"removed {name}, a shard of the earlier output")
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.items())
 
 
 def closing_line(report: Report) -> str:

@@ -14,6 +14,7 @@ ENTRY_POINT_GROUP = "sitemap_convert.formats"
 DEFAULT = json.JSONL
 SITEMAP = sitemap.XML
 INDEX = sitemap.INDEX
+ROBOTS = robots.ROBOTS
 TEXT = text.TXT
 TABLE = delimited.CSV
 

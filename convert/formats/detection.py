@@ -23,6 +23,8 @@ from convert.storage.sources import Source
 _FIRST_SIZE = 8 * 1024
 _SAMPLE_SIZE = 64 * 1024
 _LAST_SIZE = limits.MIB
+_WIDEST_SIZE = 2 * limits.RECORD_SIZE
+_FEWEST_ROWS = 2
 _NO_SETTINGS = DocumentSettings()
 
 
@@ -39,6 +41,7 @@ class Opened(NamedTuple):
         """For a file that is only consulted: its problems are nobody's, nor is its end."""
         with suppress(InputError):
             for entry in chain.from_iterable(self.pieces()):
+                self.document.content.excuse_expansion()
                 self.document.backlog.take()
                 yield entry
 
@@ -52,6 +55,7 @@ def open_document(
 ) -> Opened:
     if named:
         head = _sample(content, settings)
+        head = _widened(head, content, settings) if named.is_table else head
         format = _sniff(head, filter(None, [named.for_sitemaps])) or named
     else:
         found, head = _detect(content, settings)
@@ -64,11 +68,15 @@ def open_document(
 
 
 @contextmanager
-def consulted(source: Source, among: Iterable[Format]) -> Iterator[Opened | None]:
+def consulted(
+    source: Source, among: Iterable[Format], size: int = _SAMPLE_SIZE
+) -> Iterator[Opened | None]:
     """A file that the run looks at and does not convert, if it is of one of these formats."""
     with Content(source) as content:
-        head = _look(content, _NO_SETTINGS, _SAMPLE_SIZE)
+        head = _look(content, _NO_SETTINGS, size)
         format = _sniff(head, among)
+        if not format and source.url and content.bytes.failure:
+            raise content.bytes.failure
         yield _opened(format, content, head, _NO_SETTINGS) if format else None
 
 
@@ -86,25 +94,39 @@ def _detect(content: Content, settings: DocumentSettings) -> tuple[Format | None
     if format := _sniff(head, catalogue.CERTAIN):
         return format, head
     head = _sample(content, settings)
-    if (format := _sniff(head, catalogue.registry())) or head.is_whole:
-        return format, head
-    head = _look(content, settings, _LAST_SIZE)
-    return _sniff(head, catalogue.registry()), head
+    format = _sniff(head, catalogue.registry())
+    if not (format or head.is_whole):
+        head = _look(content, settings, _LAST_SIZE)
+        format = _sniff(head, catalogue.registry())
+    if (not format or format.is_table) and (wider := _widened(head, content, settings)) is not head:
+        return _sniff(wider, catalogue.registry()), wider
+    return format, head
 
 
 def _sample(content: Content, settings: DocumentSettings) -> Head:
     """No more than a sample needs, so that a slow pipe is not waited for."""
     size = _FIRST_SIZE
-    while size < _SAMPLE_SIZE and content.bytes.peek(size).count(b"\n", 0, size) <= SAMPLE_LINES:
+    while len((head := _look(content, settings, size)).content) < SAMPLE_LINES:
+        if len(head.data) < size or size >= _SAMPLE_SIZE:
+            break
         size *= 2
-    return _look(content, settings, size)
+    return head
+
+
+def _widened(head: Head, content: Content, settings: DocumentSettings) -> Head:
+    """For a table whose header or first row is longer than a sample."""
+    size = len(head.data)
+    while len(head.content) < _FEWEST_ROWS and len(head.data) == size and 0 < size < _WIDEST_SIZE:
+        head = _look(content, settings, size := 4 * size)
+    return head
 
 
 def _look(content: Content, settings: DocumentSettings, size: int) -> Head:
     data = content.bytes.peek(size)[:size]
     text = "".join(_decoder(content.source, settings).decode(Chunks([data], b"")))
     is_whole = len(data) < size and not content.bytes.failure
-    return Head(data, text, catalogue.suffix_of(content.source.name), is_whole=is_whole)
+    suffix = catalogue.suffix_of(content.source.name)
+    return Head(data, text, suffix, settings.chosen_columns.get("loc"), is_whole=is_whole)
 
 
 def _sniff(head: Head, among: Iterable[Format]) -> Format | None:

@@ -1,6 +1,7 @@
 """What a reader is given."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import IO, Any, TypeAlias
 
@@ -46,8 +47,12 @@ class Document(EntryBuilder):
         self.chosen_columns = settings.chosen_columns
         self.is_pedantic = settings.is_pedantic
         self.columns: Columns = {}  # Set by a table's reader.
+        self.found_columns: set[str] = set()  # The fields whose chosen column was there.
+        self.next_page: tuple[str, int] | None = None  # Of a feed, with the line that names it.
+        self.crawl_rules: str | None = None  # The text of a robots.txt.
+        self.may_be_empty = False
         self.asides: set[tuple[str, str]] = set()
-        self._sniffed = head
+        self.sniffed = head
         if content.source.url:
             self.base = urls.without_credentials(content.source.url)
 
@@ -62,11 +67,13 @@ class Document(EntryBuilder):
     @cached_property
     def head(self) -> Head:
         """As the sniffer saw it, but decoded as the rest will be. For asking before reading."""
-        sniffed = self._sniffed
+        sniffed = self.sniffed
         size = len(sniffed.text) * (4 if sniffed.is_whole else 1)
         if (text := self.text.peek(size)[:size]) == sniffed.text:
             return sniffed
-        return Head(sniffed.data, text, sniffed.suffix, is_whole=sniffed.is_whole)
+        return Head(
+            sniffed.data, text, sniffed.suffix, sniffed.url_column, is_whole=sniffed.is_whole
+        )
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
         """Whole lines with their ends, as they arrive, each lot with its first line's number."""
@@ -93,6 +100,11 @@ class Document(EntryBuilder):
         """Note what the document holds beside its entries, which overwriting it would lose."""
         if len(self.asides) < _MOST_ASIDES:
             self.asides.add((name, value[:_ASIDE_LENGTH]))
+
+    def name_next_page(self, address: str, base: str | None, line: int) -> None:
+        with suppress(urls.UnusableUrl):
+            address = urls.join(base, address)
+        self.next_page = address, line
 
     def entry(
         self, record: Mapping[str, Any], line: int | None, base: str | None = None

@@ -48,8 +48,15 @@ class Doubts:
                 message = f"this is UTF-8, and was read as {self._decoder.encoding} like the rest"
                 yield "mixed-encodings", f"{message}; pass --encoding"
         if REPLACEMENT in text and (self._decoder.damaged_line or self.has_half_characters):
-            self._told.add("undecodable")
-            yield self._replacement()
+            # Half a character is its writer's fault, and no other encoding would bring it back.
+            first = self._decoder.damaged_line
+            is_half = self.has_half_characters and not (first and first <= (entry.line or 0))
+            if is_half:
+                yield "undecodable", "replaced half a character"
+            else:
+                entry.is_damaged = True
+                self._told.add("undecodable")
+                yield self._replacement()
 
     def at_end(self) -> Iterator[tuple[str, str, int | None]]:
         decoder = self._decoder
@@ -70,8 +77,6 @@ class Doubts:
         return "guessed-encoding", message
 
     def _replacement(self) -> tuple[str, str]:
-        if not self._decoder.damaged_line:
-            return "undecodable", "replaced half a character"
         return (
             "undecodable",
             f"replaced bytes that are not {self._decoder.encoding}; try --encoding",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from convert.errors import LeftOut, Problem
+from convert.errors import LeftOut, Problem, Quibble
 from convert.model.entry import FIELDS, Entry
 from convert.report import Reporter, Writable
 from convert.values import urls
@@ -55,6 +55,7 @@ class Setup(Struct, frozen=True):
     stylesheet: str | None = None
     # The date that the user gave; for a format that `needs_newest`, there is always one.
     updated: str | None = None
+    guards_formulas: bool = True
     temp_dir: Path | None = None
 
 
@@ -87,11 +88,12 @@ class Encoder:
         """The page's URL as a sitemap or a feed may hold it. Raises `UnusableUrl`."""
         url = urls.publishable(entry.loc)
         if url != entry.loc:
-            self.problem("url-encoded", f"written as {url}", entry)
+            code, message, kind = url_change(entry.loc, url)
+            self.problem(code, message, entry, kind)
         return url
 
-    def problem(self, code: str, message: str, entry: Entry) -> None:
-        self._tell(entry, entry.problem(code, message))
+    def problem(self, code: str, message: str, entry: Entry, kind: type[Problem] = Problem) -> None:
+        self._tell(entry, entry.problem(code, message, kind))
 
     def leave_out(self, code: str, message: str, entry: Entry) -> None:
         """It still counts among those that `add` took."""
@@ -101,3 +103,12 @@ class Encoder:
         self.setup.reporter.tell(problem)
         if isinstance(problem, LeftOut):
             self.left_out.append(entry)
+
+
+def url_change(old: str, new: str) -> tuple[str, str, type[Problem]]:
+    """The problem that publishing `old` as `new` is. Engines take raw letters of any script."""
+    if urls.is_web(old) and urls.as_meant(old) != old:
+        removed = ", without its credentials" * (urls.split(old).credentials is not None)
+        return "mended-url", f"written as {new}{removed}", Problem
+    in_ascii = "".join(letter if letter.isascii() or letter.isspace() else "a" for letter in old)
+    return "url-encoded", f"written as {new}", Quibble if urls.is_valid(in_ascii) else Problem

@@ -1,6 +1,6 @@
 """A format is one row: help, detection, loss reports and the shared tests all derive from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal
@@ -31,6 +31,12 @@ class Format(Struct, frozen=True, kw_only=True):
     is_unicode: bool = False
     # Its entries are other sitemaps.
     is_index: bool = False
+    # Whether an input that starts so may be an index's child. An error message may look like data.
+    may_be_child: Callable[[Head], object] = lambda head: True
+    # --column can name its columns, keys or elements.
+    takes_columns: bool = False
+    # For a format that does not hold `extra`: the keys of an entry's that it holds all the same.
+    held_keys: Callable[[Entry], Collection[str | None]] | None = None
     # A site speaks through it, for sitemaps on any host.
     vouches: bool = False
     # What search engines take it for. The protocol's limits then apply, and an empty one does harm.

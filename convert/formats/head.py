@@ -11,7 +11,10 @@ SAMPLE_LINES = 60
 class Head:
     """`suffix` only settles a tie. Its size never depends on how the input arrived."""
 
-    def __init__(self, data: bytes, text: str, suffix: str, *, is_whole: bool) -> None:
+    def __init__(
+        self, data: bytes, text: str, suffix: str, url_column: str | None, *, is_whole: bool
+    ) -> None:
+        self.url_column = url_column  # As the user named it.
         self.data = data
         self.text = text
         self.suffix = suffix

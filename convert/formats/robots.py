@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from convert import limits
 from convert.errors import InputError
 from convert.formats.document import Document
 from convert.formats.format import Format
@@ -10,24 +11,27 @@ from convert.formats.head import Head
 from convert.model.entry import Entry
 from convert.values.text import trim
 
-_DIRECTIVE = r"(?i)(?:user-agent|(?:dis)?allow|site-?map|crawl-delay|host)\s*:"
-_SITEMAP = r"(?i)site-?map\s*:([^#]*)"
+_KNOWN = r"(?i)(?:user-agent|(?:dis)?allow|site-?map)\s*:|site-?map\s+https?:"
+_ANY_DIRECTIVE = r"(?i)(?!https?:)[a-z][\w-]*\s*:|site-?map\s"
+# The colon may be missing, and so may the whole key.
+_SITEMAP = r"(?i)(?:site-?maps?\s*[:\s]|(?=https?://))([^#]*)"
 
 
 def _sniff(head: Head) -> bool:
-    found = [bool(re.match(_DIRECTIVE, line)) for line in head.content]
-    return any(found) and 2 * sum(found) > len(found)
+    directives = sum(bool(re.match(_ANY_DIRECTIVE, line)) for line in head.content)
+    is_known = any(re.match(_KNOWN, line) for line in head.content)
+    return is_known and 2 * directives > len(head.content)
 
 
 def _read(document: Document) -> Iterator[Iterable[Entry]]:
-    named = False
+    document.crawl_rules = document.text.peek(limits.ROBOTS_SIZE)[: limits.ROBOTS_SIZE]
+    is_named = False
     for first, lines in document.lines():
         for number, line in enumerate(lines, first):
             if found := re.match(_SITEMAP, trim(line)):
-                named = True
-                entry = document.entry({"loc": found[1]}, number)
-                yield [entry] if entry else []
-    if not named:
+                is_named = True
+                yield filter(None, [document.entry({"loc": found[1]}, number)])
+    if not is_named:
         raise InputError("this robots.txt has no Sitemap: line", code="no-entries")
 
 
@@ -38,4 +42,5 @@ ROBOTS = Format(
     reader=_read,
     is_index=True,
     vouches=True,
+    may_be_child=lambda head: False,
 )

@@ -1,14 +1,25 @@
 """Text sitemaps: one URL a line."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from convert import limits
+from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.format import Format
 from convert.formats.head import Head, is_comment
 from convert.formats.writer import Writer
 from convert.model.entry import Entry
-from convert.values import urls
+from convert.values import numbers, urls
 from convert.values.text import trim
+
+_TIME = r"[T ]\d\d?:[\d:.]++ ?(?:Z|UTC|[+-][\d:]++)?"
+_WITH_VALUES = (
+    r"(?P<loc>\S++)"
+    rf"(?:\s++(?P<lastmod>\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}(?:{_TIME})?))?"
+    rf"(?:\s++(?P<changefreq>{'|'.join(numbers.CHANGEFREQS)}))?"
+    r"(?:\s++(?P<priority>0\.\d++|1\.0++))?"
+)
 
 
 def _sniff(head: Head) -> bool:
@@ -37,8 +48,24 @@ def _entries(document: Document, first: int, lines: list[str]) -> Iterator[Entry
         text = line.strip()
         if urls.is_plain(text):
             yield Entry(text, source=document.source, line=number)
-        elif not is_comment(trim(text)) and (entry := document.entry({"loc": text}, number)):
-            yield entry
+        elif not is_comment(text := trim(text)):
+            yield from filter(None, [document.entry(_record(document, text, number), number)])
+
+
+def _record(document: Document, text: str, line: int) -> dict[str, str]:
+    """A URL may have spaces in it, but what follows a space may be a comment or its values."""
+    if comment := re.search(r"\s#", text):
+        document.problem(
+            "skipped-text", f"{quoted(text[comment.start() + 1 :], 40)} is a comment", line
+        )
+        text = trim(text[: comment.start()])
+    found = re.fullmatch(_WITH_VALUES, text) if len(text) <= limits.URL_LENGTH else None
+    if not found or not any(found.groups()[1:]):
+        return {"loc": text}
+    document.problem(
+        "guessed-layout", f"read what follows {quoted(found['loc'])} as its values", line
+    )
+    return found.groupdict("")
 
 
 class _TextWriter(Writer):

@@ -1,6 +1,7 @@
 """The encoder for text: a header, one record for each entry, and a footer."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 from convert import limits
 from convert.errors import OutputError, Problem
@@ -98,6 +99,7 @@ class Writer(Encoder):
         """Stop short of an entry that ends the run, so that all before it is out when it does."""
         places = {id(entry): at for at, entry in enumerate(entries)}
         held = [(places[id(e)], e, problem) for e, problem in self._held if id(e) in places]
+        held.sort(key=itemgetter(0))
         ends = (at for at, _, problem in held if problem.effect in self.setup.reporter.refused)
         count = min((max(1, at) for at in ends), default=len(entries))
         for at, entry, problem in held:

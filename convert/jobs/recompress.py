@@ -63,6 +63,7 @@ class Recompression(Struct, frozen=True):
             context.report.inputs.append(summary := InputSummary(source.name))
             for piece in content.bytes:
                 sink.write(piece)
+                content.excuse_expansion()
         summary.bytes = content.size
         for problem in content.problems:
             context.reporter.tell(problem)

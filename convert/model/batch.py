@@ -20,6 +20,7 @@ class Facts(Struct, frozen=True):
     tables: tuple[Columns, ...] = ()
     fields: frozenset[str] = frozenset()  # What its format can hold.
     dropped: frozenset[str] = frozenset()  # The names that the user dropped.
+    asides: frozenset[str] = frozenset()  # The names of what it has shown beside its entries.
     lists_pages: bool = False
     lists_sitemaps: bool = False
     is_diff: bool = False
@@ -30,6 +31,7 @@ class Facts(Struct, frozen=True):
             self.tables + tuple(table for table in later.tables if table not in self.tables),
             self.fields | later.fields,
             self.dropped | later.dropped,
+            self.asides | later.asides,
             self.lists_pages or later.lists_pages,
             self.lists_sitemaps or later.lists_sitemaps,
             self.is_diff or later.is_diff,

@@ -6,7 +6,7 @@ a backlog until the entries before them are through, and no result depends on th
 
 from collections.abc import Callable, Iterable
 
-from convert.errors import LeftOut, Problem
+from convert.errors import Problem, Unlisted
 from convert.model.batch import Batch, Batches, Facts
 from convert.model.entry import Entry
 from convert.report import Reporter
@@ -32,7 +32,7 @@ class Backlog:
 
 
 class Batcher:
-    """`count` is given the entries that are settled, and how many records were left out."""
+    """`count` is given the entries that are settled, and how many records gave none."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class Batcher:
             if at > start or lesser:
                 yield self._batch(entries[start:at], lesser)
                 start, lesser = at, []
-            self._count([], isinstance(problem, LeftOut))
+            self._count([], isinstance(problem, Unlisted))
             self._reporter.tell(problem)
         yield self._batch(entries[start:] if start else entries, lesser)
 

@@ -1,6 +1,7 @@
 """Raw records become entries here, whatever format they came in."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
@@ -8,15 +9,27 @@ from typing import Any
 import msgspec
 
 from convert import limits
-from convert.errors import LeftOut, Problem, nested_too_deep, quoted, too_many_elements
+from convert.errors import (
+    LeftOut,
+    Problem,
+    Quibble,
+    Unlisted,
+    nested_too_deep,
+    number_too_long,
+    quoted,
+    too_many_elements,
+)
 from convert.model import names, schema
 from convert.model.batching import Backlog
+from convert.model.date_order import DateOrder
 from convert.model.entry import Entry, Part, core_entries, is_empty
 from convert.model.schema import Field, Kind, Shape
 from convert.model.settings import ValueSettings
 from convert.values import dates, numbers, urls
+from convert.values.languages import is_hreflang
 from convert.values.text import XML_SPACES, trim, without_surrogates
 
+_LONGEST_NUMBER_BITS = math.ceil(limits.NUMBER_DIGITS * math.log2(10))
 _PARTS = {field.key: field for field in schema.PARTS}
 _CHANGEFREQS = frozenset((*numbers.CHANGEFREQS, "", None))
 
@@ -38,12 +51,21 @@ class EntryBuilder:
         self.base = settings.base_url
         # Whether `about` is a relative URL. Below a column of absolute ones, it is a stray word.
         self.bare_words = True
-        self._settings = settings
+        self.holds_slugs = False  # The user named a column of relative URLs.
+        self.is_markup = False  # Its values were escaped, and perhaps twice.
+        self.date_orders = defaultdict[str, DateOrder](DateOrder)  # For each field.
+        self.settings = settings
         self._line: int | None = None
         self._record_base: str | None = None
 
-    def problem(self, code: str, message: str, line: int | None) -> None:
-        self.backlog.add(Problem(code, message, self.source, line))
+    def problem(
+        self, code: str, message: str, line: int | None, kind: type[Problem] = Problem
+    ) -> None:
+        self.backlog.add(kind(code, message, self.source, line))
+
+    def filter_out(self, code: str, message: str, line: int | None) -> None:
+        """For a record that was never meant to be an entry."""
+        self.problem(code, message, line, Unlisted)
 
     def leave_out(self, code: str, message: str, line: int | None, record: object) -> None:
         self.backlog.add(LeftOut(code, message, self.source, line, record))
@@ -104,18 +126,31 @@ class EntryBuilder:
             return value
         if _is_blank(value):
             raise urls.UnusableUrl("missing-url", "the record has no URL")
+        if self.holds_slugs and type(value) is int:
+            value = str(value)
         if not isinstance(value, str):
             raise urls.UnusableUrl("bad-url", f"{quoted(value)} is not a URL")
-        return self._absolute(value, bare_words=self.bare_words)
+        return self._absolute(value, bare_words=self.bare_words, is_slug=self.holds_slugs)
 
-    def _absolute(self, value: str, *, bare_words: bool) -> str:
+    def _absolute(self, value: str, *, bare_words: bool, is_slug: bool = False) -> str:
         text = self._trimmed(value)
-        url = urls.resolve(text, self._record_base, bare_words=bare_words)
+        url = urls.resolve(text, self._record_base, bare_words=bare_words, is_slug=is_slug)
         if min(url) < " ":
             message = f"the URL {quoted(url)} has a line break or a control character in it"
             self.problem("control-character", message, self._line)
         if url != text:
             self.problem("resolved-url", f"{quoted(text)} is relative; read as {url}", self._line)
+        return self._mended(url)
+
+    def _mended(self, url: str) -> str:
+        """A table or JSON may be what we stored, which must come back as it was."""
+        if self.is_markup:
+            if (mended := urls.unescaped_again(urls.single_origin(url))) != url:
+                self.problem("mended-url", f"{quoted(url)} read as {mended}", self._line)
+            return mended
+        if urls.unescaped_again(url) != url:
+            message = f"{quoted(url)} has &amp; between its parameters, and is kept so"
+            self.problem("double-escaped", message, self._line)
         return url
 
     def _trimmed(self, value: object) -> str:
@@ -125,12 +160,12 @@ class EntryBuilder:
             self.problem("respelled", f"removed unusual spaces around {quoted(text)}", self._line)
         return text
 
-    def _respelled(self, text: str, spelling: object) -> None:
-        self.problem("respelled", f"{quoted(text)} read as {spelling}", self._line)
+    def _respelled(self, text: str, spelling: object, kind: type[Problem] = Problem) -> None:
+        self.problem("respelled", f"{quoted(text)} read as {spelling}", self._line, kind)
 
     def _set(self, entry: Entry, key: str, value: Any) -> None:
         if key == "lastmod":
-            entry.lastmod = self._date(value)
+            entry.lastmod = self._date(value, key)
         elif key == "changefreq":
             entry.changefreq = self._changefreq(value)
         elif key == "priority":
@@ -144,10 +179,10 @@ class EntryBuilder:
         else:
             _set_common(entry, key, value)
 
-    def _date(self, value: object) -> str | None:
+    def _date(self, value: object, key: str) -> str | None:
         text = value.isoformat() if isinstance(value, date) else self._trimmed(value)
         try:
-            iso = dates.parse(text, self._settings.date_order)
+            iso = dates.parse(text, self.settings.date_order or self._order_for(text, key))
         except dates.AmbiguousDate as error:
             raise _Ambiguous(error) from None
         except dates.UnusableDate as error:
@@ -156,8 +191,20 @@ class EntryBuilder:
             self.problem("no-date", f"{quoted(text)} stands for no date", self._line)
             return None
         if iso != text:
-            self._respelled(text, iso)
-        return self._settings.zoned(iso)
+            self._respelled(text, iso, Quibble if dates.is_w3c(text) else Problem)
+        return self.settings.zoned(iso)
+
+    def _order_for(self, text: str, key: str) -> str | None:
+        if not dates.has_open_order(text):
+            return None
+        order = self.date_orders[key]
+        if order.is_contradicted_by(text):
+            message = (
+                f"{key} {quoted(text)} has day and month the other way round than the dates above, "
+                "so some may be misread; mend them, or pass --date-order"
+            )
+            self.problem("ambiguous-date", message, self._line)
+        return order.settled
 
     def _changefreq(self, value: object) -> str:
         text = self._trimmed(value)
@@ -180,7 +227,7 @@ class EntryBuilder:
         """The value of a part's field, or the parts of an entry's."""
         if field.most == 1:
             return self._single(field, value)
-        items = value if isinstance(value, list | tuple) else [value]
+        items = _listed(field, value)
         if len(items) > limits.RECORD_ELEMENTS:
             raise too_many_elements(self._line)
         built = (self._single(field, item) for item in items if not _is_blank(item))
@@ -196,7 +243,7 @@ class EntryBuilder:
         # What cannot be read stays as it came; the XML writer reports it.
         try:
             if field.kind is Kind.DATE:
-                return self._date(value)
+                return self._date(value, field.key)
             if field.kind is Kind.URL:
                 text = _text(value)
                 return text if urls.is_plain(text) else self._absolute(text, bare_words=False)
@@ -240,6 +287,28 @@ class EntryBuilder:
                 self.problem(error.code, f"{shape.space} {key} {error}", self._line)
                 _keep(part.extra, f"invalid_{key}", value)
         return None if part == shape.part() else part
+
+
+def _listed(field: Field, value: object) -> Sequence[object]:
+    """The several parts that one value may stand for."""
+    if isinstance(value, list | tuple):
+        return value
+    if field.shape is schema.IMAGE and isinstance(value, str):
+        return urls.several(value)
+    if (
+        field.shape is schema.IMAGE
+        and isinstance(value, Mapping)
+        and isinstance(value.get("loc"), str)
+    ):
+        first, *others = urls.several(value["loc"])
+        return [{**value, "loc": first}, *others]
+    if field.shape is schema.ALTERNATE and isinstance(value, Mapping):
+        links = value["languages"] if value.keys() == {"languages"} else value  # As in Next.js.
+        if isinstance(links, Mapping) and all(
+            is_hreflang(str(k).replace("_", "-"), exactly=False) for k in links
+        ):
+            return [{"hreflang": code, "href": href} for code, href in links.items() if href]
+    return [value]
 
 
 def _plain_priority(value: str | float | None) -> float | None:
@@ -302,6 +371,8 @@ def _storable(value: object, depth: int = 0) -> Any:
         return [_storable(item, depth + 1) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
+    if isinstance(value, int) and value.bit_length() > _LONGEST_NUMBER_BITS:
+        raise number_too_long()
     if value is None or isinstance(value, int | float):
         return value
     return _storable(msgspec.to_builtins(value, enc_hook=str), depth + 1)

@@ -124,6 +124,9 @@ class Entry(Content, eq=False):
     line: int | None = None
     # The file that `line` counts in, when the record itself named another `source`.
     stored_in: str | None = None
+    is_sitemap: bool = False  # An index listed it.
+    is_damaged: bool = False  # Some of its bytes could not be decoded.
+    is_redirected: bool = False  # A rewrite map gave it another page's URL.
     # Set by `diff` alone.
     status: str | None = None
     changed: tuple[str, ...] = ()
@@ -159,8 +162,8 @@ class Entry(Content, eq=False):
         """The input that messages about this entry name."""
         return self.stored_in or self.source
 
-    def problem(self, code: str, message: str) -> Problem:
-        return Problem(code, message, self.file, self.line)
+    def problem(self, code: str, message: str, kind: type[Problem] = Problem) -> Problem:
+        return kind(code, message, self.file, self.line)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entry) and self.content() == other.content()
@@ -173,6 +176,8 @@ FIELDS = Content.__struct_fields__
 CORE_FIELDS = ("loc", "lastmod", "changefreq", "priority")
 NESTED_FIELDS = ("alternates", "images", "videos", "news", "extensions", "extra")
 DIFF_FIELDS = ("status", "changed")
+# The key of `extra` that says "html" of a summary that is not plain text.
+SUMMARY_TYPE = "summary_type"
 _MOST_NAMES = 10_000
 
 

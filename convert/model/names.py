@@ -64,6 +64,11 @@ def url_names(names: Sequence[str]) -> list[str]:
     return [name for _, name in sorted(ranked, key=lambda pair: pair[0])]
 
 
+def likeliest_link(names: list[str]) -> list[str]:
+    """Of several that hold URLs and have no name of ours, the page's, as a feed would call it."""
+    return [name for name in names if folded(name) in ("link", "permalink")] or names
+
+
 def find(wanted: str, names: Sequence[str]) -> str | None:
     """The name that a user means by `wanted`."""
     if wanted in names:

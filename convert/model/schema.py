@@ -54,6 +54,8 @@ class Field(Struct, frozen=True):
     required: bool = False  # For an attribute: whenever its element is there.
     most: float = 1
     wrapper: str = ""
+    # No engine reads it, or none minds its rule; the schema alone does.
+    is_lax: bool = False
 
 
 class Shape:
@@ -82,8 +84,11 @@ def _choice(*choices: str) -> Rule:
     return Rule(expects, choices.__contains__, lambda text: spelling.get(text.lower(), text))
 
 
-def _length(most: int) -> Rule:
-    return Rule(f"at most {most:,} characters", lambda text: len(text) <= most)
+def _length(most: int, *, may_cut: bool = False) -> Rule:
+    def cut(text: str) -> str:
+        return text[: most - 1].rstrip() + "\N{HORIZONTAL ELLIPSIS}" if may_cut else text
+
+    return Rule(f"at most {most:,} characters", lambda text: len(text) <= most, cut)
 
 
 def _whole(least: int, most: float = float("inf")) -> Rule:
@@ -150,7 +155,7 @@ ALTERNATE = Shape(
     Alternate,
     _attribute("", "hreflang", HREFLANG),
     _attribute("", "href", kind=Kind.URL, required=True),
-    _attribute("", "media", _pattern("a list of media", "[^,]+(,[^,]+)*")),
+    _attribute("", "media", _pattern("a list of media", "[^,]+(,[^,]+)*"), is_lax=True),
     _attribute("", "type"),
     url="href",
     lang="hreflang",
@@ -201,34 +206,34 @@ VIDEO = Shape(
     "video",
     Video,
     _element("thumbnail_loc", Kind.URL, required=True),
-    _element("title", rule=_length(100), required=True),
-    _element("description", rule=_length(2048), required=True),
+    _element("title", rule=_length(100), required=True, is_lax=True),
+    _element("description", rule=_length(2048, may_cut=True), required=True),
     _element("content_loc", Kind.URL),
     _element("player_loc", Kind.URL),
-    _attribute("player_loc", "allow_embed", _YES_NO),
+    _attribute("player_loc", "allow_embed", _YES_NO, is_lax=True),
     _attribute("player_loc", "autoplay"),
     _element("duration", Kind.WHOLE, _DURATION),
     _element("expiration_date", Kind.DATE),
     _element("rating", Kind.DECIMAL, _RATING),
-    Field("content_segment_locs", "content_segment_loc", shape=_SEGMENT, most=_MANY),
+    Field("content_segment_locs", "content_segment_loc", shape=_SEGMENT, most=_MANY, is_lax=True),
     _element("view_count", Kind.WHOLE, _whole(0)),
     _element("publication_date", Kind.DATE),
     Field("tags", "tag", most=32),
-    _element("category", rule=_length(256)),
+    _element("category", rule=_length(256), is_lax=True),
     _element("family_friendly", rule=_YES_NO),
     _element("restriction", rule=_COUNTRIES),
     _attribute("restriction", "relationship", _RELATIONSHIP, required=True),
     _element("gallery_loc", Kind.URL),
     _attribute("gallery_loc", "title"),
-    Field("prices", "price", shape=_PRICE, most=_MANY),
+    Field("prices", "price", shape=_PRICE, most=_MANY, is_lax=True),
     _element("requires_subscription", rule=_YES_NO),
     _element("uploader", rule=_length(255)),
     _attribute("uploader", "info", kind=Kind.URL),
-    _element("tvshow", shape=_TV_SHOW),
+    _element("tvshow", shape=_TV_SHOW, is_lax=True),
     _element("platform", rule=_PLATFORMS),
     _attribute("platform", "relationship", _RELATIONSHIP, required=True),
     _element("live", rule=_YES_NO),
-    Field("ids", "id", shape=_VIDEO_ID, most=_MANY),
+    Field("ids", "id", shape=_VIDEO_ID, most=_MANY, is_lax=True),
     tag="tags",
 )
 NEWS = Shape(
@@ -241,14 +246,15 @@ NEWS = Shape(
         required=True,
         wrapper="publication",
     ),
-    _element("access", rule=_choice("Subscription", "Registration")),
-    _element("genres", rule=_GENRES),
+    _element("access", rule=_choice("Subscription", "Registration"), is_lax=True),
+    _element("genres", rule=_GENRES, is_lax=True),
     _element("publication_date", Kind.DATE, required=True),
     _element("title", required=True),
     _element("keywords"),
     _element(
         "stock_tickers",
         rule=_pattern("up to five EXCHANGE:SYMBOL", r"[^\W_]+:[^\W_]+(, *[^\W_]+:[^\W_]+){0,4}"),
+        is_lax=True,
     ),
     publication_name="name",
     publication_language="language",

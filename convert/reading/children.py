@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
 
-from convert.errors import InputError
+from convert.errors import InputError, quoted
 from convert.reading.arguments import Sources
 from convert.reading.events import Child, Route, Visit
 from convert.reading.finding import Finder, url_key
@@ -36,12 +36,23 @@ class Seen:
 
     def admit(self, route: Route) -> bool:
         """A child is read once, even if it is an input too. An input may be given twice."""
-        key = _key(route.source)
-        if key and (key in self._children or (route.parent and key in self._inputs)):
+        return self._admit(route, _key(route.source))
+
+    def admit_redirected(self, route: Route) -> bool:
+        """Once it is known where its URL has led."""
+        if not (url := route.source.url) or (key := url_key(url)) == _key(route.source):
+            return True
+        for above in route.ancestors:
+            if above.source.url and url_key(above.source.url) == key:
+                raise InputError(f"it redirects to its index, {url}", code="missing-child")
+        return self._admit(route, key)
+
+    def _admit(self, route: Route, key: Hashable | None) -> bool:
+        if key and (key in self._children or (not route.is_input and key in self._inputs)):
             place = (route.listed.file, route.listed.line) if route.listed else ()
             self._reporter.add("repeated-child", f"{route.source.name} is read only once", *place)
             return False
-        (self._children if route.parent else self._inputs).add(key)
+        (self._inputs if route.is_input else self._children).add(key)
         return True
 
 
@@ -52,6 +63,7 @@ class Children:
         self._sources = sources
         self._seen = seen
         self._settings = settings
+        self._reporter = context.reporter
         self._finder = Finder(context.values.base_url)
 
     def routes(self, index: Visit, listed: list[Child]) -> Generator[Route | Missing]:
@@ -69,6 +81,32 @@ class Children:
             for route in ahead:
                 if isinstance(route, Route):
                     route.source.close()
+
+    def next_page(self, page: Visit) -> Route | None:
+        """A feed's, under an index's rules. One that is not followed is named."""
+        if not (page.document.next_page and page.summary.entries):
+            return None
+        url, line = page.document.next_page
+        source, link = page.source, Child(url, page.source.name, line)
+        if not (
+            self._settings.follows
+            and urls.is_web(url)
+            and (source.url or self._settings.network.fetches_children)
+        ):
+            message = f"the feed's next page was not read: {quoted(url, 200)}"
+            hint = "; pass --fetch" * (self._settings.follows and bool(urls.is_web(url)))
+            self._reporter.add("more-pages", message + hint, link.file, line)
+            return None
+        try:
+            return Route(
+                self._sources.fetcher.child(source, url),
+                page.route.is_last,
+                page.route.parent,
+                link,
+            )
+        except InputError as error:
+            error.source, error.line = link.file, line
+            raise
 
     def _planned(self, index: Visit, listed: list[Child]) -> Iterator[Route | Missing]:
         files: dict[str, Location] = {}

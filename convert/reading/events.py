@@ -11,7 +11,7 @@ from convert.storage.sources import Source
 
 
 class Child(Struct, frozen=True, gc=False):
-    """A line of an index."""
+    """A line of an index, or a feed's link to its next page."""
 
     loc: str
     file: str
@@ -26,6 +26,10 @@ class Route(Struct, frozen=True):
     parent: "Visit | None" = None
     listed: Child | None = None
     only_as_index: bool = False
+
+    @property
+    def is_input(self) -> bool:
+        return self.listed is None
 
     @property
     def ancestors(self) -> "list[Visit]":

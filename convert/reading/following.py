@@ -8,7 +8,8 @@ from convert.errors import InputError, LimitError
 from convert.options import Input
 from convert.reading.arguments import Sources
 from convert.reading.children import Children, Missing, Seen
-from convert.reading.events import Child, Event, Found, Opened, Route, Visit
+from convert.reading.columns import ChosenColumns
+from convert.reading.events import Child, Closed, Event, Found, Opened, Route, Visit
 from convert.reading.protecting import protect_inputs
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import visit
@@ -25,6 +26,7 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
         for number, given in enumerate(inputs, 1):
             with follower.passing_failures():
                 yield from follower.events(Route(sources.input(given), number == len(inputs)))
+    follower.columns.finish()
     context.reporter.ledger.unfinished -= 1
 
 
@@ -36,6 +38,8 @@ class _Follower:
         self._seen = Seen(context.reporter)
         self._children = Children(sources, self._seen, settings, context)
         self._child_count = 0
+        self._listings: dict[int, int] = {}  # Of the indexes being followed, by their depth.
+        self.columns = ChosenColumns(settings.chosen_columns)
 
     @contextmanager
     def passing_failures(self) -> Iterator[None]:
@@ -46,20 +50,33 @@ class _Follower:
                 raise
             self._context.reporter.pass_over(error)
 
-    def events(self, route: Route) -> Iterator[Event]:
-        """An index is read whole before its children, which may compete for one file."""
-        if not self._seen.admit(route):
+    def events(self, first: Route) -> Iterator[Event]:
+        """Of a source, its children, and its further pages."""
+        route: Route | None = first
+        while route and self._seen.admit(route):
+            last = yield from self._of_one(route)
+            route = self._children.next_page(last) if last else None
+            if last and route:
+                self._count_children(1, last)
+        if route:
             route.source.close()
-            return
-        index, listed = None, list[Child]()
-        left_out = self._context.report.left_out
-        found = visit(route, self._sources.open(route.source), self._settings, self._context)
+
+    def _of_one(self, route: Route) -> Generator[Event, None, Visit | None]:
+        """An index is read whole before its children, which may compete for one file."""
+        index, closed, listed = None, None, list[Child]()
+        left_out, content = self._context.report.left_out, self._sources.open(route.source)
+        found = visit(route, content, self._seen, self._settings, self._context)
         with self.passing_failures(), closing(found):
             for event in found:
-                if isinstance(event, Opened) and event.visit.is_followed:
-                    index = event.visit
-                if isinstance(event, Found) and index:
+                if isinstance(event, Opened):
+                    self.columns.opened(event.visit)
+                    index = event.visit if event.visit.is_followed else None
+                elif isinstance(event, Closed):
+                    self.columns.seen(closed := event.visit)
+                elif index:
                     self._collect(event, listed)
+                else:
+                    self.columns.seen(event.visit)
                 yield event
             if (
                 index
@@ -70,22 +87,33 @@ class _Follower:
                 raise _failed(index, InputError(message, code="missing-child", line=1))
         if index:
             yield from self._below(index, listed)
+        return closed
 
     def _collect(self, event: Found, listed: list[Child]) -> None:
         index, entries = event.visit, event.batch.entries
         event.batch.settle(None)
-        self._child_count += len(entries)
-        if len(index.route.ancestors) >= limits.INDEX_DEPTH:
-            message = f"indexes are nested deeper than the limit of {limits.INDEX_DEPTH}"
-        elif self._child_count > limits.INDEX_CHILDREN:
+        try:
+            if len(index.route.ancestors) >= limits.INDEX_DEPTH:
+                message = f"indexes are nested deeper than the limit of {limits.INDEX_DEPTH}"
+                raise _failed(index, LimitError(message))
+            self._count_children(len(entries), index)
+        except LimitError:
+            listed.clear()
+            raise
+        listed += (Child(entry.loc, index.source.name, entry.line) for entry in entries)
+
+    def _count_children(self, count: int, parent: Visit) -> None:
+        self._child_count += count
+        if self._child_count > limits.INDEX_CHILDREN:
             message = f"more children than the limit of {limits.INDEX_CHILDREN:,}"
-        else:
-            listed += (Child(entry.loc, index.source.name, entry.line) for entry in entries)
-            return
-        listed.clear()
-        raise _failed(index, LimitError(message))
+            raise _failed(parent, LimitError(message))
 
     def _below(self, index: Visit, listed: list[Child]) -> Iterator[Event]:
+        addresses = hash(tuple(child.loc for child in listed))
+        if index.source.url and self._listings.get(len(index.route.ancestors) - 1) == addresses:
+            message = "the server answered with its index again"
+            raise _failed(index, InputError(message, code="missing-child"))
+        self._listings[len(index.route.ancestors)] = addresses
         with closing(self._children.routes(index, listed)) as routes:
             for route in routes:
                 with self.passing_failures():

@@ -1,27 +1,37 @@
 """One source to batches."""
 
 from collections.abc import Generator, Iterable, Iterator
-from functools import cached_property
+from operator import attrgetter
 
-from convert.errors import CutOffError, InputError
+from msgspec.structs import replace
+
+from convert.errors import CutOffError, InputError, quoted
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSettings
 from convert.model.batch import Facts
 from convert.model.batching import Batcher
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
+from convert.reading.children import Seen
 from convert.reading.events import Closed, Event, Found, Opened, Route, Visit
 from convert.reading.settings import ReadSettings
 from convert.report import Holdings, InputSummary
 from convert.stages.context import Context
 from convert.storage.content import Content
+from convert.values import urls
+
+_loc = attrgetter("loc")
 
 
 def visit(
-    route: Route, content: Content, settings: ReadSettings, context: Context
+    route: Route, content: Content, seen: Seen, settings: ReadSettings, context: Context
 ) -> Generator[Event]:
     context.report.inputs.append(summary := InputSummary(route.source.name))
     try:
         with content:
+            content.bytes.peek(1)  # A download knows its last URL by then.
+            if not seen.admit_redirected(route):
+                context.report.inputs.pop()
+                return
             yield from _Visitor(route, content, summary, settings, context).events()
     except InputError as error:
         summary.fail(error)
@@ -41,10 +51,15 @@ class _Visitor:
         how = DocumentSettings(
             context.values, settings.encoding, settings.chosen_columns, settings.is_pedantic
         )
-        self._input = open_document(content, how, named=None if route.parent else settings.format)
+        self._input = open_document(content, how, named=settings.format if route.is_input else None)
         format, document = self._input
         summary.format = format.name
+        if not (route.is_input or format.may_be_child(document.sniffed)):
+            start = quoted(document.sniffed.content[0], 60)
+            message = f"a child must be a sitemap, a feed or a list, and this starts {start}"
+            raise InputError(message, line=1, code="unrecognised")
         self._visit = Visit(route, format, document, summary, format.is_index and settings.follows)
+        self._sitemaps: list[Entry] = []  # The first entry that looks like one.
         self._settings = settings
         self._reporter = context.reporter
         self._names = _note_holdings(self._visit, context)
@@ -55,25 +70,32 @@ class _Visitor:
             return
         yield Opened(visit)
         backlog = visit.document.backlog
-        batcher = Batcher(backlog, self._reporter, lambda _: self._facts, self._count)
+        batcher = Batcher(backlog, self._reporter, self._facts, self._count)
         try:
             for batch in batcher.batches(map(self._wanted, self._input.pieces())):
+                if batch.entries:
+                    visit.document.content.excuse_expansion()
                 if self._names is not None:
                     _add_names(self._names, batch.entries)
                 yield Found(visit, batch)
         except InputError as error:
             error.line = error.line or visit.document.decoder.line or None
             raise
+        for entry in self._sitemaps:
+            message = (
+                f"{entry.loc} is listed as a page, so was not followed; sitemaps belong in an index"
+            )
+            self._reporter.tell(entry.problem("unfollowed-sitemaps", message))
         visit.summary.bytes = visit.document.content.size
         yield Closed(visit)
 
-    @cached_property
-    def _facts(self) -> Facts:
+    def _facts(self, _: list[Entry]) -> Facts:
         """A table's columns are known by its first batch."""
         format, columns = self._visit.format, self._visit.document.columns
         return Facts(
             tables=(columns,) if columns else (),
             fields=frozenset(format.fields),
+            asides=frozenset(name for name, _ in self._visit.document.asides),
             lists_pages=not format.is_index,
             lists_sitemaps=format.is_index,
             is_last=self._visit.route.is_last,
@@ -81,11 +103,15 @@ class _Visitor:
 
     def _wanted(self, piece: Iterable[Entry]) -> Iterable[Entry]:
         if self._visit.format.is_index and not self._visit.is_followed:
-            return (entry for entry in piece if self._settings.wants(entry.loc))
+            return (replace(e, is_sitemap=True) for e in piece if self._settings.wants(e.loc))
         return piece
 
     def _count(self, entries: list[Entry], left_out: int) -> None:
         self._visit.summary.entries += len(entries)
+        if self._visit.format.for_sitemaps and ".xml" in "".join(map(_loc, entries)):
+            self._sitemaps += [e for e in entries if urls.looks_like_sitemap(e.loc)][
+                : 1 - len(self._sitemaps)
+            ]
         count = left_out + (0 if self._visit.is_followed else len(entries))
         self._reporter.report.read += count
         self._reporter.ledger.read += count

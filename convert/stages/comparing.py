@@ -1,10 +1,11 @@
 """The differences between two streams, in the order of their URLs."""
 
 import copy
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from heapq import merge
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 
 from convert.model import schema
@@ -16,7 +17,7 @@ from convert.stages.context import Context
 from convert.stages.sorting import fill
 from convert.stages.stage import Intake
 from convert.stages.stream import EntryStream
-from convert.stages.twins import merged
+from convert.stages.twins import merged, survivor
 from convert.storage.spill import Sorter
 from convert.values import dates, urls
 
@@ -66,11 +67,20 @@ def _paired(before: Sorter, after: Sorter, report: Report) -> Iterator[dict[str,
 
     def labelled(side: str, sorter: Sorter) -> Iterator[tuple[bytes, str, Entry]]:
         for key, items in groupby(sorter, lambda item: item[: item.index(0)]):
-            yield key, side, merged(counted(items))
+            yield key, side, _one_of(counted(items), report)
 
     both = merge(labelled("old", before), labelled("new", after))
     for _, group in groupby(both, itemgetter(0)):
         yield {side: entry for _, side, entry in group}
+
+
+def _one_of(twins: Iterator[Entry], report: Report) -> Entry:
+    first = next(twins)
+    if (second := next(twins, None)) is None:
+        return first
+    entry = survivor(merged, chain([first, second], twins), discarded := Counter[str]())
+    report.discarded += discarded
+    return entry
 
 
 def _differences(pairs: Iterable[dict[str, Entry]], fields: list[str]) -> Iterator[Entry]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import msgspec
@@ -11,7 +12,9 @@ from convert.errors import UsageError, quoted
 from convert.model import names
 from convert.model.batch import Batch, Facts
 from convert.model.entry import Entry
+from convert.model.settings import ValueSettings
 from convert.options import regex
+from convert.stages.comparisons import OPERATORS, Comparison
 from convert.values import numbers
 
 
@@ -20,19 +23,26 @@ class Condition(Struct, frozen=True):
     value: str
     pattern: re.Pattern[str] | None
     is_negated: bool
+    comparison: Comparison | None
 
     @classmethod
-    def parse(cls, text: str) -> Self:
-        found = re.fullmatch(r"(?s)(.+?)(!=|!~|=|~)(.*)", text)
+    def parse(cls, text: str, settings: ValueSettings) -> Self:
+        found = re.fullmatch(r"(?s)(.+?)(!=|!~|<=|>=|=|~|<|>)(.*)", text)
         if not found:
             raise UsageError(
-                f"--where takes FIELD=VALUE, FIELD!=VALUE or FIELD~REGEX, not {quoted(text)}"
+                f"--where takes FIELD=VALUE, or !=, ~, !~, <, <=, > or >=; not {quoted(text)}"
             )
         pattern = regex(found[3], "--where") if found[2].endswith("~") else None
-        return cls(found[1].strip(), found[3].strip(), pattern, found[2].startswith("!"))
+        sign, value = found[2], found[3].strip()
+        comparison = Comparison.parse(sign, value, settings) if sign in OPERATORS else None
+        return cls(found[1].strip(), value, pattern, sign.startswith("!"), comparison)
 
-    def test_for(self, facts: Facts) -> Callable[[Entry], bool]:
+    def test_for(self, facts: Facts, settings: ValueSettings) -> Callable[[Entry], bool]:
         path = self._path(facts)
+        if comparison := self.comparison:
+            is_date = path[0] != "extra" and path[-1].endswith(("lastmod", "_date"))
+            holds = partial(comparison.holds, settings=settings, is_date=is_date)
+            return lambda entry: any(holds(str(value)) for value in _values(entry, path))
         return lambda entry: (
             any(map(self._matches, _values(entry, path) or [""])) != self.is_negated
         )

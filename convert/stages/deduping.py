@@ -4,7 +4,8 @@ The entries go to a tape, and their URLs are sorted to find the twins. Each grou
 a few edits, which are applied as the tape is played back. The disk is only ever read in order.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import compress, groupby
@@ -22,7 +23,7 @@ from convert.stages.context import Context, SharedOptions
 from convert.stages.given import Entries
 from convert.stages.stage import Intake, Stage
 from convert.stages.stream import EntryStream, Step
-from convert.stages.twins import KEEP
+from convert.stages.twins import KEEP, Choose, survivor
 from convert.storage.spill import Sorter, Tape
 from convert.values import urls
 
@@ -54,9 +55,7 @@ def _parse(options: DedupeOptions, _: ValueSettings) -> Step | None:
     return None
 
 
-def _distinct(
-    choose: Callable[[Iterable[Entry]], Entry], batches: Batches, context: Context
-) -> Batches:
+def _distinct(choose: Choose, batches: Batches, context: Context) -> Batches:
     with Tape(context.temp_dir) as tape, ExitStack() as stack:
         sorters = (stack.enter_context(Sorter(context.temp_dir)) for _ in range(4))
         by_url, marks, groups, edits = sorters
@@ -66,7 +65,7 @@ def _distinct(
         context.report.duplicates += (duplicates := _mark_twins(by_url, marks))
         for text, found in _played(tape, marks):
             groups.extend(_group_members(text, found))
-        _choose_survivors(groups, choose, edits)
+        context.report.discarded += _choose_survivors(groups, choose, edits)
         lots = (unpack_lines(_edited(text, found)) for text, found in _played(tape, edits))
         yield from intake.replay(lots, intake.count - duplicates, context.report)
 
@@ -105,9 +104,7 @@ def _group_members(text: bytes, marks: list[_Found]) -> list[bytes]:
     return [mark[PLACE_BYTES:] + mark[:PLACE_BYTES] + text[start:end] for mark, start, end in marks]
 
 
-def _choose_survivors(
-    groups: Sorter, choose: Callable[[Iterable[Entry]], Entry], edits: Sorter
-) -> None:
+def _choose_survivors(groups: Sorter, choose: Choose, edits: Sorter) -> Counter[str]:
     """An edit is a place, and what stands there instead: an entry, or nothing."""
 
     def twins(first: bytes, items: Iterable[bytes]) -> Iterator[Entry]:
@@ -117,8 +114,10 @@ def _choose_survivors(
                 edits.append(place)
             yield unpack(item[2 * PLACE_BYTES :])
 
+    discarded = Counter[str]()
     for first, items in groupby(groups, itemgetter(slice(PLACE_BYTES))):
-        edits.append(first + pack(choose(twins(first, items))))
+        edits.append(first + pack(survivor(choose, twins(first, items), discarded)))
+    return discarded
 
 
 def _edited(text: bytes, edits: list[_Found]) -> bytes:

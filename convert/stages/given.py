@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
+from msgspec.structs import replace
+
 from convert.model import names
 from convert.model.batch import BATCH_WEIGHT, Batches, Facts, weight
 from convert.model.batching import Batcher
@@ -15,8 +17,6 @@ from convert.stages.stream import EntryStream
 Entries: TypeAlias = Iterable[Entry | str | Mapping[str, Any]]
 
 _SOURCE = "<entries>"
-_PAGES = Facts(fields=frozenset(FIELDS), lists_pages=True)
-_DIFFERENCES = _PAGES | Facts(is_diff=True)
 
 
 def as_stream(entries: Entries, shared: Shared) -> EntryStream:
@@ -73,12 +73,18 @@ class _Checker:
             return builder.entry({fields.get(k, k): value for k, value in given.items()}, number)
         if not isinstance(item, Entry):
             return builder.entry({"loc": item}, number)
-        entry = builder.entry({name: getattr(item, name) for name in FIELDS}, item.line or number)
-        if entry:
-            entry.source, entry.stored_in = item.source or _SOURCE, item.stored_in
-            entry.status, entry.changed = item.status, item.changed
-        return entry
+        built = builder.entry({name: getattr(item, name) for name in FIELDS}, item.line or number)
+        if built is None:
+            return None
+        checked = {name: getattr(built, name) for name in (*FIELDS, "line")}
+        return replace(item, **checked, source=item.source or _SOURCE)
 
 
 def _facts(entries: list[Entry]) -> Facts:
-    return _DIFFERENCES if entries and entries[0].status else _PAGES
+    sitemaps = sum(entry.is_sitemap for entry in entries)
+    return Facts(
+        fields=frozenset(FIELDS),
+        lists_pages=sitemaps < len(entries),
+        lists_sitemaps=sitemaps > 0,
+        is_diff=bool(entries and entries[0].status),
+    )

@@ -7,6 +7,7 @@ from typing import Annotated, Self, TypedDict, Unpack
 
 from msgspec import Struct
 
+from convert.errors import UsageError
 from convert.model.batch import Batch, Batches, Facts
 from convert.model.entry import Entry
 from convert.model.settings import ValueSettings
@@ -32,7 +33,9 @@ class SelectOptions(TypedDict, total=False):
     where: Annotated[
         Strings,
         Option(
-            "Test a field or column; also !=, ~ (regex), !~.", "FIELD=VALUE", is_repeatable=True
+            "Test a field or column; also !=, <, <=, >, >=, ~ (regex), !~.",
+            "FIELD=VALUE",
+            is_repeatable=True,
         ),
     ]
 
@@ -64,7 +67,7 @@ class _Selection(Struct, frozen=True):
             [regex(text, "--exclude") for text in strings(options.get("exclude"))],
             values.option_date(options.get("since"), "--since"),
             values.option_date(options.get("until"), "--until"),
-            list(map(Condition.parse, strings(options.get("where")))),
+            [Condition.parse(text, values) for text in strings(options.get("where"))],
         )
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
@@ -73,12 +76,15 @@ class _Selection(Struct, frozen=True):
         for batch in batches:
             unknown = [condition for condition in unknown if not condition.is_known_in(batch)]
             seen, has_entries = seen | batch.facts, has_entries or bool(batch.entries)
-            kept = batch.entries
-            for test in (
-                *(condition.test_for(batch.facts) for condition in self.conditions),
-                *tests,
-            ):
-                kept = list(filter(test, kept))
+            conditions = (each.test_for(batch.facts, context.values) for each in self.conditions)
+            passing, kept = iter(batch.entries), list[Entry]()
+            for test in (*tests, *conditions):
+                passing = filter(test, passing)
+            try:
+                kept.extend(passing)
+            except UsageError:  # A limit may be reached before an entry that cannot be judged.
+                yield _narrowed(batch, kept, context.report)
+                raise
             yield _narrowed(batch, kept, context.report)
         if unknown and has_entries:
             raise unknown[0].unknown(seen)

@@ -1,79 +1,176 @@
-"""Which of the entries for one URL stays."""
+"""Which of the entries for one URL stays, and the count of the values that do not."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from itertools import chain, islice
-from operator import itemgetter
-from typing import Any
+from typing import Any, TypeAlias
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
-from convert.model.entry import FIELDS, Entry, beyond_core, is_empty
+from convert import limits
+from convert.errors import LimitError
+from convert.model.entry import FIELDS, SUMMARY_TYPE, Entry, Part, beyond_core, is_empty
+from convert.model.packing import pack
 from convert.values import dates
 
+# Goes through all the twins, in the order of the input, and counts what it discards by field.
+Choose: TypeAlias = Callable[[Iterable[Entry], Counter[str]], Entry]
+
 _FEW = 8
-_WHOLE_FIELDS = tuple(name for name in FIELDS if name != "extra")
+# What makes two parts the same one.
+_IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
+    "alternates": lambda link: ((link.hreflang or "").lower(), link.href, link.media),
+    "images": lambda image: image.loc or pack(image),
+    "videos": lambda video: video.content_loc or video.player_loc or pack(video),
+}
 
 
-def _newest(twins: Iterable[Entry]) -> Entry:
-    age = -math.inf
+def survivor(choose: Choose, twins: Iterable[Entry], discarded: Counter[str]) -> Entry:
+    """A page that is redirected to another has no say in that one's values."""
+    remaining = iter(twins)
+    first = next(remaining)
+    if first.is_redirected:
+        stand_in = choose(chain([first], _until_own(remaining, own := list[Entry]())), discarded)
+        if not own:
+            return stand_in
+        first, remaining = own[0], chain([stand_in], remaining)
+
+    def own_only() -> Iterable[Entry]:
+        yield (own_first := replace(first))
+        for twin in remaining:
+            if twin.is_redirected:
+                _count_lost(twin, own_first, discarded)
+            else:
+                yield twin
+
+    return choose(own_only(), discarded)
+
+
+def _until_own(twins: Iterable[Entry], own: list[Entry]) -> Iterable[Entry]:
     for twin in twins:
-        if (when := dates.instant(twin.lastmod)) >= age:
-            newest, age = twin, when
-    return newest
+        if not twin.is_redirected:
+            own.append(twin)
+            return
+        yield twin
 
 
-def _first(twins: Iterable[Entry]) -> Entry:
-    return min(enumerate(twins), key=itemgetter(0))[1]
+def _count_lost(lost: Entry, kept: Entry, discarded: Counter[str]) -> None:
+    for name, value, other in zip(FIELDS[1:], astuple(lost)[1:], astuple(kept)[1:], strict=False):
+        if value != other and not is_empty(value):
+            discarded[name] += 1
 
 
-def _last(twins: Iterable[Entry]) -> Entry:
-    return max(enumerate(twins), key=itemgetter(0))[1]
+def _whole(is_better: Callable[[Entry, Entry], bool]) -> Choose:
+    def choose(twins: Iterable[Entry], discarded: Counter[str]) -> Entry:
+        remaining = iter(twins)
+        kept = next(remaining)
+        for twin in remaining:
+            kept, lost = (twin, kept) if is_better(twin, kept) else (kept, twin)
+            _count_lost(lost, kept, discarded)
+        return kept
+
+    return choose
 
 
-def merged(twins: Iterable[Entry]) -> Entry:
-    """Each field, and each key of `extra`, from the newest entry that has it."""
+_newest = _whole(lambda twin, kept: dates.instant(twin.lastmod) >= dates.instant(kept.lastmod))
+
+
+def merged(twins: Iterable[Entry], discarded: Counter[str]) -> Entry:
+    """Each field from the newest entry that has it. Equally new ones unite their parts."""
     remaining = iter(twins)
     few = list(islice(remaining, _FEW))
-    if len(few) == 1:
-        return few[0]
-    if len(few) < _FEW and not beyond_core(few):  # As a rule, the newest lacks nothing.
-        newest = _newest(few)
-        if newest.lastmod and newest.changefreq and newest.priority is not None:
-            return newest
-    return _filled(few[0], chain(few[1:], remaining))
+    if len(few) < _FEW and not beyond_core(few) and all(map(_is_full, few)):
+        return _newest(few, discarded)
+    merger = _Merger(discarded)
+    for twin in chain(few, remaining):
+        merger.add(twin)
+    return merger.entry()
 
 
-def _filled(survivor: Entry, remaining: Iterable[Entry]) -> Entry:
-    first_age = age = dates.instant(survivor.lastmod)
-    # How new the entry was that each value came from, for those not from the first.
-    ages: dict[Any, float] = {}
-    for twin in remaining:
+def _is_full(entry: Entry) -> bool:
+    return bool(entry.lastmod and entry.changefreq and entry.priority is not None)
+
+
+class _Merger:
+    def __init__(self, discarded: Counter[str]) -> None:
+        self._discarded = discarded
+        self._newest, self._age = Entry(""), -math.inf
+        self._is_damaged = False
+        # By field, and by ("extra", key): a value, and how new its entry was.
+        self._values: dict[Any, tuple[Any, float]] = {}
+        self._parts: dict[str, dict[Hashable, Part]] = {}
+        self._count = self._size = 0
+
+    def add(self, twin: Entry) -> None:
         when = dates.instant(twin.lastmod)
-        if when >= age:
-            age = when
-            survivor.source, survivor.line, survivor.stored_in = (
-                twin.source,
-                twin.line,
-                twin.stored_in,
-            )
-        for name, value in zip(_WHOLE_FIELDS, astuple(twin), strict=False):
-            if not value and value != 0:
-                continue
-            if when >= ages.get(name, first_age) or is_empty(getattr(survivor, name)):
-                setattr(survivor, name, value)
-                ages[name] = when
+        if when >= self._age:
+            self._newest, self._age = twin, when
+        self._is_damaged |= twin.is_damaged
+        for name in FIELDS[1:-1]:
+            if not is_empty(value := getattr(twin, name)):
+                # What a summary is marked as belongs to that summary alone.
+                value = (value, twin.extra.get(SUMMARY_TYPE)) if name == "summary" else value
+                self._offer(name, name, value, when)
         for key, value in twin.extra.items():
-            if when >= ages.get(("extra", key), first_age) or key not in survivor.extra:
-                survivor.extra[key] = value
-                ages["extra", key] = when
-    return survivor
+            if key != SUMMARY_TYPE or not twin.summary:
+                if ("extra", key) not in self._values:
+                    self._grow(key, value)
+                self._offer("extra", ("extra", key), value, when)
+
+    def entry(self) -> Entry:
+        entry = replace(self._newest, extra={}, is_damaged=self._is_damaged)
+        for slot, (value, _) in self._values.items():
+            if slot == "summary":
+                entry.summary, kind = value
+                entry.extra |= {SUMMARY_TYPE: kind} if kind else {}
+            elif isinstance(slot, str):
+                setattr(
+                    entry, slot, list(self._parts[slot].values()) if slot in self._parts else value
+                )
+            else:
+                entry.extra[slot[1]] = value
+        return entry
+
+    def _offer(self, field: str, slot: Hashable, value: Any, when: float) -> None:
+        held, age = self._values.get(slot, (value, -math.inf))
+        if slot in _IDENTITIES and slot in self._values and when == age:
+            self._unite(field, held, value)
+            return
+        self._discarded[field] += held != value or field in self._parts
+        if when >= age:
+            self._values[slot] = value, when
+            self._parts.pop(field, None)
+
+    def _unite(self, field: str, held: list[Part], more: list[Part]) -> None:
+        parts = self._parts.setdefault(field, {})
+        for part in more if parts else held + more:
+            if (known := parts.get(identity := _IDENTITIES[field](part))) is None:
+                self._grow(part)
+                parts[identity] = part
+            else:
+                self._fill(known, part, field)
+
+    def _fill(self, known: Part, later: Part, field: str) -> None:
+        for key in later.__struct_fields__:
+            if not is_empty(value := getattr(later, key)):
+                self._discarded[field] += not is_empty(old := getattr(known, key)) and old != value
+                setattr(known, key, value)
+
+    def _grow(self, *added: object) -> None:
+        self._count += 1
+        self._size += len(pack(added))
+        if self._count > limits.RECORD_ELEMENTS or self._size > limits.RECORD_SIZE:
+            message = (
+                f"merged, this URL's duplicates are past the limit of {limits.RECORD_ELEMENTS:,} "
+                f"parts or {limits.RECORD_SIZE // limits.MIB} MiB for one record; see --keep"
+            )
+            raise LimitError(message, source=self._newest.file, line=self._newest.line)
 
 
-# Each goes through all the twins, in the order of the input.
-KEEP: dict[str, Callable[[Iterable[Entry]], Entry]] = {
+KEEP: dict[str, Choose] = {
     "merge": merged,
     "newest": _newest,
-    "first": _first,
-    "last": _last,
+    "first": _whole(lambda twin, kept: False),
+    "last": _whole(lambda twin, kept: True),
 }

@@ -7,7 +7,7 @@ from typing import IO, Self
 
 from convert.errors import InputError, Problem
 from convert.storage.chunks import Chunks
-from convert.storage.decompression import decompressed, is_compressed
+from convert.storage.decompression import Expansion, decompressed, is_compressed
 from convert.storage.sources import Source
 from convert.storage.spill import spooled
 
@@ -26,8 +26,9 @@ class Content:
         # They concern the whole input, so they are for its end, whenever they were noticed.
         self.problems: list[Problem] = []
         self.bytes = Chunks(self._inner(advance), b"")
-        self._temp_dir = temp_dir
+        self.temp_dir = temp_dir
         self._is_compressed = False
+        self._expansion = Expansion()
         self._stack = ExitStack()
         self._stack.callback(source.close)
 
@@ -37,7 +38,11 @@ class Content:
         if not self._is_compressed and (file := self.source.open_seekable()):
             self.size = self.source.size
             return self._stack.enter_context(file)
-        return self._stack.enter_context(spooled(self.bytes, self._temp_dir))
+        return self._stack.enter_context(spooled(self.bytes, self.temp_dir))
+
+    def excuse_expansion(self) -> None:
+        """What it has expanded to so far was of use."""
+        self._expansion.excuse()
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +56,8 @@ class Content:
         outer = Chunks(self._outer(advance), b"")
         self._is_compressed = is_compressed(outer)
         # A server may add a layer of its own to a compressed file.
-        for piece in decompressed(outer, self._note, layers=2 if self.source.url else 1):
+        layers, coding = 2 if self.source.url else 1, self.source.coding
+        for piece in decompressed(outer, self._note, self._expansion, layers, coding):
             self.size += len(piece)
             yield piece
 

@@ -38,19 +38,52 @@ def _damaged(name: str, error: Exception) -> InputError:
 
 
 def _gzip(source: Chunks[bytes]) -> Iterator[bytes]:
+    return _inflated(source, "gzip", 31)
+
+
+def _deflate(source: Chunks[bytes]) -> Iterator[bytes]:
+    """HTTP means zlib's format by it, and some servers the bare stream."""
+    start = source.peek(2)[:2]
+    has_header = start[:1] != b"" and start[0] & 0x0F == 8 and int.from_bytes(start) % 31 == 0
+    return _inflated(source, "deflate", 15 if has_header else -15)
+
+
+def _inflated(source: Chunks[bytes], name: str, wbits: int) -> Iterator[bytes]:
     from zlib_ng import zlib_ng
 
-    inflater = zlib_ng.decompressobj(wbits=31)
+    inflater = zlib_ng.decompressobj(wbits=wbits)
     output = b""
     damage: type[Exception] = zlib_ng.error  # type: ignore[assignment]
     try:
         while not inflater.eof:
             pending = inflater.unconsumed_tail or len(output) == CHUNK_SIZE
-            data = inflater.unconsumed_tail if pending else _more(source, "gzip")
+            data = inflater.unconsumed_tail if pending else _more(source, name)
             yield (output := inflater.decompress(data, CHUNK_SIZE))
     except damage as error:
-        raise _damaged("gzip", error) from None
+        raise _damaged(name, error) from None
     source.put_back(inflater.unused_data)
+
+
+def _brotli(source: Chunks[bytes]) -> Iterator[bytes]:
+    import brotli
+
+    decompressor, output = brotli.Decompressor(), b""
+    try:
+        while not decompressor.is_finished():
+            is_hungry = decompressor.can_accept_more_data() and not output
+            data = _more(source, "brotli") if is_hungry else b""
+            yield (output := decompressor.process(data, output_buffer_limit=CHUNK_SIZE))
+    except brotli.error as error:
+        raise _damaged("brotli", error) from None
+
+
+def codings() -> list[str]:
+    """Those that a server may use. Before 1.2, brotli could not bound its output."""
+    try:
+        from brotli import Decompressor
+    except ImportError:
+        return ["gzip", "deflate"]
+    return ["gzip", "deflate"] + ["br"] * hasattr(Decompressor, "can_accept_more_data")
 
 
 def _zstd(source: Chunks[bytes]) -> Iterator[bytes]:
@@ -139,35 +172,49 @@ def _members(source: Chunks[bytes], notify: Notify) -> Iterator[bytes]:
     notify("trailing-junk", f"ignored {len(junk):,} bytes after the compressed stream")
 
 
-def decompressed(pieces: Iterable[bytes], notify: Notify, *, layers: int = 1) -> Iterator[bytes]:
-    """The bytes inside every layer of compression. More than `layers` of them is a repair."""
-    taken = given = found = 0
+class Expansion:
+    """Stops an input that expands without end, and not one that merely repeats itself."""
 
-    def counted() -> Iterator[bytes]:
-        nonlocal taken
+    def __init__(self) -> None:
+        self._taken = self._given = self._excused = 0
+
+    def excuse(self) -> None:
+        self._excused = self._given
+
+    def counted(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         for piece in pieces:
-            taken += len(piece)
+            self._taken += len(piece)
             yield piece
 
-    def bounded(layer: Iterator[bytes]) -> Iterator[bytes]:
-        nonlocal given
+    def bounded(self, layer: Iterator[bytes]) -> Iterator[bytes]:
         for piece in layer:
-            given += len(piece)
-            if given > max(limits.EXPANSION_GRACE, taken * limits.EXPANSION_RATIO):
-                raise LimitError(
-                    f"the input expands more than the limit of {limits.EXPANSION_RATIO} times; "
-                    "if you trust it, decompress it first"
-                )
+            self._given += len(piece)
+            self._check(self._given - self._excused, limits.EXPANSION_RATIO)
+            self._check(self._given, limits.HIGHEST_EXPANSION)
             yield piece
 
-    source = Chunks(counted(), b"")
+    def _check(self, size: int, ratio: int) -> None:
+        if size > max(limits.EXPANSION_GRACE, self._taken * ratio):
+            raise LimitError(
+                f"the input expands more than the limit of {ratio:,} times; "
+                "if you trust it, decompress it first"
+            )
+
+
+def decompressed(
+    pieces: Iterable[bytes], notify: Notify, expansion: Expansion, layers: int, coding: str | None
+) -> Iterator[bytes]:
+    """The bytes inside every layer of compression. More than `layers` of them is a repair."""
+    source, found = Chunks(expansion.counted(pieces), b""), 0
+    if member := {"deflate": _deflate, "br": _brotli}.get(coding or ""):
+        source = Chunks(expansion.bounded(member(source)), b"")
     while is_compressed(source):
         found += 1
         if found > limits.COMPRESSION_LAYERS:
             raise LimitError(
                 f"compressed more often than the limit of {limits.COMPRESSION_LAYERS} layers"
             )
-        source = Chunks(bounded(_members(source, notify)), b"")
+        source = Chunks(expansion.bounded(_members(source, notify)), b"")
     if found > layers:
         notify("extra-compression", f"the input is compressed {found} times over")
     yield from source

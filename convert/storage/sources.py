@@ -23,6 +23,8 @@ class Source:
     url: str | None = None  # Where it was fetched from, after redirects.
     encoding: str | None = None  # For certain.
     charset: str | None = None  # As a server says.
+    coding: str | None = None  # A Content-Encoding that no first bytes give away.
+    robots: tuple[str, str] | None = None  # The address and text of a robots.txt that was passed.
     size = 0  # Zero when unknown.
 
     def pieces(self) -> Generator[bytes]:

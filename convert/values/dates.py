@@ -5,11 +5,12 @@ import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from convert.errors import UsageError, quoted
+from convert.values.calendar_words import ENGLISH_MONTHS, ZONE_HOURS, month_named
 
 # A real day, or an instant on one, that every format takes as it is. The 29th of February
 # needs a calendar, so it is not plain.
 PLAIN = (
-    r"[12][0-9][0-9][0-9]-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
+    r"(?:1[6-9]|2[0-3])[0-9][0-9]-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
     r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
     r"(?:T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]++|)"
     r"(?:Z|[+-](?:0[0-9]|1[0-3]):[0-5][0-9])|)"
@@ -17,34 +18,7 @@ PLAIN = (
 is_plain = re.compile(PLAIN).fullmatch
 
 ORDERS = ("dmy", "mdy")
-_MONTHS = """
-    january february march april may june july august september october november december
-""".split()
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-# RFC 822's zones, and others whose abbreviation has one meaning.
-_ZONE_HOURS = {
-    **dict.fromkeys(("ut", "utc", "gmt", "wet"), 0),
-    "est": -5,
-    "edt": -4,
-    "cst": -6,
-    "cdt": -5,
-    "mst": -7,
-    "mdt": -6,
-    "pst": -8,
-    "pdt": -7,
-    "west": 1,
-    "cet": 1,
-    "cest": 2,
-    "eet": 2,
-    "eest": 3,
-    "msk": 3,
-    "jst": 9,
-    "kst": 9,
-    "aest": 10,
-    "aedt": 11,
-    "nzst": 12,
-    "nzdt": 13,
-}
 _OFFSET = r"(?:gmt|utc)? ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?"
 _TIME = (
     r"(?:t|,? (?:at |- )?)(?P<hour>\d\d?):(?P<minute>\d\d)"
@@ -53,18 +27,22 @@ _TIME = (
 )
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? ?)?"
+# In front of the day's number, a word of any language can only be the day's name.
+_ANY_WEEKDAY = r"(?:[^\W\d][^\d ,.]+\.?,? ?)?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_MONTH_NAME = r"(?P<month>[a-z]{3,9})\.?"
+_MONTH_NAME = r"(?P<month>[^\W\d_]{3,10})\.?"
 _DAY_SPELLINGS = (
     r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)(?:日|z|[+-]\d\d:\d\d)?",
     r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
     r"(?P<year>\d{4})(?:[-/](?P<month>\d\d?))?",
     rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
     rf"(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/]{_YEAR}",
-    rf"{_WEEKDAY}{_DAY}[- /]{_MONTH_NAME},?[- /]{_YEAR}",
+    rf"{_ANY_WEEKDAY}{_DAY}[- /](?:de )?{_MONTH_NAME},?[- /](?:de )?{_YEAR}",
     rf"{_WEEKDAY}{_MONTH_NAME} {_DAY},? (?P<year>\d{{4}})",
     rf"{_MONTH_NAME} (?P<year>\d{{4}})",
 )
+_OPEN_ORDER = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d")
+_BUDDHIST_YEARS = range(2480, 2700)
 _SERIAL_EPOCH = datetime(1899, 12, 30)
 _SERIALS_FROM_2000_TO_2050 = range(36526, 54789)
 
@@ -93,6 +71,20 @@ def parse(text: str, order: str | None = None) -> str | None:
         raise UnusableDate(f"{quoted(text)} is not a date") from None
 
 
+def has_open_order(text: str) -> re.Match[str] | None:
+    """Whether it is spelled in the way that has the day first in some countries alone."""
+    return _OPEN_ORDER.match(text)
+
+
+def order_shown(text: str) -> str | None:
+    """The order that only the numbers of such a date leave possible."""
+    if found := has_open_order(text):
+        first, second = int(found[1]), int(found[2])
+        if 0 < min(first, second) <= 12 < max(first, second) <= 31:
+            return "dmy" if first > 12 else "mdy"
+    return None
+
+
 def _parse(text: str, order: str | None) -> str | None:
     if counted := _counted(text):
         return counted
@@ -101,7 +93,7 @@ def _parse(text: str, order: str | None) -> str | None:
     year, month, day = _day(text.replace(time[0], "", 1) if time else text, order)
     if year == 1:
         return None
-    if not 1000 <= year <= 2999:
+    if not 1600 <= year <= 2999 or year in _BUDDHIST_YEARS:  # Persian and Hijri years are lower.
         raise ValueError
     start = datetime(year, 1 if month is None else month, 1 if day is None else day)
     if day is None and not time:
@@ -143,7 +135,9 @@ def _day(text: str, order: str | None) -> tuple[int, int | None, int | None]:
 def _month(text: str) -> int:
     if text.isdigit():
         return int(text)
-    return [name[: len(text)] for name in _MONTHS].index(text) + 1
+    if month := month_named(text):
+        return month
+    raise ValueError
 
 
 def _with_time(day: datetime, time: re.Match[str]) -> str:
@@ -169,8 +163,8 @@ def _zone_suffix(name: str | None) -> str:
 
 
 def _fixed_zone(name: str) -> timezone:
-    if name in _ZONE_HOURS:
-        return timezone(timedelta(hours=_ZONE_HOURS[name]))
+    if name in ZONE_HOURS:
+        return timezone(timedelta(hours=ZONE_HOURS[name]))
     found = re.fullmatch(_OFFSET, name)
     if not found or (minutes := int(found["minutes"] or 0)) > 59:
         raise ValueError
@@ -208,6 +202,12 @@ def from_option(value: str | date, option: str, order: str | None = None) -> str
 def is_rfc822(text: str) -> bool:
     """Whether `text` is spelled as RSS wants, so that reading it is no repair."""
     return bool(re.fullmatch(r"(\w{3}, )?\d\d? \w{3} \d{2,4} \d\d:\d\d(:\d\d)? [+-]?\w+", text))
+
+
+def is_w3c(text: str) -> bool:
+    """Whether it is spelled as the protocol wants, which is not quite as its schema does."""
+    time = r"T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)"
+    return bool(re.fullmatch(rf"\d{{4}}(-\d\d(-\d\d({time})?)?)?", text, re.ASCII))
 
 
 def is_parsed(text: str) -> bool:
@@ -284,7 +284,7 @@ def for_atom(iso: str) -> str:
 def for_rss(iso: str) -> str:
     # Not strftime's names: they follow the locale.
     moment = _moment(iso)
-    weekday, month = _WEEKDAYS[moment.weekday()], _MONTHS[moment.month - 1][:3].title()
+    weekday, month = _WEEKDAYS[moment.weekday()], ENGLISH_MONTHS[moment.month - 1][:3].title()
     return f"{weekday}, {moment:%d} {month} {moment:%Y %H:%M:%S %z}"
 
 

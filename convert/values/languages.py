@@ -22,8 +22,10 @@ um us uy uz va vc ve vg vi vn vu wf ws ye yt za zm zw
 """
 
 
-def is_hreflang(code: str) -> bool:
+def is_hreflang(code: str, *, exactly: bool = True) -> bool:
     """A language, then perhaps a script, then perhaps a region; or x-default."""
+    if not exactly and code.partition("-")[0].lower() in _ISO_639_1.split():
+        return True
     found = re.fullmatch(r"([a-z]{2})(?:-[a-z]{4})?(?:-([a-z]{2}))?", code.lower())
     if not found:
         return code.lower() == "x-default"

@@ -43,6 +43,11 @@ def spell(number: float) -> str:
     return format(Decimal(text), "f")
 
 
+def within_schema(number: float) -> float:
+    """A validator need only take a decimal of 18 digits."""
+    return number if len(spell(number)) <= 19 else round(number, 17)
+
+
 def byte_size(size: int | str) -> int:
     """A size such as 10MB. Units count in 1024s, as the protocol's 50 MB does."""
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]?)i?b?", str(size).lower().replace("_", ""))

@@ -7,10 +7,11 @@ from urllib.parse import quote, unquote, urljoin
 
 from convert import limits
 from convert.errors import UsageError, quoted
+from convert.errors import without_credentials as without_credentials
 from convert.values.text import REPLACEMENT
 
 # The parts of a URL that needs no second look. The fast lane builds its patterns from them.
-PLAIN_ORIGIN = r"https?://[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)"
+PLAIN_ORIGIN = r"https?://[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
 PLAIN_NON_ASCII = r"[^\x00-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff]"
 
 _SAFE = r"a-zA-Z0-9._~!$&'()*+,;=:@/?\-"
@@ -18,7 +19,9 @@ _SAFE_BYTES = "".join(re.findall(f"[{_SAFE}]", bytes(range(128)).decode())).enco
 _ESCAPED_RUN = rf"[{_SAFE}]*+(?:%[0-9a-fA-F]{{2}}[{_SAFE}]*+){{0,9999}}"
 _NORMAL_SEGMENT = r"[a-zA-Z0-9._~!$&'()*+,;=:@?-]*+"
 
-is_plain = re.compile(rf"{PLAIN_ORIGIN}(?:[/?#][!-~]{{0,9999}}+|)").fullmatch
+is_plain = re.compile(
+    rf"{PLAIN_ORIGIN}(?:[/?#][!-%'-~]*+(?:&(?!amp;|#)[!-%'-~]*+){{0,999}}|)"
+).fullmatch
 is_valid = re.compile(rf"{PLAIN_ORIGIN}(?:[/?]{_ESCAPED_RUN}|)(?:#{_ESCAPED_RUN}|)").fullmatch
 _is_normal = re.compile(rf"https?://[a-z0-9.-]++(?:/(?!\.){_NORMAL_SEGMENT}){{1,999}}").fullmatch
 is_web = re.compile(r"https?://", re.IGNORECASE | re.ASCII).match
@@ -83,8 +86,20 @@ def looks_like_url(text: str) -> bool:
     return bool(is_web(text) or re.match(r"/\S*$|www\.\w|[\w.-]+\.[a-z]{2,}/\S*$", text[:2048]))
 
 
-def resolve(text: str, base: str | None, *, bare_words: bool = True) -> str:
-    """The absolute URL that `text` stands for. `bare_words` lets `about` be a relative URL."""
+def looks_like_sitemap(url: str) -> bool:
+    return bool(re.search(r"(?i)site-?map[^?#]{0,200}\.xml(?:\.gz)?(?:\?|$)", url))
+
+
+def several(text: str) -> list[str]:
+    """The URLs of a cell that lists some."""
+    return re.split(r"(?i)(?<![=,;|\s])[,;|\s]++(?=https?://)", text)
+
+
+def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bool = False) -> str:
+    """The absolute URL that `text` stands for. `bare_words` lets `about` be a relative URL.
+
+    A slug lies under the base, though it may look like a host, a scheme or a placeholder.
+    """
     if len(text) > limits.URL_SIZE:
         raise UnusableUrl(
             "url-length", f"{quoted(text)} is past the limit of {limits.URL_SIZE:,} characters"
@@ -93,7 +108,13 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True) -> str:
         raise UnusableUrl("bad-url", f"{quoted(text)} has undecodable bytes; try --encoding")
     if re.search(r"(?i)\shttps?://", text):
         raise UnusableUrl("bad-url", f"{quoted(text)} is not one URL")
-    if not has_scheme(text):
+    if (
+        is_slug
+        and base
+        and not (is_web(text) or _starts_with_site(text, base) or text[0] in "/#\\")
+    ):
+        text = join(base, "./" + text)
+    elif not has_scheme(text):
         if not _is_relative(text, bare_words):
             raise UnusableUrl("bad-url", f"{quoted(text)} is not a URL")
         if base is None:
@@ -112,10 +133,14 @@ def _is_relative(text: str, bare_words: bool) -> bool:
 
 
 def _join(base: str, text: str) -> str:
-    site = split(base)
-    if re.match(_STARTS_WITH_HOST, text) or text.partition("/")[0].lower() == site.host.lower():
-        return f"{site.scheme}://{text}"
+    if re.match(_STARTS_WITH_HOST, text) or _starts_with_site(text, base):
+        return f"{split(base).scheme}://{text}"
     return join(base, text)
+
+
+def _starts_with_site(text: str, base: str) -> bool:
+    hosts = (text.partition("/")[0], split(base).host)
+    return len({host.lower().removeprefix("www.") for host in hosts}) == 1
 
 
 def join(base: str | None, reference: str) -> str:
@@ -139,9 +164,24 @@ def folder(url: str | None, option: str) -> str | None:
     return str(parts._replace(credentials=None, rest=path.rstrip("/") + "/"))
 
 
-def without_credentials(url: str) -> str:
-    """Also for a URL too broken to split, since this is what messages show."""
-    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
+def unescaped_again(url: str) -> str:
+    """`url` without the `&amp;` that a second XML escaping leaves between parameters."""
+    path, mark, query = url.partition("?")
+    return path + mark + re.sub(r"&(?:amp;|#0?38;){1,9}(?=[\w.%\[\]-]{1,200}=)", "&", query)
+
+
+def single_origin(url: str) -> str:
+    """`url` without the site's address, where a template put that in front of a whole URL."""
+    found = re.match(
+        r"(?i)https?://(?:www\.)?([^/?#]{1,300}?)/?(?=https?://(?:www\.)?\1(?:[/?#]|$))", url
+    )
+    return url[found.end() :] if found else url
+
+
+def as_meant(url: str) -> str:
+    """As a browser or a person would take it, and with no password."""
+    address, rest = re.split(r"(?s)(?=[?#]|\Z)", url, maxsplit=1)
+    return without_credentials(single_origin(address.replace("\\", "/"))) + rest
 
 
 def encode(url: str) -> str:
@@ -156,9 +196,13 @@ def encode(url: str) -> str:
     return str(Url(parts.scheme, credentials, host, parts.port or None, rest))
 
 
+def published(url: str) -> str:
+    return url if is_valid(url) else encode(as_meant(url) if is_web(url) else url)
+
+
 def publishable(url: str) -> str:
     """The URL as a sitemap or a feed may hold it."""
-    if len(url) > limits.URL_LENGTH or len(url := encode(url)) > limits.URL_LENGTH:
+    if len(url) > limits.URL_LENGTH or len(url := published(url)) > limits.URL_LENGTH:
         raise UnusableUrl(
             "url-length",
             f"{quoted(url)} has {len(url):,} characters; the most is {limits.URL_LENGTH:,}",
@@ -170,7 +214,9 @@ def all_publishable(urls: Sequence[str]) -> bool:
     """A quick yes for URLs that `publishable` would leave as they are. No means: ask it."""
     if not urls or max(map(len, urls)) > limits.URL_LENGTH:
         return False
-    if is_valid(urls[0]) and _is_all_safe("".join(urls)) and share_origin(urls, urls[0]):
+    text = "".join(urls)
+    is_tame = _is_all_safe(text) and text.count("://") == len(urls)
+    if is_tame and is_valid(urls[0]) and share_origin(urls, urls[0]):
         return True
     return all(map(is_valid, urls))
 
@@ -254,6 +300,11 @@ def origin(url: str) -> str:
 def host(url: str) -> str:
     """`host[:port]`, in its normal spelling."""
     return origin(url).split("/")[2]
+
+
+def is_among(host: str, allowed: frozenset[str]) -> bool:
+    """An allowed host without a port stands for any."""
+    return host in allowed or re.sub(r":\d+$", "", host) in allowed
 
 
 def readable_name(url: str) -> str:

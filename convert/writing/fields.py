@@ -1,10 +1,13 @@
 """Which fields are written, and the count of those that the format cannot hold."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import compress, count
+from operator import attrgetter
 
 import msgspec
 
-from convert.errors import quoted
+from convert.errors import Problem, quoted
 from convert.formats import Format
 from convert.model import names
 from convert.model.batch import Facts
@@ -18,7 +21,9 @@ from convert.model.entry import (
     count_with,
     empty_value,
 )
+from convert.model.packing import pack
 from convert.report import Reporter
+from convert.values.text import REPLACEMENT
 from convert.writing.settings import WriteSettings
 
 
@@ -31,6 +36,7 @@ def are_enough(facts: Facts, format: Format, settings: WriteSettings) -> bool:
 
 class FieldChoice:
     def __init__(self, format: Format, facts: Facts, settings: WriteSettings) -> None:
+        self._format = format
         self.aliases: dict[str, str] = {}
         self.unheld = Counter[str]()
         self.unheld_keys: set[str] = set()
@@ -75,15 +81,45 @@ class FieldChoice:
         return [msgspec.structs.replace(entry, **absent) for entry in entries]
 
     def _count(self, entries: list[Entry], rich: list[Entry]) -> None:
+        self._unseen.difference_update(*(entry.extra for entry in rich))
+        if held_keys := self._format.held_keys:
+            rich = [
+                _without_keys(entry, held_keys(entry)) if entry.extra else entry for entry in rich
+            ]
         for name in self._unheld:
-            if count := count_with(name, entries if name in (*CORE_FIELDS, "source") else rich):
-                self.unheld[name] += count
+            if found := count_with(name, entries if name in (*CORE_FIELDS, "source") else rich):
+                self.unheld[name] += found
         if "extra" in self._unheld:
             add_extra_keys(self.unheld_keys, rich)
-        self._unseen.difference_update(*(entry.extra for entry in rich))
+
+    def apart_at_damage(self, entries: list[Entry]) -> Iterator[tuple[list[Entry], Problem | None]]:
+        """Cut in front of each entry whose damage is written, so that it is told in its turn."""
+        start, damage = 0, None
+        for at in compress(count(), map(attrgetter("is_damaged"), entries)):
+            if name := self._damaged_field(entries[at]):
+                yield entries[start:at], damage
+                message = f"{name} is written with {REPLACEMENT} for undecodable bytes"
+                start, damage = (
+                    at,
+                    entries[at].problem("damaged-value", f"{message}; try --encoding"),
+                )
+        yield entries[start:] if start else entries, damage
+
+    def _damaged_field(self, entry: Entry) -> str | None:
+        values = {name: getattr(entry, name) for name in FIELDS if name not in self._unheld}
+        if "extra" in values and "extra" not in self.written:
+            values["extra"] = [entry.extra.get(name) for name in self.columns]
+        return next(
+            (name for name, value in values.items() if REPLACEMENT.encode() in pack(value)), None
+        )
 
     def finish(self, reporter: Reporter) -> None:
         order = (*FIELDS, "source")  # And not the order in which batches happened to show them.
         self.unheld = Counter({name: self.unheld[name] for name in order if name in self.unheld})
         for name in sorted(self._unseen):
             reporter.add("unknown-field", f"--fields names {quoted(name)}, which no entry has")
+
+
+def _without_keys(entry: Entry, keys: Collection[str | None]) -> Entry:
+    extra = {key: value for key, value in entry.extra.items() if key not in keys}
+    return msgspec.structs.replace(entry, extra=extra)

@@ -43,10 +43,11 @@ def write_stream(
             settings.title,
             settings.stylesheet or kept_stylesheet(files, stream.inputs, facts),
             _updated(newest, settings, context),
+            settings.guards_formulas,
             context.temp_dir,
         )
         splitter = Splitter(files, outlet, settings.compression, setup)
-        facts = _pour(batches, facts, fields, splitter, settings.format)
+        facts = _pour(batches, facts, fields, splitter, settings.format, context)
     fields.finish(context.reporter)
     splitter.finish()
     if files.index and splitter.listed:
@@ -86,7 +87,12 @@ def _updated(newest: str | None, settings: WriteSettings, context: Context) -> s
 
 
 def _pour(
-    batches: Iterable[Batch], facts: Facts, fields: FieldChoice, splitter: Splitter, asked: Format
+    batches: Iterable[Batch],
+    facts: Facts,
+    fields: FieldChoice,
+    splitter: Splitter,
+    asked: Format,
+    context: Context,
 ) -> Facts:
     """Return what is true of all the batches."""
     for batch in batches:
@@ -97,7 +103,10 @@ def _pour(
             )
         taken = splitter.taken
         try:
-            splitter.add(fields.fit(batch.entries))
+            for entries, damage in fields.apart_at_damage(fields.fit(batch.entries)):
+                if damage:
+                    context.reporter.tell(damage)
+                splitter.add(entries)
         except ConvertError:
             batch.settle(splitter.taken - taken + 1)
             raise

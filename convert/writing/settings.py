@@ -49,6 +49,7 @@ class ContentOptions(TypedDict, total=False):
     ]
     fields: Annotated[Strings, Option("The fields and columns to write, in order.", "LIST")]
     with_source: Annotated[bool, Option("Add the file or URL that each entry came from.")]
+    no_guard: Annotated[bool, Option("Leave cells that look like formulas as they are.")]
     stylesheet: Annotated[str | None, Option("An XSL or CSS stylesheet for XML.", "URL")]
     title: Annotated[str | None, Option("The title of a feed or an HTML page.", "TEXT")]
     updated: Annotated[
@@ -115,6 +116,7 @@ class WriteSettings(Struct, frozen=True):
     splitting: Splitting
     fields: tuple[str, ...]
     with_source: bool
+    guards_formulas: bool
     base_url: str | None
     files_url: str | None
     stylesheet: str | None
@@ -136,6 +138,7 @@ class WriteSettings(Struct, frozen=True):
             Splitting.parse(options),
             tuple(filter(None, comma_list(options.get("fields")))),
             bool(options.get("with_source")),
+            not options.get("no_guard"),
             base_url,
             urls.folder(options.get("files_url"), "--files-url") or base_url,
             options.get("stylesheet"),

@@ -1,6 +1,8 @@
+from xml.etree import ElementTree
+
 import pytest
 
-from tests.support import SITE, A, B, C, locs, parsed, rss, written
+from tests.support import SITE, A, B, C, cli, locs, parsed, rss, written
 
 MEDIA = 'xmlns:media="http://search.yahoo.com/mrss/"'
 
@@ -23,7 +25,7 @@ xmlns:dc="http://purl.org/dc/elements/1.1/"><channel rdf:about="{C}"><link>{C}</
         (rss(f"<guid>{A}</guid><pubDate>5 Mar 24 10:20 EST</pubDate>"), {"lastmod": "2024-03-05T10:20:00-05:00"}),
         (rss(f"<link>{A}</link><guid>{A}</guid><category>x</category><category>y</category>"), {"extra": {"category": ["x", "y"]}}),
         (rss(f'<link>{B}</link><f:origLink xmlns:f="http://rssnamespace.org/feedburner/ext/1.0">{A}</f:origLink>'), {"extra": {"link": B}}),
-        (rss(f"<link>{A}</link><description>a <b>b</b> &amp; c</description>"), {"summary": "a <b>b</b> &amp; c"}),
+        (rss(f"<link>{A}</link><description>a <b>b</b> &amp; c</description>"), {"summary": "a <b>b</b> &amp; c", "extra": {"summary_type": "html"}}),
         (rss(f"<link>{A}</link><channel>4</channel>"), {"extra": {"channel": "4"}}),
         (atom(f'<link href="{A}"/><modified>2024-03-05T10:20:30Z</modified>', namespace="http://purl.org/atom/ns#"), {"lastmod": "2024-03-05T10:20:30Z"}),
         (atom(f'<link href="{A}"/><title type="html">&lt;i>T&lt;/i> &amp;amp; J</title>'), {"title": "T & J"}),
@@ -38,7 +40,7 @@ def test_dialects(feed, expected):
 
 def test_decoy_links_are_not_the_page():
     decoys = f'<source><link href="{B}"/></source><link rel="edit" href="{B}"/><link type="application/pdf" href="{C}"/>'
-    entries, report = parsed(atom(f'{decoys}<link href="{A}"/>', f"<id>{B}</id>"))
+    entries, report = parsed(atom(f'{decoys}<link href="{A}"/>', "<id>urn:x:1</id>"))
     assert locs(entries) == [A]
     assert report.counts == {"missing-url": 1}
 
@@ -124,4 +126,158 @@ def test_atom_takes_its_date_from_the_option_else_the_newest_entry():
 
 def test_many_unclosed_tags_are_not_taken_for_deep_nesting():
     entries, _ = parsed(rss(f"<link>{A}</link><description>{'x<br>' * 500}</description>"))
-    assert entries == [{"loc": A, "summary": "x<br>" * 500}]
+    assert entries == [{"loc": A, "summary": "x<br>" * 500, "extra": {"summary_type": "html"}}]
+
+
+ATOM = 'xmlns:a="http://www.w3.org/2005/Atom"'
+RSS1 = 'xmlns:r="http://purl.org/rss/1.0/"'
+
+
+def in_channel(text):
+    return rss(f"<link>{A}</link>").replace("</channel>", text + "</channel>")
+
+
+@pytest.mark.parametrize(
+    ("feed", "codes"),
+    [
+        (in_channel(f"<r:item {RSS1}><r:link>{B}</r:link></r:item>"), []),
+        (in_channel(f"<r:item><r:link>{B}</r:link></r:item>").replace("<channel>", f"<channel {RSS1}>"), []),
+        (in_channel(f'<a:entry {ATOM}><a:link href="{B}"/></a:entry>'), ["structure"]),
+        (atom(f'<link href="{A}"/>').replace("</feed>", f"<item><link>{B}</link></item></feed>"), ["structure"]),
+    ],
+)  # fmt: skip
+def test_items_are_found_by_namespace(feed, codes):
+    entries, report = parsed(feed)
+    assert (locs(entries), list(report.counts)) == ([A, B], codes)
+
+
+@pytest.mark.parametrize(
+    "other", [f'<x:item xmlns:x="urn:x"><link>{B}</link></x:item>', f"<url><loc>{B}</loc></url>"]
+)
+def test_what_only_looks_like_an_item_is_reported(other):
+    entries, report = parsed(in_channel(other))
+    assert (locs(entries), report.counts) == ([A], {"stray-element": 1})
+
+
+@pytest.mark.parametrize(
+    ("feed", "expected"),
+    [
+        (rss(f'<a:link {ATOM} href="{B}"/><guid>{A}</guid>'), {"loc": A}),
+        (rss(f'<a:link {ATOM} rel="self" href="{B}"/><a:link {ATOM} href="{A}"/>'), {"loc": A}),
+        (atom(f"<id>{A}</id>"), {"loc": A}),
+        (rss(f"<link>{A}</link><pubDate>2020-01-01</pubDate><a:updated {ATOM}>2024-03-05</a:updated>"), {"lastmod": "2024-03-05"}),
+        (rss(f"<link>{A}</link><title><![CDATA[It&#8217;s &amp; <b> &copyx;]]></title>"), {"title": "It’s & <b> &copyx;"}),
+        (atom(f'<link href="{A}"/><title>&amp;amp;</title>'), {"title": "&amp;"}),
+    ],
+)  # fmt: skip
+def test_the_order_of_links_and_dates_and_what_a_title_is(feed, expected):
+    assert parsed(feed)[0][0].items() >= expected.items()
+
+
+def test_column_picks_an_element():
+    feed = rss(f"<link>{B}</link><guid>{A}</guid><dc:creator>Me</dc:creator><title>T</title>")
+    (entry,), _ = parsed(feed, column={"loc": "guid", "title": "dc:creator"})
+    assert entry == {"loc": A, "title": "Me", "extra": {"link": B, "title": "T"}}
+
+
+def post(name, kind="post", status="publish", more=""):
+    wp = f"<wp:post_type><![CDATA[{kind}]]></wp:post_type><wp:status>{status}</wp:status>"
+    return f"<link>{SITE}/{name}</link><pubDate>2018-01-01</pubDate>{wp}{more}"
+
+
+@pytest.mark.parametrize(
+    "namespace", ["http://wordpress.org/export/1.2/", "https://wordpress.org/export/1.1/"]
+)
+def test_only_what_is_public_comes_out_of_a_wordpress_export(namespace):
+    changed = "<wp:post_modified_gmt>{}</wp:post_modified_gmt><wp:post_password/>".format
+    comment = (
+        "<wp:comment><wp:comment_author_email>x@example.com</wp:comment_author_email></wp:comment>"
+    )
+    hidden = [
+        *(
+            post("x", status=status)
+            for status in ("draft", "private", "trash", "future", "pending")
+        ),
+        *(post("x", kind) for kind in ("nav_menu_item", "attachment", "wp_template", "shop_order")),
+        post("x", more="<wp:post_password>p</wp:post_password>"),
+        post("?post_type=own&#038;p=7", "own"),
+    ]
+    public = (
+        post("a", more=changed("2025-06-01 10:00:00") + comment),
+        post("b", "product", more=changed("0000-00-00 00:00:00")),
+    )
+    done = cli(stdin=rss(*hidden, *public).replace("<rss", f'<rss xmlns:wp="{namespace}"'))
+    assert [(e["loc"], e["lastmod"]) for e in done.entries] == [
+        (A, "2025-06-01T10:00:00Z"),
+        (B, "2018-01-01"),
+    ]
+    assert (done.code, done.err.splitlines()[-1]) == (
+        0,
+        "13 read, 2 written, 0 left out, 11 filtered",
+    )
+    assert "x@example.com" not in done.out
+
+
+def test_drafts_settings_and_comments_stay_in_a_blogger_export():
+    def kind(name):
+        return f'<link href="{B}"/><category term="http://schemas.google.com/blogger/2008/kind#{name}"/>'
+
+    draft = '<app:control xmlns:app="{}"><app:draft>yes</app:draft></app:control>'.format
+    takeout = "<b:type>{}</b:type><b:status>{}</b:status><b:filename>/a</b:filename>".format
+    hidden = [kind("comment"), kind("settings"), kind("post") + draft("http://purl.org/atom/app#"),
+              f'<link href="{B}"/>' + draft("http://www.w3.org/2007/app"),
+              takeout("POST", "DRAFT"), takeout("COMMENT", "LIVE")]  # fmt: skip
+    feed = atom(*hidden, kind("page"), takeout("POST", "LIVE"))
+    entries, report = parsed(
+        feed.replace("<feed", '<feed xmlns:b="http://schemas.google.com/blogger/2018"'),
+        base_url=SITE,
+    )
+    assert (locs(entries), report.filtered, report.losses) == ([B, A], 6, 0)
+
+
+@pytest.mark.parametrize("way", ["rss", "atom rss", "jsonl atom csv rss"])
+@pytest.mark.parametrize("guid", ["17", "tag:example.com,2024:1", f"{SITE}/?p=1&x", "a b%20"])
+def test_an_id_survives_from_feed_to_feed(guid, way):
+    text = rss(f'<link>{A}</link><guid isPermaLink="false">{guid.replace("&", "&amp;")}</guid>')
+    for to in way.split():
+        text, report = written(parsed(text)[0], to, updated="2024")
+        assert not report.unheld
+    assert parsed(text)[0][0]["extra"] == {"guid": {"isPermaLink": "false", "text": guid}}
+
+
+def test_a_tables_id_is_no_guid():
+    assert f"<guid>{A}</guid>" in written([{"loc": A, "id": "7"}], "rss")[0]
+
+
+@pytest.mark.parametrize("way", ["rss", "atom", "rss atom", "csv atom jsonl rss"])
+@pytest.mark.parametrize(
+    ("kind", "shown"), [("text", "&lt;b&gt;1&lt;/b&gt; &amp;amp; 2"), ("html", "<b>1</b> &amp; 2")]
+)
+def test_a_summary_stays_text_or_stays_html(kind, shown, way):
+    text = atom(f'<link href="{A}"/><summary type="{kind}">&lt;b>1&lt;/b> &amp;amp; 2</summary>')
+    for to in (*way.split(), "rss"):
+        text, _ = written(parsed(text)[0], to, updated="2024")
+    assert ElementTree.fromstring(text).findtext(".//item/description") == shown
+
+
+def test_media_rss_keeps_what_has_no_field_and_borrows_from_the_item():
+    item = f"""<title>T</title><link>{A}</link><description><![CDATA[<p>One</p>two &amp; {"x" * 3000}]]></description>
+    <media:content {MEDIA} url="{B}.mp4" medium="video" width="640"><media:rating>adult</media:rating>
+    <media:thumbnail url="{B}.jpg" time="5"/><media:thumbnail url="{C}.jpg"/></media:content>"""
+    (entry,), _ = parsed(rss(item))
+    video, kept = entry["videos"][0], entry["extra"]["media:content"]
+    assert (video["title"], video["description"][:11], kept["width"]) == ("T", "One two & x", "640")
+    assert (
+        kept["text"]
+        == f'<media:rating>adult</media:rating><media:thumbnail time="5"/><media:thumbnail url="{C}.jpg"/>'
+    )
+    text, report = written([entry], "xml")
+    assert report.counts == {"extension-repaired": 1}
+    assert len(parsed(text)[0][0]["videos"][0]["description"]) == 2048
+
+
+def test_a_saved_page_says_that_there_are_more():
+    link = f'<a:link {ATOM} rel="next" href="{B}"/>'
+    json_feed = f'{{"items":[{{"url":"{A}"}}],"next_url":"{B}"}}'
+    for page in (in_channel(link), json_feed):
+        assert "more-pages" in parsed(page)[1].counts

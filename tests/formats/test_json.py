@@ -126,3 +126,14 @@ def test_nan_as_python_writes_it_does_not_cost_the_line():
 def test_an_empty_list_under_a_key_is_no_entries():
     entries, report = parsed('{"urls": []}')
     assert (entries, report.losses) == ([], 0)
+
+
+def test_half_a_character_in_a_title_does_not_cost_the_line():
+    entries, report = parsed(f'{{"loc":"{A}","title":"cut \\ud83d"}}')
+    assert (entries, report.losses) == ([{"loc": A, "title": "cut \ufffd"}], 0)
+
+
+@pytest.mark.parametrize("given", [{"de": B, "en_GB": C}, {"languages": {"de": B, "en_GB": C}}])
+def test_alternates_as_a_map(given):
+    (entry,), _ = parsed(json.dumps({"loc": A, "alternates": given}))
+    assert entry["alternates"] == [{"hreflang": "de", "href": B}, {"hreflang": "en_GB", "href": C}]

@@ -1,10 +1,11 @@
 import csv
 import io
+import json
 
 import pytest
 
 import convert
-from tests.support import SAMPLES, SITE, A, B, C, cli, locs, parsed, save, written
+from tests.support import SAMPLES, SITE, A, B, C, cli, files, locs, parsed, save, written
 
 EXPECTED = [
     {"loc": A, "lastmod": "2024-03-25", "priority": 0.8},
@@ -91,7 +92,7 @@ def test_two_url_columns_need_a_choice():
     assert entries == [{"loc": B, "lastmod": "2024-03-05", "extra": {"Von": A}}]
 
 
-@pytest.mark.parametrize("broken", [f"{B},x,T", f'{B},"T'])
+@pytest.mark.parametrize("broken", [f"{B},x,T", f'{B},x,"T', f'{B}","T'])
 def test_a_broken_row_costs_only_itself(broken):
     entries, report = parsed(f'loc,title\n{A},"two\nlines"\n{broken}\n{C},plain\n{C},"T, 2"\n')
     assert [entry["title"] for entry in entries] == ["two\nlines", "plain", "T, 2"]
@@ -105,7 +106,7 @@ def test_a_table_that_ends_inside_quotes_is_cut_off():
 
 def test_a_totals_row_does_not_become_a_relative_url():
     entries, report = parsed(f"URL,Clicks\n{A},1\n/b,2\nTotal,3\n", base_url=SITE)
-    assert (locs(entries), report.counts["bad-url"]) == ([A, B], 1)
+    assert (locs(entries), report.losses) == ([A, B], 0)
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "'=kept", "'plain"])
@@ -239,3 +240,125 @@ def test_a_text_file_is_not_cut_at_commas(lines):
 def test_a_url_makes_a_row_a_detail_unless_it_stands_among_field_names():
     assert parsed(f"Site,{SITE}/\n{ROWS}")[0] == EXPECTED
     assert parsed(f"loc,lastmod,title,{B}\n{A},,,x\n")[0] == [{"loc": A, "extra": {B: "x"}}]
+
+
+@pytest.mark.parametrize("mark", ",\t")
+@pytest.mark.parametrize("between", [0, 1, 500])
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(mark, between):
+    titles = ['"Best of tea', *["Cups"] * between, 'Nail 5"', "Pots"]
+    rows = "".join(f"{title}{mark}{A}{mark}x\n" for title in titles)
+    entries, report = parsed(f"title{mark}url{mark}own\n{rows}")
+    assert ([entry["title"] for entry in entries], report.counts) == (titles, {"structure": 1})
+
+
+def test_a_cell_may_list_urls_on_lines_of_their_own():
+    entry = {"loc": A, "summary": f"See\n{B}, and\n{C}"}
+    assert parsed(written([entry], "csv")[0])[0] == [entry]
+
+
+def test_tsv_never_quotes_a_url():
+    entries = [{"loc": f'{A},1;2|3?q="x"', "title": "a, b"}, {"loc": f"{B}\tx"}]
+    text, report = written(entries, "tsv", fields="loc,title")
+    assert text == f'loc\ttitle\n{A},1;2|3?q="x"\ta, b\n{B}%09x\t\n'
+    assert (parsed(text)[0][0], report.counts["url-encoded"]) == (entries[0], 1)
+
+
+@pytest.mark.parametrize("named", [None, "csv"])
+@pytest.mark.parametrize(("columns", "length"), [(3, 30_000), (5000, 30), (3, 2_000_000)])
+def test_a_header_of_any_length(columns, length, named):
+    names = [f"{n} ".ljust(length, "x") for n in range(columns)]
+    data = ",".join([*names, "URL"]) + "\n" + f"{'v,' * columns}{A}\n" * 3
+    assert parsed(data, from_=named)[0] == [{"loc": A, "extra": dict.fromkeys(names, "v")}] * 3
+
+
+@pytest.mark.parametrize("before", [0, 1, 70, 5000])
+@pytest.mark.parametrize(
+    ("shows", "read"), [("03/25/2024", "2024-03-05"), ("25/03/2024 10:00", "2024-05-03")]
+)
+def test_one_date_settles_the_order_of_its_column(shows, read, before):
+    days = [*["03/05/2024"] * before, shows, "03/05/2024"]
+    entries, report = parsed("url,lastmod\n" + "".join(f"{A},{day}\n" for day in days))
+    assert [entry["lastmod"] for entry in entries].count(read) == before + 1
+    assert not report.losses
+
+
+def test_a_date_that_contradicts_its_column_is_a_finding():
+    days = [*["03/25/2024", "03/05/2024"] * 50, "25/03/2024", "03/05/2024"]
+    entries, report = parsed("url,lastmod\n" + "".join(f"{A},{day}\n" for day in days))
+    assert [p.line for p in report.problems if p.code == "ambiguous-date"] == [102, 103]
+    assert "lastmod" not in entries[-1]
+
+
+@pytest.mark.parametrize("last", ["Total,,7", ",Grand total,7", "Summe:,,7"])
+def test_a_row_of_totals_is_no_lost_entry(last):
+    entries, report = parsed(f"url,name,n\n{A},x,3\n{last}\n")
+    assert (locs(entries), report.losses) == ([A], 0)
+
+
+@pytest.mark.parametrize("name", [None, "a.txt"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        f"{A}|x\n{B}|y\n",
+        f"url|t\n{A}|x\n{B}|y\n(2 rows)\n",
+        f" url | t\n-----+---\n {A} | x\n {B} | y\n(2 rows)\n",
+    ],
+)
+def test_what_a_database_client_prints(data, name):
+    entries, report = parsed(data, name)
+    assert (locs(entries), report.losses) == ([A, B], 0)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (f"{A} # moved", {"loc": A}),
+        (f"{A}#top\t#old", {"loc": f"{A}#top"}),
+        (f"{A} 2024-01-02", {"loc": A, "lastmod": "2024-01-02"}),
+        (f"{A}  2024-01-02 10:20:30+01:00 daily 0.5", {"loc": A, "lastmod": "2024-01-02T10:20:30+01:00", "changefreq": "daily", "priority": 0.5}),
+        (f"{A} report 2024", {"loc": f"{A} report 2024"}),
+    ],
+)  # fmt: skip
+def test_what_follows_a_url_in_a_list(line, expected):
+    assert parsed(f"{B}\n{line}\n", "a.txt")[0][1] == expected
+
+
+@pytest.mark.parametrize("column", ["images", "image_loc"])
+@pytest.mark.parametrize("mark", [", ", "|", ";", " ", "\n"])
+def test_several_images_in_one_cell(column, mark):
+    (entry,), _ = parsed(f'url,{column}\n{A},"{B}?w=1,2{mark}{C}?from={A}"\n')
+    assert entry["images"] == [{"loc": f"{B}?w=1,2"}, {"loc": f"{C}?from={A}"}]
+
+
+@pytest.mark.parametrize(
+    "to_text",
+    [
+        lambda slugs: "slug\n" + "\n".join(slugs),
+        lambda slugs: json.dumps([{"slug": s} for s in slugs]),
+    ],
+)
+def test_a_named_column_of_slugs_lies_under_the_base(to_text):
+    slugs = ["about", "asp.net/intro", "none", "total", "c:d", "404"]
+    entries, _ = parsed(to_text([*slugs, "/a"]), column="loc=slug", base_url=f"{SITE}/blog/")
+    assert locs(entries) == [*(f"{SITE}/blog/{slug}" for slug in slugs), A]
+
+
+def test_link_is_the_page_beside_a_guid():
+    assert locs(parsed(f"guid,link\n{B},{A}\n")[0]) == [A]
+    assert locs(parsed(json.dumps([{"guid": B, "link": A}, {"x": C, "y": C}]))[0]) == [A, C]
+
+
+@pytest.mark.parametrize(
+    "name", ["pages.xml", "pages.txt", "blog.rss", "pages.jsonl", "shop/sitemap_index.xml"]
+)
+def test_a_column_that_no_input_has_is_refused(name):
+    done = cli(SAMPLES / name, "--column", "title=Indexability", "-o", "a.csv")
+    assert (done.code, files()) == (2, {})
+    assert cli(SAMPLES / "crawl.csv", SAMPLES / name, "--column", "title=Indexability").code == 0
+
+
+def test_the_formula_guard_is_counted_and_can_be_turned_off():
+    entries = [{"loc": A, "title": "=1", "summary": "- list"}, {"loc": B, "title": "-5"}]
+    assert written(entries, "csv")[1].counts == {"formula-guard": 2}
+    text, report = written(entries, "csv", fields="loc,title", no_guard=True)
+    assert (text, report.counts) == (f"loc,title\n{A},=1\n{B},-5\n", {})

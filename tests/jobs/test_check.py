@@ -12,9 +12,10 @@ NOW = datetime(2026, 3, 5, 12, tzinfo=UTC)
 
 
 def found(data, **options):
+    """The codes. A question mark shows a warning whose code is elsewhere an error."""
     findings = list(convert.check(save("s", data), now=NOW, **options))
-    assert all((f.severity == "warning") == (f.code in WARNINGS) for f in findings)
-    return [f.code for f in findings]
+    assert all(f.severity == "warning" for f in findings if f.code in WARNINGS)
+    return [f.code + "?" * (f.severity == "warning" and f.code not in WARNINGS) for f in findings]
 
 
 def links(**hrefs):
@@ -41,11 +42,11 @@ def video(more="", content=f"<video:content_loc>{C}</video:content_loc>"):
 
 IN_AN_ENTRY = [
     ("<lastmod>2026-03-06</lastmod><priority> .5 </priority>" + news() + video(), None),
-    ("<lastmod>2024-03</lastmod>", "date-adjusted"),
+    ("<lastmod>2024-03</lastmod>", "date-adjusted?"),
     ("<lastmod>2024-03-05T10:20:30</lastmod>", "date-adjusted"),
-    ("<lastmod>2024-03-05T10:20Z</lastmod>", "respelled"),
+    ("<lastmod>2024-03-05T10:20Z</lastmod>", "respelled?"),
     ("<lastmod>soon</lastmod>", "invalid-value"),
-    ("<lastmod/>", "schema"),
+    ("<lastmod/>", "empty-element"),
     ("<lastmod>2026-03-07</lastmod>", "future-lastmod"),
     ("<changefreq>Daily</changefreq>", "respelled"),
     ("<changefreq> daily</changefreq>", "schema"),
@@ -53,19 +54,25 @@ IN_AN_ENTRY = [
     ("<priority>1</priority><changefreq>daily</changefreq>", "schema"),
     (video() + "<priority>1</priority>", "schema"),
     ("<title>T</title>", "invalid-extension"),
-    ("<image:image/>", "schema"),
+    ("<image:image/>", "empty-element"),
     ("<image:image><image:title>T</image:title></image:image>", "invalid-extension"),
     (video(content=""), "invalid-extension"),
     (video("<video:duration>0</video:duration>"), "invalid-extension"),
     (video("<video:live>no</video:live><video:tag>x</video:tag>"), "schema"),
     (video("<video:restriction>DE</video:restriction>"), "invalid-extension"),
-    (video("<video:price>1</video:price>"), "invalid-extension"),
+    (video("<video:price>1</video:price>"), "invalid-extension?"),
+    (video().replace(">T<", f">{'T' * 101}<"), "invalid-extension?"),
+    (video().replace(">D<", f">{'D' * 2049}<"), "extension-repaired"),
+    (f'<image:image w="1"><image:loc>{B}</image:loc></image:image>', "invalid-extension?"),
+    (f"<image:image><image:loc>{B}é</image:loc></image:image>", "url-encoded?"),
+    ('<x:a xmlns:x="urn:x"/>', "schema"),
+    (f"<priority>0.{'0' * 30}1</priority>", "respelled?"),
     (news(language="en-US"), "extension-repaired"),
     (news("2026-03-02"), "old-news"),
     (links(en_UK=A, x_default=A), "hreflang-code"),
     (links(zh_Hans_US=A), "hreflang-no-default"),
     (links(x_default="https://other.example/"), "hreflang-no-self"),
-    (links(en=A, x_default=B), "hreflang-no-return"),
+    (links(en=A, de=B, x_default=B), None),
 ]
 
 
@@ -81,6 +88,8 @@ IN_A_FILE = {
     "unrecognised": lambda: "<html>",
     "not-utf8": lambda: urlset(A).encode("utf-16"),
     "no-entries": urlset,
+    "no-entries?": lambda: urlset().replace("sitemap-video", "other"),
+    "unfollowed-sitemaps?": lambda: urlset(A, f"{SITE}/post-sitemap.xml"),
     "too-many-entries": lambda: "\n".join(pages(50_001)),
     "too-large": lambda: gzip.compress((urlset(A) + " " * 52_428_800).encode(), 1),
     "too-many-news": lambda: urlset(*(url(page, news()) for page in pages(1001))),
@@ -142,6 +151,57 @@ def test_what_the_converter_writes_has_no_errors(sample, name):
     site = "/".join(next(convert.read(SAMPLES / sample)).loc.split("/")[:3])
     convert.run(SAMPLES / sample, output=name, base_url=site, max_urls=4 if "xml" in name else None)
     assert [f for f in convert.check(name) if f.severity == "error"] == []
+
+
+def test_a_missing_return_link_is_judged_once_that_language_is_among_the_inputs():
+    english = url(A, links(en=A, de=B, x_default=A))
+    assert found(urlset(english, url(C, links(de=C, x_default=C)))) == ["hreflang-no-return"]
+
+
+def test_allow_host_admits_a_second_domain():
+    both = links(en=A, de="https://example.de/a", x_default=A)
+    data = urlset(url(A, both), url("https://example.de/a", both))
+    assert found(data, base_url=SITE) == ["foreign-host"]
+    assert found(data, base_url=SITE, allow_host="example.de") == []
+
+
+def test_baidus_own_shapes_are_warnings_for_baidu():
+    data = f'<urlset><url><loc>{A}</loc><mobile:mobile type="pc,mobile"/><lastmod>2024-03-05</lastmod></url></urlset>'
+    assert {"namespace", "invalid-extension"} < set(found(data))
+    assert set(found(data, engine="baidu")) == {"namespace?", "invalid-extension?", "schema"}
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_blocked"),
+    [
+        ("User-agent: Googlebot\nCrawl-delay: 5\nUser-agent: other\nDisallow: /", True),
+        ("User-agent: Googlebot/2.1\rDisallow: /", True),
+        ("User-agent: *\nDisallow: /\nUser-agent: Googlebot\nAllow: /", False),
+        ("User-agent: bot\nDisallow: /", False),
+        ("User-agent: *\nDisallow: /b", True),
+    ],
+)
+@pytest.mark.parametrize("way", ["names the sitemap", "passed by", "as an option"])
+def test_the_sites_robots_txt_is_applied_to_pages_and_thumbnails(server, rules, is_blocked, way):
+    named = f"\nSitemap: {server.url}/sitemap.xml" * (way == "names the sitemap")
+    server.routes["/robots.txt"] = rules + named
+    server.routes["/sitemap.xml"] = urlset(url(A, video())).replace(SITE, server.url)
+    arguments = [server.url + "/sitemap.xml", "--robots", server.url + "/robots.txt"]
+    done = cli("check", *(arguments if way == "as an option" else [server.url]))
+    assert (done.code, f"robots.txt blocks {server.url}/b" in done.out) == (
+        3 * is_blocked,
+        is_blocked,
+    )
+
+
+def test_robots_txt_vouches_for_its_own_host_alone(server, other_server):
+    server.routes["/robots.txt"] = f"Sitemap: {other_server.url}/maps/s.xml"
+    other_server.routes["/maps/s.xml"] = urlset(server.url + "/a", "http://localhost:3000/b")
+    findings = convert.check(server.url, allow_host=other_server.host)
+    assert [(f.code, f.line) for f in findings] == [("foreign-host", 4)]
+    save("robots.txt", f"Sitemap: {SITE}/s.xml")
+    save("s.xml", urlset("http://localhost:3000/b"))
+    assert [f.code for f in convert.check("robots.txt")] == ["foreign-host"]
 
 
 def test_the_callers_report_hears_the_problems_and_keeps_its_listener():

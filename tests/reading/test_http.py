@@ -2,13 +2,17 @@ import gzip
 import ssl
 import threading
 import time
+import zlib
 
+import brotli
 import pytest
 import trustme
 
 import convert
+from convert.storage.http.hosts import Trust
+from convert.storage.http.settings import NetworkSettings
 from tests.server import Server
-from tests.support import SITE, A, B, C, cli, files, index, locs, save, url, urlset
+from tests.support import SITE, A, B, C, cli, files, index, locs, pages, rss, save, url, urlset
 
 
 def redirect(to):
@@ -32,12 +36,21 @@ def test_content_encoding_on_top_of_gz(server):
 
 @pytest.mark.parametrize(
     "robots",
-    [(404, {}, ""), "User-agent: *\nDisallow:\n", "<html>Sitemap: x</html>", "\n" * 400_000],
-    ids=["none", "no lines", "HTML", "blank lines"],
+    [
+        (404, {}, ""),
+        "User-agent: *\nDisallow:\n",
+        "<html>Sitemap: x</html>",
+        "\n" * 400_000,
+        (403, {}, ""),
+        "# Sitemap: /x\nDisallow: /sitemap:",
+    ],
+    ids=["none", "no lines", "HTML", "blank lines", "refused", "a comment"],
 )
 def test_a_bare_site_without_sitemap_lines_means_sitemap_xml(server, robots):
     server.routes |= {"/robots.txt": robots, "/sitemap.xml": urlset(A)}
-    assert cli(server.url).locs == [A]
+    done = cli(server.url)
+    assert (done.locs, server.paths) == ([A], ["/robots.txt", "/sitemap.xml"])
+    assert ("no-robots" in done.err) == (robots != (404, {}, ""))
 
 
 def test_a_bare_site_means_its_robots_txt_and_children_picks_below_it(server):
@@ -107,6 +120,20 @@ FAILURES = {
     "cut chunks": ((200, {"Transfer-Encoding": "chunked"}, "ff\r\nhttps://"), "ends early"),
     "cut gzip": (gzip.compress(urlset(A).encode())[:-4], "ends early"),
     "HTML": ("<html><title>Log in</title></html>", "HTML page"),
+    "a JSON error": (f'{{"error":"gone","url":"{B}"}}', "must be a sitemap"),
+    "a JSON error with a link": (
+        f'{{"message":"gone","documentation_url":"{B}"}}',
+        "must be a sitemap",
+    ),
+    "to its index": (redirect("/i.xml"), "redirects to its index"),
+    "its index again": (
+        lambda handler: handler.answer(handler.server.routes["/i.xml"]),
+        "index again",
+    ),
+    "cut brotli": (
+        (200, {"Content-Encoding": "br"}, brotli.compress(urlset(A).encode())[:-9]),
+        "ends early",
+    ),
     "loop": (redirect("/bad.xml"), "loop"),
     "to a file": (redirect("file:///missing.xml"), "not an http or https URL"),
     "to nonsense": (redirect("http://["), "not a"),
@@ -214,3 +241,110 @@ def test_proxy_variables(server, other_server, monkeypatch):
     assert other_server.requests[0][1]["Proxy-Authorization"] == "Basic dTpw"
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     assert cli(server.url + "/s.xml").locs == [A]
+
+
+def test_robots_txt_is_fetched_once_whatever_its_line_ends(server):
+    server.routes |= {
+        "/robots.txt": "User-agent: *\rClean-param: a\rHost: x\rSitemap: /s\r",
+        "/s": urlset(A),
+    }
+    assert (cli(server.url).locs, server.paths) == ([A], ["/robots.txt", "/s"])
+
+
+@pytest.mark.parametrize("path", ["/sitemap_index.xml", "/sitemap-index.xml", "/wp-sitemap.xml"])
+def test_a_bare_site_is_tried_at_the_usual_places(server, path):
+    server.routes["/sitemap.xml"] = "<html>Not found</html>"
+    failed = cli(server.url)
+    assert (failed.code, path in failed.err) == (1, True)
+    server.routes |= {path: index(server.url + "/s"), "/s": urlset(A)}
+    assert cli(server.url).locs == [A]
+
+
+def test_a_server_that_is_down_does_not_lead_to_another_sitemap(server):
+    server.routes |= {"/sitemap.xml": (503, {}, ""), "/wp-sitemap.xml": urlset(A)}
+    assert "/sitemap.xml: fetch-failed: the server answered 503" in cli(server.url).err
+
+
+def bare_deflate(data):
+    packer = zlib.compressobj(wbits=-15)
+    return packer.compress(data) + packer.flush()
+
+
+@pytest.mark.parametrize(
+    ("coding", "pack"),
+    [("deflate", zlib.compress), ("deflate", bare_deflate), ("br", brotli.compress)],
+)
+@pytest.mark.parametrize("inner", [bytes, gzip.compress])
+def test_a_proxys_answer_in_any_coding_that_was_asked_for(server, coding, pack, inner):
+    server.routes["/s"] = (
+        203,
+        {"Content-Encoding": coding},
+        pack(inner(urlset(*pages(9000)).encode())),
+    )
+    assert cli(server.url + "/s", "--strict").locs == pages(9000)
+    assert coding in server.requests[0][1]["Accept-Encoding"]
+    assert "application/xml" in server.requests[0][1]["Accept"]
+
+
+def test_cookies_last_for_one_chain_of_redirects(server):
+    def gate(handler):
+        has_cookie = handler.headers["Cookie"] == "mine=1; seen=1"
+        handler.answer(
+            urlset(A) if has_cookie else (302, {"Location": "/s", "Set-Cookie": "seen=1"}, "")
+        )
+
+    server.routes |= {"/s": gate, "/t": urlset(B)}
+    assert cli(server.url + "/s", server.url + "/t", "--header", "Cookie: mine=1").locs == [A, B]
+    assert server.requests[-1][1]["Cookie"] == "mine=1"
+
+
+def test_a_raw_location_is_encoded_once(server):
+    server.routes |= {
+        "/s": redirect("/thé %20.xml".encode().decode("latin-1")),
+        "/th%C3%A9%20%20.xml": urlset(A),
+    }
+    assert cli(server.url + "/s").locs == [A]
+
+
+def test_credentials_go_on_from_a_host_to_its_www_and_no_further():
+    trust = Trust.of(NetworkSettings.parse({}), "http://user:secret@example.com/s.xml")
+    hosts = ("https://www.example.com", "https://cdn.example.com", "https://www.example.com:8443")
+    assert [bool(trust.headers_for(host + "/s.xml")) for host in hosts] == [True, False, False]
+
+
+def test_children_are_compared_by_their_final_url(server):
+    names = [f"{server.url}/{name}" for name in ("old", "s", "older")]
+    server.routes |= {
+        "/i": index(*names),
+        "/old": redirect("/s"),
+        "/older": redirect("/old"),
+        "/s": urlset(A),
+    }
+    done = cli(server.url + "/i")
+    assert (done.code, done.locs, done.err.count("repeated-child")) == (0, [A], 2)
+
+
+def test_the_servers_charset_is_no_guess_and_does_not_overrule_utf8(server):
+    headers, page = {"Content-Type": "text/plain; charset=windows-1251"}, f"{SITE}/чай"
+    server.routes |= {"/a": (200, headers, page.encode("cp1251")), "/b": (200, headers, page)}
+    assert cli(server.url + "/a", server.url + "/b", "--strict").locs == [page, page]
+
+
+def page_of_rss(page, following):
+    link = f'<link xmlns="http://www.w3.org/2005/Atom" rel="next" href="{following}"/>'
+    return rss(f"<link>{page}</link>").replace("<item>", link + "<item>")
+
+
+def page_of_json(page, following):
+    return f'{{"version":"https://jsonfeed.org/version/1.1","next_url":"{following}","items":[{{"url":"{page}"}}]}}'
+
+
+@pytest.mark.parametrize("page_of", [page_of_rss, page_of_json])
+def test_a_paged_feed_is_followed_under_an_indexs_rules(server, other_server, page_of):
+    server.routes = {f"/{n}": page_of(page, f"/{(n + 1) % 30}") for n, page in enumerate(pages(30))}
+    assert cli(server.url + "/0").locs == pages(30)
+    assert "more-pages" in cli(server.url + "/0", "--no-follow").err
+    server.routes["/1"] = page_of(B, other_server.url + "/2")
+    assert ("foreign-child" in cli(server.url + "/0").err, other_server.paths) == (True, [])
+    del server.routes["/1"]
+    assert cli(server.url + "/0", "-o", "a.xml").code == 1

@@ -114,3 +114,23 @@ def test_sitemaps_are_never_listed_as_pages(inputs, stage):
 
 def test_an_index_counts_as_xml():
     assert read(save("i.xml", index(A)), from_="xml", no_follow=True) == [A]
+
+
+def test_an_index_stays_one_behind_the_callers_own_code():
+    convert.write(list(convert.read(save("i.xml", index(A)), no_follow=True)), "j.xml")
+    assert "<sitemapindex" in Path("j.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [f"Sitemap {B}", f"site-map:{B}#x", B, f"Clean-param: a /\nHost: x\nNoindex: /\nSitemap: {B}"],
+)
+def test_lax_lines_of_a_robots_txt(line):
+    text = f"User-agent: *\nSitemap: {A}\n# Sitemap: {C}\n{line}\n"
+    assert read(save("r", text), no_follow=True) == [A, B]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "rss"])
+def test_our_own_shards_of_any_format_are_children(suffix):
+    convert.write(pages(3), "a", to=suffix, max_urls=2, index="i.xml", base_url=SITE)
+    assert read("i.xml") == pages(3)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import convert
 from convert.storage import spill
-from tests.support import SITE, A, B, C
+from tests.support import SITE, A, B, C, save
 
 TWINS = [
     {"loc": A, "lastmod": "2020-01-01", "title": "old", "images": [{"loc": C}], "extra": {"k": 1, "j": 1}},
@@ -64,3 +64,60 @@ def test_merge_takes_each_field_from_the_newest_entry_that_has_it(twins):
     for twin in sorted(twins, key=lambda twin: twin.get("lastmod", "")):
         expected |= twin
     assert [entry.to_dict() for entry in convert.dedupe(twins)] == [expected]
+
+
+def deduped(entries, *more):
+    report = convert.Report()
+    return [
+        entry.to_dict() for entry in convert.dedupe(entries, *more, report=report)
+    ], report.discarded
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_equally_new_duplicates_unite_their_parts(count):
+    images = [{"loc": f"{B}{n}"} for n in range(count)]
+    links = [{"hreflang": "de", "href": B}, {"hreflang": "fr", "href": C}]
+    rows = [
+        {"loc": A, "images": [image], "alternates": [links[n % 2]]}
+        for n, image in enumerate(images)
+    ]
+    rows.append({"loc": A, "images": [images[0] | {"title": "T"}]})
+    assert deduped(rows) == (
+        [{"loc": A, "alternates": links, "images": [*rows[-1]["images"], *images[1:]]}],
+        {},
+    )
+    newer = {"loc": A, "lastmod": "2024", "images": [{"loc": C}]}
+    assert deduped([*rows, newer]) == ([newer | {"alternates": links}], {"images": 1})
+
+
+@pytest.mark.parametrize(
+    ("keep", "discarded"),
+    [
+        ("merge", {"lastmod": 2, "title": 1, "priority": 1, "extra": 1}),
+        ("first", {"lastmod": 2, "title": 1, "priority": 2, "extra": 1}),
+    ],
+)
+def test_discarded_values_are_counted(keep, discarded):
+    assert deduped(TWINS, keep)[1] == discarded
+    assert deduped([TWINS[0]] * 3, keep)[1] == {}
+
+
+def test_a_summary_does_not_take_another_ones_mark():
+    html = {"loc": A, "summary": "<b>x</b>", "extra": {"summary_type": "html"}}
+    assert deduped([html, {"loc": A, "summary": "<b>"}])[0] == [{"loc": A, "summary": "<b>"}]
+    assert deduped([{"loc": A, "summary": "<b>"}, html, {"loc": A}])[0] == [html]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("keep", ["merge", "newest", "first", "last"])
+def test_a_page_keeps_its_own_values_when_another_is_redirected_to_it(keep, order):
+    own, other = (
+        {"loc": A, "title": "own"},
+        {"loc": B, "lastmod": "2025", "title": "other", "images": [{"loc": C}]},
+    )
+    table = save("map.csv", f"{B},{A}")
+    assert deduped(convert.rewrite([own, other][::order], rewrite_map=table), keep) == (
+        [own],
+        {"lastmod": 1, "title": 1, "images": 1},
+    )
+    assert deduped(convert.rewrite([other], rewrite_map=table), keep)[0] == [other | {"loc": A}]

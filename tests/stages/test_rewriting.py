@@ -103,3 +103,16 @@ def test_set_and_drop():
         .out.partition("\n")[0]
         .endswith("extensions,Keep,Team,extra")
     )
+
+
+def test_a_link_among_the_extensions_is_rewritten():
+    link = '<xhtml:link xmlns:xhtml="http://www.w3.org/1999/xhtml" rel="amphtml" href="{}/a?b&amp;c"/>'.format
+    stream = convert.rewrite([{"loc": A, "extensions": [link(OLD)]}], rewrite={OLD: NEW})
+    assert next(stream).extensions == [link(NEW)]
+
+
+def test_drop_reports_a_name_that_nothing_has():
+    table = f"URL,Own,image_loc,image_title\n{A},,{B},T\n"
+    done = cli("--drop", "own,priority,image_title,lastmdo,images.titel", "-q", stdin=table)
+    assert done.entries == [{"loc": A, "images": [{"loc": B}]}]
+    assert [line.split("'")[1] for line in done.err.splitlines()] == ["lastmdo", "images.titel"]

@@ -24,6 +24,13 @@ TABLE = f"""Address,Last Modified,priority,Status Code,image_loc
         (["--where", "images.loc~png$"], [A]),
         (["--where", "images!="], [A]),
         (["--where", "title=x"], []),
+        (["--where", "Status Code>=301"], [B]),
+        (["--where", "Status Code < 1000"], [A, B]),
+        (["--where", "priority>0.5"], [B]),
+        (["--where", "priority<=50e-2"], [A]),
+        (["--where", "lastmod<=2024-03-05"], [A]),
+        (["--where", "lastmod>2024-03-05"], [B]),
+        (["--where", "lastmod>=2024", "--where", "lastmod<2025"], [A, B]),
         (["--limit", 2], [A, B]),
         (["--limit", 0], []),
     ],
@@ -46,3 +53,14 @@ def test_since_and_until_are_in_the_zone(zone, expected):
     assert cli("--since", "2024-03-06 00:00", "--timezone", zone, stdin=TABLE).locs == expected
     until = cli("--until", "2024-03-06 00:00", "--timezone", zone, stdin=TABLE).locs
     assert until == ([A, B, C] if zone == "UTC" else [C])
+
+
+@pytest.mark.parametrize(
+    ("cell", "condition", "passes"),
+    [("1,234,567", ">1000000", True), ("34.6%", "<35", True), ("1,234", ">1", True), ("n/a", "<1", False),
+     ("25/03/2024", ">2024-03-05", True), ("2026-03-20 09:00", "<2026-03-20", False), ("1,234", ">10", None),
+     ("03/05/2024", ">2024-04-01", None), ("1", ">many", None)],
+)  # fmt: skip
+def test_cells_compare_as_people_write_them_or_the_doubt_is_named(cell, condition, passes):
+    done = cli("--where", f"Own{condition}", stdin=f"url;Own\n{A};{cell}\n")
+    assert (done.code, done.locs) == ((2, []) if passes is None else (0, [A] * passes))

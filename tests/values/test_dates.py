@@ -80,3 +80,29 @@ def test_timezone_applies_to_zoneless_times_alone():
 )
 def test_newest_compares_instants(isos):
     assert dates.instant(dates.newest(isos)) == max(map(dates.instant, isos))
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("Mi, 06 Nov 2024 14:30:00 MEZ", "2024-11-06T14:30:00+01:00"),
+        ("Di., 05 Mär 2024 09:00 MESZ", "2024-03-05T09:00:00+02:00"),
+        ("mar, 15 gen 2024 08:15:00 HKT", "2024-01-15T08:15:00+08:00"),
+        ("mardi 6 août 2024", "2024-08-06"),
+        ("miércoles, 4 de diciembre de 2024", "2024-12-04"),
+        ("5. Okt. 2024", "2024-10-05"),
+        ("5 mrt 2024", "2024-03-05"),
+        ("1851-09-18", "1851-09-18"),
+    ],
+)
+def test_other_languages_and_zones(text, iso):
+    assert dates.parse(text) == iso
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1402-12-15", "1445-08-24T10:00:00Z", "2567-03-05", "5 jui 2024", "5 Mar 2024 10:00 IST"],
+)
+def test_other_calendars_and_names_with_two_meanings_are_no_dates(text):
+    with pytest.raises(dates.UnusableDate):
+        dates.parse(text)

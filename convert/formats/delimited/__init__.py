@@ -1,11 +1,20 @@
 """CSV and TSV."""
 
+import re
+
 from convert.formats.format import Format, Later
+from convert.formats.head import Head
 from convert.formats.tables import TableReader
 from convert.model.entry import FIELDS
 
 _delimiter_of = Later(f"{__name__}.layout", "delimiter_of")
 _READER = TableReader(Later(f"{__name__}.reader", "find_table"))
+
+
+def _may_be_child(head: Head) -> bool:
+    """As our own shards are."""
+    return head.suffix in (".csv", ".tsv") or "loc" in re.split(r"[,\t]", head.content[0])
+
 
 CSV = Format(
     name="csv",
@@ -15,6 +24,8 @@ CSV = Format(
     writer=Later(f"{__name__}.writer", "CsvWriter"),
     fields=(*FIELDS, "source"),
     is_table=True,
+    takes_columns=True,
+    may_be_child=_may_be_child,
 )
 TSV = Format(
     name="tsv",
@@ -24,4 +35,6 @@ TSV = Format(
     writer=Later(f"{__name__}.writer", "TsvWriter"),
     fields=CSV.fields,
     is_table=True,
+    takes_columns=True,
+    may_be_child=_may_be_child,
 )

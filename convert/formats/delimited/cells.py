@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from convert.model.entry import is_empty
-from convert.values import numbers
+from convert.values import numbers, urls
 from convert.values.text import trim
 
 # Every delimiter is quoted, not only ours: a spreadsheet picks its own by the user's region.
@@ -16,8 +16,8 @@ _is_risky = re.compile(r"'*[=+\-@\t\r]").match
 _NUMBER = r"[+-][0-9]+(?:[.,][0-9]+)?"
 
 
-def _guard(cell: str) -> str:
-    return "'" + cell if _is_risky(cell) and not re.fullmatch(_NUMBER, cell) else cell
+def is_formula(cell: str) -> bool:
+    return bool(_is_risky(cell)) and not re.fullmatch(_NUMBER, cell)
 
 
 def value_of(cell: str) -> str:
@@ -25,14 +25,28 @@ def value_of(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _is_risky(cell) else cell
 
 
-def csv_row(*values: object) -> bytes:
-    return (",".join(map(cell_of, values)) + "\n").encode()
+def csv_row(*addresses: str) -> bytes:
+    return (",".join(map(for_csv, addresses)) + "\n").encode()
 
 
-def cell_of(value: object) -> str:
-    if is_empty(value):
-        return ""
+def text_of(value: object) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, float):
         return numbers.spell(value)
-    text = _guard(value) if isinstance(value, str) else msgspec.json.encode(value).decode()
-    return '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
+    return "" if is_empty(value) else msgspec.json.encode(value).decode()
+
+
+def in_quotes(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def for_csv(text: str) -> str:
+    return in_quotes(text) if _needs_quotes(text) else text
+
+
+def for_tsv(text: str) -> str:
+    """Tools that cut at tabs know no quotes, so a URL never has any."""
+    if urls.is_web(text):
+        return in_quotes(text) if re.search(r"[\t\r\n]", text) else text
+    return in_quotes(text) if re.search(r'[\t\r\n"]', text) else text

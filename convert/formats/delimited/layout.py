@@ -9,7 +9,6 @@ from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.tables.header import find_header, names_url
 from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import Row, inferred_field, is_filler, usual_width
-from convert.model import names
 from convert.values import urls
 
 _DELIMITERS = ",;\t|"
@@ -20,12 +19,12 @@ def delimiter_of(head: Head) -> str | None:
     """None unless this is a table rather than a list of URLs."""
     if not head.content or head.content[0].startswith("<"):
         return None
-    if not (found := find_layout(head, None, is_table=head.suffix in _TABLE_SUFFIXES)):
+    if not (found := find_layout(head, is_table=head.suffix in _TABLE_SUFFIXES)):
         return None
     delimiter, layout = found
     is_table = (
         delimiter != NO_DELIMITER
-        or (layout.header and names.url_names(layout.header.cells))
+        or (layout.header and names_url(layout.header, head.url_column))
         or head.suffix in _TABLE_SUFFIXES
         or all(line.startswith('"') for line in head.content)
     )
@@ -33,9 +32,9 @@ def delimiter_of(head: Head) -> str | None:
 
 
 @lru_cache(maxsize=1)
-def find_layout(head: Head, url_column: str | None, *, is_table: bool) -> tuple[str, Layout] | None:
-    """`url_column` is the user's name for the URL's column; `is_table`, that a table is meant."""
-    lines, delimiters = head.lines, _DELIMITERS
+def find_layout(head: Head, *, is_table: bool) -> tuple[str, Layout] | None:
+    """The delimiter and the layout. `is_table` says that a table is meant."""
+    lines, delimiters, url_column = head.lines, _DELIMITERS, head.url_column
     if lines and (declared := re.match(r'(?i)"?sep=([^"\r\n])', lines[0])):
         lines, delimiters = ["\n", *lines[1:]], declared[1]
     possible = (
@@ -65,7 +64,7 @@ def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
     if mark == NO_DELIMITER:
         return True
     if layout.header:
-        is_title = not names.url_names(layout.header.cells) and usual_width(layout.rows) == 1
+        is_title = not names_url(layout.header, head.url_column) and usual_width(layout.rows) == 1
         return len(layout.header.cells) > 1 and not is_title
     if layout.width < 2:
         return False
@@ -75,7 +74,9 @@ def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
     is_even = all(len(row.cells) == layout.width for row in layout.rows)
     columns = [cells for at in range(1, layout.width) if (cells := layout.column(at))]
     fields = set(map(inferred_field, columns)) - {None}
-    if is_table:
+    # A bar is not valid in a URL, though some queries have one.
+    is_bar = mark == "|" and len(layout.rows) > 1 and not any("?" in c for c in layout.column(0))
+    if is_table or is_bar:
         return is_even or bool(fields)
     # A date after a comma is hardly part of a URL. A number, words or a URL may be.
     is_likely = fields or any(

@@ -13,11 +13,13 @@ from convert.values.text import trim
 
 
 def find_table(document: Document) -> Table | None:
-    found = find_layout(document.head, document.chosen_columns.get("loc"), is_table=True)
+    found = find_layout(document.head, is_table=True)
     if found is None:
         return None
     delimiter, layout = found
-    return Table(layout, iter(RowReader(_data_lines(document, layout), delimiter)), value_of)
+    return Table(
+        layout, iter(RowReader(_data_lines(document, layout), delimiter, layout)), value_of
+    )
 
 
 def _data_lines(document: Document, layout: Layout) -> Iterator[tuple[int, list[str]]]:

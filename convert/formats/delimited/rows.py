@@ -8,7 +8,8 @@ from typing import Any
 
 from convert import limits
 from convert.errors import CutOffError, record_too_large
-from convert.formats.tables.layout import BrokenLine, Rows
+from convert.formats.tables.layout import BrokenLine, Layout, Rows
+from convert.values import urls
 
 # For a table of one column, whose cells may hold any of the real delimiters.
 NO_DELIMITER = "\x1f"
@@ -32,14 +33,19 @@ def cell_reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) ->
 
 
 class RowReader:
-    def __init__(self, lots: Iterator[tuple[int, list[str]]], delimiter: str) -> None:
+    def __init__(
+        self, lots: Iterator[tuple[int, list[str]]], delimiter: str, layout: Layout
+    ) -> None:
         self._lots = lots
         self._delimiter = delimiter
+        self._width, self._url_place = layout.width, layout.url_place
         self._waiting: deque[str] = deque()
         self._row_lines: list[str] = []
         self._row_size = 0
         self._line = 1
-        self._ran_out = False
+        self._ran_out = self._is_stray = False
+        # A quote that is open at the end of a line before this one is known to lead to a fault.
+        self._hopeless_until = 0
 
     def __iter__(self) -> Iterator[Rows | BrokenLine]:
         for first, lines in self._lots:
@@ -64,7 +70,7 @@ class RowReader:
         """Until a row ends where a lot of lines does."""
         reader = cell_reader(self._feed(), self._delimiter)
         while self._waiting:
-            self._row_lines, self._row_size = [], 0
+            self._row_lines, self._row_size, self._is_stray = [], 0, False
             try:
                 yield Rows([self._line], [next(reader)], not _is_ended(self._row_lines[-1]))
                 self._line += len(self._row_lines)
@@ -73,16 +79,30 @@ class RowReader:
                     raise CutOffError(
                         "the table ends before the quote that opens here is closed", line=self._line
                     ) from None
-                text = self._row_lines[0]
-                is_paired = text.count('"') % 2 == 0
-                yield (
-                    Rows([self._line], [self._loose_cells(text)], not _is_ended(text))
-                    if is_paired
-                    else BrokenLine(self._line, text)
+                yield self._first_line_alone()
+                self._hopeless_until = max(
+                    self._hopeless_until, self._line + len(self._row_lines) - 1
                 )
                 self._waiting.extendleft(reversed(self._row_lines[1:]))
                 self._line += 1
                 reader = cell_reader(self._feed(), self._delimiter)
+
+    def _first_line_alone(self) -> Rows | BrokenLine:
+        cells = self._loose_cells(text := self._row_lines[0])
+        is_sure = (
+            '"' not in "".join(cells[self._url_place :][:1])
+            if self._is_stray
+            else text.count('"') % 2 == 0
+        )
+        if not is_sure:
+            return BrokenLine(self._line, text)
+        return Rows([self._line], [cells], not _is_ended(text), self._is_stray)
+
+    def _is_row(self, line: str) -> bool:
+        cells = self._loose_cells(line) if self._delimiter in line or self._width == 1 else []
+        return len(cells) == self._width and urls.looks_like_url(
+            cells[self._url_place].lstrip(' "')
+        )
 
     def _loose_cells(self, line: str) -> list[str]:
         """For spaces after a closing quote, and for quotes that are only text: "Best" teas."""
@@ -98,6 +118,10 @@ class RowReader:
                     self._ran_out = True
                     return
                 self._waiting += lot[1]
+            if len(self._row_lines) == 1:
+                self._is_stray = self._is_row(self._waiting[0]) and self._is_row(self._row_lines[0])
+                if self._is_stray or self._line < self._hopeless_until:
+                    return
             self._row_lines.append(line := self._waiting.popleft())
             self._row_size += len(line)
             if self._row_size > limits.RECORD_SIZE:

@@ -4,6 +4,7 @@ from convert.formats.format import Format, Later
 from convert.formats.markup.sniffing import root_of
 
 _FIELDS = ("loc", "lastmod", "title", "summary")
+_held_keys = Later(f"{__name__}.identity", "held_keys")
 
 RSS = Format(
     name="rss",
@@ -12,6 +13,8 @@ RSS = Format(
     reader=Later(f"{__name__}.reader", "read_rss"),
     writer=Later(f"{__name__}.writer", "RssWriter"),
     fields=_FIELDS,
+    takes_columns=True,
+    held_keys=_held_keys,
     published_as="feed",
     record_mark=b"</item>",
 )
@@ -22,6 +25,8 @@ ATOM = Format(
     reader=Later(f"{__name__}.reader", "read_atom"),
     writer=Later(f"{__name__}.writer", "AtomWriter"),
     fields=_FIELDS,
+    takes_columns=True,
+    held_keys=_held_keys,
     published_as="feed",
     record_mark=b"</entry>",
     needs_newest=True,

@@ -1,8 +1,9 @@
-"""Media RSS, read as videos."""
+"""Media RSS, read as videos. What a video takes is cut out of the item, and the rest is kept."""
 
 import re
 from typing import Any
 
+from convert.formats.markup.escaping import text_of_html
 from convert.formats.markup.tree import Node
 from convert.values.text import trim
 
@@ -12,26 +13,55 @@ _TERMS = ("valid", "type")
 _PLAYER_TYPE = "application/x-shockwave-flash"
 
 
-def videos(children: list[Node]) -> tuple[list[dict[str, Any]], list[Node]]:
-    """The videos among an item's children, and the children that they did not use."""
-    shared = [child for child in children if _is_detail(child)]
+def videos(children: list[Node]) -> list[dict[str, Any]]:
+    shared, taking = [child for child in children if _is_detail(child)], _Taking()
     found = []
-    rest = []
     for child in children:
-        if child.space == "media" and child.name == "group":
-            # A group holds versions of one video. `extra` keeps what we have no field for.
+        if child.space == "media" and child.name == "group":  # It holds versions of one video.
             contents = [node for node in child.children if _is_video(node)]
             contents.sort(key=lambda node: node.attribute("isdefault") != "true")
-            found += [_video(content, child.children + shared) for content in contents[:1]]
-            if not contents or len(child.children) > 1 + sum(map(_is_detail, child.children)):
-                rest.append(child)
+            found += [_video(content, child.children + shared, taking) for content in contents[:1]]
         elif _is_video(child):
-            found.append(_video(child, shared))
-            if not all(map(_is_detail, child.children)):
-                rest.append(child)
-        else:
-            rest.append(child)
-    return found, [child for child in rest if not (found and _is_detail(child))]
+            found.append(_video(child, shared, taking))
+    taking.cut_out()
+    if found:
+        children[:] = [child for child in children if _is_left(child)]
+    return found
+
+
+class _Taking:
+    """Several videos may take one detail, so nothing is cut out before all have."""
+
+    def __init__(self) -> None:
+        self._taken: list[tuple[Node, str]] = []
+
+    def text(self, node: Node | None) -> str:
+        if node is None:
+            return ""
+        self._taken += (node, ""), (node, "type")
+        text = trim(node.inner())
+        return text_of_html(text) if node.attribute("type") == "html" else text
+
+    def attribute(self, node: Node | None, name: str) -> str:
+        if node is None:
+            return ""
+        self._taken.append((node, name))
+        return node.attribute(name)
+
+    def cut_out(self) -> None:
+        for node, name in self._taken:
+            node.attributes = {k: v for k, v in node.attributes.items() if k.lower() != name}
+            if not name:
+                node.content = []
+
+
+def _is_left(node: Node) -> bool:
+    if node.space not in ("media", "dcterms"):
+        return True
+    node.content = [
+        item for item in node.content if (_is_left(item) if isinstance(item, Node) else trim(item))
+    ]
+    return bool(node.content or node.attributes)
 
 
 def _is_detail(node: Node) -> bool:
@@ -48,42 +78,37 @@ def _is_video(node: Node) -> bool:
     return node.attribute("medium") == "video" or kind.startswith("video/") or kind == _PLAYER_TYPE
 
 
-def _video(content: Node, outer: list[Node]) -> dict[str, Any]:
+def _video(content: Node, outer: list[Node], take: _Taking) -> dict[str, Any]:
     details = list(filter(_is_detail, content.children + outer))
-    innermost = {node.name: node for node in reversed(details)}
-
-    def text(name: str) -> str:
-        return trim(innermost[name].inner()) if name in innermost else ""
-
-    def attribute(name: str, attribute: str) -> str:
-        return innermost[name].attribute(attribute) if name in innermost else ""
-
+    innermost = {node.name: node for node in reversed(details)}.get
+    take.attribute(content, "medium")
+    player = take.attribute(innermost("player"), "url")
     is_player = content.attribute("type").lower() == _PLAYER_TYPE
-    url = content.attribute("url")
-    valid = dict(re.findall(r"(start|end)\s*=\s*([^;\s]+)", text("valid")))
-    prices = [node for node in details if node.name == "price"]
-    kinds = [price.attribute("type") for price in prices]
+    url = "" if is_player and player else take.attribute(content, "url")
+    valid = dict(re.findall(r"(start|end)\s*=\s*([^;\s]+)", take.text(innermost("valid"))))
+    prices = [
+        {key: take.attribute(node, name) for key, name in _PRICE.items()}
+        for node in details
+        if node.name == "price" and node.attribute("type") != "subscription"
+    ]
+    kinds = [take.attribute(node, "type") for node in details if node.name == "price"]
+    is_live = (kind := innermost("type")) and trim(kind.text) == "live-video" and take.text(kind)
     return {
-        "thumbnail_loc": attribute("thumbnail", "url"),
-        "title": text("title"),
-        "description": text("description"),
+        "thumbnail_loc": take.attribute(innermost("thumbnail"), "url"),
+        "title": take.text(innermost("title")),
+        "description": take.text(innermost("description")),
         "content_loc": "" if is_player else url,
-        "player_loc": attribute("player", "url") or (url if is_player else ""),
-        "duration": content.attribute("duration"),
+        "player_loc": player or (url if is_player else ""),
+        "duration": take.attribute(content, "duration"),
         "publication_date": valid.get("start"),
         "expiration_date": valid.get("end"),
-        "tags": text("keywords").split(","),
-        "restriction": text("restriction").upper(),
-        "restriction_relationship": attribute("restriction", "relationship"),
-        "prices": [
-            {
-                "value": price.attribute("price"),
-                "currency": price.attribute("currency"),
-                "type": kind,
-            }
-            for price, kind in zip(prices, kinds, strict=True)
-            if kind != "subscription"
-        ],
+        "tags": take.text(innermost("keywords")).split(","),
+        "restriction": take.text(innermost("restriction")).upper(),
+        "restriction_relationship": take.attribute(innermost("restriction"), "relationship"),
+        "prices": prices,
         "requires_subscription": "yes" if "subscription" in kinds else None,
-        "live": "yes" if text("type") == "live-video" else None,
+        "live": "yes" if is_live else None,
     }
+
+
+_PRICE = {"value": "price", "currency": "currency", "type": "type"}

@@ -1,21 +1,29 @@
 """Writes RSS 2.0 and Atom 1.0. What a feed needs and an entry lacks is derived, and said."""
 
+import re
 from functools import partial
 
 from convert.formats.encoder import Shard
-from convert.formats.markup.escaping import DECLARATION, escape, escape_url, legal
+from convert.formats.feeds.identity import atom_id, rss_guid
+from convert.formats.markup.escaping import DECLARATION, REFERENCE, escape, escape_url, legal
 from convert.formats.markup.namespaces import URIS
 from convert.formats.writer import Writer
-from convert.model.entry import Entry
+from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.values import dates, urls
 
 _NO_SITE = "http://localhost/"
 
 
+def _is_html(entry: Entry) -> bool:
+    return entry.extra.get(SUMMARY_TYPE) == "html"
+
+
 class _FeedWriter(Writer):
     def site(self, shard: Shard) -> str:
         base = self.setup.base_url
-        return urls.encode(base or (urls.origin(shard.first.loc) if shard.first else _NO_SITE))
+        return urls.encode(
+            base or (urls.origin(urls.as_meant(shard.first.loc)) if shard.first else _NO_SITE)
+        )
 
     def feed_title(self, shard: Shard) -> str:
         title = self.setup.title
@@ -27,10 +35,12 @@ class _FeedWriter(Writer):
                 )
         return escape(legal(title))
 
-    def element(self, tag: str, text: str | None, entry: Entry) -> str:
+    def element(self, tag: str, text: str | None, entry: Entry, attributes: str = "") -> str:
         if not text:
             return ""
-        return f"<{tag}>{escape(legal(text, partial(self.problem, entry=entry)))}</{tag}>"
+        return (
+            f"<{tag}{attributes}>{escape(legal(text, partial(self.problem, entry=entry)))}</{tag}>"
+        )
 
     def derived_title(self, entry: Entry) -> str:
         self.problem("derived-value", "the title was made from the URL", entry)
@@ -62,9 +72,17 @@ class RssWriter(_FeedWriter):
         if entry.lastmod:
             self.check_instant(entry, entry.lastmod)
             date = f"<pubDate>{dates.for_rss(entry.lastmod)}</pubDate>"
+        guid = f"<guid>{url}</guid>"
+        if own := rss_guid(entry):
+            guid = self.element("guid", own[0], entry, "" if own[1] else ' isPermaLink="false"')
+        # Readers take both as HTML, the title at least as far as its references go.
+        title = title and re.sub(f"(?={REFERENCE})&", "&amp;", title)
+        summary = entry.summary
+        if summary and not _is_html(entry):
+            summary = escape(summary).replace("&#13;", "\r")
         return (
-            f"<item>{self.element('title', title, entry)}<link>{url}</link><guid>{url}</guid>"
-            f"{date}{self.element('description', entry.summary, entry)}</item>\n"
+            f"<item>{self.element('title', title, entry)}<link>{url}</link>{guid}"
+            f"{date}{self.element('description', summary, entry)}</item>\n"
         )
 
     def footer(self, shard: Shard) -> str:
@@ -94,9 +112,11 @@ class AtomWriter(_FeedWriter):
         else:
             self.problem("derived-value", f"the entry has no date, and gets {self._updated}", entry)
         updated = dates.for_atom(entry.lastmod or self._updated)
+        identity = self.element("id", atom_id(entry), entry) or f"<id>{url}</id>"
+        summary = self.element("summary", entry.summary, entry, ' type="html"' * _is_html(entry))
         return (
-            f'<entry>{title}<link href="{url}"/><id>{url}</id><updated>{updated}</updated>'
-            f"{self.element('summary', entry.summary, entry)}</entry>\n"
+            f'<entry>{title}<link href="{url}"/>{identity}<updated>{updated}</updated>'
+            f"{summary}</entry>\n"
         )
 
     def footer(self, shard: Shard) -> str:

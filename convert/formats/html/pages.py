@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote, unquote
 
 from convert.formats.document import Document
-from convert.formats.encoder import Shard
+from convert.formats.encoder import Shard, url_change
 from convert.formats.markup.escaping import escape, escape_attribute, legal
 from convert.formats.writer import Writer
 from convert.model.entry import Entry
@@ -34,7 +34,7 @@ Steps = tuple[str, ...]
 
 def _steps(url: str) -> Steps:
     """The host, then each step of the path."""
-    parts = urls.split(url)
+    parts = urls.split(urls.as_meant(url))
     path = parts.rest.partition("#")[0].partition("?")[0]
     steps = [unquote(step) for step in path.split("/") if step]
     if steps and steps[-1].partition(".")[0] == "index":
@@ -78,6 +78,9 @@ class PageWriter(_HtmlWriter):
         return super().records(entries)
 
     def record(self, entry: Entry) -> str:
+        if urls.as_meant(entry.loc) != entry.loc:
+            code, message, kind = url_change(entry.loc, urls.published(entry.loc))
+            self.problem(code, message, entry, kind)
         steps = self._shown_steps(entry)
         item = self._item(entry, steps, self._previous)
         self._previous = steps
@@ -113,7 +116,7 @@ class PageWriter(_HtmlWriter):
             f"<li><span>{_text(urls.readable_step(step) if depth else step)}</span><ul>"
             for depth, step in enumerate(steps[shared:-1], shared)
         )
-        href = escape_attribute(urls.encode(entry.loc))
+        href = escape_attribute(urls.published(entry.loc))
         return f'{start}\n{folders}<li><a href="{href}" dir="auto">{_text(_label(entry))}</a>'
 
 

@@ -5,6 +5,9 @@ from convert.model.entry import FIELDS
 
 _shape_of = Later(f"{__name__}.sniffing", "shape_of")
 
+# Our own shards, and JSON Feed.
+_may_be_child = Later(f"{__name__}.sniffing", "is_ours_or_feed")
+
 JSONL = Format(
     name="jsonl",
     suffixes=(".jsonl", ".ndjson"),
@@ -13,6 +16,8 @@ JSONL = Format(
     writer=Later(f"{__name__}.writer", "JsonlWriter"),
     fields=(*FIELDS, "source"),
     is_unicode=True,
+    takes_columns=True,
+    may_be_child=_may_be_child,
     may_be_blank=True,
 )
 JSON = Format(
@@ -23,4 +28,6 @@ JSON = Format(
     writer=Later(f"{__name__}.writer", "JsonWriter"),
     fields=JSONL.fields,
     is_unicode=True,
+    takes_columns=True,
+    may_be_child=_may_be_child,
 )

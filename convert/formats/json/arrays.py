@@ -47,6 +47,7 @@ class _Assembler:
         self._document = document
         self._open: list[_Open] = []
         self._list_key: str | None = None
+        self._url_key = document.chosen_columns.get("loc", "")
         self._size = 0
         self._has_entries = False
 
@@ -85,6 +86,8 @@ class _Assembler:
         if others := [key for key, value in ended.value.items() if value not in ({}, [])]:
             message = f"read the array {quoted(self._list_key)}, not {quoted(', '.join(others))}"
             self._document.problem("skipped-text", message, ended.line)
+        if isinstance(following := ended.value.get("next_url"), str) and following:  # JSON Feed.
+            self._document.name_next_page(following, self._document.base, ended.line)
         for key in others:
             self._document.set_aside(key)
         self._list_key = None
@@ -95,8 +98,11 @@ class _Assembler:
             self._consider(parent, value, self._open[:-1])
         if parent is None or parent.is_list:
             self._size, self._has_entries = 0, True
-            if entry := entry_of(self._document, value, line):
-                yield entry
+            try:
+                yield from filter(None, [entry_of(self._document, value, line)])
+            except InputError as error:
+                error.line = line
+                raise
         elif isinstance(parent.value, dict):
             parent.value[parent.next_key] = value
         else:
@@ -107,7 +113,8 @@ class _Assembler:
         if not array.is_outer:
             return
         beside_url = any(names.url_names(list(outer.value)[:100]) for outer in around)
-        if not holds_entries(array.key, first, beside_url=beside_url):
+        is_named = isinstance(first, dict) and names.find(self._url_key, list(first)) is not None
+        if not (is_named or holds_entries(array.key, first, beside_url=beside_url)):
             return
         if self._list_key is not None and first is not None:
             raise InputError(

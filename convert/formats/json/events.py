@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from convert import limits
-from convert.errors import CutOffError, InputError, record_too_large
+from convert.errors import CutOffError, InputError, number_too_long, record_too_large
 from convert.formats.document import Document
 from convert.formats.head import is_comment
+from convert.formats.json.records import without_lone_surrogates
 from convert.values.text import trim
 
 Event = tuple[str, Any]
 
-# ijson would turn one into "?" without a word. The first two branches pass over what is right.
-_LONE_SURROGATE = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
+# ijson crashes the process when Python refuses it such a number.
+_LONG_NUMBER = rf'(?<![\w".])[0-9]{{{limits.NUMBER_DIGITS + 1}}}'
 
 
 def events_by_piece(document: Document) -> Iterator[Iterator[tuple[int, int, list[Event]]]]:
@@ -49,7 +50,11 @@ class _Parser:
         for at, line in enumerate(lines, 1):
             ends_line = at < len(lines)
             if line and not (self._at_line_start and is_comment(trim(line))):
-                yield from self._send(self._without_lone_surrogates(line) + "\n" * ends_line)
+                line = without_lone_surrogates(line, self._document)
+                if len(line) > limits.NUMBER_DIGITS and (long := re.search(_LONG_NUMBER, line)):
+                    yield from self._send(line[: long.start()] + " ")
+                    raise number_too_long(self.line)
+                yield from self._send(line + "\n" * ends_line)
             self._at_line_start = ends_line or (self._at_line_start and not line)
             self.line += ends_line
         if is_last:
@@ -68,10 +73,3 @@ class _Parser:
         self._events.clear()
         if failure:
             raise failure
-
-    def _without_lone_surrogates(self, line: str) -> str:
-        if "\\u" not in line:
-            return line
-        mended = re.sub(_LONE_SURROGATE, lambda found: found[1] or r"\ufffd", line)
-        self._document.doubts.has_half_characters |= mended != line
-        return mended

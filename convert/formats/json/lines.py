@@ -7,7 +7,7 @@ import msgspec
 from convert.errors import InputError, nested_too_deep
 from convert.formats.document import Document
 from convert.formats.head import is_comment
-from convert.formats.json.records import entry_of
+from convert.formats.json.records import entry_of, without_lone_surrogates
 from convert.model.entry import CORE_FIELDS, Entry
 from convert.values import urls
 from convert.values.text import trim
@@ -62,8 +62,9 @@ def _entries(document: Document, first: int, lines: list[str]) -> Iterator[Entry
 def _value(document: Document, text: str, line: int) -> object:
     if urls.looks_like_url(text):  # sitemap.js takes bare URLs between the objects.
         return text
+    text = without_lone_surrogates(text.removesuffix(","), document)
     try:
-        return msgspec.json.decode(text.removesuffix(","))
+        return msgspec.json.decode(text)
     except ValueError:
         if "NaN" not in text and "Infinity" not in text:
             raise

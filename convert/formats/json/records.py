@@ -1,5 +1,6 @@
 """Turns JSON values into records: ours, sitemap.js's, JSON Feed's, and bare URL strings."""
 
+import re
 from typing import Any
 
 from convert.errors import quoted
@@ -13,6 +14,8 @@ from convert.values import urls
 # Keys under which an array is the list of entries, even if it is empty or a URL stands beside it.
 LIST_KEYS = ("items", "urls", "entries", "pages", "urlset")
 
+# The first two branches pass over what is right.
+_LONE_SURROGATE = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _OURS = frozenset((*FIELDS, "source"))
 _NOT_LISTS = ("authors", "hubs", "attachments")
 
@@ -26,6 +29,15 @@ def holds_entries(key: str, first: object, *, beside_url: bool) -> bool:
         return is_entry or not beside_url
     is_field = names.field_named(key) not in (None, "loc") or key in _NOT_LISTS
     return is_entry and not beside_url and not is_field
+
+
+def without_lone_surrogates(text: str, document: Document) -> str:
+    """One parser would refuse such an escape, and the other turn it into "?" without a word."""
+    if "\\u" not in text:
+        return text
+    mended = re.sub(_LONE_SURROGATE, lambda found: found[1] or r"\ufffd", text)
+    document.doubts.has_half_characters |= mended != text
+    return mended
 
 
 def entry_of(document: Document, value: object, line: int) -> Entry | None:
@@ -43,9 +55,12 @@ def entry_of(document: Document, value: object, line: int) -> Entry | None:
         for field, name in document.chosen_columns.items()
         if (key := names.find(name, keys)) is not None
     }
+    if "loc" in chosen and "loc" not in document.found_columns:
+        document.holds_slugs = not urls.is_web(str(value[chosen["loc"]]))
+    document.found_columns.update(chosen)
     if "loc" not in chosen and not names.url_names(keys):
         holding = [] if "loc" in document.chosen_columns else _keys_with_urls(value)
-        if len(holding) != 1:
+        if len({value[key] for key in holding}) != 1:
             message = f"no one URL among the keys {quoted(', '.join(keys))}; pass --column loc=NAME"
             document.leave_out("missing-url", message, line, value)
             return None
@@ -71,14 +86,17 @@ def entry_of(document: Document, value: object, line: int) -> Entry | None:
 
 
 def _keys_with_urls(value: dict[str, Any]) -> list[str]:
-    return [
-        key
-        for key, item in value.items()
-        if isinstance(item, str)
-        and urls.is_web(item)
-        and not names.field_named(key)
-        and key not in ("id", "external_url", "image", "banner_image")  # JSON Feed's other URLs.
-    ]
+    return names.likeliest_link(
+        [
+            key
+            for key, item in value.items()
+            if isinstance(item, str)
+            and urls.is_web(item)
+            and not names.field_named(key)
+            and key
+            not in ("id", "external_url", "image", "banner_image")  # JSON Feed's other URLs.
+        ]
+    )
 
 
 def _sitemap_js_links(rest: dict[str, Any]) -> list[Any]:

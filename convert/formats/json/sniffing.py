@@ -46,3 +46,7 @@ def _has_list(value: dict[str, object]) -> bool:
         else isinstance(item, dict) and not has_url and _has_list(item)
         for key, item in value.items()
     )
+
+
+def is_ours_or_feed(head: Head) -> bool:
+    return bool(re.search(r'"loc"\s*:\s*"|jsonfeed\.org|\A\s*\[\s*\]\s*\Z', head.text))

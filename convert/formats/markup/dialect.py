@@ -11,10 +11,16 @@ from convert.values import urls
 
 class Dialect:
     roots: tuple[str, ...]
-    record: str
+    records: tuple[str, ...]  # The usual one first.
+    spaces: tuple[str, ...]  # The namespaces that a record may be in, besides its parent's.
 
     def __init__(self, document: Document) -> None:
         self.document = document
+        document.is_markup = True
+
+    @property
+    def record(self) -> str:
+        return self.records[0]
 
     def opened(self, node: Node, around: list[Node], line: int) -> None:
         """A start tag that is outside every record, and the elements around it."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from convert.values.text import NOT_XML
 
 CONTROL_REMOVED = ("control-character", "removed control characters, which XML cannot hold")
+REFERENCE = r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{0,31});"
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
@@ -26,12 +27,21 @@ def escape_url(url: str) -> str:
 
 
 def unescaped(text: str) -> str:
-    """For markup that is not parsed. Only with its semicolon is a name an entity."""
+    """`text` with its references read. Only a whole name with its semicolon is an entity."""
     if "&" not in text:
         return text
-    from html import unescape
+    from html import entities, unescape
 
-    return re.sub(r"&#?\w{1,32};", lambda reference: unescape(reference[0]), text)
+    def character(reference: re.Match[str]) -> str:
+        is_known = reference[0][1] == "#" or reference[0][1:] in entities.html5
+        return unescape(reference[0]) if is_known else reference[0]
+
+    return re.sub(REFERENCE, character, text)
+
+
+def text_of_html(markup: str) -> str:
+    spaced = re.sub(r"(?i)</?(?:br|p|div|li|td|h[1-6])\b[^<>]*+>", " ", markup)
+    return unescaped(re.sub(r"</?[a-zA-Z][^<>]*+>", "", spaced)).strip()
 
 
 def legal(text: str, problem: Callable[[str, str], None] | None = None) -> str:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from convert.errors import quoted
+from convert import limits
+from convert.errors import base_too_long, quoted
 from convert.values import urls
 
 # By the short name that is also their usual prefix.
@@ -20,6 +21,7 @@ URIS = {
     "dc": "http://purl.org/dc/elements/1.1/",
     "dcterms": "http://purl.org/dc/terms/",
     "feedburner": "http://rssnamespace.org/feedburner/ext/1.0",
+    "wp": "http://wordpress.org/export/1.2/",
     "xml": "http://www.w3.org/XML/1998/namespace",
 }
 PART_SPACES = ("xhtml", "image", "video", "news")
@@ -29,7 +31,10 @@ _MISSPELLINGS = (
     r"(?i).*?(?:(?P<image>sitemap[-/]image)|(?P<video>sitemap[-/]video)|(?P<news>sitemap[-/]news)"
     r"|(?P<xhtml>w3\.org/(?:1999|tr)/xhtml)|(?P<sitemap>/schemas/sitemaps?/[0-9])"
     r"|(?P<atom>w3\.org/2005/atom|purl\.org/atom/ns)|(?P<media>search\.yahoo\.com/mrss)"
-    r"|(?P<dc>purl\.org/dc/elements)|(?P<dcterms>purl\.org/dc/terms))"
+    r"|(?P<dc>purl\.org/dc/elements)|(?P<dcterms>purl\.org/dc/terms)"
+    r"|(?P<rss>purl\.org/rss/1\.0/?$|my\.netscape\.com/rdf|backend\.userland\.com/rss)"
+    r"|(?P<wp>wordpress\.org/export/[\d.]+/?$)|(?P<app>w3\.org/2007/app|purl\.org/atom/app)"
+    r"|(?P<blogger>schemas\.google\.com/blogger/2018))"
 )
 
 Fault = tuple[str, str]  # A problem's code and message.
@@ -65,6 +70,8 @@ class Scope:
             if name == "xmlns" or name.startswith("xmlns:")
         }
         for uri in uris.values():
+            if len(uri) > limits.BASE_LENGTH:
+                raise base_too_long("a namespace")
             if (space := space_of(uri)) in PART_SPACES and uri != URIS[space]:
                 faults.append(("namespace", f"{quoted(uri)} read as {URIS[space]}"))
         base = self.base
@@ -73,6 +80,8 @@ class Scope:
                 base = urls.join(base, attributes["xml:base"].strip())
             except urls.UnusableUrl as error:
                 faults.append(("bad-markup", f"ignored xml:base: {error}"))
+            if len(base or "") > limits.BASE_LENGTH:
+                raise base_too_long("an xml:base")
         scope = Scope(self, uris, base) if uris or base != self.base else self
         for name in attributes:
             if ":" in name and not name.startswith("xmlns:"):
@@ -83,6 +92,9 @@ class Scope:
         if prefix in self._uris:
             return self._uris[prefix]
         return self._parent.declared(prefix) if self._parent else None
+
+    def all_declared(self) -> set[str]:
+        return {*self._uris.values(), *(self._parent.all_declared() if self._parent else ())}
 
     def uri(self, prefix: str) -> str:
         """An undeclared prefix stands for its usual namespace, if it has one."""

@@ -12,7 +12,7 @@ from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.escaping import unescaped
 from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.repair import parse_leniently, parse_start_tag, repair
-from convert.formats.markup.sniffing import ROOTS, what_else
+from convert.formats.markup.sniffing import CONTAINERS, ROOTS, what_else
 from convert.formats.markup.tree import Malformed, Node
 from convert.formats.markup.window import Extent, NeedMore, Window
 from convert.model.entry import Entry
@@ -100,7 +100,7 @@ class _Scanner:
                 self._check_last_words(tag["name"])
             elif text.find("<", tag.end()) < 0 and tag[0].count('"') % 2:
                 window.wait()  # That > may be inside a value.
-            if not tag["slash"] and self._is_record(tag["name"]):
+            if not tag["slash"] and self._is_record(tag):
                 return self._record(tag, line)
             if tag[0].endswith(">"):
                 window.advance(tag.end())
@@ -163,7 +163,7 @@ class _Scanner:
             self._document.problem("junk", f"{quoted(text, 20)} is not at the very start", line)
 
     def _text(self, text: str, line: int, *, is_verbatim: bool = False) -> None:
-        if self._open and self._open[-1].name not in (*ROOTS, "channel"):
+        if self._open and self._open[-1].name not in CONTAINERS:
             self._dialect.outer_text(self._open, text if is_verbatim else unescaped(text), line)
             if not is_verbatim and (text.startswith("<") or repair(text)[1]):
                 self._document.problem("bad-markup", f"passed over {quoted(text, 40)}", line)
@@ -227,19 +227,20 @@ class _Scanner:
         while self._open.pop().tag.lower() != name:
             pass
 
-    def _is_record(self, tag: str) -> bool:
-        prefix, _, name = tag.rpartition(":")
-        if name.lower() != self._dialect.record:
-            return False
+    def _is_record(self, tag: re.Match[str]) -> bool:
+        prefix, _, name = tag["name"].rpartition(":")
+        if not prefix or name.lower() not in self._dialect.records:
+            return name.lower() in self._dialect.records
         parent = self._parent()
-        return not prefix or parent.scope.space(prefix, []) in ("sitemap", "atom", parent.space)
+        scope = parent.scope.inside(dict(re.findall(_ATTRIBUTE, tag[0])), [])
+        return scope.space(prefix, []) in (*self._dialect.spaces, parent.space)
 
     def _parent(self) -> Node:
         return self._open[-1] if self._open else self._root or self._outside
 
     def _record(self, tag: re.Match[str], line: int) -> Iterable[Entry]:
         window, parent = self.window, self._parent()
-        containers = tuple(node.tag for node in self._open if node.name in (*ROOTS, "channel"))
+        containers = tuple(node.tag for node in self._open if node.name in CONTAINERS)
         extent: Extent | None = Extent(tag.end(), True)
         if not tag[0].endswith("/>"):
             extent = window.record_extent(tag["name"], tag.end(), containers)

@@ -7,6 +7,7 @@ from convert.errors import quoted
 from convert.formats.head import Head
 
 ROOTS = ("urlset", "sitemapindex", "rss", "rdf", "feed")
+CONTAINERS = (*ROOTS, "channel")  # What records stand in.
 
 _START_TAG = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<(?:[\w.-]++:)?([a-zA-Z][\w.-]*+)(?=[\s/>]|\Z)")
 # A cell or a JSON string may quote a sitemap. A PHP warning starts no line or cell with a URL.

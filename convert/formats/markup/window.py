@@ -36,7 +36,7 @@ class Window:
         self._source = source
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         # Remembered, so that many openers do not each search the same long way.
-        self._next_closer: dict[str, tuple[int, int]] = {}
+        self._next: dict[str, tuple[int, int]] = {}
         self._reopened = (-1, -1)
 
     def refill(self) -> None:
@@ -48,7 +48,7 @@ class Window:
         piece = self._source.take(wanted)
         self.is_last = not piece
         self.text, self.at = rest + self._newlines.decode(piece, self.is_last), 0
-        self._next_closer.clear()
+        self._next.clear()
         self._reopened = (-1, -1)
 
     def advance(self, end: int) -> str:
@@ -70,9 +70,7 @@ class Window:
     def section_end(self, start: int, opener: str) -> int | None:
         """The end of the CDATA section, comment or instruction at `start`; None if it has none."""
         closer, inside = _CLOSERS[opener], start + len(opener)
-        searched_from, end = self._next_closer.get(closer, (inside + 1, -1))
-        if inside < searched_from or 0 <= end < inside:
-            self._next_closer[closer] = inside, (end := self.text.find(closer, inside))
+        end = self._find(closer, inside)
         if end < 0:
             if not self.is_last and len(self.text) - start <= limits.RECORD_SIZE:
                 raise NeedMore
@@ -116,8 +114,14 @@ class Window:
             is_quoted = last >= 0 and self.text.find("]]", last, end - len("]]>")) >= 0
             self._reopened = end, -1 if is_quoted else last
         last = self._reopened[1]
-        runs_on = last > mark.end() and self.text.find(f"</{tag}>", mark.end(), last + 1) >= 0
+        runs_on = 0 <= self._find(f"</{tag}>", mark.end()) <= last - len(tag) - 2
         return mark.end() if runs_on else end
+
+    def _find(self, text: str, start: int) -> int:
+        searched_from, found = self._next.get(text, (start + 1, -1))
+        if start < searched_from or 0 <= found < start:
+            self._next[text] = start, (found := self.text.find(text, start))
+        return found
 
 
 @lru_cache(maxsize=16)

@@ -2,38 +2,79 @@
 
 from collections.abc import Iterator, Sequence
 
+from convert.errors import quoted
+from convert.formats.markup.namespaces import URIS, Fault
 from convert.formats.markup.tree import Node
 from convert.model import schema
 from convert.model.entry import CORE_FIELDS
 from convert.model.schema import Kind, Shape
 
 _XSI = "http://www.w3.org/2001/XMLSchema-instance"
+_WITH_SCHEMAS = ("", "sitemap", "xhtml", "image", "video", "news", "mobile", "pagemap")
+_FREE_TEXT_ATTRIBUTES = (
+    ("player_loc", "autoplay"),
+    ("gallery_loc", "title"),
+    ("uploader", "info"),
+    ("link", "href"),
+    ("link", "type"),
+)
+_PAGEMAP_ATTRIBUTES = {
+    "template": ("src",),
+    "dataobject": ("type", "id"),
+    "attribute": ("name", "value"),
+}
+_PAGEMAP_CHILD = {"pagemap": "dataobject", "dataobject": "attribute"}
 _SHAPES = {(field.shape.space, field.element): field.shape for field in schema.PARTS if field.shape}
 
 
-def root_faults(node: Node) -> Iterator[str]:
+def attribute_faults(node: Node) -> Iterator[Fault]:
     for name in node.attributes:
         if ":" not in name or node.scope.uri(name.partition(":")[0]) != _XSI:
-            yield f"<{node.tag}> may not have the attribute {name}"
+            yield "schema", f"<{node.tag}> may not have the attribute {name}"
 
 
-def record_faults(node: Node) -> Iterator[str]:
+def record_faults(node: Node) -> Iterator[Fault]:
     allowed = CORE_FIELDS if node.name == "url" else ("loc", "lastmod")
     core = [child for child in node.children if child.space == node.space]
     yield from _order_faults(node, node.children, allowed)
     for element in (node, *core):
-        yield from root_faults(element)
+        yield from attribute_faults(element)
     for child in core:
         if child.name in CORE_FIELDS and child.name not in allowed:
-            yield f"<{node.tag}> may not hold <{child.tag}>"
+            yield "schema", f"<{node.tag}> may not hold <{child.tag}>"
         elif child.name in allowed[1:]:
             yield from _text_faults(child, is_exact=child.name == "changefreq")
     for child in node.children:
+        if child.space == "xhtml" and child.content:
+            yield "schema", f"<{child.tag}> may have no content"
         if shape := _SHAPES.get((child.space, child.name)):
             yield from _part_faults(child, shape)
+        elif child.space == "pagemap":
+            yield from _pagemap_faults(child)
+        elif child.space not in _WITH_SCHEMAS and child.space != node.space:
+            yield "schema", f"<{child.tag}> is in no schema that engines publish"
 
 
-def _order_faults(parent: Node, children: list[Node], order: Sequence[str]) -> Iterator[str]:
+def _pagemap_faults(pagemap: Node) -> Iterator[Fault]:
+    for node in pagemap.walk():
+        for name in node.attributes.keys() - _PAGEMAP_ATTRIBUTES.get(node.name, ()):
+            yield "schema", f"<{node.tag}> may not have the attribute {name}"
+        if node.name != "attribute" and node.text.strip():
+            yield "schema", f"<{node.tag}> may have no text"
+        names = [child.name for child in node.children]
+        has_template = node.name == "pagemap" and names[:1] == ["template"]
+        if set(names[has_template:]) - {_PAGEMAP_CHILD.get(node.name)}:
+            yield "schema", f"<{node.tag}> has a child in the wrong place"
+
+
+def is_for_news(root: Node, name: str | None) -> bool:
+    """Many generators declare every namespace, whatever they list."""
+    declared = root.scope.all_declared()
+    is_named = "news" in (name or "").rpartition("/")[2].lower()
+    return URIS["news"] in declared and (is_named or URIS["video"] not in declared)
+
+
+def _order_faults(parent: Node, children: list[Node], order: Sequence[str]) -> Iterator[Fault]:
     """Elements that `order` does not name come last."""
     ranks = [
         order.index(child.name)
@@ -43,20 +84,35 @@ def _order_faults(parent: Node, children: list[Node], order: Sequence[str]) -> I
     ]
     for at in range(1, len(children)):
         if ranks[at] < ranks[at - 1]:
-            yield f"<{children[at].tag}> must come before <{children[at - 1].tag}>"
+            yield "schema", f"<{children[at].tag}> must come before <{children[at - 1].tag}>"
             return
 
 
-def _text_faults(node: Node, *, is_exact: bool) -> Iterator[str]:
+def _text_faults(node: Node, *, is_exact: bool) -> Iterator[Fault]:
     if not node.text.strip():
-        yield f"<{node.tag}> is empty"
+        yield "empty-element", f"<{node.tag}> is empty"
     elif is_exact and node.text != node.text.strip():
-        yield f"<{node.tag}> may not have spaces around its value"
+        yield "schema", f"<{node.tag}> may not have spaces around its value"
 
 
-def _part_faults(node: Node, shape: Shape, wrapper: str = "") -> Iterator[str]:
+def _unseen_attributes(node: Node, shape: Shape) -> Iterator[Fault]:
+    """Those that the writer's rules do not see: a wrapper's, spaces, and a link's language."""
+    for name, value in node.attributes.items():
+        is_padded = not value or value != value.strip()
+        is_language = shape is schema.ALTERNATE and name in ("lang", "xml:lang")
+        if (
+            node.name in shape.wrappers
+            or (is_padded and (node.name, name) not in _FREE_TEXT_ATTRIBUTES)
+            or (is_language and not schema.HREFLANG.accepts(value))
+        ):
+            yield "schema", f"<{node.tag}> may not have {name}={quoted(value, 40)}"
+
+
+def _part_faults(node: Node, shape: Shape, wrapper: str = "") -> Iterator[Fault]:
     if not node.content and not node.attributes:
-        yield f"<{node.tag}> is empty"
+        yield "empty-element", f"<{node.tag}> is empty"
+    for each in node.children if wrapper else (node, *node.children):
+        yield from _unseen_attributes(each, shape)
     fields = [field for field in shape.fields if not field.attribute]
     order = [field.element if wrapper else field.wrapper or field.element for field in fields]
     yield from _order_faults(node, node.children, order)
@@ -66,7 +122,7 @@ def _part_faults(node: Node, shape: Shape, wrapper: str = "") -> Iterator[str]:
         elif (field := shape.elements.get(child.name)) is None:
             continue
         elif field.wrapper != wrapper:
-            yield f"<{child.tag}> does not belong in <{node.tag}>"
+            yield "schema", f"<{child.tag}> does not belong in <{node.tag}>"
         elif field.shape:
             yield from _part_faults(child, field.shape)
         elif field.kind not in (Kind.TEXT, Kind.URL):
@@ -75,4 +131,7 @@ def _part_faults(node: Node, shape: Shape, wrapper: str = "") -> Iterator[str]:
             # The writer's rules see the value trimmed, and not at all if it is empty.
             text = child.text.strip()
             if not text or field.rule.accepts(text):
-                yield f"<{child.tag}> must be {field.rule.expects}, with no spaces around it"
+                yield (
+                    "schema",
+                    f"<{child.tag}> must be {field.rule.expects}, with no spaces around it",
+                )

@@ -27,12 +27,14 @@ _MOST_LAYOUTS = 48
 _S = r"[ \n\t]*+"
 _GAP = rf"{_S}(?:<!--[^-{NOT_XML}]*+(?:-[^-{NOT_XML}]++)*-->{_S}|)"
 _URL_RUN = r"[!#-%'-;=?-\\^-~]*+"
-_URL_BREAK = rf"(?:&amp;|&#0?38;|{urls.PLAIN_NON_ASCII}++)"
+_URL_BREAK = rf"(?:&(?:amp|#0?38);(?!amp;|#)|{urls.PLAIN_NON_ASCII}++)"
 # Where a URL ends at once, as most do, the engine need not set up a loop. No two branches may
 # match the same text: a record that fails would be tried with every choice for every URL in it.
 _URL_END = rf'(?:(?=[<" \n\t])|(?:{_URL_BREAK}{_URL_RUN})+)'
 _URL = rf"{urls.PLAIN_ORIGIN}(?:[/?#]{_URL_RUN}{_URL_END}|)"
-_CDATA_URL = rf"{urls.PLAIN_ORIGIN}(?:[/?#](?:[!-\\^-~]++|{urls.PLAIN_NON_ASCII}++)*|)"
+_CDATA_URL = (
+    rf"{urls.PLAIN_ORIGIN}(?:[/?#](?:[!-%'-\\^-~]++|&(?!amp;|#)|{urls.PLAIN_NON_ASCII}++)*|)"
+)
 _ODD = NOT_XML + REPLACEMENT
 _TEXT_RUN = rf"[^<>&{_ODD}]*+"
 _REFERENCE = r"&(?:amp|lt|gt|quot|apos|#0?(?:3[2-9]|[4-9][0-9]|[1-9][0-9]{2,3}));"

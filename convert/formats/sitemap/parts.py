@@ -7,7 +7,8 @@ from itertools import groupby
 from typing import Any
 
 from convert import limits
-from convert.errors import InputError, quoted
+from convert.errors import InputError, Problem, Quibble, quoted
+from convert.formats.encoder import url_change
 from convert.formats.markup import tree
 from convert.formats.markup.escaping import escape, escape_attribute, legal
 from convert.formats.markup.namespaces import PART_SPACES, URIS, Scope
@@ -26,7 +27,8 @@ _PAGEMAP_ATTRIBUTES = {"Template": "src", "DataObject": "type", "Attribute": "na
 class PartWriter:
     """For the entry whose URL is `page`."""
 
-    def __init__(self, page: str, problem: Callable[[str, str], None]) -> None:
+    def __init__(self, page: str, problem: Callable[..., None]) -> None:
+        self._is_lax = False  # Within a field that only the schema minds.
         self._page = page
         self._problem = problem
 
@@ -42,6 +44,9 @@ class PartWriter:
     def extensions(self, extensions: list[str], inside: str = "") -> str:
         written = []
         for text in extensions:
+            if (public := urls.without_credentials(text)) != text:
+                self._problem("mended-url", f"removed the credentials from {quoted(text, 40)}")
+                text = public
             xml, fault = (_checked_short if len(text) < 500 else _checked)(text)
             if not xml:
                 self._problem("broken-extension", f"left out {quoted(text, 40)}: {fault}")
@@ -53,7 +58,8 @@ class PartWriter:
     def date(self, name: str, iso: str) -> str:
         if (written := dates.for_sitemap(iso)) != iso:
             why = "has no zone (see --timezone)" if dates.is_zoneless(iso) else "is no whole day"
-            self._problem("date-adjusted", f"{name} {iso} {why}; XML gets {written}")
+            kind = Quibble if dates.is_w3c(iso) else Problem
+            self._problem("date-adjusted", f"{name} {iso} {why}; XML gets {written}", kind)
         return written
 
     def _counted(self, owner: Entry | Part, field: Field, space: str) -> list[Any]:
@@ -79,7 +85,9 @@ class PartWriter:
         if not values and field.required:
             self._invalid(f"{tag} is missing")
         if field.shape:
-            yield from (self._part(value, field.element, field.shape) for value in values)
+            self._is_lax = field.is_lax
+            yield from [self._part(value, field.element, field.shape) for value in values]
+            self._is_lax = False
         elif not field.element:
             yield from (escape(self._value(value, field, tag)) for value in values)
         else:
@@ -104,14 +112,18 @@ class PartWriter:
             place, name = _attribute_place(key, shape)
             if place == element and name not in written:
                 if not (shape is schema.ALTERNATE and name in _LINK_ATTRIBUTES):
-                    self._invalid(f"{tag} may not have the attribute {name}")
+                    self._invalid(f"{tag} may not have the attribute {name}", is_lax=True)
                 written[name] = legal(str(value), self._problem)
             elif place is None and not element:
                 self._problem("unheld-key", f"XML has no place for the key {quoted(key)} of {tag}")
         return "".join(f' {name}="{escape_attribute(text)}"' for name, text in written.items())
 
     def _value(self, value: str | float, field: Field, name: str) -> str:
-        text = legal(value, self._problem) if isinstance(value, str) else numbers.spell(value)
+        text = (
+            legal(value, self._problem)
+            if isinstance(value, str)
+            else numbers.spell(numbers.within_schema(value))
+        )
         if field.kind is Kind.URL:
             return self._url(text, name, any_scheme=field.attribute == "href")
         if field.kind is Kind.DATE:
@@ -120,11 +132,12 @@ class PartWriter:
             self._invalid(f"{name} {quoted(text)} is not a date")
         elif field.rule and not field.rule.accepts(text):
             if field.rule.accepts(mended := field.rule.mend(text)):
-                self._problem(
-                    "extension-repaired", f"{name} {quoted(text)} must be {quoted(mended)}"
-                )
+                change = f"{quoted(text, 40)} became {quoted(mended, 40)}"
+                message = f"{name} must be {field.rule.expects}; {change}"
+                self._problem("extension-repaired", message, self._kind(field.is_lax))
                 return mended
-            self._invalid(f"{name} must be {field.rule.expects}, not {quoted(text, 40)}")
+            message = f"{name} must be {field.rule.expects}, not {quoted(text, 40)}"
+            self._invalid(message, is_lax=field.is_lax)
         return text
 
     def _url(self, text: str, name: str, *, any_scheme: bool) -> str:
@@ -132,18 +145,22 @@ class PartWriter:
             self._invalid(f"{name} {quoted(text)} is not an absolute http or https URL")
             return text
         try:
-            url = urls.encode(text)
+            url = urls.published(text)
         except urls.UnusableUrl as error:
             self._invalid(f"{name} {error}")
             return text
         if url != text:
-            self._problem("url-encoded", f"{name} must be written {url}")
+            code, message, kind = url_change(text, url)
+            self._problem(code, f"{name} {message}", kind)
         if len(url) > limits.URL_LENGTH:
             self._invalid(f"{name} has {len(url):,} characters; the most is {limits.URL_LENGTH:,}")
         return url
 
-    def _invalid(self, message: str) -> None:
-        self._problem("invalid-extension", message)
+    def _invalid(self, message: str, *, is_lax: bool = False) -> None:
+        self._problem("invalid-extension", message, self._kind(is_lax))
+
+    def _kind(self, is_lax: bool) -> type[Problem]:
+        return Quibble if is_lax or self._is_lax else Problem
 
 
 def _regular(part: Part) -> str | None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from convert.errors import quoted
+from convert import limits
+from convert.errors import quoted, record_too_large
 from convert.formats.document import Document
 from convert.formats.markup import scanner
 from convert.formats.markup.dialect import Dialect
@@ -21,12 +22,14 @@ _PARTS = {field.element: field for field in schema.PARTS}
 
 
 class _Sitemap(Dialect):
+    spaces = ("sitemap",)
+
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         # Whatever the root's namespace is, it was meant to be the sitemap's.
         self._core = {"", "sitemap"}
         self._root_space = ""
-        self._line = 0
+        self._line = self._extensions_size = 0
 
     def opened(self, node: Node, around: list[Node], line: int) -> None:
         self._line = line
@@ -38,7 +41,8 @@ class _Sitemap(Dialect):
                 self._problem("namespace", f"<{node.tag}> has {said}; read as {URIS['sitemap']}")
             self._check_case(node)
             if self.document.is_pedantic:
-                self._audit(audit.root_faults(node))
+                self._audit(audit.attribute_faults(node))
+                self.document.may_be_empty = audit.is_for_news(node, self.document.source)
         elif around[-1].name in self.roots:
             self.document.set_aside(node.tag)
             self._problem("stray-element", f"ignored <{node.tag}> outside every <{self.record}>")
@@ -50,7 +54,7 @@ class _Sitemap(Dialect):
             self.document.leave_out("broken-record", message, line, text.strip())
 
     def entries(self, node: Node, line: int) -> Iterator[Entry]:
-        self._line = line
+        self._line, self._extensions_size = line, 0
         self._check_case(node)
         if node.space != self._root_space:
             self._problem("namespace", f"<{node.tag}> is not in its root's namespace")
@@ -158,7 +162,7 @@ class _Sitemap(Dialect):
         if text := trim(node.text):
             self._problem("junk", f"<{node.tag}> has the loose text {quoted(text, 40)}")
             record["loc" if shape is schema.IMAGE and not node.children else "text"] = text
-        for child in self._unwrapped(node, shape):
+        for child in self._unwrapped(node, shape, record):
             field = shape.elements.get(child.name)
             if field and (child.space == shape.space or child.space in self._core):
                 if child.space != node.space:
@@ -170,11 +174,16 @@ class _Sitemap(Dialect):
                 self._add_extension(record, child)
         return record
 
-    @staticmethod
-    def _unwrapped(node: Node, shape: Shape) -> Iterator[Node]:
+    def _unwrapped(self, node: Node, shape: Shape, record: dict[str, Any]) -> Iterator[Node]:
         for child in node.children:
-            is_wrapper = child.name in shape.wrappers and child.children
-            yield from child.children if is_wrapper else [child]
+            if not (child.name in shape.wrappers and child.children):
+                yield child
+                continue
+            self._keep_attributes(child, child.name, record)
+            if text := trim(child.text):
+                self._problem("junk", f"<{child.tag}> has the loose text {quoted(text, 40)}")
+                record[f"{child.name}_text"] = text
+            yield from child.children
 
     @staticmethod
     def _part_attributes(node: Node, element: str, shape: Shape, record: dict[str, Any]) -> None:
@@ -189,17 +198,19 @@ class _Sitemap(Dialect):
             if name != "xml:base":
                 record[f"{element}@{name}"] = value
 
-    @staticmethod
-    def _add_extension(record: dict[str, Any], node: Node) -> None:
-        record.setdefault("extensions", []).append(node.standalone())
+    def _add_extension(self, record: dict[str, Any], node: Node) -> None:
+        record.setdefault("extensions", []).append(xml := node.standalone())
+        self._extensions_size += len(xml)  # Each repeats the namespaces that it uses.
+        if self._extensions_size > limits.RECORD_SIZE + limits.MIB:
+            raise record_too_large(self._line)
 
     def _check_case(self, node: Node) -> None:
         if not node.tag.endswith(node.name):
             self._problem("bad-markup", f"read <{node.tag}> as <{node.name}>")
 
-    def _audit(self, faults: Iterator[str]) -> None:
-        for fault in faults:
-            self._problem("schema", fault)
+    def _audit(self, faults: Iterator[tuple[str, str]]) -> None:
+        for code, message in faults:
+            self._problem(code, message)
 
     def _problem(self, code: str, message: str) -> None:
         self.document.problem(code, message, self._line)
@@ -207,7 +218,7 @@ class _Sitemap(Dialect):
 
 class Urlset(_Sitemap):
     roots = ("urlset",)
-    record = "url"
+    records = ("url",)
     _lane: Lane | None = None
 
     def take(self, window: Window, parent: Node) -> list[Entry]:
@@ -221,7 +232,7 @@ class Urlset(_Sitemap):
 
 class Index(_Sitemap):
     roots = ("sitemapindex",)
-    record = "sitemap"
+    records = ("sitemap",)
 
 
 def read_urlset(document: Document) -> Iterator[Iterable[Entry]]:

@@ -1,9 +1,9 @@
 """Writes sitemaps and indexes."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
-from convert.errors import quoted
+from convert.errors import Problem, Quibble, quoted
 from convert.formats.encoder import Shard
 from convert.formats.markup.escaping import DECLARATION, escape_attribute, escape_url, legal
 from convert.formats.markup.namespaces import PART_SPACES, URIS
@@ -37,7 +37,7 @@ class _SitemapWriter(Writer):
         if len(url) < _SHORTEST_URL:
             if len(url := urls.normal(url)) < _SHORTEST_URL:
                 raise urls.UnusableUrl("url-length", f"{quoted(url)} is too short for the schema")
-            self.problem("url-encoded", f"written as {url}", entry)
+            self.problem("url-encoded", f"written as {url}", entry, Quibble)
         return url
 
     def lastmod(self, entry: Entry) -> str:
@@ -46,7 +46,9 @@ class _SitemapWriter(Writer):
         return f"<lastmod>{self.parts(entry).date('lastmod', entry.lastmod)}</lastmod>"
 
     def parts(self, entry: Entry) -> PartWriter:
-        return PartWriter(entry.loc, partial(self.problem, entry=entry))
+        return PartWriter(
+            entry.loc, lambda code, text, kind=Problem: self.problem(code, text, entry, kind)
+        )
 
 
 class UrlsetWriter(_SitemapWriter):
@@ -72,6 +74,13 @@ class UrlsetWriter(_SitemapWriter):
 
     def _record(self, entry: Entry, url: str, lastmod: str) -> str:
         rest = _hints(entry.changefreq, entry.priority)
+        if (
+            entry.priority
+            and entry.priority < 0.1
+            and numbers.within_schema(entry.priority) != entry.priority
+        ):
+            message = f"the priority {entry.priority} has too many digits, and was rounded"
+            self.problem("respelled", message, entry, Quibble)
         if entry.alternates or entry.images or entry.videos or entry.news or entry.extensions:
             rest += self.parts(entry).of_entry(entry)
         return f"<url><loc>{escape_url(url)}</loc>{lastmod}{rest}</url>\n"
@@ -89,4 +98,8 @@ class IndexWriter(_SitemapWriter):
 @lru_cache(maxsize=1024)
 def _hints(changefreq: str | None, priority: float | None) -> str:
     hints = f"<changefreq>{changefreq}</changefreq>" if changefreq else ""
-    return hints if priority is None else f"{hints}<priority>{numbers.spell(priority)}</priority>"
+    return (
+        hints
+        if priority is None
+        else f"{hints}<priority>{numbers.spell(numbers.within_schema(priority))}</priority>"
+    )

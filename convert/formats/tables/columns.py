@@ -1,5 +1,7 @@
 """Decides which column of a table fills which field."""
 
+from collections import Counter
+
 from convert import limits
 from convert.errors import InputError, LimitError, quoted
 from convert.formats.document import Document
@@ -19,6 +21,7 @@ def assign_columns(layout: Layout, document: Document) -> dict[str, str | None]:
     chosen = {
         field: _chosen(name, headers, line) for field, name in document.chosen_columns.items()
     }
+    document.found_columns.update(chosen)
     if "loc" not in chosen:
         chosen["loc"] = _url_column(layout, headers, document, line)
     if layout.header is None:
@@ -76,7 +79,7 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
     # In an Ahrefs backlinks export, the other URLs are on other people's sites.
     if names.find("Referring page URL", headers) and (target := names.find("Target URL", headers)):
         holding = [target]
-    holding = [name for name in holding if not names.field_named(name)]
+    holding = names.likeliest_link([name for name in holding if not names.field_named(name)])
     has_values = named and layout.column(headers.index(named[0]))
     if named and (len(holding) != 1 or not has_values or _holds_paths(layout, headers, named[0])):
         return named[0]
@@ -97,7 +100,7 @@ def _holds_paths(layout: Layout, headers: list[str], name: str) -> bool:
 
 def _infer(layout: Layout, headers: list[str], chosen: dict[str, str]) -> None:
     fields = {name: inferred_field(layout.column(at)) for at, name in enumerate(headers)}
+    counts = Counter(fields.values())
     for name, field in fields.items():
-        is_only = list(fields.values()).count(field) == 1 if field else False
-        if field and is_only and name not in chosen.values():
+        if field and counts[field] == 1 and name not in chosen.values():
             chosen.setdefault(field, name)

@@ -1,10 +1,9 @@
 """Finds where a table starts, below any title rows and export details."""
 
-from collections import Counter
 from itertools import takewhile
 
 from convert.formats.tables.layout import Layout
-from convert.formats.tables.sample import Row, is_date, usual_width
+from convert.formats.tables.sample import Row, commonest_url_place, is_date, usual_width
 from convert.model import names
 from convert.values import urls
 
@@ -21,18 +20,15 @@ def names_url(row: Row, url_column: str | None) -> bool:
 
 def find_header(rows: list[Row], url_column: str | None) -> Layout | None:
     """None if no row names the URL's column or holds a URL."""
-    places = Counter(
-        at for row in rows for at, cell in enumerate(row.cells) if urls.looks_like_url(cell)
-    )
-    place = max(places, key=places.__getitem__, default=0)
-    is_data = [urls.looks_like_url(row.cell(place)) for row in rows]
+    place = commonest_url_place(rows)
+    is_data = [urls.looks_like_url(row.cell(place or 0)) for row in rows]
     for at, row in enumerate(rows):
         starts_with_data = at and all(is_data[:at]) and urls.is_web(rows[0].cells[0])
         if starts_with_data or sum(is_data[:at]) > _MOST_URLS_ABOVE:
             break
         if names_url(row, url_column) and not _is_detail(row, rows[at + 1 :]):
             return Layout(row, rows[at + 1 :])
-    return _by_shape(rows, place, is_data) if places else None
+    return None if place is None else _by_shape(rows, place, is_data)
 
 
 def _is_detail(row: Row, below: list[Row]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from convert.formats.tables.sample import Row, usual_width
+from convert.formats.tables.sample import Row, commonest_url_place, usual_width
 from convert.values.text import trim
 
 
@@ -24,6 +24,11 @@ class Layout(NamedTuple):
         is_padded = not any(any(row.cells[width:]) for row in self.rows if len(row.cells) == usual)
         return max(width, usual) if is_padded else width
 
+    @property
+    def url_place(self) -> int:
+        """The column with the most URLs."""
+        return commonest_url_place(self.rows) or 0
+
     def column(self, at: int) -> list[str]:
         """Its cells that are not empty."""
         return [cell for row in self.rows if (cell := row.cell(at))]
@@ -33,6 +38,7 @@ class Rows(NamedTuple):
     lines: Iterable[int]
     cells: list[list[str]]
     may_be_cut: bool = False  # It is the last row, and nothing shows that it is whole.
+    has_stray_quote: bool = False
 
 
 class BrokenLine(NamedTuple):

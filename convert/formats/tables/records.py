@@ -1,28 +1,41 @@
 """Turns the rows of a table into records."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
+from convert import limits
 from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.tables.columns import assign_columns
 from convert.formats.tables.layout import BrokenLine, Rows, Table
+from convert.formats.tables.looking_ahead import with_order_foreseen
 from convert.formats.tables.sample import is_filler
+from convert.model import names
 from convert.model.entry import CORE_FIELDS, NESTED_FIELDS, Entry
-from convert.values import urls
+from convert.values import dates, urls
+
+_TOTALS = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum(?:me)?|gesamt\w*|итого|合计|总计|合計):?"
+# The columns that hold dates, with the key that each fills.
+_DATE_KEYS = {"lastmod": "lastmod"} | {
+    name: key for name, (_, key) in names.FLAT.items() if key.endswith("_date")
+}
 
 
 def entries_of(table: Table, document: Document) -> Iterator[Iterable[Entry]]:
     records = _Records(table, document)
-    for rows in table.rows:
+    for rows in records.rows(table):
         if isinstance(rows, BrokenLine):
             message = "the quotes in this row do not pair up"
             document.leave_out("broken-record", message, rows.line, rows.text)
             yield ()
         else:
+            if rows.has_stray_quote:
+                message = "a quote here is not closed, and the next line is a row; read as text"
+                document.problem("structure", message, next(iter(rows.lines)))
             yield records.plain_entries(rows) or records.entries(rows)
 
 
@@ -35,9 +48,28 @@ class _Records:
         self._columns = list(document.columns.items())
         self._places = {field: at for at, (_, field) in enumerate(self._columns) if field}
         document.bare_words = not any(map(urls.is_web, layout.column(self._places["loc"])))
+        document.holds_slugs = document.bare_words and "loc" in document.chosen_columns
         self._header = layout.header.cells if layout.header else None
         self._fewest_cells = len(self._header or ())
         self._has_short_rows = False
+
+    def rows(self, table: Table) -> Iterator[Rows | BrokenLine]:
+        document, lots = self._document, table.rows
+        for field, place in self._places.items():
+            if not (key := _DATE_KEYS.get(field)) or document.settings.date_order:
+                continue
+            order, sample = document.date_orders[key], table.layout.column(place)
+            if not order.foresee(sample) and all(map(dates.has_open_order, sample[:1])):
+                lots = with_order_foreseen(lots, place, order, document.content.temp_dir)
+        # Each entry repeats the names of the columns.
+        most = max(1, limits.MIB // sum(map(len, document.columns)))
+        for lot in lots:
+            if isinstance(lot, BrokenLine) or len(lot.cells) <= most:
+                yield lot
+                continue
+            lines = list(lot.lines)
+            for at in range(0, len(lines), most):
+                yield Rows(lines[at : at + most], lot.cells[at : at + most])
 
     def plain_entries(self, rows: Rows) -> list[Entry] | None:
         """For rows that hold nothing but the four core fields, and those right."""
@@ -63,10 +95,14 @@ class _Records:
 
     def _is_filler(self, cells: list[str], line: int) -> bool:
         """A row of data may start with #, as an order number does."""
+        if not self._document.bare_words and _is_totals(cells, self._places["loc"]):
+            self._document.problem("skipped-text", "this is a row of totals", line)
+            self._document.set_aside("totals")
+            return True
         is_data = self._places["loc"] > 0 and len(cells) == len(self._columns)
         if not any(cells) or is_data or not is_filler(cells):
             return not any(cells)
-        self._document.problem("skipped-text", f"{quoted(cells[0], 40)} is a comment", line)
+        self._document.problem("skipped-text", f"{quoted(cells[0], 40)} is no row", line)
         return True
 
     def _fits(self, cells: list[str], line: int, may_be_cut: bool) -> bool:
@@ -102,6 +138,11 @@ class _Records:
         elif stored is not None:
             own["extra"] = stored
         return record | {"extra": own} if own else record
+
+
+def _is_totals(cells: list[str], url_place: int) -> bool:
+    label = "".join(cells[url_place : url_place + 1]) or next(filter(None, cells), "")
+    return bool(re.fullmatch(_TOTALS, label))
 
 
 def _nested(cell: str) -> Any:

@@ -8,6 +8,7 @@ from convert.formats.head import is_comment
 from convert.model import names
 from convert.values import dates, numbers, urls
 
+_DRAWING = r"[+:=|-]{3,}+|\(\d+ rows?\)"
 _SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]?"
 
 
@@ -25,13 +26,20 @@ class Row(NamedTuple):
 
 
 def is_filler(cells: list[str]) -> bool:
-    """An empty row, or a comment."""
-    if not any(cells):
+    """An empty row, a comment, or what a database client draws around its rows."""
+    if not any(cells) or re.fullmatch(_DRAWING, "".join(cells)):
         return True
     first, *others = cells
     if not first or not is_comment(first) or re.fullmatch(_SPREADSHEET_ERROR, first):
         return False
     return not any(map(urls.looks_like_url, others)) and not names.url_names(others)
+
+
+def commonest_url_place(rows: list[Row]) -> int | None:
+    places = Counter(
+        at for row in rows for at, cell in enumerate(row.cells) if urls.looks_like_url(cell)
+    )
+    return max(places, key=places.__getitem__, default=None)
 
 
 def usual_width(rows: list[Row]) -> int:

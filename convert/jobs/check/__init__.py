@@ -5,10 +5,11 @@ concern no conversion are in `files`, `pages` and `across`.
 """
 
 import io
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
-from typing import Annotated, TypedDict, Unpack
+from functools import lru_cache, partial
+from typing import Annotated, NamedTuple, TypedDict, Unpack
 
 from msgspec.structs import replace
 
@@ -19,10 +20,12 @@ from convert.jobs.check.engines import ENGINES, Engine
 from convert.jobs.check.files import FileRules
 from convert.jobs.check.findings import Finding, finding_for
 from convert.jobs.check.pages import PageRules
+from convert.jobs.check.robots import Robots, named_robots
+from convert.jobs.check.scope import Scope
 from convert.model.entry import Entry
 from convert.options import Input, Option, flattened, one_of, refuse_unknown
 from convert.reading.arguments import is_url
-from convert.reading.events import Closed, Found, Opened
+from convert.reading.events import Closed, Found, Opened, Visit
 from convert.reading.following import follow
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
@@ -34,7 +37,9 @@ __all__ = ["Finding", "check"]
 
 
 class EngineOptions(TypedDict, total=False):
-    robots: Annotated[Input | None, Option("Flag the URLs that this robots.txt blocks.", "FILE")]
+    robots: Annotated[
+        Input | None, Option("Flag the URLs that this robots.txt blocks.", "FILE|URL")
+    ]
     engine: Annotated[
         str | None, Option("Whose limits apply. Default: google.", choices=tuple(ENGINES))
     ]
@@ -56,51 +61,68 @@ def check(
     for source in (source_of(each) for each in given if not is_url(each)):
         check_exists(source)
     engine = ENGINES[one_of(options.get("engine") or "google", ENGINES, "--engine")]
-    pages = PageRules(engine, options.get("robots"), (now or datetime.now(UTC)).timestamp())
+    pages = PageRules(engine, (now or datetime.now(UTC)).timestamp())
     # A file that breaks off is a finding, not the end of the check.
     reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
     shared = replace(Shared.parse(options, report or Report()), is_strict=False)
-    return _findings(given, reading, shared, engine, pages)
+    robots = None
+    if named := options.get("robots"):
+        with shared.started() as context:
+            robots = named_robots(named, reading, engine.crawler, context)
+    return _findings(given, reading, shared, _Rules(engine, pages, robots))
+
+
+class _Rules(NamedTuple):
+    engine: Engine
+    pages: PageRules
+    robots: Robots | None  # From --robots. It comes before one that the inputs lead through.
 
 
 def _findings(
-    inputs: Sequence[Input], reading: ReadSettings, shared: Shared, engine: Engine, pages: PageRules
+    inputs: Sequence[Input], reading: ReadSettings, shared: Shared, rules: _Rules
 ) -> Generator[Finding]:
     heard: list[Problem] = []
     with shared.started() as context:
         context = replace(context, reporter=replace(context.reporter, listener=heard.append))
-        with closing(_problems(inputs, reading, engine, pages, context)) as problems:
+        with closing(_problems(inputs, reading, rules, context)) as problems:
             for problem in problems:
                 if problem:
                     context.reporter.tell(problem)
-                yield from filter(None, map(finding_for, heard))
+                yield from filter(None, (finding_for(each, rules.engine) for each in heard))
                 heard.clear()
 
 
 def _problems(
     inputs: Sequence[Input],
     reading: ReadSettings,
-    engine: Engine,
-    pages: PageRules,
+    rules: _Rules,
     context: Context,
 ) -> Generator[Problem | None]:
     """What the rules find. None is a pause, in which to pass on what the readers have told."""
+    engine, pages, named_rules = rules
     assert catalogue.SITEMAP.writer
     writer = catalogue.SITEMAP.writer(io.BytesIO(), Shard(), Setup(context.reporter))
     assert isinstance(writer, Writer)
     with Sorter(context.temp_dir) as sorter, closing(follow(inputs, reading, context)) as events:
         across = AcrossFiles(sorter)
+        parse_robots = lru_cache(1)(partial(Robots, crawler=engine.crawler))
         for event in events:
             yield None
             match event:
                 case Opened(visit):
-                    file = FileRules(visit, engine, context.values.base_url)
+                    file = FileRules(visit, engine)
+                    scope = Scope(visit, context.values.base_url, reading.network.allowed_hosts)
+                    robots = named_rules or _robots_above(visit, parse_robots)
                 case Found(visit, batch):
-                    faults = [*writer.objections(batch.entries), *file.faults(batch.entries)]
+                    file.add(batch.entries)
+                    faults = writer.objections(batch.entries)
+                    if not visit.format.vouches:  # It may name sitemaps on any host.
+                        faults += scope.faults(batch.entries)
                     if not visit.is_followed:
                         batch.settle(None)
                     if not visit.format.is_index:
                         faults += pages.faults(batch.entries)
+                        faults += robots.faults(batch.entries) if robots else ()
                         across.add(batch.entries)
                     yield from _in_order(faults, batch.entries)
                 case Closed():
@@ -108,6 +130,16 @@ def _problems(
         yield from pages.last_faults()
         yield from across.faults()
         yield None
+
+
+def _robots_above(visit: Visit, parse: Callable[[str, str | None], Robots]) -> Robots | None:
+    """The robots.txt that led to a file, or that was fetched on the way to it."""
+    for each in (*visit.route.ancestors, visit):
+        if each is not visit and each.document.crawl_rules:
+            return parse(each.document.crawl_rules, each.source.url)
+        if passed := each.source.robots:
+            return parse(passed[1], passed[0])
+    return None
 
 
 def _in_order(faults: list[tuple[Entry, Problem]], entries: list[Entry]) -> Iterator[Problem]:

@@ -6,18 +6,20 @@ from operator import itemgetter
 
 from convert.errors import Problem, place
 from convert.jobs.check.pages import hreflang_links
-from convert.model.entry import Entry
+from convert.model.entry import Alternate, Entry
 from convert.storage.spill import Sorter
 from convert.values import urls
 
 # An item is a page, another page, a kind and a place. In sorted order, a page's own listings come
 # first, and for each other page, the link to it comes before any wish for that link.
 _LISTED, _LINKS_TO, _SHOULD_LINK_TO = "abc"
+_MOST_LANGUAGES = 10_000
 
 
 class AcrossFiles:
     def __init__(self, sorter: Sorter) -> None:
         self._sorter = sorter
+        self._languages: set[str] = set()  # Of the pages that were listed.
         self._files: dict[str | None, int] = {}
 
     def add(self, entries: list[Entry]) -> None:
@@ -26,10 +28,17 @@ class AcrossFiles:
             page = urls.normal(entry.loc)
             file = self._files.setdefault(entry.file, len(self._files))
             where = f"{file:07}\0{entry.line or 0:012}"
-            items.append(f"{page}\0\0{_LISTED}\0{where}")
-            for other in {urls.normal(link.href or "") for link in hreflang_links(entry)} - {page}:
-                items.append(f"{page}\0{other}\0{_LINKS_TO}\0{where}")
-                items.append(f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}")
+            items.append(f"{page}\0\0{_LISTED}\0{where}\0")
+            links = {
+                urls.normal(link.href or ""): _language(link)
+                for link in sorted(hreflang_links(entry), key=_language)
+            }
+            if len(self._languages) < _MOST_LANGUAGES:
+                self._languages.add(links.pop(page, ""))
+            for other, language in links.items():
+                if other != page:
+                    items.append(f"{page}\0{other}\0{_LINKS_TO}\0{where}\0")
+                    items.append(f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}\0{language}")
         self._sorter.extend(list(map(str.encode, items)))
 
     def faults(self) -> Iterator[Problem]:
@@ -37,7 +46,7 @@ class AcrossFiles:
         items = (item.decode().split("\0") for item in self._sorter)
         for page, group in groupby(items, itemgetter(0)):
             first = linked = None
-            for _, other, kind, file, line in group:
+            for _, other, kind, file, line, language in group:
                 where = files[int(file)], int(line)
                 if kind == _LINKS_TO:
                     linked = other
@@ -46,9 +55,13 @@ class AcrossFiles:
                 elif kind == _LISTED and first:
                     message = f"{page} is already listed at {place(*first).rstrip(': ')}"
                     yield Problem("duplicate", message, *where)
-                # A page on another host may have its links in a sitemap that we were not given.
-                elif other != linked and (
-                    first or (urls.is_web(page) and urls.host(page) == urls.host(other))
-                ):
+                # An unlisted page may have its links in a file that we were not given.
+                elif other != linked and (first or (language and language in self._languages)):
                     why = "does not link back" if first else "is in no sitemap, so cannot link back"
                     yield Problem("hreflang-no-return", f"{page} {why} to {other}", *where)
+
+
+def _language(link: Alternate) -> str:
+    """Empty for x-default, which any file may hold."""
+    code = (link.hreflang or "").lower()
+    return code if code != "x-default" and code.isprintable() else ""

@@ -3,14 +3,9 @@
 from collections.abc import Iterator
 
 from convert import limits
-from convert.errors import InputError, Problem, quoted
-from convert.formats import catalogue
-from convert.formats.detection import open_document
+from convert.errors import Problem, quoted
 from convert.jobs.check.engines import Engine
 from convert.model.entry import Alternate, Entry
-from convert.options import Input
-from convert.storage.content import Content
-from convert.storage.sources import source_of
 from convert.values import dates, urls
 from convert.values.languages import is_hreflang
 
@@ -27,14 +22,9 @@ def hreflang_links(entry: Entry) -> list[Alternate]:
 
 
 class PageRules:
-    def __init__(self, engine: Engine, robots: Input | None, now: float) -> None:
+    def __init__(self, engine: Engine, now: float) -> None:
         self._engine = engine
         self._now = now
-        self._robots = None
-        if robots is not None:
-            from protego import Protego
-
-            self._robots = Protego.parse(_text_of(robots))
         self._first_dated: Entry | None = None
         self._same_dates = 0
         self._dates_differ = False
@@ -62,8 +52,6 @@ class PageRules:
             yield "fragment", f"engines drop the fragment of {entry.loc}"
         if engine.longest_url < len(entry.loc.encode()) <= limits.URL_LENGTH:
             yield "engine-limit", f"{engine.name} takes URLs of up to {engine.longest_url} bytes"
-        if self._robots and not self._robots.can_fetch(entry.loc, engine.crawler):
-            yield "blocked-by-robots", f"robots.txt blocks {entry.loc}"
         if entry.lastmod:
             leeway = 0 if dates.is_instant(entry.lastmod) else _EARLIEST_ZONE
             if dates.instant(entry.lastmod) > self._now + leeway:
@@ -91,11 +79,3 @@ def _hreflang_faults(entry: Entry, links: list[Alternate]) -> Iterator[tuple[str
         yield "hreflang-no-self", f"{entry.loc} is not among its own alternates"
     if "x-default" not in map(str.lower, codes):
         yield "hreflang-no-default", f"{entry.loc} has no x-default alternate"
-
-
-def _text_of(robots: Input) -> str:
-    with Content(source_of(robots)) as content:
-        _, document = open_document(content, named=catalogue.TEXT)
-        if document.head.content and document.head.content[0].startswith("<"):
-            raise InputError("this is markup, not a robots.txt", code="unrecognised")
-        return document.text.take(limits.MIB)[: limits.MIB]

@@ -1,14 +1,12 @@
 """Rewrites URLs and edits fields."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Annotated, Self, TypedDict, Unpack
 
 from msgspec import Struct
 
-from convert.model import schema
+from convert.errors import quoted
 from convert.model.batch import Batch, Batches, Facts, Settle
-from convert.model.entry import Entry
 from convert.model.settings import ValueSettings
 from convert.options import (
     FilePath,
@@ -26,12 +24,12 @@ from convert.stages.context import Context, SharedOptions
 from convert.stages.given import Entries
 from convert.stages.rewriting import redirects
 from convert.stages.rewriting.edits import Edits
+from convert.stages.rewriting.moving import Mover
 from convert.stages.rewriting.url_rules import Parameters, Prefixes
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream
 from convert.storage.claims import Use
 from convert.storage.sources import Source, source_of
-from convert.values import urls
 
 
 class MoveOptions(TypedDict, total=False):
@@ -90,37 +88,30 @@ class _Rewrite(Struct, frozen=True):
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         saved = self.redirects and redirects.open_redirects(self.redirects, context.publication)
+        unknown = list(self.edits.dropped)
         with ExitStack() as stack:
-            moved = self._mover(context, stack)
+            mover = self._mover(context, stack)
             for batch in batches:
-                moves = [_move(entry, moved) for entry in batch.entries] if moved else []
+                moves = list(map(mover.move, batch.entries)) if mover else []
+                unknown = self.edits.unknown(unknown, batch)
                 facts = self.edits.apply(batch.entries, batch.facts, context.values)
                 settle = _saving(moves, saved, batch) if saved else batch.settle
                 yield Batch(batch.entries, facts, settle)
+        for name in unknown:
+            context.reporter.add(
+                "unknown-field", f"--drop names {quoted(name)}, which no entry has"
+            )
 
-    def _mover(self, context: Context, stack: ExitStack) -> Callable[[str], str] | None:
-        prefixes, parameters, url_map = self.prefixes, self.parameters, None
-        if self.url_map:
-            from convert.stages.rewriting.url_map import UrlMap
+    def _mover(self, context: Context, stack: ExitStack) -> Mover | None:
+        if not self.url_map:
+            return (
+                Mover(self.prefixes, self.parameters) if self.prefixes or self.parameters else None
+            )
+        from convert.stages.rewriting.url_map import UrlMap
 
-            context.publication.claims.protect(self.url_map.identity(), Use("--rewrite-map"))
-            context.publication.claims.check_all()
-            url_map = UrlMap(self.url_map, context, stack)
-        if not (url_map or prefixes or parameters):
-            return None
-        return lambda url: parameters.apply((url_map and url_map.find(url)) or prefixes.apply(url))
-
-
-def _move(entry: Entry, moved: Callable[[str], str]) -> tuple[str, str]:
-    """Rewrite every URL of the entry, and return its page's old and new one."""
-    if entry.alternates or entry.images or entry.videos:
-        for part, key in schema.part_urls(entry):
-            try:
-                setattr(part, key, moved(getattr(part, key)))
-            except urls.UnusableUrl:  # An app link, or a value that came in invalid.
-                continue
-    old, entry.loc = entry.loc, moved(entry.loc)
-    return old, entry.loc
+        context.publication.claims.protect(self.url_map.identity(), Use("--rewrite-map"))
+        context.publication.claims.check_all()
+        return Mover(self.prefixes, self.parameters, UrlMap(self.url_map, context, stack).find)
 
 
 def _saving(moves: list[tuple[str, str]], file: Writable, batch: Batch) -> Settle:

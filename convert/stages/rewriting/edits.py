@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from convert.errors import UsageError, quoted
 from convert.model import names, schema
-from convert.model.batch import Facts
+from convert.model.batch import Batch, Facts
 from convert.model.building import EntryBuilder
 from convert.model.entry import FIELDS, NESTED_FIELDS, Entry, empty_value
 from convert.model.settings import ValueSettings
@@ -32,6 +32,10 @@ class Edits(Struct, frozen=True):
                 raise UsageError(f"--set: {builder.backlog.problems[-1][1].message}")
             values[field or facts.key_for(name)] = getattr(example, field or "title")
         return values
+
+    def unknown(self, names_left: list[str], batch: Batch) -> list[str]:
+        """Those of the dropped names that mean nothing to this batch."""
+        return [name for name in names_left if not _is_known(name, batch)]
 
     def apply(self, entries: list[Entry], facts: Facts, settings: ValueSettings) -> Facts:
         """Edit the entries, and return what is true of them then."""
@@ -63,14 +67,37 @@ def _set(name: str, value: object, entries: list[Entry]) -> None:
             entry.extra[name] = value
 
 
-def _drop(name: str, field: str | None, entries: list[Entry]) -> None:
+def _is_known(name: str, batch: Batch) -> bool:
+    facts = batch.facts
+    asides = {each for aside in facts.asides for each in (aside, aside.partition(".")[0])}
+    return bool(
+        facts.field_for(name)
+        or facts.column(name)
+        or _part_and_key(name)
+        or name in asides
+        or any(names.find(name, list(entry.extra)) for entry in batch.entries)
+    )
+
+
+def _part_and_key(name: str) -> tuple[schema.Field, str] | None:
+    """For images.title, or image_title as a column is called."""
     owner, _, key = name.partition(".")
-    part = next((part for part in schema.PARTS if part.key == owner), None)
+    owner, key = names.FLAT.get(names.field_named(name) or "", (owner, key))
+    for part in schema.PARTS:
+        if part.key == owner and part.shape:
+            field = part.shape.by_key.get(key) or part.shape.elements.get(key)
+            return (part, field.key) if field else None
+    return None
+
+
+def _drop(name: str, field: str | None, entries: list[Entry]) -> None:
+    in_part = _part_and_key(name)
     for entry in entries:
         if field:
             setattr(entry, field, empty_value(field))
-        elif part and part.shape and key in part.shape.by_key:
+        elif in_part:
+            part, key = in_part
             for value in schema.values_of(entry, part):
-                setattr(value, key, getattr(part.shape.part(), key))
+                setattr(value, key, getattr(type(value)(), key))
         elif entry.extra and (found := names.find(name, list(entry.extra))):
             del entry.extra[found]

@@ -21,7 +21,7 @@ def open_redirects(given: FilePath | Writable, publication: Publication) -> Writ
 
 
 def rows(moves: Iterable[tuple[str, str]]) -> bytes:
-    changed = (move for move in moves if move[0] != move[1])
+    changed = (map(urls.without_credentials, move) for move in moves if move[0] != move[1])
     return b"".join(
         csv_row(old, new) for old, new in changed if urls.normal(old) != urls.normal(new)
     )

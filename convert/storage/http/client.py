@@ -2,9 +2,12 @@
 
 import os
 import ssl
+import string
 from collections.abc import Callable
+from http.cookiejar import CookieJar
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import quote
+from urllib.request import Request, getproxies, proxy_bypass
 
 import truststore
 import urllib3
@@ -12,10 +15,14 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Pro
 
 from convert import limits
 from convert.errors import InputError
+from convert.storage.decompression import codings
 from convert.storage.http.hosts import Trust, basic_auth
 from convert.storage.http.settings import NetworkSettings
 from convert.values import urls
 
+# Some servers refuse a request without one, and some choose by it.
+_ACCEPT = "application/xml, text/xml, application/rss+xml, application/atom+xml, */*;q=0.8"
+_WHOLE_STATUSES = (200, 203)  # The second is from a proxy.
 _PASSING_STATUSES = (429, 500, 502, 503, 504)
 _FIRST_PAUSE = 0.5
 
@@ -31,21 +38,33 @@ class FetchError(InputError):
 class Client:
     def __init__(self, settings: NetworkSettings) -> None:
         self.timeout = settings.timeout
-        self._headers = {"user-agent": settings.user_agent, "accept-encoding": "gzip"}
+        self._headers = {
+            "user-agent": settings.user_agent,
+            "accept": _ACCEPT,
+            "accept-encoding": ", ".join(codings()),
+        }
         self._pools: dict[str | None, urllib3.PoolManager] = {}
 
     def get(self, url: str, trust: Trust, pause: Pause) -> tuple[urllib3.BaseHTTPResponse, str]:
         """The response, with its body unread and still encoded, and the URL that gave it."""
+        cookies = CookieJar()  # Firewalls set one, and redirect to see whether it comes back.
         for _ in range(limits.REDIRECTS + 1):
-            trust = trust.after(url)
-            response = self._with_retries(url, trust, pause)
-            if response.status == 200:
+            trust, request = trust.after(url), Request(urls.encode(url))
+            cookies.add_cookie_header(request)
+            headers = self._headers | trust.headers_for(url)
+            if jarred := request.get_header("Cookie"):
+                headers["cookie"] = "; ".join(filter(None, (headers.get("cookie"), jarred)))
+            response = self._with_retries(url, headers, pause)
+            if response.status in _WHOLE_STATUSES:
                 return response, url
             response.close()
             if not (location := response.get_redirect_location()):
                 error = FetchError(f"the server answered {response.status} {response.reason}")
                 error.status = response.status
                 raise error
+            cookies.extract_cookies(response, request)  # type: ignore[arg-type]
+            # Headers are read as Latin-1, so this gives back the server's own bytes.
+            location = quote(location, safe=string.punctuation, encoding="latin-1")
             there = urls.without_credentials(urls.join(url, location))
             trust.check(url, there)
             url = there
@@ -55,13 +74,15 @@ class Client:
         for pool in list(self._pools.values()):
             pool.clear()
 
-    def _with_retries(self, url: str, trust: Trust, pause: Pause) -> urllib3.BaseHTTPResponse:
+    def _with_retries(
+        self, url: str, headers: dict[str, str], pause: Pause
+    ) -> urllib3.BaseHTTPResponse:
         delay = 0.0
         for attempt in range(limits.RETRIES):
             pause(delay)
             delay = _FIRST_PAUSE * 2**attempt
             try:
-                response = self._request(url, trust)
+                response = self._request(url, headers)
             except (NewConnectionError, ProtocolError, ProxyError):
                 continue
             if response.status not in _PASSING_STATUSES:
@@ -69,13 +90,13 @@ class Client:
             response.close()
             delay = max(delay, _retry_after(response))
         pause(delay)
-        return self._request(url, trust)
+        return self._request(url, headers)
 
-    def _request(self, url: str, trust: Trust) -> urllib3.BaseHTTPResponse:
+    def _request(self, url: str, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
         return self._pool(url).request(
             "GET",
             urls.encode(url).partition("#")[0],
-            headers=self._headers | trust.headers_for(url),
+            headers=headers,
             timeout=self.timeout,
             retries=False,
             redirect=False,

@@ -1,5 +1,6 @@
 """A URL as a source. A thread downloads to a temporary file, and the reader follows it."""
 
+import re
 import threading
 import time
 from collections.abc import Generator
@@ -13,6 +14,7 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Tim
 from convert import limits
 from convert.errors import ConvertError, CutOffError, LimitError
 from convert.storage.chunks import CHUNK_SIZE
+from convert.storage.decompression import codings
 from convert.storage.http.client import Client, FetchError
 from convert.storage.http.hosts import Trust
 from convert.storage.sources import Source
@@ -64,16 +66,23 @@ class Download(Source):
                 self._response.shutdown()
 
     def pieces(self) -> Generator[bytes]:
-        self.start()
         try:
-            while piece := self._next_piece():
-                yield piece
+            yield from self.pieces_kept()
         finally:
             self.close()
 
+    def preview(self) -> Source:
+        """For a look that costs no second request."""
+        return _Preview(self)
+
+    def pieces_kept(self) -> Generator[bytes]:
+        self.start()
+        self._given = 0
+        while piece := self._next_piece():
+            yield piece
+
     def _next_piece(self) -> bytes:
         with self._changed:
-            # Whole chunks where possible, so that the result does not depend on packet sizes.
             while self._stored - self._given < CHUNK_SIZE and not self._ended:
                 if (left := self._due - time.monotonic()) <= 0:
                     raise self._timed_out()
@@ -112,9 +121,11 @@ class Download(Source):
             self._changed.notify_all()
 
     def _store(self, response: urllib3.BaseHTTPResponse) -> None:
-        coding = response.headers.get("content-encoding", "").lower()
-        if "br" in coding or "deflate" in coding:
-            raise FetchError(f"the server used Content-Encoding {coding}, which was not asked for")
+        self.coding = response.headers.get("content-encoding", "").lower().strip()
+        if self.coding == "br" and self.coding not in codings():
+            raise FetchError("the server used brotli, which was not asked for; pip install brotli")
+        stated = re.search(r"(?i)charset=\W?([\w-]+)", response.headers.get("content-type", ""))
+        self.charset = stated[1] if stated else None
         renewed_at = 0
         while piece := response.read1(CHUNK_SIZE, decode_content=False):
             with self._changed:
@@ -151,3 +162,15 @@ class Download(Source):
         if isinstance(error, HTTPError | OSError | ValueError):
             return FetchError(f"the request failed: {error}")
         return error
+
+
+class _Preview(Source):
+    def __init__(self, download: Download) -> None:
+        self.name, self.url = download.name, download.url
+        self._download = download
+
+    def pieces(self) -> Generator[bytes]:
+        download = self._download
+        for piece in download.pieces_kept():
+            self.url, self.coding, self.charset = download.url, download.coding, download.charset
+            yield piece

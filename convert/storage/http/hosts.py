@@ -1,7 +1,6 @@
 """Where a fetch may lead, and who may see the user's headers."""
 
 import base64
-import re
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -29,7 +28,10 @@ class Trust(Struct, frozen=True):
         if (credentials := urls.split(url).credentials) is not None:
             headers = {"authorization": basic_auth(credentials), **headers}
         origin = urls.origin(url)
-        return cls(allowed, headers, frozenset((origin, origin.replace("http:", "https:", 1))))
+        origins = {origin, origin.replace("http:", "https:", 1)}
+        return cls(
+            allowed, headers, frozenset(origins | {o.replace("://", "://www.") for o in origins})
+        )
 
     def headers_for(self, url: str) -> dict[str, str]:
         return self.headers if urls.origin(url) in self.named else {}
@@ -50,8 +52,7 @@ class Trust(Struct, frozen=True):
             message = f"leads to {quoted(shown)}, which is not an http or https URL"
             raise InputError(message, code="foreign-child") from None
         host = urls.host(there)
-        is_allowed = {host, re.sub(r":\d+$", "", host)} & self.allowed
-        if not is_allowed and not same_site(here, there):
+        if not urls.is_among(host, self.allowed) and not same_site(here, there):
             message = f"leads to {shown} on another host; to follow, pass --allow-host {host}"
             raise InputError(message, code="foreign-child")
 

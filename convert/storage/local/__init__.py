@@ -1,9 +1,10 @@
 """The store of local files."""
 
 import os
+import re
 from collections.abc import Generator, Hashable, Iterator
 from contextlib import AbstractContextManager
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import IO, Self
 
 from convert.errors import InputError
@@ -40,7 +41,7 @@ class LocalFile(Location):
 
     def file_below(self, name: str) -> Self | None:
         # On Windows, merely asking about \\host\share would connect to it and sign in.
-        if "\\" in name or "\0" in name or PureWindowsPath(name).anchor:
+        if re.search(r"[\\\0]|^(?:/|.:)", name):
             return None
         found = type(self)(os.path.normpath(os.path.join(self.text, name)))
         is_inside = found.is_file() and found.key().startswith(os.path.join(self.key(), ""))

@@ -1,0 +1,69 @@
+"""Which URLs a robots.txt blocks."""
+
+import re
+from collections.abc import Iterator
+
+from convert import limits
+from convert.errors import InputError, Problem
+from convert.formats import catalogue
+from convert.formats.detection import open_document
+from convert.model.entry import Entry
+from convert.options import Input
+from convert.reading.arguments import Sources, is_url
+from convert.reading.settings import ReadSettings
+from convert.stages.context import Context
+from convert.values import urls
+
+_LINE = r"(?i)\s*(user[- ]?agent|(?:dis)?allow)\s*[:\s]\s*([^#]*)"
+
+
+class Robots:
+    """`address` is where it was fetched from. Without one, it speaks for each page's own host."""
+
+    def __init__(self, text: str, address: str | None, crawler: str) -> None:
+        from protego import Protego
+
+        self._rules = Protego.parse("\n".join(_as_google_groups(text)))
+        self._site = address and _site(address)
+        self._crawler = crawler
+
+    def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        for entry in entries:
+            media = ((v.thumbnail_loc, v.content_loc, v.player_loc) for v in entry.videos)
+            for url in (entry.loc, *(url for each in media for url in each if url)):
+                is_ours = urls.is_web(url) and _site(url) == (self._site or _site(entry.loc))
+                if is_ours and not self._rules.can_fetch(url, self._crawler):
+                    yield entry, entry.problem("blocked-by-robots", f"robots.txt blocks {url}")
+
+
+def named_robots(given: Input, reading: ReadSettings, crawler: str, context: Context) -> Robots:
+    """From --robots. A bare site address stands for its robots.txt."""
+    if is_url(given) and not re.search(r"://[^/]+/.", str(given)):
+        given = str(given).rstrip("/") + "/robots.txt"
+    with (
+        Sources([given], reading.network, context) as sources,
+        sources.open(sources.input(given)) as content,
+    ):
+        _, document = open_document(content, named=catalogue.TEXT)
+        if document.head.content and document.head.content[0].startswith("<"):
+            raise InputError("this is markup, not a robots.txt", code="unrecognised")
+        text = document.text.take(limits.ROBOTS_SIZE)[: limits.ROBOTS_SIZE]
+    # The user means these rules for these pages, as when trying a live site's on a staging one.
+    return Robots(text, None, crawler)
+
+
+def _as_google_groups(text: str) -> Iterator[str]:
+    """Unlike protego, Google ends a group only at a rule, and takes Googlebot/2.1 for Googlebot."""
+    for line in re.split(r"[\r\n]+", text):
+        if not (found := re.match(_LINE, line)):
+            continue
+        key, value = found[1].lower(), found[2].strip()
+        if key.startswith("user"):
+            token = re.match(r"\*(?!\S)|[a-zA-Z_-]+", value)
+            yield f"user-agent: {token[0] if token else '-'}"
+        else:
+            yield f"{key}: {value}"
+
+
+def _site(url: str) -> str:
+    return urls.host(url).removeprefix("www.")

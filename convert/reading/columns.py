@@ -1,0 +1,29 @@
+"""--column must mean something to at least one of the inputs."""
+
+from convert.errors import UsageError, quoted
+from convert.reading.events import Visit
+
+
+class ChosenColumns:
+    def __init__(self, chosen: dict[str, str]) -> None:
+        self._unfound = dict(chosen)
+        self._has_entries = False
+
+    def opened(self, visit: Visit) -> None:
+        """Fail before the first entry, where it is clear by then."""
+        is_final = visit.route.is_last and not (visit.route.parent or visit.is_followed)
+        if self._unfound and is_final and not visit.format.takes_columns:
+            raise self._refusal(f"; {visit.format.name} has no columns to choose from")
+
+    def seen(self, visit: Visit) -> None:
+        self._has_entries |= bool(visit.summary.entries and not visit.is_followed)
+        for field in visit.document.found_columns:
+            self._unfound.pop(field, None)
+
+    def finish(self) -> None:
+        if self._unfound and self._has_entries:
+            raise self._refusal("")
+
+    def _refusal(self, why: str) -> UsageError:
+        name = next(iter(self._unfound.values()))
+        return UsageError(f"--column names {quoted(name)}, which no input has{why}")

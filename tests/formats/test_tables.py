@@ -313,7 +313,7 @@ def test_what_a_database_client_prints(data, name):
     ("line", "expected"),
     [
         (f"{A} # moved", {"loc": A}),
-        (f"{A}#top\t#old", {"loc": f"{A}#top"}),
+        (f"{A}#top  #old", {"loc": f"{A}#top"}),
         (f"{A} 2024-01-02", {"loc": A, "lastmod": "2024-01-02"}),
         (f"{A}  2024-01-02 10:20:30+01:00 daily 0.5", {"loc": A, "lastmod": "2024-01-02T10:20:30+01:00", "changefreq": "daily", "priority": 0.5}),
         (f"{A} report 2024", {"loc": f"{A} report 2024"}),

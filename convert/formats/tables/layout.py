@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from convert.formats.tables.sample import Row, commonest_url_place, usual_width
+from convert.model import names
 from convert.values.text import trim
 
 
@@ -26,8 +27,10 @@ class Layout(NamedTuple):
 
     @property
     def url_place(self) -> int:
-        """The column with the most URLs."""
-        return commonest_url_place(self.rows) or 0
+        """The column with the most URLs. A stray quote may have swallowed them all."""
+        if (place := commonest_url_place(self.rows)) is not None or not self.header:
+            return place or 0
+        return next(map(self.header.cells.index, names.url_names(self.header.cells)), 0)
 
     def column(self, at: int) -> list[str]:
         """Its cells that are not empty."""

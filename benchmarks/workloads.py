@@ -1,62 +1,242 @@
-"""Seeded inputs."""
+"""Seeded inputs that vary as generators' do: optional and repeated elements, orders, spellings."""
 
-import random
-from collections.abc import Iterator
+import csv
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from pathlib import Path
+from random import Random
 
 SITE = "https://www.example.com"
 _WORDS = "amber basket copper dune ember fern granite harbour indigo juniper kettle linen".split()
-_HEADER = (
-    '<?xml version="1.0" encoding="UTF-8"?>\n'
+_ODD_WORDS = ("café", "tea &amp; cake", "it&#8217;s", "&quot;new&quot;")
+_GOOGLE = "http://www.google.com/schemas/sitemap"
+_URLSET = (
     '<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"'
-    ' xmlns:xhtml="http://www.w3.org/1999/xhtml"'
-    ' xmlns:image="http://www.google.com/schemas/sitemap-image/1.1">\n'
+    f' xmlns:xhtml="http://www.w3.org/1999/xhtml" xmlns:image="{_GOOGLE}-image/1.1"'
+    f' xmlns:video="{_GOOGLE}-video/1.1" xmlns:news="{_GOOGLE}-news/0.9"'
+    ' xmlns:mobile="http://www.baidu.com/schemas/sitemap-mobile/1/">\n',
+    "</urlset>\n",
 )
+_FRAMES = {
+    "atom": ('<feed xmlns="http://www.w3.org/2005/Atom">\n<title>Notes</title>\n', "</feed>\n"),
+    "blog": (
+        '<rss version="2.0" xmlns:dc="http://purl.org/dc/elements/1.1/">\n'
+        "<channel>\n<title>Notes</title>\n",
+        "</channel>\n</rss>\n",
+    ),
+}
 
 
-def _path(number: int) -> str:
-    # Scattered, so that the input is in no order that helps a sort.
-    mixed = number * 2654435761 % 2**32
-    first, second, third = (_WORDS[mixed // 12**n % 12] for n in range(3))
-    return f"/catalog/{first}/{second}-{third}-{mixed}"
+class _Page:
+    """The values of one entry."""
+
+    def __init__(self, number: int, chance: Random) -> None:
+        # Scattered, so that the input is in no order that helps a sort.
+        mixed = number * 2654435761 % 2**32
+        self.section, second, third = (_WORDS[mixed // 12**n % 12] for n in range(3))
+        self.number = number
+        self.path = f"/catalog/{self.section}/{second}-{third}-{mixed}"
+        self.url = SITE + self.path
+        self.pick = chance.randrange
+        self.one_of = chance.choice
+        self.moment = datetime(2020, 1, 1, tzinfo=UTC) + timedelta(seconds=self.pick(190_000_000))
+        self.changefreq = self.one_of(("daily", "weekly", "monthly"))
+        self.priority = f"0.{1 + self.pick(9)}"
+
+    def date(self) -> str:
+        iso = self.moment.isoformat()
+        return self.one_of((iso, iso, iso[:10], iso[:19] + "Z", iso[:19] + ".250+02:00"))
+
+    def words(self, count: int, *, is_escaped: bool = True) -> str:
+        words = [self.one_of(_WORDS) for _ in range(count)]
+        if not self.pick(4):
+            words[self.pick(count)] = self.one_of(_ODD_WORDS if is_escaped else _ODD_WORDS[:1])
+        return " ".join(words).capitalize()
+
+    def sometimes(self, text: str, one_in: int = 2) -> str:
+        return "" if self.pick(one_in) else text
 
 
-def _records(kind: str, count: int) -> Iterator[str]:
-    """`kind` is plain, rich, duplicates (a fifth of them) or moved (a tenth are other pages)."""
-    chance = random.Random(1)
+def _element(tag: str, text: object, attributes: str = "") -> str:
+    return f"    <{tag}{attributes}>{text}</{tag}>\n"
+
+
+def _parent(tag: str, *children: str) -> str:
+    return f"  <{tag}>\n{''.join(children)}  </{tag}>\n"
+
+
+def _plain(page: _Page, *more: str) -> str:
+    return _parent(
+        "url",
+        _element("loc", page.url),
+        _element("lastmod", page.moment.isoformat()),
+        _element("changefreq", page.changefreq),
+        _element("priority", page.priority),
+        *more,
+    )
+
+
+def _varied(page: _Page, *more: str) -> str:
+    hints = [
+        page.sometimes(_element("changefreq", page.changefreq)),
+        page.sometimes(_element("priority", page.priority)),
+    ]
+    return _parent(
+        "url",
+        _element("loc", page.url + page.sometimes("?size=m&amp;page=2", 10)),
+        _element("lastmod", page.date()),
+        *hints[:: page.one_of((1, 1, -1))],
+        *more,
+    )
+
+
+def _image(page: _Page, number: int, *more: str) -> str:
+    return _parent(
+        "image:image", _element("image:loc", f"{SITE}/img{page.path}-{number}.jpg"), *more
+    )
+
+
+def _rich(page: _Page) -> str:
+    links = (
+        f'    <xhtml:link rel="alternate" hreflang="{code}" href="{SITE}/{code}{page.path}"/>\n'
+        for code in ("en", "de", "fr")
+    )
+    images = (
+        _image(page, n, _element("image:title", f"View {n} of the {page.section} range"))
+        for n in (1, 2)
+    )
+    return _plain(page, *links, *images)
+
+
+def _gallery(page: _Page) -> str:
+    def captions() -> Iterator[str]:
+        for tag in ("image:title", "image:caption"):
+            yield page.sometimes(_element(tag, f"<![CDATA[{page.words(4, is_escaped=False)}]]>"))
+
+    return _varied(page, *(_image(page, n, *captions()) for n in range(page.pick(13))))
+
+
+def _news(page: _Page) -> str:
+    news = _parent(
+        "news:news",
+        _parent(
+            "news:publication",
+            _element("news:name", "The Example Times"),
+            _element("news:language", page.one_of(("en", "de"))),
+        ),
+        _element("news:publication_date", page.date()),
+        _element("news:title", page.words(7)),
+        page.sometimes(_element("news:keywords", page.words(3).replace(" ", ", ")), 3),
+    )
+    return _parent("url", _element("loc", page.url), news, page.sometimes(_image(page, 1), 3))
+
+
+def _baidu(page: _Page) -> str:
+    kind = page.one_of(("", ' type="mobile"', ' type="pc,mobile"', ' type="htmladapt"'))
+    return _varied(page, f"    <mobile:mobile{kind}/>\n")
+
+
+def _video(page: _Page) -> str:
+    embed = f' allow_embed="{page.one_of(("yes", "no"))}"' + page.sometimes(' autoplay="ap=1"')
+    video = _parent(
+        "video:video",
+        _element("video:thumbnail_loc", f"{SITE}/thumbs/{page.number}.jpg"),
+        _element("video:title", page.words(5)),
+        _element("video:description", page.words(18)),
+        page.sometimes(_element("video:content_loc", f"{SITE}/media/{page.number}.mp4")),
+        _element("video:player_loc", f"{SITE}/player?id={page.number}&amp;hd=1", embed),
+        _element("video:duration", 1 + page.pick(3600)),
+        page.sometimes(_element("video:rating", page.pick(51) / 10), 4),
+        _element("video:publication_date", page.date()),
+        *(_element("video:tag", page.one_of(_WORDS)) for _ in range(page.pick(5))),
+        _element("video:uploader", page.words(2), f' info="{SITE}/users/{page.pick(500)}"'),
+    )
+    return _parent("url", _element("loc", page.url), video)
+
+
+def _repairs(page: _Page) -> str:
+    return _parent(
+        "url",
+        _element("loc", page.url),
+        _element("lastmod", f"{page.moment:%Y-%m-%d %H:%M:%S}"),
+        _element("changefreq", page.changefreq.title()),
+        _element("priority", page.priority),
+    )
+
+
+def _atom(page: _Page) -> str:
+    mail = page.sometimes(_element("email", "desk@example.com"), 3)
+    html = _element("summary", f"&lt;p&gt;{page.words(20)}&lt;/p&gt;", ' type="html"')
+    return _parent(
+        "entry",
+        _element("title", page.words(6)),
+        f'    <link rel="alternate" type="text/html" href="{page.url}"/>\n',
+        _element("id", f"tag:example.com,2020:{page.number}"),
+        page.sometimes(_element("published", page.moment.isoformat())),
+        _element("updated", page.moment.isoformat()),
+        _parent("author", _element("name", page.words(2)), mail),
+        page.sometimes(html, 4) or _element("summary", page.words(20)),
+    )
+
+
+def _blog(page: _Page) -> str:
+    def verbatim(tag: str, count: int, frame: str = "{}") -> str:
+        return _element(tag, f"<![CDATA[{frame.format(page.words(count, is_escaped=False))}]]>")
+
+    return _parent(
+        "item",
+        _element("title", page.words(6)),
+        _element("link", page.url),
+        page.sometimes(_element("comments", f"{page.url}#respond")),
+        verbatim("dc:creator", 2),
+        _element("pubDate", format_datetime(page.moment)),
+        *(verbatim("category", 1) for _ in range(1 + page.pick(4))),
+        _element("guid", f"{SITE}/?p={page.number}", ' isPermaLink="false"'),
+        verbatim("description", 30, page.one_of(("<p>{}</p>", "{} [&#8230;]"))),
+    )
+
+
+_RECORDS: dict[str, Callable[[_Page], str]] = {
+    "plain": _plain,
+    "duplicates": _plain,  # A fifth of them.
+    "moved": _plain,  # A tenth are other pages.
+    "varied": _varied,
+    "rich": _rich,
+    "gallery": _gallery,
+    "news": _news,
+    "baidu": _baidu,
+    "video": _video,
+    "repairs": _repairs,
+    "atom": _atom,
+    "blog": _blog,
+}
+
+
+def _pages(kind: str, count: int) -> Iterator[_Page]:
+    chance = Random(1)
     for number in range(count):
         if kind == "duplicates" and number % 5 == 4:
             number = chance.randrange(number // 5 + 1) * 5
         if kind == "moved" and number % 10 == 0:
             number += count
-        path, pick = _path(number), chance.randrange
-        lastmod = (
-            f"{2020 + pick(6)}-{1 + pick(12):02}-{1 + pick(28):02}"
-            f"T{pick(24):02}:{pick(60):02}:{pick(60):02}+00:00"
-        )
-        more = _extensions(path) if kind == "rich" else ""
-        yield (
-            f"  <url>\n    <loc>{SITE}{path}</loc>\n    <lastmod>{lastmod}</lastmod>\n"
-            f"    <changefreq>{('daily', 'weekly', 'monthly')[pick(3)]}</changefreq>\n"
-            f"    <priority>0.{1 + pick(9)}</priority>\n{more}  </url>\n"
-        )
-
-
-def _extensions(path: str) -> str:
-    links = "".join(
-        f'    <xhtml:link rel="alternate" hreflang="{language}" href="{SITE}/{language}{path}"/>\n'
-        for language in ("en", "de", "fr")
-    )
-    return links + "".join(
-        f"    <image:image>\n      <image:loc>{SITE}/img{path}-{n}.jpg</image:loc>\n"
-        f"      <image:title>View {n} of the {path.split('/')[2]} range</image:title>\n"
-        "    </image:image>\n"
-        for n in (1, 2)
-    )
+        yield _Page(number, chance)
 
 
 def write_xml(path: Path, kind: str, count: int) -> None:
+    header, footer = _FRAMES.get(kind, _URLSET)
     with path.open("w", encoding="utf-8") as file:
-        file.write(_HEADER)
-        file.writelines(_records(kind, count))
-        file.write("</urlset>\n")
+        file.write('<?xml version="1.0" encoding="UTF-8"?>\n' + header)
+        file.writelines(map(_RECORDS[kind], _pages(kind, count)))
+        file.write(footer)
+
+
+def write_crawl(path: Path, count: int) -> None:
+    """A crawler's export: a title, a date, and columns of its own."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["Address", "Status Code", "Title 1", "Last Modified", "Depth", "Owner"])
+        for page in _pages("crawl", count):
+            title = page.words(5, is_escaped=False) + page.sometimes(", and more", 5)
+            owner = page.sometimes(page.one_of(_WORDS))
+            table.writerow([page.url, 200, title, page.date(), page.pick(6), owner])

@@ -65,6 +65,10 @@ class Quibble(Problem, frozen=True, gc=False):
     """A problem that a schema minds, and no search engine."""
 
 
+class Once(Problem, frozen=True, gc=False):
+    """A problem that is told for the first record of an input that has it, and for no other."""
+
+
 class Unlisted(Problem, frozen=True, gc=False):
     """A record was read, and gave no entry. Unless it is `LeftOut`, it was never meant to."""
 

@@ -1,6 +1,6 @@
 """What a reader is given."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import IO, Any, TypeAlias
@@ -14,6 +14,7 @@ from convert.formats.head import Head, split_lines
 from convert.model.batch import Columns
 from convert.model.building import EntryBuilder
 from convert.model.entry import Entry
+from convert.model.lot import Lot
 from convert.model.settings import ValueSettings
 from convert.storage.chunks import Chunks
 from convert.storage.content import Content
@@ -106,13 +107,13 @@ class Document(EntryBuilder):
             address = urls.join(base, address)
         self.next_page = address, line
 
-    def entry(
-        self, record: Mapping[str, Any], line: int | None, base: str | None = None
-    ) -> Entry | None:
-        entry = super().entry(record, line, base)
-        if entry and self.doubts:
-            for code, message in self.doubts.in_entry(entry):
-                self.problem(code, message, line)
+    def entries_of(self, lot: Lot) -> Iterable[Entry]:
+        entries = super().entries_of(lot)
+        return map(self._doubted, entries) if self.doubts else entries
+
+    def _doubted(self, entry: Entry) -> Entry:
+        for code, message in self.doubts.in_entry(entry):
+            self.problem(code, message, entry.line)
         return entry
 
     def finish(self) -> None:

@@ -10,6 +10,7 @@ from convert.formats.format import Format
 from convert.formats.head import Head, is_comment
 from convert.formats.writer import Writer
 from convert.model.entry import Entry
+from convert.model.lot import Lot, Record
 from convert.values import numbers, urls
 from convert.values.text import trim
 
@@ -40,20 +41,23 @@ def _read(document: Document) -> Iterator[Iterable[Entry]]:
             message = f"read each line as one URL; if {mark} parts columns, pass -f csv"
             document.problem("guessed-layout", message, 1)
     for first, lines in document.lines():
-        yield _entries(document, first, lines)
+        texts = list(map(str.strip, lines))
+        if texts and urls.all_plain(texts):
+            yield document.entries_of(Lot({"loc": texts}, range(first, first + len(texts))))
+        else:
+            yield document.entries(_records(document, first, texts))
 
 
-def _entries(document: Document, first: int, lines: list[str]) -> Iterator[Entry]:
-    for number, line in enumerate(lines, first):
-        text = line.strip()
-        if urls.is_plain(text):
-            yield Entry(text, source=document.source, line=number)
-        elif not is_comment(text := trim(text)):
-            yield from filter(None, [document.entry(_record(document, text, number), number)])
+def _records(document: Document, first: int, texts: list[str]) -> Iterator[Record]:
+    for number, text in enumerate(map(trim, texts), first):
+        if not is_comment(text):
+            yield _record(document, text, number), number, None
 
 
 def _record(document: Document, text: str, line: int) -> dict[str, str]:
     """A URL may have spaces in it, but what follows a space may be a comment or its values."""
+    if len(text.split(maxsplit=1)) == 1:
+        return {"loc": text}
     if comment := re.search(r"\s#", text):
         document.problem(
             "skipped-text", f"{quoted(text[comment.start() + 1 :], 40)} is a comment", line

@@ -5,8 +5,9 @@ a backlog until the entries before them are through, and no result depends on th
 """
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
-from convert.errors import Problem, Unlisted
+from convert.errors import Once, Problem, Unlisted
 from convert.model.batch import Batch, Batches, Facts
 from convert.model.entry import Entry
 from convert.report import Reporter
@@ -19,10 +20,15 @@ class Backlog:
     """What a reader has found in the present piece."""
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[Any] = []  # Or the records for them.
         self.problems: Placed = []
+        self._told_once: set[str] = set()
 
     def add(self, problem: Problem) -> None:
+        if type(problem) is Once:
+            if problem.message in self._told_once:
+                return
+            self._told_once.add(problem.message)
         self.problems.append((len(self.entries), problem))
 
     def take(self) -> tuple[list[Entry], Placed]:

@@ -181,15 +181,6 @@ SUMMARY_TYPE = "summary_type"
 _MOST_NAMES = 10_000
 
 
-def core_entries(source: str | None, lines: Iterable[int], *columns: Iterable[Any]) -> list[Entry]:
-    """Entries from one column for each of the core fields. Keyword arguments would be slower."""
-    entries = list(map(Entry, *columns))
-    for entry, line in zip(entries, lines, strict=False):
-        entry.source = source
-        entry.line = line
-    return entries
-
-
 def beyond_core(entries: Iterable[Entry]) -> list[Entry]:
     """The entries that have more than the core fields. Most have not, and can be spared work."""
     return [

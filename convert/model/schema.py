@@ -1,4 +1,4 @@
-"""The image, video, news and hreflang vocabularies, as one table.
+"""An entry's fields and the image, video, news and hreflang vocabularies, as one table.
 
 Reading, writing, rewriting and checking all walk it. Fields stand in the schemas' order.
 """
@@ -6,6 +6,8 @@ Reading, writing, rewriting and checking all walk it. Fields stand in the schema
 import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from functools import cache
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -32,6 +34,11 @@ class Kind(Enum):
     DATE = auto()
     WHOLE = auto()
     DECIMAL = auto()
+    PAGE = auto()  # An entry's own URL.
+    CHANGEFREQ = auto()
+    PRIORITY = auto()
+    ELEMENTS = auto()
+    EXTRA = auto()
 
 
 class Rule(Struct, frozen=True):
@@ -65,6 +72,7 @@ class Shape:
         self.fields = fields
         self.aliases = aliases
         self.by_key = {field.key: field for field in fields}
+        self.keys = frozenset(part.__struct_fields__)
         self.by_place = {(field.element, field.attribute): field for field in fields}
         self.elements = {field.element: field for field in fields if not field.attribute}
         self.attributes = {
@@ -267,6 +275,26 @@ PARTS = (
     Field("videos", "video", shape=VIDEO, most=_MANY),
     Field("news", "news", shape=NEWS),
 )
+# Entries and parts alike have these.
+COMMON_FIELDS = (Field("extensions", "", Kind.ELEMENTS), Field("extra", "", Kind.EXTRA))
+LOC = _element("loc", Kind.PAGE)
+# An entry's other fields.
+ENTRY_FIELDS = (
+    _element("lastmod", Kind.DATE),
+    _element("changefreq", Kind.CHANGEFREQ),
+    _element("priority", Kind.PRIORITY),
+    Field("title", ""),
+    Field("summary", ""),
+    *PARTS,
+    *COMMON_FIELDS,
+)
+
+
+@cache
+def leading_keys(owner: type[Struct]) -> tuple[str, ...]:
+    """Those before the first that holds a list."""
+    blank = owner(None)
+    return tuple(takewhile(lambda key: getattr(blank, key) is None, owner.__struct_fields__))
 
 
 def values_of(owner: Content | Part, field: Field) -> list[Any]:

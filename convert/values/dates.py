@@ -2,20 +2,23 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from itertools import filterfalse
 
 from convert.errors import UsageError, quoted
 from convert.values.calendar_words import ENGLISH_MONTHS, ZONE_HOURS, month_named
 
 # A real day, or an instant on one, that every format takes as it is. The 29th of February
 # needs a calendar, so it is not plain.
-PLAIN = (
+_PLAIN = (
     r"(?:1[6-9]|2[0-3])[0-9][0-9]-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
     r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
     r"(?:T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]++|)"
     r"(?:Z|[+-](?:0[0-9]|1[0-3]):[0-5][0-9])|)"
 )
-is_plain = re.compile(PLAIN).fullmatch
+is_plain = re.compile(_PLAIN).fullmatch
 
 ORDERS = ("dmy", "mdy")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
@@ -42,6 +45,10 @@ _DAY_SPELLINGS = (
     rf"{_MONTH_NAME} (?P<year>\d{{4}})",
 )
 _OPEN_ORDER = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d")
+_CLOCK = re.compile(r"(?s)([^:]*[ T])((?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])(.*)")
+_ANY_CLOCK = "13:47:53"  # It has no reading with AM or PM.
+_RFC822 = re.compile(r"(?:\w{3}, )?\d\d? \w{3} \d{2,4} \d\d:\d\d(?::\d\d)? [+-]?\w+")
+_W3C = re.compile(r"(?a)\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?)?)?")
 _BUDDHIST_YEARS = range(2480, 2700)
 _SERIAL_EPOCH = datetime(1899, 12, 30)
 _SERIALS_FROM_2000_TO_2050 = range(36526, 54789)
@@ -62,13 +69,24 @@ def parse(text: str, order: str | None = None) -> str | None:
     try:
         if len(text) > 80:
             raise ValueError
-        return _parse(" ".join(text.lower().split()), order)
+        if (clock := _CLOCK.match(text)) and (frame := _around_clock(clock[1], clock[3], order)):
+            return frame[0] + clock[2] + frame[1]
+        return _parse(text, order)
     except AmbiguousDate:
         raise AmbiguousDate(
             f"{quoted(text)} may have the day or the month first; pass --date-order dmy or mdy"
         ) from None
     except (ValueError, OverflowError):
         raise UnusableDate(f"{quoted(text)} is not a date") from None
+
+
+def all_plain(texts: Sequence[str]) -> bool:
+    """Whether `parse` would leave each as it is, and each is a day or an instant."""
+    text = "\n".join(texts) + "\n"
+    if text.count("\n") == len(texts) and re.fullmatch(rf"(?:{_PLAIN}\n)*+", text):
+        return True
+    rest = filterfalse(is_plain, texts)
+    return all(is_parsed(iso) and for_sitemap(iso) == iso for iso in rest)
 
 
 def has_open_order(text: str) -> re.Match[str] | None:
@@ -85,7 +103,18 @@ def order_shown(text: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=8192)
+def _around_clock(before: str, after: str, order: str | None) -> tuple[str, str] | None:
+    """What stands on either side of the time of day in ISO 8601. Only that differs in many."""
+    try:
+        day, found, zone = (_parse(before + _ANY_CLOCK + after, order) or "").partition(_ANY_CLOCK)
+    except (ValueError, OverflowError):
+        return None
+    return (day, zone) if found else None
+
+
 def _parse(text: str, order: str | None) -> str | None:
+    text = " ".join(text.lower().split())
     if counted := _counted(text):
         return counted
     text = re.sub(r"^(\d{8}t\d\d)(\d\d)(\d\d)", r"\1:\2:\3", text)
@@ -201,13 +230,12 @@ def from_option(value: str | date, option: str, order: str | None = None) -> str
 
 def is_rfc822(text: str) -> bool:
     """Whether `text` is spelled as RSS wants, so that reading it is no repair."""
-    return bool(re.fullmatch(r"(\w{3}, )?\d\d? \w{3} \d{2,4} \d\d:\d\d(:\d\d)? [+-]?\w+", text))
+    return bool(_RFC822.fullmatch(text))
 
 
 def is_w3c(text: str) -> bool:
     """Whether it is spelled as the protocol wants, which is not quite as its schema does."""
-    time = r"T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)"
-    return bool(re.fullmatch(rf"\d{{4}}(-\d\d(-\d\d({time})?)?)?", text, re.ASCII))
+    return bool(_W3C.fullmatch(text))
 
 
 def is_parsed(text: str) -> bool:

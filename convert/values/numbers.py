@@ -2,12 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
+from typing import Any
 
 from convert.errors import UsageError, quoted
 
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
-# Priorities that need no second look.
-PLAIN_PRIORITY = r"0(?:\.[0-9]++)?|1(?:\.0++)?"
 
 is_xml_decimal = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)").fullmatch
 _DECIMAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
@@ -26,6 +26,15 @@ def whole(text: str) -> int | None:
     """The whole number in `text`. Data frames write 90 as 90.0."""
     found = re.fullmatch(r"(\+?\d{1,18})(?:\.0)?", text)
     return int(found[1]) if found else None
+
+
+def all_whole(values: Sequence[Any]) -> Sequence[int] | None:
+    """The numbers, if each is one already or is spelled in digits alone."""
+    if set(map(type, values)) == {int}:
+        return values if min(values) >= 0 and max(values) < 10**18 else None
+    text = "".join(values)
+    are_digits = text.isascii() and text.isdigit() and max(map(len, values)) <= 18
+    return list(map(int, values)) if are_digits else None
 
 
 def priority(text: str) -> float | None:

@@ -1,6 +1,8 @@
 """Plain text values."""
 
 import re
+from collections.abc import Sequence
+from itertools import repeat
 
 # Besides Unicode's spaces, the invisible marks that come along when text is copied from a page.
 SPACES = (
@@ -20,9 +22,20 @@ def trim(text: str) -> str:
     return text.strip(SPACES)
 
 
+def all_trimmed(texts: Sequence[str]) -> list[str]:
+    return list(map(str.strip, texts, repeat(SPACES)))
+
+
+def is_encodable(text: str) -> bool:
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False
+
+
 def without_surrogates(text: str) -> str:
     """Text that UTF-8 can hold. Python strings and file names need not be."""
-    return text if text.isascii() else re.sub(_SURROGATE, REPLACEMENT, text)
+    return text if is_encodable(text) else re.sub(_SURROGATE, REPLACEMENT, text)
 
 
 def printable(text: str) -> str:

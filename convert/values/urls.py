@@ -1,7 +1,7 @@
 """URLs: which are usable, how they resolve, how they are encoded and when two are the same."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin
 
@@ -10,9 +10,10 @@ from convert.errors import UsageError, quoted
 from convert.errors import without_credentials as without_credentials
 from convert.values.text import REPLACEMENT
 
-# The parts of a URL that needs no second look. The fast lane builds its patterns from them.
-PLAIN_ORIGIN = r"https?://[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
-PLAIN_NON_ASCII = r"[^\x00-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff]"
+# The parts of a URL that needs no second look.
+_ORIGIN = r"https?://[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
+_LETTERS = r"[^\x00-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff]++"
+_PLAIN_BYTES = bytes(range(ord("!"), ord("~") + 1)).replace(b"&", b"")
 
 _SAFE = r"a-zA-Z0-9._~!$&'()*+,;=:@/?\-"
 _SAFE_BYTES = "".join(re.findall(f"[{_SAFE}]", bytes(range(128)).decode())).encode()
@@ -20,9 +21,9 @@ _ESCAPED_RUN = rf"[{_SAFE}]*+(?:%[0-9a-fA-F]{{2}}[{_SAFE}]*+){{0,9999}}"
 _NORMAL_SEGMENT = r"[a-zA-Z0-9._~!$&'()*+,;=:@?-]*+"
 
 is_plain = re.compile(
-    rf"{PLAIN_ORIGIN}(?:[/?#][!-%'-~]*+(?:&(?!amp;|#)[!-%'-~]*+){{0,999}}|)"
+    rf"{_ORIGIN}(?:[/?#][!-%'-~]*+(?:(?:&(?!amp;|#)|{_LETTERS})[!-%'-~]*+){{0,999}}|)"
 ).fullmatch
-is_valid = re.compile(rf"{PLAIN_ORIGIN}(?:[/?]{_ESCAPED_RUN}|)(?:#{_ESCAPED_RUN}|)").fullmatch
+is_valid = re.compile(rf"{_ORIGIN}(?:[/?]{_ESCAPED_RUN}|)(?:#{_ESCAPED_RUN}|)").fullmatch
 _is_normal = re.compile(rf"https?://[a-z0-9.-]++(?:/(?!\.){_NORMAL_SEGMENT}){{1,999}}").fullmatch
 is_web = re.compile(r"https?://", re.IGNORECASE | re.ASCII).match
 
@@ -210,19 +211,28 @@ def publishable(url: str) -> str:
     return url
 
 
+def all_plain(urls: Sequence[str]) -> bool:
+    return _all(is_plain, _PLAIN_BYTES, urls)
+
+
 def all_publishable(urls: Sequence[str]) -> bool:
     """A quick yes for URLs that `publishable` would leave as they are. No means: ask it."""
     if not urls or max(map(len, urls)) > limits.URL_LENGTH:
         return False
-    text = "".join(urls)
-    is_tame = _is_all_safe(text) and text.count("://") == len(urls)
-    if is_tame and is_valid(urls[0]) and share_origin(urls, urls[0]):
-        return True
-    return all(map(is_valid, urls))
+    return _all(is_valid, _SAFE_BYTES, urls)
 
 
-def _is_all_safe(text: str) -> bool:
-    return text.isascii() and not text.encode().translate(None, _SAFE_BYTES)
+def _all(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) -> bool:
+    """Where no character can be at fault, one URL stands for all with its origin."""
+    text = "?".join(urls)
+    is_tame = _is_all(allowed, text) and "/http" not in text
+    return bool(is_tame and accepts(urls[0]) and share_origin(urls, urls[0])) or all(
+        map(accepts, urls)
+    )
+
+
+def _is_all(allowed: bytes, text: str) -> bool:
+    return text.isascii() and not text.encode().translate(None, allowed)
 
 
 def share_origin(urls: Sequence[str], example: str) -> bool:
@@ -267,7 +277,7 @@ def normal(url: str) -> str:
 def all_normal(urls: list[str]) -> list[str]:
     """`normal` for each, and quick where they all are already."""
     text = "".join(urls)
-    is_tame = urls and _is_all_safe(text) and "/." not in text
+    is_tame = urls and _is_all(_SAFE_BYTES, text) and "/." not in text
     if is_tame and _is_normal(urls[0]) and share_origin(urls, urls[0]):
         return urls
     return list(map(normal, urls))

@@ -1,12 +1,13 @@
 """Values to cells and back. A spreadsheet must not run a cell as a formula."""
 
 import re
+from collections.abc import Sequence
 
 import msgspec
 
 from convert.model.entry import is_empty
 from convert.values import numbers, urls
-from convert.values.text import trim
+from convert.values.text import all_trimmed
 
 # Every delimiter is quoted, not only ours: a spreadsheet picks its own by the user's region.
 SPECIAL = ',;\t|"\r\n'
@@ -20,9 +21,11 @@ def is_formula(cell: str) -> bool:
     return bool(_is_risky(cell)) and not re.fullmatch(_NUMBER, cell)
 
 
-def value_of(cell: str) -> str:
-    cell = trim(cell)
-    return cell[1:] if cell.startswith("'") and _is_risky(cell) else cell
+def values_of(cells: Sequence[str]) -> list[str]:
+    texts = all_trimmed(cells)
+    if "'" not in "".join(texts):
+        return texts
+    return [text[1:] if text.startswith("'") and _is_risky(text) else text for text in texts]
 
 
 def csv_row(*addresses: str) -> bytes:

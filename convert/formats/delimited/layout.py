@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from convert.formats.delimited.cells import value_of
+from convert.formats.delimited.cells import values_of
 from convert.formats.delimited.rows import NO_DELIMITER, cell_reader
 from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.tables.header import find_header, names_url
@@ -51,7 +51,7 @@ def _sample(lines: list[str], delimiter: str) -> list[Row]:
     reader = cell_reader(lines, delimiter, strict=False)
     start = 1
     for written in reader:
-        if not is_filler(cells := list(map(value_of, written))):
+        if not is_filler(cells := values_of(written)):
             rows.append(Row(start, reader.line_num + 1, cells))
         if len(rows) == SAMPLE_LINES:
             break

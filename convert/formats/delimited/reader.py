@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from convert.formats.delimited.cells import value_of
+from convert.formats.delimited.cells import values_of
 from convert.formats.delimited.layout import find_layout
 from convert.formats.delimited.rows import RowReader
 from convert.formats.document import Document
@@ -18,7 +18,7 @@ def find_table(document: Document) -> Table | None:
         return None
     delimiter, layout = found
     return Table(
-        layout, iter(RowReader(_data_lines(document, layout), delimiter, layout)), value_of
+        layout, iter(RowReader(_data_lines(document, layout), delimiter, layout)), values_of
     )
 
 
@@ -37,5 +37,5 @@ def _is_blank(line: str) -> bool:
     return (
         not line.strip(',;\t|"')
         or line.lower().lstrip('"').startswith("sep=")
-        or is_filler(list(map(value_of, line.split(","))))
+        or is_filler(values_of(line.split(",")))
     )

@@ -2,6 +2,7 @@
 
 import re
 
+from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.values.text import trim
 
@@ -19,13 +20,13 @@ _PRIVATE_PARTS = ("comment", "postmeta")
 def why_not_public(children: list[Node]) -> str | None:
     values = {(child.space, child.name): trim(child.text) for child in children}
     if kind := values.get(("wp", "post_type")):
-        if _INTERNAL_TYPES.fullmatch(kind):
+        if traced(_INTERNAL_TYPES.fullmatch)(kind):
             return f"its type is {kind}"
         if (status := values.get(("wp", "status"), "publish")) != "publish":
             return f"its status is {status}"
         if values.get(("wp", "post_password")):
             return "it has a password"
-        if _NO_ADDRESS.search(values.get(("", "link"), "")):
+        if traced(_NO_ADDRESS.search)(values.get(("", "link"), "")):
             return f"its type is {kind}"
     terms = (child.attribute("term") for child in children if child.name == "category")
     kinds = [term.removeprefix(_BLOGGER_KIND) for term in terms if term.startswith(_BLOGGER_KIND)]

@@ -1,10 +1,10 @@
 """Turns a feed's item into a record. What has no field of its own goes to `extra`."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from convert.formats.markup.escaping import escape, text_of_html, unescaped
+from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.model import names
 from convert.values import dates, urls
@@ -63,9 +63,7 @@ class Item:
         written = trim(node.inner())
         if not self.is_html(node):
             return written, False
-        text = unescaped(written)
-        is_text = "<" not in written and written in (text, escape(text).replace("&#13;", "\r"))
-        return (text, False) if is_text else (written, True)
+        return (traced(unescaped)(written), False) if _spells_text(written) else (written, True)
 
     def extra(self, loc: str) -> dict[str, Any]:
         found: dict[str, list[Any]] = {}
@@ -91,7 +89,7 @@ class RssItem(Item):
         return node.name == "description" and node.space != "dc"
 
     def title(self, node: Node) -> str:
-        return unescaped(node.inner())  # Blogs write it as they would for a web page.
+        return traced(unescaped)(node.inner())  # Blogs write it as they would for a web page.
 
 
 class AtomEntry(Item):
@@ -103,14 +101,14 @@ class AtomEntry(Item):
             self.take("link", usable=_is_page_link)
             or self.take("link", usable=_is_alternate)
             or self.take("blogger:filename")
-            or self.take("id", usable=lambda node: urls.is_web(trim(url_text(node))))
+            or self.take("id", usable=lambda node: traced(urls.is_web)(trim(url_text(node))))
         )
 
     def is_html(self, node: Node) -> bool:
         return "html" in node.attribute("type")
 
     def title(self, node: Node) -> str:
-        return text_of_html(node.inner()) if self.is_html(node) else node.inner()
+        return traced(text_of_html)(node.inner()) if self.is_html(node) else node.inner()
 
 
 def url_text(node: Node) -> str:
@@ -119,12 +117,23 @@ def url_text(node: Node) -> str:
 
 
 def date_of(node: Node) -> str:
+    return _from_rfc822(trim(node.inner()))
+
+
+@traced
+def _from_rfc822(text: str) -> str:
     """RSS spells dates its own way, so reading that is no repair."""
-    text = trim(node.inner())
-    with suppress(dates.UnusableDate):
-        if dates.is_rfc822(text):
-            return dates.parse(text) or text
-    return text
+    try:
+        return (dates.is_rfc822(text) and dates.parse(text)) or text
+    except dates.UnusableDate:
+        return text
+
+
+@traced
+def _spells_text(html: str) -> bool:
+    if "<" in html:
+        return False
+    return (text := unescaped(html)) == html or escape(text).replace("&#13;", "\r") == html
 
 
 def _is_usable(value: object) -> bool:
@@ -133,7 +142,7 @@ def _is_usable(value: object) -> bool:
 
 def _is_permalink(guid: Node) -> bool:
     is_meant = guid.attribute("ispermalink").lower() != "false"
-    return is_meant and urls.looks_like_url(trim(url_text(guid)))
+    return is_meant and traced(urls.looks_like_url)(trim(url_text(guid)))
 
 
 def _is_alternate(link: Node) -> bool:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from convert.formats.markup.escaping import text_of_html
+from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.values.text import trim
 
@@ -40,7 +41,7 @@ class _Taking:
             return ""
         self._taken += (node, ""), (node, "type")
         text = trim(node.inner())
-        return text_of_html(text) if node.attribute("type") == "html" else text
+        return traced(text_of_html)(text) if node.attribute("type") == "html" else text
 
     def attribute(self, node: Node | None, name: str) -> str:
         if node is None:
@@ -85,7 +86,7 @@ def _video(content: Node, outer: list[Node], take: _Taking) -> dict[str, Any]:
     player = take.attribute(innermost("player"), "url")
     is_player = content.attribute("type").lower() == _PLAYER_TYPE
     url = "" if is_player and player else take.attribute(content, "url")
-    valid = dict(re.findall(r"(start|end)\s*=\s*([^;\s]+)", take.text(innermost("valid"))))
+    valid = take.text(innermost("valid"))
     prices = [
         {key: take.attribute(node, name) for key, name in _PRICE.items()}
         for node in details
@@ -100,8 +101,8 @@ def _video(content: Node, outer: list[Node], take: _Taking) -> dict[str, Any]:
         "content_loc": "" if is_player else url,
         "player_loc": player or (url if is_player else ""),
         "duration": take.attribute(content, "duration"),
-        "publication_date": valid.get("start"),
-        "expiration_date": valid.get("end"),
+        "publication_date": _term(valid, "start"),
+        "expiration_date": _term(valid, "end"),
         "tags": take.text(innermost("keywords")).split(","),
         "restriction": take.text(innermost("restriction")).upper(),
         "restriction_relationship": take.attribute(innermost("restriction"), "relationship"),
@@ -109,6 +110,11 @@ def _video(content: Node, outer: list[Node], take: _Taking) -> dict[str, Any]:
         "requires_subscription": "yes" if "subscription" in kinds else None,
         "live": "yes" if is_live else None,
     }
+
+
+@traced
+def _term(period: str, name: str) -> str:
+    return str(dict(re.findall(r"(start|end)\s*=\s*([^;\s]+)", period)).get(name, ""))
 
 
 _PRICE = {"value": "price", "currency": "currency", "type": "type"}

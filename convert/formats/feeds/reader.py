@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from convert import limits
+from convert.errors import Once
 from convert.formats.document import Document
 from convert.formats.feeds import exports, media
 from convert.formats.feeds.items import AtomEntry, Item, RssItem, date_of, url_text
@@ -13,8 +14,10 @@ from convert.formats.markup import scanner
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.escaping import text_of_html
 from convert.formats.markup.sniffing import CONTAINERS
+from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.model.entry import SUMMARY_TYPE, Entry
+from convert.model.lot import Record
 from convert.values import urls
 from convert.values.text import trim
 
@@ -39,7 +42,6 @@ class _Feed(Dialect):
     ) -> None:
         super().__init__(document)
         self.roots, self.records = roots, records
-        self._has_private_parts = False
 
     def opened(self, node: Node, around: list[Node], line: int) -> None:
         if node.name in CONTAINERS:
@@ -63,13 +65,13 @@ class _Feed(Dialect):
     def rescue(self, text: str, parent: Node) -> Node | None:
         return rescue(text, parent.scope)
 
-    def entries(self, node: Node, line: int) -> Iterator[Entry]:
+    def records_of(self, node: Node, line: int) -> Iterator[Record]:
         document = self.document
         if node.name != self.records[0]:
             document.problem("structure", f"read an <{node.tag}> in another kind of feed", line)
         for child in filter(self._is_item, node.children):
             document.problem("structure", f"this <{node.tag}> holds another", line)
-            yield from self.entries(child, line)
+            yield from self.records_of(child, line)
         children = [child for child in node.children if not self._is_item(child)]
         if why := exports.why_not_public(children):
             document.filter_out("not-public", f"passed over an item, since {why}", line)
@@ -77,8 +79,7 @@ class _Feed(Dialect):
             return
         item = _ITEMS[node.name](node, self._public(children, line))
         record, base = self._record(item, line)
-        if entry := document.entry(record, line, base):
-            yield entry
+        yield record, line, base
 
     def _record(self, item: Item, line: int) -> tuple[dict[str, Any], str | None]:
         """With the base of its URLs."""
@@ -97,7 +98,7 @@ class _Feed(Dialect):
         record["summary"], is_html = item.summary(summary) if summary else ("", False)
         record["videos"] = media.videos(item.rest)
         for video in record["videos"]:
-            text = text_of_html(record["summary"]) if is_html else record["summary"]
+            text = traced(text_of_html)(record["summary"]) if is_html else record["summary"]
             video["title"] = video["title"] or record["title"]
             video["description"] = video["description"] or text
         record |= {field: url_text(node) or node.inner() for field, node in chosen.items()}
@@ -111,18 +112,17 @@ class _Feed(Dialect):
                 self.document.problem("derived-value", "it has no link, so its id is its URL", line)
         loc = trim(url_text(link)) if link else item.node.attribute("about")
         base = self.base(link or item.node)
-        if base and loc and (link or item.node).scope.base and not urls.has_scheme(loc):
+        if base and loc and (link or item.node).scope.base and not traced(urls.has_scheme)(loc):
             with suppress(urls.UnusableUrl):  # Feeds may be relative to xml:base: no repair.
-                loc = urls.resolve(loc, base)
+                loc = traced(urls.resolve)(loc, base)
         return loc, base
 
     def _public(self, children: list[Node], line: int) -> list[Node]:
         public = [child for child in children if not exports.is_private_part(child)]
-        if len(public) < len(children) and not self._has_private_parts:
-            self._has_private_parts = True
+        if len(public) < len(children):
             self.document.set_aside("comments")
             message = "the export's comments and post metadata are not public, and are passed over"
-            self.document.problem("skipped-text", message, line)
+            self.document.problem("skipped-text", message, line, Once)
         return public
 
     def _is_item(self, node: Node) -> bool:

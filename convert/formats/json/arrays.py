@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import chain, starmap
 from typing import Any
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from convert import limits
 from convert.errors import InputError, nested_too_deep, quoted, record_too_large
 from convert.formats.document import Document
 from convert.formats.json.events import Event, events_by_piece
-from convert.formats.json.records import entry_of, holds_entries
+from convert.formats.json.records import entries_of, holds_entries
 from convert.model import names
 from convert.model.entry import Entry
 from convert.values import urls
@@ -30,7 +31,7 @@ class _Open(Struct):
 def read(document: Document) -> Iterator[Iterable[Entry]]:
     assembler = _Assembler(document)
     for lines in events_by_piece(document):
-        yield (entry for line in lines for entry in assembler.take(*line))
+        yield entries_of(document, chain.from_iterable(starmap(assembler.take, lines)))
 
 
 def _refuse_stranger(top: _Open) -> None:
@@ -51,7 +52,7 @@ class _Assembler:
         self._size = 0
         self._has_entries = False
 
-    def take(self, line: int, size: int, events: list[Event]) -> Iterator[Entry]:
+    def take(self, line: int, size: int, events: list[Event]) -> Iterator[tuple[int, object]]:
         self._size += size
         for event, value in events:
             if event == "map_key":
@@ -73,7 +74,7 @@ class _Assembler:
         is_list = parent is None and isinstance(value, list)
         self._open.append(_Open(value, parent.next_key if parent else "", line, is_outer, is_list))
 
-    def _end(self, ended: _Open) -> Iterator[Entry]:
+    def _end(self, ended: _Open) -> Iterator[tuple[int, object]]:
         if ended.value == [] and not ended.is_list:
             self._consider(ended, None, self._open)
         if ended.is_list:
@@ -92,17 +93,13 @@ class _Assembler:
             self._document.set_aside(key)
         self._list_key = None
 
-    def _place(self, value: Any, line: int) -> Iterator[Entry]:
+    def _place(self, value: Any, line: int) -> Iterator[tuple[int, object]]:
         parent = self._open[-1] if self._open else None
         if parent and parent.value == [] and not parent.is_list:
             self._consider(parent, value, self._open[:-1])
         if parent is None or parent.is_list:
             self._size, self._has_entries = 0, True
-            try:
-                yield from filter(None, [entry_of(self._document, value, line)])
-            except InputError as error:
-                error.line = line
-                raise
+            yield line, value
         elif isinstance(parent.value, dict):
             parent.value[parent.next_key] = value
         else:

@@ -4,59 +4,43 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from convert.errors import InputError, nested_too_deep
+from convert.errors import nested_too_deep
 from convert.formats.document import Document
 from convert.formats.head import is_comment
-from convert.formats.json.records import entry_of, without_lone_surrogates
-from convert.model.entry import CORE_FIELDS, Entry
+from convert.formats.json.records import entries_of, without_lone_surrogates
+from convert.model.entry import Entry
+from convert.model.lot import as_lot
 from convert.values import urls
 from convert.values.text import trim
 
-
-class _Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    loc: str
-    lastmod: str | None = None
-    changefreq: str | None = None
-    priority: float | None = None
-
-
-_decode_plain = msgspec.json.Decoder(_Plain).decode
+_decode = msgspec.json.Decoder().decode
 
 
 def read(document: Document) -> Iterator[Iterable[Entry]]:
     for first, lines in document.lines():
-        yield _plain_entries(document, first, lines) or _entries(document, first, lines)
+        try:
+            values = list(map(_decode, lines))
+        except (ValueError, RecursionError):
+            yield entries_of(document, _values(document, first, lines))
+            continue
+        if not document.chosen_columns and (
+            lot := as_lot(values, range(first, first + len(lines)))
+        ):
+            yield document.entries_of(lot)
+        else:
+            yield entries_of(document, enumerate(values, first))
 
 
-def _plain_entries(document: Document, first: int, lines: list[str]) -> list[Entry] | None:
-    if document.chosen_columns:
-        return None
-    try:
-        rows = list(map(msgspec.structs.astuple, map(_decode_plain, lines)))
-    except (ValueError, RecursionError):
-        return None
-    columns = list(zip(*rows, strict=True)) or [()] * len(CORE_FIELDS)
-    return document.plain_entries(range(first, first + len(lines)), *columns)
-
-
-def _entries(document: Document, first: int, lines: list[str]) -> Iterator[Entry]:
+def _values(document: Document, first: int, lines: list[str]) -> Iterator[tuple[int, object]]:
     for number, line in enumerate(lines, first):
-        text = trim(line)
-        if is_comment(text):
+        if is_comment(text := trim(line)):
             continue
         try:
-            value = _value(document, text, number)
+            yield number, _value(document, text, number)
         except RecursionError:
             raise nested_too_deep(number) from None
         except ValueError as error:
             document.leave_out("broken-record", f"this line is not JSON: {error}", number, text)
-            continue
-        try:
-            if entry := entry_of(document, value, number):
-                yield entry
-        except InputError as error:
-            error.line = number
-            raise
 
 
 def _value(document: Document, text: str, line: int) -> object:
@@ -64,7 +48,7 @@ def _value(document: Document, text: str, line: int) -> object:
         return text
     text = without_lone_surrogates(text.removesuffix(","), document)
     try:
-        return msgspec.json.decode(text)
+        return _decode(text)
     except ValueError:
         if "NaN" not in text and "Infinity" not in text:
             raise

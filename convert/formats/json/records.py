@@ -1,6 +1,8 @@
 """Turns JSON values into records: ours, sitemap.js's, JSON Feed's, and bare URL strings."""
 
 import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from convert.errors import quoted
@@ -8,7 +10,8 @@ from convert.formats.document import Document
 from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.namespaces import URIS
 from convert.model import names
-from convert.model.entry import FIELDS, Entry
+from convert.model.entry import Entry
+from convert.model.lot import RECORD_KEYS
 from convert.values import urls
 
 # Keys under which an array is the list of entries, even if it is empty or a URL stands beside it.
@@ -16,7 +19,6 @@ LIST_KEYS = ("items", "urls", "entries", "pages", "urlset")
 
 # The first two branches pass over what is right.
 _LONE_SURROGATE = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
-_OURS = frozenset((*FIELDS, "source"))
 _NOT_LISTS = ("authors", "hubs", "attachments")
 
 
@@ -40,15 +42,24 @@ def without_lone_surrogates(text: str, document: Document) -> str:
     return mended
 
 
-def entry_of(document: Document, value: object, line: int) -> Entry | None:
+def entries_of(document: Document, values: Iterable[tuple[int, object]]) -> Iterator[Entry]:
+    """Each value comes with its line."""
+    return document.entries(
+        (record, line, None)
+        for line, value in values
+        if (record := _record(document, value, line)) is not None
+    )
+
+
+def _record(document: Document, value: object, line: int) -> dict[str, Any] | None:
     if isinstance(value, str):
-        return document.entry({"loc": value}, line)
+        return {"loc": value}
     if not isinstance(value, dict):
         message = f"{quoted(value, 40)} is neither an object nor a URL"
         document.leave_out("broken-record", message, line, value)
         return None
-    if not document.chosen_columns and value.keys() <= _OURS:
-        return document.entry(value, line)
+    if not document.chosen_columns and value.keys() <= RECORD_KEYS:
+        return value
     keys = list(value)
     chosen = {
         field: key
@@ -58,16 +69,14 @@ def entry_of(document: Document, value: object, line: int) -> Entry | None:
     if "loc" in chosen and "loc" not in document.found_columns:
         document.holds_slugs = not urls.is_web(str(value[chosen["loc"]]))
     document.found_columns.update(chosen)
-    if "loc" not in chosen and not names.url_names(keys):
+    fields = _fields(tuple(keys), *chosen.items())
+    if "loc" not in fields.values():
         holding = [] if "loc" in document.chosen_columns else _keys_with_urls(value)
         if len({value[key] for key in holding}) != 1:
             message = f"no one URL among the keys {quoted(', '.join(keys))}; pass --column loc=NAME"
             document.leave_out("missing-url", message, line, value)
             return None
-        chosen["loc"] = holding[0]
-    fields = names.assign(keys, chosen)
-    if "date_published" in value and "lastmod" not in fields.values():  # JSON Feed.
-        fields.setdefault("date_published", "lastmod")
+        fields = _fields(tuple(keys), *chosen.items(), ("loc", holding[0]))
     record = {fields[key]: item for key, item in value.items() if key in fields}
     rest = {key: item for key, item in value.items() if key not in fields}
     if "alternates" not in record:
@@ -82,7 +91,15 @@ def entry_of(document: Document, value: object, line: int) -> Entry | None:
         rest = stored | rest
     elif stored is not None:
         rest["extra"] = stored
-    return document.entry(record | {"extra": rest}, line)
+    return record | {"extra": rest}
+
+
+@lru_cache(maxsize=16)
+def _fields(keys: tuple[str, ...], *chosen: tuple[str, str]) -> dict[str, str]:
+    fields = names.assign(keys, dict(chosen))
+    if "date_published" in keys and "lastmod" not in fields.values():  # JSON Feed.
+        fields.setdefault("date_published", "lastmod")
+    return fields
 
 
 def _keys_with_urls(value: dict[str, Any]) -> list[str]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from convert.formats.document import Document
+from convert.formats.markup.namespaces import Scope
 from convert.formats.markup.tree import Node
-from convert.formats.markup.window import Window
-from convert.model.entry import Entry
+from convert.model.lot import Record
 from convert.values import urls
 
 
@@ -31,16 +31,17 @@ class Dialect:
     def closed_unopened(self, name: str, line: int) -> None:
         """An end tag that closes nothing."""
 
-    def entries(self, node: Node, line: int) -> Iterable[Entry]:
+    def records_of(self, node: Node, line: int) -> Iterable[Record]:
+        """Values may be holes (see `tracing`). It must not depend on earlier calls."""
         raise NotImplementedError
 
     def rescue(self, text: str, parent: Node) -> Node | None:
         """What can be saved of a record whose markup is beyond repair."""
         return None
 
-    def take(self, window: Window, parent: Node) -> list[Entry]:
-        """The fast lane: take the regular records at the window's position, if there are any."""
-        return []
+    def lists(self, scope: Scope) -> dict[str, str]:
+        """The tags of children that each add one item to a list, and the keys of the lists."""
+        return {}
 
     def base(self, node: Node) -> str | None:
         """What a relative URL in `node` resolves against."""

@@ -93,8 +93,8 @@ class Scope:
             return self._uris[prefix]
         return self._parent.declared(prefix) if self._parent else None
 
-    def all_declared(self) -> set[str]:
-        return {*self._uris.values(), *(self._parent.all_declared() if self._parent else ())}
+    def all_declared(self) -> dict[str, str]:
+        return {**(self._parent.all_declared() if self._parent else {}), **self._uris}
 
     def uri(self, prefix: str) -> str:
         """An undeclared prefix stands for its usual namespace, if it has one."""

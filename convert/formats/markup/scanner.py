@@ -10,6 +10,7 @@ from convert.formats.document import STYLESHEET
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.escaping import unescaped
+from convert.formats.markup.layouts import Layouts
 from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.repair import parse_leniently, parse_start_tag, repair
 from convert.formats.markup.sniffing import CONTAINERS, ROOTS, what_else
@@ -48,6 +49,7 @@ class _Scanner:
         self.window = Window(dialect.document.text)
         self._dialect = dialect
         self._document = dialect.document
+        self._layouts = Layouts(dialect)
         self._outside = Node("", "", "", {}, Scope(), [])
         self._open: list[Node] = []
         self._root: Node | None = None
@@ -63,14 +65,9 @@ class _Scanner:
                 self._at_start &= not window.advance(space.end())
             if window.at == len(window.text):
                 return
-            if self._open and (entries := self._dialect.take(window, self._open[-1])):
-                self._whole += len(entries)
-                self._in_junk = False
-                yield entries
-                continue
             line = window.line
             try:
-                found = list(self._token(line))
+                found = self._token(line)
             except NeedMore:
                 return
             except InputError as error:
@@ -240,6 +237,10 @@ class _Scanner:
 
     def _record(self, tag: re.Match[str], line: int) -> Iterable[Entry]:
         window, parent = self.window, self._parent()
+        if self._open and (lot := self._layouts.take(window, tag["name"], parent)):
+            self._whole += 1
+            self._in_junk = False
+            return self._document.entries_of(lot)
         containers = tuple(node.tag for node in self._open if node.name in CONTAINERS)
         extent: Extent | None = Extent(tag.end(), True)
         if not tag[0].endswith("/>"):
@@ -270,7 +271,7 @@ class _Scanner:
             node, repairs = rescued, [("rescued-item", f"saved what was whole of it: {error}")]
         self._whole += 1
         self._report(faults + repairs, line)
-        return self._dialect.entries(node, line)
+        return self._document.entries(self._dialect.records_of(node, line))
 
 
 def _local(tag: str) -> str:

@@ -11,8 +11,10 @@ from convert import limits
 from convert.errors import InputError, nested_too_deep, too_many_elements
 from convert.formats.markup.escaping import escape, escape_attribute
 from convert.formats.markup.namespaces import URIS, Fault, Scope
+from convert.formats.markup.tracing import joined, traced
 
 _GUARDS = DefusedXMLParser()
+_escape, _escape_attribute = traced(escape), traced(escape_attribute)
 
 
 class Node(Struct, gc=False):
@@ -30,7 +32,7 @@ class Node(Struct, gc=False):
     @property
     def text(self) -> str:
         """The element's own text, without its children's."""
-        return "".join([item for item in self.content if isinstance(item, str)])
+        return joined([item for item in self.content if isinstance(item, str)])
 
     def attribute(self, name: str) -> str:
         """By its lower-case name without a prefix; empty if absent."""
@@ -46,7 +48,7 @@ class Node(Struct, gc=False):
 
     def inner(self) -> str:
         """The text; where there are child elements, the markup."""
-        return "".join(map(_markup, self.content)) if self.children else self.text
+        return joined(list(map(_markup, self.content))) if self.children else self.text
 
     def standalone(self, default_uri: str = "") -> str:
         """The element as XML that declares every namespace that it uses."""
@@ -122,15 +124,17 @@ def parse(text: str, scope: Scope) -> tuple[Node, list[Fault]]:
     return top.children[0], list(dict.fromkeys(faults))
 
 
-def _tagged(node: Node, attributes: dict[str, str], inside: str) -> str:
-    listed = "".join(f' {name}="{escape_attribute(value)}"' for name, value in attributes.items())
-    return f"<{node.tag}{listed}>{inside}</{node.tag}>" if inside else f"<{node.tag}{listed}/>"
+def _tagged(node: Node, attributes: dict[str, str], inside: list[str]) -> str:
+    pieces = [f"<{node.tag}"]
+    for name, value in attributes.items():
+        pieces += f' {name}="', _escape_attribute(value), '"'
+    return joined([*pieces, ">", *inside, f"</{node.tag}>"] if any(inside) else [*pieces, "/>"])
 
 
 def _markup(item: Node | str) -> str:
     if isinstance(item, str):
-        return escape(item)
-    return _tagged(item, item.attributes, "".join(map(_markup, item.content)))
+        return _escape(item)
+    return _tagged(item, item.attributes, list(map(_markup, item.content)))
 
 
 def _standalone(node: Node, declared: dict[str, str]) -> str:
@@ -139,9 +143,9 @@ def _standalone(node: Node, declared: dict[str, str]) -> str:
     new = {prefix: node.scope.uri(prefix) for prefix in used}
     new = {prefix: uri for prefix, uri in new.items() if declared.get(prefix) != uri}
     declared = declared | new if new else declared
-    inside = "".join(
-        escape(item) if isinstance(item, str) else _standalone(item, declared)
+    inside = [
+        _escape(item) if isinstance(item, str) else _standalone(item, declared)
         for item in node.content
-    )
+    ]
     declarations = {f"xmlns:{prefix}".rstrip(":"): uri for prefix, uri in new.items()}
     return _tagged(node, declarations | node.attributes, inside)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from convert.errors import quoted
 from convert.formats.markup.namespaces import URIS, Fault
+from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.model import schema
 from convert.model.entry import CORE_FIELDS
@@ -69,7 +70,7 @@ def _pagemap_faults(pagemap: Node) -> Iterator[Fault]:
 
 def is_for_news(root: Node, name: str | None) -> bool:
     """Many generators declare every namespace, whatever they list."""
-    declared = root.scope.all_declared()
+    declared = root.scope.all_declared().values()
     is_named = "news" in (name or "").rpartition("/")[2].lower()
     return URIS["news"] in declared and (is_named or URIS["video"] not in declared)
 
@@ -103,7 +104,7 @@ def _unseen_attributes(node: Node, shape: Shape) -> Iterator[Fault]:
         if (
             node.name in shape.wrappers
             or (is_padded and (node.name, name) not in _FREE_TEXT_ATTRIBUTES)
-            or (is_language and not schema.HREFLANG.accepts(value))
+            or (is_language and not traced(schema.HREFLANG.accepts)(value))
         ):
             yield "schema", f"<{node.tag}> may not have {name}={quoted(value, 40)}"
 
@@ -127,10 +128,10 @@ def _part_faults(node: Node, shape: Shape, wrapper: str = "") -> Iterator[Fault]
             yield from _part_faults(child, field.shape)
         elif field.kind not in (Kind.TEXT, Kind.URL):
             yield from _text_faults(child, is_exact=False)
-        elif field.rule and not field.rule.accepts(child.text):
+        elif field.rule and not traced(field.rule.accepts)(child.text):
             # The writer's rules see the value trimmed, and not at all if it is empty.
             text = child.text.strip()
-            if not text or field.rule.accepts(text):
+            if not text or traced(field.rule.accepts)(text):
                 yield (
                     "schema",
                     f"<{child.tag}> must be {field.rule.expects}, with no spaces around it",

@@ -8,13 +8,13 @@ from convert.errors import quoted, record_too_large
 from convert.formats.document import Document
 from convert.formats.markup import scanner
 from convert.formats.markup.dialect import Dialect
-from convert.formats.markup.namespaces import URIS
+from convert.formats.markup.namespaces import URIS, Scope
+from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
-from convert.formats.markup.window import Window
 from convert.formats.sitemap import audit
-from convert.formats.sitemap.lane import Lane
 from convert.model import schema
 from convert.model.entry import CORE_FIELDS, Entry
+from convert.model.lot import Record
 from convert.model.schema import Field, Kind, Shape
 from convert.values.text import trim
 
@@ -53,7 +53,7 @@ class _Sitemap(Dialect):
             message = f"the <{node.tag}> {quoted(text.strip())} is outside every <{self.record}>"
             self.document.leave_out("broken-record", message, line, text.strip())
 
-    def entries(self, node: Node, line: int) -> Iterator[Entry]:
+    def records_of(self, node: Node, line: int) -> Iterator[Record]:
         self._line, self._extensions_size = line, 0
         self._check_case(node)
         if node.space != self._root_space:
@@ -62,11 +62,18 @@ class _Sitemap(Dialect):
             self._audit(audit.record_faults(node))
         inner, groups = self._untangle(node)
         for children in groups:
-            record = self._record(node, children)
-            if record is not None and (entry := self.document.entry(record, line, self.base(node))):
-                yield entry
+            if (record := self._record(node, children)) is not None:
+                yield record, line, self.base(node)
         for child in inner:
-            yield from self.entries(child, line)
+            yield from self.records_of(child, line)
+
+    def lists(self, scope: Scope) -> dict[str, str]:
+        prefixes = {uri: prefix for prefix, uri in scope.all_declared().items() if prefix}
+        return {
+            f"{prefixes[uri]}:{field.element}": field.key
+            for field in schema.PARTS
+            if field.most > 1 and field.shape and (uri := URIS[field.shape.space]) in prefixes
+        }
 
     def _is_core(self, child: Node, record: Node) -> bool:
         return child.space in self._core or child.space == record.space
@@ -75,13 +82,13 @@ class _Sitemap(Dialect):
         """Records inside this one, and its children in one group for each <loc>."""
         inner: list[Node] = []
         groups: list[list[Node]] = [[]]
-        has_loc = False
+        has_loc, has_several = False, [child.name for child in node.children].count("loc") > 1
         for child in node.children:
             name = child.name if self._is_core(child, node) else ""
             if name == self.record:
                 inner.append(child)
                 continue
-            if name == "loc" and trim(child.text):
+            if name == "loc" and has_several and trim(child.text):
                 if has_loc:
                     groups.append([])
                 has_loc = True
@@ -200,7 +207,7 @@ class _Sitemap(Dialect):
 
     def _add_extension(self, record: dict[str, Any], node: Node) -> None:
         record.setdefault("extensions", []).append(xml := node.standalone())
-        self._extensions_size += len(xml)  # Each repeats the namespaces that it uses.
+        self._extensions_size += traced(len)(xml)  # Each repeats the namespaces that it uses.
         if self._extensions_size > limits.RECORD_SIZE + limits.MIB:
             raise record_too_large(self._line)
 
@@ -219,15 +226,6 @@ class _Sitemap(Dialect):
 class Urlset(_Sitemap):
     roots = ("urlset",)
     records = ("url",)
-    _lane: Lane | None = None
-
-    def take(self, window: Window, parent: Node) -> list[Entry]:
-        needs_care = self.document.is_pedantic or self.document.decoder.is_guessed
-        if needs_care or parent.name != "urlset" or parent.space != self._root_space:
-            return []
-        if self._lane is None or self._lane.root is not parent:
-            self._lane = Lane(parent, self.document.source)
-        return self._lane.take(window)
 
 
 class Index(_Sitemap):

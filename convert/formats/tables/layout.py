@@ -1,11 +1,11 @@
 """A table: its layout as a sample of it shows, and its rows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from convert.formats.tables.sample import Row, commonest_url_place, usual_width
 from convert.model import names
-from convert.values.text import trim
+from convert.values.text import all_trimmed
 
 
 class Layout(NamedTuple):
@@ -52,4 +52,4 @@ class BrokenLine(NamedTuple):
 class Table(NamedTuple):
     layout: Layout
     rows: Iterator[Rows | BrokenLine]  # From the first row of data on.
-    clean: Callable[[str], str] = trim  # Gives a cell's value.
+    clean: Callable[[Sequence[str]], Sequence[str]] = all_trimmed  # Gives cells' values.

@@ -1,8 +1,8 @@
 """Turns the rows of a table into records."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, repeat
 from typing import Any
 
 import msgspec
@@ -14,14 +14,19 @@ from convert.formats.tables.columns import assign_columns
 from convert.formats.tables.layout import BrokenLine, Rows, Table
 from convert.formats.tables.looking_ahead import with_order_foreseen
 from convert.formats.tables.sample import is_filler
-from convert.model import names
-from convert.model.entry import CORE_FIELDS, NESTED_FIELDS, Entry
+from convert.model import names, schema
+from convert.model.batching import Placed
+from convert.model.entry import NESTED_FIELDS, Entry
+from convert.model.lot import RECORD_KEYS, Columns, Lot, columns_of
+from convert.model.shaping import as_record
 from convert.values import dates, urls
 
 _TOTALS = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum(?:me)?|gesamt\w*|итого|合计|总计|合計):?"
-# The columns that hold dates, with the key that each fills.
-_DATE_KEYS = {"lastmod": "lastmod"} | {
-    name: key for name, (_, key) in names.FLAT.items() if key.endswith("_date")
+_WEB = ("https://", "http://")
+_SHAPES = {part.key: part.shape for part in schema.PARTS}
+# The columns that hold dates, with the shape and the key that each fills.
+_DATE_KEYS: dict[str, tuple[schema.Shape | None, str]] = {"lastmod": (None, "lastmod")} | {
+    name: (_SHAPES[part], key) for name, (part, key) in names.FLAT.items() if key.endswith("_date")
 }
 
 
@@ -36,7 +41,7 @@ def entries_of(table: Table, document: Document) -> Iterator[Iterable[Entry]]:
             if rows.has_stray_quote:
                 message = "a quote here is not closed, and the next line is a row; read as text"
                 document.problem("structure", message, next(iter(rows.lines)))
-            yield records.plain_entries(rows) or records.entries(rows)
+            yield document.entries_of(records.lot(rows))
 
 
 class _Records:
@@ -71,27 +76,31 @@ class _Records:
             for at in range(0, len(lines), most):
                 yield Rows(lines[at : at + most], lot.cells[at : at + most])
 
-    def plain_entries(self, rows: Rows) -> list[Entry] | None:
-        """For rows that hold nothing but the four core fields, and those right."""
-        if set(map(len, rows.cells)) != {len(self._columns)}:
-            return None
-        columns = list(zip(*rows.cells, strict=True))
-        for (_, field), cells in zip(self._columns, columns, strict=True):
-            if field not in CORE_FIELDS and any(cells):
-                return None
-        absent = ("",) * len(rows.cells)
-        core = (
-            columns[self._places[name]] if name in self._places else absent for name in CORE_FIELDS
-        )
-        return self._document.plain_entries(rows.lines, *core)
+    def lot(self, rows: Rows) -> Lot:
+        lines, problems = list(rows.lines), Placed()
+        if (columns := self._ordinary_columns(rows.cells)) is None:
+            with self._document.overheard() as heard:
+                heard.entries.extend(self._data_rows(rows))
+            lines, problems = [line for line, _ in heard.entries], heard.problems
+            columns = list(zip(*(cells for _, cells in heard.entries), strict=True))
+        return Lot(self._fields(columns), lines, (), problems)
 
-    def entries(self, rows: Rows) -> Iterator[Entry]:
+    def _ordinary_columns(self, rows: list[list[str]]) -> list[Sequence[str]] | None:
+        """A row that has every cell and a URL is data."""
+        if set(map(len, rows)) != {len(self._columns)}:
+            return None
+        columns = list(map(self._clean, zip(*rows, strict=True)))
+        locs = columns[place := self._places["loc"]]
+        may_be_header = any(name in locs for name in (self._header or ())[place : place + 1])
+        return (
+            columns if all(map(str.startswith, locs, repeat(_WEB))) and not may_be_header else None
+        )
+
+    def _data_rows(self, rows: Rows) -> Iterator[tuple[int, list[str]]]:
         for line, written in zip(rows.lines, rows.cells, strict=True):
-            cells = list(map(self._clean, written))
-            if self._is_filler(cells, line) or not self._fits(cells, line, rows.may_be_cut):
-                continue
-            if entry := self._document.entry(self._record(cells), line):
-                yield entry
+            cells = list(self._clean(written))
+            if not self._is_filler(cells, line) and self._fits(cells, line, rows.may_be_cut):
+                yield line, cells + [""] * (len(self._columns) - len(cells))
 
     def _is_filler(self, cells: list[str], line: int) -> bool:
         """A row of data may start with #, as an order number does."""
@@ -124,20 +133,34 @@ class _Records:
             self._document.problem("short-row", f"{counts}; the rest are taken as empty", line)
         return True
 
-    def _record(self, cells: list[str]) -> dict[str, Any]:
-        record: dict[str, Any] = {}
-        own: dict[str, Any] = {}
-        for (name, field), cell in zip(self._columns, cells, strict=False):
-            if cell and field:
-                record[field] = _nested(cell) if field in NESTED_FIELDS else cell
-            elif cell:
-                own[name] = cell
-        stored = record.pop("extra", None)
-        if isinstance(stored, dict) and own.keys().isdisjoint(stored):
-            own |= stored
-        elif stored is not None:
-            own["extra"] = stored
-        return record | {"extra": own} if own else record
+    def _fields(self, columns: list[Sequence[str]]) -> Columns:
+        fields: Columns = {}
+        own: Columns = {}
+        for (name, field), cells in zip(self._columns, columns, strict=False):
+            if any(cells):
+                values = list(map(_nested, cells)) if field in NESTED_FIELDS else cells
+                (fields if field else own)[field or name] = values
+        if stored := fields.get("extra"):
+            fields["extra"] = list(map(_with_stored, _filled(own) or repeat({}), stored))
+        elif own:
+            fields["extra"] = _filled(own)
+        if fields.keys() <= RECORD_KEYS:
+            return fields
+        records = list(map(as_record, _filled(fields)))
+        return columns_of(records, set[str]().union(*records))
+
+
+def _filled(columns: Columns) -> list[dict[str, Any]]:
+    """Each row's cells that are not empty, by their names."""
+    rows = list(zip(*columns.values(), strict=True))
+    return list(map(dict, map(compress, map(zip, repeat(columns), rows), rows)))
+
+
+def _with_stored(own: dict[str, Any], stored: object) -> dict[str, Any]:
+    """`stored` is what the column `extra` holds."""
+    if isinstance(stored, dict) and own.keys().isdisjoint(stored):
+        return own | stored
+    return own if stored == "" else own | {"extra": stored}
 
 
 def _is_totals(cells: list[str], url_place: int) -> bool:
@@ -146,7 +169,7 @@ def _is_totals(cells: list[str], url_place: int) -> bool:
 
 
 def _nested(cell: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        if cell.startswith(("[", "{")):
-            return msgspec.json.decode(cell)
-    return cell
+    try:
+        return msgspec.json.decode(cell) if cell.startswith(("[", "{")) else cell
+    except (ValueError, RecursionError):
+        return cell

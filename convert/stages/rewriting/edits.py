@@ -26,8 +26,9 @@ class Edits(Struct, frozen=True):
             field = facts.field_for(name)
             if field in (*NESTED_FIELDS, "source"):
                 raise UsageError(f"--set takes a field with a single value, not {quoted(name)}")
-            example, builder = Entry(""), EntryBuilder(None, settings)
-            builder.fill(example, {field or "title": value})
+            builder = EntryBuilder(None, settings)
+            example = builder.entry({"loc": "https://example.com/", field or "title": value}, None)
+            assert example
             if example.extra:
                 raise UsageError(f"--set: {builder.backlog.problems[-1][1].message}")
             values[field or facts.key_for(name)] = getattr(example, field or "title")

@@ -64,7 +64,7 @@ def _pairs(content: Content) -> Iterator[tuple[int, str, str]]:
         if isinstance(rows, BrokenLine):
             raise InputError("the quotes in this row do not pair up", line=rows.line)
         for line, written in zip(rows.lines, rows.cells, strict=True):
-            if not is_filler(cells := list(map(table.clean, written))):
+            if not is_filler(cells := list(table.clean(written))):
                 for cell in cells:
                     document.doubts.refuse_guessed(cell, line)
                 yield line, *_pair(cells, line)

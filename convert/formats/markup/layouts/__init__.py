@@ -1,0 +1,146 @@
+"""Reads many records at once: structure is decided once for each layout.
+
+A layout is a record's markup with the values cut out (`cutting`). The dialect reads each new layout
+once, and where its values land is the plan for every record like it (`learning`, `plans`). Whatever
+is not well-formed, or cannot be planned, is left to the scanner.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate, compress, pairwise, repeat
+from operator import add
+from typing import Any
+
+from convert.formats.markup.dialect import Dialect
+from convert.formats.markup.layouts import cutting
+from convert.formats.markup.layouts.cutting import Misfit
+from convert.formats.markup.layouts.learning import Learner, Part, Setting
+from convert.formats.markup.layouts.plans import Group, merged
+from convert.formats.markup.tree import Node
+from convert.formats.markup.window import Window
+from convert.model.batching import Placed
+from convert.model.lot import Lot
+
+# Too short for any limit on a record to be passed.
+_LONGEST_STRETCH = 256 * 1024
+# The most records that are passed up, after several tries in a row have taken none.
+_LONGEST_PAUSE = 64
+
+
+class Layouts:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._learner = Learner(dialect)
+        # A stretch is twice as long as the last one turned out, so that failing stays cheap.
+        self._reach = _LONGEST_STRETCH
+        self._failures = self._pause = 0
+
+    def take(self, window: Window, tag: str, parent: Node) -> Lot | None:
+        """The records at the window's position, up to the first that does not fit."""
+        if self._pause:
+            self._pause -= 1
+            return None
+        end, text, at = f"</{tag}>", window.text, window.at
+        stop = text.rfind(end, at, at + self._reach)
+        stop = text.find(end, at, at + _LONGEST_STRETCH) if stop < 0 else stop
+        stretch = text[at : stop + len(end)] if stop >= 0 else ""
+        setting = Setting(tag, parent.scope, self._dialect.document.base)
+        while stretch:
+            try:
+                lot, window.line = self._read(stretch, setting, window.line)
+            except Misfit as misfit:
+                count = min(misfit.fitting(stretch.count(end)), stretch.count(end) - 1)
+                stretch = stretch[: len(stretch) - len(stretch.split(end, count)[-1])]
+                self._reach = len(stretch)
+                continue
+            window.at += len(stretch)
+            self._reach = min(2 * max(self._reach, len(stretch)), _LONGEST_STRETCH)
+            self._failures = 0
+            return lot
+        self._pause = min(self._failures // 4, _LONGEST_PAUSE)
+        self._failures += 1
+        return None
+
+    def _read(self, stretch: str, setting: Setting, line: int) -> tuple[Lot, int]:
+        """With the line that the stretch ends on."""
+        text = cutting.without_sections(stretch, setting.end)
+        # With the space that the others have in front of them, the first has their layout.
+        gap = re.compile(r"[ \t\n]*").match(text, text.find(setting.end) + len(setting.end))
+        assert gap
+        text, line = gap[0] + text, line - gap[0].count("\n")
+        lists = self._dialect.lists(setting.scope)
+        if lists := {tag: key for tag, key in lists.items() if f"<{tag}" in text}:
+            try:
+                return self._lot(text, setting, lists, line)
+            except Misfit as misfit:
+                if misfit.fitting(text.count(setting.end)):
+                    raise
+        return self._lot(text, setting, {}, line)
+
+    def _lot(
+        self, text: str, setting: Setting, lists: dict[str, str], line: int
+    ) -> tuple[Lot, int]:
+        """Parts that repeat are read as records of their own, or layouts would be countless."""
+        outer, items, examples = text, {}, []
+        for mark, (tag, key) in zip(cutting.PART_MARKS, lists.items(), strict=False):
+            outer, parts = cutting.parts_of(outer, tag, mark)
+            if parts:
+                items[key] = mark, self._items(parts, setting._replace(list_key=key), outer, mark)
+                examples.append(Part(mark, tag, key, cutting.unmarked(parts[0])))
+        cut = cutting.cut(outer, setting.end)
+        groups = self._learner.groups(cut, setting, examples)
+        count = len(cut.layouts)
+        columns = merged(groups, count, lambda plan: plan.record or {})
+        for key, (mark, found) in items.items():
+            starts = accumulate(map(str.count, cut.layouts, repeat(mark)), initial=0)
+            columns[key] = [found[start:stop] for start, stop in pairwise(starts)]
+        lines, last = _lines(text, setting.end, cut, line, is_whole=not items)
+        bases = merged(groups, count, lambda plan: {"": plan.base} if plan.base else {})
+        lot = Lot(columns, lines, bases.get("", ()), self._problems(groups, lines))
+        return _without_filtered(lot, groups), last
+
+    def _items(self, parts: list[str], setting: Setting, outer: str, mark: str) -> Sequence[Any]:
+        try:
+            cut = cutting.cut(setting.end.join([*parts, ""]), setting.end)
+            if len(cut.layouts) != len(parts):
+                raise Misfit(0)
+            groups = self._learner.groups(cut, setting, [])
+        except Misfit as misfit:
+            before = outer.split(mark, misfit.fitting(len(parts)) + 1)[:-1]
+            raise Misfit("".join(before).count(setting.end)) from None
+        return merged(groups, len(parts), lambda plan: plan.record or {})[setting.list_key]
+
+    def _problems(self, groups: list[Group], lines: Sequence[int]) -> Placed:
+        return [
+            (at, type(problem)(problem.code, problem.message, problem.source, lines[at]))
+            for plan, rows in groups
+            for problem in plan.problems
+            for at in rows.places
+        ]
+
+
+def _lines(
+    text: str, end: str, cut: cutting.Cut, line: int, *, is_whole: bool
+) -> tuple[Sequence[int], int]:
+    """The line that each record starts on, and the one that the last ends on."""
+    leads = {layout: layout.count("\n", 0, layout.find("<")) for layout in cut.distinct}
+    if is_whole and not cut.has_line_ends and len(leads) == 1:
+        first, step = line + leads[cut.layouts[0]], cut.layouts[0].count("\n")
+        count = len(cut.layouts)
+        lines = range(first, first + step * count, step) if step else [first] * count
+        return lines, line + step * count
+    starts = list(accumulate(map(str.count, text.split(end), repeat("\n")), initial=line))
+    return list(map(add, starts, map(leads.__getitem__, cut.layouts))), starts[-1]
+
+
+def _without_filtered(lot: Lot, groups: list[Group]) -> Lot:
+    if all(plan.record is not None for plan, _ in groups):
+        return lot
+    kept = merged(groups, len(lot.lines), lambda plan: {"": plan.record is not None})[""]
+    before = list(accumulate(kept, initial=0))
+    return Lot(
+        {key: list(compress(column, kept)) for key, column in lot.columns.items()},
+        list(compress(lot.lines, kept)),
+        list(compress(lot.bases, kept)),
+        [(before[at], problem) for at, problem in sorted(lot.problems, key=lambda pair: pair[0])],
+    )

@@ -1,0 +1,243 @@
+"""Finds the plan for each record, and has the dialect read the first of each kind to learn it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from convert.errors import InputError, LeftOut
+from convert.formats.markup import tree
+from convert.formats.markup.dialect import Dialect
+from convert.formats.markup.escaping import escape_attribute
+from convert.formats.markup.layouts.cutting import ATTRIBUTE_MARK, TEXT_MARK, Cut, Misfit
+from convert.formats.markup.layouts.plans import Fork, Group, Plan, Rows
+from convert.formats.markup.namespaces import Scope
+from convert.formats.markup.sniffing import CONTAINERS
+from convert.formats.markup.tracing import Hole, Term, Trace, template_of
+from convert.formats.markup.tree import Node
+from convert.model.shaping import as_record
+
+_LONGEST_LAYOUT = 16 * 1024
+_MOST_PLANS = 32  # For one layout.
+_REMEMBERED_SIZE = 1024 * 1024  # Of the layouts, each counted once for each of its plans.
+# Learning costs several times as much as reading, so past a start it has to pay for itself.
+_FREE_LESSONS = 500
+_RECORDS_FOR_A_LESSON = 16
+
+_MARK = f"([{TEXT_MARK}{ATTRIBUTE_MARK}])"
+_SCOPE_ATTRIBUTE = r"""\s(?:xmlns|xmlns:[^\s=]++|xml:base)\s*+=\s*+["']\Z"""
+_STAND_IN = "\ue000{}\ue000"
+
+
+class Setting(NamedTuple):
+    """All that a record's plan depends on, besides its layout."""
+
+    tag: str
+    scope: Scope
+    base: str | None
+    list_key: str = ""  # For parts that were cut out of their records: the list that they go to.
+
+    @property
+    def end(self) -> str:
+        return f"</{self.tag}>"
+
+
+class Part(NamedTuple):
+    """A kind of part that was cut out of the records."""
+
+    mark: str
+    tag: str
+    key: str
+    example: str
+
+
+class _Layout:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.texts = [Term() for _ in range(text.count(TEXT_MARK))]
+        self.attributes = [Term() for _ in range(text.count(ATTRIBUTE_MARK))]
+        self.terms: dict[tuple[object, ...], Term] = {}
+        self.start: dict[object, Fork] = {}  # The one branch that needs no question.
+        self.plans = 0
+
+
+class Learner:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._known = defaultdict[Setting, dict[str, _Layout]](dict)
+        self._size = 0
+        self._credit = _FREE_LESSONS * _RECORDS_FOR_A_LESSON
+
+    def groups(self, cut: Cut, setting: Setting, parts: list[Part]) -> list[Group]:
+        """Raises `Misfit` for the first record that has no plan."""
+        if self._size > _REMEMBERED_SIZE:
+            self._known.clear()
+            self._size = 0
+        known = self._known[setting]
+        for text in cut.distinct:
+            if text not in known:
+                known[text] = _Layout(text)
+                self._size += len(text)
+        groups: list[Group] = []
+        misfit = len(cut.layouts)
+        for layout, rows in _by_layout(cut, known):
+            if rows.places[0] > misfit:
+                break
+            for plan, some in self._sorted_out(layout, rows, setting, parts):
+                if plan:
+                    groups.append(Group(plan, some))
+                else:
+                    misfit = min(misfit, some.places[0])
+        if misfit < len(cut.layouts):
+            raise Misfit(misfit)
+        self._credit += len(cut.layouts)
+        return groups
+
+    def _sorted_out(
+        self, layout: _Layout, rows: Rows, setting: Setting, parts: list[Part]
+    ) -> Iterator[tuple[Plan | None, Rows]]:
+        waiting: list[tuple[dict[object, Fork], object, Rows]] = [(layout.start, None, rows)]
+        while waiting:
+            branches, answer, rows = waiting.pop()
+            if answer not in branches and self._may_learn(layout):
+                self._learn(layout, rows, setting, parts)
+            fork = branches.get(answer)
+            if not fork or not fork.question:
+                yield fork.plan if fork else None, rows
+                continue
+            answers = rows.column(fork.question)
+            if answers.count(answers[0]) == len(answers):
+                waiting.append((fork.branches, answers[0], rows))
+            elif len(distinct := dict.fromkeys(answers)) > _MOST_PLANS:
+                yield None, rows
+            else:
+                for answer in distinct:
+                    some = rows.where([each == answer for each in answers])
+                    waiting.append((fork.branches, answer, some))
+
+    def _may_learn(self, layout: _Layout) -> bool:
+        is_small = len(layout.text) <= _LONGEST_LAYOUT and layout.plans < _MOST_PLANS
+        return is_small and self._credit > 0
+
+    def _learn(self, layout: _Layout, rows: Rows, setting: Setting, parts: list[Part]) -> None:
+        """Add the way that the first of the rows takes."""
+        layout.plans += 1
+        self._size += len(layout.text)
+        self._credit -= _RECORDS_FOR_A_LESSON
+        trace = Trace(layout.terms, {})
+        holes = {
+            mark: iter([Hole(trace, term, rows.column(term)[0]) for term in terms])
+            for mark, terms in ((TEXT_MARK, layout.texts), (ATTRIBUTE_MARK, layout.attributes))
+        }
+        try:
+            plan = self._plan(_node(layout.text, holes, setting, parts), setting, parts)
+        except (Misfit, tree.Malformed, InputError, TypeError):
+            plan = None
+        branches, last = layout.start, None
+        for question, answer in trace.answers.items():
+            branches, last = branches.setdefault(last, Fork(question)).branches, answer
+            self._size += len(str(answer))
+        branches[last] = Fork(plan=plan)
+
+    def _plan(self, parsed: tuple[Node, list[Any]], setting: Setting, parts: list[Part]) -> Plan:
+        (node, faults), document = parsed, self._dialect.document
+        counts = {part.key: [c.tag for c in node.children].count(part.tag) for part in parts}
+        with document.overheard() as heard:
+            for code, message in faults:
+                document.problem(code, message, None)
+            found = list(self._dialect.records_of(node, 0))
+        problems = [problem for _, problem in heard.problems]
+        if len(found) > 1 or LeftOut in map(type, problems):
+            raise Misfit
+        values, _, base = found[0] if found else ({}, 0, None)
+        record = as_record(values)
+        # The problems of a record and of its parts could not be put in their order.
+        if problems and (setting.list_key or any(counts.values())):
+            raise Misfit
+        if any(len(record.pop(key, ())) != number for key, number in counts.items()):
+            raise Misfit
+        if key := setting.list_key:
+            if list(record) != [key] or len(record[key]) != 1:
+                raise Misfit
+            record = {key: record[key][0]}
+        return Plan(template_of(record) if found else None, base, problems)
+
+
+def _by_layout(cut: Cut, known: dict[str, _Layout]) -> Iterator[tuple[_Layout, Rows]]:
+    """In the order of their first records."""
+    if len(cut.distinct) == 1:
+        layout = known[cut.layouts[0]]
+        columns: dict[Term, Sequence[str]] = {
+            term: values[at :: len(terms)]
+            for terms, values in ((layout.texts, cut.texts), (layout.attributes, cut.attributes))
+            for at, term in enumerate(terms)
+        }
+        yield layout, Rows(range(len(cut.layouts)), columns)
+        return
+    found: dict[str, tuple[list[int], list[list[str]]]] = {text: ([], []) for text in cut.distinct}
+    texts, attributes, text_at, attribute_at = cut.texts, cut.attributes, 0, 0
+    for at, text in enumerate(cut.layouts):
+        layout, (places, values) = known[text], found[text]
+        places.append(at)
+        values.append(
+            texts[text_at : (text_at := text_at + len(layout.texts))]
+            + attributes[attribute_at : (attribute_at := attribute_at + len(layout.attributes))]
+        )
+    for text, (places, values) in found.items():
+        layout = known[text]
+        terms = layout.texts + layout.attributes
+        yield layout, Rows(places, dict(zip(terms, zip(*values, strict=True), strict=True)))
+
+
+def _node(
+    layout: str, holes: dict[str, Iterator[Hole]], setting: Setting, parts: list[Part]
+) -> tuple[Node, list[Any]]:
+    """The layout as a tree with holes for its values, and what the parser says of it."""
+    if "<!" in layout or "<?" in layout or any(f"<{part.tag}" in layout for part in parts):
+        raise Misfit
+    pieces, stand_ins, numbers = re.split(_MARK, layout), {}, count()
+    for at in range(1, len(pieces), 2):
+        hole = next(holes[pieces[at]])
+        if re.search(_SCOPE_ATTRIBUTE, pieces[at - 1]):  # The parser itself reads these.
+            pieces[at] = escape_attribute(hole.pin()).replace("'", "&apos;")
+        else:
+            pieces[at] = _STAND_IN.format(next(numbers))
+            stand_ins[pieces[at]] = hole
+    text = f"<{setting.tag}>" * bool(setting.list_key) + "".join(pieces) + setting.end
+    for part in parts:
+        text = text.replace(f"<{part.mark}>", part.example)
+    node, faults = tree.parse(text, setting.scope)
+    _check_frame(node, setting, [(part.tag, layout.count(part.mark)) for part in parts])
+    _fill(node, stand_ins)
+    return node, faults
+
+
+def _check_frame(node: Node, setting: Setting, parts: list[tuple[str, int]]) -> None:
+    """The scanner must see this very record here, and the parts must be its children."""
+    _, *inner = node.walk()
+    if any(each.name in CONTAINERS or each.tag.lower() == node.tag.lower() for each in inner):
+        raise Misfit
+    has_parts = any(number for _, number in parts)
+    if node.scope is not setting.scope and (has_parts or ":" in node.tag):
+        raise Misfit
+    tags = [child.tag for child in node.children]
+    if any(tags.count(tag) != number for tag, number in parts):
+        raise Misfit
+
+
+def _fill(node: Node, stand_ins: dict[str, Any]) -> None:
+    """Each must be a whole text or a whole value, and none may be there by chance."""
+    filled = []
+
+    def hole_for(text: Any) -> Any:
+        if isinstance(text, str) and text in stand_ins:
+            filled.append(text)
+            return stand_ins[text]
+        return text
+
+    for each in list(node.walk()):
+        each.attributes = {name: hole_for(value) for name, value in each.attributes.items()}
+        each.content = list(map(hole_for, each.content))
+    if sorted(filled) != sorted(stand_ins):
+        raise Misfit

@@ -1,0 +1,77 @@
+"""What was learned of a layout, applied to all its records a column at a time."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress, repeat
+from typing import Any, NamedTuple, Self
+
+from msgspec import Struct
+
+from convert.errors import Problem
+from convert.formats.markup.tracing import Term
+
+
+class Plan(Struct, frozen=True):
+    record: dict[str, Any] | None  # With terms for its values; None for one that is filtered out.
+    base: str | None
+    problems: list[Problem]
+
+
+class Fork(Struct):
+    """Where the values decide between plans, as an Atom link's `rel` does."""
+
+    question: Term | None = None
+    branches: dict[object, "Fork"] = {}
+    plan: Plan | None = None  # After the last question; None if no plan would do.
+
+
+class Rows:
+    """Records of one layout."""
+
+    def __init__(self, places: Sequence[int], columns: dict[Term, Sequence[Any]]) -> None:
+        self.places = places  # In their stretch.
+        self._columns = columns
+
+    def column(self, template: object) -> Sequence[Any]:
+        """`template` for each record, with that record's values for its terms."""
+        if type(template) is Term:
+            if template not in self._columns:
+                arguments = map(self._argument, template.arguments)
+                self._columns[template] = list(map(template.function, *arguments))
+            return self._columns[template]
+        if type(template) is dict and template:
+            values = zip(*map(self.column, template.values()), strict=True)
+            return list(map(dict, map(zip, repeat(tuple(template)), values)))
+        if type(template) is list and template:
+            return list(map(list, zip(*map(self.column, template), strict=True)))
+        return [template] * len(self.places)
+
+    def _argument(self, argument: object) -> Iterable[Any]:
+        return self.column(argument) if type(argument) is Term else repeat(argument)
+
+    def where(self, mask: Sequence[bool]) -> Self:
+        columns = self._columns.items()
+        return type(self)(
+            list(compress(self.places, mask)),
+            {term: list(compress(column, mask)) for term, column in columns},
+        )
+
+
+class Group(NamedTuple):
+    plan: Plan
+    rows: Rows
+
+
+def merged(
+    groups: list[Group], count: int, templates: Callable[[Plan], Mapping[str, object]]
+) -> dict[str, Sequence[Any]]:
+    """A column for each key of the plans' templates, in the order of the stretch."""
+    if len(groups) == 1:
+        plan, rows = groups[0]
+        return {key: rows.column(template) for key, template in templates(plan).items()}
+    columns: dict[str, Any] = {}
+    for plan, rows in groups:
+        for key, template in templates(plan).items():
+            column = columns.get(key) or columns.setdefault(key, [None] * count)
+            for at, value in zip(rows.places, rows.column(template), strict=True):
+                column[at] = value
+    return columns

@@ -1,0 +1,207 @@
+"""Turns a lot of records into entries, a column at a time, as the schema says."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, chain, compress, pairwise, repeat
+from typing import Any
+
+from msgspec import Struct
+
+from convert import limits
+from convert.errors import InputError, LeftOut, Problem
+from convert.model import extras, schema, shaping
+from convert.model.entry import FIELDS, Entry
+from convert.model.kinds import WAYS, Meaningless, Read, Reading, leniently, text_of
+from convert.model.lot import Columns, Lot, columns_of, keys_of
+from convert.model.schema import Field, Shape
+from convert.values import urls
+
+Places = Sequence[int]
+
+
+class _Owners(Struct):
+    """The entries, or all parts of one shape, that are being built."""
+
+    rows: Places  # The record that each belongs to.
+    shape: Shape | None = None
+    # The values that have no meaning, each with its owner's place and its key.
+    rejected: list[tuple[int, str, object]] = []
+
+
+class Conversion:
+    def __init__(
+        self, lot: Lot, source: str | None, reading: Callable[[Shape | None, Field], Reading]
+    ) -> None:
+        # Each with its record. A failure ends the reading when that record's turn comes.
+        self.told: list[tuple[int, Problem | InputError]] = []
+        self.rows: Places = range(len(lot.lines))  # The record of each entry.
+        self._lot = lot
+        self._source = source
+        self._reading = reading
+
+    def entries(self) -> list[Entry]:
+        columns, lines = self._lot.columns, self._lot.lines
+        locs = self._pages(columns.get("loc") or [None] * len(lines))
+        if not all(locs):
+            columns = {key: list(compress(column, locs)) for key, column in columns.items()}
+            self.rows, lines = list(compress(self.rows, locs)), list(compress(lines, locs))
+            locs = list(filter(None, locs))
+        owners = _Owners(self.rows)
+        entries = self._built(Entry, schema.ENTRY_FIELDS, columns, owners, loc=locs)
+        source = self._source
+        for entry, line in zip(entries, lines, strict=True):
+            entry.source = source
+            entry.line = line
+        for at, named in enumerate(columns.get("source", ())):
+            if isinstance(named, str) and (named := text_of(named)):
+                entries[at].source, entries[at].stored_in = named, source
+            elif not extras.is_blank(named):
+                self._keep(entries[at].extra, "source", named, self.rows[at])
+        return entries
+
+    def _pages(self, values: Sequence[Any]) -> Sequence[Any]:
+        """None for a record that is left out."""
+        way = WAYS[schema.LOC.kind]
+        if all(values) and (regular := way.regular(values)):
+            return regular
+        reading = self._reading(None, schema.LOC)
+        found: list[str | None] = []
+        for row, value in enumerate(values):
+            try:
+                if extras.is_blank(value):
+                    raise urls.UnusableUrl("missing-url", "the record has no URL")
+                found.append(self._one(way.one, value, reading, row))
+            except urls.UnusableUrl as error:
+                found.append(None)
+                place = self._source, self._lot.lines[row]
+                self.told.append((row, LeftOut(error.code, str(error), *place, self._record(row))))
+        return found
+
+    def _record(self, row: int) -> dict[str, Any]:
+        columns = self._lot.columns
+        values = {key: columns[key][row] for key in (*FIELDS, "source") if key in columns}
+        return {key: value for key, value in values.items() if not extras.is_blank(value)}
+
+    def _built(
+        self,
+        make: type[Any],
+        fields: Sequence[Field],
+        columns: Columns,
+        owners: _Owners,
+        **converted: Sequence[Any],
+    ) -> list[Any]:
+        for field in fields:
+            if field.key in columns:
+                converted[field.key] = self._column(field, columns[field.key], owners)
+        # Arguments are quicker than attributes, but can only be given up to the first list.
+        absent = [None] * len(owners.rows)
+        built = list(map(make, *(converted.pop(key, absent) for key in schema.leading_keys(make))))
+        for key, column in converted.items():
+            for owner, value in zip(built, column, strict=True):
+                if value is not None:
+                    setattr(owner, key, value)
+        for at, key, value in owners.rejected:
+            self._keep(built[at].extra, f"invalid_{key}", value, owners.rows[at])
+        return built
+
+    def _keep(self, extra: dict[str, Any], key: str, value: object, row: int) -> None:
+        try:
+            extras.keep(extra, key, value)
+        except InputError as error:
+            self.told.append((row, error))
+
+    def _column(self, field: Field, values: Sequence[Any], owners: _Owners) -> Sequence[Any]:
+        """None for each value that is absent."""
+        convert = self._nested if field.shape or field.most > 1 else self._single
+        if all(values):
+            return convert(field, values, range(len(values)), owners) if values else values
+        column = [None] * len(values)
+        if places := [at for at, value in enumerate(values) if value or value == 0]:
+            converted = convert(field, [values[at] for at in places], places, owners)
+            for at, value in zip(places, converted, strict=True):
+                column[at] = value
+        return column
+
+    def _single(
+        self, field: Field, values: Sequence[Any], places: Places, owners: _Owners
+    ) -> Sequence[Any]:
+        way = WAYS[field.kind]
+        if regular := way.regular(values):
+            return regular
+        is_lenient = owners.shape and field not in schema.COMMON_FIELDS
+        read = partial(leniently, way.one) if is_lenient else way.one
+        return self._one_by_one(read, field, values, places, owners)
+
+    def _nested(
+        self, field: Field, values: Sequence[Any], places: Places, owners: _Owners
+    ) -> Sequence[Any]:
+        """The items of all the lists are converted as one column."""
+        lists = values if field.most > 1 else [[value] for value in values]
+        if (flat := _flattened(field, lists)) is None:
+            shaped = self._one_by_one(
+                lambda value, _: shaping.as_items(field, value), field, values, places, owners
+            )
+            lists = [items or [] for items in shaped]
+            flat = _flattened(field, lists)
+        assert flat
+        (items, keys), counts = flat, list(map(len, lists))
+        places = list(chain.from_iterable(map(repeat, places, counts)))
+        if not items:
+            return [None] * len(values)
+        if field.shape:
+            rows = list(map(owners.rows.__getitem__, places))
+            items = self._parts(field.shape, columns_of(items, keys), rows)
+        else:
+            items = self._single(field, items, places, owners)
+        lists = [items[start:stop] for start, stop in pairwise(accumulate(counts, initial=0))]
+        if not all(items):
+            lists = [list(filter(None, some)) for some in lists]
+        return lists if field.most > 1 else [some[0] if some else None for some in lists]
+
+    def _parts(self, shape: Shape, columns: Columns, rows: Places) -> list[Any]:
+        """None for each that holds nothing."""
+        fields = (*shape.fields, *schema.COMMON_FIELDS)
+        parts, empty = self._built(shape.part, fields, columns, _Owners(rows, shape)), shape.part()
+        return [None if part == empty else part for part in parts] if empty in parts else parts
+
+    def _one_by_one(
+        self, read: Read, field: Field, values: Sequence[Any], places: Places, owners: _Owners
+    ) -> list[Any]:
+        reading = self._reading(owners.shape, field)
+        found: list[Any] = []
+        for at, value in zip(places, values, strict=True):
+            result, row = None, owners.rows[at]
+            try:
+                if not extras.is_blank(value):
+                    result = self._one(read, value, reading, row)
+            except Meaningless as error:
+                name = f"{owners.shape.space} {field.key}" if owners.shape else field.key
+                problem = Problem(error.code, f"{name} {error}", self._source, self._lot.lines[row])
+                self.told.append((row, problem))
+                as_given = text_of(value) if isinstance(value, str) else value
+                owners.rejected.append((at, field.key, as_given))
+            except InputError as error:
+                self.told.append((row, error))
+            found.append(result)
+        return found
+
+    def _one(self, read: Read, value: object, reading: Reading, row: int) -> Any:
+        if self._lot.bases:
+            reading.base = self._lot.bases[row]
+        try:
+            return read(value, reading)
+        finally:
+            for kind, code, message in reading.notes:
+                self.told.append((row, kind(code, message, self._source, self._lot.lines[row])))
+            reading.notes.clear()
+
+
+def _flattened(field: Field, lists: Sequence[Any]) -> tuple[Sequence[Any], set[str]] | None:
+    """The items of the lists and their keys, if they have our shape."""
+    if set(map(type, lists)) != {list} or max(map(len, lists)) > limits.RECORD_ELEMENTS:
+        return None
+    items = list(chain.from_iterable(lists))
+    if not field.shape:
+        return (items, set()) if set(map(type, items)) <= {str, bool} else None
+    keys = keys_of(items)
+    return (items, keys) if keys is not None and keys <= field.shape.keys else None

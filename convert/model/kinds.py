@@ -1,0 +1,241 @@
+"""How each kind of value is read: a regular column in one pass, any other value by itself."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from functools import lru_cache, partial
+from itertools import chain, repeat
+from typing import Any, NamedTuple, TypeAlias
+
+from msgspec import Struct, field
+
+from convert.errors import Problem, Quibble, quoted
+from convert.model import extras
+from convert.model.date_order import DateOrder
+from convert.model.schema import Kind
+from convert.model.settings import ValueSettings
+from convert.values import dates, numbers, urls
+from convert.values.text import XML_SPACES, all_trimmed, is_encodable, trim, without_surrogates
+
+Note: TypeAlias = tuple[type[Problem], str, str]  # With a problem's code and message.
+
+
+class Meaningless(ValueError):
+    code = "invalid-value"
+
+
+class Ambiguous(Meaningless):
+    code = "ambiguous-date"
+
+
+class Reading(Struct):
+    """What the values of one column are read by, and what there is to say of the present one."""
+
+    key: str = ""
+    settings: ValueSettings = ValueSettings()
+    order: DateOrder = field(default_factory=DateOrder)
+    base: str | None = None
+    bare_words: bool = False
+    holds_slugs: bool = False
+    is_markup: bool = False
+    notes: list[Note] = []
+
+    def note(self, code: str, message: str, kind: type[Problem] = Problem) -> None:
+        self.notes.append((kind, code, message))
+
+    def respelled(self, text: str, spelling: object, kind: type[Problem] = Problem) -> None:
+        self.notes.append((kind, "respelled", f"{quoted(text)} read as {spelling}"))
+
+
+Read: TypeAlias = Callable[[Any, Reading], Any]
+
+
+class Way(NamedTuple):
+    """Neither sees an absent value."""
+
+    one: Read  # Raises `Meaningless` or `UnusableUrl`.
+    # What `one` would give for each, or None unless it is sure that `one` would say nothing.
+    # It may raise `TypeError` for a value that is no text.
+    many: Callable[[Sequence[Any]], Sequence[Any] | None]
+
+    def regular(self, values: Sequence[Any]) -> Sequence[Any] | None:
+        try:
+            return self.many(values)
+        except TypeError:
+            return None
+
+
+def text_of(value: object) -> str:
+    if isinstance(value, str):
+        return without_surrogates(trim(value))
+    if isinstance(value, Mapping | list | tuple | bool | bytes):
+        raise Meaningless(f"{quoted(value)} is not a single value")
+    return str(value)
+
+
+def leniently(read: Read, value: object, reading: Reading) -> Any:
+    """In a part, what cannot be read stays as it came; the XML writer reports it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    try:
+        return read(value, reading)
+    except Ambiguous as error:
+        reading.note(error.code, f"{reading.key} {error}")
+    except (Meaningless, urls.UnusableUrl):
+        pass
+    return text_of(value)
+
+
+def _texts(values: Sequence[str]) -> Sequence[str] | None:
+    trimmed = all_trimmed(values)
+    return trimmed if all(trimmed) and is_encodable("".join(trimmed)) else None
+
+
+def _trimmed(value: object, reading: Reading) -> str:
+    """The text of a typed value. A strict parser would take odd spaces as part of it."""
+    text = text_of(value)
+    if text is not value and isinstance(value, str) and len(text) != len(value.strip(XML_SPACES)):
+        reading.note("respelled", f"removed unusual spaces around {quoted(text)}")
+    return text
+
+
+def _as_they_are(are_plain: Callable[[Sequence[str]], bool], values: Sequence[str]) -> Any:
+    """Some generators put each value on a line of its own."""
+    if str.startswith(values[0], tuple(XML_SPACES)) or not are_plain(values):
+        values = list(map(str.strip, values, repeat(XML_SPACES)))
+        return values if are_plain(values) else None
+    return values
+
+
+def _page(value: object, reading: Reading) -> str:
+    if reading.holds_slugs and type(value) is int:
+        value = str(value)
+    if not isinstance(value, str):
+        raise urls.UnusableUrl("bad-url", f"{quoted(value)} is not a URL")
+    if urls.is_plain(text := _trimmed(value, reading)):
+        return text
+    url = urls.resolve(
+        text, reading.base, bare_words=reading.bare_words, is_slug=reading.holds_slugs
+    )
+    if min(url) < " ":
+        message = f"the URL {quoted(url)} has a line break or a control character in it"
+        reading.note("control-character", message)
+    if url != text:
+        reading.note("resolved-url", f"{quoted(text)} is relative; read as {url}")
+    return _mended(url, reading)
+
+
+def _mended(url: str, reading: Reading) -> str:
+    """A table or JSON may be what we stored, which must come back as it was."""
+    if reading.is_markup:
+        if (mended := urls.unescaped_again(urls.single_origin(url))) != url:
+            reading.note("mended-url", f"{quoted(url)} read as {mended}")
+        return mended
+    if urls.unescaped_again(url) != url:
+        message = f"{quoted(url)} has &amp; between its parameters, and is kept so"
+        reading.note("double-escaped", message)
+    return url
+
+
+def _date(value: object, reading: Reading) -> str | None:
+    text = value.isoformat() if isinstance(value, date) else _trimmed(value, reading)
+    try:
+        iso = dates.parse(text, reading.settings.date_order or _order_for(text, reading))
+    except dates.AmbiguousDate as error:
+        raise Ambiguous(error) from None
+    except dates.UnusableDate as error:
+        raise Meaningless(error) from None
+    if iso is None:
+        reading.note("no-date", f"{quoted(text)} stands for no date")
+        return None
+    if iso != text:
+        reading.respelled(text, iso, Quibble if dates.is_w3c(text) else Problem)
+    return reading.settings.zoned(iso)
+
+
+def _order_for(text: str, reading: Reading) -> str | None:
+    if not dates.has_open_order(text):
+        return None
+    if reading.order.is_contradicted_by(text):
+        message = (
+            f"{reading.key} {quoted(text)} has day and month the other way round than the dates "
+            "above, so some may be misread; mend them, or pass --date-order"
+        )
+        reading.note("ambiguous-date", message)
+    return reading.order.settled
+
+
+def _changefreq(value: object, reading: Reading) -> str:
+    text = _trimmed(value, reading)
+    if text.lower() not in numbers.CHANGEFREQS:
+        raise Meaningless(f"{quoted(text)} is none of {', '.join(numbers.CHANGEFREQS)}")
+    if not text.islower():
+        reading.respelled(text, text.lower())
+    return text.lower()
+
+
+def _number(parse: Callable[[str], Any], expects: str, value: object, reading: Reading) -> Any:
+    text = _trimmed(value, reading)
+    if (number := parse(text)) is None:
+        raise Meaningless(f"{quoted(text)} is not {expects}")
+    is_exact = numbers.is_xml_decimal(text) and (text.isdigit() or isinstance(number, float))
+    if isinstance(value, str) and not is_exact:
+        reading.respelled(text, number)
+    return number
+
+
+def _elements(value: object, _: Reading) -> list[str]:
+    items = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, str) and trim(item).startswith("<") for item in items):
+        raise Meaningless(f"{quoted(value)} is not a list of XML elements")
+    return list(map(text_of, items))
+
+
+def _all_elements(values: Sequence[Any]) -> list[list[str]] | None:
+    items = set(chain.from_iterable(values)) if set(map(type, values)) == {list} else {""}
+    is_regular = all(str.startswith(item, "<") and text_of(item) == item for item in items)
+    return list(map(list.copy, values)) if is_regular else None
+
+
+def _remembered(read: Read) -> Way:
+    """For a kind whose values repeat, and mean the same everywhere."""
+
+    @lru_cache(maxsize=4096, typed=True)
+    def outcome(value: object) -> tuple[Any, list[Note]]:
+        return read(value, reading := Reading()), reading.notes
+
+    def one(value: object, reading: Reading) -> Any:
+        if not (isinstance(value, str) and len(value) <= _LONGEST_REMEMBERED):
+            return read(value, reading)
+        result, notes = outcome(value)
+        reading.notes += notes
+        return result
+
+    def many(values: Sequence[Any]) -> list[Any] | None:
+        distinct, reading = set(values), Reading()
+        # A set takes True for 1.
+        if set(map(type, distinct)) != {str} and len(set(map(type, values))) > 1:
+            return None
+        try:
+            results = {value: one(value, reading) for value in distinct}
+        except Meaningless:
+            return None
+        return None if reading.notes else list(map(results.__getitem__, values))
+
+    return Way(one, many)
+
+
+_LONGEST_REMEMBERED = 40
+_urls = partial(_as_they_are, urls.all_plain)
+
+WAYS = {
+    Kind.PAGE: Way(_page, _urls),
+    Kind.URL: Way(lambda value, reading: _page(text_of(value), reading), _urls),
+    Kind.TEXT: Way(lambda value, _: text_of(value), _texts),
+    Kind.DATE: Way(_date, partial(_as_they_are, dates.all_plain)),
+    Kind.CHANGEFREQ: _remembered(_changefreq),
+    Kind.PRIORITY: _remembered(partial(_number, numbers.priority, "a number from 0 to 1")),
+    Kind.DECIMAL: _remembered(partial(_number, numbers.decimal, "a number")),
+    Kind.WHOLE: Way(partial(_number, numbers.whole, "a whole number"), numbers.all_whole),
+    Kind.ELEMENTS: Way(_elements, _all_elements),
+    Kind.EXTRA: Way(lambda value, _: extras.kept(value), extras.all_kept),
+}

@@ -1,0 +1,97 @@
+"""Gives records and parts our shape, from the shapes that other tools and tables give them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from convert import limits
+from convert.errors import quoted, too_many_elements
+from convert.model import names, schema
+from convert.model.entry import Part
+from convert.model.extras import is_blank, with_strangers_in_extra
+from convert.model.kinds import Meaningless, text_of
+from convert.model.lot import RECORD_KEYS
+from convert.model.schema import Field, Shape
+from convert.values import urls
+from convert.values.languages import is_hreflang
+
+
+def as_record(raw: Mapping[str, Any]) -> dict[str, Any]:
+    """Gather columns such as image_loc and image_title into a part, unless there is one."""
+    if raw.keys() <= RECORD_KEYS:
+        return dict(raw)
+    record: dict[str, Any] = {}
+    parts: dict[str, dict[str, Any]] = {}
+    for key, value in raw.items():
+        field, name = names.FLAT.get(key, (None, ""))
+        if field and is_blank(raw.get(field)):
+            parts.setdefault(field, {})[name] = value
+        else:
+            record[key] = value
+    return with_strangers_in_extra(record | parts, RECORD_KEYS)
+
+
+def as_items(field: Field, value: object) -> list[Any]:
+    """The parts or texts that one value stands for."""
+    items = _listed(field, value) if field.most > 1 else [value]
+    if len(items) > limits.RECORD_ELEMENTS:
+        raise too_many_elements()
+    items = [item for item in items if not is_blank(item)]
+    if field.shape:
+        return [_as_part(field.shape, item) for item in items]
+    return [item if isinstance(item, bool) else text_of(item) for item in items]
+
+
+def _listed(field: Field, value: object) -> Sequence[object]:
+    if isinstance(value, list | tuple):
+        return value
+    if field.shape is schema.IMAGE and isinstance(value, str):
+        return urls.several(value)
+    if (
+        field.shape is schema.IMAGE
+        and isinstance(value, Mapping)
+        and isinstance(value.get("loc"), str)
+    ):
+        first, *others = urls.several(value["loc"])
+        return [{**value, "loc": first}, *others]
+    if field.shape is schema.ALTERNATE and isinstance(value, Mapping):
+        links = value["languages"] if value.keys() == {"languages"} else value  # As in Next.js.
+        if isinstance(links, Mapping) and all(
+            is_hreflang(str(k).replace("_", "-"), exactly=False) for k in links
+        ):
+            return [{"hreflang": code, "href": href} for code, href in links.items() if href]
+    return [value]
+
+
+def _as_part(shape: Shape, raw: object) -> dict[str, Any]:
+    if isinstance(raw, Part):
+        raw = {key: getattr(raw, key) for key in raw.__struct_fields__}
+    elif shape.fields[0].key in ("loc", "value") and not isinstance(raw, Mapping | list):
+        if shape is schema.IMAGE and not urls.looks_like_url(text_of(raw)):
+            raise Meaningless(f"{quoted(raw)} is not an image")
+        raw = {shape.fields[0].key: raw}
+    if not isinstance(raw, Mapping):
+        raise Meaningless(f"{quoted(raw)} is not an object")
+    if raw.keys() <= shape.keys:
+        return dict(raw)
+    return with_strangers_in_extra(_in_our_keys(shape, raw), shape.keys)
+
+
+def _in_our_keys(shape: Shape, raw: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Respell sitemap.js's keys: `url`, `publication: {name}`, `price:currency` and the like."""
+    ours: dict[Any, Any] = {}
+    for key, value in raw.items():
+        if key in shape.wrappers and isinstance(value, Mapping):
+            for name, inner in value.items():
+                free = name in shape.by_key and name not in raw
+                ours[name if free else f"{key}_{name}"] = inner
+            continue
+        if shape is schema.ALTERNATE and (key, value) == ("rel", "alternate"):
+            continue
+        element, _, attribute = str(key).partition(":")
+        field = shape.elements.get(element)
+        if field and field.shape and field.most > 1 and field.key not in raw:
+            ours.setdefault(field.key, {})[attribute or field.shape.fields[0].key] = value
+            continue
+        name = shape.aliases.get(key, str(key).replace(":", "_"))
+        ours[name if name in shape.by_key and name not in raw and name not in ours else key] = value
+    return ours

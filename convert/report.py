@@ -1,7 +1,8 @@
 """What happened in a run: problems counted by code, with the first few of each kept."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from operator import attrgetter
 from typing import Any, Protocol
 
 import msgspec
@@ -153,7 +154,7 @@ class Reporter(Struct, frozen=True):
             raise LossError(
                 problem.message, source=problem.source, line=problem.line, code=problem.code
             )
-        self.ledger.losses += effect not in (Effect.NOTE, Effect.REPAIR)
+        self.ledger.losses += _is_loss(effect)
         self.report.count(problem)
         if self.listener:
             self.listener(problem)
@@ -172,12 +173,29 @@ class Reporter(Struct, frozen=True):
             or problem.effect in self.refused
         )
 
+    def is_any_urgent(self, problems: Iterable[Problem]) -> bool:
+        return any(map(self.is_urgent, {(type(p), p.code): p for p in problems}.values()))
+
+    def tell_lesser(self, problems: list[Problem]) -> None:
+        """None is urgent, so unless the caller listens they need only be counted."""
+        if self.report.on_problem:
+            for problem in problems:
+                self.tell(problem)
+            return
+        for code, count in Counter(map(attrgetter("code"), problems)).items():
+            self.report.counts[code] += count
+            self.ledger.losses += count * _is_loss(effect_of(code))
+
     def _reject(self, problem: LeftOut) -> None:
         self.report.left_out += 1
         self.ledger.left_out += 1
         if self.report.rejects:
             keys = ("source", "line", "code", "message", "record")
             self.report.rejects.write(to_json({key: getattr(problem, key) for key in keys}) + b"\n")
+
+
+def _is_loss(effect: Effect) -> bool:
+    return effect not in (Effect.NOTE, Effect.REPAIR)
 
 
 def to_json(value: object) -> bytes:

@@ -18,13 +18,11 @@ from convert.storage.publishing import Publication
 from convert.storage.stores import locate_output
 
 
-def speaking_report() -> Report:
-    def show(problem: Problem) -> None:
-        if report.counts[problem.code] <= EXAMPLES_PER_CODE:
+class SpeakingReport(Report):
+    def count(self, problem: Problem) -> None:
+        super().count(problem)
+        if self.counts[problem.code] <= EXAMPLES_PER_CODE:
             say(str(problem))
-
-    report = Report(on_problem=show)
-    return report
 
 
 @contextmanager

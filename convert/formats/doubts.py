@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 
 from convert.errors import InputError, quoted
-from convert.model import schema
 from convert.model.entry import Entry
 from convert.model.packing import pack
+from convert.model.spread import part_urls
 from convert.storage.decoding import Decoder
 from convert.values.text import REPLACEMENT
 
@@ -93,5 +93,5 @@ class Doubts:
 
 def _urls_of(entry: Entry) -> Iterator[str]:
     yield entry.loc
-    yield from (getattr(part, key) for part, key in schema.part_urls(entry))
+    yield from (getattr(part, key) for parts, key in part_urls([entry]) for part in parts)
     yield from re.findall(_URL_IN_MARKUP, " ".join(entry.extensions))

@@ -8,7 +8,7 @@ from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.format import Format
 from convert.formats.head import Head, is_comment
-from convert.formats.writer import Writer
+from convert.formats.writer import ColumnWriter
 from convert.model.entry import Entry
 from convert.model.lot import Lot, Record
 from convert.values import numbers, urls
@@ -72,13 +72,9 @@ def _record(document: Document, text: str, line: int) -> dict[str, str]:
     return found.groupdict("")
 
 
-class _TextWriter(Writer):
-    def record(self, entry: Entry) -> str:
-        return self.url(entry) + "\n"
-
-    def block(self, entries: Sequence[Entry]) -> bytes | None:
-        locs = [entry.loc for entry in entries]
-        return ("\n".join(locs) + "\n").encode() if urls.all_publishable(locs) else None
+class _TextWriter(ColumnWriter):
+    def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
+        return [loc + "\n" for loc in locs]
 
 
 TXT = Format(

@@ -1,6 +1,7 @@
 """The encoder for text: a header, one record for each entry, and a footer."""
 
 from collections.abc import Sequence
+from itertools import compress
 from operator import itemgetter
 
 from convert import limits
@@ -32,7 +33,7 @@ class Writer(Encoder):
         return ""
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
-        """One for each entry, empty for one that was left out. Override it for speed."""
+        """One for each entry, empty for one that was left out."""
         found = []
         for entry in entries:
             try:
@@ -100,12 +101,42 @@ class Writer(Encoder):
         places = {id(entry): at for at, entry in enumerate(entries)}
         held = [(places[id(e)], e, problem) for e, problem in self._held if id(e) in places]
         held.sort(key=itemgetter(0))
-        ends = (at for at, _, problem in held if problem.effect in self.setup.reporter.refused)
+        reporter = self.setup.reporter
+        if not reporter.is_any_urgent(problems := list(map(itemgetter(2), held))):
+            reporter.tell_lesser(problems)
+            return len(entries)
+        ends = (at for at, _, problem in held if problem.effect in reporter.refused)
         count = min((max(1, at) for at in ends), default=len(entries))
         for at, entry, problem in held:
             if at < count:
                 super()._tell(entry, problem)
         return count
+
+
+class ColumnWriter(Writer):
+    """For a published format, which writes one field of many entries at a time."""
+
+    def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
+        """The record of each entry, given its URL as `url` gives it."""
+        raise NotImplementedError
+
+    def are_ready(self, locs: Sequence[str]) -> bool:
+        """A quick yes for URLs that `url` would leave as they are."""
+        return urls.all_publishable(locs)
+
+    def records(self, entries: Sequence[Entry]) -> list[bytes]:
+        if self.are_ready(locs := [entry.loc for entry in entries]):
+            return list(map(str.encode, self.texts(entries, locs)))
+        locs = list(map(self._url_or_nothing, entries))
+        texts = iter(self.texts(list(compress(entries, locs)), list(filter(None, locs))))
+        return [next(texts).encode() if loc else b"" for loc in locs]
+
+    def _url_or_nothing(self, entry: Entry) -> str:
+        try:
+            return self.url(entry)
+        except urls.UnusableUrl as error:
+            self.leave_out(error.code, str(error), entry)
+            return ""
 
 
 def _readable_count(entries: Sequence[Entry], records: list[bytes]) -> int:

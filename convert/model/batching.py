@@ -5,6 +5,7 @@ a backlog until the entries before them are through, and no result depends on th
 """
 
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any
 
 from convert.errors import Once, Problem, Unlisted
@@ -67,6 +68,9 @@ class Batcher:
 
     def _cut(self, entries: list[Entry], problems: Placed) -> Batches:
         start, lesser = 0, Placed()
+        is_calm = not self._reporter.is_any_urgent(map(itemgetter(1), problems))
+        if is_calm and problems and problems[-1][0] < len(entries):
+            problems, lesser = [], problems
         for at, problem in problems:
             if at < len(entries) and not self._reporter.is_urgent(problem):
                 lesser.append((at - start, problem))
@@ -81,8 +85,6 @@ class Batcher:
     def _batch(self, entries: list[Entry], lesser: Placed) -> Batch:
         def settle(stop: int | None) -> None:
             self._count(entries if stop is None else entries[:stop], 0)
-            for at, problem in lesser:
-                if stop is None or at < stop:
-                    self._reporter.tell(problem)
+            self._reporter.tell_lesser([p for at, p in lesser if stop is None or at < stop])
 
         return Batch(entries, self._facts(entries), settle)

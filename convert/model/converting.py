@@ -1,8 +1,9 @@
 """Turns a lot of records into entries, a column at a time, as the schema says."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, chain, compress, pairwise, repeat
+from itertools import accumulate, chain, compress, pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -16,13 +17,15 @@ from convert.model.lot import Columns, Lot, columns_of, keys_of
 from convert.model.schema import Field, Shape
 from convert.values import urls
 
-Places = Sequence[int]
+# Gives the owner of the value at a place in its column. Only a problem needs to know.
+Places = Callable[[int], int]
 
 
 class _Owners(Struct):
     """The entries, or all parts of one shape, that are being built."""
 
-    rows: Places  # The record that each belongs to.
+    count: int
+    row: Places  # The record that each belongs to.
     shape: Shape | None = None
     # The values that have no meaning, each with its owner's place and its key.
     rejected: list[tuple[int, str, object]] = []
@@ -34,7 +37,7 @@ class Conversion:
     ) -> None:
         # Each with its record. A failure ends the reading when that record's turn comes.
         self.told: list[tuple[int, Problem | InputError]] = []
-        self.rows: Places = range(len(lot.lines))  # The record of each entry.
+        self.rows: Sequence[int] = range(len(lot.lines))  # The record of each entry.
         self._lot = lot
         self._source = source
         self._reading = reading
@@ -46,7 +49,7 @@ class Conversion:
             columns = {key: list(compress(column, locs)) for key, column in columns.items()}
             self.rows, lines = list(compress(self.rows, locs)), list(compress(lines, locs))
             locs = list(filter(None, locs))
-        owners = _Owners(self.rows)
+        owners = _Owners(len(locs), self.rows.__getitem__)
         entries = self._built(Entry, schema.ENTRY_FIELDS, columns, owners, loc=locs)
         source = self._source
         for entry, line in zip(entries, lines, strict=True):
@@ -57,6 +60,9 @@ class Conversion:
                 entries[at].source, entries[at].stored_in = named, source
             elif not extras.is_blank(named):
                 self._keep(entries[at].extra, "source", named, self.rows[at])
+        for name, column in self._lot.marks.items():
+            for entry, row in zip(entries, self.rows, strict=True):
+                setattr(entry, name, column[row])
         return entries
 
     def _pages(self, values: Sequence[Any]) -> Sequence[Any]:
@@ -84,7 +90,7 @@ class Conversion:
 
     def _built(
         self,
-        make: type[Any],
+        make: Any,
         fields: Sequence[Field],
         columns: Columns,
         owners: _Owners,
@@ -94,14 +100,14 @@ class Conversion:
             if field.key in columns:
                 converted[field.key] = self._column(field, columns[field.key], owners)
         # Arguments are quicker than attributes, but can only be given up to the first list.
-        absent = [None] * len(owners.rows)
+        absent = [None] * owners.count
         built = list(map(make, *(converted.pop(key, absent) for key in schema.leading_keys(make))))
         for key, column in converted.items():
             for owner, value in zip(built, column, strict=True):
                 if value is not None:
                     setattr(owner, key, value)
         for at, key, value in owners.rejected:
-            self._keep(built[at].extra, f"invalid_{key}", value, owners.rows[at])
+            self._keep(built[at].extra, f"invalid_{key}", value, owners.row(at))
         return built
 
     def _keep(self, extra: dict[str, Any], key: str, value: object, row: int) -> None:
@@ -114,10 +120,10 @@ class Conversion:
         """None for each value that is absent."""
         convert = self._nested if field.shape or field.most > 1 else self._single
         if all(values):
-            return convert(field, values, range(len(values)), owners) if values else values
+            return convert(field, values, lambda at: at, owners) if values else values
         column = [None] * len(values)
         if places := [at for at, value in enumerate(values) if value or value == 0]:
-            converted = convert(field, [values[at] for at in places], places, owners)
+            converted = convert(field, [values[at] for at in places], places.__getitem__, owners)
             for at, value in zip(places, converted, strict=True):
                 column[at] = value
         return column
@@ -144,24 +150,27 @@ class Conversion:
             lists = [items or [] for items in shaped]
             flat = _flattened(field, lists)
         assert flat
-        (items, keys), counts = flat, list(map(len, lists))
-        places = list(chain.from_iterable(map(repeat, places, counts)))
+        (items, keys), starts = flat, list(accumulate(map(len, lists), initial=0))
+
+        def owner(item: int) -> int:
+            return places(bisect_right(starts, item) - 1)
+
         if not items:
             return [None] * len(values)
         if field.shape:
-            rows = list(map(owners.rows.__getitem__, places))
-            items = self._parts(field.shape, columns_of(items, keys), rows)
+            parts = _Owners(len(items), lambda part: owners.row(owner(part)), field.shape)
+            items = self._parts(field.shape, columns_of(items, keys), parts)
         else:
-            items = self._single(field, items, places, owners)
-        lists = [items[start:stop] for start, stop in pairwise(accumulate(counts, initial=0))]
+            items = self._single(field, items, owner, owners)
+        lists = [items[start:stop] for start, stop in pairwise(starts)]
         if not all(items):
             lists = [list(filter(None, some)) for some in lists]
         return lists if field.most > 1 else [some[0] if some else None for some in lists]
 
-    def _parts(self, shape: Shape, columns: Columns, rows: Places) -> list[Any]:
+    def _parts(self, shape: Shape, columns: Columns, owners: _Owners) -> list[Any]:
         """None for each that holds nothing."""
         fields = (*shape.fields, *schema.COMMON_FIELDS)
-        parts, empty = self._built(shape.part, fields, columns, _Owners(rows, shape)), shape.part()
+        parts, empty = self._built(shape.part, fields, columns, owners), shape.part()
         return [None if part == empty else part for part in parts] if empty in parts else parts
 
     def _one_by_one(
@@ -169,8 +178,8 @@ class Conversion:
     ) -> list[Any]:
         reading = self._reading(owners.shape, field)
         found: list[Any] = []
-        for at, value in zip(places, values, strict=True):
-            result, row = None, owners.rows[at]
+        for place, value in enumerate(values):
+            result, row = None, owners.row(at := places(place))
             try:
                 if not extras.is_blank(value):
                     result = self._one(read, value, reading, row)

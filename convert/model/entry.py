@@ -200,7 +200,8 @@ def beyond_core(entries: Iterable[Entry]) -> list[Entry]:
 
 def count_with(name: str, entries: Sequence[Entry]) -> int:
     """How many of the entries have the field `name`."""
-    return len(entries) - list(map(attrgetter(name), entries)).count(empty_value(name))
+    values = list(map(attrgetter(name), entries))
+    return len(values) if all(values) else len(values) - values.count(empty_value(name))
 
 
 def add_extra_keys(names: set[str], entries: Iterable[Entry]) -> None:

@@ -40,10 +40,8 @@ def all_kept(values: Sequence[Any]) -> list[dict[str, Any]] | None:
     if set(map(type, values)) != {dict} or not _are_storable(values, -1):
         return None
     items = list(chain.from_iterable(map(dict.values, values)))
-    try:
-        are_filled = all(all_trimmed(items))
-    except TypeError:
-        are_filled = not any(map(is_blank, items))
+    texts = [item for item in items if type(item) is str]
+    are_filled = all(all_trimmed(texts)) and (all(items) or not any(map(is_empty, items)))
     return list(map(dict.copy, values)) if are_filled else None
 
 

@@ -6,7 +6,7 @@ Reading, writing, rewriting and checking all walk it. Fields stand in the schema
 import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any
 
@@ -83,7 +83,7 @@ class Shape:
 
 
 def _pattern(expects: str, pattern: str, mend: Callable[[str], str] = str) -> Rule:
-    return Rule(expects, lambda text: re.fullmatch(pattern, text), mend)
+    return Rule(expects, partial(re.fullmatch, pattern), mend)
 
 
 def _choice(*choices: str) -> Rule:
@@ -278,9 +278,10 @@ PARTS = (
 # Entries and parts alike have these.
 COMMON_FIELDS = (Field("extensions", "", Kind.ELEMENTS), Field("extra", "", Kind.EXTRA))
 LOC = _element("loc", Kind.PAGE)
-# An entry's other fields.
+LASTMOD = _element("lastmod", Kind.DATE)
+# All but `LOC`, without which there is no entry.
 ENTRY_FIELDS = (
-    _element("lastmod", Kind.DATE),
+    LASTMOD,
     _element("changefreq", Kind.CHANGEFREQ),
     _element("priority", Kind.PRIORITY),
     Field("title", ""),
@@ -302,29 +303,22 @@ def values_of(owner: Content | Part, field: Field) -> list[Any]:
     return value if field.most > 1 else [] if value is None else [value]
 
 
-def part_urls(
-    owner: Content | Part, fields: tuple[Field, ...] = PARTS
-) -> Iterator[tuple[Any, str]]:
-    """Each part and key below `owner` that holds a URL."""
-    for field in fields:
-        for value in values_of(owner, field):
-            if field.shape:
-                yield from part_urls(value, field.shape.fields)
-            elif field.kind is Kind.URL:
-                yield owner, field.key
-    if isinstance(owner, VideoId) and owner.type == "url" and owner.value:
-        yield owner, "value"
+def _video_faults(video: Video, page: str) -> Iterator[str]:
+    if not (video.content_loc or video.player_loc):
+        yield "video:video needs a content_loc or a player_loc"
+    if page in (video.content_loc, video.player_loc):
+        yield "video:video gives its own page as content_loc or player_loc"
 
 
-def joint_faults(part: Part, page: str) -> Iterator[str]:
-    """The rules that span more than one field."""
-    if isinstance(part, Video):
-        if not (part.content_loc or part.player_loc):
-            yield "video:video needs a content_loc or a player_loc"
-        if page in (part.content_loc, part.player_loc):
-            yield "video:video gives its own page as content_loc or player_loc"
-    elif isinstance(part, Price):
-        if part.value and not part.currency:
-            yield "video:price has an amount and no currency"
-        if not part.value and not part.type:
-            yield "video:price has neither an amount nor a type"
+def _price_faults(price: Price, _: str) -> Iterator[str]:
+    if price.value and not price.currency:
+        yield "video:price has an amount and no currency"
+    if not price.value and not price.type:
+        yield "video:price has neither an amount nor a type"
+
+
+# The rules that span more than one field. Each is given a part and its page's URL.
+JOINT_RULES: dict[Shape, Callable[[Any, str], Iterator[str]]] = {
+    VIDEO: _video_faults,
+    _PRICE: _price_faults,
+}

@@ -8,10 +8,10 @@ from heapq import merge
 from itertools import chain, groupby
 from operator import itemgetter
 
-from convert.model import schema
 from convert.model.batch import Batch, Batches, Facts, in_lots
 from convert.model.entry import FIELDS, Entry
 from convert.model.packing import payload, unpack
+from convert.model.spread import part_urls
 from convert.report import Report
 from convert.stages.context import Context
 from convert.stages.sorting import fill
@@ -107,6 +107,7 @@ def _differs(old: Entry, new: Entry, field: str) -> bool:
 def _respelled(entry: Entry) -> Entry:
     if entry.alternates or entry.images or entry.videos:
         entry = copy.deepcopy(entry)
-        for part, key in schema.part_urls(entry):
-            setattr(part, key, urls.normal(getattr(part, key)))
+        for parts, key in part_urls([entry]):
+            for part in parts:
+                setattr(part, key, urls.normal(getattr(part, key)))
     return entry

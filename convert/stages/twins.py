@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from itertools import chain, islice
+from itertools import chain, compress, islice
+from operator import attrgetter, ne
 from typing import Any, TypeAlias
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from convert import limits
 from convert.errors import LimitError
@@ -18,6 +19,7 @@ from convert.values import dates
 Choose: TypeAlias = Callable[[Iterable[Entry], Counter[str]], Entry]
 
 _FEW = 8
+_values = attrgetter(*FIELDS[1:])
 # What makes two parts the same one.
 _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
     "alternates": lambda link: ((link.hreflang or "").lower(), link.href, link.media),
@@ -56,8 +58,8 @@ def _until_own(twins: Iterable[Entry], own: list[Entry]) -> Iterable[Entry]:
 
 
 def _count_lost(lost: Entry, kept: Entry, discarded: Counter[str]) -> None:
-    for name, value, other in zip(FIELDS[1:], astuple(lost)[1:], astuple(kept)[1:], strict=False):
-        if value != other and not is_empty(value):
+    for name in compress(FIELDS[1:], map(ne, _values(lost), _values(kept))):
+        if not is_empty(getattr(lost, name)):
             discarded[name] += 1
 
 

@@ -310,10 +310,16 @@ def for_atom(iso: str) -> str:
 
 
 def for_rss(iso: str) -> str:
+    zone = iso[-6:].replace(":", "") if len(iso) > 19 and iso[-6] in "+-" else "+0000"
+    return f"{_rss_day(iso[:10])} {iso[11:19] or '00:00:00'} {zone}"
+
+
+@lru_cache(maxsize=8192)
+def _rss_day(iso: str) -> str:
     # Not strftime's names: they follow the locale.
-    moment = _moment(iso)
-    weekday, month = _WEEKDAYS[moment.weekday()], ENGLISH_MONTHS[moment.month - 1][:3].title()
-    return f"{weekday}, {moment:%d} {month} {moment:%Y %H:%M:%S %z}"
+    day = _moment(iso)
+    weekday, month = _WEEKDAYS[day.weekday()], ENGLISH_MONTHS[day.month - 1][:3].title()
+    return f"{weekday}, {day:%d} {month} {day:%Y}"
 
 
 def now() -> str:

@@ -1,6 +1,7 @@
 """The hreflang codes that search engines take."""
 
 import re
+from functools import lru_cache
 
 _ISO_639_1 = """
 aa ab ae af ak am an ar as av ay az ba be bg bh bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de
@@ -22,6 +23,7 @@ um us uy uz va vc ve vg vi vn vu wf ws ye yt za zm zw
 """
 
 
+@lru_cache(maxsize=256)
 def is_hreflang(code: str, *, exactly: bool = True) -> bool:
     """A language, then perhaps a script, then perhaps a region; or x-default."""
     if not exactly and code.partition("-")[0].lower() in _ISO_639_1.split():

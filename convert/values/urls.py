@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin
 
@@ -39,6 +40,9 @@ _STARTS_WITH_HOST = (
 )
 _PLACEHOLDER = r"(?i)n/?a|n\.a\.?|none|null|nil|nan|undefined|false|true|tbd|todo|#.*|[\W0]+"
 _FILE_NAME = r"(?i)\.(?:xml|gz|zst|txt|rss|atom|html?|php)$"
+_INDEX_PAGE = r"index\.\w+"
+ADDRESS = r"[^/]*+/*+[^/?#]*+"  # The scheme and the host, however they are spelled.
+_address = re.compile(ADDRESS).match
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -223,22 +227,28 @@ def all_publishable(urls: Sequence[str]) -> bool:
 
 
 def _all(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) -> bool:
-    """Where no character can be at fault, one URL stands for all with its origin."""
-    text = "?".join(urls)
-    is_tame = _is_all(allowed, text) and "/http" not in text
-    return bool(is_tame and accepts(urls[0]) and share_origin(urls, urls[0])) or all(
-        map(accepts, urls)
+    return _are_alike(accepts, allowed, urls) or all(map(accepts, urls))
+
+
+def _are_alike(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) -> bool:
+    """Where no character can be at fault, the first URL stands for all that start as it does."""
+    text, start = "\n".join(urls), _start(urls[0])
+    return (
+        bool(start and text.isascii() and accepts(urls[0]))
+        and len(text.encode().translate(None, allowed)) == len(urls) - 1
+        and text.count("\n" + start) == len(urls) - 1
+        and start + "http" not in text
     )
-
-
-def _is_all(allowed: bytes, text: str) -> bool:
-    return text.isascii() and not text.encode().translate(None, allowed)
 
 
 def share_origin(urls: Sequence[str], example: str) -> bool:
     """A quick yes for URLs that spell their scheme and host as `example` does."""
-    start = example[: example.find("/", len("https://")) + 1]
+    start = _start(example)
     return bool(start) and min(urls).startswith(start) and max(urls).startswith(start)
+
+
+def _start(url: str) -> str:
+    return url[: url.find("/", len("https://")) + 1]
 
 
 def _encode_rest(text: str) -> str:
@@ -276,9 +286,7 @@ def normal(url: str) -> str:
 
 def all_normal(urls: list[str]) -> list[str]:
     """`normal` for each, and quick where they all are already."""
-    text = "".join(urls)
-    is_tame = urls and _is_all(_SAFE_BYTES, text) and "/." not in text
-    if is_tame and _is_normal(urls[0]) and share_origin(urls, urls[0]):
+    if urls and _are_alike(_is_normal, _SAFE_BYTES, urls) and "/." not in "".join(urls):
         return urls
     return list(map(normal, urls))
 
@@ -303,7 +311,12 @@ def _without_dot_segments(path: str) -> str:
 
 def origin(url: str) -> str:
     """`scheme://host[:port]/`, in its normal spelling."""
-    scheme, _, rest = normal(url).partition("://")
+    return _origin(found[0] if (found := _address(url)) else url)
+
+
+@lru_cache(maxsize=64)
+def _origin(address: str) -> str:
+    scheme, _, rest = normal(address).partition("://")
     return f"{scheme}://{rest.partition('/')[0].rpartition('@')[2]}/"
 
 
@@ -319,13 +332,16 @@ def is_among(host: str, allowed: frozenset[str]) -> bool:
 
 def readable_name(url: str) -> str:
     """A title for a page that has none: the last step of its path, as words."""
-    parts = split(url)
-    path, _, query = parts.rest.partition("#")[0].partition("?")
-    steps = [step for step in path.split("/") if step and not re.fullmatch(r"index\.\w+", step)]
-    name = readable_step(steps[-1]) if steps else parts.host
+    address, _, query = url.partition("#")[0].partition("?")
+    steps = address.split("/")[3:]
+    while steps and (not steps[-1] or ("." in steps[-1] and re.fullmatch(_INDEX_PAGE, steps[-1]))):
+        steps.pop()
+    name = readable_step(steps[-1]) if steps else split(url).host
     return f"{name} ({unquote(query)})" if query else name
 
 
 def readable_step(step: str) -> str:
-    words = re.sub(r"(?i)\.(?:html?|php|aspx?)$|[-_+\s]+", " ", unquote(step)).strip()
+    text = unquote(step) if "%" in step else step
+    text = re.sub(r"(?i)\.(?:html?|php|aspx?)$", "", text) if "." in text else text
+    words = " ".join(text.replace("-", " ").replace("_", " ").replace("+", " ").split())
     return words[:1].upper() + words[1:] if words else step

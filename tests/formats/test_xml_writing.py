@@ -1,12 +1,7 @@
-from unittest import mock
-
 import pytest
-from hypothesis import given
 from lxml import etree
 
 import convert
-from convert.formats import catalogue
-from tests import strategies
 from tests.support import SITE, A, B, C, cli, files, locs, pages, parsed, written
 
 VIDEO = {"thumbnail_loc": B, "title": "T", "description": "D", "content_loc": C}
@@ -102,10 +97,3 @@ def test_the_stylesheet_stays_an_attribute():
     text, _ = written([A], "xml", stylesheet='/s.xsl?a="&b?>')
     instruction = etree.fromstring(text.encode()).getprevious()
     assert instruction.text == 'type="text/xsl" href="/s.xsl?a=&quot;&amp;b?&gt;"'
-
-
-@given(strategies.entries_for(catalogue.writable("xml")))
-def test_the_quick_way_for_usual_parts_writes_the_same(entries):
-    with mock.patch("convert.formats.sitemap.parts._regular", return_value=None):
-        general = written(entries, "xml")[0]
-    assert written(entries, "xml")[0] == general

@@ -7,7 +7,7 @@ from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import INPUTS, named_or_stdin
 from convert.cli.messages import closing_line, counted, say
-from convert.cli.reporting import reporting, speaking_report
+from convert.cli.reporting import SpeakingReport, reporting
 from convert.errors import OutputError, UsageError
 from convert.jobs.recompress import RecompressOptions
 from convert.jobs.run import RunOptions, parse_job, run_options
@@ -31,7 +31,7 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
         raise UsageError("pass --output or --out-dir, not both")
     if jobs is not None and not out_dir:
         raise UsageError("--jobs needs --out-dir")
-    shared = Shared.parse(keywords, report := speaking_report())
+    shared = Shared.parse(keywords, report := SpeakingReport())
     is_whole = True
     if out_dir:
         is_whole = _run_batch(sources, keywords, shared, options)

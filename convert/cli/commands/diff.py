@@ -9,7 +9,7 @@ from convert import stages
 from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.messages import closing_line, counted, say
-from convert.cli.reporting import reporting, speaking_report
+from convert.cli.reporting import SpeakingReport, reporting
 from convert.jobs.diff import StatusOptions, diff_options
 from convert.options import pick
 from convert.stages.context import Shared
@@ -22,7 +22,7 @@ def _diff(old: str, new: str, **options: Any) -> int:
     """Write the entries that were added, removed or changed between OLD and NEW, in any formats.
     Rewrite options apply to OLD first. Exits 3 if there are any.
     """
-    report, keywords = speaking_report(), pick(options, WriteOptions)
+    report, keywords = SpeakingReport(), pick(options, WriteOptions)
     changes = convert.diff(old, new, report=report, **pick(options, *diff_options()))
     shared = Shared.parse(keywords, report)
     writing = WriteSettings.parse(options["output"], keywords, shared.values)

@@ -6,7 +6,7 @@ import convert
 from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import INPUTS, named_or_stdin
-from convert.cli.reporting import reporting, speaking_report
+from convert.cli.reporting import SpeakingReport, reporting
 from convert.options import Option, pick
 from convert.reading.settings import ReadOptions
 from convert.report import to_json
@@ -23,7 +23,7 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
     sources, keywords, report = (
         named_or_stdin(inputs),
         pick(options, ReadOptions),
-        speaking_report(),
+        SpeakingReport(),
     )
     with reporting(Shared.parse(keywords, report), sources, options):
         stats = convert.stats(sources, report=report, **keywords)

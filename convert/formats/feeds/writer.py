@@ -1,24 +1,40 @@
 """Writes RSS 2.0 and Atom 1.0. What a feed needs and an entry lacks is derived, and said."""
 
 import re
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import repeat
 
 from convert.formats.encoder import Shard
 from convert.formats.feeds.identity import atom_id, rss_guid
-from convert.formats.markup.escaping import DECLARATION, REFERENCE, escape, escape_url, legal
+from convert.formats.markup.escaping import (
+    DECLARATION,
+    REFERENCE,
+    each_escaped,
+    escape,
+    escape_url,
+    is_legal,
+    legal,
+)
 from convert.formats.markup.namespaces import URIS
-from convert.formats.writer import Writer
+from convert.formats.writer import ColumnWriter
 from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.values import dates, urls
 
 _NO_SITE = "http://localhost/"
+_REFERENCE_START = re.compile(f"(?={REFERENCE})&")
 
 
 def _is_html(entry: Entry) -> bool:
     return entry.extra.get(SUMMARY_TYPE) == "html"
 
 
-class _FeedWriter(Writer):
+def _as_html(entry: Entry) -> str:
+    summary = entry.summary or ""
+    return summary if _is_html(entry) else escape(summary).replace("&#13;", "\r")
+
+
+class _FeedWriter(ColumnWriter):
     def site(self, shard: Shard) -> str:
         base = self.setup.base_url
         return urls.encode(
@@ -35,23 +51,33 @@ class _FeedWriter(Writer):
                 )
         return escape(legal(title))
 
-    def element(self, tag: str, text: str | None, entry: Entry, attributes: str = "") -> str:
-        if not text:
-            return ""
-        return (
-            f"<{tag}{attributes}>{escape(legal(text, partial(self.problem, entry=entry)))}</{tag}>"
-        )
+    def elements(
+        self,
+        tag: str,
+        texts: Sequence[str],
+        entries: Sequence[Entry],
+        attributes: Iterable[str] = repeat(""),
+    ) -> list[str]:
+        """Empty where there is no text."""
+        if not is_legal("".join(texts)):
+            texts = [
+                legal(text, partial(self.problem, entry=entry))
+                for text, entry in zip(texts, entries, strict=True)
+            ]
+        pairs = zip(each_escaped(texts, escape), attributes, strict=False)
+        return [text and f"<{tag}{own}>{text}</{tag}>" for text, own in pairs]
 
     def derived_title(self, entry: Entry) -> str:
         self.problem("derived-value", "the title was made from the URL", entry)
         return urls.readable_name(entry.loc)
 
-    def check_instant(self, entry: Entry, lastmod: str) -> None:
+    def check_instant(self, entry: Entry, lastmod: str) -> str:
         if not dates.is_instant(lastmod):
             what = "UTC (see --timezone)" if dates.is_zoneless(lastmod) else "its start in UTC"
             self.problem(
                 "derived-value", f"a feed needs an instant; {lastmod} is taken as {what}", entry
             )
+        return lastmod
 
 
 class RssWriter(_FeedWriter):
@@ -65,25 +91,31 @@ class RssWriter(_FeedWriter):
             header += f"<lastBuildDate>{dates.for_rss(updated)}</lastBuildDate>\n"
         return header
 
-    def record(self, entry: Entry) -> str:
-        url = escape_url(self.url(entry))
-        title = entry.title or (None if entry.summary else self.derived_title(entry))
-        date = ""
-        if entry.lastmod:
-            self.check_instant(entry, entry.lastmod)
-            date = f"<pubDate>{dates.for_rss(entry.lastmod)}</pubDate>"
-        guid = f"<guid>{url}</guid>"
-        if own := rss_guid(entry):
-            guid = self.element("guid", own[0], entry, "" if own[1] else ' isPermaLink="false"')
-        # Readers take both as HTML, the title at least as far as its references go.
-        title = title and re.sub(f"(?={REFERENCE})&", "&amp;", title)
-        summary = entry.summary
-        if summary and not _is_html(entry):
-            summary = escape(summary).replace("&#13;", "\r")
-        return (
-            f"<item>{self.element('title', title, entry)}<link>{url}</link>{guid}"
-            f"{date}{self.element('description', summary, entry)}</item>\n"
+    def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
+        links = each_escaped(locs, escape_url)
+        titles = [e.title or ("" if e.summary else self.derived_title(e)) for e in entries]
+        days = [e.lastmod and dates.for_rss(self.check_instant(e, e.lastmod)) for e in entries]
+        # Readers take a summary as HTML, and a title at least as far as its references go.
+        titles = [_REFERENCE_START.sub("&amp;", t) if "&" in t else t for t in titles]
+        summaries = [_as_html(entry) if entry.summary else "" for entry in entries]
+        columns = zip(
+            self._guids(entries, links),
+            self.elements("title", titles, entries),
+            links,
+            [f"<pubDate>{day}</pubDate>" if day else "" for day in days],
+            self.elements("description", summaries, entries),
+            strict=True,
         )
+        return [
+            f"<item>{title}<link>{link}</link>{guid}{date}{summary}</item>\n"
+            for guid, title, link, date, summary in columns
+        ]
+
+    def _guids(self, entries: Sequence[Entry], links: Sequence[str]) -> list[str]:
+        own = [(entry.extra and rss_guid(entry)) or ("", True) for entry in entries]
+        flags = ("" if is_link else ' isPermaLink="false"' for _, is_link in own)
+        guids = self.elements("guid", [text for text, _ in own], entries, flags)
+        return [guid or f"<guid>{link}</guid>" for guid, link in zip(guids, links, strict=True)]
 
     def footer(self, shard: Shard) -> str:
         return "</channel>\n</rss>\n"
@@ -104,20 +136,29 @@ class AtomWriter(_FeedWriter):
             f"<author><name>{title}</name></author>\n"
         )
 
-    def record(self, entry: Entry) -> str:
-        url = escape_url(self.url(entry))
-        title = self.element("title", entry.title or self.derived_title(entry), entry)
-        if entry.lastmod:
-            self.check_instant(entry, entry.lastmod)
-        else:
-            self.problem("derived-value", f"the entry has no date, and gets {self._updated}", entry)
-        updated = dates.for_atom(entry.lastmod or self._updated)
-        identity = self.element("id", atom_id(entry), entry) or f"<id>{url}</id>"
-        summary = self.element("summary", entry.summary, entry, ' type="html"' * _is_html(entry))
-        return (
-            f'<entry>{title}<link href="{url}"/>{identity}<updated>{updated}</updated>'
-            f"{summary}</entry>\n"
+    def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
+        titles = [entry.title or self.derived_title(entry) for entry in entries]
+        ids = [(entry.extra and atom_id(entry)) or "" for entry in entries]
+        types = (' type="html"' * _is_html(entry) for entry in entries)
+        columns = zip(
+            self.elements("title", titles, entries),
+            each_escaped(locs, escape_url),
+            list(map(self._date, entries)),
+            self.elements("id", ids, entries),
+            self.elements("summary", [entry.summary or "" for entry in entries], entries, types),
+            strict=True,
         )
+        return [
+            f'<entry>{title}<link href="{link}"/>{identity or f"<id>{link}</id>"}'
+            f"<updated>{date}</updated>{summary}</entry>\n"
+            for title, link, date, identity, summary in columns
+        ]
+
+    def _date(self, entry: Entry) -> str:
+        if entry.lastmod:
+            return dates.for_atom(self.check_instant(entry, entry.lastmod))
+        self.problem("derived-value", f"the entry has no date, and gets {self._updated}", entry)
+        return self._updated
 
     def footer(self, shard: Shard) -> str:
         return "</feed>\n"

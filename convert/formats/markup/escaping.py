@@ -1,12 +1,15 @@
 """Text that stays text in XML and HTML."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from convert.values.text import NOT_XML
 
 CONTROL_REMOVED = ("control-character", "removed control characters, which XML cannot hold")
 REFERENCE = r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{0,31});"
+_REFERENCE = re.compile(REFERENCE)
+_CONTROLS = bytes(range(0x20)).translate(None, b"\t\n\r")
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
@@ -26,22 +29,38 @@ def escape_url(url: str) -> str:
     return url.replace("&", "&amp;").replace("'", "&apos;")
 
 
+def each_escaped(texts: Sequence[str], escaped: Callable[[str], str]) -> Sequence[str]:
+    """For texts that XML can hold."""
+    text = "\0".join(texts)
+    return texts if (changed := escaped(text)) == text else changed.split("\0")
+
+
 def unescaped(text: str) -> str:
     """`text` with its references read. Only a whole name with its semicolon is an entity."""
-    if "&" not in text:
-        return text
+    return _REFERENCE.sub(lambda found: _character(found[0]), text) if "&" in text else text
+
+
+@lru_cache(maxsize=256)
+def _character(reference: str) -> str:
     from html import entities, unescape
 
-    def character(reference: re.Match[str]) -> str:
-        is_known = reference[0][1] == "#" or reference[0][1:] in entities.html5
-        return unescape(reference[0]) if is_known else reference[0]
-
-    return re.sub(REFERENCE, character, text)
+    is_known = reference[1] == "#" or reference[1:] in entities.html5
+    return unescape(reference) if is_known else reference
 
 
 def text_of_html(markup: str) -> str:
     spaced = re.sub(r"(?i)</?(?:br|p|div|li|td|h[1-6])\b[^<>]*+>", " ", markup)
     return unescaped(re.sub(r"</?[a-zA-Z][^<>]*+>", "", spaced)).strip()
+
+
+def is_legal(text: str, *, but: str = "") -> bool:
+    """Whether XML can hold it, `but` for those control characters. A search is far slower."""
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        return False
+    has_controls = len(data.translate(None, _CONTROLS.translate(None, but.encode()))) < len(data)
+    return not (has_controls or "\ufffe" in text or "\uffff" in text)
 
 
 def legal(text: str, problem: Callable[[str, str], None] | None = None) -> str:

@@ -3,20 +3,27 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from convert.errors import Problem, Quibble, quoted
+from convert.errors import Quibble, quoted
 from convert.formats.encoder import Shard
-from convert.formats.markup.escaping import DECLARATION, escape_attribute, escape_url, legal
+from convert.formats.markup.escaping import (
+    DECLARATION,
+    each_escaped,
+    escape_attribute,
+    escape_url,
+    legal,
+)
 from convert.formats.markup.namespaces import PART_SPACES, URIS
 from convert.formats.sitemap.parts import PartWriter
-from convert.formats.writer import Writer
-from convert.model.entry import Entry
-from convert.values import dates, numbers, urls
+from convert.formats.writer import ColumnWriter
+from convert.model.entry import Entry, beyond_core
+from convert.model.spread import rows
+from convert.values import numbers, urls
 
 # The schema's minimum for <loc>.
 _SHORTEST_URL = 12
 
 
-class _SitemapWriter(Writer):
+class _SitemapWriter(ColumnWriter):
     root: str
     spaces: tuple[str, ...] = ()
 
@@ -32,6 +39,9 @@ class _SitemapWriter(Writer):
     def footer(self, shard: Shard) -> str:
         return f"</{self.root}>\n"
 
+    def are_ready(self, locs: Sequence[str]) -> bool:
+        return super().are_ready(locs) and min(map(len, locs)) >= _SHORTEST_URL
+
     def url(self, entry: Entry) -> str:
         url = super().url(entry)
         if len(url) < _SHORTEST_URL:
@@ -40,59 +50,36 @@ class _SitemapWriter(Writer):
             self.problem("url-encoded", f"written as {url}", entry, Quibble)
         return url
 
-    def lastmod(self, entry: Entry) -> str:
-        if not entry.lastmod:
-            return ""
-        return f"<lastmod>{self.parts(entry).date('lastmod', entry.lastmod)}</lastmod>"
-
-    def parts(self, entry: Entry) -> PartWriter:
-        return PartWriter(
-            entry.loc, lambda code, text, kind=Problem: self.problem(code, text, entry, kind)
-        )
-
 
 class UrlsetWriter(_SitemapWriter):
     root = "urlset"
     spaces = PART_SPACES
 
-    def record(self, entry: Entry) -> str:
-        return self._record(entry, self.url(entry), self.lastmod(entry))
+    def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
+        parts = PartWriter(self.problem)
+        starts = [f"<url><loc>{loc}</loc>" for loc in each_escaped(locs, escape_url)]
+        columns = [starts, parts.lastmods(entries), self._hints(entries)]
+        if beyond_core(entries):
+            columns += parts.of_entries(entries)
+        return rows([*columns, ["</url>\n"] * len(entries)], len(entries))
 
-    def records(self, entries: Sequence[Entry]) -> list[bytes]:
-        locs = [entry.loc for entry in entries]
-        lastmods = {entry.lastmod for entry in entries}
-        if not (
-            urls.all_publishable(locs)
-            and min(map(len, locs)) >= _SHORTEST_URL
-            and all(map(dates.is_plain, filter(None, lastmods)))
-        ):
-            return super().records(entries)
-        return [
-            self._record(e, e.loc, f"<lastmod>{e.lastmod}</lastmod>" if e.lastmod else "").encode()
-            for e in entries
-        ]
-
-    def _record(self, entry: Entry, url: str, lastmod: str) -> str:
-        rest = _hints(entry.changefreq, entry.priority)
-        if (
-            entry.priority
-            and entry.priority < 0.1
-            and numbers.within_schema(entry.priority) != entry.priority
-        ):
-            message = f"the priority {entry.priority} has too many digits, and was rounded"
-            self.problem("respelled", message, entry, Quibble)
-        if entry.alternates or entry.images or entry.videos or entry.news or entry.extensions:
-            rest += self.parts(entry).of_entry(entry)
-        return f"<url><loc>{escape_url(url)}</loc>{lastmod}{rest}</url>\n"
+    def _hints(self, entries: Sequence[Entry]) -> list[str]:
+        priorities = [entry.priority for entry in entries]
+        if too_long := {n for n in set(priorities) if n and numbers.within_schema(n) != n}:
+            for entry in (entry for entry in entries if entry.priority in too_long):
+                message = f"the priority {entry.priority} has too many digits, and was rounded"
+                self.problem("respelled", message, entry, Quibble)
+        return list(map(_hints, [entry.changefreq for entry in entries], priorities))
 
 
 class IndexWriter(_SitemapWriter):
     root = "sitemapindex"
 
-    def record(self, entry: Entry) -> str:
-        loc = escape_url(self.url(entry))
-        extensions = self.parts(entry).extensions(entry.extensions)
-        return f"<sitemap><loc>{loc}</loc>{self.lastmod(entry)}{extensions}</sitemap>\n"
+    def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
+        parts = PartWriter(self.problem)
+        starts = [f"<sitemap><loc>{loc}</loc>" for loc in each_escaped(locs, escape_url)]
+        columns = [starts, parts.lastmods(entries), parts.extensions(entries, entries)]
+        return rows([*columns, ["</sitemap>\n"] * len(entries)], len(entries))
 
 
 @lru_cache(maxsize=1024)

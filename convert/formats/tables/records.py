@@ -152,8 +152,11 @@ class _Records:
 
 def _filled(columns: Columns) -> list[dict[str, Any]]:
     """Each row's cells that are not empty, by their names."""
-    rows = list(zip(*columns.values(), strict=True))
-    return list(map(dict, map(compress, map(zip, repeat(columns), rows), rows)))
+    rows: list[dict[str, Any]] = [{} for _ in next(iter(columns.values()), ())]
+    for name, cells in columns.items():
+        for row, cell in compress(zip(rows, cells, strict=True), cells):
+            row[name] = cell
+    return rows
 
 
 def _with_stored(own: dict[str, Any], stored: object) -> dict[str, Any]:

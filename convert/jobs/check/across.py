@@ -24,11 +24,12 @@ class AcrossFiles:
 
     def add(self, entries: list[Entry]) -> None:
         items = []
-        for entry in entries:
-            page = urls.normal(entry.loc)
+        for entry, page in zip(entries, urls.all_normal([e.loc for e in entries]), strict=True):
             file = self._files.setdefault(entry.file, len(self._files))
             where = f"{file:07}\0{entry.line or 0:012}"
             items.append(f"{page}\0\0{_LISTED}\0{where}\0")
+            if not entry.alternates:
+                continue
             links = {
                 urls.normal(link.href or ""): _language(link)
                 for link in sorted(hreflang_links(entry), key=_language)

@@ -1,6 +1,7 @@
 """The rules for one entry that no conversion cares about."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from convert import limits
 from convert.errors import Problem, quoted
@@ -25,18 +26,21 @@ class PageRules:
     def __init__(self, engine: Engine, now: float) -> None:
         self._engine = engine
         self._now = now
+        self._surely_past = datetime.fromtimestamp(now - 2 * _DAY, UTC).date().isoformat()
         self._first_dated: Entry | None = None
         self._same_dates = 0
         self._dates_differ = False
 
     def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        if dated := [entry for entry in entries if entry.lastmod]:
+            first = self._first_dated = self._first_dated or dated[0]
+            self._dates_differ = self._dates_differ or any(
+                e.lastmod != first.lastmod for e in dated
+            )
+            self._same_dates += len(dated)
         for entry in entries:
             for code, message in self._faults(entry):
                 yield entry, entry.problem(code, message)
-            if entry.lastmod:
-                self._first_dated = self._first_dated or entry
-                self._dates_differ |= entry.lastmod != self._first_dated.lastmod
-                self._same_dates += 1
 
     def last_faults(self) -> Iterator[Problem]:
         first = self._first_dated
@@ -52,7 +56,7 @@ class PageRules:
             yield "fragment", f"engines drop the fragment of {entry.loc}"
         if engine.longest_url < len(entry.loc.encode()) <= limits.URL_LENGTH:
             yield "engine-limit", f"{engine.name} takes URLs of up to {engine.longest_url} bytes"
-        if entry.lastmod:
+        if entry.lastmod and entry.lastmod > self._surely_past:
             leeway = 0 if dates.is_instant(entry.lastmod) else _EARLIEST_ZONE
             if dates.instant(entry.lastmod) > self._now + leeway:
                 yield "future-lastmod", f"{entry.lastmod} is in the future"
@@ -63,7 +67,7 @@ class PageRules:
             and dates.last_instant(published) < self._now - _NEWS_AGE
         ):
             yield "old-news", f"published {published}, more than two days ago"
-        if links := hreflang_links(entry):
+        if entry.alternates and (links := hreflang_links(entry)):
             yield from _hreflang_faults(entry, links)
 
 

@@ -24,8 +24,10 @@ class Scope:
                 self._vouched = urls.host(step.parent.source.url or base_url or step.listed.loc)
 
     def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
-        for entry in entries:
-            host = urls.host(entry.loc)
+        locs = [entry.loc for entry in entries]
+        is_one = locs and urls.share_origin(locs, locs[0])
+        hosts = [urls.host(locs[0])] * len(locs) if is_one else map(urls.host, locs)
+        for entry, host, url in zip(entries, hosts, urls.all_normal(locs), strict=True):
             self._host = self._host or host
             if host == self._vouched or (host != self._host and urls.is_among(host, self._allowed)):
                 continue
@@ -33,6 +35,6 @@ class Scope:
                 own = self._vouched or self._host
                 message = f"{host} is not {own}; if it is yours too, pass --allow-host"
                 yield entry, entry.problem(self._code, message)
-            elif self._folder and not urls.normal(entry.loc).startswith(self._folder):
+            elif self._folder and not url.startswith(self._folder):
                 message = f"{entry.loc} is not below {self._folder}, where this file is served"
                 yield entry, entry.problem("out-of-scope", message)

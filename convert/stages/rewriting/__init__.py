@@ -92,7 +92,7 @@ class _Rewrite(Struct, frozen=True):
         with ExitStack() as stack:
             mover = self._mover(context, stack)
             for batch in batches:
-                moves = list(map(mover.move, batch.entries)) if mover else []
+                moves = mover.move(batch.entries) if mover else []
                 unknown = self.edits.unknown(unknown, batch)
                 facts = self.edits.apply(batch.entries, batch.facts, context.values)
                 settle = _saving(moves, saved, batch) if saved else batch.settle

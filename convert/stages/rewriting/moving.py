@@ -6,8 +6,8 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from convert.formats.markup.escaping import escape_attribute, unescaped
-from convert.model import schema
-from convert.model.entry import Entry
+from convert.model.entry import Entry, beyond_core
+from convert.model.spread import part_urls
 from convert.stages.rewriting.url_rules import Parameters, Prefixes
 from convert.values import urls
 
@@ -20,11 +20,14 @@ class Mover(Struct, frozen=True):
     parameters: Parameters
     mapped: Callable[[str], str | None] = lambda url: None
 
-    def move(self, entry: Entry) -> tuple[str, str]:
-        """Return its page's old and new URL."""
-        if entry.alternates or entry.images or entry.videos:
-            for part, key in schema.part_urls(entry):
+    def move(self, entries: list[Entry]) -> list[tuple[str, str]]:
+        """Return each page's old and new URL."""
+        for parts, key in part_urls(beyond_core(entries)):
+            for part in parts:
                 setattr(part, key, self._moved(getattr(part, key)))
+        return list(map(self._move_page, entries))
+
+    def _move_page(self, entry: Entry) -> tuple[str, str]:
         if entry.extensions:
             entry.extensions = [re.sub(_LINK, self._link, xml) for xml in entry.extensions]
         old, target = entry.loc, self.mapped(entry.loc)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import unquote_plus
 
 from convert.errors import UsageError, quoted
@@ -28,6 +29,10 @@ class Prefixes:
                 raise UsageError(f"--rewrite takes OLD=NEW, two URLs: {error}") from None
             found |= dict.fromkeys(spellings, new)
         self._rules = sorted(found.items(), key=lambda rule: -len(rule[0]))
+        # No rule looks further into a URL than this, so few starts stand for all URLs.
+        reach = 1 + max((len(urls.split(old).rest) for old in found), default=0)
+        self._start = re.compile(rf"(?s){urls.ADDRESS}.{{0,{reach}}}").match
+        self._replaced = lru_cache(maxsize=1024)(self._replace)
 
     def __bool__(self) -> bool:
         return bool(self._rules)
@@ -35,6 +40,10 @@ class Prefixes:
     def apply(self, url: str) -> str:
         if not self._rules:
             return url
+        start = self._start(url)
+        return self._replaced(start[0]) + url[start.end() :] if start else url
+
+    def _replace(self, url: str) -> str:
         plain = _with_plain_origin(url)
         for old, new in self._rules:
             if plain + "/" == old and old.count("/") == 3:
@@ -79,10 +88,10 @@ class Parameters:
         return bool(self._matches)
 
     def apply(self, url: str) -> str:
+        if not (self._matches and "?" in url):
+            return url
         address, hash_mark, fragment = url.partition("#")
         path, _, query = address.partition("?")
-        if not (self._matches and query):
-            return url
         found = query.split("&")
         kept = [pair for pair in found if not self._matches(unquote_plus(pair.partition("=")[0]))]
         if kept == found:

@@ -6,14 +6,15 @@ is not well-formed, or cannot be planned, is left to the scanner.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import accumulate, compress, pairwise, repeat
 from operator import add
 from typing import Any
 
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.layouts import cutting
-from convert.formats.markup.layouts.cutting import Misfit
+from convert.formats.markup.layouts.cutting import Cut, Misfit
 from convert.formats.markup.layouts.learning import Learner, Part, Setting
 from convert.formats.markup.layouts.plans import Group, merged
 from convert.formats.markup.tree import Node
@@ -69,31 +70,38 @@ class Layouts:
         assert gap
         text, line = gap[0] + text, line - gap[0].count("\n")
         lists = self._dialect.lists(setting.scope)
+        if cut := cutting.uniform(text, setting.end):
+            with suppress(Misfit):
+                return self._lot(text, cut, setting, line, {})
         if lists := {tag: key for tag, key in lists.items() if f"<{tag}" in text}:
             try:
-                return self._lot(text, setting, lists, line)
+                return self._lot_with_parts(text, setting, line, lists)
             except Misfit as misfit:
                 if misfit.fitting(text.count(setting.end)):
                     raise
-        return self._lot(text, setting, {}, line)
+        return self._lot(text, cutting.cut(text, setting.end), setting, line, {})
 
-    def _lot(
-        self, text: str, setting: Setting, lists: dict[str, str], line: int
+    def _lot_with_parts(
+        self, text: str, setting: Setting, line: int, lists: dict[str, str]
     ) -> tuple[Lot, int]:
         """Parts that repeat are read as records of their own, or layouts would be countless."""
-        outer, items, examples = text, {}, []
+        outer, items = text, {}
         for mark, (tag, key) in zip(cutting.PART_MARKS, lists.items(), strict=False):
-            outer, parts = cutting.parts_of(outer, tag, mark)
-            if parts:
-                items[key] = mark, self._items(parts, setting._replace(list_key=key), outer, mark)
-                examples.append(Part(mark, tag, key, cutting.unmarked(parts[0])))
-        cut = cutting.cut(outer, setting.end)
-        groups = self._learner.groups(cut, setting, examples)
+            outer, found = cutting.parts_of(outer, tag, mark)
+            if found:
+                part = Part(mark, tag, key, cutting.as_xml(found[0]))
+                items[part] = self._items(found, setting._replace(list_key=key), outer, mark)
+        return self._lot(text, cutting.cut(outer, setting.end), setting, line, items)
+
+    def _lot(
+        self, text: str, cut: Cut, setting: Setting, line: int, items: dict[Part, Sequence[Any]]
+    ) -> tuple[Lot, int]:
+        groups = self._learner.groups(cut, setting, list(items))
         count = len(cut.layouts)
         columns = merged(groups, count, lambda plan: plan.record or {})
-        for key, (mark, found) in items.items():
-            starts = accumulate(map(str.count, cut.layouts, repeat(mark)), initial=0)
-            columns[key] = [found[start:stop] for start, stop in pairwise(starts)]
+        for part, found in items.items():
+            starts = accumulate(map(str.count, cut.layouts, repeat(part.mark)), initial=0)
+            columns[part.key] = [found[start:stop] for start, stop in pairwise(starts)]
         lines, last = _lines(text, setting.end, cut, line, is_whole=not items)
         bases = merged(groups, count, lambda plan: {"": plan.base} if plan.base else {})
         lot = Lot(columns, lines, bases.get("", ()), self._problems(groups, lines))
@@ -120,16 +128,20 @@ class Layouts:
 
 
 def _lines(
-    text: str, end: str, cut: cutting.Cut, line: int, *, is_whole: bool
+    text: str, end: str, cut: Cut, line: int, *, is_whole: bool
 ) -> tuple[Sequence[int], int]:
     """The line that each record starts on, and the one that the last ends on."""
     leads = {layout: layout.count("\n", 0, layout.find("<")) for layout in cut.distinct}
-    if is_whole and not cut.has_line_ends and len(leads) == 1:
-        first, step = line + leads[cut.layouts[0]], cut.layouts[0].count("\n")
-        count = len(cut.layouts)
-        lines = range(first, first + step * count, step) if step else [first] * count
-        return lines, line + step * count
-    starts = list(accumulate(map(str.count, text.split(end), repeat("\n")), initial=line))
+    counts: Iterable[int]
+    if is_whole and not cut.has_line_ends:
+        own = {layout: layout.count("\n") for layout in cut.distinct}
+        if len(own) == 1 and (step := own[cut.layouts[0]]):
+            first, last = line + leads[cut.layouts[0]], line + step * len(cut.layouts)
+            return range(first, first + last - line, step), last
+        counts = map(own.__getitem__, cut.layouts)
+    else:
+        counts = map(str.count, text.split(end), repeat("\n"))
+    starts = list(accumulate(counts, initial=line))
     return list(map(add, starts, map(leads.__getitem__, cut.layouts))), starts[-1]
 
 

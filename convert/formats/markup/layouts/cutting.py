@@ -7,19 +7,27 @@ are checked.
 
 import re
 from functools import lru_cache
+from itertools import repeat
+from operator import add
 from typing import NamedTuple
 
-from convert.formats.markup.escaping import escape, legal
+from convert.formats.markup.escaping import is_legal
 from convert.values.text import NOT_XML
 
 # XML cannot hold these, so they are free to stand for what was cut out.
-TEXT_MARK, ATTRIBUTE_MARK, _SECTION_MARK, *PART_MARKS = _MARKS = tuple(map(chr, range(6)))
+_MARKS = tuple(map(chr, range(8)))
+_TEXT_MARK, _ATTRIBUTE_MARK, _SECTION_MARK, _LESS_MARK, _AND_MARK, *PART_MARKS = _MARKS
+VALUE_MARKS = _TEXT_MARK, _ATTRIBUTE_MARK
+_IN_SECTIONS = _SECTION_MARK + _LESS_MARK + _AND_MARK
+# With an & in it, a value gets a second look.
+_SECTION_START = f"&{_SECTION_MARK}"
 
-_TEXT = re.compile(r">(?=[^<\n]|\n[ \t\n]*+[^<])([ \t\n]*+[^<]++)")
-_CDATA = re.compile(r"<!\[CDATA\[([^\]]*+(?:\](?!\]>)[^\]]*+)*)(\]\]>|\Z)")
+_TEXT = re.compile(r">([ \t\n]*+[^<]++)")
 _COMMENT = rf"[ \t\n]*+<!--[^-<{NOT_XML}]*+(?:-[^-<{NOT_XML}]++)*-->"
-_OTHER_REFERENCE = re.compile(r"&(?!amp;)(?:#([0-9]{1,7}+);|#x([0-9a-fA-F]{1,6}+);|)")
+_OTHER_REFERENCE = re.compile(r"&(?!amp;|\x02)(?:#([0-9]{1,7}+);|#x([0-9a-fA-F]{1,6}+);|)")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
+_FEWEST_FOR_A_PATTERN = 12
+_LONGEST_PATTERN = 4096
 
 
 class Misfit(Exception):
@@ -36,26 +44,25 @@ class Misfit(Exception):
 class Cut(NamedTuple):
     layouts: list[str]  # One for each record, without its end tag.
     distinct: list[str]
-    texts: list[str]
-    attributes: list[str]
+    values: tuple[list[str], list[str]]  # For each of `VALUE_MARKS`, in their order.
     has_line_ends: bool  # In any value.
 
 
 def without_sections(text: str, end: str) -> str:
-    """On the same lines, with CDATA as escaped text and no comments between the records."""
+    """On the same lines, with CDATA as harmless text and no comments between the records."""
     if any(mark in text for mark in _MARKS):
         raise Misfit
     if "!" not in text:
         return text
-    if len(pieces := _CDATA.split(text)) > 1:
-        sections = TEXT_MARK.join(pieces[1::3])
-        # The scanner takes a section with another's start in it for one that was never closed.
-        if not pieces[-2] or "<![CDATA[" in sections:
+    first, *others = text.split("<![CDATA[")
+    if others:
+        sections, ends, rests = zip(*map(str.partition, others, repeat("]]>")), strict=True)
+        if not all(ends):  # Or one starts in another, which the scanner may take for unclosed.
             raise Misfit
-        pieces[1::3] = escape(sections).split(TEXT_MARK)
-        pieces[2::3] = _SECTION_MARK * (len(pieces) // 3)
-        pieces[:-1:3] = [piece + _SECTION_MARK for piece in pieces[:-1:3]]
-        text = "".join(pieces)
+        hidden = _TEXT_MARK.join(sections).replace("<", _LESS_MARK).replace("&", _AND_MARK)
+        text = _SECTION_START.join([first, *map(add, hidden.split(_TEXT_MARK), rests)])
+        if not all(sections):
+            text = text.replace(f">{_SECTION_START}</", "></")
     if "<!--" in text:
         comments = rf"{re.escape(end)}(?:{_COMMENT})+"
         text = re.sub(comments, lambda found: end + "\n" * found[0].count("\n"), text)
@@ -68,8 +75,8 @@ def parts_of(text: str, tag: str, mark: str) -> tuple[str, list[str]]:
     return f"<{mark}>".join(pieces[::2]), pieces[1::2]
 
 
-def unmarked(text: str) -> str:
-    return text.replace(_SECTION_MARK, "")
+def as_xml(text: str) -> str:
+    return text.replace(_SECTION_START, "").replace(_LESS_MARK, "&lt;").replace(_AND_MARK, "&amp;")
 
 
 @lru_cache(maxsize=16)
@@ -79,16 +86,45 @@ def _element(tag: str) -> re.Pattern[str]:
     return re.compile(rf"(<{name}[^<>]*+(?:(?<=/)>|>{inside}</{name}>))")
 
 
+def uniform(text: str, end: str) -> Cut | None:
+    """A quicker `cut`, by a pattern, where many records all have one layout."""
+    *first, _ = text.split(end, _FEWEST_FOR_A_PATTERN)
+    if len(first) < _FEWEST_FOR_A_PATTERN or len(set(map(str.count, first, repeat("<")))) > 1:
+        return None
+    sample = cut(first[0] + end + first[-1] + end, end)
+    if len(sample.distinct) > 1 or not (pattern := _pattern(sample.layouts[0] + end)):
+        return None
+    values, width = pattern.split(text), pattern.groups + 1
+    if values[-2]:
+        return None
+    del values[::width]
+    del values[width - 2 :: width - 1]
+    layout = sample.layouts[0].replace(_ATTRIBUTE_MARK, _TEXT_MARK)
+    together = "".join(values)
+    count = len(values) // (width - 2)
+    return Cut([layout] * count, [layout], (_read(values, together), []), "\n" in together)
+
+
+@lru_cache(maxsize=16)
+def _pattern(layout: str) -> re.Pattern[str] | None:
+    """Its last group swallows the rest, from the first record that differs."""
+    if len(layout) > _LONGEST_PATTERN or not (_TEXT_MARK in layout or _ATTRIBUTE_MARK in layout):
+        return None
+    record = re.escape(layout).replace(_TEXT_MARK, "([^<]++)")
+    record = re.sub(f"(.){_ATTRIBUTE_MARK}", r"\1([^\1<\\t\\n\\x02]*+)", record)
+    return re.compile(f"{record}|((?s:.+))")
+
+
 def cut(text: str, end: str) -> Cut:
     pieces = _TEXT.split(text)
-    texts, markup = pieces[1::2], f">{TEXT_MARK}".join(pieces[::2])
+    texts, markup = pieces[1::2], f">{_TEXT_MARK}".join(pieces[::2])
     quote = "'" if "'" in markup and markup.count("'") > markup.count('"') else '"'
     pieces = markup.split(quote)
-    attributes, markup = pieces[1::2], f"{quote}{ATTRIBUTE_MARK}{quote}".join(pieces[::2])
+    attributes, markup = pieces[1::2], f"{quote}{_ATTRIBUTE_MARK}{quote}".join(pieces[::2])
     *layouts, rest = markup.split(end)
     in_texts, in_attributes = "".join(texts), "".join(attributes)
-    is_markup = any(mark in in_attributes for mark in ("<", TEXT_MARK, _SECTION_MARK))
-    if rest or is_markup or len(pieces) % 2 == 0 or ("]" in in_texts and "]]>" in in_texts):
+    is_markup = any(mark in in_attributes for mark in ("<", _TEXT_MARK, _SECTION_MARK))
+    if rest or is_markup or len(pieces) % 2 == 0:
         raise Misfit
     has_line_ends = "\n" in in_texts or "\n" in in_attributes
     if "\n" in in_attributes or "\t" in in_attributes:
@@ -96,24 +132,30 @@ def cut(text: str, end: str) -> Cut:
     is_one = layouts.count(layouts[0]) == len(layouts)
     distinct = layouts[:1] if is_one else list(dict.fromkeys(layouts))
     values = _read(texts, in_texts), _read(attributes, in_attributes)
-    return Cut(layouts, distinct, *values, has_line_ends)
+    return Cut(layouts, distinct, values, has_line_ends)
 
 
 def _read(values: list[str], together: str) -> list[str]:
     """As a parser would give them."""
-    if legal(bare := unmarked(together)) != bare:
+    if not is_legal(together, but=_IN_SECTIONS) or ("]" in together and "]]>" in together):
         raise Misfit
-    if "&" not in together and bare == together:
+    if "&" not in together:
         return values
-    text = TEXT_MARK.join(values)
+    places = [at for at, value in enumerate(values) if "&" in value]
+    text = _TEXT_MARK.join(map(values.__getitem__, places))
     for entity, character in _ENTITIES.items():
         text = text.replace(entity, character)
-    text = _OTHER_REFERENCE.sub(_character, text).replace("&amp;", "&")
-    return unmarked(text).split(TEXT_MARK)
+    text = _OTHER_REFERENCE.sub(_character, text).replace("&amp;", _AND_MARK)
+    text = text.replace(_SECTION_START, "").replace(_LESS_MARK, "<").replace(_AND_MARK, "&")
+    if not all(read := text.split(_TEXT_MARK)):  # A parser gives no empty text.
+        raise Misfit
+    for at, value in zip(places, read, strict=True):
+        values[at] = value
+    return values
 
 
 def _character(reference: re.Match[str]) -> str:
     number = int(reference[1] or "0") or int(reference[2] or "0", 16)
-    if number > 0x10FFFF or not legal(character := chr(number)):
+    if number > 0x10FFFF or not is_legal(character := chr(number)):
         raise Misfit
-    return "&amp;" if character == "&" else character
+    return _AND_MARK if character == "&" else character

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, NamedTuple
 
 from convert.errors import InputError, LeftOut
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.escaping import escape_attribute
-from convert.formats.markup.layouts.cutting import ATTRIBUTE_MARK, TEXT_MARK, Cut, Misfit
+from convert.formats.markup.layouts.cutting import VALUE_MARKS, Cut, Misfit
 from convert.formats.markup.layouts.plans import Fork, Group, Plan, Rows
 from convert.formats.markup.namespaces import Scope
 from convert.formats.markup.sniffing import CONTAINERS
@@ -25,7 +25,7 @@ _REMEMBERED_SIZE = 1024 * 1024  # Of the layouts, each counted once for each of 
 _FREE_LESSONS = 500
 _RECORDS_FOR_A_LESSON = 16
 
-_MARK = f"([{TEXT_MARK}{ATTRIBUTE_MARK}])"
+_MARK = f"([{''.join(VALUE_MARKS)}])"
 _SCOPE_ATTRIBUTE = r"""\s(?:xmlns|xmlns:[^\s=]++|xml:base)\s*+=\s*+["']\Z"""
 _STAND_IN = "\ue000{}\ue000"
 
@@ -55,9 +55,8 @@ class Part(NamedTuple):
 class _Layout:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.texts = [Term() for _ in range(text.count(TEXT_MARK))]
-        self.attributes = [Term() for _ in range(text.count(ATTRIBUTE_MARK))]
-        self.terms: dict[tuple[object, ...], Term] = {}
+        self.terms = [[Term() for _ in range(text.count(mark))] for mark in VALUE_MARKS]
+        self.derived: dict[tuple[object, ...], Term] = {}
         self.start: dict[object, Fork] = {}  # The one branch that needs no question.
         self.plans = 0
 
@@ -125,10 +124,10 @@ class Learner:
         layout.plans += 1
         self._size += len(layout.text)
         self._credit -= _RECORDS_FOR_A_LESSON
-        trace = Trace(layout.terms, {})
+        trace = Trace(layout.derived, {})
         holes = {
             mark: iter([Hole(trace, term, rows.column(term)[0]) for term in terms])
-            for mark, terms in ((TEXT_MARK, layout.texts), (ATTRIBUTE_MARK, layout.attributes))
+            for mark, terms in zip(VALUE_MARKS, layout.terms, strict=True)
         }
         try:
             plan = self._plan(_node(layout.text, holes, setting, parts), setting, parts)
@@ -166,28 +165,32 @@ class Learner:
 
 def _by_layout(cut: Cut, known: dict[str, _Layout]) -> Iterator[tuple[_Layout, Rows]]:
     """In the order of their first records."""
+    columns: dict[Term, Sequence[str]]
     if len(cut.distinct) == 1:
         layout = known[cut.layouts[0]]
-        columns: dict[Term, Sequence[str]] = {
+        columns = {
             term: values[at :: len(terms)]
-            for terms, values in ((layout.texts, cut.texts), (layout.attributes, cut.attributes))
+            for terms, values in zip(layout.terms, cut.values, strict=True)
             for at, term in enumerate(terms)
         }
         yield layout, Rows(range(len(cut.layouts)), columns)
         return
-    found: dict[str, tuple[list[int], list[list[str]]]] = {text: ([], []) for text in cut.distinct}
-    texts, attributes, text_at, attribute_at = cut.texts, cut.attributes, 0, 0
-    for at, text in enumerate(cut.layouts):
-        layout, (places, values) = known[text], found[text]
-        places.append(at)
-        values.append(
-            texts[text_at : (text_at := text_at + len(layout.texts))]
-            + attributes[attribute_at : (attribute_at := attribute_at + len(layout.attributes))]
-        )
-    for text, (places, values) in found.items():
-        layout = known[text]
-        terms = layout.texts + layout.attributes
-        yield layout, Rows(places, dict(zip(terms, zip(*values, strict=True), strict=True)))
+    found = defaultdict[_Layout, list[int]](list)
+    for at, layout in enumerate(layouts := list(map(known.__getitem__, cut.layouts))):
+        found[layout].append(at)
+    starts = [
+        list(accumulate([len(layout.terms[kind]) for layout in layouts], initial=0))
+        if values
+        else []
+        for kind, values in enumerate(cut.values)
+    ]
+    for layout, places in found.items():
+        columns = {}
+        for terms, values, start in zip(layout.terms, cut.values, starts, strict=True):
+            if terms:
+                rows = [values[start[at] : start[at + 1]] for at in places]
+                columns.update(zip(terms, zip(*rows, strict=True), strict=True))
+        yield layout, Rows(places, columns)
 
 
 def _node(

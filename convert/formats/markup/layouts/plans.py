@@ -1,6 +1,6 @@
 """What was learned of a layout, applied to all its records a column at a time."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress, repeat
 from typing import Any, NamedTuple, Self
 
@@ -31,22 +31,29 @@ class Rows:
         self.places = places  # In their stretch.
         self._columns = columns
 
-    def column(self, template: object) -> Sequence[Any]:
+    def column(self, template: Any) -> Sequence[Any]:
         """`template` for each record, with that record's values for its terms."""
         if type(template) is Term:
-            if template not in self._columns:
-                arguments = map(self._argument, template.arguments)
-                self._columns[template] = list(map(template.function, *arguments))
-            return self._columns[template]
+            return self._columns.get(template) or self._computed(template)
         if type(template) is dict and template:
-            values = zip(*map(self.column, template.values()), strict=True)
-            return list(map(dict, map(zip, repeat(tuple(template)), values)))
+            found: list[dict[str, Any]] = [{} for _ in self.places]
+            for key, item in template.items():
+                for each, value in zip(found, self.column(item), strict=True):
+                    each[key] = value
+            return found
         if type(template) is list and template:
             return list(map(list, zip(*map(self.column, template), strict=True)))
         return [template] * len(self.places)
 
-    def _argument(self, argument: object) -> Iterable[Any]:
-        return self.column(argument) if type(argument) is Term else repeat(argument)
+    def _computed(self, term: Term) -> Sequence[Any]:
+        arguments = [
+            (self._columns.get(each) or self._computed(each))
+            if type(each) is Term
+            else repeat(each)
+            for each in term.arguments
+        ]
+        column = self._columns[term] = list(map(term.function, *arguments))
+        return column
 
     def where(self, mask: Sequence[bool]) -> Self:
         columns = self._columns.items()

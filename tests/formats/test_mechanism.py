@@ -1,0 +1,229 @@
+"""Layouts and columns give what reading and writing each value by itself gives, in linear time."""
+
+import csv
+import io
+import json
+import random
+import resource
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from unittest import mock
+
+import pytest
+
+import convert
+from benchmarks.share import counting, is_input
+from convert.formats.markup.layouts import cutting
+from tests.formats import generators
+from tests.support import SAMPLES, SHARED, A, B, C, cli, needs_shared, pages, save, url, urlset
+
+NOW = datetime(2025, 1, 1, tzinfo=UTC)
+SWITCHES = {
+    "formats.markup.layouts.Layouts.take": None,
+    "formats.sitemap.parts._are_regular": False,
+    "formats.tables.records._Records._ordinary_columns": None,
+    "formats.writer.ColumnWriter.are_ready": False,
+    "model.kinds.Way.regular": None,
+    "values.dates._around_clock": None,
+    "values.urls._are_alike": False,
+    "values.urls.all_plain": False,
+    "report.Reporter.is_urgent": True,
+}
+
+
+def switched_off():
+    stack = ExitStack()
+    for name, result in SWITCHES.items():
+        stack.enter_context(mock.patch(f"convert.{name}", return_value=result))
+    stack.enter_context(mock.patch("convert.storage.chunks.CHUNK_SIZE", 97))  # Lots of one record.
+    return stack
+
+
+def outcome(data, outputs=()):
+    heard, rejects = [], io.BytesIO()
+    report = convert.Report(on_problem=heard.append, rejects=rejects)
+    stream = convert.read(io.BytesIO(data), report=report, keep_going=True, no_follow=True)
+    found = [[(json.dumps(e.to_dict()), e.line, e.source, e.is_damaged) for e in stream]]
+    found += [heard, report.to_dict(), rejects.getvalue()]
+    found.append(list(convert.check(io.BytesIO(data), now=NOW, no_follow=True)))
+    for to in outputs:
+        file, report = io.BytesIO(), convert.Report()
+        options = {"to": to, "keep_going": True, "no_follow": True, "updated": "2025-01-01"}
+        try:
+            convert.run(io.BytesIO(data), output=file, report=report, **options)
+        except convert.ConvertError as error:
+            found.append(str(error))
+        found += [file.getvalue(), report.to_dict()]
+    return found
+
+
+def compare(data, outputs=()):
+    """Return how many records there are, and how many of them took the mechanism."""
+    data = data.encode() if isinstance(data, str) else data
+    fast = outcome(data, outputs)
+    with switched_off():
+        assert fast == outcome(data, outputs)
+    with counting() as counts:
+        list(
+            convert.read(io.BytesIO(data), report=convert.Report(), keep_going=True, no_follow=True)
+        )
+    return counts.total(), counts["taken"]
+
+
+def as_csv(records):
+    file = io.StringIO()
+    table = csv.DictWriter(file, list({key: 0 for record in records for key in record}))
+    table.writeheader()
+    for record in records:
+        table.writerow({k: v if isinstance(v, str) else json.dumps(v) for k, v in record.items()})
+    return file.getvalue()
+
+
+DOCUMENTS = {
+    "xml": generators.Generator.urlset,
+    "index": generators.Generator.index,
+    "rss": generators.Generator.rss,
+    "atom": generators.Generator.atom,
+    "jsonl": lambda generator: "".join(json.dumps(r) + "\n" for r in generator.records()),
+    "json": lambda generator: json.dumps(generator.records(), indent=1),
+    "csv": lambda generator: as_csv(generator.records()),
+    "txt": generators.Generator.text,
+}
+
+
+@pytest.mark.parametrize("format", DOCUMENTS)
+def test_on_and_off_give_the_same_entries_lines_reports_and_findings(format):
+    records = taken = 0
+    for seed in range(60 if format in ("xml", "rss", "atom") else 20):
+        document = DOCUMENTS[format](generators.Generator(random.Random(seed)))
+        outputs = ["index" if format == "index" else "xml", ("rss", "atom", "txt")[seed % 3]]
+        counts = compare(document, outputs)
+        records, taken = records + counts[0], taken + counts[1]
+    assert records > 300
+    assert taken > 0.6 * records
+
+
+LINK = f'<xhtml:link href="{B}" hreflang="de" rel="alternate" />'
+RICH = urlset(*[url(f"{A}/茶?a&amp;b", f"<priority>1</priority><lastmod>2024-03-05</lastmod>{LINK * 2}"
+    f"<image:image><image:title>Thé</image:title><image:loc>{C}</image:loc></image:image>")] * 50)  # fmt: skip
+LAYOUTS = {
+    "any order, non-ASCII": RICH,
+    "compact": RICH.replace("\n", ""),
+    "indented with CRLF": RICH.replace("><", ">\r\n  <"),
+    "comments": RICH.replace("</url>", "</url> <!-- one --> <!-- two -->"),
+    "CDATA titles": RICH.replace("Thé", "<![CDATA[Thé & <b>more</b></url>]]>"),
+    "empty CDATA": RICH.replace("Thé", "<![CDATA[]]>"),
+    "single quotes": RICH.replace('"', "'"),
+    "padded values": RICH.replace("<loc>", "<loc>\n ").replace("</lastmod>", " </lastmod>"),
+    "other prefixes": RICH.replace("image:", "im:").replace("xmlns:image", "xmlns:im"),
+    "an undeclared prefix": RICH.replace("xmlns:image", "xmlns:other"),
+    "a namespace in each link": RICH.replace(" href=", ' xmlns:x="urn:x" href='),
+    "a repair in each": RICH.replace("2024-03-05", "2024-03-05 10:00:00"),
+    "no meaning in each": RICH.replace(">1<", ">high<"),
+    "prefixed core": urlset(*pages(50)).replace("<", "<s:").replace("<s:/", "</s:").replace("<s:?", "<?").replace("xmlns=", "xmlns:s="),
+    "fields come and go": urlset(*[url(A, "<priority>1</priority>"), url(B, "<changefreq>never</changefreq>")] * 25),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("document", LAYOUTS.values(), ids=LAYOUTS)
+def test_every_record_of_a_real_layout_is_taken(document):
+    assert compare(document) == (50, 50)
+    with mock.patch.object(cutting, "uniform", return_value=None):
+        assert compare(document) == (50, 50)
+
+
+TRAPS = [
+    f'<xhtml:link rel="alternate" hreflang="de" href="<![CDATA[{B}]]>"/>',
+    f'<xhtml:link rel="alternate" hreflang="de" href="{B}?a>b"/>',
+    f'<xhtml:link rel="alternate" hreflang="de\n" href="{B}?a\tb"/>',
+    f"<xhtml:link rel='alternate' title='say \"hi\"' href='{B}'/>",
+    "<x:a xmlns:x='urn:x'>&am<![CDATA[p;]]></x:a>",
+    "<x:a xmlns:x='urn:x'>&#38;amp;&#x26;lt;<![CDATA[&lt;]]>&#13;</x:a>",
+    "<x:a xmlns:x='urn:x'><![CDATA[]]><![CDATA[]]></x:a>",
+    "<x:a xmlns:x='urn:x' b='\ue0000\ue000'>\x01</x:a>",
+    f"<x:a xmlns:x='urn:x'><image:image><image:loc>{C}</image:loc></image:image></x:a>",
+    f"<image:image><image:loc>{C}</image:loc>{LINK}</image:image>",
+    f"<image:image><image:title><![CDATA[a</image:title></image:image></url><url><loc><![CDATA[{C}]]></loc>",
+    f"</url><!-- <![CDATA[ --><url><loc>{B}</loc></url><!-- ]]> --><url><loc>{C}</loc>",
+    f"<!-- </url><url><loc>{B}</loc> -->",
+    f"</url ><url><loc>{B}</loc>",
+    f"<url><loc>{B}</loc></url>",
+    "<urlset>" * 20 + "</urlset>" * 20,
+    "<image:image><![CDATA[]]></image:image>",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("trap", TRAPS)
+@pytest.mark.parametrize("every", [1, 7])
+def test_markup_that_could_be_cut_in_the_wrong_place(trap, every):
+    records = [url(page, LINK + trap * (n % every == 0)) for n, page in enumerate(pages(30))]
+    compare(urlset(*records))
+
+
+def test_only_the_malformed_records_are_left_to_the_scanner():
+    records = [url(page + "?a&b" * (n % 100 == 7)) for n, page in enumerate(pages(5000))]
+    assert compare(urlset(*records)) == (5000, 4950)
+
+
+def test_the_samples():
+    counts = [compare(path.read_bytes(), ["xml"]) for path in sorted(SAMPLES.rglob("*.*"))]
+    assert sum(taken for _, taken in counts) > 0.9 * sum(records for records, _ in counts)
+
+
+@needs_shared
+@pytest.mark.parametrize(("folder", "share"), [("public", 0.95), ("cases", 0.8), ("reported", 0.8)])
+def test_the_shared_files(folder, share):
+    paths = [path for path in (SHARED / folder).rglob("*.*") if is_input(path)]
+    counts = [compare(path.read_bytes()) for path in paths]
+    assert sum(taken for _, taken in counts) >= share * sum(records for records, _ in counts)
+
+
+IMAGE = f"<image:image><image:loc>{C}?a&amp;é</image:loc><image:title>T</image:title></image:image>"
+WIDE = {
+    "60 links": ("alternates", LINK, 60, 200),
+    "40 images": ("images", f"<image:image><image:loc>{C}</image:loc></image:image>", 40, 200),
+    "1,000 images": ("images", IMAGE, 1000, 6),
+    "1,000 padded images": ("images", IMAGE.replace("</image:loc", " </image:loc"), 1000, 6),
+    "1,000 images in CDATA": ("images", IMAGE.replace(">T<", "><![CDATA[T]]><"), 1000, 6),
+}
+
+
+@pytest.mark.parametrize("last", ["", "<a>&</a>"], ids=["regular", "broken at the end"])
+@pytest.mark.parametrize(("field", "part", "width", "count"), WIDE.values(), ids=WIDE)
+def test_wide_pages_across_several_windows(field, part, width, count, last):
+    first, *others = pages(count)
+    data = urlset(url(first, part * width), *(url(page, part * width + last) for page in others))
+    done = cli(save("a.xml", data), limits={resource.RLIMIT_CPU: 30})
+    assert [len(entry[field]) for entry in done.entries] == [width] * count
+
+
+PUMPED = [
+    "<![CDATA[", "<![CDATA[]]>", "]]", "<!--", "</url><!---->", "</url><!-- -", ">", ">\n ", " ", '"', "'", "&", "&#1", "&amp;",
+    "<image:image>", "<image:image ", "<image:image><a>", "<xhtml:link ", "<a b='c'/>", "<a/>", "xmlns:", "</url>", "<url>", IMAGE, LINK,
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("part", PUMPED)
+def test_a_pumped_part_keeps_every_pattern_linear(part):
+    """Each stretch is as long as one can be, so that a square would take minutes."""
+    pumped = part * (60_000 // len(part))
+    records = [url(A, pumped), *pages(20), url(B, f"<x:a x='{pumped}'>{pumped}</x:a>")] * 4
+    data = urlset(*records).removesuffix("\n").removesuffix("</urlset>") + f"<url><loc>{pumped}"
+    assert cli(save("a.xml", data), limits={resource.RLIMIT_CPU: 30}).code == 1
+
+
+MISFITS = {
+    "every record": lambda n: "?a&b",
+    "every other": lambda n: "?a&b" * (n % 2),
+    "one in 50": lambda n: "?a&b" * (n % 50 == 49),
+    "no layout twice": lambda n: f"</loc><x:a{n} xmlns:x='urn:x'/><loc>",
+    "no value twice that decides": lambda n: f"</loc><x:a xmlns:x='urn:{n}'/><loc>",
+}
+
+
+@pytest.mark.parametrize("oddity", MISFITS.values(), ids=MISFITS)
+def test_records_that_do_not_fit_are_cut_only_a_few_times(oddity):
+    data = urlset(*(url(page + oddity(n)) for n, page in enumerate(pages(8000))))
+    with mock.patch.object(cutting, "without_sections", wraps=cutting.without_sections) as cut:
+        assert len(list(convert.read(io.BytesIO(data.encode()), report=convert.Report()))) == 8000
+    assert 0 < sum(len(call.args[0]) for call in cut.call_args_list) < 20 * len(data)

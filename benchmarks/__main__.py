@@ -10,7 +10,7 @@ SUITES = {
     "speed": speed.against_xmllint,
     "peers": speed.against_peers,
     "jobs": speed.parallel_jobs,
-    "lane": speed.lane_share,
+    "share": speed.share,
     "memory": memory.at_two_sizes,
     "chart": memory.chart,
 }
@@ -24,13 +24,15 @@ def main() -> None:
     parser.add_argument(
         "--entries", type=int, default=500_000, help="the large size is ten times this"
     )
-    parser.add_argument("--runs", type=int, default=5, help="how many runs a median is taken of")
+    parser.add_argument("--runs", type=int, default=3, help="how many runs a median is taken of")
     parser.add_argument("--work", type=Path, default=Path(__file__).parent / "work")
     options = parser.parse_args()
     for name in set(options.suites) - SUITES.keys():
         parser.error(f"no suite is called {name}")
     bench = Bench(options.work.resolve(), options.entries, options.runs)
-    bench.install(with_peers=not options.suites or bool({"peers", "chart"} & set(options.suites)))
+    bench.install(
+        with_peers=not options.suites or bool({"speed", "peers", "chart"} & {*options.suites})
+    )
     for name in options.suites or SUITES:
         print(f"\n## {name}\n", flush=True)
         SUITES[name](bench)

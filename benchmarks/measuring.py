@@ -60,6 +60,9 @@ class Bench:
             if suffix == ".xml":
                 workloads.write_xml(unfinished := path.with_suffix(".part"), kind, count)
                 unfinished.rename(path)
+            elif suffix == ".crawl.csv":
+                workloads.write_crawl(unfinished := path.with_suffix(".part"), count)
+                unfinished.rename(path)
             else:
                 source = self.workload(kind, count)
                 command = [self.ours, source, "-o", path, "--no-split"]

@@ -2,8 +2,10 @@
 
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.measuring import PEERS, PROJECT, Bench, Figure, Job, table
+from benchmarks.workloads import SITE
 
 _SHARDS = "sitemap.xml.gz"
 _SITEMAP_JS_MOST = 50_000
@@ -18,57 +20,82 @@ def _row(job: Job, figure: Figure, base: Figure) -> list[str]:
     return [job.name, f"{figure.seconds:.2f} s", f"{ratio:.2f}x", f"{figure.megabytes:.0f} MB"]
 
 
+class _Row(NamedTuple):
+    title: str
+    target: float
+    source: str = ".xml"  # The suffix of the input.
+    output: str = "a.jsonl"  # Empty for `check`.
+    options: tuple[str, ...] = ()
+
+
+# For each workload, its size in fifths of --entries, and the jobs on it.
+_SHAPES = {
+    ("plain", 5): [
+        _Row("plain XML to JSONL", 2),
+        _Row("plain XML to text", 2, output="a.txt"),
+        _Row("plain XML to CSV", 3.5, output="a.csv"),
+        _Row("plain XML to RSS", 6, output="a.rss"),
+        _Row("plain XML to gzipped XML shards", 3.5, output=_SHARDS),
+        _Row("JSONL to gzipped XML shards", 3.5, ".jsonl", _SHARDS),
+        _Row("CSV to gzipped XML shards", 3.5, ".csv", _SHARDS),
+        _Row("CSV with a title and columns of its own to JSONL", 4, ".crawl.csv"),
+        _Row("JSON array to JSONL", 10, ".json"),
+        _Row("`check`, plain", 8, output=""),
+    ],
+    ("duplicates", 5): [_Row("20% duplicates, `--dedupe`", 5, options=("--dedupe",))],
+    ("varied", 2): [_Row("fields in any order, five date spellings", 10)],
+    ("baidu", 2): [_Row("Baidu's mobile tag in each entry", 5)],
+    ("repairs", 2): [_Row("two repairs in each entry", 8)],
+    ("rich", 1): [
+        _Row("rich XML to JSONL", 3),
+        _Row("rich XML with `--rewrite`", 5, options=("--rewrite", f"{SITE}=https://example.org")),
+        _Row("rich JSONL to XML", 10, ".jsonl", "a.xml"),
+        _Row("rich JSON array to JSONL", 10, ".json"),
+    ],
+    ("gallery", 1): [_Row("0 to 12 images, some with captions in CDATA", 10)],
+    ("news", 1): [_Row("news, some with keywords or an image", 5)],
+    ("video", 1): [
+        _Row("videos with attributes and 0 to 4 tags", 8),
+        _Row("JSONL with videos to XML", 8, ".jsonl", "a.xml"),
+    ],
+    ("atom", 1): [_Row("Atom with authors and summaries", 5)],
+    ("blog", 1): [_Row("RSS as blogs write it", 6)],
+}
+
+
+def _job(bench: Bench, row: _Row, kind: str, count: int) -> Job:
+    source = bench.workload(kind, count, row.source)
+    if not row.output:
+        return Job(row.title, [bench.ours, "check", source], None, 3)
+    written = count - count // 5 * (kind == "duplicates")
+    return bench.convert(row.title, written, row.output, source, *row.options)
+
+
+def _sitemapd(bench: Bench, source: Path, count: int) -> Job:
+    script, out = bench.work / "sitemapd_read.mjs", bench.out / "a.jsonl"
+    return Job("sitemapd", ["node", script, source, out], count)
+
+
 def against_xmllint(bench: Bench) -> None:
-    count = bench.entries
-    plain, twins = bench.workload("plain", count), bench.workload("duplicates", count)
-    rich = bench.workload("rich", count // 5)
-    jsonl, csv = (bench.workload("plain", count, suffix) for suffix in (".jsonl", ".csv"))
-    convert = bench.convert
-    groups: list[tuple[Job, *tuple[tuple[Job, float], ...]]] = [
-        (
-            _xmllint(plain),
-            (convert("plain XML to JSONL", count, "a.jsonl", plain), 2),
-            (convert("plain XML to text", count, "a.txt", plain), 2),
-            (convert("plain XML to CSV", count, "a.csv", plain), 3.5),
-            (convert("JSONL to gzipped XML shards", count, _SHARDS, jsonl), 3.5),
-            (convert("CSV to gzipped XML shards", count, _SHARDS, csv), 3.5),
-            (convert("plain XML to gzipped XML shards", count, _SHARDS, plain), 3.5),
-        ),
-        (_xmllint(rich), (convert("rich XML to JSONL", count // 5, "a.jsonl", rich), 3)),
-        (
-            _xmllint(twins),
-            (
-                convert(
-                    "20% duplicates, `--dedupe`", count - count // 5, "a.jsonl", twins, "--dedupe"
-                ),
-                5,
-            ),
-        ),
-        (
-            Job("python -c pass", [bench.python, "-c", "pass"], None),
-            *(
-                (
-                    convert(
-                        f"ten entries, {name} to JSONL",
-                        10,
-                        "a.jsonl",
-                        bench.workload("plain", 10, suffix),
-                    ),
-                    12,
-                )
-                for name, suffix in (("XML", ".xml"), ("CSV", ".csv"))
-            ),
-        ),
+    """sitemapd only reads, so it stands beside the jobs that turn XML into JSONL as it is."""
+    lines = []
+    for (kind, fifths), rows in _SHAPES.items():
+        xml = bench.workload(kind, count := bench.entries * fifths // 5)
+        peers = [] if rows[0].options else [_sitemapd(bench, xml, count)]
+        jobs = [_job(bench, row, kind, count) for row in rows]
+        base, *figures = bench.medians([_xmllint(xml), *jobs, *peers])
+        beside = [f"{figure.seconds / base.seconds:.1f}x" for figure in figures[len(jobs) :]]
+        for row, job, figure in zip(rows, jobs, figures, strict=False):
+            peer = beside.pop() if beside else ""
+            lines.append([*_row(job, figure, base), f"{count:,}", f"{row.target}x", peer])
+    jobs = [
+        bench.convert(f"ten entries, {name}", 10, "a.jsonl", bench.workload("plain", 10, suffix))
+        for name, suffix in (("XML", ".xml"), ("CSV", ".csv"))
     ]
-    rows = []
-    for base_job, *targets in groups:
-        jobs = [job for job, _ in targets]
-        runs = bench.runs * (6 if base_job.name.startswith("python") else 1)
-        base, *figures = bench.medians([base_job, *jobs], runs)
-        for (job, target), figure in zip(targets, figures, strict=True):
-            against = f"{base_job.name.split()[0]} {base.seconds:.3f} s"
-            rows.append([*_row(job, figure, base), against, f"{target}x"])
-    table(["job", "time", "ratio", "peak memory", "against", "target"], rows)
+    python = Job("python -c pass", [bench.python, "-c", "pass"], None)
+    base, *figures = bench.medians([python, *jobs], 10 * bench.runs)
+    lines += [[*_row(*pair, base), "10", "12x", ""] for pair in zip(jobs, figures, strict=True)]
+    table(["job", "time", "ratio", "peak memory", "entries", "target", "sitemapd"], lines)
 
 
 def readers(bench: Bench, count: int) -> list[Job]:
@@ -76,7 +103,7 @@ def readers(bench: Bench, count: int) -> list[Job]:
     plain, out = bench.workload("plain", count), bench.out / "a.jsonl"
     return [
         bench.convert("sitemap-convert", count, "a.jsonl", plain),
-        Job("sitemapd", ["node", bench.work / "sitemapd_read.mjs", plain, out], count),
+        _sitemapd(bench, plain, count),
         Job("ultimate-sitemap-parser", [bench.python, PEERS / "usp_read.py", plain, out], count),
     ]
 
@@ -109,9 +136,7 @@ def against_peers(bench: Bench) -> None:
     }
     rows = []
     for title, (size, jobs) in contests.items():
-        base, *figures = bench.medians(
-            [_xmllint(bench.workload("plain", size)), *jobs], min(bench.runs, 3)
-        )
+        base, *figures = bench.medians([_xmllint(bench.workload("plain", size)), *jobs])
         for at, (job, figure) in enumerate(zip(jobs, figures, strict=True)):
             rows.append(["" if at else title, *_row(job, figure, base)])
     table(["job", "tool", "time", "ratio to xmllint", "peak memory"], rows)
@@ -135,9 +160,9 @@ def parallel_jobs(bench: Bench) -> None:
     )
 
 
-def lane_share(bench: Bench) -> None:
+def share(bench: Bench) -> None:
     folder = PROJECT.parent / "shared/public"
-    script = Path(__file__).with_name("lane_share.py")
+    script = Path(__file__).with_name("share.py")
     subprocess.run(
         [bench.python, script, folder if folder.is_dir() else PROJECT / "samples"], check=True
     )

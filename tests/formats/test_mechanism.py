@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import re
 import resource
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ import pytest
 import convert
 from benchmarks.share import counting, is_input
 from convert.formats.markup.layouts import cutting
+from convert.formats.markup.namespaces import URIS
 from tests.formats import generators
 from tests.support import SAMPLES, SHARED, A, B, C, cli, needs_shared, pages, save, url, urlset
 
@@ -111,6 +113,8 @@ LAYOUTS = {
     "compact": RICH.replace("\n", ""),
     "indented with CRLF": RICH.replace("><", ">\r\n  <"),
     "comments": RICH.replace("</url>", "</url> <!-- one --> <!-- two -->"),
+    "comments inside": re.sub("<loc>", lambda found: f"<!-- id {found.start()} --><loc>", RICH),
+    "a base of its own in each": re.sub("<loc>", lambda found: f'<loc xml:base="{A}/{found.start()}">', RICH),
     "CDATA titles": RICH.replace("Thé", "<![CDATA[Thé & <b>more</b></url>]]>"),
     "empty CDATA": RICH.replace("Thé", "<![CDATA[]]>"),
     "single quotes": RICH.replace('"', "'"),
@@ -150,6 +154,8 @@ TRAPS = [
     f"<url><loc>{B}</loc></url>",
     "<urlset>" * 20 + "</urlset>" * 20,
     "<image:image><![CDATA[]]></image:image>",
+    "<x:a xmlns:x='urn:x' b='<!-- c -->'/>",
+    "<x:a xmlns:x='urn:x'>a<!-- c -->b&am<!---->p;</x:a>",
 ]  # fmt: skip
 
 
@@ -158,6 +164,28 @@ TRAPS = [
 def test_markup_that_could_be_cut_in_the_wrong_place(trap, every):
     records = [url(page, LINK + trap * (n % every == 0)) for n, page in enumerate(pages(30))]
     compare(urlset(*records))
+
+
+def test_each_record_resolves_against_its_own_base():
+    bases = [f"{A}/{n}/" for n in range(30)] + ["http://[", "", "../x/", f"{A}/" + "x" * 900]
+    links = ["p"] * 20 + ["n/a", "//[", B] + ["p"] * 11
+    items = (
+        f'<entry xml:base="{b}"><link href="{to}"/></entry>'
+        for b, to in zip(bases, links, strict=True)
+    )
+    feed = f'<feed xmlns="http://www.w3.org/2005/Atom" xml:base="{C}">{"".join(items)}</feed>'
+    assert compare(feed)[1] >= 30
+
+
+def test_parts_under_two_prefixes_are_all_kept():
+    image = f"<image:image><image:loc>{C}</image:loc></image:image>"
+    other = image.replace("image:", "i:")
+    records = [
+        url(page, LINK + (other, image * (n % 3))[n > 900 and n % 2])
+        for n, page in enumerate(pages(1000))
+    ]
+    data = urlset(*records).replace("<urlset ", f'<urlset xmlns:i="{URIS["image"]}" ')
+    assert compare(data)[1] == 1000
 
 
 def test_only_the_malformed_records_are_left_to_the_scanner():

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from convert.formats.document import Document
 from convert.formats.markup.namespaces import Scope
+from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.model.lot import Record
 from convert.values import urls
@@ -47,7 +48,12 @@ class Dialect:
         """What a relative URL in `node` resolves against."""
         if node.scope.base is None:
             return self.document.base
-        try:
-            return str(urls.split(urls.join(self.document.base, node.scope.base)))
-        except urls.UnusableUrl:
-            return self.document.base
+        return _joined_base(self.document.base, node.scope.base)
+
+
+@traced
+def _joined_base(outer: str | None, inner: str) -> str | None:
+    try:
+        return str(urls.split(urls.join(outer, inner)))
+    except urls.UnusableUrl:
+        return outer

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from convert import limits
 from convert.errors import base_too_long, quoted
+from convert.formats.markup.tracing import traced
 from convert.values import urls
 
 # By the short name that is also their usual prefix.
@@ -77,10 +78,10 @@ class Scope:
         base = self.base
         if "xml:base" in attributes:
             try:
-                base = urls.join(base, attributes["xml:base"].strip())
+                base = traced(urls.join)(base, attributes["xml:base"].strip())
             except urls.UnusableUrl as error:
                 faults.append(("bad-markup", f"ignored xml:base: {error}"))
-            if len(base or "") > limits.BASE_LENGTH:
+            if traced(len)(base or "") > limits.BASE_LENGTH:
                 raise base_too_long("an xml:base")
         scope = Scope(self, uris, base) if uris or base != self.base else self
         for name in attributes:

@@ -75,7 +75,10 @@ class Hole:
 
 
 def traced(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """For a function of its arguments alone. `is None` cannot be asked of its result."""
+    """For a function of its arguments alone. `is None` cannot be asked of its result.
+
+    It may raise `ValueError`, but is called for other records only if its result is used.
+    """
     return partial(_call, function)
 
 

@@ -1,6 +1,6 @@
 """One element, parsed strictly by expat into a small tree, and written back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pyexpat import ExpatError, ParserCreate, XMLParserType
 
 from defusedxml import DefusedXmlException
@@ -93,7 +93,7 @@ def element(tag: str, attributes: dict[str, str], outer: Scope, faults: list[Fau
     return Node(tag, scope.space(prefix, faults), name.lower(), attributes, scope, [])
 
 
-def parse(text: str, scope: Scope) -> tuple[Node, list[Fault]]:
+def parse(text: str, scope: Scope, make: Callable[..., Node] = element) -> tuple[Node, list[Fault]]:
     """Prefixes are resolved here and not by expat, to which an undeclared one is fatal."""
     faults: list[Fault] = []
     top = Node("", "", "", {}, scope, [])
@@ -111,7 +111,7 @@ def parse(text: str, scope: Scope) -> tuple[Node, list[Fault]]:
         if count > limits.RECORD_ELEMENTS:
             raise too_many_elements()
         parent = open_nodes[-1]
-        node = element(tag, attributes, parent.scope, faults)
+        node = make(tag, attributes, parent.scope, faults)
         parent.content.append(node)
         open_nodes.append(node)
 

@@ -23,7 +23,7 @@ _IN_SECTIONS = _SECTION_MARK + _LESS_MARK + _AND_MARK
 _SECTION_START = f"&{_SECTION_MARK}"
 
 _TEXT = re.compile(r">([ \t\n]*+[^<]++)")
-_COMMENT = rf"[ \t\n]*+<!--[^-<{NOT_XML}]*+(?:-[^-<{NOT_XML}]++)*-->"
+_COMMENT = rf"<!--[^-<{NOT_XML}]*+(?:-[^-<{NOT_XML}]++)*-->"
 _OTHER_REFERENCE = re.compile(r"&(?!amp;|\x02)(?:#([0-9]{1,7}+);|#x([0-9a-fA-F]{1,6}+);|)")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
 _FEWEST_FOR_A_PATTERN = 12
@@ -49,7 +49,7 @@ class Cut(NamedTuple):
 
 
 def without_sections(text: str, end: str) -> str:
-    """On the same lines, with CDATA as harmless text and no comments between the records."""
+    """On the same lines, with CDATA as harmless text and comments gone or emptied."""
     if any(mark in text for mark in _MARKS):
         raise Misfit
     if "!" not in text:
@@ -64,8 +64,9 @@ def without_sections(text: str, end: str) -> str:
         if not all(sections):
             text = text.replace(f">{_SECTION_START}</", "></")
     if "<!--" in text:
-        comments = rf"{re.escape(end)}(?:{_COMMENT})+"
+        comments = rf"{re.escape(end)}(?:[ \t\n]*+{_COMMENT})+"
         text = re.sub(comments, lambda found: end + "\n" * found[0].count("\n"), text)
+        text = re.sub(_COMMENT, lambda found: found[0] if "\n" in found[0] else "<!---->", text)
     return text
 
 

@@ -3,13 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, count
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from convert.errors import InputError, LeftOut
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
-from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.layouts.cutting import VALUE_MARKS, Cut, Misfit
 from convert.formats.markup.layouts.plans import Fork, Group, Plan, Rows
 from convert.formats.markup.namespaces import Scope
@@ -26,12 +25,11 @@ _FREE_LESSONS = 500
 _RECORDS_FOR_A_LESSON = 16
 
 _MARK = f"([{''.join(VALUE_MARKS)}])"
-_SCOPE_ATTRIBUTE = r"""\s(?:xmlns|xmlns:[^\s=]++|xml:base)\s*+=\s*+["']\Z"""
 _STAND_IN = "\ue000{}\ue000"
 
 
 class Setting(NamedTuple):
-    """All that a record's plan depends on, besides its layout."""
+    """All that a record's plan depends on, besides its layout and the parts cut out of it."""
 
     tag: str
     scope: Scope
@@ -64,7 +62,7 @@ class _Layout:
 class Learner:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._known = defaultdict[Setting, dict[str, _Layout]](dict)
+        self._known = defaultdict[tuple[object, ...], dict[str, _Layout]](dict)
         self._size = 0
         self._credit = _FREE_LESSONS * _RECORDS_FOR_A_LESSON
 
@@ -73,7 +71,7 @@ class Learner:
         if self._size > _REMEMBERED_SIZE:
             self._known.clear()
             self._size = 0
-        known = self._known[setting]
+        known = self._known[setting, *((part.mark, part.tag) for part in parts)]
         for text in cut.distinct:
             if text not in known:
                 known[text] = _Layout(text)
@@ -160,7 +158,7 @@ class Learner:
             if list(record) != [key] or len(record[key]) != 1:
                 raise Misfit
             record = {key: record[key][0]}
-        return Plan(template_of(record) if found else None, base, problems)
+        return Plan(template_of(record) if found else None, template_of(base), problems)
 
 
 def _by_layout(cut: Cut, known: dict[str, _Layout]) -> Iterator[tuple[_Layout, Rows]]:
@@ -197,22 +195,16 @@ def _node(
     layout: str, holes: dict[str, Iterator[Hole]], setting: Setting, parts: list[Part]
 ) -> tuple[Node, list[Any]]:
     """The layout as a tree with holes for its values, and what the parser says of it."""
-    if "<!" in layout or "<?" in layout or any(f"<{part.tag}" in layout for part in parts):
+    if re.search(r"<[!?](?!---->)", layout) or any(f"<{part.tag}" in layout for part in parts):
         raise Misfit
-    pieces, stand_ins, numbers = re.split(_MARK, layout), {}, count()
-    for at in range(1, len(pieces), 2):
-        hole = next(holes[pieces[at]])
-        if re.search(_SCOPE_ATTRIBUTE, pieces[at - 1]):  # The parser itself reads these.
-            pieces[at] = escape_attribute(hole.pin()).replace("'", "&apos;")
-        else:
-            pieces[at] = _STAND_IN.format(next(numbers))
-            stand_ins[pieces[at]] = hole
+    pieces, stand_ins = re.split(_MARK, layout), _StandIns()
+    pieces[1::2] = [stand_ins.add(next(holes[mark])) for mark in pieces[1::2]]
     text = f"<{setting.tag}>" * bool(setting.list_key) + "".join(pieces) + setting.end
     for part in parts:
         text = text.replace(f"<{part.mark}>", part.example)
-    node, faults = tree.parse(text, setting.scope)
+    node, faults = tree.parse(text, setting.scope, stand_ins.element)
     _check_frame(node, setting, [(part.tag, layout.count(part.mark)) for part in parts])
-    _fill(node, stand_ins)
+    stand_ins.fill(node)
     return node, faults
 
 
@@ -229,18 +221,32 @@ def _check_frame(node: Node, setting: Setting, parts: list[tuple[str, int]]) -> 
         raise Misfit
 
 
-def _fill(node: Node, stand_ins: dict[str, Any]) -> None:
-    """Each must be a whole text or a whole value, and none may be there by chance."""
-    filled = []
+class _StandIns:
+    """Texts that take the holes' places while a layout is parsed."""
 
-    def hole_for(text: Any) -> Any:
-        if isinstance(text, str) and text in stand_ins:
-            filled.append(text)
-            return stand_ins[text]
+    def __init__(self) -> None:
+        self._holes: dict[str, Hole] = {}
+        self._found: list[str] = []
+
+    def add(self, hole: Hole) -> str:
+        self._holes[text := _STAND_IN.format(len(self._holes))] = hole
         return text
 
-    for each in list(node.walk()):
-        each.attributes = {name: hole_for(value) for name, value in each.attributes.items()}
-        each.content = list(map(hole_for, each.content))
-    if sorted(filled) != sorted(stand_ins):
-        raise Misfit
+    def element(self, tag: str, attributes: dict[str, str], outer: Scope, faults: Any) -> Node:
+        for name, text in attributes.items():
+            value = self._hole_for(text)
+            attributes[name] = str(value) if name.partition(":")[0] == "xmlns" else value
+        return tree.element(tag, attributes, outer, faults)
+
+    def fill(self, node: Node) -> None:
+        """Each must be a whole text or a whole value, and none may be there by chance."""
+        for each in list(node.walk()):
+            each.content = list(map(self._hole_for, each.content))
+        if sorted(self._found) != sorted(self._holes):
+            raise Misfit
+
+    def _hole_for(self, text: Any) -> Any:
+        if not (isinstance(text, str) and text in self._holes):
+            return text
+        self._found.append(text)
+        return self._holes[text]

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, Self
 from msgspec import Struct
 
 from convert.errors import Problem
+from convert.formats.markup.layouts.cutting import Misfit
 from convert.formats.markup.tracing import Term
 
 
 class Plan(Struct, frozen=True):
     record: dict[str, Any] | None  # With terms for its values; None for one that is filtered out.
-    base: str | None
+    base: Term | str | None
     problems: list[Problem]
 
 
@@ -52,7 +53,10 @@ class Rows:
             else repeat(each)
             for each in term.arguments
         ]
-        column = self._columns[term] = list(map(term.function, *arguments))
+        try:
+            column = self._columns[term] = list(map(term.function, *arguments))
+        except ValueError:
+            raise Misfit from None
         return column
 
     def where(self, mask: Sequence[bool]) -> Self:

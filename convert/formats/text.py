@@ -76,6 +76,10 @@ class _TextWriter(ColumnWriter):
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
         return [loc + "\n" for loc in locs]
 
+    def block(self, entries: Sequence[Entry]) -> bytes | None:
+        locs = [entry.loc for entry in entries]
+        return ("\n".join(locs) + "\n").encode() if self.are_ready(locs) else None
+
 
 TXT = Format(
     name="txt",

@@ -24,6 +24,7 @@ class Facts(Struct, frozen=True):
     lists_pages: bool = False
     lists_sitemaps: bool = False
     is_diff: bool = False
+    may_be_damaged: bool = False  # If not, no entry is.
     is_last: bool = True  # No other input follows.
 
     def __or__(self, later: "Facts") -> "Facts":
@@ -35,6 +36,7 @@ class Facts(Struct, frozen=True):
             self.lists_pages or later.lists_pages,
             self.lists_sitemaps or later.lists_sitemaps,
             self.is_diff or later.is_diff,
+            self.may_be_damaged or later.may_be_damaged,
             later.is_last,
         )
 

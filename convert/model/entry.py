@@ -1,7 +1,7 @@
 """The entry that every reader produces and every writer consumes, and its parts."""
 
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
+from operator import attrgetter, eq
 from typing import Any
 
 from msgspec import Struct, field, to_builtins
@@ -132,20 +132,7 @@ class Entry(Content, eq=False):
     changed: tuple[str, ...] = ()
 
     def content(self) -> Content:
-        return Content(
-            self.loc,
-            self.lastmod,
-            self.changefreq,
-            self.priority,
-            self.title,
-            self.summary,
-            self.alternates,
-            self.images,
-            self.videos,
-            self.news,
-            self.extensions,
-            self.extra,
-        )
+        return contents([self])[0]
 
     def to_dict(self, *, with_source: bool = False) -> dict[str, Any]:
         """The entry as its JSONL line holds it."""
@@ -166,7 +153,7 @@ class Entry(Content, eq=False):
         return kind(code, message, self.file, self.line)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Entry) and self.content() == other.content()
+        return isinstance(other, Entry) and eq(*contents([self, other]))
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -179,6 +166,26 @@ DIFF_FIELDS = ("status", "changed")
 # The key of `extra` that says "html" of a summary that is not plain text.
 SUMMARY_TYPE = "summary_type"
 _MOST_NAMES = 10_000
+
+
+def contents(entries: Iterable[Entry]) -> list[Content]:
+    return [
+        Content(
+            e.loc,
+            e.lastmod,
+            e.changefreq,
+            e.priority,
+            e.title,
+            e.summary,
+            e.alternates,
+            e.images,
+            e.videos,
+            e.news,
+            e.extensions,
+            e.extra,
+        )
+        for e in entries
+    ]
 
 
 def beyond_core(entries: Iterable[Entry]) -> list[Entry]:
@@ -200,8 +207,9 @@ def beyond_core(entries: Iterable[Entry]) -> list[Entry]:
 
 def count_with(name: str, entries: Sequence[Entry]) -> int:
     """How many of the entries have the field `name`."""
-    values = list(map(attrgetter(name), entries))
-    return len(values) if all(values) else len(values) - values.count(empty_value(name))
+    if all(map(value_of := attrgetter(name), entries)):
+        return len(entries)
+    return len(entries) - list(map(value_of, entries)).count(empty_value(name))
 
 
 def add_extra_keys(names: set[str], entries: Iterable[Entry]) -> None:

@@ -98,6 +98,7 @@ class _Visitor:
             asides=frozenset(name for name, _ in self._visit.document.asides),
             lists_pages=not format.is_index,
             lists_sitemaps=format.is_index,
+            may_be_damaged=bool(self._visit.document.doubts),
             is_last=self._visit.route.is_last,
         )
 

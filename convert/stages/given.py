@@ -131,4 +131,5 @@ def _facts(entries: list[Entry]) -> Facts:
         lists_pages=sitemaps < len(entries),
         lists_sitemaps=sitemaps > 0,
         is_diff=bool(entries and entries[0].status),
+        may_be_damaged=True,
     )

@@ -59,7 +59,7 @@ def _until_own(twins: Iterable[Entry], own: list[Entry]) -> Iterable[Entry]:
 
 def _count_lost(lost: Entry, kept: Entry, discarded: Counter[str]) -> None:
     for name in compress(FIELDS[1:], map(ne, _values(lost), _values(kept))):
-        if not is_empty(getattr(lost, name)):
+        if (value := getattr(lost, name)) or not is_empty(value):
             discarded[name] += 1
 
 

@@ -5,7 +5,7 @@ from typing import IO, Any, AnyStr, Generic, Self
 
 from convert.errors import InputError
 
-CHUNK_SIZE = 64 * 1024
+CHUNK_SIZE = 128 * 1024
 
 
 def read_pieces(file: IO[Any]) -> Generator[bytes]:

@@ -103,7 +103,9 @@ def _pour(
             )
         taken = splitter.taken
         try:
-            for entries, damage in fields.apart_at_damage(fields.fit(batch.entries)):
+            fitted = fields.fit(batch.entries)
+            lots = fields.apart_at_damage(fitted) if facts.may_be_damaged else [(fitted, None)]
+            for entries, damage in lots:
                 if damage:
                     context.reporter.tell(damage)
                 splitter.add(entries)

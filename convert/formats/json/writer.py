@@ -7,7 +7,7 @@ import msgspec
 
 from convert.formats.encoder import Shard
 from convert.formats.writer import Writer
-from convert.model.entry import FIELDS, Entry
+from convert.model.entry import FIELDS, Entry, contents
 
 _encoder = msgspec.json.Encoder()
 
@@ -20,9 +20,9 @@ class JsonlWriter(Writer):
         return self._lines(entries)
 
     def _lines(self, entries: Sequence[Entry]) -> bytes:
-        is_whole = self.setup.fields == FIELDS
-        values = list(map(Entry.content if is_whole else self._picked, entries))
-        return _encoder.encode_lines(values)
+        if self.setup.fields == FIELDS:
+            return _encoder.encode_lines(contents(entries))
+        return _encoder.encode_lines(list(map(self._picked, entries)))
 
     def _picked(self, entry: Entry) -> dict[str, object]:
         whole = entry.to_dict(with_source=True)

@@ -9,7 +9,7 @@ from convert.values.text import NOT_XML
 CONTROL_REMOVED = ("control-character", "removed control characters, which XML cannot hold")
 REFERENCE = r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{0,31});"
 _REFERENCE = re.compile(REFERENCE)
-_CONTROLS = bytes(range(0x20)).translate(None, b"\t\n\r")
+_CONTROLS_AS_NUL = bytes(code >= 0x20 or code in b"\t\n\r" for code in range(256))
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
@@ -53,14 +53,13 @@ def text_of_html(markup: str) -> str:
     return unescaped(re.sub(r"</?[a-zA-Z][^<>]*+>", "", spaced)).strip()
 
 
-def is_legal(text: str, *, but: str = "") -> bool:
-    """Whether XML can hold it, `but` for those control characters. A search is far slower."""
+def is_legal(text: str) -> bool:
+    """Whether XML can hold it. For a long text, this is many times as quick as a search."""
     try:
         data = text.encode()
     except UnicodeEncodeError:
         return False
-    has_controls = len(data.translate(None, _CONTROLS.translate(None, but.encode()))) < len(data)
-    return not (has_controls or "\ufffe" in text or "\uffff" in text)
+    return not (0 in data.translate(_CONTROLS_AS_NUL) or "\ufffe" in text or "\uffff" in text)
 
 
 def legal(text: str, problem: Callable[[str, str], None] | None = None) -> str:

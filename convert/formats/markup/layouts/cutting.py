@@ -15,10 +15,8 @@ from convert.formats.markup.escaping import is_legal
 from convert.values.text import NOT_XML
 
 # XML cannot hold these, so they are free to stand for what was cut out.
-_MARKS = tuple(map(chr, range(8)))
-_TEXT_MARK, _ATTRIBUTE_MARK, _SECTION_MARK, _LESS_MARK, _AND_MARK, *PART_MARKS = _MARKS
+_TEXT_MARK, _ATTRIBUTE_MARK, _SECTION_MARK, _LESS_MARK, _AND_MARK, *PART_MARKS = map(chr, range(8))
 VALUE_MARKS = _TEXT_MARK, _ATTRIBUTE_MARK
-_IN_SECTIONS = _SECTION_MARK + _LESS_MARK + _AND_MARK
 # With an & in it, a value gets a second look.
 _SECTION_START = f"&{_SECTION_MARK}"
 
@@ -50,7 +48,7 @@ class Cut(NamedTuple):
 
 def without_sections(text: str, end: str) -> str:
     """On the same lines, with CDATA as harmless text and comments gone or emptied."""
-    if any(mark in text for mark in _MARKS):
+    if not is_legal(text):
         raise Misfit
     if "!" not in text:
         return text
@@ -138,7 +136,7 @@ def cut(text: str, end: str) -> Cut:
 
 def _read(values: list[str], together: str) -> list[str]:
     """As a parser would give them."""
-    if not is_legal(together, but=_IN_SECTIONS) or ("]" in together and "]]>" in together):
+    if "]" in together and "]]>" in together:
         raise Misfit
     if "&" not in together:
         return values

@@ -116,6 +116,8 @@ class Writer(Encoder):
 class ColumnWriter(Writer):
     """For a published format, which writes one field of many entries at a time."""
 
+    _has_objected = False  # Then further blocks would most likely be made in vain.
+
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
         """The record of each entry, given its URL as `url` gives it."""
         raise NotImplementedError
@@ -123,6 +125,13 @@ class ColumnWriter(Writer):
     def are_ready(self, locs: Sequence[str]) -> bool:
         """A quick yes for URLs that `url` would leave as they are."""
         return urls.all_publishable(locs)
+
+    def block(self, entries: Sequence[Entry]) -> bytes | None:
+        if self._has_objected or not self.are_ready(locs := [entry.loc for entry in entries]):
+            return None
+        text = "".join(self.texts(entries, locs))
+        self._has_objected, self._held = bool(self._held), []
+        return None if self._has_objected else text.encode()
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
         if self.are_ready(locs := [entry.loc for entry in entries]):

@@ -286,12 +286,11 @@ def last_instant(iso: str) -> float:
 
 
 def newest(isos: list[str | None]) -> str | None:
-    distinct = sorted(set(filter(None, isos)), reverse=True)
-    if not distinct:
+    if not (given := list(filter(None, isos))):
         return None
     # Offsets move a date by a day at most, so only those near the top need parsing.
-    floor = (_moment(distinct[0]) - timedelta(days=2)).isoformat()[:10]
-    return max((iso for iso in distinct if iso[:10] >= floor[: len(iso)]), key=instant)
+    floor = (_moment(max(given)) - timedelta(days=2)).isoformat()[:10]
+    return max(sorted({iso for iso in given if iso >= floor}, reverse=True), key=instant)
 
 
 def for_sitemap(iso: str) -> str:

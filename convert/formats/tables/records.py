@@ -89,7 +89,7 @@ class _Records:
         """A row that has every cell and a URL is data."""
         if set(map(len, rows)) != {len(self._columns)}:
             return None
-        columns = list(map(self._clean, zip(*rows, strict=True)))
+        columns = [self._clean(cells) if any(cells) else cells for cells in zip(*rows, strict=True)]
         locs = columns[place := self._places["loc"]]
         may_be_header = any(name in locs for name in (self._header or ())[place : place + 1])
         return (

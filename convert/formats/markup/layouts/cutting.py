@@ -1,6 +1,6 @@
 """Cuts a stretch of records into layouts and values, with no look at what the markup means.
 
-The cuts are guesses, which `learning` confirms: if a layout is well-formed with every mark in the
+The cuts are guesses, which `parsing` confirms: if a layout is well-formed with every mark in the
 place of a text or an attribute's value, then so is each record that has it. Here only the values
 are checked.
 """

@@ -1,5 +1,6 @@
 """Wall time, as ratios within one run."""
 
+import shutil
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -148,7 +149,8 @@ def parallel_jobs(bench: Bench) -> None:
     folder.mkdir(exist_ok=True)
     for number in range(files):
         if not (path := folder / f"{number}.xml").exists():
-            path.write_bytes(bench.workload("plain", count).read_bytes())
+            # Not through memory: a child's peak is never less than this process's.
+            shutil.copy(bench.workload("plain", count), path)
     jobs = [
         Job(f"--jobs {n}", [bench.ours, folder, "--out-dir", bench.out, "--jobs", n], files * count)
         for n in (1, 2)

@@ -15,7 +15,6 @@ from msgspec import Struct
 from convert import limits
 from convert.model.entry import (
     Alternate,
-    Content,
     Image,
     News,
     Part,
@@ -296,11 +295,6 @@ def leading_keys(owner: type[Struct]) -> tuple[str, ...]:
     """Those before the first that holds a list."""
     blank = owner(None)
     return tuple(takewhile(lambda key: getattr(blank, key) is None, owner.__struct_fields__))
-
-
-def values_of(owner: Content | Part, field: Field) -> list[Any]:
-    value = getattr(owner, field.key)
-    return value if field.most > 1 else [] if value is None else [value]
 
 
 def _video_faults(video: Video, page: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ from convert.model.batch import Batch, Facts
 from convert.model.building import EntryBuilder
 from convert.model.entry import FIELDS, NESTED_FIELDS, Entry, empty_value
 from convert.model.settings import ValueSettings
+from convert.model.spread import Spread
 
 
 class Edits(Struct, frozen=True):
@@ -92,13 +93,13 @@ def _part_and_key(name: str) -> tuple[schema.Field, str] | None:
 
 
 def _drop(name: str, field: str | None, entries: list[Entry]) -> None:
-    in_part = _part_and_key(name)
+    if not field and (in_part := _part_and_key(name)):
+        part, key = in_part
+        for value in Spread(entries, part).values:
+            setattr(value, key, getattr(type(value)(), key))
+        return
     for entry in entries:
         if field:
             setattr(entry, field, empty_value(field))
-        elif in_part:
-            part, key = in_part
-            for value in schema.values_of(entry, part):
-                setattr(value, key, getattr(type(value)(), key))
         elif entry.extra and (found := names.find(name, list(entry.extra))):
             del entry.extra[found]

@@ -41,7 +41,8 @@ class Layouts:
             try:
                 lot, window.line = self._assembler.read(stretch, setting, window.line)
             except Misfit as misfit:
-                count = min(misfit.fitting(stretch.count(end)), stretch.count(end) - 1)
+                records = stretch.count(end)
+                count = min(misfit.fitting(records), records - 1)
                 stretch = stretch[: len(stretch) - len(stretch.split(end, count)[-1])]
                 self._reach = len(stretch)
                 continue

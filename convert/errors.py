@@ -29,14 +29,14 @@ _CODES = {
         bad-markup control-character date-adjusted extension-repaired extra-compression
         guessed-encoding invalid-extension invalid-value junk mended-url namespace rescued-item
         resolved-url respelled short-row stray-element structure trailing-junk undecodable
-        url-encoded
+        unsaved-formula url-encoded
     """,
     Effect.FINDING: "ambiguous-date broken-extension damaged-value mixed-encodings",
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
-        ambiguous-column cut-off entity-refused failed fetch-failed foreign-child limit
-        missing-child no-entries overflow overwrites-input shrunk too-much-left-out unknown-encoding
-        unreadable unrecognised usage write-failed
+        ambiguous-column ambiguous-sheet cut-off entity-refused failed fetch-failed foreign-child
+        limit missing-child no-entries overflow overwrites-input shrunk too-much-left-out
+        unknown-encoding unreadable unrecognised usage write-failed
     """,
 }
 EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}
@@ -162,6 +162,10 @@ class OutputError(ConvertError):
     """The output cannot be written."""
 
     code = "write-failed"
+
+
+def missing_extra(extra: str, package: str | None) -> UsageError:
+    return UsageError(f"this needs {package}; run: pip install 'sitemap-convert[{extra}]'")
 
 
 def record_too_large(line: int | None) -> LimitError:

@@ -9,6 +9,10 @@ FILE_NEWS = 1_000
 URL_LENGTH = 2_047
 PAGE_IMAGES = 1_000
 
+# Excel's.
+SHEET_ROWS = 1_048_576
+CELL_LENGTH = 32_767
+
 # A published file of this many entries is not replaced from an input of under half as many.
 GUARDED_ENTRIES = 100
 
@@ -23,6 +27,12 @@ NUMBER_DIGITS = 4_000  # Python refuses to read or write a number that is not mu
 RESCUED_SIZE = MIB
 RESCUED_TAGS = 10_000
 TABLE_COLUMNS = 16_384
+# Of languages, and of keys of `extra`, in a flat table that we write. The others stay JSON.
+FLAT_COLUMNS = 1_000
+SHEETS = 1_000
+# A workbook's sheet is held in memory.
+SHEET_BYTES = 512 * MIB
+SHEET_CELLS = 20_000_000
 COMPRESSION_LAYERS = 4
 COMPRESSION_WINDOW = 128 * MIB
 EXPANSION_RATIO = 500  # Of what gives no entries.

@@ -65,7 +65,10 @@ FIELDS = {
     "summary": texts,
     "alternates": _some(
         _record(
-            {"href": urls}, hreflang=st.just("de-CH"), media=st.just("(width > 9px)"), type=texts
+            {"href": urls},
+            hreflang=st.sampled_from(["de-CH", "fr"]),
+            media=st.just("(width > 9px)"),
+            type=texts,
         )
     ),
     "images": _some(_record({"loc": urls}, caption=texts, title=texts, license=urls)),
@@ -83,6 +86,13 @@ FIELDS = {
 }
 
 
+def with_sorted_links(entry):
+    return {
+        **entry,
+        "alternates": sorted(entry.get("alternates", []), key=lambda link: sorted(link.items())),
+    }
+
+
 def entries_for(row):
     """Lists of entries that the format holds exactly."""
     optional = {name: FIELDS[name] for name in row.fields if name in FIELDS}
@@ -90,4 +100,6 @@ def entries_for(row):
     if row.name in ("rss", "atom"):  # A feed derives what these lack.
         required |= {"title": optional.pop("title"), "lastmod": instants}
         del optional["lastmod"]
+    if row.name == "llms":
+        required["title"] = optional.pop("title")
     return st.lists(_record(required, **optional), min_size=1, max_size=4)

@@ -50,7 +50,18 @@ def test_imports_point_down_the_pipeline():
 
 
 def test_a_format_imports_no_other_and_opens_no_file():
-    ours = {"delimited", "feeds", "html", "json", "robots", "sitemap", "text"}
+    ours = {
+        "delimited",
+        "feeds",
+        "html",
+        "json",
+        "llms",
+        "parquet",
+        "robots",
+        "sitemap",
+        "text",
+        "workbooks",
+    }
     for steps, tree in SOURCES.items():
         if steps[0] == "formats" and steps[1] in ours:
             for other in imports(tree):

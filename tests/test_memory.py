@@ -47,9 +47,12 @@ def assert_flat(figures, most=80):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_every_writer_and_reader(row, inputs):
     outputs = [Path(path.stem) for path in inputs]
-    assert_flat(megabytes(path, "-t", row.name, "-o", path.stem, "--no-split") for path in inputs)
-    if row.reader:
-        assert_flat(megabytes(path, "--no-follow", "-o", "again") for path in outputs)
+    most = 160 if row.is_binary else 80
+    assert_flat(
+        (megabytes(path, "-t", row.name, "-o", path.stem, "--no-split") for path in inputs), most
+    )
+    if row.reader and row.flat != "always":  # A workbook is read in memory.
+        assert_flat((megabytes(path, "--no-follow", "-o", "again") for path in outputs), most)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,18 @@ from collections.abc import Iterator
 from functools import cache
 
 from convert.errors import UsageError, quoted
-from convert.formats import delimited, feeds, html, json, robots, sitemap, text
+from convert.formats import (
+    delimited,
+    feeds,
+    html,
+    json,
+    llms,
+    parquet,
+    robots,
+    sitemap,
+    text,
+    workbooks,
+)
 from convert.formats.format import Format
 from convert.storage.compression import split_suffix
 
@@ -17,10 +28,19 @@ INDEX = sitemap.INDEX
 ROBOTS = robots.ROBOTS
 TEXT = text.TXT
 TABLE = delimited.CSV
+arrow_stream = parquet.arrow_stream
 
-# A root element leaves no doubt. The other formats accept much, so outside ones get to look first.
-CERTAIN = (sitemap.XML, sitemap.INDEX, feeds.RSS, feeds.ATOM)
-_LENIENT = (json.JSON, json.JSONL, robots.ROBOTS, delimited.TSV, delimited.CSV, text.TXT, html.HTML)
+# First bytes or a root element leave no doubt. The other formats accept much, so outside ones get
+# to look first.
+CERTAIN = (
+    *(workbooks.XLSX, workbooks.XLS, workbooks.ODS, parquet.PARQUET),
+    *(sitemap.XML, sitemap.INDEX, feeds.RSS, feeds.ATOM),
+)
+_LENIENT = (
+    *(delimited.ZIP, json.JSON, json.JSONL, llms.LLMS, robots.ROBOTS),
+    *(delimited.TSV, delimited.CSV, text.TXT, html.HTML),
+)
+BINARY = tuple(format for format in CERTAIN + _LENIENT if format.is_binary)
 PUBLISHED = tuple(format for format in CERTAIN + _LENIENT if format.published_as)
 INDEXES = tuple(format for format in CERTAIN + _LENIENT if format.is_index)
 
@@ -64,7 +84,8 @@ def writable(name: str) -> Format:
 
 def names(role: str) -> list[str]:
     """The formats that have a "reader", or a "writer"."""
-    return [format.name for format in _ours_first() if getattr(format, role)]
+    usual_first = sorted(_ours_first(), key=lambda format: format.is_binary)
+    return [format.name for format in usual_first if getattr(format, role)]
 
 
 def _named(name: str, role: str, option: str) -> Format:
@@ -82,11 +103,10 @@ def suffix_of(file_name: str) -> str:
 
 def by_suffix(file_name: str) -> Format | None:
     suffix = suffix_of(file_name)
-    return (
-        next((each for each in _ours_first() if suffix in each.suffixes), None) if suffix else None
-    )
+    found = (each for each in _ours_first() if suffix in each.suffixes and not each.file_names)
+    return next(found, None) if suffix else None
 
 
 def by_whole_name(file_name: str) -> Format | None:
-    ours = CERTAIN + _LENIENT
-    return next((format for format in ours if file_name.lower() in format.file_names), None)
+    name = split_suffix(file_name)[0].lower()
+    return next((format for format in CERTAIN + _LENIENT if name in format.file_names), None)

@@ -1,5 +1,6 @@
 """Tells an input's format from its first bytes, and opens it as a document."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -7,13 +8,14 @@ from typing import NamedTuple
 
 from convert import limits
 from convert.errors import InputError, quoted
-from convert.formats import catalogue
+from convert.formats import catalogue, strangers
 from convert.formats.document import Document, DocumentSettings
 from convert.formats.format import Format
 from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.markup.sniffing import what_else
 from convert.model.entry import Entry
 from convert.storage.chunks import Chunks
+from convert.storage.compression import split_suffix
 from convert.storage.content import Content
 from convert.storage.decoding import Decoder
 from convert.storage.sources import Source
@@ -53,12 +55,17 @@ def open_document(
     named: Format | None = None,
     otherwise: Format | None = None,
 ) -> Opened:
+    head = _look(content, settings, _FIRST_SIZE)
+    if kind := strangers.kind_of(head):
+        return _of_an_outside_format(kind, named, head, content, settings)
     if named:
+        if not named.is_binary and (meant := _sniff(head, catalogue.BINARY)):
+            raise InputError(f"this is {meant.name}, not text; leave out -f", code="unrecognised")
         head = _sample(content, settings)
-        head = _widened(head, content, settings) if named.is_table else head
+        head = _widened(head, content, settings) if _is_text_table(named) else head
         format = _sniff(head, filter(None, [named.for_sitemaps])) or named
     else:
-        found, head = _detect(content, settings)
+        found, head = _detect(head, content, settings)
         if not (found := found or otherwise):
             raise content.bytes.failure or _unrecognised(head)
         format = found
@@ -89,8 +96,16 @@ def _decoder(source: Source, settings: DocumentSettings, *, may_guess: bool = Tr
     return Decoder(source.encoding or settings.encoding, source.charset, may_guess=may_guess)
 
 
-def _detect(content: Content, settings: DocumentSettings) -> tuple[Format | None, Head]:
-    head = _look(content, settings, _FIRST_SIZE)
+def _of_an_outside_format(
+    kind: str, named: Format | None, head: Head, content: Content, settings: DocumentSettings
+) -> Opened:
+    binary = (format for format in catalogue.registry() if format.is_binary)
+    if format := named if named and named.is_binary else _sniff(head, binary):
+        return _opened(format, content, head, settings)
+    raise InputError(f"this is {kind}", code="unrecognised")
+
+
+def _detect(head: Head, content: Content, settings: DocumentSettings) -> tuple[Format | None, Head]:
     if format := _sniff(head, catalogue.CERTAIN):
         return format, head
     head = _sample(content, settings)
@@ -98,9 +113,14 @@ def _detect(content: Content, settings: DocumentSettings) -> tuple[Format | None
     if not (format or head.is_whole):
         head = _look(content, settings, _LAST_SIZE)
         format = _sniff(head, catalogue.registry())
-    if (not format or format.is_table) and (wider := _widened(head, content, settings)) is not head:
+    may_be_wide = not format or _is_text_table(format)
+    if may_be_wide and (wider := _widened(head, content, settings)) is not head:
         return _sniff(wider, catalogue.registry()), wider
     return format, head
+
+
+def _is_text_table(format: Format) -> bool:
+    return format.is_table and not format.is_binary
 
 
 def _sample(content: Content, settings: DocumentSettings) -> Head:
@@ -125,8 +145,15 @@ def _look(content: Content, settings: DocumentSettings, size: int) -> Head:
     data = content.bytes.peek(size)[:size]
     text = "".join(_decoder(content.source, settings).decode(Chunks([data], b"")))
     is_whole = len(data) < size and not content.bytes.failure
-    suffix = catalogue.suffix_of(content.source.name)
-    return Head(data, text, suffix, settings.chosen_columns.get("loc"), is_whole=is_whole)
+    name = split_suffix(os.path.basename(content.source.name))[0].lower()
+    return Head(
+        data,
+        text,
+        name,
+        catalogue.suffix_of(content.source.name),
+        settings.chosen_columns.get("loc"),
+        is_whole=is_whole,
+    )
 
 
 def _sniff(head: Head, among: Iterable[Format]) -> Format | None:
@@ -139,8 +166,6 @@ def _unrecognised(head: Head) -> InputError:
         message = "the input is empty; if an empty list is meant, pass -f jsonl"
     elif head.is_binary:
         message = "the input is binary; if it is UTF-16 or UTF-32 text, pass --encoding"
-        if head.text.startswith("PK"):
-            message = "this is a zip archive or a workbook; unpack it, or save the sheet as CSV"
     else:
         message = what_else(head) or (
             f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 40)}; "

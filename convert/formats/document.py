@@ -22,6 +22,7 @@ from convert.storage.decoding import Decoder
 from convert.values import urls
 
 STYLESHEET = "stylesheet"  # The name that it is set aside under.
+SHEET = "sheet"  # Stands among `found_columns` once the chosen one was there.
 _MOST_ASIDES = 1000
 _ASIDE_LENGTH = 1000
 
@@ -33,6 +34,7 @@ class DocumentSettings(Struct, frozen=True):
     chosen_columns: dict[str, str] = {}
     # Whether to report what only a schema minds, such as element order.
     is_pedantic: bool = False
+    sheet: str | None = None
 
 
 class Document(EntryBuilder):
@@ -46,6 +48,7 @@ class Document(EntryBuilder):
         self.decoder = decoder
         self.doubts = Doubts(decoder)
         self.chosen_columns = settings.chosen_columns
+        self.sheet = settings.sheet
         self.is_pedantic = settings.is_pedantic
         self.columns: Columns = {}  # Set by a table's reader.
         self.found_columns: set[str] = set()  # The fields whose chosen column was there.
@@ -59,6 +62,11 @@ class Document(EntryBuilder):
 
     def file(self) -> IO[Any]:
         """Seekable and binary. A pipe, a download or a compressed input is spooled for it."""
+        self._file.seek(0)
+        return self._file
+
+    @cached_property
+    def _file(self) -> IO[Any]:
         return self.content.file()
 
     @cached_property
@@ -72,9 +80,21 @@ class Document(EntryBuilder):
         size = len(sniffed.text) * (4 if sniffed.is_whole else 1)
         if (text := self.text.peek(size)[:size]) == sniffed.text:
             return sniffed
-        return Head(
-            sniffed.data, text, sniffed.suffix, sniffed.url_column, is_whole=sniffed.is_whole
-        )
+        return sniffed.with_text(text, is_whole=sniffed.is_whole)
+
+    def turn_to(self, sheet: str | None) -> None:
+        """Problems and entries then name the sheet."""
+        self.source = self.content.source.name + (f"[{sheet}]" if sheet else "")
+
+    def take_text_from(self, pieces: Iterable[bytes]) -> None:
+        """For a file inside the input."""
+        self.decoder = self.decoder.anew()
+        self.doubts = Doubts(self.decoder)
+        self.text = Chunks(self.decoder.decode(Chunks(pieces, b"")), "")
+        start = self.text.peek(limits.MIB)[: limits.MIB]
+        if self.text.failure:
+            raise self.text.failure
+        self.head = self.sniffed.with_text(start, is_whole=len(start) < limits.MIB)
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
         """Whole lines with their ends, as they arrive, each lot with its first line's number."""

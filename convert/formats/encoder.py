@@ -40,6 +40,13 @@ class Capacity(Struct, frozen=True):
         return count
 
 
+class Overview(Struct, frozen=True):
+    """What is known of all the entries, for a flat table."""
+
+    entries: int
+    numeric: frozenset[str]  # The keys of `extra` whose every value is a plain number.
+
+
 class Setup(Struct, frozen=True):
     """What is the same for all files of an output."""
 
@@ -57,6 +64,13 @@ class Setup(Struct, frozen=True):
     updated: str | None = None
     guards_formulas: bool = True
     temp_dir: Path | None = None
+    # Those of `fields` that lead into parts, such as news.title.
+    paths: dict[str, tuple[str, ...]] = {}
+    overview: Overview | None = None
+
+    @property
+    def is_flat(self) -> bool:
+        return self.overview is not None
 
 
 class Shard(Struct):
@@ -83,6 +97,9 @@ class Encoder:
 
     def finish(self) -> None:
         """End the file. A failed run does not call it."""
+
+    def close(self) -> None:
+        """Release what it holds, after `finish` or after a failure."""
 
     def url(self, entry: Entry) -> str:
         """The page's URL as a sitemap or a feed may hold it. Raises `UnusableUrl`."""

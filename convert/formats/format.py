@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from convert.errors import missing_extra
 from convert.formats.document import Reader
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard
 from convert.formats.head import Head
@@ -39,12 +40,14 @@ class Format(Struct, frozen=True, kw_only=True):
     held_keys: Callable[[Entry], Collection[str | None]] | None = None
     # A site speaks through it, for sitemaps on any host.
     vouches: bool = False
-    # What search engines take it for. The protocol's limits then apply, and an empty one does harm.
-    published_as: Literal["sitemap", "index", "feed", "list"] | None = None
+    # What a site serves it as. An empty or a shrunken one then does harm.
+    published_as: Literal["sitemap", "index", "feed", "list", "guide"] | None = None
     # What stands once in each record, as a rule, for counting them without reading them.
     record_mark: bytes | None = None
     # Each key of `extra` can be a column.
     is_table: bool = False
+    # Whether the parts get flat columns: never, with --flat, or always.
+    flat: Literal["never", "on request", "always"] = "never"
     # No entries is no bytes.
     may_be_blank: bool = False
     # What a file holds unless the user says otherwise.
@@ -56,6 +59,13 @@ class Format(Struct, frozen=True, kw_only=True):
     # For a writer that must see everything first.
     needs_newest: bool = False
     sort_key: Callable[[Entry], bytes] | None = None
+    # Entries with one key stand together, where the first of them stood.
+    group_key: Callable[[Entry], str] | None = None
+
+    @property
+    def is_for_engines(self) -> bool:
+        """Whether the protocol's limits apply."""
+        return self.published_as not in (None, "guide")
 
     @property
     def for_sitemaps(self) -> "Format | None":
@@ -68,11 +78,17 @@ class Later(Struct, frozen=True):
 
     module: str
     name: str
+    extra: str = ""  # The one that installs its library.
 
     def __call__(self, *arguments: Any) -> Any:
-        return _load(self.module, self.name)(*arguments)
+        return _load(self)(*arguments)
 
 
 @cache
-def _load(module: str, name: str) -> Any:
-    return getattr(import_module(module), name)
+def _load(later: Later) -> Any:
+    try:
+        return getattr(import_module(later.module), later.name)
+    except ModuleNotFoundError as error:
+        if not later.extra:
+            raise
+        raise missing_extra(later.extra, (error.name or "").partition(".")[0]) from None

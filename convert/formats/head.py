@@ -9,14 +9,22 @@ SAMPLE_LINES = 60
 
 
 class Head:
-    """`suffix` only settles a tie. Its size never depends on how the input arrived."""
+    """A name only settles a tie. Its size never depends on how the input arrived."""
 
     def __init__(
-        self, data: bytes, text: str, suffix: str, url_column: str | None, *, is_whole: bool
+        self,
+        data: bytes,
+        text: str,
+        name: str,
+        suffix: str,
+        url_column: str | None,
+        *,
+        is_whole: bool,
     ) -> None:
         self.url_column = url_column  # As the user named it.
         self.data = data
         self.text = text
+        self.name = name  # The file's own, in lower case.
         self.suffix = suffix
         self.is_whole = is_whole
 
@@ -25,6 +33,15 @@ class Head:
         """A stray NUL does not make it so."""
         start = self.text[:100]
         return start.count("\0") * 10 > len(start) or start.startswith("PK\3\4")
+
+    @property
+    def first_in_zip(self) -> bytes:
+        """The name of the first file, if this is a zip archive."""
+        length = int.from_bytes(self.data[26:28], "little")
+        return self.data[30 : 30 + length] if self.data.startswith(b"PK\3\4") else b""
+
+    def with_text(self, text: str, *, is_whole: bool) -> "Head":
+        return Head(self.data, text, self.name, self.suffix, self.url_column, is_whole=is_whole)
 
     @cached_property
     def lines(self) -> list[str]:

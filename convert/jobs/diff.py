@@ -55,4 +55,4 @@ def diff(
     shared = own.inheriting(after.shared.inheriting(before.shared))
     produce = partial(compare, before, after, wanted or frozenset(STATUSES))
     steps = stages.parse_steps(stages.in_diff(InDiff.RESULT), options, own.values)
-    return stages.staged(EntryStream(produce, shared, before, after), steps, shared)
+    return stages.staged(EntryStream(produce, shared, before, after, is_diff=True), steps, shared)

@@ -114,9 +114,8 @@ def _count_fields(entries: list[Entry], fields: Counter[str], extensions: Counte
 
 def _sort_key(url: str) -> bytes:
     """Host, section and URL. A page right below the root is in the section /."""
-    _, _, host, path = (url + "///").split("/", 3)
-    step, slash, _ = path[:-3].partition("?")[0].partition("#")[0].partition("/")
-    return f"{host.rpartition('@')[2]}\0/{step + '/' if slash else ''}\0{url}".encode()
+    folder = urls.section(url)
+    return f"{urls.host(url)}\0/{folder and folder + '/'}\0{url}".encode()
 
 
 def _walk(by_url: Sorter, sections: "_Top") -> Iterator[tuple[str, int, int]]:

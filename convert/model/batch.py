@@ -53,7 +53,7 @@ class Facts(Struct, frozen=True):
             return name
         column = self.column(name)
         field = column[1] if column else names.field_named(name)
-        return None if field in names.FLAT else field
+        return None if names.part_of(field or "") else field
 
     def key_for(self, name: str) -> str:
         """The key of `extra` that a user means by `name`."""

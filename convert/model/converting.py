@@ -86,7 +86,11 @@ class Conversion:
     def _record(self, row: int) -> dict[str, Any]:
         columns = self._lot.columns
         values = {key: columns[key][row] for key in (*FIELDS, "source") if key in columns}
-        return {key: value for key, value in values.items() if not extras.is_blank(value)}
+        return {
+            key: value
+            for key, value in values.items()
+            if not (extras.is_blank(value) or isinstance(value, urls.UnusableUrl))
+        }
 
     def _built(
         self,

@@ -107,6 +107,8 @@ def _as_they_are(are_plain: Callable[[Sequence[str]], bool], values: Sequence[st
 
 
 def _page(value: object, reading: Reading) -> str:
+    if isinstance(value, urls.UnusableUrl):  # The reader knows why there is none.
+        raise value
     if reading.holds_slugs and type(value) is int:
         value = str(value)
     if not isinstance(value, str):

@@ -1,12 +1,13 @@
 """Which field a column header or a JSON key stands for."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from convert.errors import UsageError, quoted
 from convert.model import schema
 from convert.model.entry import FIELDS
+from convert.values.languages import code_in
 
 # Best first. Crawl times are missing on purpose: they say when a page was seen, not changed.
 _SPELLINGS = {
@@ -26,11 +27,15 @@ _SPELLINGS = {
 }
 # A part's keys as columns of their own, the way advertools writes them: image_loc, video_title.
 FLAT = {
-    f"{part.element}_{name}": (part.key, name)
-    for part in schema.PARTS
-    if part.shape and part.key != "alternates"
-    for name in (field.element if field.most > 1 else field.key for field in part.shape.fields)
+    f"{part.element}_{field.element if field.most > 1 else field.key}": (part.key, field.key)
+    for part in schema.PARTS[1:]
+    for field in schema.PART_SHAPES[part.key].fields
 } | {"publication_name": ("news", "name"), "publication_language": ("news", "language")}
+# Crawlers have a column "Link Type", so these go by their paths alone.
+FLAT |= {f"alternates.{key}": ("alternates", key) for key in schema.ALTERNATE.by_key}
+_BY_PATH = {".".join(path): name for name, path in reversed(FLAT.items())}
+_LINK_NAMES = ("link", "permalink")
+LINK_PREFIX = "hreflang_"  # With a language's code, the column of its links.
 MAPPABLE = (*FIELDS, "source", *FLAT)
 
 
@@ -43,12 +48,26 @@ _KNOWN = {
     spelling: (field, rank)
     for field, spellings in _SPELLINGS.items()
     for rank, spelling in enumerate(spellings.split())
-} | {folded(name): (name, 0) for name in FLAT}
+} | {folded(name): (name, 0) for name in FLAT if "." not in name}
 
 
 @lru_cache(maxsize=1024)
 def _meaning(name: str) -> tuple[str, int] | None:
-    return (name, -1) if name in MAPPABLE else _KNOWN.get(folded(name))
+    if name in MAPPABLE:
+        return name, -1
+    if (link := re.fullmatch(r"(?i)hreflang[\W_]+(.+)", name)) and (code := code_in(link[1])):
+        return LINK_PREFIX + code, 0
+    return (_BY_PATH[name], 1) if name in _BY_PATH else _KNOWN.get(folded(name))
+
+
+def language_of(field: str) -> str | None:
+    is_link = field.startswith(LINK_PREFIX) and field_named(field) == field
+    return field.removeprefix(LINK_PREFIX) if is_link else None
+
+
+def part_of(field: str) -> tuple[str, str] | None:
+    """For a flat column's field, the entry's field and the key in its parts."""
+    return ("alternates", field) if language_of(field) else FLAT.get(field)
 
 
 def field_named(name: str) -> str | None:
@@ -64,9 +83,13 @@ def url_names(names: Sequence[str]) -> list[str]:
     return [name for _, name in sorted(ranked, key=lambda pair: pair[0])]
 
 
+def may_name_page(name: str) -> bool:
+    return field_named(name) == "loc" or folded(name) in _LINK_NAMES
+
+
 def likeliest_link(names: list[str]) -> list[str]:
     """Of several that hold URLs and have no name of ours, the page's, as a feed would call it."""
-    return [name for name in names if folded(name) in ("link", "permalink")] or names
+    return [name for name in names if folded(name) in _LINK_NAMES] or names
 
 
 def find(wanted: str, names: Sequence[str]) -> str | None:
@@ -77,10 +100,12 @@ def find(wanted: str, names: Sequence[str]) -> str | None:
     return next((name for name in names if key and folded(name) == key), None)
 
 
-def assign(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
+def assign(
+    names: Sequence[str], chosen: Mapping[str, str], taken: Iterable[str] = ()
+) -> dict[str, str]:
     """Map names to fields, each field once: first as `chosen` (field to name), then by spelling."""
     fields = {name: field for field, name in chosen.items()}
-    taken = set(chosen)
+    taken = {*chosen, *taken}
     meanings = [(meaning, name) for name in names if (meaning := _meaning(name))]
     for (field, _), name in sorted(meanings, key=lambda pair: pair[0][1]):
         if field not in taken and name not in fields:
@@ -90,9 +115,12 @@ def assign(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
 
 
 def check_columns(chosen: Mapping[str, object]) -> dict[str, str]:
-    for field in chosen.keys() - MAPPABLE:
-        raise UsageError(
-            f"--column takes FIELD=NAME, and {quoted(field)} is no field; "
-            f"the fields are {', '.join(FIELDS)}, and parts such as image_loc"
-        )
-    return {field: str(name) for field, name in chosen.items()}
+    fields = {}
+    for given, name in chosen.items():
+        if given not in MAPPABLE and not part_of(field_named(given) or ""):
+            raise UsageError(
+                f"--column takes FIELD=NAME, and {quoted(given)} is no field; the fields are "
+                f"{', '.join(FIELDS)}, and parts such as image_loc and hreflang_de"
+            )
+        fields[field_named(given) or given] = str(name)
+    return fields

@@ -274,6 +274,7 @@ PARTS = (
     Field("videos", "video", shape=VIDEO, most=_MANY),
     Field("news", "news", shape=NEWS),
 )
+PART_SHAPES = {part.key: part.shape for part in PARTS if part.shape}
 # Entries and parts alike have these.
 COMMON_FIELDS = (Field("extensions", "", Kind.ELEMENTS), Field("extra", "", Kind.EXTRA))
 LOC = _element("loc", Kind.PAGE)

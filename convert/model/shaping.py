@@ -5,7 +5,7 @@ from typing import Any
 
 from convert import limits
 from convert.errors import quoted, too_many_elements
-from convert.model import names, schema
+from convert.model import flat, names, schema
 from convert.model.entry import Part
 from convert.model.extras import is_blank, with_strangers_in_extra
 from convert.model.kinds import Meaningless, text_of
@@ -13,21 +13,24 @@ from convert.model.lot import RECORD_KEYS
 from convert.model.schema import Field, Shape
 from convert.values import urls
 from convert.values.languages import is_hreflang
+from convert.values.text import trim
 
 
 def as_record(raw: Mapping[str, Any]) -> dict[str, Any]:
-    """Gather columns such as image_loc and image_title into a part, unless there is one."""
+    """Gather columns such as image_loc and image_title into their parts."""
     if raw.keys() <= RECORD_KEYS:
         return dict(raw)
     record: dict[str, Any] = {}
-    parts: dict[str, dict[str, Any]] = {}
+    cells: dict[str, dict[str, Any]] = {}
     for key, value in raw.items():
-        field, name = names.FLAT.get(key, (None, ""))
-        if field and is_blank(raw.get(field)):
-            parts.setdefault(field, {})[name] = value
-        else:
+        if not (in_part := isinstance(key, str) and names.part_of(key)):
             record[key] = value
-    return with_strangers_in_extra(record | parts, RECORD_KEYS)
+        elif not is_blank(value):
+            cells.setdefault(in_part[0], {})[key] = value
+    for part in (part for part in schema.PARTS if part.key in cells):
+        record[part.key], unfit = flat.gathered(part, cells[part.key], record.get(part.key))
+        record |= {key: trim(v) if isinstance(v := raw[key], str) else v for key in unfit}
+    return with_strangers_in_extra(record, RECORD_KEYS)
 
 
 def as_items(field: Field, value: object) -> list[Any]:

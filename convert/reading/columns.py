@@ -1,12 +1,13 @@
-"""--column must mean something to at least one of the inputs."""
+"""--column and --sheet must mean something to at least one of the inputs."""
 
 from convert.errors import UsageError, quoted
+from convert.formats.document import SHEET
 from convert.reading.events import Visit
 
 
 class ChosenColumns:
-    def __init__(self, chosen: dict[str, str]) -> None:
-        self._unfound = dict(chosen)
+    def __init__(self, chosen: dict[str, str], sheet: str | None) -> None:
+        self._unfound = chosen | ({} if sheet is None else {SHEET: sheet})
         self._has_entries = False
 
     def opened(self, visit: Visit) -> None:
@@ -25,5 +26,6 @@ class ChosenColumns:
             raise self._refusal("")
 
     def _refusal(self, why: str) -> UsageError:
-        name = next(iter(self._unfound.values()))
-        return UsageError(f"--column names {quoted(name)}, which no input has{why}")
+        field, name = next(iter(self._unfound.items()))
+        option = "--sheet" if field == SHEET else "--column"
+        return UsageError(f"{option} names {quoted(name)}, which no input has{why}")

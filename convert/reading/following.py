@@ -39,7 +39,7 @@ class _Follower:
         self._children = Children(sources, self._seen, settings, context)
         self._child_count = 0
         self._listings: dict[int, int] = {}  # Of the indexes being followed, by their depth.
-        self.columns = ChosenColumns(settings.chosen_columns)
+        self.columns = ChosenColumns(settings.chosen_columns, settings.sheet)
 
     @contextmanager
     def passing_failures(self) -> Iterator[None]:

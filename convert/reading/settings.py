@@ -25,8 +25,14 @@ class InputOptions(TypedDict, total=False):
     ]
     encoding: Annotated[str | None, Option("Input encoding. Default: told by content.", "NAME")]
     column: Annotated[
-        Pairs, Option("Read a column or JSON key as a field.", "FIELD=NAME", is_repeatable=True)
+        Pairs,
+        Option(
+            "Read a column, a path such as a.b, or a template such as /{slug} as a field.",
+            "FIELD=NAME",
+            is_repeatable=True,
+        ),
     ]
+    sheet: Annotated[str | None, Option("The sheet to read. Default: the one with URLs.", "NAME")]
     no_follow: Annotated[bool, Option("Read an index's own entries, not its children's.")]
     children: Annotated[str | None, Option("Read only the children whose URL matches.", "REGEX")]
 
@@ -39,6 +45,7 @@ class ReadSettings(Struct, frozen=True):
     format: Format | None
     encoding: str | None
     chosen_columns: dict[str, str]
+    sheet: str | None
     follows: bool
     children: re.Pattern[str] | None
     keeps_going: bool
@@ -51,6 +58,7 @@ class ReadSettings(Struct, frozen=True):
             catalogue.readable(name) if (name := options.get("from_")) else None,
             known_encoding(name) if (name := options.get("encoding")) else None,
             names.check_columns(pairs(options.get("column"), "--column")),
+            options.get("sheet"),
             not options.get("no_follow"),
             regex(text, "--children") if (text := options.get("children")) else None,
             bool(options.get("keep_going")),

@@ -49,7 +49,11 @@ class _Visitor:
         context: Context,
     ) -> None:
         how = DocumentSettings(
-            context.values, settings.encoding, settings.chosen_columns, settings.is_pedantic
+            context.values,
+            settings.encoding,
+            settings.chosen_columns,
+            settings.is_pedantic,
+            settings.sheet,
         )
         self._input = open_document(content, how, named=settings.format if route.is_input else None)
         format, document = self._input
@@ -79,6 +83,7 @@ class _Visitor:
                     _add_names(self._names, batch.entries)
                 yield Found(visit, batch)
         except InputError as error:
+            error.source = error.source or visit.document.source
             error.line = error.line or visit.document.decoder.line or None
             raise
         for entry in self._sitemaps:

@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from convert.model.batch import Batch, Batches, Facts, in_lots
 from convert.model.entry import FIELDS, Entry
-from convert.model.packing import payload, unpack
+from convert.model.packing import pack, payload, unpack
 from convert.model.spread import part_urls
 from convert.report import Report
 from convert.stages.context import Context
@@ -110,4 +110,5 @@ def _respelled(entry: Entry) -> Entry:
         for parts, key in part_urls([entry]):
             for part in parts:
                 setattr(part, key, urls.normal(getattr(part, key)))
+        entry.alternates.sort(key=pack)  # They are a set, and flat columns have their own order.
     return entry

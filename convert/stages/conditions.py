@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from convert.errors import UsageError, quoted
-from convert.model import names
 from convert.model.batch import Batch, Facts
 from convert.model.entry import Entry
+from convert.model.paths import path_of, values_at
 from convert.model.settings import ValueSettings
 from convert.options import regex
 from convert.stages.comparisons import OPERATORS, Comparison
@@ -38,21 +38,21 @@ class Condition(Struct, frozen=True):
         return cls(found[1].strip(), value, pattern, sign.startswith("!"), comparison)
 
     def test_for(self, facts: Facts, settings: ValueSettings) -> Callable[[Entry], bool]:
-        path = self._path(facts)
+        path = path_of(self.name, facts)
         if comparison := self.comparison:
             is_date = path[0] != "extra" and path[-1].endswith(("lastmod", "_date"))
             holds = partial(comparison.holds, settings=settings, is_date=is_date)
-            return lambda entry: any(holds(str(value)) for value in _values(entry, path))
+            return lambda entry: any(holds(str(value)) for value in values_at(entry, path))
         return lambda entry: (
-            any(map(self._matches, _values(entry, path) or [""])) != self.is_negated
+            any(map(self._matches, values_at(entry, path) or [""])) != self.is_negated
         )
 
     def is_known_in(self, batch: Batch) -> bool:
-        path = self._path(batch.facts)
+        path = path_of(self.name, batch.facts)
         return bool(
-            path != ["extra", self.name]
+            path != ("extra", self.name)
             or batch.facts.column(self.name)
-            or any(_values(entry, path) for entry in batch.entries)
+            or any(values_at(entry, path) for entry in batch.entries)
         )
 
     def unknown(self, facts: Facts) -> UsageError:
@@ -63,15 +63,6 @@ class Condition(Struct, frozen=True):
             + (f"; the columns are {columns}" if columns else "")
         )
 
-    def _path(self, facts: Facts) -> list[str]:
-        head, *rest = self.name.split(".")
-        flat = names.FLAT.get(names.field_named(self.name) or "")
-        if field := facts.field_for(self.name):
-            return [field]
-        if flat or (rest and facts.field_for(head) == head):
-            return list(flat or (head, *rest))
-        return ["extra", self.name]
-
     def _matches(self, value: object) -> bool:
         text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
         if self.pattern:
@@ -79,17 +70,3 @@ class Condition(Struct, frozen=True):
         if isinstance(value, int | float) and not isinstance(value, bool):
             return value == numbers.decimal(self.value)
         return text == self.value
-
-
-def _values(owner: object, path: list[str]) -> list[object]:
-    """All that a path such as images.title leads to."""
-    if isinstance(owner, list):
-        return [value for item in owner for value in _values(item, path)]
-    if not path:
-        return [] if owner is None or owner == {} else [owner]
-    if isinstance(owner, dict):
-        return _values(
-            owner.get(path[0] if path[0] in owner else names.find(path[0], list(owner))), path[1:]
-        )
-    is_field = path[0] in getattr(owner, "__struct_fields__", ())
-    return _values(getattr(owner, path[0]), path[1:]) if is_field else []

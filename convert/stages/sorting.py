@@ -21,6 +21,7 @@ from convert.values import dates
 
 # What the protocol says an absent priority means.
 _USUAL_PRIORITY = 0.5
+_MOST_GROUPS = 10_000
 # Turns the order of keys around, and keeps NUL, which ends them, out of them.
 _REVERSED = bytes([255, *range(254, 0, -1), 1])
 
@@ -70,6 +71,18 @@ def _parse(options: SortOptions, _: ValueSettings) -> Step | None:
         return ascending(entry).translate(_REVERSED) + b"\xff"
 
     return partial(sorted_by, descending if options.get("reverse") else ascending)
+
+
+def by_first_of(group: Callable[[Entry], str]) -> Callable[[Entry], bytes]:
+    """A key that keeps groups in the order in which they begin, and very many of them by name."""
+    places: dict[str, bytes] = {}
+
+    def key(entry: Entry) -> bytes:
+        if (name := group(entry)) not in places and len(places) < _MOST_GROUPS:
+            places[name] = b"%05d" % len(places)
+        return places.get(name) or b"z" + pack(name)
+
+    return key
 
 
 def sorted_by(key: Callable[[Entry], bytes], batches: Batches, context: Context) -> Batches:

@@ -8,9 +8,11 @@ from typing import Self, TypeAlias
 from msgspec.structs import replace
 
 from convert.errors import UsageError
+from convert.formats import Setup, catalogue
 from convert.model.batch import Batch, Batches, Facts
-from convert.model.entry import Entry
+from convert.model.entry import DIFF_FIELDS, FIELDS, Entry
 from convert.options import Input
+from convert.report import Ledger, Reporter
 from convert.stages.context import Context, Shared
 
 # A stage with its settings.
@@ -30,9 +32,11 @@ class EntryStream:
         shared: Shared,
         *upstream: "EntryStream",
         inputs: tuple[Input, ...] = (),
+        is_diff: bool = False,
     ) -> None:
         self.shared = shared
         self.inputs: tuple[Input, ...] = sum((stream.inputs for stream in upstream), inputs)
+        self.is_diff: bool = is_diff or any(stream.is_diff for stream in upstream)
         self._produce = produce
         self._upstream = upstream
         self._batches: Batches | None = None
@@ -55,6 +59,18 @@ class EntryStream:
             batch = next(self._batches)
             self._rest, self._facts = iter(batch.entries), batch.facts
         return entry
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """For Polars, DuckDB, pandas and whatever else takes Arrow's streams.
+
+        DuckDB asks several times, so nothing is read before the first batch is taken.
+        """
+        if self._is_spent:
+            raise self._spent()
+        setup = Setup(
+            Reporter(self.shared.report, Ledger()), (*DIFF_FIELDS * self.is_diff, *FIELDS, "source")
+        )
+        return catalogue.arrow_stream(self._lent(), setup).__arrow_c_stream__(requested_schema)
 
     @property
     def is_direct(self) -> bool:
@@ -107,6 +123,16 @@ class EntryStream:
             raise
         finally:
             self._is_spent = True
+
+    def _lent(self) -> Iterator[list[Entry]]:
+        """To a program that may stop at any point, and so uses the stream up."""
+        if self._is_spent:
+            raise self._spent()
+        self._is_spent = True
+        with self:
+            yield list(self._rest)
+            self._batches = self._batches or self._alone()
+            yield from (batch.entries for batch in self._batches)
 
     def _resumed(self, batches: Batches, context: Context) -> Batches:
         """Its reading goes on in the run that the caller began."""

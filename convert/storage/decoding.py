@@ -51,6 +51,10 @@ class Decoder:
         self._charset = charset
         self._may_guess = may_guess
 
+    def anew(self) -> "Decoder":
+        """For another file of the same input."""
+        return Decoder(self.encoding if self.is_given else None, None, may_guess=self._may_guess)
+
     def decode(self, source: Chunks[bytes]) -> Iterator[str]:
         pieces = self._decoded(source) if self.is_given else self._detected(source)
         for text in filter(None, pieces):

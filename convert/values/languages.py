@@ -23,6 +23,22 @@ um us uy uz va vc ve vg vi vn vu wf ws ye yt za zm zw
 """
 
 
+_AS_A_HEADER = r"(?ai)([a-z]{2}|fil)(?:-(?:hans|hant|latn|cyrl|arab))?(?:-(?:[a-z]{2}|[0-9]{3}))?"
+
+
+@lru_cache(maxsize=1024)
+def code_in(header: str) -> str | None:
+    """The code that heads a column, with its hyphens. Other words have one too: to_url."""
+    code = re.sub("[_ ]", "-", header)
+    found = re.fullmatch(_AS_A_HEADER, code)
+    is_code = found[1].lower() in (*_ISO_639_1.split(), "fil") if found else is_default(code)
+    return code if is_code else None
+
+
+def is_default(code: str) -> bool:
+    return code.lower() == "x-default"
+
+
 @lru_cache(maxsize=256)
 def is_hreflang(code: str, *, exactly: bool = True) -> bool:
     """A language, then perhaps a script, then perhaps a region; or x-default."""
@@ -30,5 +46,5 @@ def is_hreflang(code: str, *, exactly: bool = True) -> bool:
         return True
     found = re.fullmatch(r"([a-z]{2})(?:-[a-z]{4})?(?:-([a-z]{2}))?", code.lower())
     if not found:
-        return code.lower() == "x-default"
+        return is_default(code)
     return found[1] in _ISO_639_1 and (found[2] or "") in _ISO_3166_1

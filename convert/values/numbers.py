@@ -37,6 +37,13 @@ def all_whole(values: Sequence[Any]) -> Sequence[int] | None:
     return list(map(int, values)) if are_digits else None
 
 
+def is_plain(text: str) -> bool:
+    """Whether a spreadsheet would show it as it stands, were it a number."""
+    return len(text) <= 11 and bool(
+        re.fullmatch(r"0|-?(?:[1-9][0-9]*|0(?=\.))(?:\.[0-9]*[1-9])?", text)
+    )
+
+
 def priority(text: str) -> float | None:
     number = decimal(text)
     return number if number is not None and 0 <= number <= 1 else None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import compress, count
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,6 +16,7 @@ from convert.model.entry import (
     CORE_FIELDS,
     DIFF_FIELDS,
     FIELDS,
+    NESTED_FIELDS,
     Entry,
     add_extra_keys,
     beyond_core,
@@ -22,9 +24,13 @@ from convert.model.entry import (
     empty_value,
 )
 from convert.model.packing import pack
+from convert.model.paths import Path, is_in_part, path_of, with_only
 from convert.report import Reporter
 from convert.values.text import REPLACEMENT
 from convert.writing.settings import WriteSettings
+
+if TYPE_CHECKING:
+    from convert.writing.survey import Survey
 
 
 def are_enough(facts: Facts, format: Format, settings: WriteSettings) -> bool:
@@ -35,9 +41,12 @@ def are_enough(facts: Facts, format: Format, settings: WriteSettings) -> bool:
 
 
 class FieldChoice:
-    def __init__(self, format: Format, facts: Facts, settings: WriteSettings) -> None:
+    def __init__(
+        self, format: Format, facts: Facts, settings: WriteSettings, survey: "Survey | None"
+    ) -> None:
         self._format = format
         self.aliases: dict[str, str] = {}
+        self.paths: dict[str, Path] = {}
         self.unheld = Counter[str]()
         self.unheld_keys: set[str] = set()
         leading = DIFF_FIELDS if facts.is_diff and "extra" in format.fields else ()
@@ -49,32 +58,61 @@ class FieldChoice:
             self.columns = tuple(name for name in self.written if name not in known)
         else:
             table = facts.tables[0] if facts.tables and format.is_table else {}
-            own = (name for name, field in table.items() if field is None)
+            own = (name for name, field in table.items() if field is None and not survey)
             self.columns = tuple(name for name in own if name not in (*names.MAPPABLE, *leading))
             has_source = settings.with_source or "source" in table.values()
             last = ("extra", "source") if has_source else ("extra",)
             self.written = (*leading, *FIELDS[:-1], *self.columns, *last)
-        meant = {self.aliases.get(name, name) for name in self.written}
-        meant |= {"extra"} if self.columns else set()
+        whole = {self.aliases.get(name, name) for name in self.written if name not in self.paths}
+        self._partly = [path for path in self.paths.values() if path[0] not in whole]
+        meant = whole | {path[0] for path in self._partly} | ({"extra"} if self.columns else set())
         self._unheld = [n for n in (*FIELDS, "source") if n in meant and n not in format.fields]
         self._unpicked = [name for name in FIELDS[1:] if name not in meant]
         self._drops_stored_source = not settings.fields and "source" not in meant
         self._unseen = {name for name in self.columns if not facts.column(name)}
+        self._holds_all_extra = "extra" in whole
+        if survey:
+            self._flatten(survey, facts, leading, are_picked=bool(settings.fields))
 
     def _resolved(self, name: str, facts: Facts) -> str:
         if facts.is_diff and name in DIFF_FIELDS:
             return name
-        if field := facts.field_for(name):
-            if field != name:
-                self.aliases[name] = field
-            return name
-        return facts.key_for(name)
+        field, *steps = path = path_of(name, facts)
+        if is_in_part(path):
+            self.paths[name] = path
+        elif steps:
+            return facts.key_for(name)
+        if field != name:
+            self.aliases[name] = field
+        return name
+
+    def _flatten(
+        self, survey: "Survey", facts: Facts, leading: tuple[str, ...], *, are_picked: bool
+    ) -> None:
+        """Put the columns that have values in the place of each field. JSON goes to the right."""
+        written: list[str] = []
+        for name in self.written:
+            field = self.aliases.get(name, name)
+            is_spread = field in (NESTED_FIELDS if are_picked else FIELDS)
+            if is_spread and name not in self.paths:
+                found = survey.columns_for(field, facts)
+                if field == "extra":
+                    found += [field] * any(key in leading for key in found)
+                    self.columns += tuple(key for key in found if key not in (field, *leading))
+                written += found
+            else:
+                written.append(name)
+        if not are_picked:
+            written.sort(key=NESTED_FIELDS.__contains__)
+        self.written = tuple(dict.fromkeys(written)) or ("loc",)
 
     def fit(self, entries: list[Entry]) -> list[Entry]:
         if self._unheld or self._unseen:
             self._count(entries, beyond_core(entries))
         if self._drops_stored_source and (stored := len([e for e in entries if e.stored_in])):
             self.unheld["source"] += stored
+        if self._partly and not self._format.is_table:
+            entries = [with_only(self._partly, entry) for entry in entries]
         if not self._unpicked:
             return entries
         absent = {name: empty_value(name) for name in self._unpicked}
@@ -107,7 +145,7 @@ class FieldChoice:
 
     def _damaged_field(self, entry: Entry) -> str | None:
         values = {name: getattr(entry, name) for name in FIELDS if name not in self._unheld}
-        if "extra" in values and "extra" not in self.written:
+        if "extra" in values and not self._holds_all_extra:
             values["extra"] = [entry.extra.get(name) for name in self.columns]
         return next(
             (name for name, value in values.items() if REPLACEMENT.encode() in pack(value)), None

@@ -7,7 +7,7 @@ from convert.errors import ConvertError, UsageError
 from convert.formats import Format, Setup
 from convert.model.batch import Batch, Facts
 from convert.stages.context import Context
-from convert.stages.sorting import sorted_by
+from convert.stages.sorting import by_first_of, sorted_by
 from convert.stages.stream import EntryStream
 from convert.storage.spill import Tape
 from convert.values import dates
@@ -30,10 +30,10 @@ def write_stream(
     with stream, ExitStack() as stack:
         files = FileSet.of(settings.format, settings, neighbours)
         outlet = Outlet(files, settings, context.publication)
-        facts, newest, batches = _prepare(stream, settings, context, stack)
+        facts, newest, survey, batches = _prepare(stream, settings, context, stack)
         if facts.lists_sitemaps and (format := files.format.for_sitemaps):
             files = FileSet.of(format, settings, neighbours)
-        fields = FieldChoice(files.format, facts, settings)
+        fields = FieldChoice(files.format, facts, settings, survey)
         setup = Setup(
             context.reporter,
             fields.written,
@@ -45,11 +45,15 @@ def write_stream(
             _updated(newest, settings, context),
             settings.guards_formulas,
             context.temp_dir,
+            fields.paths,
+            survey.overview if survey else None,
         )
-        splitter = Splitter(files, outlet, settings.compression, setup)
+        splitter = stack.enter_context(
+            closing(Splitter(files, outlet, settings.compression, setup))
+        )
         facts = _pour(batches, facts, fields, splitter, settings.format, context)
-    fields.finish(context.reporter)
-    splitter.finish()
+        fields.finish(context.reporter)
+        splitter.finish()
     if files.index and splitter.listed:
         write_index(files.index, splitter.listed, outlet, setup)
     previous = previous_files(files)
@@ -67,14 +71,19 @@ def _prepare(
 ) -> Prepared:
     format = settings.format
     batches = stack.enter_context(closing(stream.open(context)))
-    if format.sort_key:
-        batches = stack.enter_context(closing(sorted_by(format.sort_key, batches, context)))
+    if key := by_first_of(format.group_key) if format.group_key else format.sort_key:
+        batches = stack.enter_context(closing(sorted_by(key, batches, context)))
 
     def can_begin(facts: Facts) -> bool:
-        needs_all = format.needs_newest and not settings.updated
+        needs_all = settings.is_flat or (format.needs_newest and not settings.updated)
         return not needs_all and (facts.is_last or are_enough(facts, format, settings))
 
-    return prepared(batches, can_begin, stack.enter_context(Tape(context.temp_dir)))
+    survey = None
+    if settings.is_flat:
+        from convert.writing.survey import Survey
+
+        survey = Survey()
+    return prepared(batches, can_begin, stack.enter_context(Tape(context.temp_dir)), survey)
 
 
 def _updated(newest: str | None, settings: WriteSettings, context: Context) -> str | None:

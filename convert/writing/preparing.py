@@ -2,21 +2,30 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from convert.model.batch import Batch, Facts
 from convert.model.packing import pack_lines, unpack_lines
 from convert.storage.spill import Tape
 from convert.values import dates
 
+if TYPE_CHECKING:
+    from convert.writing.survey import Survey
+
 
 class Prepared(NamedTuple):
     facts: Facts
     newest: str | None  # Among the entries that were held back.
+    survey: "Survey | None"
     batches: Iterator[Batch]
 
 
-def prepared(batches: Iterator[Batch], are_enough: Callable[[Facts], bool], tape: Tape) -> Prepared:
+def prepared(
+    batches: Iterator[Batch],
+    are_enough: Callable[[Facts], bool],
+    tape: Tape,
+    survey: "Survey | None",
+) -> Prepared:
     facts, newest, first = Facts(), None, list[Batch]()
     for batch in batches:
         facts |= batch.facts
@@ -26,6 +35,8 @@ def prepared(batches: Iterator[Batch], are_enough: Callable[[Facts], bool], tape
         batch.settle(None)
         if batch.entries:
             newest = dates.newest([newest, *(entry.lastmod for entry in batch.entries)])
+            if survey:
+                survey.add(batch.entries)
             tape.append(pack_lines(batch.entries))
     held = (Batch(unpack_lines(piece), facts) for _, piece in tape.pieces())
-    return Prepared(facts, newest, chain(held, first, batches))
+    return Prepared(facts, newest, survey, chain(held, first, batches))

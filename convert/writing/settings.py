@@ -19,9 +19,9 @@ from convert.values import numbers, urls
 # Whoever names one of these expects that kind of file, and not JSONL under its name.
 _OTHER_SUFFIXES = """
     .7z .arrow .avro .bmp .br .css .db .doc .docx .dta .epub .feather .gif .h5 .ics .ini .jpeg .jpg
-    .js .lz4 .markdown .md .mdb .msgpack .numbers .odp .ods .odt .opml .orc .pages .parquet .pdf
+    .js .lz4 .markdown .md .mdb .msgpack .numbers .odp .odt .opml .orc .pages .pdf
     .php .pickle .pkl .png .ppt .pptx .py .rar .rdf .rst .rtf .sav .sql .sqlite .sqlite3 .svg .tar
-    .tex .tgz .toml .webp .xhtml .xls .xlsb .xlsm .xlsx .xsd .xsl .xslt .yaml .yml .zip
+    .tex .tgz .toml .webp .xhtml .xlsb .xlsm .xsd .xsl .xslt .yaml .yml
 """.split()
 
 
@@ -48,6 +48,7 @@ class ContentOptions(TypedDict, total=False):
         ),
     ]
     fields: Annotated[Strings, Option("The fields and columns to write, in order.", "LIST")]
+    flat: Annotated[bool, Option("CSV and TSV: readable columns for hreflang, images and so on.")]
     with_source: Annotated[bool, Option("Add the file or URL that each entry came from.")]
     no_guard: Annotated[bool, Option("Leave cells that look like formulas as they are.")]
     stylesheet: Annotated[str | None, Option("An XSL or CSS stylesheet for XML.", "URL")]
@@ -115,6 +116,7 @@ class WriteSettings(Struct, frozen=True):
     compression: Compression
     splitting: Splitting
     fields: tuple[str, ...]
+    is_flat: bool
     with_source: bool
     guards_formulas: bool
     base_url: str | None
@@ -130,13 +132,17 @@ class WriteSettings(Struct, frozen=True):
     def parse(cls, output: Output | None, options: WriteOptions, values: ValueSettings) -> Self:
         location, to = locate_output(output), options.get("to")
         base_url = urls.folder(options.get("base_url"), "--base-url")
+        format = catalogue.writable(to) if to else _format_by_name(name_of(output), location)
+        if options.get("flat") and format.flat == "never":
+            raise UsageError(f"--flat is for spreadsheets, and the output is {format.name}")
         return cls(
             output,
             location,
-            catalogue.writable(to) if to else _format_by_name(name_of(output), location),
+            format,
             parse_compression(output, options),
             Splitting.parse(options),
             tuple(filter(None, comma_list(options.get("fields")))),
+            bool(options.get("flat")) or format.flat == "always",
             bool(options.get("with_source")),
             not options.get("no_guard"),
             base_url,
@@ -160,7 +166,9 @@ def parse_compression(output: Output | None, options: CompressionOptions) -> Com
 
 def _format_by_name(name: str, location: Location | None) -> Format:
     own = catalogue.by_whole_name(name)
-    if own and not own.writer and location and location.is_file():
+    if own and own.writer:
+        return own
+    if own and location and location.is_file():
         raise UsageError(f"{name} is there, and would be replaced; if that is meant, pass -t")
     format, suffix = catalogue.by_suffix(name), catalogue.suffix_of(name)
     if format and format.writer:

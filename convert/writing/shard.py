@@ -48,17 +48,21 @@ class OpenShard:
         if not self.entries:
             self.shard.first = None
         self._encoder.finish()
+        self.close()
         self._sink.finish()
         self._target.close()
+
+    def close(self) -> None:
+        self._encoder.close()
 
     def _note(self, written: list[Entry], is_listed: bool) -> None:
         self.entries += len(written)
         self.shard.last = written[-1]
-        if "news" in self._format.fields and self._format.published_as:
+        if "news" in self._format.fields and self._format.is_for_engines:
             self.news += count_with("news", written)
         if is_listed:
             self.newest = dates.newest([self.newest, *map(attrgetter("lastmod"), written)])
-        if self._format.published_as and not self.foreigner:
+        if self._format.is_for_engines and not self.foreigner:
             first = (self.shard.first or written[0]).loc
             if not urls.share_origin([entry.loc for entry in written], first):
                 host = urls.host(first)

@@ -52,6 +52,10 @@ class Splitter:
         for note in self._notes:
             self._setup.reporter.tell(note)
 
+    def close(self) -> None:
+        if self._open:
+            self._open.close()
+
     def _begin(self) -> OpenShard:
         files, number = self._files, len(self.listed) + 1
         is_numbered = files.is_always_numbered or number > 1
@@ -72,7 +76,7 @@ class Splitter:
             lastmod = ended.newest and dates.for_sitemap(ended.newest)
             title = shard.first.loc if shard.first else None
             self.listed.append(Entry(files.url_of(shard.number), lastmod, title=title))
-        if files.format.published_as:
+        if files.format.is_for_engines:
             self._notes += _protocol_notes(ended, str(location or "<stdout>"))
 
 

@@ -11,6 +11,7 @@ import convert
 from convert import formats
 from convert.formats import catalogue
 from tests import strategies
+from tests.formats import books
 from tests.support import (
     SITE,
     A,
@@ -45,7 +46,16 @@ MANY = [
 def example(format):
     if format.writer:
         return encoded(MANY, format.name)[0]
+    if format.name in books.MAKERS:
+        return books.MAKERS[format.name]({"A": [list(MANY[0]), *(list(e.values()) for e in MANY)]})
     return "".join(f"Sitemap: {entry['loc']}\r\n" for entry in MANY).encode()
+
+
+def in_order(entries, format):
+    """Sections and flat columns have an order of their own."""
+    if format.flat == "always":
+        return list(map(strategies.with_sorted_links, entries))
+    return sorted(entries, key=lambda entry: entry["loc"]) if format.group_key else entries
 
 
 @enrolled(BOTH_WAYS)
@@ -55,7 +65,7 @@ def test_round_trip_of_the_fields_that_it_holds(format, data):
     back, report = parsed(
         encoded(entries, format.name)[0], "a" + format.suffixes[0], no_follow=True
     )
-    assert back == entries
+    assert in_order(back, format) == in_order(entries, format)
     assert report.inputs[0].format == format.name
     assert not report.counts
 
@@ -78,11 +88,17 @@ def test_input_may_arrive_a_few_bytes_at_a_time(format, size):
     assert [entry.line for entry in dripped] == [entry.line for entry in whole]
 
 
-@enrolled([format for format in BOTH_WAYS if not (format.may_be_blank or format.is_table)])
+@enrolled(
+    [
+        format
+        for format in BOTH_WAYS
+        if format.is_binary or not (format.may_be_blank or format.is_table)
+    ]
+)
 def test_a_cut_anywhere_is_noticed_and_yields_no_half_entry(format):
     data = encoded(MANY[:3], format.name)[0].removesuffix(b"\n")
     whole, _ = parsed(data, no_follow=True)
-    for end in range(len(data)):
+    for end in range(0, len(data), 1 + len(data) // 1000):
         with pytest.raises(convert.InputError):
             parsed(data[:end], no_follow=True)
         salvaged, report = parsed(data[:end], no_follow=True, keep_going=True)
@@ -109,6 +125,8 @@ def test_no_entries_round_trip(format):
 @pytest.mark.parametrize("limit", [{"max_urls": 7}, {"max_bytes": 2000}])
 def test_split_then_merge_gives_the_same_entries(format, limit):
     whole, _ = parsed(example(format), no_follow=True)
+    if format.is_binary and format.is_table and "max_bytes" in limit:
+        limit = {"max_bytes": 80_000}  # An empty one is larger than that.
     result = convert.write(MANY, "out" + format.suffixes[0], to=format.name, base_url=SITE, **limit)
     shards = [path for path in result.files if "-0" in path.name]
     assert len(shards) > 1

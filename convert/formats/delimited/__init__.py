@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""CSV and TSV, also in a zip archive."""
 
 import re
 
@@ -24,8 +24,20 @@ CSV = Format(
     writer=Later(f"{__name__}.writer", "CsvWriter"),
     fields=(*FIELDS, "source"),
     is_table=True,
+    flat="on request",
     takes_columns=True,
     may_be_child=_may_be_child,
+)
+ZIP = Format(
+    name="zip",
+    suffixes=(".zip",),
+    sniffer=lambda head: head.data.startswith((b"PK\3\4", b"PK\5\6")),
+    reader=TableReader(Later(f"{__name__}.zipped", "find_table")),
+    fields=CSV.fields,
+    is_binary=True,
+    is_table=True,
+    takes_columns=True,
+    may_be_child=lambda head: False,
 )
 TSV = Format(
     name="tsv",
@@ -35,6 +47,7 @@ TSV = Format(
     writer=Later(f"{__name__}.writer", "TsvWriter"),
     fields=CSV.fields,
     is_table=True,
+    flat="on request",
     takes_columns=True,
     may_be_child=_may_be_child,
 )

@@ -3,10 +3,7 @@
 import re
 from collections.abc import Sequence
 
-import msgspec
-
-from convert.model.entry import is_empty
-from convert.values import numbers, urls
+from convert.values import urls
 from convert.values.text import all_trimmed
 
 # Every delimiter is quoted, not only ours: a spreadsheet picks its own by the user's region.
@@ -30,14 +27,6 @@ def values_of(cells: Sequence[str]) -> list[str]:
 
 def csv_row(*addresses: str) -> bytes:
     return (",".join(map(for_csv, addresses)) + "\n").encode()
-
-
-def text_of(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float):
-        return numbers.spell(value)
-    return "" if is_empty(value) else msgspec.json.encode(value).decode()
 
 
 def in_quotes(text: str) -> str:

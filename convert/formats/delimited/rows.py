@@ -9,6 +9,7 @@ from typing import Any
 from convert import limits
 from convert.errors import CutOffError, record_too_large
 from convert.formats.tables.layout import BrokenLine, Layout, Rows
+from convert.model import names
 from convert.values import urls
 
 # For a table of one column, whose cells may hold any of the real delimiters.
@@ -39,6 +40,9 @@ class RowReader:
         self._lots = lots
         self._delimiter = delimiter
         self._width, self._url_place = layout.width, layout.url_place
+        header = layout.header.cells if layout.header else []
+        fields = enumerate(map(names.field_named, header))
+        self._lined = {at for at, field in fields if field and names.part_of(field)}
         self._waiting: deque[str] = deque()
         self._row_lines: list[str] = []
         self._row_size = 0
@@ -98,6 +102,11 @@ class RowReader:
             return BrokenLine(self._line, text)
         return Rows([self._line], [cells], not _is_ended(text), self._is_stray)
 
+    def _is_whole(self, line: str) -> bool:
+        """For one that leaves a quote open. A flat column has a URL on each of its lines."""
+        opening = (at for at, cell in enumerate(self._loose_cells(line)) if cell.startswith('"'))
+        return self._is_row(line) and self._lined.isdisjoint(opening)
+
     def _is_row(self, line: str) -> bool:
         cells = self._loose_cells(line) if self._delimiter in line or self._width == 1 else []
         return len(cells) == self._width and urls.looks_like_url(
@@ -119,7 +128,9 @@ class RowReader:
                     return
                 self._waiting += lot[1]
             if len(self._row_lines) == 1:
-                self._is_stray = self._is_row(self._waiting[0]) and self._is_row(self._row_lines[0])
+                self._is_stray = self._is_row(self._waiting[0]) and self._is_whole(
+                    self._row_lines[0]
+                )
                 if self._is_stray or self._line < self._hopeless_until:
                     return
             self._row_lines.append(line := self._waiting.popleft())

@@ -6,7 +6,7 @@ from typing import Any
 from convert.formats.markup.escaping import escape, text_of_html, unescaped
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
-from convert.model import names
+from convert.model import choices, names
 from convert.values import dates, urls
 from convert.values.text import trim
 
@@ -34,11 +34,14 @@ class Item:
                     return self.rest.pop(at)
         return None
 
-    def chosen(self, name: str) -> Node | None:
-        """The child that the user means by `name`."""
-        tag = names.find(name, [child.tag for child in self.rest])
-        places = (at for at, child in enumerate(self.rest) if child.tag == tag)
-        return self.rest.pop(next(places)) if tag else None
+    def chosen(self, name: str, *, takes: bool = True) -> Node | None:
+        """The child that the user means by `name`, or what a path such as author.name leads to."""
+        if not (place := choices.place_of(name, [child.tag for child in self.rest])):
+            return None
+        at = next(at for at, child in enumerate(self.rest) if child.tag == place.key)
+        return (
+            self.rest.pop(at) if takes and not place.steps else _below(self.rest[at], place.steps)
+        )
 
     def link(self) -> Node | None:
         raise NotImplementedError
@@ -109,6 +112,16 @@ class AtomEntry(Item):
 
     def title(self, node: Node) -> str:
         return traced(text_of_html)(node.inner()) if self.is_html(node) else node.inner()
+
+
+def _below(node: Node, steps: tuple[str, ...]) -> Node | None:
+    """The last step may be an attribute."""
+    if not steps:
+        return node
+    if (tag := names.find(steps[0], [child.tag for child in node.children])) is not None:
+        return _below(next(child for child in node.children if child.tag == tag), steps[1:])
+    name = None if steps[1:] else names.find(steps[0], list(node.attributes))
+    return Node(name, "", name, {}, node.scope, [node.attributes[name]]) if name else None
 
 
 def url_text(node: Node) -> str:

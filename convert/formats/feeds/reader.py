@@ -16,6 +16,7 @@ from convert.formats.markup.escaping import text_of_html
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
+from convert.model import choices
 from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.model.lot import Record
 from convert.values import urls
@@ -83,10 +84,11 @@ class _Feed(Dialect):
 
     def _record(self, item: Item, line: int) -> tuple[dict[str, Any], str | None]:
         """With the base of its URLs."""
+        filled = dict(self._from_templates(item))
         chosen = {
             field: node
             for field, name in self.document.chosen_columns.items()
-            if (node := item.chosen(name))
+            if field not in filled and (node := item.chosen(name))
         }
         self.document.found_columns.update(chosen)
         loc, base = self._address(item, chosen.pop("loc", None), line)
@@ -103,7 +105,15 @@ class _Feed(Dialect):
             video["description"] = video["description"] or text
         record |= {field: url_text(node) or node.inner() for field, node in chosen.items()}
         record["extra"] = ({SUMMARY_TYPE: "html"} if is_html else {}) | item.extra(loc)
-        return record, base
+        return record | filled, base
+
+    def _from_templates(self, item: Item) -> Iterator[tuple[str, object]]:
+        for field, choice in self.document.chosen_columns.items():
+            if choices.is_template(choice):
+                nodes = [item.chosen(name, takes=False) for name in choices.names_in(choice)]
+                self.document.found_columns.update([field] * all(nodes))
+                values = (node and (url_text(node) or node.inner()) for node in nodes)
+                yield field, traced(choices.filled)(field, choice, *values)
 
     def _address(self, item: Item, link: Node | None, line: int) -> tuple[str, str | None]:
         if "loc" not in self.document.chosen_columns:

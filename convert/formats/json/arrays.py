@@ -12,7 +12,7 @@ from convert.errors import InputError, nested_too_deep, quoted, record_too_large
 from convert.formats.document import Document
 from convert.formats.json.events import Event, events_by_piece
 from convert.formats.json.records import entries_of, holds_entries
-from convert.model import names
+from convert.model import choices, names
 from convert.model.entry import Entry
 from convert.values import urls
 
@@ -34,9 +34,9 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
         yield entries_of(document, chain.from_iterable(starmap(assembler.take, lines)))
 
 
-def _refuse_stranger(top: _Open) -> None:
+def _refuse_stranger(top: _Open, url_key: str | None) -> None:
     """Such as a server's error message."""
-    if not any(
+    if not choices.is_among(url_key, list(top.value)) and not any(
         isinstance(value, str) and urls.looks_like_url(value) for value in top.value.values()
     ):
         message = f"this JSON holds no entries: {quoted(top.value)}"
@@ -48,7 +48,7 @@ class _Assembler:
         self._document = document
         self._open: list[_Open] = []
         self._list_key: str | None = None
-        self._url_key = document.chosen_columns.get("loc", "")
+        self._url_key = document.chosen_columns.get("loc")
         self._size = 0
         self._has_entries = False
 
@@ -80,7 +80,7 @@ class _Assembler:
         if ended.is_list:
             return
         if not self._open and self._list_key is None and not self._has_entries:
-            _refuse_stranger(ended)
+            _refuse_stranger(ended, self._url_key)
         if self._open or self._list_key is None:
             yield from self._place(ended.value, ended.line)
             return
@@ -110,8 +110,7 @@ class _Assembler:
         if not array.is_outer:
             return
         beside_url = any(names.url_names(list(outer.value)[:100]) for outer in around)
-        is_named = isinstance(first, dict) and names.find(self._url_key, list(first)) is not None
-        if not (is_named or holds_entries(array.key, first, beside_url=beside_url)):
+        if not holds_entries(array.key, first, self._url_key, beside_url=beside_url):
             return
         if self._list_key is not None and first is not None:
             raise InputError(

@@ -9,7 +9,7 @@ from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.namespaces import URIS
-from convert.model import names
+from convert.model import choices, names
 from convert.model.entry import Entry
 from convert.model.lot import RECORD_KEYS
 from convert.values import urls
@@ -22,8 +22,10 @@ _LONE_SURROGATE = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _NOT_LISTS = ("authors", "hubs", "attachments")
 
 
-def holds_entries(key: str, first: object, *, beside_url: bool) -> bool:
+def holds_entries(key: str, first: object, url_key: str | None, *, beside_url: bool) -> bool:
     """Whether the array under `key`, whose first item is `first`, is the list of entries."""
+    if isinstance(first, dict) and choices.is_among(url_key, list(first)):
+        return True
     is_entry = isinstance(first, str) and urls.looks_like_url(first)
     if isinstance(first, dict):
         is_entry = bool(names.url_names(list(first)) or _keys_with_urls(first))
@@ -60,24 +62,17 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
         return None
     if not document.chosen_columns and value.keys() <= RECORD_KEYS:
         return value
-    keys = list(value)
-    chosen = {
-        field: key
-        for field, name in document.chosen_columns.items()
-        if (key := names.find(name, keys)) is not None
-    }
-    if "loc" in chosen and "loc" not in document.found_columns:
-        document.holds_slugs = not urls.is_web(str(value[chosen["loc"]]))
-    document.found_columns.update(chosen)
-    fields = _fields(tuple(keys), *chosen.items())
-    if "loc" not in fields.values():
+    chosen, derived = _chosen(document, value)
+    keys, taken = list(value), tuple(derived)
+    fields = _fields(tuple(keys), taken, *chosen.items())
+    if "loc" not in (*fields.values(), *derived):
         holding = [] if "loc" in document.chosen_columns else _keys_with_urls(value)
         if len({value[key] for key in holding}) != 1:
             message = f"no one URL among the keys {quoted(', '.join(keys))}; pass --column loc=NAME"
             document.leave_out("missing-url", message, line, value)
             return None
-        fields = _fields(tuple(keys), *chosen.items(), ("loc", holding[0]))
-    record = {fields[key]: item for key, item in value.items() if key in fields}
+        fields = _fields(tuple(keys), taken, *chosen.items(), ("loc", holding[0]))
+    record = {fields[key]: item for key, item in value.items() if key in fields} | derived
     rest = {key: item for key, item in value.items() if key not in fields}
     if "alternates" not in record:
         record["alternates"] = _sitemap_js_links(rest)
@@ -94,10 +89,37 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
     return record | {"extra": rest}
 
 
+def _chosen(document: Document, value: dict[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
+    """By field: the keys that --column names, and the values of its paths and templates."""
+    keys: dict[str, str] = {}
+    derived: dict[str, Any] = {}
+    wanted = document.chosen_columns
+    # Templates first, since a path takes its value out of the record.
+    for field in sorted(wanted, key=lambda field: not choices.is_template(wanted[field])):
+        places = [choices.place_of(name, list(value)) for name in choices.names_in(wanted[field])]
+        if choices.is_template(wanted[field]):
+            found = [place and choices.below(value[place.key], place.steps) for place in places]
+            derived[field] = choices.filled(field, wanted[field], *found)
+            is_there = all(places)
+        elif (place := places[0]) and place.steps:
+            derived[field] = choices.below(value[place.key], place.steps, takes=True)
+            is_there = derived[field] is not None
+        else:
+            keys |= {field: place.key} if place else {}
+            is_there = field in keys
+        if is_there and field == "loc" and field not in document.found_columns:
+            first = value[keys[field]] if field in keys else derived[field]
+            document.holds_slugs = not urls.is_web(str(first))
+        document.found_columns.update([field] * is_there)
+    return keys, derived
+
+
 @lru_cache(maxsize=16)
-def _fields(keys: tuple[str, ...], *chosen: tuple[str, str]) -> dict[str, str]:
-    fields = names.assign(keys, dict(chosen))
-    if "date_published" in keys and "lastmod" not in fields.values():  # JSON Feed.
+def _fields(
+    keys: tuple[str, ...], taken: tuple[str, ...], *chosen: tuple[str, str]
+) -> dict[str, str]:
+    fields = names.assign(keys, dict(chosen), taken)
+    if "date_published" in keys and "lastmod" not in (*fields.values(), *taken):  # JSON Feed.
         fields.setdefault("date_published", "lastmod")
     return fields
 

@@ -35,15 +35,16 @@ def shape_of(head: Head) -> str | None:
         keys = re.findall(r'"(\w+)"\s*:\s*"', first.partition("[")[0])
         return "lines" if objects or (not others and names.url_names(keys)) else "document"
     is_lone_stranger = not others and not names.url_names(list(value)) and "//" not in first
-    return "document" if is_lone_stranger or (not objects and _has_list(value)) else "lines"
+    has_list = not objects and _has_list(value, head.url_column)
+    return "document" if is_lone_stranger or has_list else "lines"
 
 
-def _has_list(value: dict[str, object]) -> bool:
+def _has_list(value: dict[str, object], url_key: str | None) -> bool:
     has_url = any(isinstance(value[key], str) for key in names.url_names(list(value)))
     return any(
-        holds_entries(key, item[0] if item else None, beside_url=has_url)
+        holds_entries(key, item[0] if item else None, url_key, beside_url=has_url)
         if isinstance(item, list)
-        else isinstance(item, dict) and not has_url and _has_list(item)
+        else isinstance(item, dict) and not has_url and _has_list(item, url_key)
         for key, item in value.items()
     )
 

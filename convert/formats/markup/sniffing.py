@@ -35,6 +35,8 @@ def what_else(head: Head) -> str | None:
     first = next((tag[1] for tag in _START_TAG.finditer(head.text) if tag[1]), None)
     says = re.search(r"(?i)<(?:title|message)>([^<]++)</", head.text)
     detail = f" ({quoted(says[1].strip())})" if says else ""
+    if first == "opml":
+        return f"this is an OPML list of feeds{detail}, not a sitemap; name the feeds as inputs"
     if re.search(r"(?i)<(?:!doctype html|html|head|body|div|br|h1|p|script)[\s/>]", head.text):
         return f"this is an HTML page{detail}, not a sitemap"
     if first is None:

@@ -1,49 +1,64 @@
 """Decides which column of a table fills which field."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from convert import limits
 from convert.errors import InputError, LimitError, quoted
 from convert.formats.document import Document
+from convert.formats.tables.languages import is_stored, link_columns
 from convert.formats.tables.layout import Layout
-from convert.formats.tables.sample import inferred_field
-from convert.model import names
+from convert.formats.tables.sample import are_urls, inferred_field
+from convert.model import choices, names
+from convert.model.choices import Place
 from convert.model.entry import NESTED_FIELDS
-from convert.values import urls
 
 
-def assign_columns(layout: Layout, document: Document) -> dict[str, str | None]:
-    """Each column's name, in order, with its field or None."""
+class Assignment(NamedTuple):
+    columns: dict[str, str | None]  # Each column's name, in order, with its field or None.
+    derived: dict[str, list[Place]]  # For a field that --column gives a path or a template.
+    url_names: list[str]  # The columns that the pages come from.
+
+    @property
+    def is_by_language(self) -> bool:
+        return "loc" not in (*self.columns.values(), *self.derived)
+
+
+def assign_columns(layout: Layout, document: Document) -> Assignment:
     line = layout.header.line if layout.header else layout.first_line
     if layout.width > limits.TABLE_COLUMNS:
         raise LimitError(f"more columns than the limit of {limits.TABLE_COLUMNS:,}", line=line)
-    headers = _unique_names(layout)
-    chosen = {
-        field: _chosen(name, headers, line) for field, name in document.chosen_columns.items()
-    }
-    document.found_columns.update(chosen)
-    if "loc" not in chosen:
+    headers = unique_names(layout)
+    chosen, derived = _chosen(document.chosen_columns, headers, line)
+    document.found_columns.update(document.chosen_columns)
+    links = {f: name for name, f in reversed(link_columns(layout, headers).items())}
+    links = {f: name for f, name in links.items() if name not in chosen.values()} | chosen
+    pages = [chosen["loc"]] if "loc" in chosen else [place.key for place in derived.get("loc", ())]
+    if not (pages := pages or _languages_as_pages(layout, headers, links, line)):
         chosen["loc"] = _url_column(layout, headers, document, line)
+        pages = [chosen["loc"]]
     if layout.header is None:
         _infer(layout, headers, chosen)
         taken = ", ".join(f"{name} as {field}" for field, name in chosen.items())
         if len(headers) > 1:
             document.problem("guessed-layout", f"no header; read {taken}; see --column", line)
-    fields = names.assign(headers, chosen)
+    chosen = {f: name for f, name in links.items() if name not in chosen.values()} | chosen
+    fields = names.assign(headers, chosen, taken=("loc", *derived))
     for at, name in enumerate(headers):
+        field = fields.get(name, "")
         # A crawler's "Images" column counts them.
-        is_doubtful = fields.get(name) in NESTED_FIELDS and name not in (
-            fields[name],
-            *chosen.values(),
-        )
-        if is_doubtful and not any(
-            cell.startswith(("[", "{", "http")) for cell in layout.column(at)
-        ):
+        is_count = field in NESTED_FIELDS and name != field and not _are_nested(layout.column(at))
+        is_own = is_count or (names.language_of(field) and is_stored(headers))
+        if is_own and name not in chosen.values():
             del fields[name]
-    return {name: fields.get(name) for name in headers}
+    return Assignment({name: fields.get(name) for name in headers}, derived, pages)
 
 
-def _unique_names(layout: Layout) -> list[str]:
+def _are_nested(cells: list[str]) -> bool:
+    return any(cell.startswith(("[", "{", "http")) for cell in cells)
+
+
+def unique_names(layout: Layout) -> list[str]:
     written = layout.header.cells if layout.header else []
     found: dict[str, None] = {}
     for at in range(layout.width):
@@ -58,21 +73,54 @@ def _listed(headers: list[str]) -> str:
     return ", ".join(quoted(name, 40) for name in headers[:100])
 
 
-def _chosen(name: str, headers: list[str], line: int) -> str:
-    if found := names.find(name, headers):
+def _chosen(
+    wanted: dict[str, str], headers: list[str], line: int
+) -> tuple[dict[str, str], dict[str, list[Place]]]:
+    """The fields that are a column as it stands, and the others."""
+    chosen, derived = {}, {}
+    for field, choice in wanted.items():
+        places = [_place(name, headers, line) for name in choices.names_in(choice)]
+        if choices.is_template(choice) or places[0].steps:
+            derived[field] = places
+        else:
+            chosen[field] = places[0].key
+    return chosen, derived
+
+
+def _place(name: str, headers: list[str], line: int) -> Place:
+    if found := choices.place_of(name, headers):
         return found
     if name.isdecimal() and 1 <= int(name) <= len(headers):
-        return headers[int(name) - 1]
+        return Place(headers[int(name) - 1], ())
     message = f"--column names {quoted(name)}, and the columns are {_listed(headers)}"
     raise InputError(message, line=line, code="ambiguous-column")
 
 
+def _holding_urls(layout: Layout, headers: list[str]) -> list[str]:
+    return [name for at, name in enumerate(headers) if are_urls(layout.column(at))]
+
+
+def _languages_as_pages(
+    layout: Layout, headers: list[str], chosen: dict[str, str], line: int
+) -> list[str]:
+    """The columns of languages, if there are several and none of pages stands beside them."""
+    fields = names.assign(headers, chosen)
+    languages = [name for name in headers if names.language_of(fields.get(name, ""))]
+    others = [name for name in _holding_urls(layout, headers) if name not in languages]
+    others = [name for name in others if fields.get(name, "loc") == "loc"]
+    if len(languages) < 2 or "loc" in headers or any(map(names.may_name_page, others)):
+        return []
+    if others:
+        message = (
+            f"{_listed(others)} holds URLs beside the languages; pass --column loc=NAME if those "
+            "are the pages, or --column hreflang_CODE=NAME"
+        )
+        raise InputError(message, line=line, code="ambiguous-column")
+    return languages
+
+
 def _url_column(layout: Layout, headers: list[str], document: Document, line: int) -> str:
-    holding = [
-        name
-        for at, name in enumerate(headers)
-        if (cells := layout.column(at)) and 2 * sum(map(urls.looks_like_url, cells)) >= len(cells)
-    ]
+    holding = _holding_urls(layout, headers)
     named = names.url_names(headers)
     if best := [name for name in named if name in holding or name == "loc"]:
         return best[0]

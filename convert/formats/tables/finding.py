@@ -10,23 +10,23 @@ from convert.formats.tables.header import find_header
 from convert.formats.tables.layout import Rows, Table
 from convert.formats.tables.sample import Row, is_filler
 from convert.values import urls
-from convert.values.text import trim
+from convert.values.text import all_trimmed
 
 _ROWS_AT_ONCE = 500
 
 
 def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
     rest = (Row(number, number + 1, row) for number, row in enumerate(cells, 1))
-    filled = (row._replace(cells=list(map(trim, row.cells))) for row in rest if any(row.cells))
-    start = list(islice(filled, SAMPLE_LINES))
-    sample = [row for row in start if not is_filler(row.cells)]
+    start = list(islice((row for row in rest if any(row.cells)), SAMPLE_LINES))
+    trimmed = (row._replace(cells=all_trimmed(row.cells)) for row in start)
+    sample = [row for row in trimmed if not is_filler(row.cells)]
     if not (layout := find_header(sample, document.chosen_columns.get("loc"))):
         return None
     for row in sample:
         if row.line < layout.first_line and row is not layout.header:
             pass_over(document, " ".join(filter(None, row.cells)), row.line)
     below = (row for row in start if row.line >= layout.first_line)
-    return Table(layout, _in_lots(chain(below, rest)))
+    return Table(layout, in_lots(chain(below, rest)))
 
 
 def pass_over(document: Document, text: str, line: int) -> None:
@@ -38,6 +38,6 @@ def pass_over(document: Document, text: str, line: int) -> None:
         document.set_aside("title rows", text)
 
 
-def _in_lots(rows: Iterator[Row]) -> Iterator[Rows]:
+def in_lots(rows: Iterator[Row]) -> Iterator[Rows]:
     while lot := list(islice(rows, _ROWS_AT_ONCE)):
         yield Rows([row.line for row in lot], [row.cells for row in lot])

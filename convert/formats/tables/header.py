@@ -4,15 +4,20 @@ from itertools import takewhile
 
 from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import Row, commonest_url_place, is_date, usual_width
-from convert.model import names
+from convert.model import choices, names
 from convert.values import urls
+from convert.values.languages import code_in
 
 # Export details may hold a URL or two, such as the site's. More than that is data.
 _MOST_URLS_ABOVE = 2
 
 
 def names_url(row: Row, url_column: str | None) -> bool:
-    named = names.url_names(row.cells) or (url_column and names.find(url_column, row.cells))
+    languages = sum(
+        bool(code_in(c) or names.language_of(names.field_named(c) or "")) for c in row.cells
+    )
+    named = names.url_names(row.cells) or choices.is_among(url_column, row.cells)
+    named = named or (languages > 1 and not row.has_url)
     # "URL,https://..." is an export's detail. In a real header, a column may be named by a URL.
     names_more = len(set(map(names.field_named, row.cells)) - {None}) > 2
     return bool(named) and (names_more or not any(map(urls.is_web, row.cells)))

@@ -42,6 +42,8 @@ class Rows(NamedTuple):
     cells: list[list[str]]
     may_be_cut: bool = False  # It is the last row, and nothing shows that it is whole.
     has_stray_quote: bool = False
+    # Cells that do not show what they stand for: each one's line and place, and why.
+    unread: Sequence[tuple[int, int, str]] = ()
 
 
 class BrokenLine(NamedTuple):
@@ -53,3 +55,4 @@ class Table(NamedTuple):
     layout: Layout
     rows: Iterator[Rows | BrokenLine]  # From the first row of data on.
     clean: Callable[[Sequence[str]], Sequence[str]] = all_trimmed  # Gives cells' values.
+    hidden_links: str | None = None  # Why any word may stand for a URL that is not known.

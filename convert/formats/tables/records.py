@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import compress, repeat
 from typing import Any
 
@@ -11,10 +12,11 @@ from convert import limits
 from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.tables.columns import assign_columns
+from convert.formats.tables.languages import a_record_for_each_page
 from convert.formats.tables.layout import BrokenLine, Rows, Table
 from convert.formats.tables.looking_ahead import with_order_foreseen
 from convert.formats.tables.sample import is_filler
-from convert.model import names, schema
+from convert.model import choices, names, schema
 from convert.model.batching import Placed
 from convert.model.entry import NESTED_FIELDS, Entry
 from convert.model.lot import RECORD_KEYS, Columns, Lot, columns_of
@@ -23,10 +25,11 @@ from convert.values import dates, urls
 
 _TOTALS = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum(?:me)?|gesamt\w*|итого|合计|总计|合計):?"
 _WEB = ("https://", "http://")
-_SHAPES = {part.key: part.shape for part in schema.PARTS}
 # The columns that hold dates, with the shape and the key that each fills.
 _DATE_KEYS: dict[str, tuple[schema.Shape | None, str]] = {"lastmod": (None, "lastmod")} | {
-    name: (_SHAPES[part], key) for name, (part, key) in names.FLAT.items() if key.endswith("_date")
+    name: (schema.PART_SHAPES[part], key)
+    for name, (part, key) in names.FLAT.items()
+    if key.endswith("_date")
 }
 
 
@@ -49,10 +52,15 @@ class _Records:
         layout = table.layout
         self._document = document
         self._clean = table.clean
-        document.columns = assign_columns(layout, document)
+        self._hidden_links = table.hidden_links
+        self._assigned = assign_columns(layout, document)
+        document.columns = self._assigned.columns
         self._columns = list(document.columns.items())
         self._places = {field: at for at, (_, field) in enumerate(self._columns) if field}
-        document.bare_words = not any(map(urls.is_web, layout.column(self._places["loc"])))
+        self._url_places = list(map(list(document.columns).index, self._assigned.url_names))
+        self._lined = [at for field, at in self._places.items() if field in names.FLAT]
+        sample = (cell for place in self._url_places for cell in layout.column(place))
+        document.bare_words = not (self._assigned.is_by_language or any(map(urls.is_web, sample)))
         document.holds_slugs = document.bare_words and "loc" in document.chosen_columns
         self._header = layout.header.cells if layout.header else None
         self._fewest_cells = len(self._header or ())
@@ -74,7 +82,7 @@ class _Records:
                 continue
             lines = list(lot.lines)
             for at in range(0, len(lines), most):
-                yield Rows(lines[at : at + most], lot.cells[at : at + most])
+                yield Rows(lines[at : at + most], lot.cells[at : at + most], unread=lot.unread)
 
     def lot(self, rows: Rows) -> Lot:
         lines, problems = list(rows.lines), Placed()
@@ -83,14 +91,35 @@ class _Records:
                 heard.entries.extend(self._data_rows(rows))
             lines, problems = [line for line, _ in heard.entries], heard.problems
             columns = list(zip(*(cells for _, cells in heard.entries), strict=True))
-        return Lot(self._fields(columns), lines, (), problems)
+        for place in self._url_places if columns and (rows.unread or self._hidden_links) else ():
+            columns[place] = list(self._readable(columns[place], place, lines, rows))
+        lot = Lot(self._fields(columns), lines, (), problems)
+        lot = a_record_for_each_page(lot) if self._assigned.is_by_language else lot
+        if not lot.columns.keys() <= RECORD_KEYS:
+            records = list(map(as_record, _filled(lot.columns)))
+            lot.columns = columns_of(records, set[str]().union(*records))
+        return lot
+
+    def _readable(
+        self, cells: Sequence[str], place: int, lines: list[int], rows: Rows
+    ) -> Iterator[Any]:
+        """A link's label must not pass for a relative URL."""
+        reasons = {line: why for line, at, why in rows.unread if at == place}
+        otherwise = None if self._document.holds_slugs else self._hidden_links
+        for line, cell in zip(lines, cells, strict=True):
+            why = cell and not urls.looks_like_url(cell) and reasons.get(line, otherwise)
+            yield (
+                urls.UnusableUrl("bad-url", f"{quoted(cell)} is not a URL; {why}") if why else cell
+            )
 
     def _ordinary_columns(self, rows: list[list[str]]) -> list[Sequence[str]] | None:
         """A row that has every cell and a URL is data."""
         if set(map(len, rows)) != {len(self._columns)}:
             return None
         columns = [self._clean(cells) if any(cells) else cells for cells in zip(*rows, strict=True)]
-        locs = columns[place := self._places["loc"]]
+        for at in self._lined:
+            columns[at] = list(map(_lined_up, (row[at] for row in rows), columns[at]))
+        locs = columns[place := self._url_places[0]]
         may_be_header = any(name in locs for name in (self._header or ())[place : place + 1])
         return (
             columns if all(map(str.startswith, locs, repeat(_WEB))) and not may_be_header else None
@@ -100,15 +129,17 @@ class _Records:
         for line, written in zip(rows.lines, rows.cells, strict=True):
             cells = list(self._clean(written))
             if not self._is_filler(cells, line) and self._fits(cells, line, rows.may_be_cut):
+                for at in filter(len(cells).__gt__, self._lined):
+                    cells[at] = _lined_up(written[at], cells[at])
                 yield line, cells + [""] * (len(self._columns) - len(cells))
 
     def _is_filler(self, cells: list[str], line: int) -> bool:
         """A row of data may start with #, as an order number does."""
-        if not self._document.bare_words and _is_totals(cells, self._places["loc"]):
+        if not self._document.bare_words and _is_totals(cells, self._url_places[0]):
             self._document.problem("skipped-text", "this is a row of totals", line)
             self._document.set_aside("totals")
             return True
-        is_data = self._places["loc"] > 0 and len(cells) == len(self._columns)
+        is_data = self._url_places[0] > 0 and len(cells) == len(self._columns)
         if not any(cells) or is_data or not is_filler(cells):
             return not any(cells)
         self._document.problem("skipped-text", f"{quoted(cells[0], 40)} is no row", line)
@@ -144,10 +175,28 @@ class _Records:
             fields["extra"] = list(map(_with_stored, _filled(own) or repeat({}), stored))
         elif own:
             fields["extra"] = _filled(own)
-        if fields.keys() <= RECORD_KEYS:
-            return fields
-        records = list(map(as_record, _filled(fields)))
-        return columns_of(records, set[str]().union(*records))
+        return fields | (self._derived(columns) if columns else {})
+
+    def _derived(self, columns: list[Sequence[str]]) -> Columns:
+        found: Columns = {}
+        for field, places in self._assigned.derived.items():
+            cells = dict(zip(self._assigned.columns, columns, strict=True))
+            values = [
+                [choices.below(_nested(cell), steps) for cell in cells[key]]
+                if steps
+                else cells[key]
+                for key, steps in places
+            ]
+            choice = self._document.chosen_columns[field]
+            fill = partial(choices.filled, field, choice)
+            found[field] = list(map(fill, *values)) if choices.is_template(choice) else values[0]
+        return found
+
+
+def _lined_up(written: str, value: str) -> str:
+    """In a cell with a line for each part, empty first lines count."""
+    start = written[: len(written) - len(written.lstrip())]
+    return "\n" * start.count("\n") + value if value else value
 
 
 def _filled(columns: Columns) -> list[dict[str, Any]]:

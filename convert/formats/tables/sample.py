@@ -35,6 +35,10 @@ def is_filler(cells: list[str]) -> bool:
     return not any(map(urls.looks_like_url, others)) and not names.url_names(others)
 
 
+def are_urls(cells: list[str]) -> bool:
+    return bool(cells) and 2 * sum(map(urls.looks_like_url, cells)) >= len(cells)
+
+
 def commonest_url_place(rows: list[Row]) -> int | None:
     places = Counter(
         at for row in rows for at, cell in enumerate(row.cells) if urls.looks_like_url(cell)

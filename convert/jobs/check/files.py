@@ -36,7 +36,7 @@ class FileRules:
             yield "nested-index", f"an index, listed in the index {parent.source.name}"
         if kind in engine.unread_kinds:
             yield "engine-limit", f"{engine.name} does not read {visit.format.name} files"
-        if not kind:
+        if not visit.format.is_for_engines:
             return
         if entries > limits.FILE_ENTRIES:
             yield "too-many-entries", f"{entries:,} entries; the most is {limits.FILE_ENTRIES:,}"

@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.errors import UsageError, quoted
-from convert.model import names, schema
+from convert.model import names
 from convert.model.batch import Batch, Facts
 from convert.model.building import EntryBuilder
 from convert.model.entry import FIELDS, NESTED_FIELDS, Entry, empty_value
+from convert.model.paths import is_in_part, is_link_in, path_of, values_at
 from convert.model.settings import ValueSettings
-from convert.model.spread import Spread
 
 
 class Edits(Struct, frozen=True):
@@ -43,7 +43,7 @@ class Edits(Struct, frozen=True):
         """Edit the entries, and return what is true of them then."""
         values = self.values(facts, settings)
         for name in self.dropped:
-            _drop(name, facts.field_for(name), entries)
+            _drop(name, facts, entries)
         for name, value in values.items():
             _set(name, value, entries)
         gone = set(map(facts.key_for, self.dropped))
@@ -75,31 +75,28 @@ def _is_known(name: str, batch: Batch) -> bool:
     return bool(
         facts.field_for(name)
         or facts.column(name)
-        or _part_and_key(name)
+        or is_in_part(path_of(name, facts))
         or name in asides
         or any(names.find(name, list(entry.extra)) for entry in batch.entries)
     )
 
 
-def _part_and_key(name: str) -> tuple[schema.Field, str] | None:
-    """For images.title, or image_title as a column is called."""
-    owner, _, key = name.partition(".")
-    owner, key = names.FLAT.get(names.field_named(name) or "", (owner, key))
-    for part in schema.PARTS:
-        if part.key == owner and part.shape:
-            field = part.shape.by_key.get(key) or part.shape.elements.get(key)
-            return (part, field.key) if field else None
-    return None
-
-
-def _drop(name: str, field: str | None, entries: list[Entry]) -> None:
-    if not field and (in_part := _part_and_key(name)):
-        part, key = in_part
-        for value in Spread(entries, part).values:
-            setattr(value, key, getattr(type(value)(), key))
+def _drop(name: str, facts: Facts, entries: list[Entry]) -> None:
+    field, path = facts.field_for(name), path_of(name, facts)
+    if len(path) == 2 and is_in_part(path):
+        _drop_in_parts(*path, entries=entries)
         return
     for entry in entries:
         if field:
             setattr(entry, field, empty_value(field))
         elif entry.extra and (found := names.find(name, list(entry.extra))):
             del entry.extra[found]
+
+
+def _drop_in_parts(field: str, key: str, *, entries: list[Entry]) -> None:
+    for entry in entries:
+        if names.language_of(key):
+            entry.alternates = [link for link in entry.alternates if not is_link_in(key, link)]
+        else:
+            for part in values_at(entry, (field,)):
+                setattr(part, key, getattr(type(part)(), key))

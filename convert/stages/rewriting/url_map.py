@@ -23,7 +23,9 @@ class UrlMap:
         import tempfile
 
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=context.temp_dir))
-        self._rows = stack.enter_context(closing(sqlite3.connect(f"{folder}/map")))
+        self._rows = stack.enter_context(
+            closing(sqlite3.connect(f"{folder}/map", check_same_thread=False))
+        )
         try:
             self._rows.executescript(
                 "pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -16000;"

@@ -1,0 +1,29 @@
+"""A zip of CSV files, as Search Console exports, is a workbook whose sheets are its files."""
+
+from functools import partial
+from zipfile import ZipFile
+
+from convert.formats.delimited import reader
+from convert.formats.document import Document
+from convert.formats.tables import archives
+from convert.formats.tables.layout import Table
+from convert.formats.tables.sheets import Sheet, table_of_pages
+
+
+def find_table(document: Document) -> Table | None:
+    archive = archives.archive_of(document)
+    names = list(dict.fromkeys(filter(_is_table, archive.namelist())))
+    if not names:
+        raise archives.unwanted(archive)
+    sheets = [Sheet(name, partial(_table_in, name, archive, document)) for name in names]
+    return table_of_pages(sheets, document)
+
+
+def _is_table(name: str) -> bool:
+    """macOS adds a hidden twin of each file."""
+    return name.lower().endswith((".csv", ".tsv")) and not name.rpartition("/")[2].startswith(".")
+
+
+def _table_in(name: str, archive: ZipFile, document: Document) -> Table | None:
+    document.take_text_from(archives.pieces_of(archive, name))
+    return reader.find_table(document)

@@ -1,0 +1,20 @@
+"""Which section a page stands in."""
+
+from convert.model.entry import SUMMARY_TYPE, Entry
+from convert.values import urls
+
+KEY = "section"  # Of `extra`, where the URL does not tell it.
+_FOR_TOP_PAGES = "Pages"
+
+
+def by_url(url: str) -> str:
+    folder = urls.section(url)
+    return urls.readable_step(folder) if folder else _FOR_TOP_PAGES
+
+
+def section_of(entry: Entry) -> str:
+    return entry.extra[KEY] if KEY in held_keys(entry) else by_url(entry.loc)
+
+
+def held_keys(entry: Entry) -> list[str]:
+    return [SUMMARY_TYPE] + [KEY] * isinstance(entry.extra.get(KEY), str)

@@ -1,0 +1,55 @@
+"""Zip archives, which is what most workbooks are."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from convert.errors import CutOffError, InputError
+from convert.formats.document import Document
+
+_PIECE_SIZE = 128 * 1024
+# By a file that only they have.
+_OTHER_KINDS = {
+    "word/document.xml": "a Word document",
+    "ppt/presentation.xml": "a PowerPoint presentation",
+    "xl/workbook.bin": "a binary Excel workbook (xlsb); save it as xlsx",
+    "Index/Document.iwa": "an Apple Numbers or Pages document; export it as xlsx",
+    "META-INF/container.xml": "an EPUB book",
+    "META-INF/manifest.xml": "an OpenDocument file that is no spreadsheet",
+}
+
+
+def archive_of(document: Document) -> zipfile.ZipFile:
+    file = document.file()
+    if not zipfile.is_zipfile(file):
+        raise CutOffError("the zip archive or workbook ends early")
+    with _reading():
+        return zipfile.ZipFile(file)
+
+
+def pieces_of(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
+    member = archive.getinfo(name)
+    if member.flag_bits & 1:
+        raise InputError("the zip archive is protected by a password; unpack it first")
+    # Python cannot bound what one read of the others expands to.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InputError("the zip archive has an unusual compression; unpack it first")
+    with _reading(), archive.open(member) as file:
+        while piece := file.read(_PIECE_SIZE):
+            yield piece
+
+
+def unwanted(archive: zipfile.ZipFile) -> InputError:
+    names = set(archive.namelist())
+    kind = next((kind for name, kind in _OTHER_KINDS.items() if name in names), None)
+    message = f"this is {kind or 'a zip archive without CSV files; unpack it first'}"
+    return InputError(message, code="unrecognised")
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"the zip archive or workbook is damaged ({error})") from None

@@ -1,0 +1,92 @@
+"""Which sheet of a workbook is read."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from convert import limits
+from convert.errors import InputError, LimitError, quoted
+from convert.formats.document import SHEET, Document
+from convert.formats.tables.header import names_url
+from convert.formats.tables.layout import Layout, Table
+from convert.formats.tables.sample import are_urls
+from convert.model import choices, names
+from convert.values import urls
+
+_NAMES_SHOWN = 50
+_NONE, _A_FEW, _NAMED, _PAGES = range(4)  # How likely it is that a sheet is the one.
+
+
+class Sheet(NamedTuple):
+    name: str
+    find: Callable[[], Table | None]  # It may be called twice.
+    is_hidden: bool = False
+
+
+def table_of_pages(sheets: Sequence[Sheet], document: Document, hint: str = "") -> Table | None:
+    """`hint` says why a sheet may have URLs that do not show."""
+    if len(sheets) > limits.SHEETS:
+        raise LimitError(f"more sheets than the limit of {limits.SHEETS:,}")
+    if document.sheet is not None:
+        sheet = _named(document.sheet, sheets)
+        document.found_columns.add(SHEET)
+    else:
+        sheet = _likeliest(sheets, document, hint)
+    for other in sheets:
+        if other is not sheet:
+            document.set_aside(f"sheets.{other.name}")
+    document.turn_to(sheet.name)
+    return sheet.find()
+
+
+def _named(wanted: str, sheets: Sequence[Sheet]) -> Sheet:
+    known = [sheet.name for sheet in sheets]
+    for spellings in (known, [name.rpartition("/")[2].rpartition(".")[0] for name in known]):
+        if (found := names.find(wanted, spellings)) is not None:
+            return sheets[spellings.index(found)]
+    raise _undecided(f"--sheet names {quoted(wanted)}, and the sheets are {_listed(sheets)}")
+
+
+def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
+    visible = [sheet for sheet in sheets if not sheet.is_hidden]
+    if len(sheets) == len(visible) == 1 and not hint:
+        return visible[0]
+    ranks = [_rank(sheet, document) for sheet in visible]
+    document.turn_to(None)
+    if (best := max(ranks, default=_NONE)) == _NONE:
+        message = f"no visible sheet has URLs among {_listed(sheets)}; see --sheet and --column"
+        raise _undecided(f"{message}; {hint}" if hint else message)
+    first, *others = (sheet for sheet, rank in zip(visible, ranks, strict=True) if rank == best)
+    if others:
+        raise _undecided(f"the sheets {_listed([first, *others])} all have URLs; pass --sheet NAME")
+    return first
+
+
+def _rank(sheet: Sheet, document: Document) -> int:
+    document.turn_to(sheet.name)
+    asides = set(document.asides)
+    with document.overheard():
+        table = sheet.find()
+    document.asides.intersection_update(asides)
+    return _rank_of(table.layout, document.chosen_columns.get("loc")) if table else _NONE
+
+
+def _rank_of(layout: Layout, url_column: str | None) -> int:
+    """A sheet of filters or notes may mention a URL too."""
+    is_named = bool(layout.header and names_url(layout.header, url_column))
+    cells = layout.column(layout.url_place)
+    if url_column and not url_column.isdecimal():
+        has_it = layout.header and choices.is_among(url_column, layout.header.cells)
+        return _PAGES if has_it else _A_FEW
+    if not are_urls(cells):
+        return _NAMED if is_named else _A_FEW
+    is_most = 2 * sum(map(urls.looks_like_url, cells)) >= layout.rows[-1].line
+    return _PAGES if is_named or is_most or len(cells) > 2 else _A_FEW
+
+
+def _listed(sheets: Sequence[Sheet]) -> str:
+    shown = (quoted(sheet.name, 40) + " (hidden)" * sheet.is_hidden for sheet in sheets)
+    return ", ".join(name for name, _ in zip(shown, range(_NAMES_SHOWN), strict=False))
+
+
+def _undecided(message: str) -> InputError:
+    return InputError(message, code="ambiguous-sheet")

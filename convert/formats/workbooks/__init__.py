@@ -1,0 +1,38 @@
+"""Workbooks: xlsx, xls and ods."""
+
+from msgspec.structs import replace
+
+from convert.formats.format import Format, Later
+from convert.formats.tables import TableReader
+from convert.model.entry import FIELDS
+
+_OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+# Programs store them in any order.
+_XLSX_PARTS = (b"[Content_Types].xml", b"[trash]", b"_rels/", b"customXml/", b"docProps/", b"xl/")
+
+XLS = Format(
+    name="xls",
+    suffixes=(".xls",),
+    sniffer=lambda head: head.data.startswith(_OLE_MAGIC),
+    reader=TableReader(Later(f"{__name__}.reader", "find_in_xls")),
+    fields=(*FIELDS, "source"),
+    is_binary=True,
+    is_table=True,
+    takes_columns=True,
+)
+ODS = replace(
+    XLS,
+    name="ods",
+    suffixes=(".ods",),
+    sniffer=lambda head: head.first_in_zip == b"mimetype",
+    reader=TableReader(Later(f"{__name__}.reader", "find_in_ods")),
+)
+XLSX = replace(
+    XLS,
+    name="xlsx",
+    suffixes=(".xlsx",),
+    sniffer=lambda head: head.first_in_zip.startswith(_XLSX_PARTS),
+    reader=TableReader(Later(f"{__name__}.reader", "find_in_xlsx")),
+    writer=Later(f"{__name__}.writer", "XlsxWriter"),
+    flat="always",
+)

@@ -1,0 +1,161 @@
+"""Finds the table in a workbook. calamine holds a whole sheet in memory."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, count, product, takewhile
+from typing import Any
+
+import python_calamine as calamine
+
+from convert.errors import InputError, quoted
+from convert.formats.document import Document
+from convert.formats.tables import archives, finding
+from convert.formats.tables.layout import BrokenLine, Rows, Table
+from convert.formats.tables.sheets import Sheet, table_of_pages
+from convert.formats.tables.typed import cell_text
+from convert.formats.workbooks import ods_scan, xlsx_scan
+from convert.formats.workbooks.links import with_links
+from convert.formats.workbooks.naming import AUTHOR, continuation
+from convert.formats.workbooks.scan import Scan, check_size
+
+_XLS_LINKS = "links in xls files cannot be read, so if it has any, save it as xlsx"
+
+
+def find_in_xlsx(document: Document) -> Table | None:
+    package = xlsx_scan.Package(archives.archive_of(document))
+    return _Workbook(document, package.scan, has_links=True).table()
+
+
+def find_in_ods(document: Document) -> Table | None:
+    scans = ods_scan.scans_of(archives.archive_of(document))
+    return _Workbook(document, lambda name: scans.get(name, Scan())).table()
+
+
+def find_in_xls(document: Document) -> Table | None:
+    table = _Workbook(document, lambda name: Scan()).table(_XLS_LINKS)
+    return table and table._replace(hidden_links=_XLS_LINKS)
+
+
+class _Workbook:
+    def __init__(
+        self, document: Document, scan: Callable[[str], Scan], *, has_links: bool = False
+    ) -> None:
+        self._document = document
+        self._scan = scan
+        self._has_links = has_links  # calamine can read them.
+        check_size((file := document.file()).seek(0, 2))
+        file.seek(0)
+        with _reading():
+            self._book = calamine.CalamineWorkbook.from_filelike(file)
+
+    def table(self, hint: str = "") -> Table | None:
+        with _reading():
+            is_ours = self._book.workbook_properties.last_modified_by == AUTHOR
+        if not is_ours:
+            self._document.set_aside("formatting")
+        known = [s for s in self._book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        names = {sheet.name for sheet in known}
+        sequels = {
+            name: list(takewhile(names.__contains__, map(partial(continuation, name), count(2))))
+            for name in names
+        }
+        continued = set(chain.from_iterable(sequels.values())) - {self._document.sheet}
+        sheets = [
+            Sheet(
+                sheet.name,
+                partial(self._continued, sheet.name, sequels[sheet.name]),
+                is_hidden=sheet.visible != calamine.SheetVisibleEnum.Visible,
+            )
+            for sheet in known
+            if sheet.name not in continued
+        ]
+        return table_of_pages(sheets, self._document, hint)
+
+    def _continued(self, first: str, sequels: list[str]) -> Table | None:
+        if not (table := self._table_in(first)):
+            return None
+        header = table.layout.header and table.layout.header.cells
+        more = (self._sequel(name, header) for name in sequels)
+        return table._replace(rows=chain(table.rows, chain.from_iterable(more)))
+
+    def _sequel(self, name: str, header: list[str] | None) -> Iterator[Rows | BrokenLine]:
+        self._document.turn_to(name)
+        table = self._table_in(name)
+        if not table or (table.layout.header and table.layout.header.cells) != header:
+            message = "it continues a sheet that has other columns; give it those, or another name"
+            raise InputError(message, line=1, code="ambiguous-sheet")
+        return table.rows
+
+    def _table_in(self, name: str) -> Table | None:
+        scan, document = self._scan(name), self._document
+        with _reading():
+            sheet = self._book.get_sheet_by_name(
+                name, load_merged_cells=False, load_hyperlinks=self._has_links
+            )
+        if self._has_links:
+            _add_links(sheet, scan)
+        rows = with_links(partial(_rows, sheet, scan), scan.links, document)
+        if not (table := finding.find_table(rows, document)):
+            return None
+        if unsaved := scan.unsaved:
+            message = (
+                f"{quoted(scan.texts[unsaved[0]], 40)} has no value yet, and is taken as text "
+                f"({len(unsaved):,} such in all); open the workbook and save it"
+            )
+            document.problem("unsaved-formula", message, unsaved[0][0])
+        return table._replace(rows=_with_reasons(table.rows, scan)) if scan.unread else table
+
+
+def _add_links(sheet: calamine.CalamineSheet, scan: Scan) -> None:
+    (height, width), covered = sheet.end or (-1, -1), 0
+    for link in sheet.hyperlinks:
+        (top, left), (bottom, right) = link.range
+        lines, places = range(top + 1, min(bottom, height) + 2), range(left, min(right, width) + 1)
+        check_size(0, covered := covered + len(lines) * len(places))
+        if target := link.target:
+            fragment = f"#{link.location}" if link.location else ""
+            scan.links.update(dict.fromkeys(product(lines, places), target + fragment))
+
+
+def _rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str]]:
+    """From A1, as a CSV export has them, and as far as formulas without a value reach."""
+    texts: dict[int, dict[int, str]] = {}
+    for (line, at), text in scan.texts.items():
+        texts.setdefault(line, {})[at] = text
+    (_, left), (bottom, right) = sheet.start or (0, 0), sheet.end or (-1, -1)
+    width = 1 + max([right, *(at for _, at in scan.texts)])
+    before, after = [""] * left, [""] * (width - 1 - right)
+    below = ([""] * (right + 1 - left) for _ in range(bottom + 1, max(texts, default=0)))
+    rows: Iterator[list[Any]] = chain(sheet.iter_rows(preserve_errors=True), below)
+    for line, values in enumerate(rows, 1):
+        cells = [*before, *[each if type(each) is str else _text(each) for each in values], *after]
+        for at, text in texts[line].items() if line in texts else ():
+            cells[at] = text
+        yield cells
+
+
+def _text(value: Any) -> str:
+    if type(value) is bool:
+        return str(value).upper()
+    return value.value if type(value) is calamine.CellError else cell_text(value)
+
+
+def _with_reasons(lots: Iterator[Rows | BrokenLine], scan: Scan) -> Iterator[Rows | BrokenLine]:
+    by_line: dict[int, list[tuple[int, int, str]]] = {}
+    for (line, at), why in scan.unread.items():
+        by_line.setdefault(line, []).append((line, at, why))
+    for lot in lots:
+        assert isinstance(lot, Rows)
+        yield lot._replace(unread=[cell for line in lot.lines for cell in by_line.get(line, ())])
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except calamine.PasswordError:
+        raise InputError("the workbook is protected by a password; save it without one") from None
+    except (calamine.CalamineError, OSError) as error:
+        message = f"the workbook is damaged, or this is another Office file ({error})"
+        raise InputError(message) from None

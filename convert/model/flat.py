@@ -1,0 +1,154 @@
+"""An entry's parts as cells that a person can read, and back: one part a line in each cell.
+
+What does not fit that form stays in the part's own column, as JSON, at its place in the list.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from msgspec import to_builtins
+
+from convert.model import names, schema
+from convert.model.entry import Alternate, Entry
+from convert.model.extras import is_blank
+from convert.model.schema import Field, Kind, Shape
+from convert.values import numbers, urls
+from convert.values.text import trim
+
+_LINE_END = re.compile(r"\r\n?|\n")
+# For each field that holds parts, the column of each key. The first name is the one that we write.
+COLUMNS: dict[str, dict[str, str]] = {part.key: {} for part in schema.PARTS}
+for _name, (_part, _key) in names.FLAT.items():
+    COLUMNS[_part].setdefault(_key, _name)
+
+
+def flattened(entry: Entry, has_column: Callable[[str], bool]) -> dict[str, Any]:
+    """By column name. `has_column` is asked about each language."""
+    cells = _link_cells(entry.alternates, has_column) if entry.alternates else {}
+    for field in schema.PARTS[1:]:
+        if value := getattr(entry, field.key):
+            cells |= _part_cells(field, to_builtins(value if field.most > 1 else [value]))
+    return cells
+
+
+def as_line(value: object) -> str:
+    return "" if value is None else numbers.spell(value) if type(value) is float else str(value)
+
+
+def is_link(text: str) -> bool:
+    """Sheets have N/A or a remark where a page has no translation."""
+    return urls.looks_like_url(text) or ("/" in text and not re.search(r"(?i)\s|^n/a$", text))
+
+
+def lines_of(cell: object) -> list[Any]:
+    if isinstance(cell, str):
+        return list(map(trim, _LINE_END.split(cell.rstrip())))
+    return list(cell) if isinstance(cell, list | tuple) else [cell]
+
+
+def gathered(field: Field, cells: Mapping[str, Any], stored: Any) -> tuple[Any, list[str]]:
+    """The parts in `cells` and in their JSON column, and the names of the cells that fit none."""
+    assert field.shape
+    links, unfit, by_key = list[Any](), list[str](), dict[str, Any]()
+    for name, cell in cells.items():
+        if name in names.FLAT:
+            by_key[names.FLAT[name][1]] = cell
+        elif all(isinstance(href, str) and is_link(href) for href in _filled_lines(cell)):
+            links += ({"hreflang": names.language_of(name), "href": h} for h in _filled_lines(cell))
+        else:
+            unfit.append(name)
+    rest = [] if is_blank(stored) else stored if isinstance(stored, list) else [stored]
+    parts, misfits = _parts(field, by_key) if by_key else (rest, [])
+    if by_key and rest and not _complete(parts, rest):
+        return stored, list(cells)
+    unfit += (name for name in cells if names.FLAT.get(name, ("", ""))[1] in misfits)
+    return (links + parts if field.most > 1 else parts[0]), unfit
+
+
+def _link_cells(links: list[Alternate], has_column: Callable[[str], bool]) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for link in links:
+        name, href = names.LINK_PREFIX + (link.hreflang or ""), link.href or ""
+        is_bare = not (link.media or link.type or link.extra or link.extensions)
+        fits = is_bare and href.isprintable() and is_link(href)
+        if fits and names.field_named(name) == name and has_column(name):
+            cells[name] = f"{cells[name]}\n{href}" if name in cells else href
+        else:
+            cells.setdefault("alternates", []).append(to_builtins(link))
+    return cells
+
+
+def _part_cells(field: Field, parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """It takes what fits out of `parts`."""
+    assert field.shape
+    cells: dict[str, Any] = {}
+    if _can_be_counted(field.shape, parts):
+        for key in set[str]().union(*parts) & COLUMNS[field.key].keys():
+            if cell := _cell(field.shape.by_key[key], [part.get(key) for part in parts]):
+                cells[COLUMNS[field.key][key]] = cell
+                for part in parts:
+                    part.pop(key, None)
+    if any(parts):
+        cells[field.key] = parts if field.most > 1 else parts[0]
+    return cells
+
+
+def _can_be_counted(shape: Shape, parts: list[dict[str, Any]]) -> bool:
+    """A text may have several lines, so it is the URLs that show how many parts there are."""
+    columns = [[part.get(key, "") for part in parts] for key in _url_keys(shape)]
+    are_single = all(_is_one_url(url) for column in columns for url in column)
+    return are_single and (len(parts) == 1 or any(map(all, columns)))
+
+
+def _is_one_url(url: str) -> bool:
+    is_bare = url.isprintable() and not url.endswith((",", ";", "|"))
+    return is_bare and (url.count("://") < 2 or len(urls.several(url)) == 1)
+
+
+def _cell(field: Field, values: list[Any]) -> str | None:
+    if field.shape or (field.most > 1 and len(values) > 1):
+        return None
+    lines = list(map(as_line, values[0] if field.most > 1 else values))
+    is_whole_cell = field.most == 1 and len(lines) == 1
+    fits = is_whole_cell or not any(map(_LINE_END.search, lines))
+    return "\n".join(lines).rstrip("\n") if fits else None
+
+
+def _url_keys(shape: Shape) -> list[str]:
+    return [field.key for field in shape.fields if field.kind is Kind.URL]
+
+
+def _filled_lines(cell: object) -> list[Any]:
+    return [line for line in lines_of(cell) if not is_blank(line)]
+
+
+def _parts(field: Field, cells: dict[str, Any]) -> tuple[list[Any], list[str]]:
+    """With the keys whose cells have more lines than there are parts."""
+    assert field.shape
+    shape = field.shape
+    counted = {key: _filled_lines(cells[key]) for key in _url_keys(shape) if key in cells}
+    if shape is schema.IMAGE and isinstance(cells.get("loc"), str):
+        counted["loc"] = [u for some in urls.several(cells["loc"]) for u in _filled_lines(some)]
+    count = max(map(len, counted.values()), default=0)
+    if count < 2:
+        lists = {key for key in cells if shape.by_key[key].most > 1}
+        return [{key: lines_of(cell) if key in lists else cell for key, cell in cells.items()}], []
+    columns = {key: lines_of(cell) for key, cell in cells.items()}
+    columns |= {key: found for key, found in counted.items() if len(found) == count}
+    parts: list[dict[str, Any]] = [{} for _ in range(count)]
+    for key, lines in columns.items():
+        for part, line in zip(parts, lines if len(lines) <= count else (), strict=False):
+            part |= {} if is_blank(line) else {key: line}
+    return parts, [key for key, lines in columns.items() if len(lines) > count]
+
+
+def _complete(parts: list[dict[str, Any]], rest: Sequence[Any]) -> bool:
+    """Add what the JSON column has for each part, unless it speaks of other parts."""
+    if len(parts) != len(rest) or not all(isinstance(more, dict) for more in rest):
+        return False
+    for part, more in zip(parts, rest, strict=True):
+        if any(as_line(part[key]) != as_line(more[key]) for key in part.keys() & more.keys()):
+            return False
+        part |= more
+    return True

@@ -12,6 +12,7 @@ SUITES = {
     "jobs": speed.parallel_jobs,
     "share": speed.share,
     "memory": memory.at_two_sizes,
+    "tables": memory.tables,
     "chart": memory.chart,
 }
 

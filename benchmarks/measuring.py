@@ -17,6 +17,7 @@ PROJECT = Path(__file__).parent.parent
 PEERS = Path(__file__).parent / "peers"
 _PYPI_PEERS = ("ultimate-sitemap-parser", "xml-sitemap-writer")
 _NPM_PEERS = ("sitemap", "sitemapd")
+_FORMS = {".flat.csv": ["--flat"], ".llms": ["-t", "llms"]}
 # What stands once in the output for each entry.
 _MARKS = {".xml": b"<url>", ".rss": b"<item>", ".atom": b"<entry>", ".html": b' dir="auto"'}
 
@@ -45,7 +46,7 @@ class Bench:
     def install(self, *, with_peers: bool) -> None:
         """As a user would have it: a wheel, with its bytecode compiled."""
         subprocess.run([sys.executable, "-m", "venv", self.work / "venv"], check=True)
-        packages = [str(PROJECT), *(_PYPI_PEERS if with_peers else ())]
+        packages = [f"{PROJECT}[parquet]", "xlwt", *(_PYPI_PEERS if with_peers else ())]
         subprocess.run([self.python, "-m", "pip", "-qq", "install", *packages], check=True)
         if with_peers:
             subprocess.run(
@@ -63,11 +64,16 @@ class Bench:
             elif suffix == ".crawl.csv":
                 workloads.write_crawl(unfinished := path.with_suffix(".part"), count)
                 unfinished.rename(path)
+            elif suffix in (".xls", ".ods", ".zip"):
+                self._tables(self.workload(kind, count, ".flat.csv"), path)
             else:
                 source = self.workload(kind, count)
-                command = [self.ours, source, "-o", path, "--no-split"]
+                command = [self.ours, source, "-o", path, "--no-split", *_FORMS.get(suffix, ())]
                 subprocess.run(list(map(str, command)), check=True, capture_output=True)
         return path
+
+    def _tables(self, *paths: Path) -> bytes:
+        return subprocess.check_output([self.python, Path(__file__).with_name("tables.py"), *paths])
 
     def convert(self, name: str, entries: int, output: str, *arguments: object) -> Job:
         more = ("-o", self.out / output, "--base-url", workloads.SITE)
@@ -94,7 +100,12 @@ class Bench:
         if process.returncode != job.exit_code:
             sys.exit(f"{job.name} exited with {process.returncode}: {log.read_text()[-500:]}")
         if verify and job.entries is not None:
-            found = sum(map(_entries_in, self.out.iterdir()))
+            found = sum(
+                int(self._tables(path))
+                if path.suffix in (".xlsx", ".parquet")
+                else _entries_in(path)
+                for path in self.out.iterdir()
+            )
             if found != job.entries:
                 sys.exit(f"{job.name} wrote {found:,} entries, not {job.entries:,}")
         unit = 1 if sys.platform == "darwin" else 1024

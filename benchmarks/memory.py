@@ -1,6 +1,7 @@
 """Peak memory and time against the size of the input."""
 
 import math
+from collections.abc import Callable
 
 from benchmarks.measuring import Bench, Job, table
 from benchmarks.speed import readers
@@ -31,10 +32,38 @@ def _jobs(bench: Bench, count: int) -> list[Job]:
     ]
 
 
+def _table_jobs(bench: Bench, count: int) -> list[Job]:
+    plain, convert = bench.workload("plain", count), bench.convert
+    return [
+        *(
+            convert(f"read {suffix[1:]}", count, "a.jsonl", bench.workload("plain", count, suffix))
+            for suffix in ".xlsx .ods .zip .parquet .llms".split()
+        ),
+        convert("write xlsx", count, "a.xlsx", plain),
+        convert("write csv, flat", count, "a.csv", plain, "--flat"),
+        convert("write parquet", count, "a.parquet", plain),
+        convert("write llms", count, "llms.txt", plain),
+    ]
+
+
+def _xls_jobs(bench: Bench, count: int) -> list[Job]:
+    return [bench.convert("read xls", count, "a.jsonl", bench.workload("plain", count, ".xls"))]
+
+
 def at_two_sizes(bench: Bench) -> None:
-    small, large = bench.entries, bench.entries * 10
-    rows = []
-    for pair in zip(_jobs(bench, small), _jobs(bench, large), strict=True):
+    _compare(bench, _jobs, bench.entries)
+
+
+def tables(bench: Bench) -> None:
+    """A tenth of the size, since a sheet ends at a million rows, and one in xls at 65,536."""
+    _compare(bench, _table_jobs, bench.entries // 10)
+    print()
+    _compare(bench, _xls_jobs, min(6_000, bench.entries // 10))
+
+
+def _compare(bench: Bench, jobs: Callable[[Bench, int], list[Job]], small: int) -> None:
+    large, rows = small * 10, []
+    for pair in zip(jobs(bench, small), jobs(bench, large), strict=True):
         one, ten = bench.medians(pair, runs=1)
         rows.append(
             [

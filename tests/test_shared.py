@@ -11,7 +11,7 @@ from lxml import etree
 
 import convert
 from convert.formats import catalogue
-from tests.support import SHARED, assert_valid, files, needs_shared, parsed, schema, written
+from tests.support import SHARED, assert_valid, encoded, files, needs_shared, parsed, schema
 
 pytestmark = needs_shared
 
@@ -39,7 +39,7 @@ def test_every_field_survives_jsonl_and_csv():
 def test_real_input_can_be_written_in_every_format(name):
     entries = list(convert.read(SHARED / name, no_follow=True, report=convert.Report()))
     for to in catalogue.names("writer"):
-        text, report = written(entries, to)
+        text, report = encoded(entries, to)
         assert report.written == len(entries)
         if to != "html":
             assert len(parsed(text, no_follow=True)[0]) == len(entries)

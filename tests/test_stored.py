@@ -1,8 +1,10 @@
-"""What users stored with a release must open whole in every later one. Never edit these texts."""
+"""What users stored with a release must open whole in every later one. Never edit these inputs."""
+
+from pathlib import Path
 
 import pytest
 
-from tests.support import A, B, cli
+from tests.support import SITE, A, B, cli
 
 ENTRY = {
     "loc": A,
@@ -32,3 +34,38 @@ STORED = {
 def test_entries_of_version_1(text):
     done = cli("--strict", "--with-source", stdin=text)
     assert done.entries == [ENTRY | {"source": "a.xml"}]
+
+
+# Version 2 adds flat columns, which xlsx has too, Parquet and llms.txt.
+FLAT = (
+    "loc,lastmod,priority,title,hreflang_de-AT,image_loc,image_caption,video_player_loc,"
+    "video_player_loc_allow_embed,Own,source,videos,extra\n"
+    "https://example.com/a,2024-03-05,0.5,'=T,https://example.com/b,"
+    '"https://example.com/1.jpg\nhttps://example.com/2.jpg","\nCup",https://example.com/b,yes,x,a.xml,'
+    '"[{""prices"":[{""value"":""1"",""currency"":""EUR""}]}]","{""n"":1}"\n'
+)
+RICH = ENTRY | {
+    "alternates": [{"hreflang": "de-AT", "href": B}],
+    "images": [{"loc": f"{SITE}/1.jpg"}, {"loc": f"{SITE}/2.jpg", "caption": "Cup"}],
+    "source": "a.xml",
+}
+FILES = Path(__file__).with_name("stored")
+
+
+@pytest.mark.parametrize("source", ["-", FILES / "version-2.xlsx", FILES / "version-2.parquet"])
+def test_entries_of_version_2(source):
+    assert cli(source, "--strict", "--with-source", stdin=FLAT).entries == [RICH]
+
+
+def test_llms_of_version_2():
+    text = f"# S\n\n## Optional\n\n- [\\[T\\]]({A}): one&#10;two\n"
+    entry = {"loc": A, "title": "[T]", "summary": "one\ntwo", "extra": {"section": "Optional"}}
+    assert cli("--strict", stdin=text).entries == [entry]
+
+
+def test_own_columns_of_version_1_do_not_become_languages():
+    header = (
+        "loc,lastmod,changefreq,priority,title,summary,alternates,images,videos,news,extensions"
+    )
+    done = cli(stdin=f"{header},de,hreflang_fr,extra\n{A},,,,,,,,,,,{B},{B},\n")
+    assert done.entries == [{"loc": A, "extra": {"de": B, "hreflang_fr": B}}]

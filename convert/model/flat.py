@@ -14,7 +14,7 @@ from convert.model.entry import Alternate, Entry
 from convert.model.extras import is_blank
 from convert.model.schema import Field, Kind, Shape
 from convert.values import numbers, urls
-from convert.values.text import trim
+from convert.values.text import all_trimmed
 
 _LINE_END = re.compile(r"\r\n?|\n")
 # For each field that holds parts, the column of each key. The first name is the one that we write.
@@ -43,7 +43,7 @@ def is_link(text: str) -> bool:
 
 def lines_of(cell: object) -> list[Any]:
     if isinstance(cell, str):
-        return list(map(trim, _LINE_END.split(cell.rstrip())))
+        return all_trimmed(cell.rstrip().replace("\r\n", "\n").split("\n"))
     return list(cell) if isinstance(cell, list | tuple) else [cell]
 
 
@@ -54,8 +54,10 @@ def gathered(field: Field, cells: Mapping[str, Any], stored: Any) -> tuple[Any, 
     for name, cell in cells.items():
         if name in names.FLAT:
             by_key[names.FLAT[name][1]] = cell
-        elif all(isinstance(href, str) and is_link(href) for href in _filled_lines(cell)):
-            links += ({"hreflang": names.language_of(name), "href": h} for h in _filled_lines(cell))
+            continue
+        hrefs, code = _filled_lines(cell), names.language_of(name)
+        if all(isinstance(href, str) and is_link(href) for href in hrefs):
+            links += ({"hreflang": code, "href": href} for href in hrefs)
         else:
             unfit.append(name)
     rest = [] if is_blank(stored) else stored if isinstance(stored, list) else [stored]
@@ -120,7 +122,7 @@ def _url_keys(shape: Shape) -> list[str]:
 
 
 def _filled_lines(cell: object) -> list[Any]:
-    return [line for line in lines_of(cell) if not is_blank(line)]
+    return list(filter(None, lines_of(cell)))
 
 
 def _parts(field: Field, cells: dict[str, Any]) -> tuple[list[Any], list[str]]:
@@ -139,7 +141,7 @@ def _parts(field: Field, cells: dict[str, Any]) -> tuple[list[Any], list[str]]:
     parts: list[dict[str, Any]] = [{} for _ in range(count)]
     for key, lines in columns.items():
         for part, line in zip(parts, lines if len(lines) <= count else (), strict=False):
-            part |= {} if is_blank(line) else {key: line}
+            part |= {key: line} if line or line == 0 else {}
     return parts, [key for key, lines in columns.items() if len(lines) > count]
 
 

@@ -60,11 +60,13 @@ def _meaning(name: str) -> tuple[str, int] | None:
     return (_BY_PATH[name], 1) if name in _BY_PATH else _KNOWN.get(folded(name))
 
 
+@lru_cache(maxsize=1024)
 def language_of(field: str) -> str | None:
     is_link = field.startswith(LINK_PREFIX) and field_named(field) == field
     return field.removeprefix(LINK_PREFIX) if is_link else None
 
 
+@lru_cache(maxsize=1024)
 def part_of(field: str) -> tuple[str, str] | None:
     """For a flat column's field, the entry's field and the key in its parts."""
     return ("alternates", field) if language_of(field) else FLAT.get(field)

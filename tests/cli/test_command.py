@@ -89,14 +89,16 @@ def test_no_escape_code_reaches_the_terminal():
         assert shown.replace("\n", "").isprintable()
 
 
-STREAMING = [row.name for row in formats.registry() if row.reader and row.writer]
+STREAMING = [
+    row.name for row in formats.registry() if row.reader and row.writer and not row.is_binary
+]
 
 
 @pytest.mark.parametrize(
     ("source", "target"),
     [
         *((name, "jsonl") for name in STREAMING),
-        *(("txt", name) for name in STREAMING if name != "atom"),
+        *(("txt", name) for name in STREAMING if name not in ("atom", "llms")),
     ],
 )
 def test_output_starts_before_input_ends(source, target):

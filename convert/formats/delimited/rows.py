@@ -7,13 +7,14 @@ from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 from convert import limits
-from convert.errors import CutOffError, record_too_large
+from convert.errors import CutOffError, InputError, record_too_large
 from convert.formats.tables.layout import BrokenLine, Layout, Rows
 from convert.model import names
 from convert.values import urls
 
 # For a table of one column, whose cells may hold any of the real delimiters.
 NO_DELIMITER = "\x1f"
+_SIZE_AT_ONCE = 128 * 1024
 
 
 def _own_csv() -> Any:
@@ -58,7 +59,7 @@ class RowReader:
             else:
                 self._line = first
                 self._waiting += lines
-                yield from self._one_by_one()
+                yield from self._together(self._one_by_one())
 
     def _one_a_line(self, lines: list[str]) -> list[list[str]] | None:
         text = "".join(lines)
@@ -69,6 +70,26 @@ class RowReader:
         except csv.Error:
             return None
         return rows if len(rows) == len(lines) else None
+
+    def _together(self, singles: Iterator[Rows | BrokenLine]) -> Iterator[Rows | BrokenLine]:
+        """Rows of several lines are as many as any others in a flat table."""
+        lines, cells, size = list[int](), list[list[str]](), 0
+        try:
+            for row in singles:
+                is_usual = isinstance(row, Rows) and not (row.may_be_cut or row.has_stray_quote)
+                if lines and not (is_usual and size < _SIZE_AT_ONCE):
+                    yield Rows(lines, cells)
+                    lines, cells, size = [], [], 0
+                if isinstance(row, Rows) and is_usual:
+                    lines += row.lines
+                    cells += row.cells
+                    size += self._row_size
+                else:
+                    yield row
+        except InputError:
+            yield from [Rows(lines, cells)] * bool(lines)  # What was whole comes first.
+            raise
+        yield from [Rows(lines, cells)] * bool(lines)
 
     def _one_by_one(self) -> Iterator[Rows | BrokenLine]:
         """Until a row ends where a lot of lines does."""

@@ -12,12 +12,16 @@ _PAIRED = r"(?:[^()]++|\([^()]*+\))*+"
 
 def escape(text: str) -> str:
     """On one line."""
+    if text.replace(" ", "").isalnum():
+        return text
     return re.sub(
         r"[\0-\x1f]", lambda found: f"&#{ord(found[0])};", re.sub(_SPECIAL, r"\\\g<0>", text)
     )
 
 
 def escape_url(url: str) -> str:
+    if "&" not in url and "(" not in url and ")" not in url:
+        return url
     special = rf"(?={REFERENCE})&" + ("" if re.fullmatch(_PAIRED, url) else "|[()]")
     return re.sub(special, r"\\\g<0>", url)
 

@@ -1,5 +1,7 @@
 """Which section a page stands in."""
 
+from functools import lru_cache
+
 from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.values import urls
 
@@ -8,7 +10,11 @@ _FOR_TOP_PAGES = "Pages"
 
 
 def by_url(url: str) -> str:
-    folder = urls.section(url)
+    return _heading(urls.section(url))
+
+
+@lru_cache(maxsize=256)
+def _heading(folder: str) -> str:
     return urls.readable_step(folder) if folder else _FOR_TOP_PAGES
 
 

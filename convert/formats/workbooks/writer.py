@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import repeat
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
@@ -26,6 +27,7 @@ _MOST_LINKED = 10_000
 _FRAME_BYTES, _CELL_BYTES = 16 * 1024, 80
 _NARROWEST, _WIDEST, _FILTER_WIDTH = 10, 70, 4
 _ROWS_MEASURED = 1_000
+_LINE_HEIGHT, _MOST_LINES_SHOWN = 15, 12
 
 
 class XlsxWriter(Encoder):
@@ -130,6 +132,11 @@ class XlsxWriter(Encoder):
                 raise OutputError(message, source=entry.file, line=entry.line, code="overflow")
             if row <= _ROWS_MEASURED:
                 self._widths[at] = max(self._widths[at], *(len(t) + 2 for t in text.split("\n")))
+        # The rows above are on disk by now, and XlsxWriter would keep their heights for ever.
+        sheet.row_info.clear()
+        sheet.row_sizes.clear()
+        if breaks := max(map(str.count, cells, repeat("\n"))):  # LibreOffice does not fit them.
+            sheet.set_row(row, _LINE_HEIGHT * min(breaks + 1, _MOST_LINES_SHOWN))
 
 
 def _size_of(cells: Sequence[str]) -> int:

@@ -77,7 +77,7 @@ class _Rewrite(Struct, frozen=True):
         if not pick(options, RewriteOptions):
             return None
         edits = Edits(tuple(comma_list(options.get("drop"))), pairs(options.get("set"), "--set"))
-        edits.values(Facts(), values)  # A wrong value fails before any input is read.
+        edits.check(values)
         return cls(
             Prefixes(options.get("rewrite")),
             source_of(table) if (table := options.get("rewrite_map")) else None,

@@ -18,6 +18,10 @@ class Edits(Struct, frozen=True):
     dropped: tuple[str, ...]
     given: dict[str, Any]
 
+    def check(self, settings: ValueSettings) -> None:
+        """Fail before any input is read. A name such as Page may yet be a column of its own."""
+        Edits(("loc",) * ("loc" in self.dropped), self.given).values(Facts(), settings)
+
     def values(self, facts: Facts, settings: ValueSettings) -> dict[str, Any]:
         """What --set gives each field or key, read as an input's values are."""
         if "loc" in map(facts.field_for, (*self.dropped, *self.given)):

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from convert.jobs.batch import batch
     from convert.jobs.check import Finding, check
     from convert.jobs.diff import diff
+    from convert.jobs.index import index
     from convert.jobs.stats import Stats, stats
 else:
 
@@ -79,6 +80,7 @@ __all__ = [
     "check",
     "dedupe",
     "diff",
+    "index",
     "limit",
     "read",
     "rewrite",

@@ -35,8 +35,8 @@ _CODES = {
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
         ambiguous-column ambiguous-sheet cut-off entity-refused failed fetch-failed foreign-child
-        limit missing-child no-entries overflow overwrites-input shrunk too-much-left-out
-        unknown-encoding unreadable unrecognised usage write-failed
+        limit missing-child no-entries not-sitemaps other-output overflow overwrites-input shrunk
+        store-failed too-much-left-out unknown-encoding unreadable unrecognised usage write-failed
     """,
 }
 EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}

@@ -40,6 +40,8 @@ HIGHEST_EXPANSION = 40_000  # More than one layer of zstd or gzip can reach.
 EXPANSION_GRACE = 64 * MIB
 # RFC 9309 lets a reader stop after 500 KiB.
 ROBOTS_SIZE = MIB
+SPLIT_KEYS = 10_000
+
 INDEX_DEPTH = 5
 INDEX_CHILDREN = 200_000
 DOWNLOAD_BYTES = 4096 * MIB

@@ -20,8 +20,9 @@ from convert.errors import (
 )
 
 EXAMPLES_PER_CODE = 3
+FILE_LISTS = ("files", "changed", "unchanged", "removed")
 _TOTALS = ("read", "written", "left_out", "duplicates", "filtered", "differences", "failed_inputs")
-_DETAILS = ("counts", "problems", "unheld", "discarded", "inputs", "files", "removed", "error")
+_DETAILS = ("counts", "problems", "unheld", "discarded", "inputs", *FILE_LISTS, "error")
 
 
 class Writable(Protocol):
@@ -93,6 +94,8 @@ class Report:
         self.discarded: Counter[str] = Counter()
         self.inputs: list[InputSummary] = []
         self.files: list[str] = []
+        self.changed: list[str] = []
+        self.unchanged: list[str] = []
         self.removed: list[str] = []
         self.error: Problem | None = None
         # For entries that pass through the caller's own code on their way to the next `write`.
@@ -121,8 +124,8 @@ class Report:
         self.unheld += other.unheld
         self.discarded += other.discarded
         self.inputs += other.inputs
-        self.files += other.files
-        self.removed += other.removed
+        for name in FILE_LISTS:
+            getattr(self, name).extend(getattr(other, name))
 
     def to_dict(self) -> dict[str, Any]:
         return {key: msgspec.to_builtins(getattr(self, key)) for key in _TOTALS + _DETAILS}

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.s3 import S3
 from tests.server import Server
 
 # Seeded, so that a failure repeats. HYPOTHESIS_PROFILE=long searches afresh, and further.
@@ -30,3 +31,15 @@ def server():
 def other_server():
     with Server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def _s3_server():
+    server = S3()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def s3(_s3_server, monkeypatch):
+    return _s3_server.set_up(monkeypatch)

@@ -94,6 +94,7 @@ def locs(entries):
 def encoded(entries, to, **options):
     """Entries as bytes, and the report."""
     output, report = io.BytesIO(), convert.Report()
+    options = {"keep_going": to == "index"} | options  # Any URLs will do for its entries.
     convert.write(entries, output, to=to, report=report, **options)
     return output.getvalue(), report
 

@@ -56,6 +56,7 @@ def test_a_format_imports_no_other_and_opens_no_file():
         "html",
         "json",
         "llms",
+        "manifest",
         "parquet",
         "robots",
         "sitemap",

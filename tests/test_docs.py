@@ -36,11 +36,12 @@ def each_block(language):
 
 
 @pytest.fixture(autouse=True)
-def _as_in_a_checkout(monkeypatch, server):
+def _as_in_a_checkout(monkeypatch, server, s3):
     shutil.copytree(SAMPLES, "samples")
     Path(save("bin/sitemap-convert", f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')).chmod(0o755)
     monkeypatch.setenv("PATH", os.path.abspath("bin"), prepend=os.pathsep)
     monkeypatch.setenv("SITE", server.url)
+    monkeypatch.setenv("BUCKET", s3.name)
     server.routes["/sitemap.xml"] = (SAMPLES / "pages.xml").read_bytes()
 
 

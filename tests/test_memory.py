@@ -49,14 +49,25 @@ def test_every_writer_and_reader(row, inputs):
     outputs = [Path(path.stem) for path in inputs]
     most = 160 if row.is_binary else 80
     assert_flat(
-        (megabytes(path, "-t", row.name, "-o", path.stem, "--no-split") for path in inputs), most
+        (
+            megabytes(path, "-t", row.name, "-o", path.stem, "--no-split", "--keep-going")
+            for path in inputs
+        ),
+        most,
     )
     if row.reader and row.flat != "always":  # A workbook is read in memory.
         assert_flat((megabytes(path, "--no-follow", "-o", "again") for path in outputs), most)
 
 
 @pytest.mark.parametrize(
-    "arguments", ["{} --dedupe -o a", "{} --sort loc -o a", "diff {0} {0}", "stats {} --json"]
+    "arguments",
+    [
+        "{} --dedupe -o a",
+        "{} --sort loc -o a",
+        "diff {0} {0}",
+        "stats {} --json",
+        "{} --split-by hash:99 -o a",
+    ],
 )
 def test_what_spills(arguments, inputs):
     assert_flat(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SITE, A, B, cli
+from tests.support import SITE, A, B, cli, files, index, save, urlset
 
 ENTRY = {
     "loc": A,
@@ -36,7 +36,7 @@ def test_entries_of_version_1(text):
     assert done.entries == [ENTRY | {"source": "a.xml"}]
 
 
-# Version 2 adds flat columns, which xlsx has too, Parquet and llms.txt.
+# Version 2 adds flat columns, which xlsx has too, Parquet, llms.txt and shards with keys.
 FLAT = (
     "loc,lastmod,priority,title,hreflang_de-AT,image_loc,image_caption,video_player_loc,"
     "video_player_loc_allow_embed,Own,source,videos,extra\n"
@@ -69,3 +69,18 @@ def test_own_columns_of_version_1_do_not_become_languages():
     )
     done = cli(stdin=f"{header},de,hreflang_fr,extra\n{A},,,,,,,,,,,{B},{B},\n")
     assert done.entries == [{"loc": A, "extra": {"de": B, "hreflang_fr": B}}]
+
+
+def test_shards_with_keys_of_version_2():
+    save("s-old-00001.xml", urlset(A))
+    save(
+        "s.xml", "<!-- The names of these files have keys. -->\n" + index(f"{SITE}/s-old-00001.xml")
+    )
+    save("t-old-00001.txt", A)
+    save(
+        ".t.txt.files",
+        "# sitemap-convert wrote these files, and removes those that a later run lacks.\n<!-- The names of these files have keys. -->\nt-old-00001.txt\n",
+    )
+    for output in ("s.xml", "t.txt"):
+        assert cli("--split-by", "hash:100", "-o", output, "--base-url", SITE, stdin=A).code == 0
+    assert list(files()) == [".t.txt.files", "s-46-00001.xml", "s.xml", "t-46-00001.txt"]

@@ -1,11 +1,14 @@
 """What goes to stderr."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from convert.report import EXAMPLES_PER_CODE, Report
 from convert.values.text import printable
+
+_NAMES_SHOWN = 5
 
 
 def say(message: str) -> None:
@@ -60,7 +63,20 @@ def closing_line(report: Report) -> str:
     optional = (
         (report.duplicates, counted(report.duplicates, "duplicate")),
         (report.filtered, f"{report.filtered:,} filtered"),
-        (len(report.files) > 1, counted(len(report.files), "file")),
         (report.failed_inputs, counted(report.failed_inputs, "failed input")),
     )
-    return ", ".join(parts + [text for shown, text in optional if shown])
+    return ", ".join(parts + [text for shown, text in optional if shown] + files_changed(report))
+
+
+def files_changed(report: Report) -> list[str]:
+    """A run that changes every file and removes none only counts them."""
+    changed, unchanged, removed = report.changed, report.unchanged, report.removed
+    if not (unchanged or removed):
+        return [counted(len(changed), "file")] * (len(changed) > 1)
+    names = [os.path.basename(name) for name in changed[:_NAMES_SHOWN]]
+    which = ", ".join(names + ["..."] * (len(changed) > _NAMES_SHOWN))
+    return [
+        f"{counted(len(changed), 'file')} changed" + f" ({which})" * bool(which),
+        f"{len(unchanged):,} unchanged",
+        *[f"{len(removed):,} removed"] * bool(removed),
+    ]

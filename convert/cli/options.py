@@ -16,11 +16,11 @@ Group: TypeAlias = tuple[str, list[type]]
 PATH = click.Path(readable=False)
 
 
-class _OutputOptions(TypedDict):
+class OutputOptions(TypedDict):
     output: Annotated[str, Option("Default: standard output.", "FILE", short="-o")]
 
 
-class _MessageOptions(TypedDict):
+class MessageOptions(TypedDict):
     report: Annotated[str, Option("Save counts and problems as JSON.", "FILE")]
     rejects: Annotated[str, Option("Save every left-out record as JSONL.", "FILE")]
     quiet: Annotated[bool, Option("No closing line and no progress bar.", short="-q")]
@@ -31,10 +31,10 @@ READING: list[Group] = [
     ("Network", [NetworkOptions]),
 ]
 WRITING: list[Group] = [
-    ("Output", [_OutputOptions, ContentOptions, CompressionOptions, GuardOptions]),
+    ("Output", [OutputOptions, ContentOptions, CompressionOptions, GuardOptions]),
     ("Splitting", [SplitOptions]),
 ]
-PROBLEMS: Group = ("Problems", [StrictOptions, LossOptions, _MessageOptions])
+PROBLEMS: Group = ("Problems", [StrictOptions, LossOptions, MessageOptions])
 
 
 def of_stages(chosen: list[Stage]) -> list[Group]:

@@ -10,6 +10,7 @@ from convert.formats import (
     html,
     json,
     llms,
+    manifest,
     parquet,
     robots,
     sitemap,
@@ -25,6 +26,7 @@ ENTRY_POINT_GROUP = "sitemap_convert.formats"
 DEFAULT = json.JSONL
 SITEMAP = sitemap.XML
 INDEX = sitemap.INDEX
+MANIFEST = manifest.MANIFEST
 ROBOTS = robots.ROBOTS
 TEXT = text.TXT
 TABLE = delimited.CSV

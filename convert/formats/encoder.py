@@ -67,6 +67,8 @@ class Setup(Struct, frozen=True):
     # Those of `fields` that lead into parts, such as news.title.
     paths: dict[str, tuple[str, ...]] = {}
     overview: Overview | None = None
+    # For an index to put before its entries, if the names of its files have keys.
+    keyed_mark: str = ""
 
     @property
     def is_flat(self) -> bool:
@@ -82,6 +84,7 @@ class Shard(Struct):
     first: Entry | None = None  # Known before it is added.
     last: Entry | None = None
     has_next: bool = False
+    is_listed: bool = False  # Known from its start, if it is numbered in any case.
 
 
 class Encoder:

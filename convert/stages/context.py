@@ -89,5 +89,5 @@ class Shared(Struct, frozen=True):
         """A run, whose files are published if the block ends well."""
         refused = _ALL_BUT_NOTES if self.is_strict else frozenset() if self.is_watched else _LOSSES
         reporter = Reporter(self.report, Ledger() if ledger is None else ledger, refused)
-        with Publication() as publication:
+        with Publication(self.temp_dir) as publication:
             yield Context(reporter, self.values, self.temp_dir, publication)

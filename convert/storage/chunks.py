@@ -55,3 +55,13 @@ class Chunks(Generic[AnyStr]):
         if piece := self.take():
             return piece
         raise StopIteration
+
+
+def are_equal(one: Iterable[bytes], other: Iterable[bytes]) -> bool:
+    """However each is cut."""
+    rest = Chunks(other, b"")
+    for piece in one:
+        if not (theirs := rest.take(len(piece))).startswith(piece):
+            return False
+        rest.put_back(theirs[len(piece) :])
+    return not rest.take()

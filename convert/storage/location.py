@@ -2,15 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Hashable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import IO, Self
+
+from convert.errors import InputError
+from convert.storage.chunks import are_equal
 
 
 class Change(ABC):
     """One step of a publication. Nothing shows before `apply`."""
 
     location: "Location"
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do what `undo` will need, while nothing has changed yet."""
 
     @abstractmethod
     def apply(self) -> None: ...
@@ -41,12 +47,20 @@ class Staged(Change):
     def draft(self) -> "Location":
         """Close, and say where what was written can be read."""
 
+    def changes_nothing(self) -> bool:
+        return self.draft().has_the_bytes_of(self.location)
+
 
 class Location(ABC):
     """A file or a folder, which need not exist, by the name that the user gave it."""
 
     def __init__(self, text: str) -> None:
         self.text = text
+
+    @classmethod
+    def named(cls, text: str) -> Self:
+        """For what a user typed."""
+        return cls(text)
 
     def __str__(self) -> str:
         return self.text
@@ -82,6 +96,15 @@ class Location(ABC):
     def can_be_read_twice(self) -> bool:
         return self.is_file()
 
+    def has_the_bytes_of(self, other: "Location") -> bool:
+        if not other.is_file() or self.size() != other.size():
+            return False
+        try:
+            with closing(self.pieces()) as ours, closing(other.pieces()) as theirs:
+                return are_equal(ours, theirs)
+        except InputError:  # A file that cannot be read may still be replaced.
+            return False
+
     def open_seekable(self) -> IO[bytes] | None:
         """None if it can only be read in order."""
         return None
@@ -108,8 +131,12 @@ class Location(ABC):
         """Wait for other runs that publish here, and clear away what a killed one left."""
 
     @abstractmethod
-    def stage(self, owner: Self) -> Staged:
+    def scratch(self) -> AbstractContextManager[Self]:
+        """A hidden folder in this one, which workers elsewhere can reach too."""
+
+    @abstractmethod
+    def stage(self, owner: Self, temp_dir: Path | None) -> Staged:
         """Begin this file. `owner` is the locked location that it belongs to, or itself."""
 
     @abstractmethod
-    def removal(self, owner: Self) -> Change: ...
+    def removal(self, owner: Self, temp_dir: Path | None) -> Change: ...

@@ -3,8 +3,9 @@
 It is all or nothing. A failure means the old files, and new files mean success.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from types import TracebackType
 from typing import Self, TypeAlias
 
@@ -21,7 +22,8 @@ Target: TypeAlias = Staged | Direct
 class Publication:
     """Commits when its block ends well. Files change in the order in which they were staged."""
 
-    def __init__(self) -> None:
+    def __init__(self, temp_dir: Path | None = None) -> None:
+        self._temp_dir = temp_dir
         self.claims = Claims()
         self._locks = ExitStack()
         self._changes: list[tuple[Change, Claim]] = []
@@ -49,7 +51,7 @@ class Publication:
 
     def stage(self, location: Location, claim: Claim) -> Staged:
         self.claims.check(location, claim)
-        staged = location.stage(claim.location)
+        staged = location.stage(claim.location, self._temp_dir)
         self._changes.append((staged, claim))  # First, so that a signal cannot leave it behind.
         staged.write(b"")
         return staged
@@ -60,7 +62,15 @@ class Publication:
 
     def remove(self, location: Location, claim: Claim) -> None:
         self.claims.check(location, claim)
-        self._changes.append((location.removal(claim.location), claim))
+        self._changes.append((location.removal(claim.location, self._temp_dir), claim))
+
+    def spare_unchanged(self, files: Iterable[Staged]) -> set[Staged]:
+        """Give up those that are there already, so that their dates and ETags hold."""
+        same = {staged for staged in files if staged.changes_nothing()}
+        self._changes = [pair for pair in self._changes if pair[0] not in same]
+        for staged in same:
+            staged.clean_up()
+        return same
 
     def if_withdrawn(self, retract: Callable[[], None]) -> None:
         self._retractions.append(retract)
@@ -72,6 +82,10 @@ class Publication:
         for change, _ in self._changes:
             if isinstance(change, Staged):
                 change.close()
+        companions = (each for each, claim in self._changes if claim.role is Role.COMPANION)
+        self.spare_unchanged([each for each in companions if isinstance(each, Staged)])
+        for change, _ in self._changes:
+            change.prepare()
 
     def commit(self) -> None:
         self.close_files()

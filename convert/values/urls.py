@@ -96,6 +96,12 @@ def looks_like_sitemap(url: str) -> bool:
     return bool(re.search(r"(?i)site-?map[^?#]{0,200}\.xml(?:\.gz)?(?:\?|$)", url))
 
 
+def may_be_sitemap(url: str) -> bool:
+    """Feeds and lists count too, and so does a script with a telling name."""
+    named = r"(?i)site-?_?map|\b(?:feeds?|rss|atom)\b|\.(?:xml|txt|csv|tsv|jsonl?|gz|zst)(?:[?#]|$)"
+    return bool(re.search(named, split(url).rest))
+
+
 def several(text: str) -> list[str]:
     """The URLs of a cell that lists some."""
     return re.split(r"(?i)(?<![=,;|\s])[,;|\s]++(?=https?://)", text)

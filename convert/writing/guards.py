@@ -8,9 +8,12 @@ from convert import limits
 from convert.errors import LossError, OutputError, quoted
 from convert.formats.document import STYLESHEET
 from convert.model.batch import Facts
+from convert.model.entry import Entry
 from convert.report import Holdings, Ledger
 from convert.storage.location import Location, Staged
-from convert.writing.file_set import FileSet
+from convert.values import urls
+from convert.writing.file_set import FileSet, name_parts
+from convert.writing.index import Listing, strangers_in
 from convert.writing.previous import asides_of, exact_count, rough_count
 from convert.writing.settings import WriteSettings
 
@@ -38,6 +41,8 @@ def guard(draft: Draft, settings: WriteSettings, ledger: Ledger) -> None:
         message = "there are no entries to write; if that is meant, pass --allow-empty"
         raise OutputError(message, source=str(output), code="no-entries")
     if not settings.keeps_going:
+        if settings.splitting.key:
+            _refuse_taking_shards(draft)
         replaced = [*(each.location for each in draft.staged), *draft.stale]
         overwritten = list(filter(None, (ledger.files.get(each.identity()) for each in replaced)))
         _refuse_losses(ledger, read, bool(overwritten), output)
@@ -49,6 +54,41 @@ def guard(draft: Draft, settings: WriteSettings, ledger: Ledger) -> None:
             _refuse_overwriting(held, draft, settings)
     if draft.files.format.published_as and not (settings.allows_shrinking or ledger.unfinished):
         _refuse_shrinking(draft.previous, read, output)
+
+
+def refuse_unlisting(listing: Listing, files: FileSet, index: Location) -> None:
+    """For --index, which two outputs cannot share."""
+    if others := strangers_in(listing, files):
+        more = f" and {len(others) - 1:,} more" * (len(others) > 1)
+        message = (
+            f"it lists {others[0]}{more}, which this run would unlist; join several outputs with "
+            "`sitemap-convert index`, or pass --keep-going"
+        )
+        raise LossError(message, source=str(index), code="other-output")
+
+
+def refuse_pages(entries: list[Entry]) -> None:
+    """For an output that is an index."""
+    for entry in entries:
+        if not (entry.is_sitemap or urls.may_be_sitemap(entry.loc)):
+            message = (
+                f"{quoted(entry.loc, 200)} looks like a page, and an index lists sitemaps; to list "
+                "the input files, run `sitemap-convert index`, or else pass --keep-going"
+            )
+            raise LossError(message, source=entry.file, line=entry.line, code="not-sitemaps")
+
+
+def _refuse_taking_shards(draft: Draft) -> None:
+    """A key can give a shard the name that it has in another output."""
+    own = draft.files.name_of(0)
+    first = f"-00001{name_parts(own)[1]}"
+    ours = {each.name for each in draft.previous} | {draft.files.name_of(1)}
+    for shard in (each.location for each in draft.staged):
+        if shard.name.endswith(first) and shard.name not in ours and shard.is_file():
+            owner = shard.folder / (shard.name.removesuffix(first) + name_parts(own)[1])
+            if owner.is_file() or not draft.files.format.index:
+                message = f"it is not listed as a file of {own}; remove it, or pass --keep-going"
+                raise LossError(message, source=str(shard), code="other-output")
 
 
 def refuse_shrunk_copy(copy: Staged) -> None:

@@ -15,7 +15,7 @@ class Outlet:
         self._output = settings.output
         self._publication = publication
         self._claims = [
-            publication.claim(Claim(location, option, Role.OUTPUT, files.number_of))
+            publication.claim(Claim(location, option, Role.OUTPUT, files.is_shard))
             for location, option in (
                 (files.location, "--output"),
                 (settings.splitting.index, "--index"),

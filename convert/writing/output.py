@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack, closing
 
+from msgspec.structs import replace
+
 from convert.errors import ConvertError, UsageError
-from convert.formats import Format, Setup
-from convert.model.batch import Batch, Facts
+from convert.formats import Setup
+from convert.model.batch import Batch, Batches, Facts
 from convert.stages.context import Context
 from convert.stages.sorting import by_first_of, sorted_by
 from convert.stages.stream import EntryStream
@@ -13,8 +15,8 @@ from convert.storage.spill import Tape
 from convert.values import dates
 from convert.writing.fields import FieldChoice, are_enough
 from convert.writing.file_set import FileSet
-from convert.writing.guards import Draft, guard
-from convert.writing.index import write_index
+from convert.writing.guards import Draft, guard, refuse_pages, refuse_unlisting
+from convert.writing.index import KEYED_MARK, listing_of, write_index
 from convert.writing.outlet import Outlet
 from convert.writing.preparing import Prepared, prepared
 from convert.writing.previous import kept_stylesheet, previous_files, stale_shards
@@ -30,40 +32,82 @@ def write_stream(
     with stream, ExitStack() as stack:
         files = FileSet.of(settings.format, settings, neighbours)
         outlet = Outlet(files, settings, context.publication)
-        facts, newest, survey, batches = _prepare(stream, settings, context, stack)
-        if facts.lists_sitemaps and (format := files.format.for_sitemaps):
+        listing = listing_of(files)
+        if listing and (own := settings.splitting.index) and not settings.keeps_going:
+            refuse_unlisting(listing, files, own)
+        held = _prepare(stream, settings, context, stack)
+        if held.facts.lists_sitemaps and (format := files.format.for_sitemaps):
             files = FileSet.of(format, settings, neighbours)
-        fields = FieldChoice(files.format, facts, settings, survey)
-        setup = Setup(
-            context.reporter,
-            fields.written,
-            fields.columns,
-            fields.aliases,
-            settings.base_url,
-            settings.title,
-            settings.stylesheet or kept_stylesheet(files, stream.inputs, facts),
-            _updated(newest, settings, context),
-            settings.guards_formulas,
-            context.temp_dir,
-            fields.paths,
-            survey.overview if survey else None,
-        )
+            listing = listing_of(files)
+        fields = FieldChoice(files.format, held.facts, settings, held.survey)
+        stylesheet = settings.stylesheet or kept_stylesheet(files, stream.inputs, held.facts)
+        setup = _setup(held, fields, stylesheet, settings, context)
         splitter = stack.enter_context(
             closing(Splitter(files, outlet, settings.compression, setup))
         )
-        facts = _pour(batches, facts, fields, splitter, settings.format, context)
+        batches = held.batches
+        if settings.splitting.key:
+            batches = stack.enter_context(
+                closing(_by_key(batches, splitter, setup, settings, context))
+            )
+        facts = _pour(batches, held.facts, fields, splitter, settings, context)
         fields.finish(context.reporter)
         splitter.finish()
+    published = list(outlet.staged)
     if files.index and splitter.listed:
-        write_index(files.index, splitter.listed, outlet, setup)
-    previous = previous_files(files)
-    stale = stale_shards(previous, files, len(splitter.listed))
+        mark = KEYED_MARK if settings.splitting.key else ""
+        write_index(files.index, splitter.listed, outlet, replace(setup, keyed_mark=mark))
+        published = published if files.index.is_hidden else outlet.staged
+    previous = previous_files(files, listing)
+    stale = stale_shards(previous, files, listing, published)
     unheld = {*fields.unheld, *fields.unheld_keys}
-    draft = Draft(files, outlet.staged, previous, stale, splitter.written, unheld, facts)
+    draft = Draft(files, published, previous, stale, splitter.written, unheld, facts)
     guard(draft, settings, context.reporter.ledger)
     for location in stale:
         outlet.remove(location)
-    return record(context, outlet.staged, splitter.written, stale, fields.unheld)
+    context.publication.spare_unchanged(outlet.staged[len(published) :])
+    return record(context, published, splitter.written, stale, fields.unheld)
+
+
+def _setup(
+    held: Prepared,
+    fields: FieldChoice,
+    stylesheet: str | None,
+    settings: WriteSettings,
+    context: Context,
+) -> Setup:
+    return Setup(
+        context.reporter,
+        fields.written,
+        fields.columns,
+        fields.aliases,
+        settings.base_url,
+        settings.title,
+        stylesheet,
+        _updated(held.newest, settings, context),
+        settings.guards_formulas,
+        context.temp_dir,
+        fields.paths,
+        held.survey.overview if held.survey else None,
+    )
+
+
+def _by_key(
+    batches: Iterable[Batch],
+    splitter: Splitter,
+    setup: Setup,
+    settings: WriteSettings,
+    context: Context,
+) -> Batches:
+    """Each key's feed has its own date, so that one new entry changes no other."""
+    from convert.writing.grouping import grouped
+
+    assert settings.splitting.key
+    is_dated = settings.format.needs_newest and not settings.updated
+    with closing(grouped(batches, settings.splitting.key, context, is_dated=is_dated)) as groups:
+        for group, batch in groups:
+            splitter.turn_to(group.label, group.newest or setup.updated)
+            yield batch
 
 
 def _prepare(
@@ -100,12 +144,15 @@ def _pour(
     facts: Facts,
     fields: FieldChoice,
     splitter: Splitter,
-    asked: Format,
+    settings: WriteSettings,
     context: Context,
 ) -> Facts:
     """Return what is true of all the batches."""
+    asked = settings.format
     for batch in batches:
         facts |= batch.facts
+        if asked.is_index and not settings.keeps_going:
+            refuse_pages(batch.entries)
         if asked.for_sitemaps and facts.lists_pages and facts.lists_sitemaps:
             raise UsageError(
                 f"with --no-follow, indexes and sitemaps cannot merge into one {asked.name} file"

@@ -10,20 +10,21 @@ from convert.formats.detection import consulted
 from convert.formats.document import STYLESHEET
 from convert.model.batch import Facts
 from convert.options import Input
-from convert.storage.location import Location
+from convert.storage.location import Location, Staged
 from convert.storage.sources import StoredSource, source_of
 from convert.values import urls
 from convert.writing.file_set import FileSet
-from convert.writing.index import listed_names
+from convert.writing.index import Listing, names_at_our_address
 
 
-def previous_files(files: FileSet) -> list[Location]:
+def previous_files(files: FileSet, listing: Listing | None) -> list[Location]:
     """The files that hold its entries now: those that its index lists, or else its own."""
     if not (location := files.location):
         return []
-    if (names := listed_names(files)) is not None:
+    if listing:
+        names = names_at_our_address(listing, files)
         return list(filter(None, map(location.folder.file_below, dict.fromkeys(names))))
-    if files.index:
+    if files.index and not files.index.is_hidden:
         return [files.index.location] * files.index.location.is_file()
     if files.is_always_numbered:
         names = list(takewhile(lambda name: _is_shard(name, files), map(files.name_of, count(1))))
@@ -33,12 +34,16 @@ def previous_files(files: FileSet) -> list[Location]:
 
 def _is_shard(name: str, files: FileSet) -> bool:
     assert files.location
-    return bool(files.number_of(name)) and (files.location.folder / name).is_file()
+    return files.is_shard(name) and (files.location.folder / name).is_file()
 
 
-def stale_shards(previous: Iterable[Location], files: FileSet, new_count: int) -> list[Location]:
+def stale_shards(
+    previous: Iterable[Location], files: FileSet, listing: Listing | None, staged: Iterable[Staged]
+) -> list[Location]:
     """Only files of our own naming ever go."""
-    return [each for each in previous if (files.number_of(each.name) or 0) > new_count]
+    kept, is_keyed = {each.location.name for each in staged}, bool(listing and listing.is_keyed)
+    ours = (each for each in previous if files.is_shard(each.name, may_have_key=is_keyed))
+    return [each for each in ours if each.name not in kept]
 
 
 def exact_count(locations: Iterable[Location]) -> int:

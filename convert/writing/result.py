@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from convert.report import Report
+from convert.report import FILE_LISTS, Report
 from convert.stages.context import Context
 from convert.storage.location import Location, Staged
 
@@ -26,14 +26,13 @@ def record(
 ) -> Result:
     """The report is saved in the same publication, so it speaks early, and retracts on failure."""
     report, files = context.report, [each.location.public() for each in staged]
-    before = report.written, report.files, report.removed, report.unheld
-
-    def retract() -> None:
-        report.written, report.files, report.removed, report.unheld = before
-
-    context.publication.if_withdrawn(retract)
+    same = context.publication.spare_unchanged(staged)
+    before = {name: getattr(report, name) for name in ("written", "unheld", *FILE_LISTS)}
+    context.publication.if_withdrawn(lambda: vars(report).update(before))
     report.written += written
     report.files = [*report.files, *map(str, files)]
+    report.changed = [*report.changed, *(str(s.location.public()) for s in staged if s not in same)]
+    report.unchanged = [*report.unchanged, *(str(s.location.public()) for s in staged if s in same)]
     report.removed = [*report.removed, *map(str, removed)]
     report.unheld = report.unheld + Counter(unheld)
     return Result(files, written, report)

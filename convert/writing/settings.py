@@ -2,7 +2,7 @@
 
 import os
 from datetime import date
-from typing import Annotated, Self, TypedDict
+from typing import TYPE_CHECKING, Annotated, Self, TypedDict
 
 from msgspec import Struct
 
@@ -15,6 +15,9 @@ from convert.storage.compression import SUFFIXES, Compression
 from convert.storage.location import Location
 from convert.storage.stores import locate, locate_output
 from convert.values import numbers, urls
+
+if TYPE_CHECKING:
+    from convert.writing.keys import SplitKey
 
 # Whoever names one of these expects that kind of file, and not JSONL under its name.
 _OTHER_SUFFIXES = """
@@ -64,6 +67,14 @@ class SplitOptions(TypedDict, total=False):
     max_bytes: Annotated[
         int | str | None, Option("Split at this uncompressed size, such as 10MB.", "SIZE")
     ]
+    split_by: Annotated[
+        str | None,
+        Option(
+            "Files for each section, host, hreflang, year, month, field, regex:RE or hash:N.",
+            "KEY",
+            suggestions=lambda: ["section", "host", "hreflang", "year", "month"],
+        ),
+    ]
     no_split: Annotated[bool, Option("Write one file, however large.")]
     index: Annotated[FilePath | None, Option("List the shards in this index.", "FILE")]
     files_url: Annotated[
@@ -83,6 +94,7 @@ class Splitting(Struct, frozen=True):
     bytes: int | None = None
     is_forbidden: bool = False
     index: Location | None = None
+    key: "SplitKey | None" = None
 
     @classmethod
     def parse(cls, options: SplitOptions) -> Self:
@@ -93,15 +105,21 @@ class Splitting(Struct, frozen=True):
         )
         if entries is not None and entries < 1:
             raise UsageError("--max-urls takes a number above zero")
+        key = None
+        if (by := options.get("split_by")) is not None:
+            from convert.writing.keys import SplitKey
+
+            key = SplitKey.parse(by)
         splitting = cls(
-            bool(options.get("split") or index),
+            bool(options.get("split") or index or key),
             entries,
             None if size is None else numbers.byte_size(size),
             bool(options.get("no_split")),
             locate(index) if index else None,
+            key,
         )
         if splitting.is_forbidden and splitting.is_asked:
-            raise UsageError("--no-split contradicts --split, --max-urls, --max-bytes and --index")
+            raise UsageError("--no-split contradicts every other option for splitting")
         return splitting
 
     @property

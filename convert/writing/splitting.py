@@ -1,6 +1,9 @@
 """One splitter for every format: fills files up to their capacity."""
 
 from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
 
 from convert import limits
 from convert.errors import OutputError, Problem
@@ -25,7 +28,17 @@ class Splitter:
         self._compression = compression
         self._setup = setup
         self._open: OpenShard | None = None
+        self._label, self._number = "", 1  # Of the file that is open, or next.
         self._notes: list[Problem] = []
+
+    def turn_to(self, label: str, updated: str | None) -> None:
+        """The entries that follow have this key."""
+        if label != self._label:
+            if self._open:
+                self._end(self._open)
+            self._label, self._number = label, 1
+        if updated != self._setup.updated:
+            self._setup = replace(self._setup, updated=updated)
 
     def add(self, entries: list[Entry]) -> None:
         files = self._files
@@ -57,25 +70,25 @@ class Splitter:
             self._open.close()
 
     def _begin(self) -> OpenShard:
-        files, number = self._files, len(self.listed) + 1
+        files, number, label = self._files, self._number, self._label
         is_numbered = files.is_always_numbered or number > 1
-        target = self._outlet.open(files.shard(number) if is_numbered else files.location)
-        shard = Shard(number, files.name_of)
+        target = self._outlet.open(files.shard(number, label) if is_numbered else files.location)
+        shard = Shard(number, partial(files.name_of, label=label), is_listed=is_numbered)
         self._open = OpenShard(shard, target, files.format, self._compression, self._setup)
         return self._open
 
     def _end(self, ended: OpenShard) -> None:
         files, shard, location = self._files, ended.shard, self._files.location
         ended.finish()
-        self._open = None
+        self._open, self._number = None, self._number + 1
         self.written += ended.entries
-        if files.is_always_numbered or shard.has_next or shard.number > 1:
-            location = files.shard(shard.number)
-            if shard.number == 1 and not files.is_always_numbered:
+        if shard.is_listed or shard.has_next:
+            location = files.shard(shard.number, self._label)
+            if not shard.is_listed:
                 self._outlet.rename_first(location)
             lastmod = ended.newest and dates.for_sitemap(ended.newest)
             title = shard.first.loc if shard.first else None
-            self.listed.append(Entry(files.url_of(shard.number), lastmod, title=title))
+            self.listed.append(Entry(files.url_of(location), lastmod, title=title))
         if files.format.is_for_engines:
             self._notes += _protocol_notes(ended, str(location or "<stdout>"))
 

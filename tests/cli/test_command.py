@@ -102,7 +102,7 @@ STREAMING = [
     ],
 )
 def test_output_starts_before_input_ends(source, target):
-    with start("--no-follow", "-t", target) as process:
+    with start("--no-follow", "--keep-going", "-t", target) as process:
         process.stdin.write(written(pages(400), source)[0].encode()[:10_000])
         process.stdin.flush()
         seen = b""

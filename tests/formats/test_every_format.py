@@ -127,7 +127,14 @@ def test_split_then_merge_gives_the_same_entries(format, limit):
     whole, _ = parsed(example(format), no_follow=True)
     if format.is_binary and format.is_table and "max_bytes" in limit:
         limit = {"max_bytes": 80_000}  # An empty one is larger than that.
-    result = convert.write(MANY, "out" + format.suffixes[0], to=format.name, base_url=SITE, **limit)
+    result = convert.write(
+        MANY,
+        "out" + format.suffixes[0],
+        to=format.name,
+        base_url=SITE,
+        keep_going=format.is_index,
+        **limit,
+    )
     shards = [path for path in result.files if "-0" in path.name]
     assert len(shards) > 1
     for shard in shards:

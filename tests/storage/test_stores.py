@@ -25,6 +25,9 @@ class Put(Staged):
     def draft(self):
         raise NotImplementedError
 
+    def changes_nothing(self):
+        return False
+
     def apply(self):
         OBJECTS.pop(self.location.text, None)
         OBJECTS[self.location.text] = self.data
@@ -61,10 +64,12 @@ class InMemory(Location):
     def locked(self):
         return nullcontext()
 
-    def stage(self, owner):
+    scratch = locked
+
+    def stage(self, owner, temp_dir):
         return Put(self)
 
-    def removal(self, owner):
+    def removal(self, owner, temp_dir):
         return Delete(self)
 
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from convert.cli.command import Command
 
 # By the word that calls each. Only the one that is called is imported.
-MODULES = {"": "convert", "check": "check", "diff": "diff", "stats": "stats"}
+MODULES = {"": "convert", "check": "check", "diff": "diff", "index": "index", "stats": "stats"}
 
 
 def command_named(name: str) -> Command:

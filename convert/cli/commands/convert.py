@@ -66,8 +66,9 @@ def _run_batch(
 def _recompressed(report: Report) -> str:
     done = [summary for summary in report.inputs if not summary.error]
     size = sum(summary.bytes or 0 for summary in done)
+    same = f", {len(report.unchanged):,} unchanged" if report.unchanged else ""
     failed = f", {counted(report.failed_inputs, 'failed input')}" if report.failed_inputs else ""
-    return f"{counted(len(done), 'file')} recompressed, {size:,} bytes inside{failed}"
+    return f"{counted(len(done), 'file')} recompressed, {size:,} bytes inside{same}{failed}"
 
 
 COMMAND = Command(

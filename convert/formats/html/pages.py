@@ -89,7 +89,7 @@ class PageWriter(_HtmlWriter):
     def footer(self, shard: Shard) -> str:
         links = [
             (shard.number - 1, "prev", "Previous") if shard.number > 1 else None,
-            (0, "index", "All pages") if shard.number > 1 or shard.has_next else None,
+            (0, "index", "All pages") if shard.is_listed or shard.has_next else None,
             (shard.number + 1, "next", "Next") if shard.has_next else None,
         ]
         nav = "".join(
@@ -124,7 +124,7 @@ class ContentsWriter(_HtmlWriter):
     """Lists the pages. Each entry's URL is a file name, and its title the first link there."""
 
     def header(self, shard: Shard) -> str:
-        return super().header(shard) + "<ol>\n"
+        return super().header(shard).replace("<main>", self.setup.keyed_mark + "<main>") + "<ol>\n"
 
     def record(self, entry: Entry) -> str:
         start = "/".join(_steps(entry.title)) if entry.title else entry.loc

@@ -20,7 +20,7 @@ from convert.storage.compression import split_suffix
 from convert.storage.location import Location
 from convert.storage.stores import locate
 from convert.values import urls
-from convert.writing.file_set import FileSet
+from convert.writing.file_set import FileSet, name_parts
 
 
 def plan(
@@ -44,7 +44,18 @@ def plan(
         tasks[key] = Task(source, output, own, os.getcwd(), is_watched=shared.is_watched)
     if not tasks:
         raise InputError("there are no files to convert", code="no-entries")
+    if options.get("split_by"):
+        _refuse_shared_stems(tasks)
     return _related(list(tasks.values()))
+
+
+def _refuse_shared_stems(tasks: dict[str, Task]) -> None:
+    """With the key de, a shard of pages.xml has the name of one of pages-de.xml."""
+    stems = {name_parts(key)[0]: task for key, task in tasks.items()}
+    for stem, task in stems.items():
+        shorter = (stems.get(stem[: dash.start()]) for dash in re.finditer("-", stem))
+        for other in filter(None, shorter):
+            raise UsageError(f"split by key, {other.output} and {task.output} could share files")
 
 
 def _naming(out_dir: Location, options: Any, shared: Shared) -> tuple[str, str, str | None]:

@@ -1,9 +1,7 @@
 """One input's conversion, in a form that can be sent to another process or machine."""
 
 import os
-from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -17,8 +15,9 @@ from convert.options import declared
 from convert.reading.arguments import is_url
 from convert.report import InputSummary, Report
 from convert.stages.context import Shared
+from convert.storage.claims import Role
+from convert.storage.publishing import Publication
 from convert.storage.stores import locate
-from convert.storage.targets import writing_to
 from convert.values import urls
 
 
@@ -31,7 +30,7 @@ class Task(Struct, frozen=True):
     folder: str  # What relative paths are relative to.
     neighbours: frozenset[str] = frozenset()
     is_watched: bool = True
-    rejects: Path | None = None
+    rejects: str | None = None
     # For an index, once its children are done.
     relisting: indexes.Relisting | None = None
 
@@ -47,11 +46,15 @@ def perform(task: Task) -> Outcome:
     report, error = Report(), None
     name = urls.without_credentials(task.source)
     try:
-        with ExitStack() as stack:
-            if task.rejects:
-                with writing_to(task.rejects):
-                    report.rejects = stack.enter_context(task.rejects.open("wb"))
-            _convert(_anchored(task), report)
+        with Publication() as apart:  # The rejects count after a failure too.
+            report.rejects = (
+                apart.open(task.rejects, "--rejects", Role.LOG) if task.rejects else None
+            )
+            try:
+                _convert(_anchored(task), report)
+            except ConvertError:
+                apart.commit()
+                raise
     except indexes.PutOff as found:
         return Outcome(Report(), children=found.children)
     except ConvertError as failure:

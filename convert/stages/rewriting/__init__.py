@@ -6,7 +6,7 @@ from typing import Annotated, Self, TypedDict, Unpack
 from msgspec import Struct
 
 from convert.errors import quoted
-from convert.model.batch import Batch, Batches, Facts, Settle
+from convert.model.batch import Batch, Batches, Settle
 from convert.model.settings import ValueSettings
 from convert.options import (
     FilePath,

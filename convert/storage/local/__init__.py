@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Generator, Hashable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Self
 
 from convert.errors import InputError
 from convert.storage.chunks import read_pieces
-from convert.storage.local.locking import locked
+from convert.storage.local.locking import locked, scratch_folder
 from convert.storage.local.staging import Removal, StagedFile
 from convert.storage.location import Change, Location, Staged
 
@@ -93,10 +93,15 @@ class LocalFile(Location):
     def locked(self) -> AbstractContextManager[None]:
         return locked(Path(self.text))
 
-    def stage(self, owner: Self) -> Staged:
+    @contextmanager
+    def scratch(self) -> Iterator[Self]:
+        with scratch_folder(Path(self.text)) as folder:
+            yield type(self)(str(folder))
+
+    def stage(self, owner: Self, temp_dir: Path | None) -> Staged:
         return StagedFile(self, Path(owner.text))
 
-    def removal(self, owner: Self) -> Change:
+    def removal(self, owner: Self, temp_dir: Path | None) -> Change:
         return Removal(self, Path(owner.text))
 
 

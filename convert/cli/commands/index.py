@@ -1,0 +1,42 @@
+"""sitemap-convert index"""
+
+from typing import Any
+
+import click
+
+from convert.cli import options as groups
+from convert.cli.command import CLEAN, FINDINGS, Command
+from convert.cli.inputs import named_or_stdin
+from convert.cli.messages import counted, files_changed, say
+from convert.cli.reporting import SpeakingReport, reporting
+from convert.jobs.index import Indexing, IndexOptions, ListingOptions
+from convert.options import pick
+from convert.stages.context import Shared, SpillOptions
+from convert.storage.http.settings import NetworkOptions
+from convert.writing.settings import CompressionOptions, GuardOptions
+
+
+def _index(files: tuple[str, ...], **options: Any) -> int:
+    """List existing sitemaps in an index, each with its newest date, by their paths from the
+    output's folder. An index among them gives its children, and a folder its XML files.
+    """
+    sources, keywords = named_or_stdin(files), pick(options, IndexOptions)
+    shared = Shared.parse(keywords, report := SpeakingReport())
+    job = Indexing.parse(options["output"], keywords, shared)
+    with reporting(shared, sources, options) as context:
+        job(sources, context)
+    if not options["quiet"]:
+        say(", ".join([f"{counted(report.written, 'sitemap')} listed", *files_changed(report)]))
+    return FINDINGS if report.losses else CLEAN
+
+
+COMMAND = Command(
+    _index,
+    [click.Argument(["files"], nargs=-1, required=True, type=groups.PATH, metavar="FILE...")],
+    [
+        ("Output", [groups.OutputOptions, ListingOptions, CompressionOptions, GuardOptions]),
+        ("Input", [NetworkOptions, SpillOptions]),
+        ("Problems", [groups.MessageOptions]),
+    ],
+    "sitemap-convert index samples/shop/*.gz -o samples/all.xml --base-url https://shop.example/",
+)

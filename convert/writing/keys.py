@@ -1,0 +1,117 @@
+"""--split-by: which key an entry has, and what that key is called in a file name."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple, Self
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from convert import limits
+from convert.errors import UsageError, quoted
+from convert.model.batch import Facts
+from convert.model.entry import Entry
+from convert.model.flat import as_line
+from convert.model.paths import path_of, values_at
+from convert.options import regex
+from convert.values import urls
+from convert.values.languages import is_default
+
+_LONGEST_LABEL = 60
+
+
+class Key(NamedTuple):
+    text: str = ""  # Empty for entries that have none.
+    host: str = ""  # Of a section.
+
+
+KeyOf = Callable[[Entry], Key]
+
+
+def _section(entry: Entry) -> Key:
+    return Key(unquote(urls.section(urls.normal(entry.loc))), urls.host(entry.loc))
+
+
+def _own_language(entry: Entry) -> Key:
+    page = entry.alternates and urls.normal(entry.loc)
+    own = (link for link in entry.alternates if link.href and urls.normal(link.href) == page)
+    codes = (link.hreflang.lower().replace("_", "-") for link in own if link.hreflang)
+    return Key(min(codes, key=is_default, default=""))
+
+
+BUILT_IN: dict[str, KeyOf] = {
+    "section": _section,
+    "host": lambda entry: Key(urls.host(entry.loc)),
+    "hreflang": _own_language,
+    "year": lambda entry: Key((entry.lastmod or "")[:4]),
+    "month": lambda entry: Key((entry.lastmod or "")[:7]),
+}
+
+
+class SplitKey(Struct, frozen=True):
+    name: str
+    fixed: KeyOf | None  # None for a field or a column, which depends on the input.
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        kind, _, argument = name.partition(":")
+        parse = {"regex": _by_regex, "hash": _by_hash}.get(kind)
+        return cls(name, parse(argument) if parse else BUILT_IN.get(name))
+
+    def for_source(self, facts: Facts) -> KeyOf:
+        if self.fixed:
+            return self.fixed
+        path = path_of(self.name, facts)
+        return lambda entry: Key(as_line(next(iter(values_at(entry, path)), None)))
+
+
+def _by_regex(text: str) -> KeyOf:
+    if not (pattern := regex(text, "--split-by")).groups:
+        raise UsageError(
+            f"--split-by regex: needs a group in brackets, and {quoted(text)} has none"
+        )
+    return lambda entry: Key((found[1] or "") if (found := pattern.search(entry.loc)) else "")
+
+
+def _by_hash(text: str) -> KeyOf:
+    if not (re.fullmatch("[0-9]{1,9}", text) and 1 <= (count := int(text)) <= limits.SPLIT_KEYS):
+        raise UsageError(f"--split-by hash: takes a number from 1 to {limits.SPLIT_KEYS:,}")
+    keys = [Key(f"{number:0{len(str(count - 1))}}") for number in range(count)]
+    return lambda entry: keys[zlib.crc32(urls.normal(entry.loc).encode()) % count]
+
+
+def labels_for(keys: Collection[Key]) -> dict[Key, str]:
+    """In lower-case ASCII, and each its own. Of two that would be one, the plainer key keeps it."""
+    spellings = {key: _spellings(key) for key in sorted(keys)}
+    labels: dict[str, Key] = {}
+    while spellings:
+        claims: dict[str, list[tuple[Key, str]]] = {}
+        for key, remaining in spellings.items():
+            text = next(remaining)
+            claims.setdefault(_slug(text), []).append((key, text))
+        for label, rivals in claims.items():
+            best = [key for key, text in rivals if len(rivals) == 1 or text == label]
+            if len(best) == 1 and label not in labels and (label or not best[0].text):
+                labels[label] = best[0]
+                del spellings[best[0]]
+    return {key: label for label, key in labels.items()}
+
+
+def _spellings(key: Key) -> Iterator[str]:
+    from hashlib import blake2b
+
+    yield key.text
+    if key.host:
+        yield f"{key.host}-{key.text}".rstrip("-")
+    digest = repr(tuple(key)).encode()
+    while True:
+        digest = blake2b(digest, digest_size=16).digest()
+        yield f"{_slug(key.text)[: _LONGEST_LABEL - 9]}-{digest[:4].hex()}"
+
+
+def _slug(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text[: 2 * _LONGEST_LABEL].casefold())
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.sub(r"(?:[^a-z0-9._]|\.{2,})+", "-", plain)[:_LONGEST_LABEL].strip("._-")

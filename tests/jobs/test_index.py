@@ -1,0 +1,109 @@
+import pytest
+
+import convert
+from tests.support import SITE, A, B, C, cli, files, index, locs, pages, save, url, urlset
+
+
+def dated(loc, day):
+    return url(loc, f"<lastmod>{day}</lastmod>")
+
+
+def listed(name="public/sitemap.xml"):
+    return [
+        (entry.loc.removeprefix(SITE), entry.lastmod)
+        for entry in convert.read(name, no_follow=True)
+    ]
+
+
+def make(*inputs):
+    return cli("index", *inputs, "-o", "public/sitemap.xml", "--base-url", SITE)
+
+
+def test_lists_sitemaps_by_their_paths_with_their_newest_dates():
+    save("public/a.xml", urlset(dated(A, "2024-03-05"), dated(B, "2025-01"), C))
+    convert.write([A], "public/de/thé 1.txt.gz")
+    done = make("public/a.xml", "public/de/thé 1.txt.gz", "./public/a.xml")
+    assert (done.code, done.err) == (0, "2 sitemaps listed\n")
+    assert listed() == [("/a.xml", "2025-01-01"), ("/de/th%C3%A9%201.txt.gz", None)]
+    assert locs(convert.read("public/sitemap.xml")) == [A, B, C, A]
+
+
+def test_an_index_gives_its_children_once():
+    convert.write(pages(3), "public/blog/s.xml", max_urls=2, base_url=SITE + "/blog/")
+    expected = [("/blog/s-00001.xml", None), ("/blog/s-00002.xml", None)]
+    assert (make("public/blog/s.xml", "public/blog/s-00002.xml").code, listed()) == (0, expected)
+    done = make("public/sitemap.xml", "public/blog/s.xml")
+    assert (done.err, listed()) == ("2 sitemaps listed, 0 files changed, 1 unchanged\n", expected)
+
+
+def test_a_child_without_a_file_stays_as_it_was():
+    done = make(save("old.xml", index(f"{SITE}/live.php")), save("public/a.xml", urlset(A)))
+    assert listed() == [("/live.php", None), ("/a.xml", None)]
+    assert "live.php has no file here" in done.err
+
+
+def test_a_folder_gives_its_xml_files_and_forgets_those_that_are_gone():
+    save("public/sitemap.xml", index(f"{SITE}/gone.xml"))
+    save("public/robots.txt", "User-agent: *")
+    save("public/de/a.xml", urlset(A))
+    assert (make("public").code, listed()) == (0, [("/de/a.xml", None)])
+
+
+def test_a_url_is_listed_as_it_is(server):
+    server.routes["/a.xml"] = urlset(dated(A, "2024-03-05"))
+    convert.index(server.url.replace("//", "//ann:secret@") + "/a.xml", output="i.xml")
+    assert listed("i.xml") == [(server.url + "/a.xml", "2024-03-05")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code", "message"),
+    [
+        ("public/a.xml", urlset(A)[:-12], 1, "cut-off"),
+        ("public/a.csv", f"url,n\n{A},1\n", 1, "engines do not read csv"),
+        ("elsewhere/a.xml", urlset(A), 2, "not in the index's folder"),
+        ("public/sitemap.xml", urlset(A), 2, "holds pages"),
+    ],
+)
+def test_what_cannot_be_listed_changes_nothing(name, text, code, message):
+    done = make(save(name, text))
+    assert (done.code, files()) == (code, {name: text.encode()})
+    assert message in done.err
+
+
+def test_it_needs_the_address():
+    done = cli("index", save("a.xml", urlset(A)))
+    assert (done.code, "--base-url" in done.err) == (2, True)
+
+
+def test_pages_are_not_written_as_an_index():
+    done = cli(save("a.xml", urlset(f"{SITE}/feed/", A)), "-t", "index", "-o", "i.xml")
+    assert (done.code, list(files())) == (1, ["a.xml"])
+    assert done.err.startswith("a.xml:4: not-sitemaps:")
+    assert "`sitemap-convert index`" in done.err
+    assert cli("a.xml", "-t", "index", "--keep-going").code == 0
+    assert cli("-t", "index", stdin=f"{SITE}/a.xml.gz\n{SITE}/?sitemap=posts").code == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"output": "a.xml"}, {"output": "b.xml"}),
+        ({"output": "s-news.xml"}, {"output": "s.xml", "split_by": "section"}),
+        (
+            {"output": "de/s.xml", "files_url": SITE + "/de/"},
+            {"output": "en/s.xml", "files_url": SITE + "/en/"},
+        ),
+    ],
+)
+def test_two_outputs_cannot_share_one_index(first, second):
+    convert.write([A], index="i.xml", base_url=SITE, **first)
+    before = files()
+    with pytest.raises(convert.LossError, match=r"other-output.*`sitemap-convert index`"):
+        convert.write([B], index="i.xml", base_url=SITE, **second)
+    assert files() == before
+
+
+def test_one_output_may_change_its_host_and_its_suffix():
+    convert.write([A], "a.xml", index="i.xml", base_url=SITE)
+    convert.write([A], "a.xml.gz", index="i.xml", base_url="https://new.example/")
+    assert listed("i.xml") == [("https://new.example/a-00001.xml.gz", None)]

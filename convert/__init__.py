@@ -29,6 +29,7 @@ from convert.reading import read
 from convert.report import Report
 from convert.stages.deduping import dedupe
 from convert.stages.limiting import limit
+from convert.stages.probing import probe
 from convert.stages.rewriting import rewrite
 from convert.stages.selecting import select
 from convert.stages.sorting import sort
@@ -82,6 +83,7 @@ __all__ = [
     "diff",
     "index",
     "limit",
+    "probe",
     "read",
     "rewrite",
     "run",

@@ -14,6 +14,7 @@ from convert import limits
 class Effect(StrEnum):
     NOTE = "note"  # Only said.
     REPAIR = "repair"  # Fails under --strict.
+    DOUBT = "doubt"  # Nothing is lost, but someone should look: exit 3.
     FINDING = "finding"  # A value or an input was left out: exit 3.
     LEFT_OUT = "left-out"  # An entry was left out: exit 3.
     FAILURE = "failure"  # Exit 1, or 3 where --keep-going passed it.
@@ -21,9 +22,9 @@ class Effect(StrEnum):
 
 _CODES = {
     Effect.NOTE: """
-        derived-value double-escaped encoding formula-guard guessed-layout index-rewritten
+        derived-value double-escaped encoding formula-guard gone guessed-layout index-rewritten
         mixed-hosts more-pages no-date no-robots not-public over-limit repeated-child skipped-text
-        unfollowed-sitemaps unheld-key unknown-field
+        unfollowed-sitemaps unheld-key unknown-field unused-row
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression
@@ -31,12 +32,14 @@ _CODES = {
         resolved-url respelled short-row stray-element structure trailing-junk undecodable
         unsaved-formula url-encoded
     """,
-    Effect.FINDING: "ambiguous-date broken-extension damaged-value mixed-encodings",
+    Effect.DOUBT: "no-effect page-unknown",
+    Effect.FINDING: "ambiguous-date broken-extension damaged-value mixed-encodings no-rule",
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
-        ambiguous-column ambiguous-sheet cut-off entity-refused failed fetch-failed foreign-child
-        limit missing-child no-entries not-sitemaps other-output overflow overwrites-input shrunk
-        store-failed too-much-left-out unknown-encoding unreadable unrecognised usage write-failed
+        ambiguous-column ambiguous-sheet bad-map cut-off entity-refused failed fetch-failed
+        foreign-child limit missing-child no-entries not-sitemaps other-output overflow
+        overwrites-input shrunk store-failed too-much-left-out unknown-encoding unreadable
+        unrecognised usage write-failed
     """,
 }
 EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}

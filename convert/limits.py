@@ -48,3 +48,9 @@ DOWNLOAD_BYTES = 4096 * MIB
 REDIRECTS = 10
 RETRIES = 3
 RETRY_AFTER_SECONDS = 120
+
+# For requesting pages.
+RATE = 10  # A second, unless the user says otherwise.
+HOST_CONNECTIONS = 4
+HOST_FAILURES = 20  # In a row, after which a host is asked no more.
+HEAD_SIZE = MIB

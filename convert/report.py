@@ -21,8 +21,27 @@ from convert.errors import (
 
 EXAMPLES_PER_CODE = 3
 FILE_LISTS = ("files", "changed", "unchanged", "removed")
-_TOTALS = ("read", "written", "left_out", "duplicates", "filtered", "differences", "failed_inputs")
-_DETAILS = ("counts", "problems", "unheld", "discarded", "inputs", *FILE_LISTS, "error")
+_TOTALS = (
+    "read",
+    "written",
+    "left_out",
+    "duplicates",
+    "filtered",
+    "gone",
+    "redirects",
+    "differences",
+    "failed_inputs",
+)
+_DETAILS = (
+    "counts",
+    "problems",
+    "unheld",
+    "discarded",
+    "rewritten",
+    "inputs",
+    *FILE_LISTS,
+    "error",
+)
 
 
 class Writable(Protocol):
@@ -86,12 +105,15 @@ class Report:
         self.left_out = 0
         self.duplicates = 0
         self.filtered = 0
+        self.gone = 0
+        self.redirects = 0
         self.differences = 0
         self.failed_inputs = 0
         self.counts: Counter[str] = Counter()
         self.problems: list[Problem] = []
         self.unheld: Counter[str] = Counter()
         self.discarded: Counter[str] = Counter()
+        self.rewritten: Counter[str] = Counter()
         self.inputs: list[InputSummary] = []
         self.files: list[str] = []
         self.changed: list[str] = []
@@ -114,6 +136,10 @@ class Report:
         values = sum(n for code, n in self.counts.items() if effect_of(code) is Effect.FINDING)
         return self.left_out + values + self.failed_inputs
 
+    @property
+    def has_findings(self) -> bool:
+        return bool(self.losses) or Effect.DOUBT in map(effect_of, self.counts)
+
     def absorb(self, other: "Report") -> None:
         """Add the report of work that was done elsewhere."""
         for total in _TOTALS:
@@ -123,6 +149,7 @@ class Report:
         self.counts += other.counts - Counter(problem.code for problem in other.problems)
         self.unheld += other.unheld
         self.discarded += other.discarded
+        self.rewritten.update(other.rewritten)
         self.inputs += other.inputs
         for name in FILE_LISTS:
             getattr(self, name).extend(getattr(other, name))
@@ -189,6 +216,14 @@ class Reporter(Struct, frozen=True):
             self.report.counts[code] += count
             self.ledger.losses += count * _is_loss(effect_of(code))
 
+    def tell_many(self, count: int, notes: Iterable[Problem]) -> None:
+        """Of one code. Those that nobody would see are counted without being made."""
+        for told, note in enumerate(notes if count else ()):
+            if not (self.is_urgent(note) or self.report.on_problem):
+                self.report.counts[note.code] += count - told
+                return
+            self.tell(note)
+
     def _reject(self, problem: LeftOut) -> None:
         self.report.left_out += 1
         self.ledger.left_out += 1
@@ -198,7 +233,7 @@ class Reporter(Struct, frozen=True):
 
 
 def _is_loss(effect: Effect) -> bool:
-    return effect not in (Effect.NOTE, Effect.REPAIR)
+    return effect not in (Effect.NOTE, Effect.REPAIR, Effect.DOUBT)
 
 
 def to_json(value: object) -> bytes:

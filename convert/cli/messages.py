@@ -28,13 +28,24 @@ def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]
     from rich import progress
     from rich.console import Console
 
-    columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn())
+    columns = (
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("so far,"),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("left"),
+    )
     console = Console(stderr=True)
     with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(
-            task, completed=done, total=total if done <= total else None
-        )
+
+        def show(done: int, total: int) -> None:
+            if not done:  # Requesting the pages begins once they are read.
+                bar.reset(task, total=total)
+            bar.update(task, completed=done, total=total if done <= total else None)
+
+        yield show
 
 
 def say_totals(report: Report) -> None:
@@ -54,6 +65,12 @@ def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} ({count:,})" for name, count in counts.items())
 
 
+def say_rewrites(report: Report) -> None:
+    for name, count in report.rewritten.items():
+        if count:
+            say(f"{name} changed {counted(count, 'URL')}")
+
+
 def closing_line(report: Report) -> str:
     parts = [
         f"{report.read:,} read",
@@ -63,6 +80,7 @@ def closing_line(report: Report) -> str:
     optional = (
         (report.duplicates, counted(report.duplicates, "duplicate")),
         (report.filtered, f"{report.filtered:,} filtered"),
+        (report.gone, f"{report.gone:,} gone"),
         (report.failed_inputs, counted(report.failed_inputs, "failed input")),
     )
     return ", ".join(parts + [text for shown, text in optional if shown] + files_changed(report))

@@ -41,6 +41,7 @@ def reporting(shared: Shared, inputs: Sequence[str], options: dict[str, Any]) ->
         try:
             with progress_bar(bool(is_clear) and not options["quiet"]) as report.on_progress:
                 yield context
+            publication.finish()
             saved.stage()
             _commit(publication)
         except UsageError:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import IO, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
 
@@ -21,10 +21,19 @@ from convert.storage.content import Content
 from convert.storage.decoding import Decoder
 from convert.values import urls
 
+if TYPE_CHECKING:
+    from convert.formats.tables.layout import Layout
+
 STYLESHEET = "stylesheet"  # The name that it is set aside under.
 SHEET = "sheet"  # Stands among `found_columns` once the chosen one was there.
 _MOST_ASIDES = 1000
 _ASIDE_LENGTH = 1000
+
+
+class SheetChoice(Struct, frozen=True):
+    name: str | None = None
+    option: str = "--sheet"  # That names one.
+    is_sure: "Callable[[Layout], bool]" = lambda layout: False  # Of one among several with URLs.
 
 
 class DocumentSettings(Struct, frozen=True):
@@ -34,7 +43,7 @@ class DocumentSettings(Struct, frozen=True):
     chosen_columns: dict[str, str] = {}
     # Whether to report what only a schema minds, such as element order.
     is_pedantic: bool = False
-    sheet: str | None = None
+    sheet: SheetChoice = SheetChoice()
 
 
 class Document(EntryBuilder):

@@ -13,7 +13,7 @@ from convert.stages.comparing import STATUSES, compare
 from convert.stages.context import Shared
 from convert.stages.given import Entries, as_stream
 from convert.stages.stage import InDiff
-from convert.stages.stream import EntryStream
+from convert.stages.stream import EntryStream, Step
 
 
 class StatusOptions(TypedDict, total=False):
@@ -46,12 +46,18 @@ def diff(
     wanted = frozenset(one_of(name, STATUSES, "--only") for name in comma_list(options.get("only")))
     reading, own = ReadSettings.parse(options), Shared.parse(options, report)
 
-    def side(given: Any, *places: InDiff) -> EntryStream:
+    both = [
+        stage.for_two_sides(step) if stage.for_two_sides else step
+        for stage in stages.in_diff(InDiff.BOTH)
+        if (step := stage.parse(options, own.values))
+    ]
+
+    def side(given: Any, steps: list[Step]) -> EntryStream:
         stream = stream_of([given], reading, own) if is_input(given) else as_stream(given, own)
-        steps = stages.parse_steps(stages.in_diff(*places), options, own.values)
         return stages.staged(stream, steps, own)
 
-    before, after = side(old, InDiff.BOTH, InDiff.OLD), side(new, InDiff.BOTH)
+    before = side(old, both + stages.parse_steps(stages.in_diff(InDiff.OLD), options, own.values))
+    after = side(new, both)
     shared = own.inheriting(after.shared.inheriting(before.shared))
     produce = partial(compare, before, after, wanted or frozenset(STATUSES))
     steps = stages.parse_steps(stages.in_diff(InDiff.RESULT), options, own.values)

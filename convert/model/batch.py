@@ -25,6 +25,8 @@ class Facts(Struct, frozen=True):
     lists_sitemaps: bool = False
     is_diff: bool = False
     may_be_damaged: bool = False  # If not, no entry is.
+    is_rewritten: bool = False
+    added: frozenset[str] = frozenset()  # The columns that a stage has added.
     is_last: bool = True  # No other input follows.
 
     def __or__(self, later: "Facts") -> "Facts":
@@ -37,12 +39,14 @@ class Facts(Struct, frozen=True):
             self.lists_sitemaps or later.lists_sitemaps,
             self.is_diff or later.is_diff,
             self.may_be_damaged or later.may_be_damaged,
+            self.is_rewritten or later.is_rewritten,
+            self.added | later.added,
             later.is_last,
         )
 
     def column(self, name: str) -> tuple[str, str | None] | None:
         """The column that a user means by `name`, and the field that it fills."""
-        for table in self.tables:
+        for table in (*self.tables, dict.fromkeys(sorted(self.added))):
             if (found := names.find(name, list(table))) is not None:
                 return found, table[found]
         return None

@@ -127,6 +127,7 @@ class Entry(Content, eq=False):
     is_sitemap: bool = False  # An index listed it.
     is_damaged: bool = False  # Some of its bytes could not be decoded.
     is_redirected: bool = False  # A rewrite map gave it another page's URL.
+    old_loc: str | None = None  # Before any rewrite.
     # Set by `diff` alone.
     status: str | None = None
     changed: tuple[str, ...] = ()
@@ -139,7 +140,8 @@ class Entry(Content, eq=False):
         record: dict[str, Any] = to_builtins(self.content())
         if self.status:
             changed = {"changed": list(self.changed)} if self.changed else {}
-            record = {"status": self.status, **changed, **record}
+            old = {"old_loc": self.old_loc} if self.old_loc else {}
+            record = {"status": self.status, **changed, **old, **record}
         if with_source and self.source:
             record["source"] = self.source
         return record
@@ -162,7 +164,8 @@ class Entry(Content, eq=False):
 FIELDS = Content.__struct_fields__
 CORE_FIELDS = ("loc", "lastmod", "changefreq", "priority")
 NESTED_FIELDS = ("alternates", "images", "videos", "news", "extensions", "extra")
-DIFF_FIELDS = ("status", "changed")
+DIFF_FIELDS = ("status", "changed", "old_loc")
+PROBE_COLUMNS = ("probe", "probe_status", "probe_target")  # Keys of `extra`.
 # The key of `extra` that says "html" of a summary that is not plain text.
 SUMMARY_TYPE = "summary_type"
 _MOST_NAMES = 10_000

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from convert.errors import CutOffError, InputError, quoted
 from convert.formats.detection import open_document
-from convert.formats.document import DocumentSettings
+from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model.batch import Facts
 from convert.model.batching import Batcher
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
@@ -53,7 +53,7 @@ class _Visitor:
             settings.encoding,
             settings.chosen_columns,
             settings.is_pedantic,
-            settings.sheet,
+            SheetChoice(settings.sheet),
         )
         self._input = open_document(content, how, named=settings.format if route.is_input else None)
         format, document = self._input

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from convert.model.settings import ValueSettings
-from convert.stages import deduping, limiting, rewriting, selecting, sorting
+from convert.stages import deduping, limiting, probing, rewriting, selecting, sorting
 from convert.stages.context import Shared
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
@@ -14,6 +14,7 @@ STAGES: list[Stage] = [
     rewriting.STAGE,
     deduping.STAGE,
     sorting.STAGE,
+    probing.STAGE,
     limiting.STAGE,
 ]
 
@@ -25,7 +26,7 @@ class DiffStageOptions(
     pass
 
 
-class StageOptions(DiffStageOptions, deduping.DedupeOptions):
+class StageOptions(DiffStageOptions, deduping.DedupeOptions, probing.ProbeOptions):
     pass
 
 

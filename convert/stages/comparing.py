@@ -2,11 +2,13 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from heapq import merge
 from itertools import chain, groupby
 from operator import itemgetter
+
+from msgspec.structs import replace
 
 from convert.model.batch import Batch, Batches, Facts, in_lots
 from convert.model.entry import FIELDS, Entry
@@ -28,9 +30,9 @@ def compare(
     old: EntryStream, new: EntryStream, wanted: frozenset[str], context: Context
 ) -> Batches:
     with Sorter(context.temp_dir) as before, Sorter(context.temp_dir) as after:
-        old_facts = _sort_side(old, before, context)
+        old_facts = _sort_side(old, before, _old_key, context)
         before.release()
-        new_facts = _sort_side(new, after, context)
+        new_facts = _sort_side(new, after, _url_key, context)
         facts = new_facts | old_facts | Facts(is_diff=True)
         # A text list has no dates, which is no change to any page.
         held = [side.fields for side in (old_facts, new_facts) if side.fields]
@@ -40,9 +42,11 @@ def compare(
             yield _counted(entries, facts, context.report)
 
 
-def _sort_side(side: EntryStream, sorter: Sorter, context: Context) -> Facts:
+def _sort_side(
+    side: EntryStream, sorter: Sorter, key: Callable[[Entry], bytes], context: Context
+) -> Facts:
     with closing(side.open(context)) as batches:
-        fill(sorter, intake := Intake(batches), _url_key)
+        fill(sorter, intake := Intake(batches), key)
     return intake.facts
 
 
@@ -57,6 +61,11 @@ def _url_key(entry: Entry) -> bytes:
     return urls.normal(entry.loc).encode()
 
 
+def _old_key(entry: Entry) -> bytes:
+    """Pages that were sent to one URL stay apart."""
+    return b"%b\1%b" % (_url_key(entry), urls.normal(entry.old_loc or entry.loc).encode())
+
+
 def _paired(before: Sorter, after: Sorter, report: Report) -> Iterator[dict[str, Entry]]:
     """For each URL, its entry on each side that has it. Twins on one side are merged."""
 
@@ -67,11 +76,19 @@ def _paired(before: Sorter, after: Sorter, report: Report) -> Iterator[dict[str,
 
     def labelled(side: str, sorter: Sorter) -> Iterator[tuple[bytes, str, Entry]]:
         for key, items in groupby(sorter, lambda item: item[: item.index(0)]):
-            yield key, side, _one_of(counted(items), report)
+            yield key.partition(b"\1")[0], side, _one_of(counted(items), report)
 
-    both = merge(labelled("old", before), labelled("new", after))
+    both = merge(labelled("new", after), labelled("old", before), key=itemgetter(0))
     for _, group in groupby(both, itemgetter(0)):
-        yield {side: entry for _, side, entry in group}
+        new, has_old = {}, False
+        for _, side, entry in group:
+            if side == "new":
+                new = {side: entry}
+            else:
+                has_old = True
+                yield {side: entry, **new}
+        if not has_old:
+            yield new
 
 
 def _one_of(twins: Iterator[Entry], report: Report) -> Entry:
@@ -92,8 +109,7 @@ def _differences(pairs: Iterable[dict[str, Entry]], fields: list[str]) -> Iterat
         elif sides["old"] != entry and (
             changed := tuple(name for name in fields if _differs(sides["old"], entry, name))
         ):
-            entry.status, entry.changed = "changed", changed
-            yield entry
+            yield replace(entry, status="changed", changed=changed, old_loc=sides["old"].old_loc)
 
 
 def _differs(old: Entry, new: Entry, field: str) -> bool:

@@ -55,6 +55,17 @@ class Condition(Struct, frozen=True):
             or any(values_at(entry, path) for entry in batch.entries)
         )
 
+    def is_held_in(self, batch: Batch) -> bool:
+        """Stricter than `is_known_in`: a list has no dates, nor a table without that column."""
+        facts, path = batch.facts, path_of(self.name, batch.facts)
+        is_field = path[0] != "extra" and path[0] in facts.fields and not facts.tables
+        has_column = facts.column(self.name) or any(
+            path[0] in t.values() for t in facts.tables if path[0] != "extra"
+        )
+        return bool(
+            is_field or has_column or any(values_at(entry, path) for entry in batch.entries)
+        )
+
     def unknown(self, facts: Facts) -> UsageError:
         known = dict.fromkeys(name for table in facts.tables for name in table)
         columns = ", ".join(quoted(name, 40) for name in list(known)[:100])

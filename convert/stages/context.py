@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from convert.errors import Effect, UsageError
 from convert.model.settings import ValueOptions, ValueSettings
-from convert.options import FilePath, Option
+from convert.options import FilePath, Input, Option
 from convert.report import Ledger, Report, Reporter
 from convert.storage.publishing import Publication
 
@@ -42,6 +42,7 @@ class Context(Struct, frozen=True):
     publication: Publication
     # The entries go to the caller's own code, and from there perhaps to any output.
     is_iterated: bool = False
+    inputs: tuple[Input, ...] = ()  # Of the stream that a stage works on.
 
     @property
     def report(self) -> Report:

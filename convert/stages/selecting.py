@@ -1,23 +1,26 @@
 """Keeps the entries that meet every condition."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
-from typing import Annotated, Self, TypedDict, Unpack
+from typing import Annotated, Any, Self, TypedDict, Unpack
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from convert.errors import UsageError
 from convert.model.batch import Batch, Batches, Facts
-from convert.model.entry import Entry
+from convert.model.entry import PROBE_COLUMNS, Entry
+from convert.model.packing import pack_lines, unpack_lines
 from convert.model.settings import ValueSettings
 from convert.options import Option, Strings, pick, regex, strings
 from convert.report import Report
 from convert.stages.conditions import Condition
 from convert.stages.context import Context, SharedOptions
 from convert.stages.given import Entries
-from convert.stages.stage import InDiff, Stage
+from convert.stages.stage import InDiff, Intake, Stage
 from convert.stages.stream import EntryStream
+from convert.storage.spill import Tape
 from convert.values import dates
 
 
@@ -51,6 +54,16 @@ def select(
     return STAGE.apply(entries, report, options)
 
 
+def is_probed(options: Mapping[str, Any]) -> bool:
+    return bool(options.get("probe") or options.get("indexable"))
+
+
+def about_probes(options: Mapping[str, Any]) -> list[str]:
+    """The conditions that must wait until the pages have been requested."""
+    where = strings(options.get("where")) if is_probed(options) else []
+    return [text for text in where if re.split("[!=~<>]", text)[0].strip() in PROBE_COLUMNS]
+
+
 class _Selection(Struct, frozen=True):
     included: list[re.Pattern[str]]
     excluded: list[re.Pattern[str]]
@@ -60,14 +73,16 @@ class _Selection(Struct, frozen=True):
 
     @classmethod
     def parse(cls, options: SelectOptions, values: ValueSettings) -> Self | None:
-        if not pick(options, SelectOptions):
+        later = about_probes(options)
+        where = [text for text in strings(options.get("where")) if text not in later]
+        if not pick({**options, "where": where}, SelectOptions):
             return None
         return cls(
             [regex(text, "--include") for text in strings(options.get("include"))],
             [regex(text, "--exclude") for text in strings(options.get("exclude"))],
             values.option_date(options.get("since"), "--since"),
             values.option_date(options.get("until"), "--until"),
-            [Condition.parse(text, values) for text in strings(options.get("where"))],
+            [Condition.parse(text, values) for text in where],
         )
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
@@ -102,6 +117,38 @@ class _Selection(Struct, frozen=True):
             yield lambda entry: dates.instant(entry.lastmod) <= end
 
 
+class _EitherSide:
+    """In a diff, a condition applies to the sides that have its column, which one must."""
+
+    def __init__(self, selection: _Selection) -> None:
+        self._selection = selection
+        self._unknown = selection.conditions
+        self._seen, self._sides, self._has_entries = Facts(), 0, False
+
+    def __call__(self, batches: Batches, context: Context) -> Batches:
+        unknown, rest = self._selection.conditions, replace(self._selection, conditions=[])
+        if not unknown:
+            yield from rest(batches, context)
+            return
+        with Tape(context.temp_dir) as tape:  # Any entry may be the first to have a key.
+            for entries in (intake := Intake(rest(batches, context))):
+                batch = Batch(entries, intake.facts)
+                unknown = [condition for condition in unknown if not condition.is_held_in(batch)]
+                tape.append(pack_lines(entries))
+            self._end_side(unknown, intake)
+            held = [each for each in self._selection.conditions if each not in unknown]
+            lots = (unpack_lines(piece) for _, piece in tape.pieces())
+            replayed = intake.replay(lots, intake.count, context.report)
+            yield from _Selection([], [], None, None, held)(replayed, context)
+
+    def _end_side(self, unknown: list[Condition], intake: Intake) -> None:
+        self._unknown = [condition for condition in self._unknown if condition in unknown]
+        self._seen, self._sides = self._seen | intake.facts, self._sides + 1
+        self._has_entries |= bool(intake.count)
+        if self._unknown and self._has_entries and self._sides == 2:
+            raise self._unknown[0].unknown(self._seen)
+
+
 def _narrowed(batch: Batch, kept: list[Entry], report: Report) -> Batch:
     def settle(stop: int | None) -> None:
         seen = None if stop is None else list(map(id, batch.entries)).index(id(kept[stop - 1])) + 1
@@ -111,4 +158,4 @@ def _narrowed(batch: Batch, kept: list[Entry], report: Report) -> Batch:
     return Batch(kept, batch.facts, settle)
 
 
-STAGE = Stage("Select", SelectOptions, _Selection.parse, InDiff.BOTH)
+STAGE = Stage("Select", SelectOptions, _Selection.parse, InDiff.BOTH, _EitherSide)

@@ -31,10 +31,14 @@ class Stage(Struct, frozen=True):
     # Gives None if the options do not ask for the stage.
     parse: Callable[[Any, ValueSettings], Step | None]
     in_diff: InDiff | None = None
+    # For one whose two sides must know of each other: given its step, the step for either side.
+    for_two_sides: Callable[[Any], Step] | None = None
 
-    def apply(self, entries: Entries, report: Report | None, options: Any) -> EntryStream:
-        """The stage as a function of the API."""
-        refuse_unknown(options, self.options, SharedOptions)
+    def apply(
+        self, entries: Entries, report: Report | None, options: Any, *more: type
+    ) -> EntryStream:
+        """The stage as a function of the API. It may need `more` of the run's options."""
+        refuse_unknown(options, self.options, SharedOptions, *more)
         shared = Shared.parse(options, report)
         stream = as_stream(entries, shared)
         step = self.parse(options, shared.inheriting(stream.shared).values)

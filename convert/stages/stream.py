@@ -91,7 +91,7 @@ class EntryStream:
     def through(self, step: Step, shared: Shared) -> "EntryStream":
         def produce(context: Context) -> Batches:
             with closing(self.open(context)) as batches:
-                yield from step(batches, context)
+                yield from step(batches, replace(context, inputs=self.inputs))
 
         return EntryStream(produce, shared.inheriting(self.shared), self)
 

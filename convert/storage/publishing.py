@@ -25,7 +25,8 @@ class Publication:
     def __init__(self, temp_dir: Path | None = None) -> None:
         self._temp_dir = temp_dir
         self.claims = Claims()
-        self._locks = ExitStack()
+        self.resources = ExitStack()  # Locks, and what else must last to the end.
+        self._last_steps: list[Callable[[], None]] = []
         self._changes: list[tuple[Change, Claim]] = []
         self._direct: list[Direct] = []
         self._retractions: list[Callable[[], None]] = []
@@ -36,7 +37,7 @@ class Publication:
         if claim.location.is_folder():
             message = "is a folder; name a file" + ", or pass --out-dir" * claim.is_output
             raise OutputError(message, source=str(claim.location))
-        self._locks.enter_context(claim.location.locked())
+        self.resources.enter_context(claim.location.locked())
         return claim
 
     def open(self, output: Output | None, option: str, role: Role) -> Target:
@@ -75,8 +76,17 @@ class Publication:
     def if_withdrawn(self, retract: Callable[[], None]) -> None:
         self._retractions.append(retract)
 
+    def before_commit(self, step: Callable[[], None]) -> None:
+        self._last_steps.append(step)
+
+    def finish(self) -> None:
+        """All entries are through."""
+        while self._last_steps:
+            self._last_steps.pop(0)()
+
     def close_files(self) -> None:
         """All that may take long, or fail for want of space."""
+        self.finish()
         for target in self._direct:
             target.close()
         for change, _ in self._changes:
@@ -103,6 +113,7 @@ class Publication:
 
     def withdraw(self, *kept: object) -> None:
         """Give up every change but those that are `kept`."""
+        self._last_steps.clear()
         while self._retractions:
             self._retractions.pop()()
         for change, _ in self._changes:
@@ -119,7 +130,7 @@ class Publication:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        with self._locks:
+        with self.resources:
             try:
                 if error is None:
                     self.commit()

@@ -49,7 +49,8 @@ class FieldChoice:
         self.paths: dict[str, Path] = {}
         self.unheld = Counter[str]()
         self.unheld_keys: set[str] = set()
-        leading = DIFF_FIELDS if facts.is_diff and "extra" in format.fields else ()
+        leading: tuple[str, ...] = DIFF_FIELDS if facts.is_diff and "extra" in format.fields else ()
+        leading = leading if facts.is_rewritten or settings.fields else leading[:-1]
         if settings.fields:
             wanted = [self._resolved(name, facts) for name in settings.fields]
             wanted += ["source"] * settings.with_source
@@ -58,6 +59,7 @@ class FieldChoice:
             self.columns = tuple(name for name in self.written if name not in known)
         else:
             table = facts.tables[0] if facts.tables and format.is_table else {}
+            table = {**table, **dict.fromkeys(sorted(facts.added) if format.is_table else ())}
             own = (name for name, field in table.items() if field is None and not survey)
             self.columns = tuple(name for name in own if name not in (*names.MAPPABLE, *leading))
             has_source = settings.with_source or "source" in table.values()

@@ -53,6 +53,7 @@ def write_stream(
         facts = _pour(batches, held.facts, fields, splitter, settings, context)
         fields.finish(context.reporter)
         splitter.finish()
+    context.publication.finish()
     published = list(outlet.staged)
     if files.index and splitter.listed:
         mark = KEYED_MARK if settings.splitting.key else ""

@@ -71,3 +71,43 @@ def test_a_domain_move_shows_only_what_went_missing():
         "loc",
     )
     assert done.entries == [{"status": "removed", "loc": "https://new.example/d"}]
+
+
+def test_each_rewritten_entry_keeps_its_old_url():
+    save("map.csv", "/a,/lost\n/d,/lost\n/b,/c\n")
+    done = cli(
+        "diff",
+        "old.xml",
+        "new.csv",
+        "--rewrite-map",
+        "map.csv",
+        "--only",
+        "removed,changed",
+        "-t",
+        "csv",
+    )
+    assert [row[:4] for row in csv.reader(io.StringIO(done.out))] == [
+        ["status", "changed", "old_loc", "loc"],
+        ["changed", "lastmod priority", B, C],
+        ["removed", "", A, f"{SITE}/lost"],
+        ["removed", "", D, f"{SITE}/lost"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "crawl",
+    [
+        f"URL,Indexability\n{A},\n{B},Yes\n{C},No\n",
+        f'{{"loc":"{A}"}}\n{{"loc":"{B}","Indexability":"Yes"}}\n',
+    ],
+)
+def test_a_condition_applies_to_the_side_that_has_its_column(crawl):
+    sides = save("crawl", crawl), save("list.txt", f"{A}\n{B}")
+    for old, new in (sides, sides[::-1]):
+        assert locs(convert.diff(old, new, where="Indexability=Yes")) == [A]
+    with pytest.raises(convert.UsageError, match="'Colour'"):
+        list(convert.diff(*sides, where="Colour=red"))
+
+
+def test_a_condition_on_a_field_spares_a_side_that_cannot_hold_it():
+    assert list(convert.diff("old.xml", save("b.txt", B), where="priority=0.5")) == []

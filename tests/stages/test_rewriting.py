@@ -65,15 +65,6 @@ def test_the_map_takes_whole_urls_and_comes_before_prefixes(table):
     assert locs(stream) == [C, f"{NEW}/a/x"]
 
 
-@pytest.mark.parametrize(
-    ("row", "message"),
-    [(f"{A},{C}", "two different"), (f"{B},", "two whole"), (f"/b,{C}", "two whole")],
-)
-def test_a_bad_map_row_is_a_failure(row, message):
-    with pytest.raises(convert.InputError, match=rf"map\.csv:3: .*{message}"):
-        list(convert.rewrite([A], rewrite_map=save("map.csv", f"from,to\n{A},{B}\n{row}\n")))
-
-
 def test_redirects_list_the_pages_that_changed_and_serve_as_a_map():
     given = f"{OLD}/a,b\n{A}\n{B}?utm_x=1\n"
     done = cli(

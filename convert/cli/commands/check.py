@@ -9,7 +9,7 @@ from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import INPUTS, named_or_stdin
 from convert.cli.messages import counted, progress_bar, say
-from convert.jobs.check import CheckOptions, EngineOptions
+from convert.jobs.check import CheckOptions, EngineOptions, LiveOptions
 from convert.options import Option, pick
 from convert.report import Report, to_json
 from convert.storage.targets import Direct
@@ -27,7 +27,8 @@ class _ShowOptions(TypedDict):
 
 def _check(inputs: tuple[str, ...], **options: Any) -> int:
     """Say what a search engine would object to. Exits 3 if there are errors."""
-    sources = named_or_stdin(inputs)
+    is_table_alone = options["redirects"] and not (inputs or options["live"])
+    sources = [] if is_table_alone else named_or_stdin(inputs)
     codes, severities = Counter[str](), Counter[str]()
     stdout = Direct.open(None)
     with progress_bar(not options["quiet"] and not sys.stdout.isatty()) as on_progress:
@@ -43,14 +44,17 @@ def _check(inputs: tuple[str, ...], **options: Any) -> int:
             say(f"{code}: {count:,} in all; --all shows every one")
     if not options["quiet"]:
         found = ", ".join(counted(severities[kind], kind) for kind in ("error", "warning"))
-        entries = counted(report.read, "entry", "entries")
-        say(f"{found} in {entries}, {counted(len(report.inputs), 'file')}")
+        seen = [counted(report.read, "entry", "entries"), counted(len(report.inputs), "file")]
+        seen = seen * bool(sources) + [counted(report.redirects, "redirect")] * bool(
+            options["redirects"]
+        )
+        say(f"{found} in {', '.join(seen)}")
     return FINDINGS if severities["error"] or (options["strict"] and codes) else CLEAN
 
 
 COMMAND = Command(
     _check,
     INPUTS,
-    [("Check", [EngineOptions, _ShowOptions]), *groups.READING],
+    [("Check", [EngineOptions, _ShowOptions]), ("Live site", [LiveOptions]), *groups.READING],
     "sitemap-convert check samples/shop/sitemap_index.xml --robots samples/shop/robots.txt",
 )

@@ -6,7 +6,7 @@ from convert import stages
 from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import INPUTS, named_or_stdin
-from convert.cli.messages import closing_line, counted, say
+from convert.cli.messages import closing_line, counted, say, say_rewrites
 from convert.cli.reporting import SpeakingReport, reporting
 from convert.errors import OutputError, UsageError
 from convert.jobs.recompress import RecompressOptions
@@ -40,8 +40,9 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
         with reporting(shared, sources, options) as context:
             job(sources, context)
     if not options["quiet"]:
+        say_rewrites(report)
         say(_recompressed(report) if options["recompress"] else closing_line(report))
-    return CLEAN if is_whole and not report.losses else FINDINGS
+    return CLEAN if is_whole and not report.has_findings else FINDINGS
 
 
 def _run_batch(

@@ -8,7 +8,7 @@ import convert
 from convert import stages
 from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
-from convert.cli.messages import closing_line, counted, say
+from convert.cli.messages import closing_line, counted, say, say_rewrites
 from convert.cli.reporting import SpeakingReport, reporting
 from convert.jobs.diff import StatusOptions, diff_options
 from convert.options import pick
@@ -29,8 +29,9 @@ def _diff(old: str, new: str, **options: Any) -> int:
     with reporting(shared, [old, new], options) as context:
         write_stream(changes, writing, context)
     if not options["quiet"]:
+        say_rewrites(report)
         say(f"{closing_line(report)}, {counted(report.differences, 'difference')}")
-    return FINDINGS if report.differences or report.losses else CLEAN
+    return FINDINGS if report.differences or report.has_findings else CLEAN
 
 
 COMMAND = Command(

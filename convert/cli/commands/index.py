@@ -27,7 +27,7 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
         job(sources, context)
     if not options["quiet"]:
         say(", ".join([f"{counted(report.written, 'sitemap')} listed", *files_changed(report)]))
-    return FINDINGS if report.losses else CLEAN
+    return FINDINGS if report.has_findings else CLEAN
 
 
 COMMAND = Command(

@@ -34,7 +34,7 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
 
         shown = rendered(stats).encode()
     Direct.open(None).write(shown)
-    return FINDINGS if report.losses else CLEAN
+    return FINDINGS if report.has_findings else CLEAN
 
 
 COMMAND = Command(

@@ -30,7 +30,13 @@ def is_filler(cells: list[str]) -> bool:
     if not any(cells) or re.fullmatch(_DRAWING, "".join(cells)):
         return True
     first, *others = cells
-    if not first or not is_comment(first) or re.fullmatch(_SPREADSHEET_ERROR, first):
+    is_for_numbers = first == "#" and any(others)  # As the header of a column.
+    if (
+        not first
+        or is_for_numbers
+        or not is_comment(first)
+        or re.fullmatch(_SPREADSHEET_ERROR, first)
+    ):
         return False
     return not any(map(urls.looks_like_url, others)) and not names.url_names(others)
 

@@ -13,7 +13,7 @@ from convert.model import choices, names
 from convert.values import urls
 
 _NAMES_SHOWN = 50
-_NONE, _A_FEW, _NAMED, _PAGES = range(4)  # How likely it is that a sheet is the one.
+_NONE, _A_FEW, _NAMED, _PAGES, _SURE = range(5)  # How likely it is that a sheet is the one.
 
 
 class Sheet(NamedTuple):
@@ -26,8 +26,8 @@ def table_of_pages(sheets: Sequence[Sheet], document: Document, hint: str = "") 
     """`hint` says why a sheet may have URLs that do not show."""
     if len(sheets) > limits.SHEETS:
         raise LimitError(f"more sheets than the limit of {limits.SHEETS:,}")
-    if document.sheet is not None:
-        sheet = _named(document.sheet, sheets)
+    if document.sheet.name is not None:
+        sheet = _named(document.sheet.name, sheets, document.sheet.option)
         document.found_columns.add(SHEET)
     else:
         sheet = _likeliest(sheets, document, hint)
@@ -38,26 +38,29 @@ def table_of_pages(sheets: Sequence[Sheet], document: Document, hint: str = "") 
     return sheet.find()
 
 
-def _named(wanted: str, sheets: Sequence[Sheet]) -> Sheet:
+def _named(wanted: str, sheets: Sequence[Sheet], option: str) -> Sheet:
     known = [sheet.name for sheet in sheets]
     for spellings in (known, [name.rpartition("/")[2].rpartition(".")[0] for name in known]):
         if (found := names.find(wanted, spellings)) is not None:
             return sheets[spellings.index(found)]
-    raise _undecided(f"--sheet names {quoted(wanted)}, and the sheets are {_listed(sheets)}")
+    raise _undecided(f"{option} names {quoted(wanted)}, and the sheets are {_listed(sheets)}")
 
 
 def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
+    option = document.sheet.option
     visible = [sheet for sheet in sheets if not sheet.is_hidden]
     if len(sheets) == len(visible) == 1 and not hint:
         return visible[0]
     ranks = [_rank(sheet, document) for sheet in visible]
     document.turn_to(None)
     if (best := max(ranks, default=_NONE)) == _NONE:
-        message = f"no visible sheet has URLs among {_listed(sheets)}; see --sheet and --column"
+        message = f"no visible sheet has URLs among {_listed(sheets)}; see {option}"
         raise _undecided(f"{message}; {hint}" if hint else message)
     first, *others = (sheet for sheet, rank in zip(visible, ranks, strict=True) if rank == best)
     if others:
-        raise _undecided(f"the sheets {_listed([first, *others])} all have URLs; pass --sheet NAME")
+        raise _undecided(
+            f"the sheets {_listed([first, *others])} all have URLs; pass {option} NAME"
+        )
     return first
 
 
@@ -67,6 +70,8 @@ def _rank(sheet: Sheet, document: Document) -> int:
     with document.overheard():
         table = sheet.find()
     document.asides.intersection_update(asides)
+    if table and document.sheet.is_sure(table.layout):
+        return _SURE
     return _rank_of(table.layout, document.chosen_columns.get("loc")) if table else _NONE
 
 

@@ -60,7 +60,7 @@ class _Workbook:
             name: list(takewhile(names.__contains__, map(partial(continuation, name), count(2))))
             for name in names
         }
-        continued = set(chain.from_iterable(sequels.values())) - {self._document.sheet}
+        continued = set(chain.from_iterable(sequels.values())) - {self._document.sheet.name}
         sheets = [
             Sheet(
                 sheet.name,

@@ -14,11 +14,13 @@ from convert.jobs.batch.pool import own_pool
 from convert.jobs.batch.side_files import SideFiles
 from convert.jobs.batch.tasks import Outcome, Task, perform
 from convert.jobs.run import RunOptions, run_options
-from convert.options import FilePath, flattened, given, refuse_unknown
+from convert.options import FilePath, declared, flattened, given, refuse_unknown
 from convert.reading.protecting import protect_inputs
 from convert.report import Report
 from convert.stages.context import Context, Shared
-from convert.stages.rewriting.redirects import open_redirects
+from convert.stages.rewriting.migration import Plan
+from convert.stages.rewriting.redirects import RedirectOptions
+from convert.stages.selecting import is_probed
 from convert.storage.stores import locate
 from convert.writing.result import Result
 
@@ -58,9 +60,12 @@ class Batching:
         if jobs < 1:
             raise UsageError("--jobs takes a number above zero")
         self._out_dir = locate(out_dir)
-        self._tasks = plan(inputs, self._out_dir, given(options), shared)
+        ours = declared(RedirectOptions)
+        for_tasks = {name: value for name, value in given(options).items() if name not in ours}
+        self._tasks = plan(inputs, self._out_dir, for_tasks, shared)
         self._jobs = min(jobs, len(self._tasks))
-        self._redirects = options.get("redirects")
+        self._plan = Plan.parse(options)
+        self._is_probed = is_probed(options)
 
     @property
     def inputs(self) -> list[str]:
@@ -68,19 +73,20 @@ class Batching:
 
     def __call__(self, context: Context, executor: "Executor | None" = None) -> list[Outcome]:
         report, publication, outcomes = context.report, context.publication, list[Outcome]()
-        moves = open_redirects(self._redirects, publication) if self._redirects else None
+        if self._is_probed and (executor or self._jobs > 1):
+            raise UsageError("pages are requested at one --rate, so by one job at a time")
+        sides = SideFiles(self._plan, context)
         if publication.claims:
             protect_inputs(self.inputs, context)
             publication.claims.refuse(locate(task.output) for task in self._tasks)
         with ExitStack() as stack:
-            sides = SideFiles(report.rejects, moves, self._out_dir, stack)
-            tasks = [sides.with_parts(task, number) for number, task in enumerate(self._tasks)]
+            tasks = sides.with_parts(self._tasks, self._out_dir, stack)
             if executor is None and self._jobs > 1:
                 executor = stack.enter_context(own_pool(self._jobs))
             for task, outcome in _performed(tasks, executor):
                 outcomes.append(outcome)
                 report.absorb(outcome.report)
-                sides.gather(task)
+                sides.gather(task, outcome)
                 if report.on_progress:
                     report.on_progress(len(outcomes), len(tasks))
         return outcomes

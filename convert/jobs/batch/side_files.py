@@ -1,42 +1,54 @@
-"""The rejects and redirects of a batch, which are gathered from a part for each task."""
+"""The rejects and the migration of a batch, which are gathered from a part for each task."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from convert.jobs.batch.tasks import Task
-from convert.report import Writable
-from convert.stages.rewriting import redirects
-from convert.storage.chunks import Chunks
+from convert.jobs.batch.tasks import Outcome, Task
+from convert.model.packing import unpack_lines
+from convert.stages.context import Context
+from convert.stages.rewriting.migration import Migration, Plan
 from convert.storage.location import Location
 from convert.storage.stores import locate
 
 
 class SideFiles:
-    def __init__(
-        self, rejects: Writable | None, moves: Writable | None, out_dir: Location, stack: ExitStack
-    ) -> None:
-        self._rejects = rejects
-        self._moves = moves
-        if rejects or moves:  # Tasks may run on other machines, so it lies where all can reach it.
-            self._folder = stack.enter_context(out_dir.scratch())
+    def __init__(self, plan: Plan | None, context: Context) -> None:
+        self._rejects = context.report.rejects
+        self._migration = Migration(plan, context) if plan else None
+        self._needs_journals = bool(plan and (plan.url_map or plan.redirects))
+        self._is_whole = True
 
-    def with_parts(self, task: Task, number: int) -> Task:
-        if self._rejects:
-            task = replace(task, rejects=str(self._folder / f"{number}.jsonl"))
-        if self._moves:
-            part = str(self._folder / f"{number}.csv")
-            task = replace(task, options={**task.options, "redirects": part})
-        return task
+    def with_parts(self, tasks: list[Task], out_dir: Location, stack: ExitStack) -> list[Task]:
+        if not (self._rejects or self._needs_journals):
+            return tasks
+        # Tasks may run on other machines, so it lies where all can reach it.
+        folder = stack.enter_context(out_dir.scratch())
+        return [
+            replace(
+                task,
+                rejects=str(folder / f"{number}.rejects") if self._rejects else None,
+                journal=str(folder / f"{number}.journal") if self._needs_journals else None,
+            )
+            for number, task in enumerate(tasks)
+        ]
 
-    def gather(self, task: Task) -> None:
-        _append(task.rejects, self._rejects, 0)
-        _append(task.options.get("redirects"), self._moves, len(redirects.HEADER))
+    def gather(self, task: Task, outcome: Outcome) -> None:
+        for piece in _lines_of(task.rejects) if self._rejects else ():
+            assert self._rejects
+            self._rejects.write(piece)
+        if migration := self._migration:
+            self._is_whole &= not outcome.error and "limit" not in task.options
+            migration.is_whole = self._is_whole
+            migration.add_counts(outcome.report.rewritten)
+            for piece in _lines_of(task.journal):
+                migration.replay(unpack_lines(piece))
 
 
-def _append(part: str | None, whole: Writable | None, start: int) -> None:
-    if part and whole and (location := locate(part)).is_file():
-        pieces = Chunks(location.pieces(), b"")
-        pieces.put_back(pieces.take(start)[start:])
-        for piece in pieces:
-            whole.write(piece)
+def _lines_of(part: str | None) -> Iterator[bytes]:
+    """Whole ones."""
+    rest = b""
+    for piece in locate(part).pieces() if part and locate(part).is_file() else ():
+        lines, end, rest = (rest + piece).rpartition(b"\n")
+        yield lines + end

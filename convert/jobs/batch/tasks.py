@@ -15,6 +15,8 @@ from convert.options import declared
 from convert.reading.arguments import is_url
 from convert.report import InputSummary, Report
 from convert.stages.context import Shared
+from convert.stages.rewriting import Rewrite
+from convert.stages.stream import Step
 from convert.storage.claims import Role
 from convert.storage.publishing import Publication
 from convert.storage.stores import locate
@@ -31,6 +33,7 @@ class Task(Struct, frozen=True):
     neighbours: frozenset[str] = frozenset()
     is_watched: bool = True
     rejects: str | None = None
+    journal: str | None = None  # Of its entries, for the batch's redirects.
     # For an index, once its children are done.
     relisting: indexes.Relisting | None = None
 
@@ -86,8 +89,20 @@ def _anchored(task: Task) -> Task:
         for name, value in task.options.items()
     }
     return replace(
-        task, source=anchored(task.source), output=anchored(task.output), options=options
+        task,
+        rejects=anchored(task.rejects),
+        journal=anchored(task.journal),
+        source=anchored(task.source),
+        output=anchored(task.output),
+        options=options,
     )
+
+
+def _as_part_of_a_batch(step: Step, task: Task) -> Step:
+    if not (isinstance(step, Rewrite) and step.plan):
+        return step
+    journal = None if task.relisting else task.journal
+    return replace(step, plan=replace(step.plan, is_task=True, journal=journal))
 
 
 def _convert(task: Task, report: Report) -> None:
@@ -106,7 +121,8 @@ def _convert(task: Task, report: Report) -> None:
                 indexes.put_off_file(task.source)
             job([task.source], context)
             return
+        steps = [_as_part_of_a_batch(step, task) for step in job.steps]
         first = [indexes.put_off] * may_put_off
         first += [partial(indexes.relisted, task.relisting)] if task.relisting else []
-        job = replace(job, reading=replace(job.reading, follows=False), steps=first + job.steps)
+        job = replace(job, reading=replace(job.reading, follows=False), steps=first + steps)
         job([task.source], context, task.neighbours)

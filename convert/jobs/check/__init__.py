@@ -6,14 +6,14 @@ concern no conversion are in `files`, `pages` and `across`.
 
 import io
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import lru_cache, partial
-from typing import Annotated, NamedTuple, TypedDict, Unpack
+from typing import TYPE_CHECKING, Annotated, NamedTuple, TypedDict, Unpack
 
 from msgspec.structs import replace
 
-from convert.errors import Problem
+from convert.errors import Problem, UsageError
 from convert.formats import Setup, Shard, Writer, catalogue
 from convert.jobs.check.across import AcrossFiles
 from convert.jobs.check.engines import ENGINES, Engine
@@ -30,8 +30,12 @@ from convert.reading.following import follow
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
 from convert.stages.context import Context, Shared
+from convert.storage.http.settings import NetworkSettings, RateOptions, parse_rate
 from convert.storage.sources import check_exists, source_of
-from convert.storage.spill import Sorter
+from convert.storage.spill import Sorter, Tape
+
+if TYPE_CHECKING:
+    from convert.jobs.check.live import LivePages, LiveRedirects
 
 __all__ = ["Finding", "check"]
 
@@ -45,7 +49,15 @@ class EngineOptions(TypedDict, total=False):
     ]
 
 
-class CheckOptions(EngineOptions, ReadOptions):
+class LiveOptions(RateOptions, total=False):
+    live: Annotated[bool, Option("Request each page: it must be 200, indexable and canonical.")]
+    redirects: Annotated[
+        Input | None, Option("Request each old URL: it must lead to its new one.", "FILE")
+    ]
+    map_sheet: Annotated[str | None, Option("Its sheet, if several would do.", "NAME")]
+
+
+class CheckOptions(EngineOptions, LiveOptions, ReadOptions):
     pass
 
 
@@ -69,13 +81,43 @@ def check(
     if named := options.get("robots"):
         with shared.started() as context:
             robots = named_robots(named, reading, engine.crawler, context)
-    return _findings(given, reading, shared, _Rules(engine, pages, robots))
+    return _findings(given, reading, shared, _Rules(engine, pages, robots, _Live.parse(options)))
+
+
+class _Live(NamedTuple):
+    has_pages: bool
+    redirects: Input | None
+    sheet: str | None
+    rate: float | None
+
+    @classmethod
+    def parse(cls, options: LiveOptions) -> "_Live | None":
+        has_pages, redirects = bool(options.get("live")), options.get("redirects")
+        if not (has_pages or redirects):
+            if options.get("rate") is not None or options.get("map_sheet"):
+                raise UsageError("--rate and --map-sheet need --live or --redirects")
+            return None
+        return cls(has_pages, redirects, options.get("map_sheet"), parse_rate(options))
+
+    def start(
+        self, network: NetworkSettings, crawler: str, context: Context, stack: ExitStack
+    ) -> "tuple[LivePages | None, LiveRedirects | None]":
+        from convert.jobs.check.live import LivePages, LiveRedirects
+        from convert.stages.probing.visits import Visits
+
+        visits = stack.enter_context(closing(Visits(network, self.rate, context)))
+        tape, table = stack.enter_context(Tape(context.temp_dir)), self.redirects
+        return (
+            LivePages(visits, crawler, tape) if self.has_pages else None,
+            LiveRedirects(table, self.sheet, visits, context, stack) if table else None,
+        )
 
 
 class _Rules(NamedTuple):
     engine: Engine
     pages: PageRules
     robots: Robots | None  # From --robots. It comes before one that the inputs lead through.
+    live: _Live | None
 
 
 def _findings(
@@ -83,7 +125,8 @@ def _findings(
 ) -> Generator[Finding]:
     heard: list[Problem] = []
     with shared.started() as context:
-        context = replace(context, reporter=replace(context.reporter, listener=heard.append))
+        reporter = replace(context.reporter, listener=heard.append)
+        context = replace(context, reporter=reporter, inputs=tuple(inputs))
         with closing(_problems(inputs, reading, rules, context)) as problems:
             for problem in problems:
                 if problem:
@@ -99,12 +142,15 @@ def _problems(
     context: Context,
 ) -> Generator[Problem | None]:
     """What the rules find. None is a pause, in which to pass on what the readers have told."""
-    engine, pages, named_rules = rules
+    engine, pages, named_rules, live = rules
     assert catalogue.SITEMAP.writer
     writer = catalogue.SITEMAP.writer(io.BytesIO(), Shard(), Setup(context.reporter))
     assert isinstance(writer, Writer)
-    with Sorter(context.temp_dir) as sorter, closing(follow(inputs, reading, context)) as events:
-        across = AcrossFiles(sorter)
+    with ExitStack() as stack, closing(follow(inputs, reading, context)) as events:
+        across = AcrossFiles(stack.enter_context(Sorter(context.temp_dir)))
+        live_pages, redirects = (
+            live.start(reading.network, engine.crawler, context, stack) if live else (None, None)
+        )
         parse_robots = lru_cache(1)(partial(Robots, crawler=engine.crawler))
         for event in events:
             yield None
@@ -124,11 +170,17 @@ def _problems(
                         faults += pages.faults(batch.entries)
                         faults += robots.faults(batch.entries) if robots else ()
                         across.add(batch.entries)
+                        if live_pages:
+                            live_pages.add(
+                                robots.allowed(batch.entries) if robots else batch.entries
+                            )
                     yield from _in_order(faults, batch.entries)
                 case Closed():
                     yield from file.last_faults()
         yield from pages.last_faults()
         yield from across.faults()
+        yield from live_pages.faults() if live_pages else ()
+        yield from redirects.faults() if redirects else ()
         yield None
 
 

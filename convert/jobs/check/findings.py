@@ -10,7 +10,8 @@ from convert.jobs.check.engines import Engine
 # The codes that only `check` gives. docs/problems.md explains each.
 ERRORS = """
     blocked-by-robots empty-element engine-limit foreign-host nested-index not-utf8 out-of-scope
-    too-large too-many-entries too-many-news
+    page-blocked page-canonical page-missing page-noindex page-redirect too-large too-many-entries
+    too-many-news wrong-redirect
 """.split()
 WARNINGS = """
     duplicate fragment future-lastmod hreflang-code hreflang-no-default hreflang-no-return

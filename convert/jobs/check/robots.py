@@ -13,17 +13,14 @@ from convert.reading.arguments import Sources, is_url
 from convert.reading.settings import ReadSettings
 from convert.stages.context import Context
 from convert.values import urls
-
-_LINE = r"(?i)\s*(user[- ]?agent|(?:dis)?allow)\s*[:\s]\s*([^#]*)"
+from convert.values.crawl_rules import CrawlRules
 
 
 class Robots:
     """`address` is where it was fetched from. Without one, it speaks for each page's own host."""
 
     def __init__(self, text: str, address: str | None, crawler: str) -> None:
-        from protego import Protego
-
-        self._rules = Protego.parse("\n".join(_as_google_groups(text)))
+        self._rules = CrawlRules(text)
         self._site = address and _site(address)
         self._crawler = crawler
 
@@ -31,9 +28,15 @@ class Robots:
         for entry in entries:
             media = ((v.thumbnail_loc, v.content_loc, v.player_loc) for v in entry.videos)
             for url in (entry.loc, *(url for each in media for url in each if url)):
-                is_ours = urls.is_web(url) and _site(url) == (self._site or _site(entry.loc))
-                if is_ours and not self._rules.can_fetch(url, self._crawler):
+                if self._blocks(url, entry):
                     yield entry, entry.problem("blocked-by-robots", f"robots.txt blocks {url}")
+
+    def allowed(self, entries: list[Entry]) -> list[Entry]:
+        return [entry for entry in entries if not self._blocks(entry.loc, entry)]
+
+    def _blocks(self, url: str, page: Entry) -> bool:
+        is_ours = urls.is_web(url) and _site(url) == (self._site or _site(page.loc))
+        return bool(is_ours) and not self._rules.allow(url, self._crawler)
 
 
 def named_robots(given: Input, reading: ReadSettings, crawler: str, context: Context) -> Robots:
@@ -50,19 +53,6 @@ def named_robots(given: Input, reading: ReadSettings, crawler: str, context: Con
         text = document.text.take(limits.ROBOTS_SIZE)[: limits.ROBOTS_SIZE]
     # The user means these rules for these pages, as when trying a live site's on a staging one.
     return Robots(text, None, crawler)
-
-
-def _as_google_groups(text: str) -> Iterator[str]:
-    """Unlike protego, Google ends a group only at a rule, and takes Googlebot/2.1 for Googlebot."""
-    for line in re.split(r"[\r\n]+", text):
-        if not (found := re.match(_LINE, line)):
-            continue
-        key, value = found[1].lower(), found[2].strip()
-        if key.startswith("user"):
-            token = re.match(r"\*(?!\S)|[a-zA-Z_-]+", value)
-            yield f"user-agent: {token[0] if token else '-'}"
-        else:
-            yield f"{key}: {value}"
 
 
 def _site(url: str) -> str:

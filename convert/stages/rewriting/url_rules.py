@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import unquote_plus
 
-from convert.errors import UsageError, quoted
+from convert.errors import UsageError, quoted, without_credentials
 from convert.options import Pairs, strings
 from convert.values import urls
 
@@ -20,14 +20,15 @@ class Prefixes:
 
     def __init__(self, given: Pairs | None) -> None:
         rules = given.items() if isinstance(given, Mapping) else map(_old_and_new, strings(given))
-        found: dict[str, str] = {}
+        found: dict[str, tuple[str, str]] = {}
         for old, new in rules:
             try:
                 spellings = (_with_plain_origin(old), _with_plain_origin(urls.encode(old)))
                 urls.split(new)
             except urls.UnusableUrl as error:
                 raise UsageError(f"--rewrite takes OLD=NEW, two URLs: {error}") from None
-            found |= dict.fromkeys(spellings, new)
+            found |= dict.fromkeys(spellings, (new, without_credentials(f"--rewrite {old}={new}")))
+        self.names = list(dict.fromkeys(name for _, name in found.values()))
         self._rules = sorted(found.items(), key=lambda rule: -len(rule[0]))
         # No rule looks further into a URL than this, so few starts stand for all URLs.
         reach = 1 + max((len(urls.split(old).rest) for old in found), default=0)
@@ -37,20 +38,21 @@ class Prefixes:
     def __bool__(self) -> bool:
         return bool(self._rules)
 
-    def apply(self, url: str) -> str:
-        if not self._rules:
-            return url
-        start = self._start(url)
-        return self._replaced(start[0]) + url[start.end() :] if start else url
+    def apply(self, url: str) -> tuple[str, str | None]:
+        """With the name of the rule that changed it."""
+        if not (self._rules and (start := self._start(url))):
+            return url, None
+        replaced, name = self._replaced(start[0])
+        return replaced + url[start.end() :], name
 
-    def _replace(self, url: str) -> str:
+    def _replace(self, url: str) -> tuple[str, str | None]:
         plain = _with_plain_origin(url)
-        for old, new in self._rules:
+        for old, (new, name) in self._rules:
             if plain + "/" == old and old.count("/") == 3:
-                return new
+                return new, name
             if plain.startswith(old) and (joined := _joined(old, new, plain[len(old) :])):
-                return joined
-        return url
+                return joined, name
+        return url, None
 
 
 def _old_and_new(text: str) -> tuple[str, str]:
@@ -82,6 +84,7 @@ class Parameters:
     def __init__(self, globs: list[str]) -> None:
         from fnmatch import translate
 
+        self.name = f"--strip-param {' '.join(globs)}" if globs else ""
         self._matches = re.compile("|".join(map(translate, globs))).match if globs else None
 
     def __bool__(self) -> bool:

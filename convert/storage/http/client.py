@@ -1,9 +1,11 @@
 """One HTTP request with its redirects and retries."""
 
 import os
+import re
 import ssl
 import string
 from collections.abc import Callable
+from functools import lru_cache
 from http.cookiejar import CookieJar
 from typing import Any
 from urllib.parse import quote
@@ -22,7 +24,7 @@ from convert.values import urls
 
 # Some servers refuse a request without one, and some choose by it.
 _ACCEPT = "application/xml, text/xml, application/rss+xml, application/atom+xml, */*;q=0.8"
-_WHOLE_STATUSES = (200, 203)  # The second is from a proxy.
+WHOLE_STATUSES = (200, 203)  # The second is from a proxy.
 _PASSING_STATUSES = (429, 500, 502, 503, 504)
 _FIRST_PAUSE = 0.5
 
@@ -43,6 +45,7 @@ class Client:
             "accept": _ACCEPT,
             "accept-encoding": ", ".join(codings()),
         }
+        self._proxy_for = lru_cache(maxsize=64)(_proxy_for)
         self._pools: dict[str | None, urllib3.PoolManager] = {}
 
     def get(self, url: str, trust: Trust, pause: Pause) -> tuple[urllib3.BaseHTTPResponse, str]:
@@ -55,20 +58,21 @@ class Client:
             if jarred := request.get_header("Cookie"):
                 headers["cookie"] = "; ".join(filter(None, (headers.get("cookie"), jarred)))
             response = self._with_retries(url, headers, pause)
-            if response.status in _WHOLE_STATUSES:
+            if response.status in WHOLE_STATUSES:
                 return response, url
             response.close()
-            if not (location := response.get_redirect_location()):
+            if not (there := location_of(response, url)):
                 error = FetchError(f"the server answered {response.status} {response.reason}")
                 error.status = response.status
                 raise error
             cookies.extract_cookies(response, request)  # type: ignore[arg-type]
-            # Headers are read as Latin-1, so this gives back the server's own bytes.
-            location = quote(location, safe=string.punctuation, encoding="latin-1")
-            there = urls.without_credentials(urls.join(url, location))
             trust.check(url, there)
             url = there
         raise FetchError(f"more redirects than the limit of {limits.REDIRECTS}; is it a loop?")
+
+    def ask(self, url: str, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
+        """One request, whatever comes of it."""
+        return self._request(url, self._headers | headers)
 
     def close(self) -> None:
         for pool in list(self._pools.values()):
@@ -88,7 +92,7 @@ class Client:
             if response.status not in _PASSING_STATUSES:
                 return response
             response.close()
-            delay = max(delay, _retry_after(response))
+            delay = max(delay, _wait_after(response))
         pause(delay)
         return self._request(url, headers)
 
@@ -105,13 +109,16 @@ class Client:
         )
 
     def _pool(self, url: str) -> urllib3.PoolManager:
-        proxies = {} if proxy_bypass(urls.host(url)) else getproxies()
-        proxy = proxies.get(urls.split(url).scheme.lower(), proxies.get("all"))
+        proxy = self._proxy_for(urls.origin(url))
         if proxy not in self._pools:
-            self._pools[proxy] = (
-                _through(proxy) if proxy else urllib3.PoolManager(**_pool_options())
-            )
+            pool = _through(proxy) if proxy else urllib3.PoolManager(**_pool_options())
+            self._pools.setdefault(proxy, pool)
         return self._pools[proxy]
+
+
+def _proxy_for(origin: str) -> str | None:
+    proxies = {} if proxy_bypass(urls.host(origin)) else getproxies()
+    return proxies.get(origin.partition(":")[0], proxies.get("all"))
 
 
 def _pool_options() -> dict[str, Any]:
@@ -134,11 +141,28 @@ def _through(proxy: str) -> urllib3.PoolManager:
     )
 
 
-def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
+def location_of(response: urllib3.BaseHTTPResponse, url: str) -> str | None:
+    if not (location := response.get_redirect_location()):
+        return None
+    # Headers are read as Latin-1, so this gives back the server's own bytes.
+    location = quote(location, safe=string.punctuation, encoding="latin-1")
+    return urls.without_credentials(urls.join(url, location))
+
+
+def charset_of(headers: urllib3.HTTPHeaderDict) -> str | None:
+    stated = re.search(r"(?i)charset=\W?([\w-]+)", headers.get("content-type", ""))
+    return stated[1] if stated else None
+
+
+def retry_after(response: urllib3.BaseHTTPResponse) -> float:
     try:
-        seconds = urllib3.Retry().get_retry_after(response) or 0
+        return urllib3.Retry().get_retry_after(response) or 0
     except HTTPError:
         return 0
+
+
+def _wait_after(response: urllib3.BaseHTTPResponse) -> float:
+    seconds = retry_after(response)
     if seconds > limits.RETRY_AFTER_SECONDS:
         raise FetchError(
             f"the server answered {response.status} and asks to wait {seconds:,.0f} seconds; "

@@ -1,6 +1,5 @@
 """A URL as a source. A thread downloads to a temporary file, and the reader follows it."""
 
-import re
 import threading
 import time
 from collections.abc import Generator
@@ -15,7 +14,7 @@ from convert import limits
 from convert.errors import ConvertError, CutOffError, LimitError
 from convert.storage.chunks import CHUNK_SIZE
 from convert.storage.decompression import codings
-from convert.storage.http.client import Client, FetchError
+from convert.storage.http.client import Client, FetchError, charset_of
 from convert.storage.http.hosts import Trust
 from convert.storage.sources import Source
 from convert.storage.spill import TEMP_DIR_NAME, temporary_file
@@ -124,8 +123,7 @@ class Download(Source):
         self.coding = response.headers.get("content-encoding", "").lower().strip()
         if self.coding == "br" and self.coding not in codings():
             raise FetchError("the server used brotli, which was not asked for; pip install brotli")
-        stated = re.search(r"(?i)charset=\W?([\w-]+)", response.headers.get("content-type", ""))
-        self.charset = stated[1] if stated else None
+        self.charset = charset_of(response.headers)
         renewed_at = 0
         while piece := response.read1(CHUNK_SIZE, decode_content=False):
             with self._changed:

@@ -28,6 +28,18 @@ class NetworkOptions(TypedDict, total=False):
     ]
 
 
+class RateOptions(TypedDict, total=False):
+    rate: Annotated[
+        float | None, Option("Requests a second; 0 for no limit. Default: 10.", "N", type=float)
+    ]
+
+
+def parse_rate(options: RateOptions) -> float | None:
+    if (rate := options.get("rate")) is not None and not (rate == 0 or rate >= 0.001):
+        raise UsageError("--rate takes a number of requests a second, or 0 for no limit")
+    return rate
+
+
 class NetworkSettings(Struct, frozen=True):
     fetches_children: bool
     allowed_hosts: frozenset[str]

@@ -1,0 +1,81 @@
+"""Asks for each page, and adds what its server says of it."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+from typing import Annotated, Self, Unpack
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from convert.errors import UsageError
+from convert.model.batch import Batches
+from convert.model.entry import PROBE_COLUMNS, Entry
+from convert.model.packing import pack_lines, unpack_lines
+from convert.model.settings import ValueSettings
+from convert.options import Option, pick
+from convert.report import Report
+from convert.stages import selecting
+from convert.stages.context import Context, SharedOptions
+from convert.stages.given import Entries
+from convert.stages.stage import Intake, Stage
+from convert.stages.stream import EntryStream, Step
+from convert.storage.http.settings import NetworkOptions, NetworkSettings, RateOptions, parse_rate
+from convert.storage.spill import Tape
+
+
+class ProbeOptions(RateOptions, total=False):
+    probe: Annotated[bool, Option("Request each page, and add its verdict, title and summary.")]
+    indexable: Annotated[bool, Option("Probe, and keep the pages that are ok or unknown.")]
+
+
+class _Keywords(ProbeOptions, NetworkOptions, SharedOptions):
+    pass
+
+
+def probe(
+    entries: Entries, *, report: Report | None = None, **options: Unpack[_Keywords]
+) -> EntryStream:
+    """Add `probe`, `probe_status` and `probe_target` to `extra`. `indexable` also filters."""
+    return STAGE.apply(entries, report, {**options, "probe": True}, NetworkOptions)
+
+
+class Probing(Struct, frozen=True):
+    network: NetworkSettings
+    rate: float | None
+    selection: Step | None  # By what the probe finds.
+
+    @classmethod
+    def parse(cls, options: ProbeOptions, values: ValueSettings) -> Self | None:
+        if not selecting.is_probed(options):
+            if options.get("rate") is not None:
+                raise UsageError("--rate needs --probe or --indexable")
+            return None
+        where = selecting.about_probes(options) + ["probe~^(ok|unknown)$"] * bool(
+            options.get("indexable")
+        )
+        network = NetworkSettings.parse(pick(options, NetworkOptions))
+        return cls(network, parse_rate(options), selecting.STAGE.parse({"where": where}, values))
+
+    def __call__(self, batches: Batches, context: Context) -> Batches:
+        with closing(self._probed(batches, context)) as probed:
+            yield from self.selection(probed, context) if self.selection else probed
+
+    def _probed(self, batches: Batches, context: Context) -> Batches:
+        """All is read first: a broken input then costs no request, and the time left is known."""
+        from convert.stages.probing.visits import Visits
+
+        with (
+            Tape(context.temp_dir) as tape,
+            closing(Visits(self.network, self.rate, context)) as visits,
+        ):
+            for entries in (intake := Intake(batches)):
+                visits.require_a_host(entry.loc for entry in entries)
+                tape.append(pack_lines(entries))
+            intake.facts = replace(intake.facts, added=intake.facts.added | set(PROBE_COLUMNS))
+            waiting = chain.from_iterable(unpack_lines(piece) for _, piece in tape.pieces())
+            lots: Iterator[list[Entry]] = ([e] for e in visits.annotated(waiting, intake.count))
+            yield from intake.replay(lots, intake.count, context.report)
+
+
+STAGE = Stage("Live pages", ProbeOptions, Probing.parse)

@@ -1,0 +1,100 @@
+"""Many requests at a time, with their results in order."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from convert import limits
+from convert.errors import UsageError
+from convert.model.entry import PROBE_COLUMNS, Entry
+from convert.stages.context import Context
+from convert.stages.probing.verdicts import UNKNOWN, Verdict, verdict_on
+from convert.storage.http.asking import Asker
+from convert.storage.http.settings import NetworkSettings
+from convert.values import urls
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+_MOST_THREADS = 4 * limits.HOST_CONNECTIONS
+_MOST_AHEAD = 500  # So that one slow page holds the others up only after a while.
+
+
+class Visits:
+    def __init__(self, network: NetworkSettings, rate: float | None, context: Context) -> None:
+        named = [each for each in context.inputs if isinstance(each, str) and urls.is_web(each)]
+        self.asker = Asker(network, rate, named, context.values.base_url)
+        self._context = context
+        self._tasks: SimpleQueue[tuple[Callable[[Any], Any], Any, Future[Any]] | None] = (
+            SimpleQueue()
+        )
+        self._hosts: set[str] = set()
+        self._threads = 0
+
+    def require_a_host(self, pages: Iterable[str]) -> None:
+        for url in () if self.asker.has_hosts else pages:
+            raise UsageError(
+                "pages are requested only on the hosts of a URL among the inputs, --base-url and "
+                f"--allow-host; try --allow-host {urls.host(url)}"
+            )
+
+    def verdicts(
+        self, entries: Iterable[Entry], count: int, crawler: str = "Googlebot"
+    ) -> Iterator[tuple[Entry, Verdict]]:
+        pages = ((entry.loc, entry) for entry in entries)
+        return self.in_order(pages, count, lambda e: verdict_on(e.loc, self.asker, crawler))
+
+    def annotated(self, entries: Iterable[Entry], count: int) -> Iterator[Entry]:
+        for entry, verdict in self.verdicts(entries, count):
+            values = (verdict.name, str(verdict.status or ""), verdict.target)
+            for key, value in zip(PROBE_COLUMNS, values, strict=True):
+                entry.extra.pop(key, None)
+                entry.extra |= {key: value} if value else {}
+            entry.title = entry.title or verdict.title
+            entry.summary = entry.summary or verdict.summary
+            if verdict.name == UNKNOWN:
+                self._context.reporter.tell(entry.problem("page-unknown", verdict.about(entry.loc)))
+            yield entry
+
+    def in_order(
+        self, items: Iterable[tuple[str, _T]], count: int, work: Callable[[_T], _R]
+    ) -> Iterator[tuple[_T, _R]]:
+        """Each item comes with its URL. Few are begun at first, in case a limit wants no more."""
+        begun: deque[tuple[_T, Future[_R]]] = deque()
+        remaining, done = iter(items), 0
+        on_progress = self._context.report.on_progress or (lambda done, count: None)
+        on_progress(0, count)
+        while True:
+            while len(begun) < min(_MOST_THREADS + done, _MOST_AHEAD):
+                if (pair := next(remaining, None)) is None:
+                    break
+                self._add_threads(urls.host(pair[0]))
+                begun.append((pair[1], Future()))
+                self._tasks.put((work, *begun[-1]))
+            if not begun:
+                return
+            item, result = begun.popleft()
+            yield item, result.result()
+            on_progress(done := done + 1, count)
+
+    def close(self) -> None:
+        self.asker.close()
+        for _ in range(self._threads):
+            self._tasks.put(None)
+
+    def _add_threads(self, host: str) -> None:
+        """They are daemons, so that Ctrl-C need not wait for a server."""
+        if self._threads < _MOST_THREADS and host not in self._hosts:
+            self._hosts.add(host)
+            self._threads += limits.HOST_CONNECTIONS
+            for _ in range(limits.HOST_CONNECTIONS):
+                threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self) -> None:
+        for work, item, result in iter(self._tasks.get, None):
+            try:
+                result.set_result(work(item))
+            except Exception as error:
+                result.set_exception(error)

@@ -1,0 +1,96 @@
+"""--redirects: the pages whose URL changed, as CSV or as a server's rules."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, NamedTuple, TypedDict
+
+from convert.errors import OutputError, UsageError
+from convert.formats.delimited.cells import csv_row
+from convert.formats.format import Later
+from convert.options import FilePath, Option, one_of
+from convert.report import Writable
+from convert.stages.context import Context
+from convert.stages.rewriting.moving import Move
+from convert.storage.claims import Role
+from convert.storage.location import Staged
+from convert.values import urls
+
+if TYPE_CHECKING:
+    from convert.stages.rewriting.redirects.rules import Rules
+
+TITLE = "# Redirects by sitemap-convert."  # The start of each file of rules.
+# Each with how the names of its files end.
+_SERVERS = {
+    "nginx": (".conf", Later(f"{__name__}.nginx", "Nginx")),
+    "apache": (".htaccess", Later(f"{__name__}.apache", "Apache")),
+    "netlify": ("_redirects", Later(f"{__name__}.netlify", "Netlify")),
+}
+_FORMS = ("csv", *_SERVERS)
+
+
+class RedirectOptions(TypedDict, total=False):
+    redirects: Annotated[
+        FilePath | Writable | Sequence[FilePath] | None,
+        Option("Save redirects: CSV, .conf, .htaccess or _redirects.", "FILE", is_repeatable=True),
+    ]
+    redirects_as: Annotated[str | None, Option("Default: by the file's name.", choices=_FORMS)]
+
+
+class RedirectsTo(NamedTuple):
+    output: FilePath | Writable
+    form: str
+
+    @classmethod
+    def parse(cls, options: RedirectOptions) -> "tuple[RedirectsTo, ...]":
+        given, form = options.get("redirects") or (), options.get("redirects_as")
+        outputs = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+        if form and not outputs:
+            raise UsageError("--redirects-as needs --redirects")
+        form = form and one_of(form, _FORMS, "--redirects-as")
+        return tuple(cls(output, form or _form_by_name(_name_of(output))) for output in outputs)
+
+
+def _name_of(output: FilePath | Writable) -> str:
+    return os.path.basename(output) if isinstance(output, str | os.PathLike) else ""
+
+
+def _form_by_name(name: str) -> str:
+    if name.lower().endswith((".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zst")):
+        raise UsageError(f"--redirects cannot be such a file as {name}; see --redirects-as")
+    return next((form for form, (end, _) in _SERVERS.items() if name.lower().endswith(end)), "csv")
+
+
+class Redirects:
+    def __init__(self, to: RedirectsTo, context: Context) -> None:
+        file = to.output
+        if isinstance(file, str | os.PathLike):
+            file = context.publication.open(file, "--redirects", Role.COMPANION)
+        self._file = file
+        self._rules: Rules | None = None
+        if to.form in _SERVERS:
+            _refuse_other_rules(file)
+            self._rules = _SERVERS[to.form][1](_name_of(to.output), context)
+        else:
+            file.write(csv_row("from", "to"))
+
+    def add(self, moves: list[Move]) -> None:
+        """Pages that stay where they are count too: no rule may lead away from them."""
+        if self._rules:
+            self._rules.add(moves)
+            return
+        changed = (map(urls.without_credentials, move[:2]) for move in moves if move[0] != move[1])
+        rows = (csv_row(old, new) for old, new in changed if urls.normal(old) != urls.normal(new))
+        self._file.write(b"".join(rows))
+
+    def finish(self) -> None:
+        for text in self._rules.texts() if self._rules else ():
+            self._file.write(text)
+
+
+def _refuse_other_rules(file: Writable) -> None:
+    """A site's .htaccess or nginx.conf holds much that nobody could write again."""
+    if isinstance(file, Staged) and file.location.size():
+        start = next(file.location.pieces())
+        if not start.startswith((TITLE.encode(), b"from,to\n")):
+            message = "it has rules that are not ours; write to another file, and include that"
+            raise OutputError(message, source=str(file.location), code="other-output")

@@ -1,0 +1,211 @@
+"""Redirect sheets as they come, and the account of a rewrite."""
+
+import json
+
+import pytest
+
+import convert
+from tests.formats import books
+from tests.support import SITE, A, B, C, cli, files, locs, pages, save
+
+D = f"{SITE}/d"
+NEW = "https://new.example"
+
+
+def mapped(table, entries=(A, B), **options):
+    report = convert.Report()
+    stream = convert.rewrite(entries, rewrite_map=save("map", table), report=report, **options)
+    return locs(stream), report
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Old URL", "New URL"], [A, C]],
+        [
+            ["Redirect plan"],
+            [],
+            ["#", "Target", "Notes", "Source", "Status"],
+            [1, C, "see Ann", A, 301],
+        ],
+        [["newUrl", "New title", "oldUrl", "Old title"], [C, "C", A, "A"]],
+        [["Redirect to", "Redirect from"], ["/c", "/a"]],
+        [["Address", "Status Code", "Redirect URL"], [A, 301, C]],
+        [["Neue URL", "Alte URL"], [C, "/a"]],
+        [["Vorher", "Nachher"], [A, "/c"]],
+        [["/a", "/c"]],
+        [["Old", "New"], ["example.com/a", "example.com/c"], ["", "/fresh"]],
+    ],
+)
+@pytest.mark.parametrize(
+    "make",
+    [
+        books.as_csv,
+        lambda rows: books.xlsx(
+            {"Crawl": [["URL"], [B]] * (len(rows) > 1 and rows[0][0] != "Vorher"), "S": rows}
+        ),
+    ],
+    ids=["csv", "xlsx"],
+)
+def test_sheets_as_they_come(rows, make):
+    assert mapped(make(rows))[0] == [C, B]
+
+
+def test_links_in_a_workbook():
+    rows = [["Old page", "New page"], [books.Link("About", A), books.Link("Team", C)]]
+    assert mapped(books.xlsx({"S": rows}))[0] == [C, B]
+
+
+def test_two_sheets_that_would_do():
+    data = books.xlsx({name: [["old", "new"], [A, to]] for name, to in (("v1", C), ("v2", D))})
+    with pytest.raises(convert.InputError, match="pass --map-sheet NAME"):
+        mapped(data)
+    assert mapped(data, map_sheet="v2")[0] == [D, B]
+
+
+def test_a_path_stands_on_the_entrys_own_host():
+    entry = {
+        "loc": "http://de.example/th%C3%A9",
+        "alternates": [{"hreflang": "en", "href": f"{SITE}/thé"}],
+        "images": ["https://cdn.example/thé", "http://de.example/thé"],
+    }
+    [moved] = convert.rewrite([entry], rewrite_map=save("map", "/thé,/tea\n"))
+    assert (moved.loc, moved.alternates[0].href) == ("http://de.example/tea", f"{SITE}/tea")
+    assert locs(moved.images) == ["https://cdn.example/thé", "http://de.example/tea"]
+
+
+def test_a_path_follows_its_host_to_the_new_domain():
+    assert mapped("/a,/c\n", rewrite={SITE: NEW})[0] == [f"{NEW}/c", f"{NEW}/b"]
+
+
+def test_a_whole_url_comes_before_a_path():
+    assert mapped(f"old,new\n/a,/c\n{A},/d\n", [A, f"{NEW}/a"])[0] == [D, f"{NEW}/c"]
+
+
+@pytest.mark.parametrize("target", ["", "410", "410 Gone"])
+def test_a_page_that_is_gone_is_dropped_and_counted(target):
+    save("map.csv", f"old,new\n/a,{target}\n")
+    entries = [{"loc": A}, {"loc": B, "alternates": [{"href": A}, {"href": B}]}]
+    done = cli(
+        "--rewrite-map",
+        "map.csv",
+        "--redirects",
+        "r.csv",
+        stdin="\n".join(map(json.dumps, entries)),
+    )
+    assert (done.code, done.entries) == (0, [{"loc": B, "alternates": [{"href": B}]}])
+    assert done.err.endswith("2 read, 1 written, 0 left out, 1 gone\n")
+    assert f"<stdin>:2: gone: dropped its link to {A}" in done.err
+    assert files()["r.csv"] == f"from,to\n{A},\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (f"{C},{D}\n{A},{B}\n{B},{C}\n", [D, D]),
+        ("/a,/b\n/b,/c\n/c,/c\n/c,/c\n", [C, C]),
+        (f"{A},/b\n/b,{C}\n/c,/d\n", [D, D]),
+        ("/a,/b\n/b,\n", []),
+        (f"/a,{NEW}/b\n/b,{NEW}/a\n", [f"{NEW}/b", f"{NEW}/a"]),
+    ],
+)
+def test_chains_are_resolved_to_their_end(table, expected):
+    assert mapped(table)[0] == expected
+
+
+def test_a_long_chain():
+    steps = pages(5000)
+    table = "".join(f"{old},{new}\n" for old, new in zip(steps, [*steps[1:], A], strict=True))
+    assert set(mapped(table, steps)[0]) == {A}
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("/x,/y\n/a,/b\n/y,/z\n/z,/x", ":2: bad-map: the redirects on lines 2, 4, 5 loop"),
+        ("/w,/x\n/x,/y\n/y,/x", ":3: bad-map: the redirects on lines 3, 4 loop"),
+        (f"/a,{B}\n{B},/a", "lines 2, 3 loop"),
+        (
+            f"{A},{B}\n/x,/y\nHTTPS://example.com/%61,{C}",
+            ":4: bad-map: .* two different targets, on lines 2 and 4",
+        ),
+        ("/a,/b\n/a,", "on lines 2 and 3: '/b' and none"),
+        ("/a,/b\n/c,/d\n/b,TBD", ":4: .*'TBD' is neither a URL nor a path .* leave it blank"),
+        ("/a,/b\n/c,/d\nabout,/b", ":4: .*'about' is neither"),
+        ("/a,/b\n/c,/d\n/e,f,/b", ":4: .*cells for 3 columns"),
+        ("/a,/b\n/c,/d\n/e", ":4: .*cells for 1 columns"),
+    ],
+)
+def test_a_map_that_cannot_be_right_fails_with_its_lines(rows, message):
+    with pytest.raises(convert.InputError, match=message):
+        mapped(f"from,to\n{rows}")
+
+
+def test_columns_that_cannot_be_told():
+    with pytest.raises(convert.InputError, match="head them Old and New"):
+        mapped(f"x,y,z\n{A},{B},{C}\n")
+
+
+def test_unused_rows_are_noted_with_their_near_miss():
+    table = f"old,new\n/nowhere,/x\nhttp://example.com/a,/x\nhttps://www.example.com/b,/x\n/c/,/x\n{D},/x\n/other,/x\n"
+    _, report = mapped(table, [A, B, C, D])
+    assert (report.counts, report.rewritten) == ({"unused-row": 5}, {"--rewrite-map map": 1})
+    assert [(p.line, p.message.partition(", but nearly ")[2]) for p in report.problems] == [
+        (3, A),
+        (4, B),
+        (5, C),
+    ]
+
+
+def test_each_rewrite_gives_an_account():
+    entries = json.dumps({"loc": A + "?utm_x=1", "images": [B]}) + f"\n{C}\n"
+    done = cli(
+        "--rewrite",
+        f"{SITE}={NEW}",
+        "--strip-param",
+        "utm_*",
+        "--strip-param",
+        "sid",
+        "--report",
+        "r.json",
+        stdin=entries,
+    )
+    assert (done.code, done.err.splitlines()[:2]) == (
+        0,
+        [f"--rewrite {SITE}={NEW} changed 3 URLs", "--strip-param utm_* sid changed 1 URL"],
+    )
+    assert list(json.loads(files()["r.json"])["rewritten"].values()) == [3, 1]
+
+
+@pytest.mark.parametrize(
+    ("option", "code"),
+    [
+        (["--rewrite", f"http://example.com={NEW}"], 3),
+        (["--rewrite-map", "map.csv"], 3),
+        (["--strip-param", "x"], 0),
+    ],
+)
+def test_a_rewrite_that_changes_nothing_is_a_finding(option, code):
+    save("map.csv", "/x,/y\n")
+    done = cli(save("a.txt", A), *option, "-o", "a.txt")
+    assert (done.code, "no-effect" in done.err) == (code, bool(code))
+    assert cli("a.txt", *option, "--limit", "1").code == 0
+
+
+def test_the_redirects_have_every_row():
+    mapped(f"old,new\n/unlisted,/a\n{NEW}/x,\n/a,/c\n/same,/same\n", redirects="r.csv")
+    assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/unlisted,{C}\n{NEW}/x,\n"
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_batch_gives_one_account(jobs):
+    save("in/a.txt", A)
+    save("in/b.txt", B)
+    save("map.csv", "/a,/c\n/x,/y\n")
+    done = cli(
+        "in", "--out-dir", "out", "--rewrite-map", "map.csv", "--redirects", "r.csv", "--jobs", jobs
+    )
+    assert (done.code, done.err.count("unused-row"), done.err.count("changed 1 URL")) == (0, 1, 1)
+    assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/x,{SITE}/y\n"
+    assert cli("in", "--out-dir", "out", "--rewrite", f"{A}={C}", "--jobs", jobs).code == 0
+    assert cli("in", "--out-dir", "out", "--rewrite", f"{D}={C}", "--jobs", jobs).code == 3

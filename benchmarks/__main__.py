@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import memory, speed
+from benchmarks import live, memory, speed
 from benchmarks.measuring import Bench
 
 SUITES = {
@@ -13,6 +13,8 @@ SUITES = {
     "share": speed.share,
     "memory": memory.at_two_sizes,
     "tables": memory.tables,
+    "map": live.rewrite_map,
+    "probing": live.probing,
     "chart": memory.chart,
 }
 

@@ -49,7 +49,12 @@ def test_what_only_looks_so_is_left(right):
 def test_what_is_published_is_what_a_browser_would_ask_for(wrong, to):
     entry = {"loc": wrong, "images": [wrong], "alternates": {"de": wrong}}
     done = cli(
-        "-t", to, "--updated", "2024", stdin=json.dumps({"loc": B}) + "\n" + json.dumps(entry)
+        "-t",
+        to,
+        "--keep-going",
+        "--updated",
+        "2024",
+        stdin=json.dumps({"loc": B}) + "\n" + json.dumps(entry),
     )
     assert (f"{A}/b" in done.out, "mended-url" in done.err) == (True, True)
     assert wrong not in done.out

@@ -71,7 +71,7 @@ class LiveRedirects:
             message = f"{row.written} has no host or no scheme; pass --base-url"
             raise InputError(message, source=self._map.source, line=row.line, code="relative-url")
         old = absolute(row.written, urls.origin(base_url or row.old))
-        return row.line, old, self._map.end_of(row, old).url
+        return row.line, old, self._map.end_of(row, urls.normal(old)).url
 
 
 def _fault(asker: Asker, pair: _Pair) -> tuple[str, str] | None:

@@ -192,4 +192,6 @@ class Migration:
                 self._context.reporter.add("no-rule", message, url_map.source, row.line)
             for old in dict.fromkeys(olds):
                 if is_whole or url_map.is_row_for(row, old):
-                    yield Move(old, self._mover().to(None, old, url_map.end_of(row, old)))
+                    yield Move(
+                        old, self._mover().to(None, old, url_map.end_of(row, urls.normal(old)))
+                    )

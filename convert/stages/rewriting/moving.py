@@ -54,7 +54,7 @@ class Mover:
             new, rule = self._prefixes.apply(url)
         else:
             new, rule = target.url, None
-            if urls.normal(new) != urls.normal(url):
+            if target.is_elsewhere:
                 self.changes.append((owner, self._map_name))
             if target.is_path:  # The host that it stands on may move as a whole.
                 root, rule = self._prefixes.apply(origin := urls.origin(new))
@@ -74,7 +74,7 @@ class Mover:
         old, new = entry.loc, self.to(entry, entry.loc, target)
         if new and new != old:
             entry.loc, entry.old_loc = new, entry.old_loc or old
-            entry.is_redirected |= bool(target and urls.normal(target.url) != urls.normal(old))
+            entry.is_redirected |= bool(target and target.is_elsewhere)
         return Move(old, new, target.row if target else 0)
 
     def _move_mapped_parts(self, entry: Entry) -> None:

@@ -1,10 +1,12 @@
 """A redirect sheet in a temporary database, so that any number of rows fit."""
 
 import sqlite3
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from operator import eq
+from itertools import chain, repeat
+from operator import eq, rshift
 from typing import NamedTuple
 
 from convert.errors import InputError, OutputError, Problem, quoted
@@ -14,10 +16,13 @@ from convert.storage.content import Content
 from convert.values import urls
 
 _LINES_SHOWN = 20
+_ROWS_A_STATEMENT = 100
+_SPARE_BITS = sys.hash_info.width - 32
 # Of a chain that goes back and forth between paths and whole URLs.
 _MOST_TURNS = 50
 _SETUP = """
     pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -16000;
+    pragma threads = 1;
     -- `written` and `next` are empty where they equal `old` and `new`, which saves much time.
     create table rows (line, hash, next_hash, old, written, new, next);
     create table near (id integer primary key, url);
@@ -37,6 +42,7 @@ class Row(NamedTuple):
 class Target(NamedTuple):
     row: int
     url: str  # Or `GONE`.
+    is_elsewhere: bool
     is_path: bool  # It has the old URL's host only because the sheet names none.
 
 
@@ -73,18 +79,22 @@ class UrlMap:
         return self.end_of(row, normal)
 
     def end_of(self, row: Row, url: str) -> Target:
-        """Where the chain ends that `row` begins for the page at `url`."""
-        first, home, lines = row, urls.host(url), list[int]()
+        """Where the chain ends that `row` begins for the page at `url`, in its normal spelling."""
+        first, home, lines = row, url, list[int]()
         while len(lines) < _MOST_TURNS:
             lines.append(row.line)
-            row = self._last_after(row)
-            self._used.add(row.id)
+            if (row := self._last_after(row)) is not first:
+                self._used.add(row.id)
+            if len(self._kinds) == 1 and not row.new.startswith("/"):
+                return Target(first.id, row.new, row.next != home, False)
             origin = urls.origin(absolute(row.old, urls.origin(url)))
             url = absolute(row.next, origin)
             is_onward = len(self._kinds) > 1 and row.new != GONE
-            onward = self._row_for(url, urls.host(url) == home) if is_onward else None
+            onward = self._row_for(url, urls.host(url) == urls.host(home)) if is_onward else None
             if not onward or onward.id == row.id:
-                return Target(first.id, absolute(row.new, origin), _kind(row.new) == "path")
+                return Target(
+                    first.id, absolute(row.new, origin), url != home, _kind(row.new) == "path"
+                )
             row = onward
         raise self._loop(lines)
 
@@ -116,19 +126,15 @@ class UrlMap:
         olds, nexts = all_normal(pairs.olds), all_normal(pairs.news)
         self._old_kinds.update(map(_kind, {text[:2] for text in olds}))
         self._kinds.update(self._old_kinds, map(_kind, {text[:2] for text in nexts if text}))
-        self._db.executemany(
-            "insert into rows values (?, ?, ?, ?, ?, ?, ?)",
-            zip(
-                pairs.lines,
-                _hashes(olds),
-                _hashes(nexts),
-                olds,
-                _where_other(pairs.olds, olds),
-                pairs.news,
-                _where_other(nexts, pairs.news),
-                strict=True,
-            ),
+        columns = (
+            *(pairs.lines, _hashes(olds), _hashes(nexts)),
+            *(olds, _where_other(pairs.olds, olds), pairs.news, _where_other(nexts, pairs.news)),
         )
+        values = list(chain.from_iterable(zip(*columns, strict=True)))
+        step = _ROWS_A_STATEMENT * len(columns)
+        for some in (values[at : at + step] for at in range(0, len(values), step)):
+            slots = ",".join(["(?,?,?,?,?,?,?)"] * (len(some) // len(columns)))
+            self._db.execute(f"insert into rows values {slots}", some)
 
     def _drop_repeats(self) -> int:
         self._db.execute(
@@ -207,8 +213,8 @@ class UrlMap:
             for row in self._db.execute(f"select {_ROW} from rows where hash = ?", [key])
         }
         best = next((found[old] for old in wanted if old in found), None)
-        for old, (number, *_) in found.items() if listed else ():
-            if old not in wanted:
+        for old, (number, *_) in found.items() if listed and len(found) > bool(best) else ():
+            if old not in wanted and _keys([old])[0] in _keys(wanted):
                 self._db.execute("insert or ignore into near values (?, ?)", [number, listed])
         return Row._make(best) if best else None
 
@@ -233,13 +239,17 @@ def _kind(address: str) -> str:
     return "host" if address[:2] == "//" else "path" if address[:1] == "/" else "url"
 
 
-def _hashes(addresses: Sequence[str]) -> list[int]:
+def _keys(addresses: Sequence[str]) -> list[str]:
     """Without scheme, www., last slash and case."""
     text = ("\n" + "\n".join(addresses) + "\n").lower()
     for start in ("https:", "http:", "//", "www."):
         text = text.replace("\n" + start, "\n")
-    keys = text.replace("/\n", "\n").replace("/?", "?").split("\n")
-    return list(map(hash, keys[1 : 1 + len(addresses)]))
+    return text.replace("/\n", "\n").replace("/?", "?").split("\n")[1 : 1 + len(addresses)]
+
+
+def _hashes(addresses: Sequence[str]) -> list[int]:
+    """Half the bits make an index that is quicker to search, and few more rows to look at."""
+    return list(map(rshift, map(hash, _keys(addresses)), repeat(_SPARE_BITS)))
 
 
 def _where_other(texts: Sequence[str], usual: Sequence[str]) -> list[str]:

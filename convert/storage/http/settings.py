@@ -16,7 +16,7 @@ class NetworkOptions(TypedDict, total=False):
     fetch: Annotated[bool, Option("Download the children that a local index lacks.")]
     allow_host: Annotated[
         Strings,
-        Option("Let children and redirects lead to this host.", "HOST", is_repeatable=True),
+        Option("Let children, redirects and probes go here.", "HOST", is_repeatable=True),
     ]
     header: Annotated[
         Pairs,

@@ -1,29 +1,27 @@
 """Files that we do not read, by their first bytes. Some have URLs or XML inside."""
 
-import re
-
 from convert.formats.head import Head
 
+# By where their mark stands, and what it is.
 _KINDS = {
-    rb"\s{0,99}%PDF-": "a PDF document",
-    rb"\{\\rtf": "a rich text document (RTF); save it as plain text",
-    rb"\x89PNG\r\n": "a PNG image",
-    rb"\xff\xd8\xff": "a JPEG image",
-    rb"GIF8[79]a": "a GIF image",
-    rb"RIFF.{4}WEBP": "a WebP image",
-    rb"SQLite format 3\0": "an SQLite database; export its table as CSV",
-    rb".{8}DUCK.\0": "a DuckDB database; export its table as Parquet",
-    rb"ARROW1\0": "an Arrow or Feather file; save it as Parquet",
-    rb"Obj\x01": "an Avro file; save it as Parquet",
-    rb"7z\xbc\xaf\x27\x1c": "a 7z archive; unpack it first",
-    rb"Rar!\x1a\x07": "a RAR archive; unpack it first",
-    rb".{257}ustar(?:\0|  \0)": "a tar archive; unpack it first",
-    rb"\x04\x22\x4d\x18": "compressed with LZ4; decompress it first",
-    rb"bplist00": "a property list, such as Safari's web archive",
+    (0, b"%PDF-"): "a PDF document",
+    (0, b"{\\rtf"): "a rich text document (RTF); save it as plain text",
+    (0, b"\x89PNG\r\n"): "a PNG image",
+    (0, b"\xff\xd8\xff"): "a JPEG image",
+    (0, b"GIF89a"): "a GIF image",
+    (8, b"WEBPVP8"): "a WebP image",
+    (0, b"SQLite format 3\0"): "an SQLite database; export its table as CSV",
+    (0, b"ARROW1\0"): "an Arrow or Feather file; save it as Parquet",
+    (0, b"Obj\1"): "an Avro file; save it as Parquet",
+    (0, b"7z\xbc\xaf\x27\x1c"): "a 7z archive; unpack it first",
+    (0, b"Rar!\x1a\x07"): "a RAR archive; unpack it first",
+    (256, b"\0ustar"): "a tar archive; unpack it first",
+    (0, b"\x04\x22\x4d\x18"): "compressed with LZ4; decompress it first",
+    (0, b"bplist00"): "a property list, such as Safari's web archive",
 }
-_ANY = b"(?s)" + b"|".join(b"(%b)" % pattern for pattern in _KINDS)
 
 
 def kind_of(head: Head) -> str | None:
-    found = re.match(_ANY, head.data)
-    return list(_KINDS.values())[found.lastindex - 1] if found and found.lastindex else None
+    return next(
+        (kind for (at, start), kind in _KINDS.items() if head.data.startswith(start, at)), None
+    )

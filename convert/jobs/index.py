@@ -71,7 +71,9 @@ class Indexing(Struct, frozen=True):
         with Sources(inputs, self.network, context) as sources:
             # Taken from once the output is locked.
             listed = _Lister(sources, self.writing, context).entries(inputs)
-            return write_stream(as_stream(listed, self.shared), self.writing, context)
+            stream = as_stream(listed, self.shared)
+            stream.inputs = tuple(inputs)  # An index that is one of them keeps its stylesheet.
+            return write_stream(stream, self.writing, context)
 
 
 class _Lister:

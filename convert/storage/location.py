@@ -57,11 +57,6 @@ class Location(ABC):
     def __init__(self, text: str) -> None:
         self.text = text
 
-    @classmethod
-    def named(cls, text: str) -> Self:
-        """For what a user typed."""
-        return cls(text)
-
     def __str__(self) -> str:
         return self.text
 

@@ -2,16 +2,24 @@
 
 import os
 import re
+from collections.abc import Callable
 
 from convert.errors import UsageError
 from convert.options import FilePath, Output
-from convert.storage.buckets import StoredObject
-from convert.storage.buckets.clouds import CLOUDS
 from convert.storage.local import LocalFile
 from convert.storage.location import Location
 
-STORES: dict[str, type[Location]] = {"": LocalFile, **dict.fromkeys(CLOUDS, StoredObject)}
 
+def _in_a_bucket(text: str) -> Location:
+    from convert.storage.buckets import StoredObject
+
+    return StoredObject.named(text)
+
+
+STORES: dict[str, Callable[[str], Location]] = {
+    "": LocalFile,
+    **dict.fromkeys(("s3", "gs", "az"), _in_a_bucket),
+}
 # One letter is a drive.
 _SCHEME = r"([a-zA-Z][a-zA-Z0-9+.-]+)://"
 
@@ -23,7 +31,7 @@ def locate(given: FilePath) -> Location:
     if scheme not in STORES:
         known = ", ".join(f"{name}://" for name in STORES if name)
         raise UsageError(f"there is no store for {scheme}://; name a local file, or one at {known}")
-    return STORES[scheme].named(text)
+    return STORES[scheme](text)
 
 
 def locate_output(output: Output | None) -> Location | None:

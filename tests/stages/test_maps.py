@@ -141,9 +141,12 @@ def test_a_map_that_cannot_be_right_fails_with_its_lines(rows, message):
         mapped(f"from,to\n{rows}")
 
 
-def test_columns_that_cannot_be_told():
+@pytest.mark.parametrize(
+    "table", [f"x,y,z\n{A},{B},{C}\n", f"URL,Notes\n{A},\n", f"URL,New title\n{A},\n"]
+)
+def test_columns_that_cannot_be_told(table):
     with pytest.raises(convert.InputError, match="head them Old and New"):
-        mapped(f"x,y,z\n{A},{B},{C}\n")
+        mapped(table)
 
 
 def test_unused_rows_are_noted_with_their_near_miss():

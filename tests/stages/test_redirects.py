@@ -18,7 +18,7 @@ SERVERS = {
     "vhost": ("vhost.htaccess", partial(daemons.apache, as_htaccess=False)),
 }
 AWKWARD = [
-    "a b", "100%", "50%25", "$1", "${x}", "it's", 'say"hi"', "a;b", "a.b", "(a)+[b]", "a*", "a\\b"[:1] + "|b", "thé", "茶/🍵",
+    "a b", "100%", "50%25", "$1", "${x}", "it's", 'say"hi"', "a;b", "a.b", "(a)+[b]", "a*", "a|b", "thé", "茶/🍵",
     "q?id=1", "q?id=2&x=a b", "q?x=$1&y=%1", "q?a[]=1", "what%3F", "Case", "CASE", "index.php", "default", "~x",
     "/".join(["long-step" * 20] * 10),
 ]  # fmt: skip
@@ -93,6 +93,11 @@ def test_one_server_may_have_both_domains(serve):
         assert ask(port, A) == ask(port, "https://www.example.com/a") == (301, f"{NEW}/a")
         assert (ask(port, B), ask(port, SITE + "/")) == ((301, f"{NEW}/c"), (301, NEW))
         assert ask(port, f"{NEW}/a") == ask(port, "https://NEW.example:443/b") == (200, None)
+
+
+def test_pages_that_stay_on_another_host_get_no_rule(serve):
+    with serve([A, "https://de.example/a"], [(A, B)]) as port:
+        assert (ask(port, A), ask(port, "https://de.example/a")) == ((301, B), (200, None))
 
 
 def test_several_old_hosts_are_told_apart(serve):

@@ -11,8 +11,10 @@ _ITEM = r"(?m)^[ \t]*+[-*+] (?:\**\[[^\n]{0,999}?\]\(|[^\n:]{1,200}: <?https?://
 
 def _sniff(head: Head) -> bool:
     """A list of URLs may start with a comment that looks like a heading."""
-    has_title = bool(re.match(r"\s*+# ", head.text))
-    return has_title and (head.name == _FILE_NAME or bool(re.search(_ITEM, head.text)))
+    has_title, is_named = bool(re.match(r"\s*+# ", head.text)), head.name == _FILE_NAME
+    return (has_title and is_named) or (
+        (has_title or is_named) and bool(re.search(_ITEM, head.text))
+    )
 
 
 LLMS = Format(

@@ -157,5 +157,5 @@ def _reading() -> Iterator[None]:
     except calamine.PasswordError:
         raise InputError("the workbook is protected by a password; save it without one") from None
     except (calamine.CalamineError, OSError) as error:
-        message = f"the workbook is damaged, or this is another Office file ({error})"
+        message = f"the workbook is damaged, has a password, or is another Office file ({error})"
         raise InputError(message) from None

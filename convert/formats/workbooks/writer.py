@@ -16,6 +16,7 @@ from convert.errors import OutputError, quoted
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard
 from convert.formats.tables.values import ColumnValues, text_of
 from convert.formats.workbooks.naming import AUTHOR, FIRST_SHEET, continuation
+from convert.model import names, schema
 from convert.model.entry import Entry
 from convert.report import Writable
 from convert.values import numbers, urls
@@ -37,9 +38,7 @@ class XlsxWriter(Encoder):
         self._values = ColumnValues(setup)
         self._has_links = setup.overview.entries <= _MOST_LINKED
         self._numeric = [
-            name in setup.overview.numeric
-            or setup.aliases.get(name, name) == "priority"
-            or name in ("video_duration", "video_rating", "video_view_count")
+            name in setup.overview.numeric or _holds_numbers(setup.aliases.get(name, name))
             for name in setup.fields
         ]
         self._widths = [len(name) + _FILTER_WIDTH for name in setup.fields]
@@ -137,6 +136,12 @@ class XlsxWriter(Encoder):
         sheet.row_sizes.clear()
         if breaks := max(map(str.count, cells, repeat("\n"))):  # LibreOffice does not fit them.
             sheet.set_row(row, _LINE_HEIGHT * min(breaks + 1, _MOST_LINES_SHOWN))
+
+
+def _holds_numbers(column: str) -> bool:
+    part, key = names.FLAT.get(column, ("", ""))
+    kind = schema.PART_SHAPES[part].by_key[key].kind if part else None
+    return column == "priority" or kind in (schema.Kind.WHOLE, schema.Kind.DECIMAL)
 
 
 def _size_of(cells: Sequence[str]) -> int:

@@ -12,9 +12,9 @@ from convert.options import Input
 from convert.stages.context import Context
 from convert.stages.probing.verdicts import GONE_STATUSES, OK
 from convert.stages.probing.visits import Visits
-from convert.stages.rewriting.sheet import absolute
-from convert.stages.rewriting.url_map import Row, UrlMap
-from convert.storage.content import Content
+from convert.stages.rewriting.addresses import absolute
+from convert.stages.rewriting.map_rows import Row
+from convert.stages.rewriting.url_map import UrlMap
 from convert.storage.http.asking import Answer, Asker
 from convert.storage.http.client import WHOLE_STATUSES
 from convert.storage.http.pacing import NoAnswer
@@ -51,25 +51,26 @@ class LiveRedirects:
     def __init__(
         self, table: Input, sheet: str | None, visits: Visits, context: Context, stack: ExitStack
     ) -> None:
-        with Content(source_of(table), context.temp_dir) as content:
-            self._map = UrlMap(content, sheet, context, stack)
+        self._map = UrlMap(source_of(table), sheet, context, stack)
         self._visits = visits
         self._context = context
-        visits.require_a_host(old for _, old, _ in map(self._pair, self._map.rows()))
+        visits.require_a_host(old for _, old, _ in map(self._pair, self._map.rows))
 
     def faults(self) -> Iterator[Problem]:
-        pairs = ((pair[1], pair) for pair in map(self._pair, self._map.rows()))
+        pairs = ((pair[1], pair) for pair in map(self._pair, self._map.rows))
         judge = partial(_fault, self._visits.asker)
-        for (line, old, _), fault in self._visits.in_order(pairs, self._map.count, judge):
+        for (line, old, _), fault in self._visits.in_order(pairs, self._map.rows.count, judge):
             self._context.report.redirects += 1
             if fault:
-                yield Problem(fault[0], f"{old}: {fault[1]}", self._map.source, line)
+                yield Problem(fault[0], f"{old}: {fault[1]}", self._map.rows.source, line)
 
     def _pair(self, row: Row) -> _Pair:
         base_url = self._context.values.base_url
         if row.old.startswith("/") and not base_url:
             message = f"{row.written} has no host or no scheme; pass --base-url"
-            raise InputError(message, source=self._map.source, line=row.line, code="relative-url")
+            raise InputError(
+                message, source=self._map.rows.source, line=row.line, code="relative-url"
+            )
         old = absolute(row.written, urls.origin(base_url or row.old))
         return row.line, old, self._map.end_of(row, urls.normal(old)).url
 

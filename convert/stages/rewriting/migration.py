@@ -16,11 +16,11 @@ from convert.model.spread import part_urls
 from convert.options import Input, Option, Pairs, Strings, strings
 from convert.report import Writable
 from convert.stages.context import Context
+from convert.stages.rewriting.addresses import absolute
 from convert.stages.rewriting.moving import Move, Mover
 from convert.stages.rewriting.redirects import RedirectOptions, Redirects, RedirectsTo
 from convert.stages.rewriting.url_rules import Parameters, Prefixes
 from convert.storage.claims import Role, Use
-from convert.storage.content import Content
 from convert.storage.sources import Source, source_of
 from convert.values import urls
 
@@ -138,8 +138,7 @@ class Migration:
         context, publication = self._context, self._context.publication
         publication.claims.protect(source.identity(), Use("--rewrite-map"))
         publication.claims.check_all()
-        with Content(source, context.temp_dir) as content:
-            return UrlMap(content, self._plan.sheet, context, publication.resources)
+        return UrlMap(source, self._plan.sheet, context, publication.resources)
 
     def _account(self, mover: Mover, only: list[Entry] | None) -> None:
         changes, notes = mover.changes, mover.notes
@@ -180,18 +179,16 @@ class Migration:
                 reporter.add("no-effect", f"{name} changed no URL")
 
     def _unlisted(self, url_map: "UrlMap") -> Iterator[Move]:
-        from convert.stages.rewriting.sheet import absolute
-
         base_url = self._context.values.base_url
         sites: Iterable[str] = self._sites or ([urls.origin(base_url)] if base_url else [])
-        for row in (row for row in url_map.rows() if row.id not in url_map.saved):
+        for row in (row for row in url_map.rows if row.id not in url_map.saved):
             is_whole = not row.old.startswith("/")
             olds = [row.written] if is_whole else [absolute(row.written, site) for site in sites]
             if not olds:
                 message = f"{row.written} has no host, since no page was read; pass --base-url"
-                self._context.reporter.add("no-rule", message, url_map.source, row.line)
+                self._context.reporter.add("no-rule", message, url_map.rows.source, row.line)
             for old in dict.fromkeys(olds):
-                if is_whole or url_map.is_row_for(row, old):
+                if is_whole or url_map.row_for(urls.normal(old)) == row:
                     yield Move(
                         old, self._mover().to(None, old, url_map.end_of(row, urls.normal(old)))
                     )

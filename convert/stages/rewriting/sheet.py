@@ -14,11 +14,10 @@ from convert.formats.tables.columns import unique_names
 from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
 from convert.formats.tables.sample import are_urls, is_filler
 from convert.report import Reporter
+from convert.stages.rewriting.addresses import ANY_SITE, GONE, absolute, are_plain
 from convert.storage.content import Content
 from convert.values import urls
 
-GONE = ""  # As a new URL.
-_ANY_SITE = "https://example.com/"
 _SAYS_GONE = r"(?i)410(?:\W*gone\W?)?|gone"
 _OLD_WORDS = frozenset(
     "old from source src origin original current existing legacy previous before "
@@ -28,11 +27,10 @@ _NEW_WORDS = frozenset(
     "new to target destination dest final after "
     "neu neue nach ziel nouveau nouvelle cible nueva destino nieuw nieuwe".split()
 )
+_URL_WORDS = frozenset("url urls uri path page link address redirect redirects".split())
 
 
 class Pairs(NamedTuple):
-    """Each address is a whole URL, `//host/path` or `/path`."""
-
     lines: Sequence[int]
     olds: Sequence[str]
     news: Sequence[str]
@@ -81,7 +79,7 @@ class RedirectSheet:
         if found := _by_name(layout):
             return found
         holding = [at for at in range(layout.width) if _are_addresses(layout.column(at))]
-        if len(holding) == 2 or (layout.width == 2 and holding == [0]):
+        if len(holding) == 2 or (layout.width == 2 and holding == [0] and not layout.header):
             old, new = holding if holding[1:] else (0, 1)
             if header := layout.header:
                 message = (
@@ -98,7 +96,7 @@ class RedirectSheet:
         if set(map(len, rows.cells)) != {table.layout.width} or self._document.doubts:
             return None
         olds, news = (table.clean([row[at] for row in rows.cells]) for at in places)
-        is_plain = _are_plain(olds) and _are_plain(list(filter(None, news)) or olds)
+        is_plain = are_plain(olds) and are_plain(list(filter(None, news)))
         return Pairs(list(rows.lines), olds, news) if is_plain and not rows.may_be_cut else None
 
     def _one_by_one(self, rows: Rows, table: Table, places: tuple[int, int]) -> Pairs:
@@ -131,48 +129,11 @@ class RedirectSheet:
         is_bare = urls.looks_like_url(cell) and not (urls.is_web(cell) or cell.startswith("/"))
         address = "//" + cell if is_bare else cell
         try:
-            urls.resolve(absolute(address, _ANY_SITE) if address[0] == "/" else address, None)
+            urls.resolve(absolute(address, ANY_SITE), None)
         except urls.UnusableUrl:
             message = f"{quoted(cell)} is neither a URL nor a path that starts with /{hint}"
             raise InputError(message, line=line) from None
         return address
-
-
-def absolute(address: str, origin: str) -> str:
-    if not address.startswith("/"):
-        return address
-    return (origin.partition("/")[0] if address.startswith("//") else origin[:-1]) + address
-
-
-def all_normal(addresses: Sequence[str]) -> list[str]:
-    """Each in its normal spelling, and of the same kind as before."""
-    text = "\n" + "\n".join(addresses)
-    if "\n/" not in text:
-        return urls.all_normal(list(addresses)) if all(addresses) else _with_blanks(addresses)
-    if _are_paths(addresses):
-        site = _ANY_SITE[:-1]
-        return [url[len(site) :] for url in urls.all_normal([site + path for path in addresses])]
-    return _with_blanks(addresses) if not all(addresses) else list(map(_normal, addresses))
-
-
-def _with_blanks(addresses: Sequence[str]) -> list[str]:
-    filled = list(filter(None, addresses))
-    found = iter(all_normal(filled) if filled else ())
-    return [address and next(found) for address in addresses]
-
-
-def _normal(address: str) -> str:
-    whole = absolute(address, _ANY_SITE)
-    return urls.normal(whole)[len(whole) - len(address) :]
-
-
-def _are_paths(cells: Sequence[str]) -> bool:
-    text = "\n" + "\n".join(cells)
-    return text.count("\n/") == len(cells) == text.count("\n") and "\n//" not in text
-
-
-def _are_plain(cells: Sequence[str]) -> bool:
-    return urls.all_plain([_ANY_SITE[:-1] + cell for cell in cells] if _are_paths(cells) else cells)
 
 
 def _are_addresses(cells: list[str]) -> bool:
@@ -189,10 +150,16 @@ def _by_name(layout: Layout) -> tuple[int, int] | None:
     """A column that is named leaves the other, if only one other holds URLs."""
     if not layout.header or layout.header.has_url:
         return None
-    sides = {at: _side(name) for at, name in enumerate(layout.header.cells)}
+    words = list(map(_words, layout.header.cells))
+    sides = dict(enumerate(map(_side, words)))
     holding = [at for at in sides if _are_addresses(layout.column(at))]
-    # The first rows may all be gone, and then have no new URL.
-    blank = [at for at in sides if all(re.fullmatch(_SAYS_GONE, c) for c in layout.column(at))]
+    # The first rows may all be gone, and then have no new URL. "New title" may be blank too.
+    blank = [
+        at
+        for at in sides
+        if words[at] <= _OLD_WORDS | _NEW_WORDS | _URL_WORDS
+        and all(re.fullmatch(_SAYS_GONE, cell) for cell in layout.column(at))
+    ]
     olds, news = (
         [at for at in holding if sides[at] == side] or [at for at in blank if sides[at] == side]
         for side in ("old", "new")
@@ -202,9 +169,12 @@ def _by_name(layout: Layout) -> tuple[int, int] | None:
     return (olds[0], news[0]) if len(olds) == len(news) == 1 else None
 
 
-def _side(header: str) -> str | None:
-    words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).lower()))
+def _words(header: str) -> set[str]:
+    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).lower()))
+
+
+def _side(words: set[str]) -> str | None:
     is_old, is_new = bool(words & _OLD_WORDS), bool(words & _NEW_WORDS)
-    if not is_old and (is_new or words in ({"redirect"}, {"redirect", "url"}, {"redirect", "uri"})):
+    if not is_old and (is_new or ("redirect" in words and words <= _URL_WORDS)):
         return "new"
     return "old" if is_old and not is_new else None

@@ -4,7 +4,8 @@ import re
 from urllib.parse import unquote, unquote_to_bytes
 
 from convert.stages.rewriting.redirects import TITLE
-from convert.stages.rewriting.redirects.rules import Inexpressible, Rule, Rules
+from convert.stages.rewriting.redirects.rules import Inexpressible, Rule, Rules, request_of
+from convert.values import urls
 
 _LONGEST_LINE, _LONGEST_STEP = 8000, 255
 
@@ -16,19 +17,19 @@ class Apache(Rules):
         return f"{re.sub('/+', '/', unquote(path, errors='backslashreplace'))!a}?{query}"
 
     def write(self, rule: Rule) -> None:
-        written = rule.spellings[1 % len(rule.spellings)].partition("?")[0]
+        written = request_of(urls.normal(rule.old)).partition("?")[0]
         path = unquote_to_bytes(written)
         if re.search(r"(?i)%2f|%00|//", written) or max(map(len, path.split(b"/"))) > _LONGEST_STEP:
             raise Inexpressible("Apache refuses or changes such a path before any rule sees it")
         if "%3f" in rule.old.lower() and "?" in rule.new:
             raise Inexpressible("Apache refuses to redirect from %3F to a URL with a query")
         queries = dict.fromkeys(each.partition("?")[2].encode() for each in rule.spellings)
-        tests = [("QUERY_STRING", f"^(?:{'|'.join(map(_pattern, queries))})$")]
+        tests = [("QUERY_STRING", "|".join(f"^{_pattern(query)}$" for query in queries))]
         if self.names_hosts:
             tests.append(("HTTP_HOST", self._hosts([rule.host])))
         if rule.is_to_https:
             tests += [("HTTPS", "!=on"), ("HTTP:X-Forwarded-Proto", "!https")]
-        lines = [f"RewriteCond %{{{name}}} {test}".replace("^(?:)$", "^$") for name, test in tests]
+        lines = [f"RewriteCond %{{{name}}} {test}" for name, test in tests]
         target = re.sub(r"[%$]", r"\\\g<0>", rule.new)
         action = f"{target} [R=301,NE,NS,QSD,L]" if target else "- [G,NS]"
         lines.append(f"RewriteRule ^/?{_pattern(path[1:])}$ {action}")

@@ -41,7 +41,12 @@ class Nginx(Rules):
             self.body.write(line.encode())
         name, host = self._prefix, "$http_host" if self.has_ports else "$host"
         spared = "".join(f'    "{each}" "";\n' for each in self.spared_hosts)
-        pick = r"^\S+ (\S+) (?:\S+ \S+ )*?\1 "
+        # The request comes last, where nothing in it can pass for a pair.
+        subject, pairs = f'"{name}scheme {name}pairs {name}key"', r"(?:\S+ \S+ )*"
+
+        def picking(scheme: str, target: str) -> str:
+            return rf'"~^{scheme} {pairs}?(\S+) {target} {pairs}\1$"'
+
         before = f"""{TITLE}
 # Include this file in the http block, above any other map. In the old site's server block, put:
 #     if ({name}gone) {{ return 410; }}
@@ -59,12 +64,12 @@ map "$scheme,$http_x_forwarded_proto" {name}scheme {{
     default http;
     ~https https;
 }}
-map "{name}scheme {name}key {name}pairs" {name}to {{
-    "~{pick}(https?://\\S+)" $2;
-    "~(?=http ){pick}{_ON_HTTP}(https://\\S+)" $2;
+map {subject} {name}to {{
+    {picking("https?", "(https?://[^ ]+)")} $2;
+    {picking("http", _ON_HTTP + "(https://[^ ]+)")} $2;
 }}
-map "{name}scheme {name}key {name}pairs" {name}gone {{
-    "~{pick}{_GONE}" 1;
+map {subject} {name}gone {{
+    {picking("https?", _GONE)} 1;
 }}
 """
         return before, after

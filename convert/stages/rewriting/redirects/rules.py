@@ -108,14 +108,16 @@ class Rules:
     def _items(self, old: str, new: str) -> Iterator[bytes]:
         new = new and urls.published(new)
         if new:
-            yield self._item(new, _LIVE, urls.normal(new).partition(":")[0], "")
-        if new and urls.normal(old) == urls.normal(new):
-            return
-        for hosts, url in ((self._old_hosts, urls.encode(old)), (self._new_hosts, new)):
-            if url and len(hosts) <= _MOST_NEW_HOSTS:
-                hosts.add(urls.host(url))
-                self.has_ports |= urls.split(url).own_port is not None
-        yield self._item(old, _MOVED, new, old)
+            yield self._item(new, _LIVE, urls.origin(new).partition(":")[0], "")
+            self._note_host(self._new_hosts, new)
+        if not (new and urls.normal(old) == urls.normal(new)):
+            yield self._item(old, _MOVED, new, old)
+            self._note_host(self._old_hosts, urls.encode(old))
+
+    def _note_host(self, hosts: set[str], url: str) -> None:
+        if len(hosts) <= _MOST_NEW_HOSTS and (host := urls.host(url)) not in hosts:
+            hosts.add(host)
+            self.has_ports |= urls.split(url).own_port is not None
 
     def _item(self, url: str, kind: str, detail: str, old: str) -> bytes:
         path = self.matched(request_of(urls.normal(url)))

@@ -1,0 +1,66 @@
+"""What a redirect sheet has in a cell: a whole URL, `//host/path` or `/path`."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from convert.values import urls
+
+GONE = ""  # As a new address.
+ANY_SITE = "https://example.com/"
+
+
+class Kind(Enum):
+    URL = auto()
+    WITHOUT_SCHEME = auto()
+    PATH = auto()
+
+
+def kind_of(address: str) -> Kind:
+    if address.startswith("//"):
+        return Kind.WITHOUT_SCHEME
+    return Kind.PATH if address.startswith("/") else Kind.URL
+
+
+def absolute(address: str, origin: str) -> str:
+    if not address.startswith("/"):
+        return address
+    return (origin.partition("/")[0] if address.startswith("//") else origin[:-1]) + address
+
+
+def all_normal(addresses: Sequence[str]) -> list[str]:
+    """Each in its normal spelling, and of the same kind as before."""
+    if not all(addresses):
+        found = iter(all_normal(list(filter(None, addresses))))
+        return [address and next(found) for address in addresses]
+    if _are_paths(addresses):
+        return [url[len(ANY_SITE) - 1 :] for url in urls.all_normal(_on_any_site(addresses))]
+    if "\n/" not in "\n" + "\n".join(addresses):
+        return urls.all_normal(list(addresses))
+    return list(map(_normal, addresses))
+
+
+def are_plain(cells: Sequence[str]) -> bool:
+    """A quick yes for cells that are addresses as they stand."""
+    return not cells or urls.all_plain(_on_any_site(cells) if _are_paths(cells) else cells)
+
+
+def loose_keys(addresses: Sequence[str]) -> list[str]:
+    """For normal ones: without scheme, www., last slash and case."""
+    text = ("\n" + "\n".join(addresses) + "\n").lower()
+    for start in ("https:", "http:", "//", "www."):
+        text = text.replace("\n" + start, "\n")
+    return text.replace("/\n", "\n").replace("/?", "?").split("\n")[1 : 1 + len(addresses)]
+
+
+def _normal(address: str) -> str:
+    whole = absolute(address, ANY_SITE)
+    return urls.normal(whole)[len(whole) - len(address) :]
+
+
+def _on_any_site(paths: Sequence[str]) -> list[str]:
+    return list(map(ANY_SITE[:-1].__add__, paths))
+
+
+def _are_paths(cells: Sequence[str]) -> bool:
+    text = "\n" + "\n".join(cells)
+    return text.count("\n/") == len(cells) == text.count("\n") and "\n//" not in text

@@ -1,0 +1,158 @@
+"""A redirect sheet's rows in a temporary database, so that any number fit.
+
+They are found by a key that near misses share, so that one look finds those too.
+"""
+
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
+from operator import eq, rshift
+from typing import NamedTuple
+
+from convert.errors import InputError, quoted
+from convert.stages.rewriting.addresses import Kind, all_normal, kind_of, loose_keys
+from convert.stages.rewriting.sheet import Pairs, RedirectSheet
+
+_LINES_SHOWN = 20
+_ROWS_A_STATEMENT = 100
+_SPARE_BITS = sys.hash_info.width - 32
+_SETUP = """
+    pragma journal_mode = off; pragma synchronous = off;
+    pragma cache_size = -16000; pragma threads = 1;
+    -- `written` and `next` are empty where they equal `old` and `new`, which saves much time.
+    create table rows (line, hash, next_hash, old, written, new, next);
+    create table near (id integer primary key, url);
+"""
+_ROW = "rows.rowid, line, old, iif(written = '', old, written), new, iif(next = '', new, next)"
+
+
+class Row(NamedTuple):
+    id: int
+    line: int
+    old: str  # In its normal spelling.
+    written: str  # As the sheet has it.
+    new: str  # As the sheet has it.
+    next: str  # In its normal spelling.
+
+
+class MapRows:
+    """Each old address once, and no loop among those of one kind."""
+
+    def __init__(self, sheet: RedirectSheet, database: sqlite3.Connection) -> None:
+        self.old_kinds: set[Kind] = set()
+        self.kinds: set[Kind] = set()
+        self._db = database
+        database.executescript(_SETUP)
+        for pairs in sheet:
+            self._add(pairs)
+        self.source = sheet.source
+        database.execute("create index by_hash on rows (hash)")
+        self.last_id: int = database.execute("select max(rowid) from rows").fetchone()[0] or 0
+        self.count = self.last_id - self._drop_repeats()
+        self._has_chains = self._resolve_chains()
+
+    def __iter__(self) -> Iterator[Row]:
+        return self._where("true")
+
+    def like(self, addresses: Sequence[str]) -> dict[str, Row]:
+        """By old address: those for these, their near misses, and by chance others."""
+        found = (self._where("hash = ?", key) for key in _hashes(addresses))
+        return {row.old: row for row in chain.from_iterable(found)}
+
+    def last_after(self, row: Row) -> Row:
+        query = "rowid = (select last from hops where id = ?)"
+        return next(self._where(query, row.id), row) if self._has_chains else row
+
+    def within_chains(self) -> Iterator[int]:
+        return (number for (number,) in self._db.execute("select next from hops"))
+
+    def note_near_miss(self, row: Row, url: str) -> None:
+        self._db.execute("insert or ignore into near values (?, ?)", [row.id, url])
+
+    def with_near_misses(self) -> Iterator[tuple[Row, str]]:
+        """Those that have one come first."""
+        near = f"select {_ROW}, url from near cross join rows on rows.rowid = id"
+        yield from ((Row(*row), url) for *row, url in self._db.execute(near))
+        yield from zip(self._where("rowid not in (select id from near)"), repeat(""))
+
+    def loop(self, lines: Iterable[int]) -> InputError:
+        distinct = sorted(set(lines))
+        shown = ", ".join(map(str, distinct[:_LINES_SHOWN]))
+        shown += " and more" * (len(distinct) > _LINES_SHOWN)
+        return self._fault(f"the redirects on lines {shown} loop", distinct[0])
+
+    def _fault(self, message: str, line: int) -> InputError:
+        return InputError(message, source=self.source, line=line, code="bad-map")
+
+    def _where(self, condition: str, *values: int) -> Iterator[Row]:
+        return map(
+            Row._make, self._db.execute(f"select {_ROW} from rows where {condition}", values)
+        )
+
+    def _row(self, number: int) -> Row:
+        return next(self._where("rowid = ?", number))
+
+    def _add(self, pairs: Pairs) -> None:
+        olds, nexts = all_normal(pairs.olds), all_normal(pairs.news)
+        self.old_kinds.update(map(kind_of, {text[:2] for text in olds}))
+        self.kinds.update(self.old_kinds, map(kind_of, {text[:2] for text in nexts if text}))
+        columns = (
+            *(pairs.lines, _hashes(olds), _hashes(nexts)),
+            *(olds, _where_other(pairs.olds, olds), pairs.news, _where_other(nexts, pairs.news)),
+        )
+        values = list(chain.from_iterable(zip(*columns, strict=True)))
+        step = _ROWS_A_STATEMENT * len(columns)
+        for some in (values[at : at + step] for at in range(0, len(values), step)):
+            slots = ",".join(["(?,?,?,?,?,?,?)"] * (len(some) // len(columns)))
+            self._db.execute(f"insert into rows values {slots}", some)
+
+    def _drop_repeats(self) -> int:
+        self._db.executescript("""
+            create table repeats as select * from (
+                select rowid as id, min(rowid) over (partition by old) as first from rows
+                where hash in (select hash from rows group by hash having count(*) > 1)
+            ) where id != first
+        """)
+        for numbers in self._db.execute("select first, id from repeats order by id"):
+            one, other = map(self._row, numbers)
+            if one.next != other.next:
+                targets = (quoted(row.new, 200) if row.new else "none" for row in (one, other))
+                message = (
+                    f"{quoted(one.written, 200)} has two different targets, on lines {one.line} "
+                    f"and {other.line}: {' and '.join(targets)}"
+                )
+                raise self._fault(message, other.line)
+        return self._db.execute("delete from rows where rowid in (select id from repeats)").rowcount
+
+    def _resolve_chains(self) -> bool:
+        """Each round doubles the steps that a row looks ahead, so only loops outlast them."""
+        self._db.executescript("""
+            create table hops (id integer primary key, next, last);
+            insert into hops select a.rowid, b.rowid, b.rowid from rows a cross join rows b
+            on b.hash = a.next_hash and b.old = iif(a.next = '', a.new, a.next)
+            and b.rowid != a.rowid
+        """)
+        count: int = self._db.execute("select count(*) from hops").fetchone()[0]
+        for _ in range(count.bit_length() + 1):
+            if not self._db.execute(
+                "update hops set last = (select last from hops ahead where ahead.id = hops.last) "
+                "where last in (select id from hops)"
+            ).rowcount:
+                return count > 0
+        inside = "select min(last) from hops where last in (select id from hops)"
+        steps = list(self._db.execute(inside).fetchone())
+        while len(steps) <= _LINES_SHOWN:
+            steps += self._db.execute("select next from hops where id = ?", steps[-1:]).fetchone()
+        raise self.loop(self._row(step).line for step in steps)
+
+
+def _hashes(addresses: Sequence[str]) -> list[int]:
+    """Half the bits make an index that is quicker to search, and few more rows to look at."""
+    return list(map(rshift, map(hash, loose_keys(addresses)), repeat(_SPARE_BITS)))
+
+
+def _where_other(texts: Sequence[str], usual: Sequence[str]) -> list[str]:
+    if all(map(eq, texts, usual)):
+        return [""] * len(texts)
+    return ["" if text == other else text for text, other in zip(texts, usual, strict=True)]

@@ -167,8 +167,11 @@ def _unrecognised(head: Head) -> InputError:
     elif head.is_binary:
         message = "the input is binary; if it is UTF-16 or UTF-32 text, pass --encoding"
     else:
+        advice = "name the format with -f, or a table's pages with --column loc=NAME"
+        if head.url_column:
+            advice = f"no header has all that --column names in {quoted(head.url_column)}"
         message = what_else(head) or (
-            f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 40)}; "
-            "name the format with -f"
+            f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 60)}; "
+            + advice
         )
     return InputError(message, line=1, code="unrecognised")

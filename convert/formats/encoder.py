@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from convert.errors import LeftOut, Problem, Quibble
+from convert.errors import LeftOut, OutputError, Problem, Quibble
 from convert.model.entry import FIELDS, Entry
 from convert.report import Reporter, Writable
 from convert.values import urls
@@ -123,6 +123,11 @@ class Encoder:
         self.setup.reporter.tell(problem)
         if isinstance(problem, LeftOut):
             self.left_out.append(entry)
+
+
+def unreadable(entry: Entry) -> OutputError:
+    message = "written out, this entry would be past the limit for reading one record"
+    return OutputError(message, source=entry.file, line=entry.line, code="overflow")
 
 
 def url_change(old: str, new: str) -> tuple[str, str, type[Problem]]:

@@ -5,8 +5,8 @@ from itertools import compress
 from operator import itemgetter
 
 from convert import limits
-from convert.errors import OutputError, Problem
-from convert.formats.encoder import Capacity, Encoder, Setup, Shard
+from convert.errors import Problem
+from convert.formats.encoder import Capacity, Encoder, Setup, Shard, unreadable
 from convert.model.entry import Entry
 from convert.report import Writable
 from convert.values import urls
@@ -153,6 +153,5 @@ def _readable_count(entries: Sequence[Entry], records: list[bytes]) -> int:
     sizes = (len(record.decode()) for record in records)
     count = next((at for at, size in enumerate(sizes) if size > limits.RECORD_SIZE), len(records))
     if not count:
-        message = "written out, this entry would be past the limit for reading one record"
-        raise OutputError(message, source=entries[0].file, line=entries[0].line, code="overflow")
+        raise unreadable(entries[0])
     return count

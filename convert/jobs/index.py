@@ -15,7 +15,7 @@ from convert.formats.detection import Opened, open_document
 from convert.model.entry import Entry
 from convert.options import FilePath, Option, Output, flattened, pick, refuse_unknown
 from convert.reading.arguments import Sources, is_url
-from convert.reading.finding import Finder
+from convert.reading.finding import Finder, url_key
 from convert.reading.protecting import protect_inputs
 from convert.report import InputSummary, Report
 from convert.stages.context import Context, Shared, SharedOptions, SpillOptions
@@ -70,14 +70,16 @@ class Indexing(Struct, frozen=True):
             raise UsageError("name the sitemaps to list; a pipe has no address")
         with Sources(inputs, self.network, context) as sources:
             # Taken from once the output is locked.
-            listed = _Lister(sources, self.writing, context).entries(inputs)
+            listed = _Lister(sources, self, context).entries(inputs)
             stream = as_stream(listed, self.shared)
             stream.inputs = tuple(inputs)  # An index that is one of them keeps its stylesheet.
             return write_stream(stream, self.writing, context)
 
 
 class _Lister:
-    def __init__(self, sources: Sources, writing: WriteSettings, context: Context) -> None:
+    def __init__(self, sources: Sources, job: Indexing, context: Context) -> None:
+        writing = job.writing
+        self._fetches = job.network.fetches_children
         self._sources = sources
         self._context = context
         self._output = writing.location
@@ -103,7 +105,9 @@ class _Lister:
                 yield StoredSource(folder / name)
 
     def _of(self, source: Source, listed: str | None, above: list[Hashable]) -> Iterator[Entry]:
-        if (identity := source.identity()) and not self._is_new(identity):
+        if not self._is_new(
+            identity := url_key(source.name) if source.url else source.identity() or source.name
+        ):
             return
         if len(above) > limits.INDEX_DEPTH:
             message = f"indexes are nested deeper than the limit of {limits.INDEX_DEPTH}"
@@ -141,6 +145,8 @@ class _Lister:
         for child in children:
             if child.loc in files:
                 yield from self._of(StoredSource(files[child.loc]), child.loc, above)
+            elif index.url or self._fetches:
+                yield from self._of(self._sources.fetcher.child(index, child.loc), child.loc, above)
             elif self._is_new(urls.normal(child.loc)):
                 message = f"{child.loc} has no file here, so it is listed as it was"
                 self._context.reporter.tell(child.problem("index-rewritten", message))

@@ -28,7 +28,7 @@ class StrictOptions(TypedDict, total=False):
 
 
 class LossOptions(TypedDict, total=False):
-    keep_going: Annotated[bool, Option("Pass broken inputs, keep their whole entries, exit 3.")]
+    keep_going: Annotated[bool, Option("Pass broken inputs and guards, and keep what is whole.")]
 
 
 class SharedOptions(ValueOptions, SpillOptions, StrictOptions):

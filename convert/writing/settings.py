@@ -55,7 +55,7 @@ class ContentOptions(TypedDict, total=False):
     with_source: Annotated[bool, Option("Add the file or URL that each entry came from.")]
     no_guard: Annotated[bool, Option("Leave cells that look like formulas as they are.")]
     stylesheet: Annotated[str | None, Option("An XSL or CSS stylesheet for XML.", "URL")]
-    title: Annotated[str | None, Option("The title of a feed or an HTML page.", "TEXT")]
+    title: Annotated[str | None, Option("The title of a feed, llms.txt or an HTML page.", "TEXT")]
     updated: Annotated[
         str | date | None, Option("A feed's date. Default: its newest entry's.", "DATE")
     ]

@@ -51,7 +51,10 @@ def test_a_folder_gives_its_xml_files_and_forgets_those_that_are_gone():
 
 def test_a_url_is_listed_as_it_is(server):
     server.routes["/a.xml"] = urlset(dated(A, "2024-03-05"))
-    convert.index(server.url.replace("//", "//ann:secret@") + "/a.xml", output="i.xml")
+    server.routes["/i.xml"] = index(server.url + "/inner.xml", server.url + "/i.xml")
+    server.routes["/inner.xml"] = index(server.url + "/a.xml")
+    site = server.url.replace("//", "//ann:secret@")
+    convert.index(site + "/i.xml", site + "/a.xml", output="i.xml")
     assert listed("i.xml") == [(server.url + "/a.xml", "2024-03-05")]
 
 

@@ -83,7 +83,7 @@ COMMAND = Command(
         groups.PROBLEMS,
     ],
     """
-sitemap-convert samples/shop/sitemap_index.xml -o urls.csv --with-source
+sitemap-convert samples/shop/sitemap_index.xml -o pages.xlsx --with-source
 sitemap-convert samples/pages.xml samples/blog.rss --dedupe -o public/sitemap.xml.gz
 sitemap-convert samples/crawl.csv --where Indexability=Indexable -t txt | head
 sitemap-convert samples/pages.xml --sort lastmod --reverse --limit 50 -o feed.atom

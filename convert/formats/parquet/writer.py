@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from convert import limits
-from convert.formats.encoder import Capacity, Encoder, Setup, Shard
+from convert.formats.encoder import Capacity, Encoder, Setup, Shard, unreadable
 from convert.formats.parquet.arrow import Columns
 from convert.model.entry import Entry, contents
 from convert.report import Writable
@@ -55,6 +55,8 @@ class ParquetWriter(Encoder):
         sizes = [len(line) + _ENTRY_BYTES for line in lines]
         count = room.less(self._unwritten).fits(entries, sizes)
         for taken, (entry, size) in enumerate(zip(entries[:count], sizes, strict=False), 1):
+            if size > limits.RECORD_SIZE and len(lines[taken - 1].decode()) > limits.RECORD_SIZE:
+                raise unreadable(entry)
             self._waiting.append(entry)
             self._lot_size += size
             self._unwritten += size

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
-from typing import Annotated, Self, Unpack
+from typing import Annotated, Self, TypedDict, Unpack
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,9 +24,13 @@ from convert.storage.http.settings import NetworkOptions, NetworkSettings, RateO
 from convert.storage.spill import Tape
 
 
-class ProbeOptions(RateOptions, total=False):
+class _VerdictOptions(TypedDict, total=False):
     probe: Annotated[bool, Option("Request each page, and add its verdict, title and summary.")]
     indexable: Annotated[bool, Option("Probe, and keep the pages that are ok or unknown.")]
+
+
+class ProbeOptions(_VerdictOptions, RateOptions):
+    pass
 
 
 class _Keywords(ProbeOptions, NetworkOptions, SharedOptions):

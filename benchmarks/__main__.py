@@ -13,6 +13,7 @@ SUITES = {
     "share": speed.share,
     "memory": memory.at_two_sizes,
     "tables": memory.tables,
+    "workbook": memory.workbook_limit,
     "map": live.rewrite_map,
     "probing": live.probing,
     "chart": memory.chart,

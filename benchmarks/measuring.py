@@ -69,6 +69,8 @@ class Bench:
             elif suffix == ".crawl.csv":
                 workloads.write_crawl(unfinished := path.with_suffix(".part"), count)
                 unfinished.rename(path)
+            elif suffix == ".crawl.xlsx":
+                self._tables(Path(str(count)), path)
             elif suffix in (".xls", ".ods", ".zip"):
                 self._tables(self.workload(kind, count, ".flat.csv"), path)
             else:

@@ -1,6 +1,7 @@
 """Peak memory and time against the size of the input."""
 
 import math
+import zipfile
 from collections.abc import Callable
 
 from benchmarks.measuring import Bench, Job, table
@@ -60,6 +61,20 @@ def tables(bench: Bench) -> None:
     _compare(bench, _table_jobs, bench.entries // 10)
     print()
     _compare(bench, _xls_jobs, min(6_000, bench.entries // 10))
+
+
+def workbook_limit(bench: Bench) -> None:
+    """Sheets on either side of the limit on their unpacked size."""
+    rows = []
+    for count, is_read in ((950_000, True), (1_040_000, False)):
+        path = bench.workload("crawl", count, ".crawl.xlsx")
+        job = bench.convert("read xlsx", count * is_read, "a.jsonl", path)
+        [figure] = bench.medians([job._replace(exit_code=int(not is_read))], runs=1)
+        with zipfile.ZipFile(path) as archive:
+            size = max(member.file_size for member in archive.infolist()) / 2**20
+        outcome = ["read" if is_read else "refused", f"{figure.seconds:.1f} s"]
+        rows.append([f"{count:,}", f"{size:.0f} MiB", *outcome, f"{figure.megabytes:.0f} MB"])
+    table(["rows of 11 columns", "unpacked", "outcome", "time", "peak memory"], rows)
 
 
 def _compare(bench: Bench, jobs: Callable[[Bench, int], list[Job]], small: int) -> None:

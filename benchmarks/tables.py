@@ -41,7 +41,22 @@ def _ods(rows: Iterable[list[str]], path: Path) -> None:
         )
 
 
+def _wide_xlsx(count: int, path: Path) -> None:
+    """A crawl of eleven columns in one sheet."""
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(path, {"constant_memory": True, "strings_to_urls": False}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Address", "Title 1", *"ABCDEFGHI"])
+        for n in range(1, count + 1):
+            url, title = f"https://www.example.com/catalog/item-{n}", f"The tea shop's item {n}"
+            sheet.write_row(n, 0, [url, title, "text/html", "Indexable", *range(n, n + 7)])
+
+
 def make(source: Path, path: Path) -> None:
+    if path.suffix == ".xlsx":
+        _wide_xlsx(int(source.name), path)
+        return
     if path.suffix == ".zip":
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.write(source, "Pages.csv")

@@ -183,6 +183,11 @@ def test_a_language_that_starts_late_and_rows_that_are_wrong():
     assert [(p.code, p.line) for p in report.problems] == [("bad-url", 72), ("missing-url", 73)]
 
 
+def test_a_row_that_would_give_too_many_links():
+    with pytest.raises(convert.LimitError, match=":2: limit"):
+        parsed(books.as_csv([["en", "de"], [A, "\n".join(f"{B}/{n}" for n in range(400))]]))
+
+
 def test_relative_urls_in_a_sheet():
     entries, _ = parsed("en,de\n/a,/b\n", base_url=SITE)
     assert entries == [{"loc": loc, "alternates": links(en=A, de=B)} for loc in (A, B)]
@@ -286,6 +291,11 @@ def test_a_template(data):
         ("missing-url", "'slug' is empty, and"),
         ("bad-url", "'category' is '..', "),
     ]
+
+
+def test_a_misspelt_name_in_a_template_is_pointed_out():
+    with pytest.raises(convert.InputError, match=r"'id,slug'; no header has all that --column"):
+        parsed("id,slug\n1,a\n", column={"loc": SITE + "/{slog}"})
 
 
 def test_a_value_in_a_query_stays_one_value():

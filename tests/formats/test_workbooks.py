@@ -157,6 +157,11 @@ def test_formulas_that_were_never_computed():
     assert all("open the workbook and save it" in p.message for p in report.problems)
 
 
+def test_a_cells_attributes_may_stand_in_any_order():
+    data = books.patched(formulas(), SHEET, lambda xml: xml.replace(b"<c r=", b'<c s="0" r='))
+    assert locs(parsed(data, base_url=SITE)[0]) == [A, B]
+
+
 def through_libreoffice(name, to):
     if not shutil.which("soffice"):
         pytest.skip("LibreOffice is not installed")

@@ -163,7 +163,7 @@ def test_redirects_for_netlify_and_cloudflare():
             report=report,
         )
     )
-    assert files()["_redirects"].decode().splitlines()[1:] == [
+    assert files()["_redirects"].decode().splitlines()[1:-1] == [
         f"/th%C3%A9%20vert {SITE}/tea?x=1 301"
     ]
     assert (report.counts["no-rule"], report.counts["gone"]) == (6, 1)
@@ -173,12 +173,13 @@ def test_redirects_name_the_host_where_the_path_stays():
     done = cli(
         "--rewrite", f"{SITE}={NEW}", "--redirects", "r", "--redirects-as", "netlify", stdin=A
     )
-    assert files()["r"].decode().splitlines()[1:] == [f"{A} {NEW}/a 301"]
+    assert files()["r"].decode().splitlines()[1:-1] == [f"{A} {NEW}/a 301"]
     assert "Cloudflare Pages does not take rules that name a host" in done.err
 
 
 def test_a_sites_own_rules_are_not_replaced():
     move = ["--rewrite", f"{A}={B}", "--redirects", ".htaccess", "--redirects", "r.csv"]
     assert cli(*move, stdin=A).code == cli(*move, stdin=A).code == 0
-    save(".htaccess", "Require valid-user\n")
-    assert (cli(*move, stdin=A).code, files()[".htaccess"]) == (1, b"Require valid-user\n")
+    for text in (b"Require valid-user\n", files()[".htaccess"] + b"Require valid-user\n"):
+        save(".htaccess", text)
+        assert (cli(*move, stdin=A).code, files()[".htaccess"]) == (1, text)

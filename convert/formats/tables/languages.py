@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
+from convert import limits
+from convert.errors import too_many_elements
 from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import are_urls
 from convert.model import flat, names
@@ -49,6 +51,9 @@ def a_record_for_each_page(lot: Lot) -> Lot:
     columns = [cells for name, cells in lot.columns.items() if names.language_of(name)]
     rows = zip(*columns, strict=True) if columns else [()] * len(lot.lines)
     pages = list(map(_pages, rows))
+    for line, some in zip(lot.lines, pages, strict=True):
+        if len(some) ** 2 > limits.RECORD_ELEMENTS:  # Each has a link to each.
+            raise too_many_elements(line)
     owners = [at for at, some in enumerate(pages) for _ in some]
     starts = list(accumulate(map(len, pages), initial=0))
     return Lot(

@@ -24,6 +24,7 @@ from convert.model.shaping import as_record
 from convert.values import dates, urls
 
 _TOTALS = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum(?:me)?|gesamt\w*|итого|合计|总计|合計):?"
+_LINKS_AT_ONCE = 5_000
 _WEB = ("https://", "http://")
 # The columns that hold dates, with the shape and the key that each fills.
 _DATE_KEYS: dict[str, tuple[schema.Shape | None, str]] = {"lastmod": (None, "lastmod")} | {
@@ -76,6 +77,8 @@ class _Records:
                 lots = with_order_foreseen(lots, place, order, document.content.temp_dir)
         # Each entry repeats the names of the columns.
         most = max(1, limits.MIB // sum(map(len, document.columns)))
+        if self._assigned.is_by_language:
+            most = min(most, max(1, _LINKS_AT_ONCE // len(self._url_places) ** 2))
         for lot in lots:
             if isinstance(lot, BrokenLine) or len(lot.cells) <= most:
                 yield lot

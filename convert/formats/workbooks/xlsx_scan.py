@@ -18,10 +18,11 @@ from convert.formats.tables import archives
 from convert.formats.workbooks.scan import Scan, check_size
 
 # A tag may have a prefix. A cell that is only styled is one empty tag, and takes no room.
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^<>]*+(?<!/)>')
+_CELL = rb'c (?<=[<:]c )(?=(?:[^<>]*? )??r="([A-Z]{1,3})([0-9]{1,9})")'
+_FILLED_CELL = re.compile(_CELL + rb"[^<>]*+(?<!/)>")
 _SHARED_TEXT = re.compile(rb' t="s"[^<>]*+><(?:\w++:)?v>([0-9]{1,9})<')
 _FORMULA = re.compile(
-    rb'c r="([A-Z]{1,3})([0-9]{1,9})"([^<>]*+)>\s*+<(?:\w++:)?f\b([^<>]*+)>'
+    _CELL + rb"([^<>]*+)>\s*+<(?:\w++:)?f\b([^<>]*+)>"
     rb"(?:(?<=/>)|([^<]*+)<[^<>]*+>)\s*+(<(?:\w++:)?v\b[^<>]*+(?<!/)>[^<])?"
 )
 _FORMULA_START = re.compile(rb"[<:]f[ >]")

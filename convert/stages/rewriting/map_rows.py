@@ -24,7 +24,9 @@ _SETUP = """
     create table rows (line, hash, next_hash, old, written, new, next);
     create table near (id integer primary key, url);
 """
-_ROW = "rows.rowid, line, old, iif(written = '', old, written), new, iif(next = '', new, next)"
+_ROW = """
+    rows.rowid, line, old, coalesce(nullif(written, ''), old), new, coalesce(nullif(next, ''), new)
+"""
 
 
 class Row(NamedTuple):
@@ -130,7 +132,7 @@ class MapRows:
         self._db.executescript("""
             create table hops (id integer primary key, next, last);
             insert into hops select a.rowid, b.rowid, b.rowid from rows a cross join rows b
-            on b.hash = a.next_hash and b.old = iif(a.next = '', a.new, a.next)
+            on b.hash = a.next_hash and b.old = coalesce(nullif(a.next, ''), a.new)
             and b.rowid != a.rowid
         """)
         count: int = self._db.execute("select count(*) from hops").fetchone()[0]

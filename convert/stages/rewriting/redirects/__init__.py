@@ -1,6 +1,7 @@
 """--redirects: the pages whose URL changed, as CSV or as a server's rules."""
 
 import os
+import zlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, NamedTuple, TypedDict
 
@@ -12,13 +13,14 @@ from convert.report import Writable
 from convert.stages.context import Context
 from convert.stages.rewriting.moving import Move
 from convert.storage.claims import Role
-from convert.storage.location import Staged
+from convert.storage.location import Location, Staged
 from convert.values import urls
 
 if TYPE_CHECKING:
     from convert.stages.rewriting.redirects.rules import Rules
 
 TITLE = "# Redirects by sitemap-convert."  # The start of each file of rules.
+_LAST_LINE = b"# End of the redirects, whose checksum is %08x.\n"
 # Each with how the names of its files end.
 _SERVERS = {
     "nginx": (".conf", Later(f"{__name__}.nginx", "Nginx")),
@@ -83,14 +85,24 @@ class Redirects:
         self._file.write(b"".join(rows))
 
     def finish(self) -> None:
-        for text in self._rules.texts() if self._rules else ():
-            self._file.write(text)
+        if self._rules:
+            checksum = 0
+            for text in self._rules.texts():
+                self._file.write(text)
+                checksum = zlib.crc32(text, checksum)
+            self._file.write(_LAST_LINE % checksum)
 
 
 def _refuse_other_rules(file: Writable) -> None:
     """A site's .htaccess or nginx.conf holds much that nobody could write again."""
-    if isinstance(file, Staged) and file.location.size():
-        start = next(file.location.pieces())
-        if not start.startswith((TITLE.encode(), b"from,to\n")):
-            message = "it has rules that are not ours; write to another file, and include that"
-            raise OutputError(message, source=str(file.location), code="other-output")
+    if isinstance(file, Staged) and file.location.size() and not _is_all_ours(file.location):
+        message = "it has rules that we did not write; write to another file, or remove it"
+        raise OutputError(message, source=str(file.location), code="other-output")
+
+
+def _is_all_ours(location: Location) -> bool:
+    checksum, end, size = 0, b"", len(_LAST_LINE % 0)
+    for piece in location.pieces():
+        text = end + piece.replace(b"\r", b"")  # git may have changed the line ends.
+        checksum, end = zlib.crc32(text[:-size], checksum), text[-size:]
+    return end == _LAST_LINE % checksum

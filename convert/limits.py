@@ -41,6 +41,7 @@ EXPANSION_GRACE = 64 * MIB
 # RFC 9309 lets a reader stop after 500 KiB.
 ROBOTS_SIZE = MIB
 SPLIT_KEYS = 10_000
+MIXED_CHAIN = 100  # Steps through a map whose old addresses are both paths and URLs.
 
 INDEX_DEPTH = 5
 INDEX_CHILDREN = 200_000

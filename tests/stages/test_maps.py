@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import convert
 from tests.formats import books
@@ -111,6 +113,35 @@ def test_a_page_that_is_gone_is_dropped_and_counted(target):
 )
 def test_chains_are_resolved_to_their_end(table, expected):
     assert mapped(table)[0] == expected
+
+
+PATHS = [f"/{name}" for name in "pqrs"]
+ADDRESSES = st.sampled_from([host + path for host in ("", SITE, NEW) for path in PATHS])
+
+
+def step_by_step(rows, url):
+    """None for a loop."""
+    home = url[:-2]
+    for _ in range(50):
+        new = rows.get(url, rows.get(url[-2:], url) if url[:-2] == home else url)
+        if (new := url[:-2] + new if new.startswith("/") else new) in (url, ""):
+            return new
+        url = new
+    return None
+
+
+@given(st.dictionaries(ADDRESSES, ADDRESSES | st.just(""), min_size=1, max_size=6))
+def test_any_map_gives_what_following_it_step_by_step_does(rows):
+    listed = [host + path for host in (SITE, NEW, "https://third.example") for path in PATHS]
+    ends, table = (
+        [step_by_step(rows, url) for url in listed],
+        books.as_csv([("old", "new"), *rows.items()]),
+    )
+    if None in ends:
+        with pytest.raises(convert.InputError, match="loop"):
+            mapped(table, listed)
+    else:
+        assert mapped(table, listed)[0] == list(filter(None, ends))
 
 
 def test_a_long_chain():

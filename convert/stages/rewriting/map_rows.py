@@ -11,8 +11,9 @@ from operator import eq, rshift
 from typing import NamedTuple
 
 from convert.errors import InputError, quoted
-from convert.stages.rewriting.addresses import Kind, all_normal, kind_of, loose_keys
+from convert.stages.rewriting.addresses import Kind, absolute, all_normal, kind_of, loose_keys
 from convert.stages.rewriting.sheet import Pairs, RedirectSheet
+from convert.values import urls
 
 _LINES_SHOWN = 20
 _ROWS_A_STATEMENT = 100
@@ -97,8 +98,11 @@ class MapRows:
 
     def _add(self, pairs: Pairs) -> None:
         olds, nexts = all_normal(pairs.olds), all_normal(pairs.news)
-        self.old_kinds.update(map(kind_of, {text[:2] for text in olds}))
-        self.kinds.update(self.old_kinds, map(kind_of, {text[:2] for text in nexts if text}))
+        old_kinds, new_kinds = _kinds(olds), _kinds(nexts)
+        if Kind.URL in old_kinds and new_kinds - {Kind.URL}:
+            nexts = list(map(_beside, nexts, olds))
+        self.old_kinds |= old_kinds
+        self.kinds |= old_kinds | new_kinds
         columns = (
             *(pairs.lines, _hashes(olds), _hashes(nexts)),
             *(olds, _where_other(pairs.olds, olds), pairs.news, _where_other(nexts, pairs.news)),
@@ -133,7 +137,7 @@ class MapRows:
             create table hops (id integer primary key, next, last);
             insert into hops select a.rowid, b.rowid, b.rowid from rows a cross join rows b
             on b.hash = a.next_hash and b.old = coalesce(nullif(a.next, ''), a.new)
-            and b.rowid != a.rowid
+            and b.rowid != a.rowid and (a.old glob '/*') = (b.old glob '/*')
         """)
         count: int = self._db.execute("select count(*) from hops").fetchone()[0]
         for _ in range(count.bit_length() + 1):
@@ -141,12 +145,23 @@ class MapRows:
                 "update hops set last = (select last from hops ahead where ahead.id = hops.last) "
                 "where last in (select id from hops)"
             ).rowcount:
+                if len(self.old_kinds) > 1:  # On some host, a whole URL may come before a path.
+                    paths = "select rowid from rows where old glob '/*'"
+                    self._db.execute(f"delete from hops where id in ({paths})")
                 return count > 0
         inside = "select min(last) from hops where last in (select id from hops)"
         steps = list(self._db.execute(inside).fetchone())
         while len(steps) <= _LINES_SHOWN:
             steps += self._db.execute("select next from hops where id = ?", steps[-1:]).fetchone()
         raise self.loop(self._row(step).line for step in steps)
+
+
+def _kinds(addresses: Sequence[str]) -> set[Kind]:
+    return set(map(kind_of, {address[:2] for address in addresses if address}))
+
+
+def _beside(new: str, old: str) -> str:
+    return new if old.startswith("/") else absolute(new, urls.origin(old))
 
 
 def _hashes(addresses: Sequence[str]) -> list[int]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
-from convert.errors import OutputError, Problem, quoted
+from convert import limits
+from convert.errors import LimitError, OutputError, Problem, quoted
 from convert.stages.context import Context
 from convert.stages.rewriting.addresses import GONE, Kind, absolute, kind_of, loose_keys
 from convert.stages.rewriting.map_rows import MapRows, Row
@@ -14,9 +15,6 @@ from convert.stages.rewriting.sheet import RedirectSheet
 from convert.storage.content import Content
 from convert.storage.sources import Source
 from convert.values import urls
-
-# Of a chain that goes back and forth between paths and whole URLs.
-_MOST_TURNS = 50
 
 
 class Target(NamedTuple):
@@ -63,9 +61,12 @@ class UrlMap:
 
     def end_of(self, first: Row, page: str) -> Target:
         """Where the chain ends that a row begins for a page, whose URL is in normal spelling."""
-        row, url, lines = first, page, list[int]()
-        while len(lines) < _MOST_TURNS:
-            lines.append(row.line)
+        row, url, lines = first, page, dict[tuple[int, str], int]()
+        while (row.id, url) not in lines:
+            if len(lines) > limits.MIXED_CHAIN:
+                message = f"a chain of paths and URLs is longer than the limit of {len(lines) - 1}"
+                raise LimitError(message, source=self.rows.source, line=first.line)
+            lines[row.id, url] = row.line
             row = self.rows.last_after(row)
             if self.rows.kinds == {Kind.URL}:
                 return Target(first.id, row.new, row.next != page, is_path=False)
@@ -77,7 +78,7 @@ class UrlMap:
                 is_path = kind_of(row.new) is Kind.PATH
                 return Target(first.id, absolute(row.new, origin), url != page, is_path)
             self._used.add((row := onward).id)
-        raise self.rows.loop(lines)
+        raise self.rows.loop(lines.values())
 
     def unused(self) -> tuple[int, Iterator[Problem]]:
         """How many rows matched no URL, and a note for each."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from convert.model.settings import ValueSettings
 from convert.stages import deduping, limiting, probing, rewriting, selecting, sorting
 from convert.stages.context import Shared
+from convert.stages.rewriting.options import RewriteOptions
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
 
@@ -21,7 +22,7 @@ STAGES: list[Stage] = [
 
 # For type checkers alone, which cannot read the table.
 class DiffStageOptions(
-    selecting.SelectOptions, rewriting.RewriteOptions, sorting.SortOptions, limiting.LimitOptions
+    selecting.SelectOptions, RewriteOptions, sorting.SortOptions, limiting.LimitOptions
 ):
     pass
 

@@ -19,7 +19,7 @@ from convert.reading.protecting import protect_inputs
 from convert.report import Report
 from convert.stages.context import Context, Shared
 from convert.stages.rewriting.migration import Plan
-from convert.stages.rewriting.redirects import RedirectOptions
+from convert.stages.rewriting.options import RedirectOptions
 from convert.stages.selecting import is_probed
 from convert.storage.stores import locate
 from convert.writing.result import Result

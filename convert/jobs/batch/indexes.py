@@ -17,7 +17,7 @@ from convert.options import declared
 from convert.reading.arguments import is_url
 from convert.reading.finding import Finder
 from convert.stages.context import Context
-from convert.stages.rewriting.migration import MoveOptions
+from convert.stages.rewriting.options import MoveOptions
 from convert.storage.sources import source_of
 from convert.storage.stores import locate
 from convert.values import urls

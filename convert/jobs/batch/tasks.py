@@ -15,7 +15,7 @@ from convert.options import declared
 from convert.reading.arguments import is_url
 from convert.report import InputSummary, Report
 from convert.stages.context import Shared
-from convert.stages.rewriting import Rewrite
+from convert.stages.rewriting.step import Rewrite
 from convert.stages.stream import Step
 from convert.storage.claims import Role
 from convert.storage.publishing import Publication

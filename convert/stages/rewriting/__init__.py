@@ -1,26 +1,15 @@
 """Rewrites URLs and edits fields."""
 
-from typing import Annotated, Self, Unpack
+from typing import Unpack
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from convert.errors import quoted
-from convert.model.batch import Batch, Batches
 from convert.model.settings import ValueSettings
-from convert.options import Option, Pairs, Strings, comma_list, pairs, pick
+from convert.options import pick
 from convert.report import Report
-from convert.stages.context import Context, SharedOptions
+from convert.stages.context import SharedOptions
 from convert.stages.given import Entries
-from convert.stages.rewriting.edits import Edits
-from convert.stages.rewriting.migration import Migration, MigrationOptions, Plan
+from convert.stages.rewriting.options import RewriteOptions
 from convert.stages.stage import InDiff, Stage
-from convert.stages.stream import EntryStream
-
-
-class RewriteOptions(MigrationOptions, total=False):
-    set: Annotated[Pairs, Option("Give every entry this value.", "FIELD=VALUE", is_repeatable=True)]
-    drop: Annotated[Strings, Option("Remove a field or column.", "FIELD", is_repeatable=True)]
+from convert.stages.stream import EntryStream, Step
 
 
 class _Keywords(RewriteOptions, SharedOptions):
@@ -34,34 +23,12 @@ def rewrite(
     return STAGE.apply(entries, report, options)
 
 
-class Rewrite(Struct, frozen=True):
-    plan: Plan | None
-    edits: Edits
+def _parse(options: RewriteOptions, values: ValueSettings) -> Step | None:
+    if not pick(options, RewriteOptions):
+        return None
+    from convert.stages.rewriting.step import Rewrite
 
-    @classmethod
-    def parse(cls, options: RewriteOptions, values: ValueSettings) -> Self | None:
-        if not pick(options, RewriteOptions):
-            return None
-        edits = Edits(tuple(comma_list(options.get("drop"))), pairs(options.get("set"), "--set"))
-        edits.check(values)
-        return cls(Plan.parse(options), edits)
-
-    def __call__(self, batches: Batches, context: Context) -> Batches:
-        migration = Migration(self.plan, context) if self.plan else None
-        unknown = list(self.edits.dropped)
-        for batch in batches:
-            batch = migration.apply(batch) if migration else batch
-            unknown = self.edits.unknown(unknown, batch)
-            facts = self.edits.apply(batch.entries, batch.facts, context.values)
-            if self.plan and self.plan.changes_urls:
-                facts = replace(facts, is_rewritten=True)
-            yield Batch(batch.entries, facts, batch.settle)
-        if migration:
-            migration.is_whole = True
-        for name in unknown:
-            context.reporter.add(
-                "unknown-field", f"--drop names {quoted(name)}, which no entry has"
-            )
+    return Rewrite.parse(options, values)
 
 
-STAGE = Stage("Rewrite", RewriteOptions, Rewrite.parse, InDiff.OLD)
+STAGE = Stage("Rewrite", RewriteOptions, _parse, InDiff.OLD)

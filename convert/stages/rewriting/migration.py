@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import compress
 from operator import itemgetter
-from typing import TYPE_CHECKING, Annotated, Self, TypedDict
+from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
@@ -13,12 +13,13 @@ from convert.model.batch import Batch
 from convert.model.entry import Entry
 from convert.model.packing import pack_lines
 from convert.model.spread import part_urls
-from convert.options import Input, Option, Pairs, Strings, strings
+from convert.options import strings
 from convert.report import Writable
 from convert.stages.context import Context
 from convert.stages.rewriting.addresses import absolute
 from convert.stages.rewriting.moving import Move, Mover
-from convert.stages.rewriting.redirects import RedirectOptions, Redirects, RedirectsTo
+from convert.stages.rewriting.options import MigrationOptions
+from convert.stages.rewriting.redirects import Redirects, RedirectsTo
 from convert.stages.rewriting.url_rules import Parameters, Prefixes
 from convert.storage.claims import Role, Use
 from convert.storage.sources import Source, source_of
@@ -28,24 +29,6 @@ if TYPE_CHECKING:
     from convert.stages.rewriting.url_map import UrlMap
 
 _MOST_SITES = 20  # That a path is written for, though no page of theirs has it.
-
-
-class MoveOptions(TypedDict, total=False):
-    """What moves a site, and so concerns its index too."""
-
-    rewrite: Annotated[
-        Pairs, Option("Replace a prefix in every URL field.", "OLD=NEW", is_repeatable=True)
-    ]
-    rewrite_map: Annotated[
-        Input | None, Option("Replace URLs or paths from a table of old and new.", "FILE")
-    ]
-    map_sheet: Annotated[str | None, Option("The map's sheet, if several would do.", "NAME")]
-
-
-class MigrationOptions(MoveOptions, RedirectOptions, total=False):
-    strip_param: Annotated[
-        Strings, Option("Remove query parameters, such as 'utm_*'.", "NAME", is_repeatable=True)
-    ]
 
 
 class Plan(Struct, frozen=True):

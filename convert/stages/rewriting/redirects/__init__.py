@@ -3,15 +3,16 @@
 import os
 import zlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple
 
 from convert.errors import OutputError, UsageError
 from convert.formats.delimited.cells import csv_row
 from convert.formats.format import Later
-from convert.options import FilePath, Option, one_of
+from convert.options import FilePath, one_of
 from convert.report import Writable
 from convert.stages.context import Context
 from convert.stages.rewriting.moving import Move
+from convert.stages.rewriting.options import REDIRECT_FORMS, RedirectOptions
 from convert.storage.claims import Role
 from convert.storage.location import Location, Staged
 from convert.values import urls
@@ -27,15 +28,6 @@ _SERVERS = {
     "apache": (".htaccess", Later(f"{__name__}.apache", "Apache")),
     "netlify": ("_redirects", Later(f"{__name__}.netlify", "Netlify")),
 }
-_FORMS = ("csv", *_SERVERS)
-
-
-class RedirectOptions(TypedDict, total=False):
-    redirects: Annotated[
-        FilePath | Writable | Sequence[FilePath] | None,
-        Option("Save redirects: CSV, .conf, .htaccess or _redirects.", "FILE", is_repeatable=True),
-    ]
-    redirects_as: Annotated[str | None, Option("Default: by the file's name.", choices=_FORMS)]
 
 
 class RedirectsTo(NamedTuple):
@@ -48,7 +40,7 @@ class RedirectsTo(NamedTuple):
         outputs = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
         if form and not outputs:
             raise UsageError("--redirects-as needs --redirects")
-        form = form and one_of(form, _FORMS, "--redirects-as")
+        form = form and one_of(form, REDIRECT_FORMS, "--redirects-as")
         return tuple(cls(output, form or _form_by_name(_name_of(output))) for output in outputs)
 
 

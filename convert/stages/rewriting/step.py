@@ -1,0 +1,43 @@
+"""The stage's step: first the URLs, then the edits."""
+
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from convert.errors import quoted
+from convert.model.batch import Batch, Batches
+from convert.model.settings import ValueSettings
+from convert.options import comma_list, pairs
+from convert.stages.context import Context
+from convert.stages.rewriting.edits import Edits
+from convert.stages.rewriting.migration import Migration, Plan
+from convert.stages.rewriting.options import RewriteOptions
+
+
+class Rewrite(Struct, frozen=True):
+    plan: Plan | None
+    edits: Edits
+
+    @classmethod
+    def parse(cls, options: RewriteOptions, values: ValueSettings) -> Self:
+        edits = Edits(tuple(comma_list(options.get("drop"))), pairs(options.get("set"), "--set"))
+        edits.check(values)
+        return cls(Plan.parse(options), edits)
+
+    def __call__(self, batches: Batches, context: Context) -> Batches:
+        migration = Migration(self.plan, context) if self.plan else None
+        unknown = list(self.edits.dropped)
+        for batch in batches:
+            batch = migration.apply(batch) if migration else batch
+            unknown = self.edits.unknown(unknown, batch)
+            facts = self.edits.apply(batch.entries, batch.facts, context.values)
+            if self.plan and self.plan.changes_urls:
+                facts = replace(facts, is_rewritten=True)
+            yield Batch(batch.entries, facts, batch.settle)
+        if migration:
+            migration.is_whole = True
+        for name in unknown:
+            context.reporter.add(
+                "unknown-field", f"--drop names {quoted(name)}, which no entry has"
+            )

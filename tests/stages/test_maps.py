@@ -231,6 +231,11 @@ def test_the_redirects_have_every_row():
     assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/unlisted,{C}\n{NEW}/x,\n"
 
 
+def test_an_unlisted_path_is_written_once_for_a_host():
+    mapped("/x,/y\n", ["http://example.com/a", B], redirects="r.csv")
+    assert files()["r.csv"].decode() == f"from,to\n{SITE}/x,{SITE}/y\n"
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_batch_gives_one_account(jobs):
     save("in/a.txt", A)

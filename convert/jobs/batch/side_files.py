@@ -35,9 +35,9 @@ class SideFiles:
         ]
 
     def gather(self, task: Task, outcome: Outcome) -> None:
-        for piece in _lines_of(task.rejects) if self._rejects else ():
-            assert self._rejects
-            self._rejects.write(piece)
+        if self._rejects:
+            for piece in _lines_of(task.rejects):
+                self._rejects.write(piece)
         if migration := self._migration:
             self._is_whole &= not outcome.error and "limit" not in task.options
             migration.is_whole = self._is_whole

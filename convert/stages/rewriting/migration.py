@@ -1,7 +1,7 @@
 """One run's change of URLs: the rules, the map, the redirects, and the account of them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import compress
 from operator import itemgetter
 from typing import TYPE_CHECKING, Self
@@ -77,7 +77,7 @@ class Migration:
         if plan.journal:
             self._journal = publication.open(plan.journal, "--redirects", Role.COMPANION)
         self._map = self._loaded(plan.url_map) if plan.url_map else None
-        self._sites: dict[str, None] = {}
+        self._sites: dict[str, str] = {}  # The origin of each host, with https if any page has it.
         self._names = list(
             filter(None, [*plan.prefixes.names, plan.map_name, plan.parameters.name])
         )
@@ -137,11 +137,12 @@ class Migration:
     def _save(self, moves: list[Move]) -> None:
         for file in self._files:
             file.add(moves)
-        for move in moves if self._map and self._files else ():
-            assert self._map
-            self._map.saved.add(move.row)
-            if len(self._sites) < _MOST_SITES:
-                self._sites[urls.origin(move.old)] = None
+        if self._map and self._files:
+            for move in moves:
+                self._map.saved.add(move.row)
+                origin, host = urls.origin(move.old), urls.host(move.old)
+                if host in self._sites or len(self._sites) < _MOST_SITES:
+                    self._sites[host] = max(origin, self._sites.get(host, ""), key=len)
 
     def _finish(self) -> None:
         if self.is_whole:
@@ -163,15 +164,13 @@ class Migration:
 
     def _unlisted(self, url_map: "UrlMap") -> Iterator[Move]:
         base_url = self._context.values.base_url
-        sites: Iterable[str] = self._sites or ([urls.origin(base_url)] if base_url else [])
+        sites = list(self._sites.values()) or ([urls.origin(base_url)] if base_url else [])
         for row in (row for row in url_map.rows if row.id not in url_map.saved):
             is_whole = not row.old.startswith("/")
             olds = [row.written] if is_whole else [absolute(row.written, site) for site in sites]
             if not olds:
                 message = f"{row.written} has no host, since no page was read; pass --base-url"
                 self._context.reporter.add("no-rule", message, url_map.rows.source, row.line)
-            for old in dict.fromkeys(olds):
-                if is_whole or url_map.row_for(urls.normal(old)) == row:
-                    yield Move(
-                        old, self._mover().to(None, old, url_map.end_of(row, urls.normal(old)))
-                    )
+            for old, page in zip(olds, map(urls.normal, olds), strict=True):
+                if is_whole or url_map.row_for(page) == row:
+                    yield Move(old, self._mover().to(None, old, url_map.end_of(row, page)))

@@ -1,14 +1,17 @@
 import csv
 import gzip
 import io
+import ssl
 import threading
 import time
 
 import pytest
+import trustme
 
 import convert
 from convert import limits
 from tests import daemons
+from tests.server import Server
 from tests.support import A, cli, files, locs, save, urlset
 
 HTML = {"Content-Type": "text/html"}
@@ -215,6 +218,22 @@ def test_four_connections_and_the_order_is_kept(server):
     paths = [f"/{number}" for number in range(24)]
     server.routes |= dict.fromkeys(paths, route)
     assert ([entry.title for entry in probed(server, *paths)[0]], max(most)) == (paths, 4)
+
+
+def test_handshakes_do_not_wait_for_each_other(monkeypatch):
+    """This server shakes hands with one client at a time, in the order in which they connect."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    secure, paths = Server(), [f"/{number}" for number in range(60)]
+    secure.socket, secure.url = (
+        context.wrap_socket(secure.socket, server_side=True),
+        f"https://{secure.host}",
+    )
+    secure.routes |= dict.fromkeys(paths, page())
+    with secure:
+        assert "CERTIFICATE_VERIFY_FAILED" in probed(secure, "/0")[1].problems[0].message
+        monkeypatch.setenv("SSL_CERT_FILE", save("ca.pem", authority.cert_pem.bytes()))
+        assert verdicts(secure, *paths) == ["ok"] * 60
 
 
 def test_a_limit_spares_the_server(server):

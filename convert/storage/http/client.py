@@ -1,17 +1,13 @@
 """One HTTP request with its redirects and retries."""
 
-import os
 import re
-import ssl
 import string
 from collections.abc import Callable
 from functools import lru_cache
 from http.cookiejar import CookieJar
-from typing import Any
 from urllib.parse import quote
 from urllib.request import Request, getproxies, proxy_bypass
 
-import truststore
 import urllib3
 from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, ProxyError
 
@@ -20,6 +16,7 @@ from convert.errors import InputError
 from convert.storage.decompression import codings
 from convert.storage.http.hosts import Trust, basic_auth
 from convert.storage.http.settings import NetworkSettings
+from convert.storage.http.tls import with_system_roots
 from convert.values import urls
 
 # Some servers refuse a request without one, and some choose by it.
@@ -27,6 +24,7 @@ _ACCEPT = "application/xml, text/xml, application/rss+xml, application/atom+xml,
 WHOLE_STATUSES = (200, 203)  # The second is from a proxy.
 _PASSING_STATUSES = (429, 500, 502, 503, 504)
 _FIRST_PAUSE = 0.5
+_POOL_SIZE = 8
 
 # Waits that many seconds before the next request.
 Pause = Callable[[float], None]
@@ -111,22 +109,14 @@ class Client:
     def _pool(self, url: str) -> urllib3.PoolManager:
         proxy = self._proxy_for(urls.origin(url))
         if proxy not in self._pools:
-            pool = _through(proxy) if proxy else urllib3.PoolManager(**_pool_options())
-            self._pools.setdefault(proxy, pool)
+            pool = _through(proxy) if proxy else urllib3.PoolManager(maxsize=_POOL_SIZE)
+            self._pools.setdefault(proxy, with_system_roots(pool))
         return self._pools[proxy]
 
 
 def _proxy_for(origin: str) -> str | None:
     proxies = {} if proxy_bypass(urls.host(origin)) else getproxies()
     return proxies.get(origin.partition(":")[0], proxies.get("all"))
-
-
-def _pool_options() -> dict[str, Any]:
-    """The system's roots, which Python alone does not find on macOS, and a company's own too."""
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if os.path.isfile(roots := os.environ.get("SSL_CERT_FILE", "")):
-        context.load_verify_locations(roots)
-    return {"maxsize": 8, "ssl_context": context}
 
 
 def _through(proxy: str) -> urllib3.PoolManager:
@@ -137,7 +127,7 @@ def _through(proxy: str) -> urllib3.PoolManager:
         raise FetchError("the proxy variable must name an http or https proxy") from None
     headers = {"proxy-authorization": basic_auth(credentials)} if credentials else {}
     return urllib3.ProxyManager(
-        urls.without_credentials(address), proxy_headers=headers, **_pool_options()
+        urls.without_credentials(address), proxy_headers=headers, maxsize=_POOL_SIZE
     )
 
 

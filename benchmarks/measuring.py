@@ -70,7 +70,7 @@ class Bench:
                 workloads.write_crawl(unfinished := path.with_suffix(".part"), count)
                 unfinished.rename(path)
             elif suffix == ".crawl.xlsx":
-                self._tables(Path(str(count)), path)
+                self._tables(str(count), path)
             elif suffix in (".xls", ".ods", ".zip"):
                 self._tables(self.workload(kind, count, ".flat.csv"), path)
             else:
@@ -79,8 +79,10 @@ class Bench:
                 subprocess.run(list(map(str, command)), check=True, capture_output=True)
         return path
 
-    def _tables(self, *paths: Path) -> bytes:
-        return subprocess.check_output([self.python, Path(__file__).with_name("tables.py"), *paths])
+    def _tables(self, *arguments: str | Path) -> bytes:
+        return subprocess.check_output(
+            [self.python, Path(__file__).with_name("tables.py"), *arguments]
+        )
 
     def convert(self, name: str, entries: int, output: str, *arguments: object) -> Job:
         more = ("-o", self.out / output, "--base-url", workloads.SITE)

@@ -181,6 +181,15 @@ def nested_too_deep(line: int | None = None) -> LimitError:
     return LimitError(f"nesting is deeper than the limit of {limits.NESTING} levels", line=line)
 
 
+def indexes_too_deep(source: str | None = None) -> LimitError:
+    message = f"indexes are nested deeper than the limit of {limits.INDEX_DEPTH}"
+    return LimitError(message, source=source)
+
+
+def too_many_children() -> LimitError:
+    return LimitError(f"more children than the limit of {limits.INDEX_CHILDREN:,}")
+
+
 def base_too_long(what: str) -> LimitError:
     return LimitError(f"{what} is longer than the limit of {limits.BASE_LENGTH:,} characters")
 

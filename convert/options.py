@@ -105,6 +105,11 @@ def regex(pattern: str, option: str) -> re.Pattern[str]:
         raise UsageError(f"{option} {quoted(pattern)} is no regular expression: {error}") from None
 
 
+def name_of(output: object) -> str:
+    """Empty for a stream."""
+    return os.path.basename(output) if isinstance(output, str | os.PathLike) else ""
+
+
 def is_input(value: object) -> TypeGuard[Input]:
     return isinstance(value, str | os.PathLike) or hasattr(value, "read")
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from convert import limits
-from convert.errors import InputError, LimitError, UsageError
+from convert.errors import InputError, UsageError, indexes_too_deep, too_many_children
 from convert.formats import catalogue
 from convert.formats.detection import Opened, open_document
 from convert.model.entry import Entry
@@ -110,8 +110,7 @@ class _Lister:
         ):
             return
         if len(above) > limits.INDEX_DEPTH:
-            message = f"indexes are nested deeper than the limit of {limits.INDEX_DEPTH}"
-            raise LimitError(message, source=source.name)
+            raise indexes_too_deep(source.name)
         self._context.report.inputs.append(summary := InputSummary(source.name))
         with self._sources.open(source) as content:
             opened = open_document(content)
@@ -132,7 +131,7 @@ class _Lister:
         for piece in opened.pieces():
             children += piece
             if len(children) > limits.INDEX_CHILDREN:
-                raise LimitError(f"more children than the limit of {limits.INDEX_CHILDREN:,}")
+                raise too_many_children()
         for _, problem in opened.document.backlog.take()[1]:
             self._context.reporter.tell(problem)
         return children

@@ -22,5 +22,13 @@ def keyed(keys: Iterable[bytes], places: Iterable[int], *payloads: Iterable[byte
     return list(map(b"".join, zip(keys, numbers, *payloads, strict=False)))
 
 
+def key_of(item: bytes) -> bytes:
+    return item[: item.index(0)]
+
+
 def payload(item: bytes) -> bytes:
     return item[item.index(0) + 1 + PLACE_BYTES :]
+
+
+def entries_in(items: Iterable[bytes]) -> list[Entry]:
+    return unpack_lines(b"\n".join(map(payload, items)))

@@ -16,8 +16,8 @@ def url_key(url: str) -> bytes:
     """Short, because one is kept for every child."""
     from hashlib import blake2b
 
-    normal = urls.normal(urls.without_credentials(url)).partition("#")[0]
-    return blake2b(normal.encode(), digest_size=16).digest()
+    page = urls.page_of(urls.without_credentials(url))
+    return blake2b(page.encode(), digest_size=16).digest()
 
 
 class Finder:

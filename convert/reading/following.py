@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from convert import limits
-from convert.errors import InputError, LimitError
+from convert.errors import InputError, LimitError, indexes_too_deep, too_many_children
 from convert.options import Input
 from convert.reading.arguments import Sources
 from convert.reading.children import Children, Missing, Seen
@@ -94,8 +94,7 @@ class _Follower:
         event.batch.settle(None)
         try:
             if len(index.route.ancestors) >= limits.INDEX_DEPTH:
-                message = f"indexes are nested deeper than the limit of {limits.INDEX_DEPTH}"
-                raise _failed(index, LimitError(message))
+                raise _failed(index, indexes_too_deep())
             self._count_children(len(entries), index)
         except LimitError:
             listed.clear()
@@ -105,8 +104,7 @@ class _Follower:
     def _count_children(self, count: int, parent: Visit) -> None:
         self._child_count += count
         if self._child_count > limits.INDEX_CHILDREN:
-            message = f"more children than the limit of {limits.INDEX_CHILDREN:,}"
-            raise _failed(parent, LimitError(message))
+            raise _failed(parent, too_many_children())
 
     def _below(self, index: Visit, listed: list[Child]) -> Iterator[Event]:
         addresses = hash(tuple(child.loc for child in listed))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from convert.model.batch import Batch, Batches, Facts, in_lots
 from convert.model.entry import FIELDS, Entry
-from convert.model.packing import pack, payload, unpack
+from convert.model.packing import key_of, pack, payload, unpack
 from convert.model.spread import part_urls
 from convert.report import Report
 from convert.stages.context import Context
@@ -75,7 +75,7 @@ def _paired(before: Sorter, after: Sorter, report: Report) -> Iterator[dict[str,
             yield unpack(payload(item))
 
     def labelled(side: str, sorter: Sorter) -> Iterator[tuple[bytes, str, Entry]]:
-        for key, items in groupby(sorter, lambda item: item[: item.index(0)]):
+        for key, items in groupby(sorter, key_of):
             yield key.partition(b"\1")[0], side, _one_of(counted(items), report)
 
     both = merge(labelled("new", after), labelled("old", before), key=itemgetter(0))

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from convert.errors import UsageError
 from convert.model.batch import Batch, Batches, Facts
 from convert.model.entry import PROBE_COLUMNS, Entry
-from convert.model.packing import pack_lines, unpack_lines
 from convert.model.settings import ValueSettings
 from convert.options import Option, Strings, pick, regex, strings
 from convert.report import Report
@@ -20,7 +19,7 @@ from convert.stages.context import Context, SharedOptions
 from convert.stages.given import Entries
 from convert.stages.stage import InDiff, Intake, Stage
 from convert.stages.stream import EntryStream
-from convert.storage.spill import Tape
+from convert.storage.spill import EntryTape
 from convert.values import dates
 
 
@@ -130,15 +129,14 @@ class _EitherSide:
         if not unknown:
             yield from rest(batches, context)
             return
-        with Tape(context.temp_dir) as tape:  # Any entry may be the first to have a key.
+        with EntryTape(context.temp_dir) as tape:  # Any entry may be the first to have a key.
             for entries in (intake := Intake(rest(batches, context))):
                 batch = Batch(entries, intake.facts)
                 unknown = [condition for condition in unknown if not condition.is_held_in(batch)]
-                tape.append(pack_lines(entries))
+                tape.add(entries)
             self._end_side(unknown, intake)
             held = [each for each in self._selection.conditions if each not in unknown]
-            lots = (unpack_lines(piece) for _, piece in tape.pieces())
-            replayed = intake.replay(lots, intake.count, context.report)
+            replayed = intake.replay(tape.lots(), intake.count, context.report)
             yield from _Selection([], [], None, None, held)(replayed, context)
 
     def _end_side(self, unknown: list[Condition], intake: Intake) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, TypedDict, Unpack
 from convert.errors import UsageError
 from convert.model.batch import Batches
 from convert.model.entry import Entry
-from convert.model.packing import keyed, pack, payload, unpack_lines
+from convert.model.packing import entries_in, keyed, pack
 from convert.model.settings import ValueSettings
 from convert.options import Option, one_of
 from convert.report import Report
@@ -89,7 +89,7 @@ def sorted_by(key: Callable[[Entry], bytes], batches: Batches, context: Context)
     """`key` gives bytes without a NUL."""
     with Sorter(context.temp_dir) as sorter:
         fill(sorter, intake := Intake(batches), key)
-        lots = (unpack_lines(b"\n".join(map(payload, block))) for block in sorter.sorted_blocks())
+        lots = map(entries_in, sorter.sorted_blocks())
         yield from intake.replay(lots, intake.count, context.report)
 
 

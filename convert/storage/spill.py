@@ -12,6 +12,8 @@ from typing import IO, Self
 from msgspec import msgpack
 
 from convert.limits import MIB
+from convert.model.entry import Entry
+from convert.model.packing import pack_lines, unpack_lines
 from convert.storage.targets import writing_to
 
 TEMP_DIR_NAME = "the temporary folder (see --temp-dir)"
@@ -82,6 +84,14 @@ class Tape(_Spill):
             piece = self.file.read(_BLOCK_BYTES) + self.file.readline()
             yield start, piece
             start += len(piece)
+
+
+class EntryTape(Tape):
+    def add(self, entries: list[Entry]) -> None:
+        self.write(pack_lines(entries))
+
+    def lots(self) -> Iterator[list[Entry]]:
+        return (unpack_lines(piece) for _, piece in self.pieces())
 
 
 class Sorter(_Spill):

@@ -276,6 +276,11 @@ def _ascii_host(host: str) -> str:
         raise UnusableUrl("bad-url", f"{quoted(host)} is not a valid host name") from None
 
 
+def page_of(url: str) -> str:
+    """Its normal spelling, without the fragment that no server sees."""
+    return normal(url).partition("#")[0]
+
+
 def normal(url: str) -> str:
     """One spelling for all that RFC 3986 calls the same URL. It is printable ASCII."""
     if _is_normal(url):

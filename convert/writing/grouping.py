@@ -2,13 +2,12 @@
 
 from collections.abc import Generator, Iterable
 from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 from convert import limits
 from convert.errors import LimitError, UsageError, quoted
 from convert.model.batch import Batch, Facts
-from convert.model.packing import keyed, pack, payload, unpack_lines
+from convert.model.packing import entries_in, key_of, keyed, pack
 from convert.model.paths import path_of
 from convert.stages.context import Context
 from convert.storage.spill import Sorter
@@ -41,15 +40,8 @@ def grouped(
         _check_meaning(by, prefixes, facts, context)
         labels = {prefixes[key]: label for key, label in labels_for(prefixes).items()}
         for block in sorter.sorted_blocks():
-            for prefix, items in groupby(
-                zip(map(_prefix_of, block), block, strict=True), itemgetter(0)
-            ):
-                entries = unpack_lines(b"\n".join(payload(item) for _, item in items))
-                yield Group(labels[prefix], newest.get(prefix)), Batch(entries, facts)
-
-
-def _prefix_of(item: bytes) -> bytes:
-    return item[: item.index(0)]
+            for prefix, items in groupby(block, key_of):
+                yield Group(labels[prefix], newest.get(prefix)), Batch(entries_in(items), facts)
 
 
 class _Prefixes(dict[Key, bytes]):

@@ -11,7 +11,7 @@ from convert.model.batch import Batch, Batches, Facts
 from convert.stages.context import Context
 from convert.stages.sorting import by_first_of, sorted_by
 from convert.stages.stream import EntryStream
-from convert.storage.spill import Tape
+from convert.storage.spill import EntryTape
 from convert.values import dates
 from convert.writing.fields import FieldChoice, are_enough
 from convert.writing.file_set import FileSet
@@ -128,7 +128,7 @@ def _prepare(
         from convert.writing.survey import Survey
 
         survey = Survey()
-    return prepared(batches, can_begin, stack.enter_context(Tape(context.temp_dir)), survey)
+    return prepared(batches, can_begin, stack.enter_context(EntryTape(context.temp_dir)), survey)
 
 
 def _updated(newest: str | None, settings: WriteSettings, context: Context) -> str | None:

@@ -5,8 +5,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from convert.model.batch import Batch, Facts
-from convert.model.packing import pack_lines, unpack_lines
-from convert.storage.spill import Tape
+from convert.storage.spill import EntryTape
 from convert.values import dates
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ class Prepared(NamedTuple):
 def prepared(
     batches: Iterator[Batch],
     are_enough: Callable[[Facts], bool],
-    tape: Tape,
+    tape: EntryTape,
     survey: "Survey | None",
 ) -> Prepared:
     facts, newest, first = Facts(), None, list[Batch]()
@@ -37,6 +36,6 @@ def prepared(
             newest = dates.newest([newest, *(entry.lastmod for entry in batch.entries)])
             if survey:
                 survey.add(batch.entries)
-            tape.append(pack_lines(batch.entries))
-    held = (Batch(unpack_lines(piece), facts) for _, piece in tape.pieces())
+            tape.add(batch.entries)
+    held = (Batch(entries, facts) for entries in tape.lots())
     return Prepared(facts, newest, survey, chain(held, first, batches))

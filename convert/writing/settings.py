@@ -1,6 +1,5 @@
 """The settings for writing."""
 
-import os
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Self, TypedDict
 
@@ -9,7 +8,7 @@ from msgspec import Struct
 from convert.errors import UsageError
 from convert.formats import Format, catalogue
 from convert.model.settings import ValueSettings
-from convert.options import FilePath, Option, Output, Strings, comma_list
+from convert.options import FilePath, Option, Output, Strings, comma_list, name_of
 from convert.stages.context import LossOptions, SharedOptions
 from convert.storage.compression import SUFFIXES, Compression
 from convert.storage.location import Location
@@ -172,10 +171,6 @@ class WriteSettings(Struct, frozen=True):
             bool(options.get("allow_shrink")),
             bool(options.get("keep_going")),
         )
-
-
-def name_of(output: Output | None) -> str:
-    return os.path.basename(output) if isinstance(output, str | os.PathLike) else ""
 
 
 def parse_compression(output: Output | None, options: CompressionOptions) -> Compression:

@@ -14,6 +14,11 @@ from tests.support import SAMPLES, SITE, A, B, cli, files, index, locs, pages, s
 SPLIT = {"max_urls": 100, "base_url": SITE}
 
 
+def republish_reversed(s3):
+    options = "-o", f"{s3.bucket}/s.xml", "--max-urls=100", "--base-url", SITE
+    return cli(*options, stdin="\n".join(pages(200)[::-1]))
+
+
 def test_shards_go_first_then_the_index_and_then_stale_ones_go(s3):
     name = f"{s3.bucket}/maps/s.xml.gz"
     result = convert.write(pages(300), name, **SPLIT)
@@ -88,14 +93,7 @@ def test_a_failure_midway_puts_the_old_files_back(s3, method, key):
     convert.write(pages(300), f"{s3.bucket}/s.xml", **SPLIT)
     before = s3.objects()
     s3.refuses = lambda asked, path, _: asked == method and path.endswith("/" + key)
-    done = cli(
-        "-o",
-        f"{s3.bucket}/s.xml",
-        "--max-urls=100",
-        "--base-url",
-        SITE,
-        stdin="\n".join(pages(200)[::-1]),
-    )
+    done = republish_reversed(s3)
     s3.refuses = lambda *_: False
     assert (done.code, s3.objects()) == (1, before)
     assert done.err.startswith(f"{s3.bucket}/{key}: store-failed: ")
@@ -118,14 +116,7 @@ def test_what_cannot_be_put_back_is_named(s3):
     convert.write(pages(200), f"{s3.bucket}/s.xml", **SPLIT)
     s3.changes.clear()
     s3.refuses = lambda method, *_: method == "PUT" and bool(s3.changes)
-    done = cli(
-        "-o",
-        f"{s3.bucket}/s.xml",
-        "--max-urls=100",
-        "--base-url",
-        SITE,
-        stdin="\n".join(pages(200)[::-1]),
-    )
+    done = republish_reversed(s3)
     assert done.code == 1
     assert f"{s3.bucket}/s-00001.xml: may have changed, and could not be put back" in done.err
 

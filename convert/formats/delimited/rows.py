@@ -87,9 +87,11 @@ class RowReader:
                 else:
                     yield row
         except InputError:
-            yield from [Rows(lines, cells)] * bool(lines)  # What was whole comes first.
+            if lines:  # What was whole comes first.
+                yield Rows(lines, cells)
             raise
-        yield from [Rows(lines, cells)] * bool(lines)
+        if lines:
+            yield Rows(lines, cells)
 
     def _one_by_one(self) -> Iterator[Rows | BrokenLine]:
         """Until a row ends where a lot of lines does."""

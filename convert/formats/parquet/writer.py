@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -12,6 +11,7 @@ from convert import limits
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard, unreadable
 from convert.formats.parquet.arrow import Columns
 from convert.model.entry import Entry, contents
+from convert.model.packing import pack_lines
 from convert.report import Writable
 
 # Counted as JSON. The footer, which waits in memory, grows with each row group.
@@ -51,7 +51,7 @@ class ParquetWriter(Encoder):
         self._unwritten = _FRAME_BYTES + _GROUP_BYTES
 
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
-        lines = msgspec.json.Encoder().encode_lines(contents(entries)).splitlines()
+        lines = pack_lines(contents(entries)).splitlines()
         sizes = [len(line) + _ENTRY_BYTES for line in lines]
         count = room.less(self._unwritten).fits(entries, sizes)
         for taken, (entry, size) in enumerate(zip(entries[:count], sizes, strict=False), 1):

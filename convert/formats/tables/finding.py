@@ -26,7 +26,7 @@ def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
         if row.line < layout.first_line and row is not layout.header:
             pass_over(document, " ".join(filter(None, row.cells)), row.line)
     below = (row for row in start if row.line >= layout.first_line)
-    return Table(layout, in_lots(chain(below, rest)))
+    return Table(layout, _in_lots(chain(below, rest)))
 
 
 def pass_over(document: Document, text: str, line: int) -> None:
@@ -38,6 +38,6 @@ def pass_over(document: Document, text: str, line: int) -> None:
         document.set_aside("title rows", text)
 
 
-def in_lots(rows: Iterator[Row]) -> Iterator[Rows]:
+def _in_lots(rows: Iterator[Row]) -> Iterator[Rows]:
     while lot := list(islice(rows, _ROWS_AT_ONCE)):
         yield Rows([row.line for row in lot], [row.cells for row in lot])

@@ -1,6 +1,7 @@
 """Which sheet of a workbook is read."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from convert import limits
@@ -90,7 +91,7 @@ def _rank_of(layout: Layout, url_column: str | None) -> int:
 
 def _listed(sheets: Sequence[Sheet]) -> str:
     shown = (quoted(sheet.name, 40) + " (hidden)" * sheet.is_hidden for sheet in sheets)
-    return ", ".join(name for name, _ in zip(shown, range(_NAMES_SHOWN), strict=False))
+    return ", ".join(islice(shown, _NAMES_SHOWN))
 
 
 def _undecided(message: str) -> InputError:

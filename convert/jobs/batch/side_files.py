@@ -48,7 +48,9 @@ class SideFiles:
 
 def _lines_of(part: str | None) -> Iterator[bytes]:
     """Whole ones."""
+    if not (part and (location := locate(part)).is_file()):
+        return
     rest = b""
-    for piece in locate(part).pieces() if part and locate(part).is_file() else ():
+    for piece in location.pieces():
         lines, end, rest = (rest + piece).rpartition(b"\n")
         yield lines + end

@@ -90,7 +90,6 @@ def _anchored(task: Task) -> Task:
     }
     return replace(
         task,
-        rejects=anchored(task.rejects),
         journal=anchored(task.journal),
         source=anchored(task.source),
         output=anchored(task.output),

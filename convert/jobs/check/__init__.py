@@ -32,7 +32,7 @@ from convert.report import Report
 from convert.stages.context import Context, Shared
 from convert.storage.http.settings import NetworkSettings, RateOptions, parse_rate
 from convert.storage.sources import check_exists, source_of
-from convert.storage.spill import Sorter, Tape
+from convert.storage.spill import EntryTape, Sorter
 
 if TYPE_CHECKING:
     from convert.jobs.check.live import LivePages, LiveRedirects
@@ -106,7 +106,7 @@ class _Live(NamedTuple):
         from convert.stages.probing.visits import Visits
 
         visits = stack.enter_context(closing(Visits(network, self.rate, context)))
-        tape, table = stack.enter_context(Tape(context.temp_dir)), self.redirects
+        tape, table = stack.enter_context(EntryTape(context.temp_dir)), self.redirects
         return (
             LivePages(visits, crawler, tape) if self.has_pages else None,
             LiveRedirects(table, self.sheet, visits, context, stack) if table else None,

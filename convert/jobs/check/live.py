@@ -7,7 +7,6 @@ from itertools import chain
 
 from convert.errors import InputError, Problem
 from convert.model.entry import Entry
-from convert.model.packing import pack_lines, unpack_lines
 from convert.options import Input
 from convert.stages.context import Context
 from convert.stages.probing.verdicts import GONE_STATUSES, OK
@@ -19,7 +18,7 @@ from convert.storage.http.asking import Answer, Asker
 from convert.storage.http.client import WHOLE_STATUSES
 from convert.storage.http.pacing import NoAnswer
 from convert.storage.sources import source_of
-from convert.storage.spill import Tape
+from convert.storage.spill import EntryTape
 from convert.values import urls
 
 _PERMANENT = (301, 308)
@@ -27,7 +26,7 @@ _Pair = tuple[int, str, str]  # A line, an old URL and its new one.
 
 
 class LivePages:
-    def __init__(self, visits: Visits, crawler: str, tape: Tape) -> None:
+    def __init__(self, visits: Visits, crawler: str, tape: EntryTape) -> None:
         self._visits = visits
         self._crawler = crawler
         self._tape = tape
@@ -35,11 +34,11 @@ class LivePages:
 
     def add(self, entries: list[Entry]) -> None:
         self._visits.require_a_host(entry.loc for entry in entries)
-        self._tape.append(pack_lines([Entry(e.loc, source=e.file, line=e.line) for e in entries]))
+        self._tape.add([Entry(e.loc, source=e.file, line=e.line) for e in entries])
         self._count += len(entries)
 
     def faults(self) -> Iterator[Problem]:
-        entries = chain.from_iterable(unpack_lines(piece) for _, piece in self._tape.pieces())
+        entries = chain.from_iterable(self._tape.lots())
         for entry, verdict in self._visits.verdicts(entries, self._count, self._crawler):
             if verdict.name != OK:
                 yield entry.problem(f"page-{verdict.name}", verdict.about(entry.loc))

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from convert.errors import UsageError
 from convert.model.batch import Batches
 from convert.model.entry import PROBE_COLUMNS, Entry
-from convert.model.packing import pack_lines, unpack_lines
 from convert.model.settings import ValueSettings
 from convert.options import Option, pick
 from convert.report import Report
@@ -21,7 +20,7 @@ from convert.stages.given import Entries
 from convert.stages.stage import Intake, Stage
 from convert.stages.stream import EntryStream, Step
 from convert.storage.http.settings import NetworkOptions, NetworkSettings, RateOptions, parse_rate
-from convert.storage.spill import Tape
+from convert.storage.spill import EntryTape
 
 
 class _VerdictOptions(TypedDict, total=False):
@@ -70,14 +69,14 @@ class Probing(Struct, frozen=True):
         from convert.stages.probing.visits import Visits
 
         with (
-            Tape(context.temp_dir) as tape,
+            EntryTape(context.temp_dir) as tape,
             closing(Visits(self.network, self.rate, context)) as visits,
         ):
             for entries in (intake := Intake(batches)):
                 visits.require_a_host(entry.loc for entry in entries)
-                tape.append(pack_lines(entries))
+                tape.add(entries)
             intake.facts = replace(intake.facts, added=intake.facts.added | set(PROBE_COLUMNS))
-            waiting = chain.from_iterable(unpack_lines(piece) for _, piece in tape.pieces())
+            waiting = chain.from_iterable(tape.lots())
             lots: Iterator[list[Entry]] = ([e] for e in visits.annotated(waiting, intake.count))
             yield from intake.replay(lots, intake.count, context.report)
 

@@ -35,14 +35,17 @@ def take_head(response: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> byte
         data += piece
         for end in _END.finditer(data, searched):
             searched, tries = end.end(), tries + 1
-            # A script or a comment may quote the tag.
-            marked = bytes(data[: end.start()]) + f"<{_MARK}>".encode()
-            if tries <= _MOST_ENDS_TRIED and LexborHTMLParser(marked).css_first(_MARK):
-                return bytes(data[: end.start()])
+            if tries <= _MOST_ENDS_TRIED and _is_whole(head := bytes(data[: end.start()])):
+                return head
         searched = max(searched, len(data) - _LONGEST_END)
         if len(data) >= limits.HEAD_SIZE:
             break
     return bytes(data[: limits.HEAD_SIZE])
+
+
+def _is_whole(head: bytes) -> bool:
+    """A script or a comment may quote the tag that ends a head."""
+    return bool(LexborHTMLParser(head + f"<{_MARK}>".encode()).css_first(_MARK))
 
 
 def head_of(data: bytes, headers: urllib3.HTTPHeaderDict) -> Head:

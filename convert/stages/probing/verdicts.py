@@ -89,4 +89,4 @@ def _resolved(base: str, reference: str | None) -> str | None:
 
 
 def _is_same(one: str, other: str) -> bool:
-    return urls.normal(one).partition("#")[0] == urls.normal(other).partition("#")[0]
+    return urls.page_of(one) == urls.page_of(other)

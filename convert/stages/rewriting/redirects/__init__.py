@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from convert.errors import OutputError, UsageError
 from convert.formats.delimited.cells import csv_row
 from convert.formats.format import Later
-from convert.options import FilePath, one_of
+from convert.options import FilePath, name_of, one_of
 from convert.report import Writable
 from convert.stages.context import Context
 from convert.stages.rewriting.moving import Move
@@ -41,11 +41,7 @@ class RedirectsTo(NamedTuple):
         if form and not outputs:
             raise UsageError("--redirects-as needs --redirects")
         form = form and one_of(form, REDIRECT_FORMS, "--redirects-as")
-        return tuple(cls(output, form or _form_by_name(_name_of(output))) for output in outputs)
-
-
-def _name_of(output: FilePath | Writable) -> str:
-    return os.path.basename(output) if isinstance(output, str | os.PathLike) else ""
+        return tuple(cls(output, form or _form_by_name(name_of(output))) for output in outputs)
 
 
 def _form_by_name(name: str) -> str:
@@ -63,7 +59,7 @@ class Redirects:
         self._rules: Rules | None = None
         if to.form in _SERVERS:
             _refuse_other_rules(file)
-            self._rules = _SERVERS[to.form][1](_name_of(to.output), context)
+            self._rules = _SERVERS[to.form][1](name_of(to.output), context)
         else:
             file.write(csv_row("from", "to"))
 

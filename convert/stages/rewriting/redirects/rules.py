@@ -40,16 +40,12 @@ class Rule(NamedTuple):
     @property
     def is_to_https(self) -> bool:
         """Nothing else changes, so it must not match on https."""
-        return urls.normal(self.old).replace("http:", "https:", 1) == _page(self.new)
+        return urls.normal(self.old).replace("http:", "https:", 1) == urls.page_of(self.new)
 
 
 def request_of(url: str) -> str:
     rest = urls.split(url).rest.partition("#")[0]
     return rest if rest.startswith("/") else "/" + rest
-
-
-def _page(url: str) -> str:
-    return url and urls.normal(url).partition("#")[0]
 
 
 class Rules:

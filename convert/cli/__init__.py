@@ -11,8 +11,8 @@ import click
 from convert.cli.command import FAILED, WRONG_USAGE
 from convert.cli.commands import MODULES, command_named
 from convert.cli.messages import say
-from convert.cli.signals import KILLED_BY, stop_on_signals
 from convert.errors import ConvertError, UsageError
+from convert.jobs.signals import KILLED_BY, Stopped, ignore_signals, stop_on_signals
 
 PROGRAM = "sitemap-convert"
 _SIGPIPE = 13
@@ -28,7 +28,11 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)
     # The compressing thread needs the interpreter for moments only; it should not queue for long.
     sys.setswitchinterval(0.0002)
-    sys.exit(_exit_code(sys.argv[1:]))
+    try:
+        sys.exit(_exit_code(sys.argv[1:]))
+    except Stopped:
+        ignore_signals()
+        raise
 
 
 def _exit_code(arguments: list[str]) -> int:

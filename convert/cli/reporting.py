@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from convert.cli.messages import progress_bar, say, say_totals
-from convert.cli.signals import ignore_signals
 from convert.errors import ConvertError, Problem, UsageError
+from convert.jobs.signals import ignore_signals
 from convert.reading.protecting import protect_inputs
 from convert.report import EXAMPLES_PER_CODE, Report, to_json
 from convert.stages.context import Context, Shared

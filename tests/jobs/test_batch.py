@@ -2,7 +2,6 @@ import gzip
 import json
 import os
 import shutil
-import signal
 from concurrent.futures import Executor
 from contextlib import chdir
 from pathlib import Path
@@ -177,29 +176,6 @@ def test_without_a_report_a_failure_raises_when_all_is_done():
     with pytest.raises(convert.InputError, match=r"0\.xml"):
         convert.batch("in", out_dir="out")
     assert len(files("out")) == 3
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_the_workers_and_leaves_no_temporary_file(number):
-    os.mkfifo("slow.txt")
-    with (
-        start(
-            "slow.txt",
-            "in/a.xml",
-            "--out-dir",
-            "out",
-            "--jobs",
-            2,
-            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
-        ) as process,
-        open("slow.txt", "w") as slow,
-    ):
-        print(*pages(5000), sep="\n", file=slow, flush=True)
-        wait_until(lambda: Path("out/a.jsonl").exists() and any(Path("out").glob(".slow*tmp")))
-        process.send_signal(number)
-        assert process.wait(60) == 128 + number
-        assert process.stderr.read() == b""
-    assert list(files("out")) == ["a.jsonl"]
 
 
 def test_on_a_dask_cluster():

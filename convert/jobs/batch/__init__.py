@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from convert.errors import UsageError
 from convert.jobs.batch.indexes import Relisting, child_keys, source_key
 from convert.jobs.batch.planning import plan
-from convert.jobs.batch.pool import own_pool
+from convert.jobs.batch.pool import Map, own_pool
 from convert.jobs.batch.side_files import SideFiles
 from convert.jobs.batch.tasks import Outcome, Task, perform
 from convert.jobs.run import RunOptions, run_options
@@ -81,9 +81,10 @@ class Batching:
             publication.claims.refuse(locate(task.output) for task in self._tasks)
         with ExitStack() as stack:
             tasks = sides.with_parts(self._tasks, self._out_dir, stack)
+            map_tasks: Map = executor.map if executor else map
             if executor is None and self._jobs > 1:
-                executor = stack.enter_context(own_pool(self._jobs))
-            for task, outcome in _performed(tasks, executor):
+                map_tasks = stack.enter_context(own_pool(self._jobs))
+            for task, outcome in _performed(tasks, map_tasks):
                 outcomes.append(outcome)
                 report.absorb(outcome.report)
                 sides.gather(task, outcome)
@@ -92,15 +93,11 @@ class Batching:
         return outcomes
 
 
-def _performed(
-    tasks: Sequence[Task], executor: "Executor | None"
-) -> Iterator[tuple[Task, Outcome]]:
+def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Outcome]]:
     """In the order of the inputs, but an index after its children."""
     names: dict[str, list[str]] = {}
     indexes: dict[str, tuple[Task, dict[str, str]]] = {}
-    for task, outcome in zip(
-        tasks, (executor.map if executor else map)(perform, tasks), strict=True
-    ):
+    for task, outcome in zip(tasks, map_tasks(perform, tasks), strict=True):
         key = source_key(task.source)
         names[key] = _names_to_list(task, outcome)
         if outcome.children is None:

@@ -3,54 +3,85 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
 from convert.errors import ConvertError
+from convert.jobs import signals
+from convert.jobs.batch.tasks import Outcome, Task
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+    from multiprocessing.connection import Connection
 
+Perform: TypeAlias = Callable[[Task], Outcome]
+Map: TypeAlias = Callable[[Perform, Sequence[Task]], Iterator[Outcome]]
 
-class Stopped(SystemExit):
-    """A worker leaves on it without a traceback."""
-
-
-def _stop(*_: object) -> None:
-    """Unwind the running task, so that it removes what it staged; an idle worker just ends."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    raise Stopped
-
-
-def _prepare_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, _stop)
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-
-
-def _stop_with_parent() -> None:
-    """A parent that is killed cannot tell its workers, who would go on publishing."""
-    import multiprocessing
-
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+_REPEAT_SECONDS = 0.05
+_in_task = threading.Lock()
 
 
 @contextmanager
-def own_pool(workers: int) -> "Iterator[Executor]":
-    import multiprocessing
+def own_pool(workers: int) -> Iterator[Map]:
+    """All workers watch one pipe. We write to it to stop them, and it ends if we are killed."""
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from multiprocessing import Pipe
 
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, initializer=_prepare_worker) as pool:
+    theirs, ours = Pipe(duplex=False)
+    pool = ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(theirs, ours))
+    with theirs, ours, pool:
         try:
-            yield pool
+            yield partial(_map, pool)
         except BaseException as error:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
+            ours.send_bytes(b"stop")
             if isinstance(error, BrokenExecutor):
                 raise ConvertError("a worker process was killed") from None
             raise
+
+
+def _map(pool: "Executor", perform: Perform, tasks: Sequence[Task]) -> Iterator[Outcome]:
+    """`pool.map` cancels what is left, on which the pool of Python 3.11 fails as a worker ends."""
+    futures = deque(pool.submit(_stoppable, perform, task) for task in tasks)
+    while futures:
+        yield futures.popleft().result()
+
+
+def _prepare_worker(watched: "Connection", parents_end: "Connection") -> None:
+    signals.ignore_signals()  # What the terminal sends is for the parent to act on.
+    signal.signal(signal.SIGTERM, _stop)
+    parents_end.close()
+    threading.Thread(target=_watch, args=(watched,), daemon=True).start()
+
+
+def _watch(pipe: "Connection") -> None:
+    """The signal is repeated, as Python sleeps on one that comes just before a blocking call."""
+    from multiprocessing import connection, parent_process
+
+    connection.wait([pipe])
+    parent = parent_process()
+    while True:
+        # A parent that lives ends idle workers itself, and would wait for ever on half an outcome.
+        if _in_task.locked() or not (parent and parent.is_alive()):
+            os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(_REPEAT_SECONDS)
+
+
+def _stop(number: int, frame: object) -> None:
+    """Only a task is unwound. The pool's own code would catch the exception, and go on."""
+    if _in_task.locked():
+        signals.stop(number, frame)
+    else:
+        os._exit(1)
+
+
+def _stoppable(perform: Perform, task: Task) -> Outcome:
+    try:
+        with _in_task:
+            return perform(task)
+    finally:
+        if signals.is_stopping():
+            os._exit(1)

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from convert.errors import ConvertError
 from convert.jobs.batch import indexes
-from convert.jobs.batch.pool import Stopped
 from convert.jobs.run import Conversion, parse_job, run_options
 from convert.options import declared
 from convert.reading.arguments import is_url
@@ -65,8 +64,6 @@ def perform(task: Task) -> Outcome:
         error.source = error.source or name
         report.count(error.problem)
         report.failed_inputs = 1
-    except Stopped:
-        os._exit(1)
     summary = report.inputs[0] if report.inputs else InputSummary(name)
     summary.outputs, report.inputs, report.rejects = tuple(report.files), [summary], None
     if error:

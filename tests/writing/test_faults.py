@@ -1,12 +1,14 @@
 """What is on disk after a run that did not end well."""
 
 import gzip
+import itertools
 import json
 import os
 import resource
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -190,6 +192,31 @@ def test_sigterm_at_any_step_gives_the_old_files_and_failure_or_the_new_and_succ
         else:
             assert list(files("out")) == ["r.json", "sitemap.xml"]
     assert set(codes) == {143, 0}
+
+
+@pytest.mark.parametrize("is_after", [False, True])
+@pytest.mark.parametrize("call", ["open", "link", "replace", "unlink"])
+def test_ctrl_c_at_any_call_leaves_one_whole_output_and_nothing_hidden(call, is_after, monkeypatch):
+    real = getattr(os, call)
+
+    def interrupted(*arguments, **more):
+        if next(calls_left):
+            return real(*arguments, **more)
+        if is_after:
+            with suppress(OSError):
+                real(*arguments, **more)
+        raise KeyboardInterrupt
+
+    for step in itertools.count():
+        convert.write(pages(3), "out/s.xml", max_urls=1, base_url=SITE)
+        calls_left = itertools.count(step, -1)
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(os, call, interrupted)
+            convert.write([A, B], "out/s.xml", max_urls=1, base_url=SITE)
+            break
+        assert locs(convert.read("out/s.xml")) in (pages(3), [A, B])
+        assert not list(Path("out").glob(".*"))
+    assert step > 0
 
 
 @pytest.mark.parametrize("to", ["xml", "json"])

@@ -29,9 +29,9 @@ def locked(owner: Path) -> Iterator[None]:
     if (holder := (os.getpid(), get_ident(), lock)) in _held:
         yield
         return
-    with ExitStack() as stack:
+    with ExitStack() as folders, _tidy_after_signal(lock, owner), ExitStack() as stack:
         with writing_to(owner):
-            _acquire(lock, owner, stack)
+            _acquire(lock, owner, stack, folders)
         _held.add(holder)
         stack.callback(_held.remove, holder)
         yield
@@ -52,12 +52,29 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _acquire(lock: Path, owner: Path, stack: ExitStack) -> None:
+@contextmanager
+def _tidy_after_signal(lock: Path, owner: Path) -> Iterator[None]:
+    """It may come before we know of a hidden file, or while we are removing them."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        with suppress(OSError):
+            descriptor, _ = _open(lock)
+            if (is_locked := _try(descriptor)) is False or not _is_still_there(lock, descriptor):
+                os.close(descriptor)
+            else:
+                if is_locked:
+                    _sweep(owner)
+                _release(lock, descriptor)
+        raise
+
+
+def _acquire(lock: Path, owner: Path, stack: ExitStack, folders: ExitStack) -> None:
     has_waited, misses = False, 0
     while True:
         with ExitStack() as attempt:
             try:
-                _make_folders(lock.parent, stack)
+                _make_folders(lock.parent, folders)
                 descriptor, is_new = _open(lock)
             except FileNotFoundError:  # The run before us took the file or its folder away.
                 if (misses := misses + 1) > _MOST_MISSES:
@@ -129,13 +146,13 @@ def _release(lock: Path, descriptor: int) -> None:
     Windows refuses that. There it may go afterwards, since it cannot once the next run has it open.
     """
     try:
-        lock.unlink()
-    except OSError:
-        os.close(descriptor)
         with suppress(OSError):
             lock.unlink()
-    else:
+            return
+    finally:
         os.close(descriptor)
+    with suppress(OSError):
+        lock.unlink()
 
 
 def _sweep(owner: Path) -> None:

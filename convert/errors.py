@@ -24,7 +24,7 @@ _CODES = {
     Effect.NOTE: """
         derived-value double-escaped encoding formula-guard gone guessed-layout index-rewritten
         mixed-hosts more-pages no-date no-robots not-public over-limit repeated-child skipped-text
-        unfollowed-sitemaps unheld-key unknown-field unused-row
+        temporary unfollowed-sitemaps unheld-key unknown-field unused-row
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression

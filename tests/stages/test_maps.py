@@ -231,6 +231,43 @@ def test_the_redirects_have_every_row():
     assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/unlisted,{C}\n{NEW}/x,\n"
 
 
+@pytest.mark.parametrize("make", [books.as_csv, lambda rows: books.xlsx({"S": rows})])
+@pytest.mark.parametrize(
+    ("header", "one", "other", "is_temporary"),
+    [
+        (["Status"], [302], [301], True),
+        (["statusCode"], [307], [None], True),
+        (["Redirect type"], ["Temporary"], ["Permanent"], True),
+        (["Weiterleitung"], [302], [301], True),
+        (None, [302], [301], True),
+        (["code", "hits", "status"], [302, 1, "active"], [301, 302, "active"], True),
+        (["Status"], ["301 (was 302)"], [301], False),
+        (["Status Code"], [302], [200], False),
+        (["Current status"], [302], [301], False),
+        (["Clicks"], [302], [12], False),
+        (["Type"], ["Template"], ["Page"], False),
+    ],
+)
+def test_a_status_may_make_a_redirect_temporary(make, header, one, other, is_temporary):
+    rows = [["Old", "New", *header]] if header else []
+    _, report = mapped(make([*rows, [A, C, *one], [B, D, *other]]), redirects="r.csv")
+    written = files()["r.csv"]
+    usual, temporary = f"from,to\n{A},{C}\n{B},{D}\n", f"from,to,status\n{A},{C},302\n{B},{D},301\n"
+    assert written.decode() == (temporary if is_temporary else usual)
+    assert report.counts["temporary"] == is_temporary
+    mapped(written, redirects="r.csv")
+    assert files()["r.csv"] == written
+
+
+@pytest.mark.parametrize("sites", [[SITE], [""], [SITE, ""]])
+def test_a_chain_is_temporary_up_to_its_last_temporary_row(sites):
+    steps = [f"{sites[n % len(sites)]}/{n},/{n + 1},{302 if n == 5 else 301}\n" for n in range(9)]
+    filler = [f"{page},{B},301\n" for page in pages(3000)]
+    mapped("old,new,status\n" + "".join(steps[::2] + filler + steps[1::2]), redirects="r.csv")
+    rows = [row for row in files()["r.csv"].decode().splitlines()[1:] if "/page/" not in row]
+    assert sorted(rows) == [f"{SITE}/{n},{SITE}/9,{302 if n <= 5 else 301}" for n in range(9)]
+
+
 def test_an_unlisted_path_is_written_once_for_a_host():
     mapped("/x,/y\n", ["http://example.com/a", B], redirects="r.csv")
     assert files()["r.csv"].decode() == f"from,to\n{SITE}/x,{SITE}/y\n"

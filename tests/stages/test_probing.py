@@ -333,3 +333,13 @@ def test_check_proves_redirects(server):
         "r.csv:9: error wrong-redirect: /9: it should be gone, and answers 200",
         "r.csv:10: error page-unknown: /10: the server answered 500",
     ]
+
+
+def test_check_holds_a_temporary_row_to_its_status(server):
+    server.routes |= {f"/{n}": (n, {"Location": "/new"}, "") for n in (301, 302, 307)}
+    server.routes["/new"] = page()
+    save("r.csv", "".join(f"/{n},/new,302\n" for n in (301, 302, 307)))
+    done = cli("check", "--redirects", "r.csv", "--base-url", server.url, "--rate=0")
+    assert done.out.replace(server.url, "").splitlines() == [
+        "r.csv:1: error wrong-redirect: /301: it answers 301 for /new, where the sheet asks for a temporary redirect"
+    ]

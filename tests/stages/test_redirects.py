@@ -29,7 +29,8 @@ def serve(request):
     name, server = SERVERS[request.param]
 
     def serving(entries, rows=(), **options):
-        table = save("map.csv", books.as_csv([("old", "new"), *rows])) if rows else None
+        header = ("old", "new", "status")[: max(map(len, rows), default=0)]
+        table = save("map.csv", books.as_csv([header, *rows])) if rows else None
         result = convert.run(
             save("in.txt", "\n".join(entries)),
             output="out.txt",
@@ -86,6 +87,14 @@ def test_a_change_of_case_or_of_the_last_slash_does_not_loop(serve):
         (200, None),
         (410, None),
     ]
+
+
+def test_a_temporary_row_answers_302(serve):
+    rows = [("/sale", "/b", 302), ("/Sale", "/c", 301), ("/gone", "", 302), ("/x", "/sale", 301)]
+    with serve([A], [*rows, ("http://example.com/s", f"{SITE}/s", 307)]) as port:
+        asked = [ask(port, f"{SITE}/{path}") for path in ("sale", "Sale", "gone", "x", "s")]
+        assert asked == [(302, B), (301, C), (410, None), (302, B), (302, f"{SITE}/s")]
+        assert ask(port, f"{SITE}/s", X_Forwarded_Proto="https") == (200, None)
 
 
 def test_one_server_may_have_both_domains(serve):
@@ -167,6 +176,11 @@ def test_redirects_for_netlify_and_cloudflare():
         f"/th%C3%A9%20vert {SITE}/tea?x=1 301"
     ]
     assert (report.counts["no-rule"], report.counts["gone"]) == (6, 1)
+
+
+def test_a_temporary_row_in_redirects():
+    cli("--rewrite-map", save("m.csv", "/a,/b,302\n"), "--redirects", "_redirects", stdin=A)
+    assert files()["_redirects"].decode().splitlines()[1:-1] == [f"/a {B} 302"]
 
 
 def test_redirects_name_the_host_where_the_path_stays():

@@ -13,7 +13,7 @@ from convert.stages.probing.verdicts import GONE_STATUSES, OK
 from convert.stages.probing.visits import Visits
 from convert.stages.rewriting.addresses import absolute
 from convert.stages.rewriting.map_rows import Row
-from convert.stages.rewriting.url_map import UrlMap
+from convert.stages.rewriting.url_map import Target, UrlMap
 from convert.storage.http.asking import Answer, Asker
 from convert.storage.http.client import WHOLE_STATUSES
 from convert.storage.http.pacing import NoAnswer
@@ -22,7 +22,7 @@ from convert.storage.spill import EntryTape
 from convert.values import urls
 
 _PERMANENT = (301, 308)
-_Pair = tuple[int, str, str]  # A line, an old URL and its new one.
+_Pair = tuple[int, str, Target]  # A line, an old URL and where it should lead.
 
 
 class LivePages:
@@ -71,26 +71,29 @@ class LiveRedirects:
                 message, source=self._map.rows.source, line=row.line, code="relative-url"
             )
         old = absolute(row.written, urls.origin(base_url or row.old))
-        return row.line, old, self._map.end_of(row, urls.normal(old)).url
+        return row.line, old, self._map.end_of(row, urls.normal(old))
 
 
 def _fault(asker: Asker, pair: _Pair) -> tuple[str, str] | None:
-    _, old, new = pair
+    _, old, target = pair
     try:
-        wrong = _wrong_answer(asker, urls.published(old), new and urls.published(new))
+        new = target.url and urls.published(target.url)
+        wrong = _wrong_answer(asker, urls.published(old), new, target.is_temporary)
     except (NoAnswer, urls.UnusableUrl) as error:
         return "page-unknown", str(error)
     return ("wrong-redirect", wrong) if wrong else None
 
 
-def _wrong_answer(asker: Asker, old: str, new: str) -> str | None:
+def _wrong_answer(asker: Asker, old: str, new: str, is_temporary: bool) -> str | None:
     answer = _sure(asker.ask(old))
     if not new:
         return None if answer.status in GONE_STATUSES else f"it should be gone, and {_said(answer)}"
     if urls.normal(old) != urls.normal(new):
         if urls.normal(answer.location or old) != urls.normal(new):
             return f"it should lead to {new}, and {_said(answer)}"
-        if answer.status not in _PERMANENT:
+        if is_temporary and answer.status in _PERMANENT:
+            return f"it {_said(answer)}, where the sheet asks for a temporary redirect"
+        if not is_temporary and answer.status not in _PERMANENT:
             return f"it {_said(answer)}, where 301 or 308 would say that it has moved for good"
         try:
             answer = _sure(asker.ask(new))

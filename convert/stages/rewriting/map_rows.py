@@ -23,7 +23,15 @@ _SETUP = """
     pragma cache_size = -16000; pragma threads = 1;
     -- `written` and `next` are empty where they equal `old` and `new`, which saves much time.
     create table rows (line, hash, next_hash, old, written, new, next);
+    create table temporaries (id integer primary key);
     create table near (id integer primary key, url);
+"""
+_TEMPORARY_CHAINS = """
+    insert or ignore into temporaries select first from repeats where id in temporaries;
+    create index by_next on hops (next);
+    with recursive earlier (id) as (
+        select id from temporaries union select hops.id from earlier join hops on next = earlier.id
+    ) insert or ignore into temporaries select id from earlier;
 """
 _ROW = """
     rows.rowid, line, old, coalesce(nullif(written, ''), old), new, coalesce(nullif(next, ''), new)
@@ -45,15 +53,18 @@ class MapRows:
     def __init__(self, sheet: RedirectSheet, database: sqlite3.Connection) -> None:
         self.old_kinds: set[Kind] = set()
         self.kinds: set[Kind] = set()
+        self.last_id = 0
+        self.has_temporary = False
         self._db = database
         database.executescript(_SETUP)
         for pairs in sheet:
             self._add(pairs)
         self.source = sheet.source
         database.execute("create index by_hash on rows (hash)")
-        self.last_id: int = database.execute("select max(rowid) from rows").fetchone()[0] or 0
         self.count = self.last_id - self._drop_repeats()
         self._has_chains = self._resolve_chains()
+        if self.has_temporary:
+            database.executescript(_TEMPORARY_CHAINS)
 
     def __iter__(self) -> Iterator[Row]:
         return self._where("true")
@@ -66,6 +77,11 @@ class MapRows:
     def last_after(self, row: Row) -> Row:
         query = "rowid = (select last from hops where id = ?)"
         return next(self._where(query, row.id), row) if self._has_chains else row
+
+    def is_temporary(self, row: Row) -> bool:
+        """It is, or a row on the way to `last_after` it."""
+        query = "select 1 from temporaries where id = ?"
+        return self.has_temporary and bool(self._db.execute(query, [row.id]).fetchone())
 
     def within_chains(self) -> Iterator[int]:
         return (number for (number,) in self._db.execute("select next from hops"))
@@ -112,6 +128,10 @@ class MapRows:
         for some in (values[at : at + step] for at in range(0, len(values), step)):
             slots = ",".join(["(?,?,?,?,?,?,?)"] * (len(some) // len(columns)))
             self._db.execute(f"insert into rows values {slots}", some)
+        temporary = [(self.last_id + 1 + at,) for at in pairs.temporary]
+        self._db.executemany("insert into temporaries values (?)", temporary)
+        self.has_temporary |= bool(temporary)
+        self.last_id += len(olds)
 
     def _drop_repeats(self) -> int:
         self._db.executescript("""

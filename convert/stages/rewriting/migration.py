@@ -77,6 +77,8 @@ class Migration:
         if plan.journal:
             self._journal = publication.open(plan.journal, "--redirects", Role.COMPANION)
         self._map = self._loaded(plan.url_map) if plan.url_map else None
+        for file in self._files:
+            file.begin(has_temporary=bool(self._map and self._map.rows.has_temporary))
         self._sites: dict[str, str] = {}  # The origin of each host, with https if any page has it.
         self._names = list(
             filter(None, [*plan.prefixes.names, plan.map_name, plan.parameters.name])
@@ -173,4 +175,5 @@ class Migration:
                 self._context.reporter.add("no-rule", message, url_map.rows.source, row.line)
             for old, page in zip(olds, map(urls.normal, olds), strict=True):
                 if is_whole or url_map.row_for(page) == row:
-                    yield Move(old, self._mover().to(None, old, url_map.end_of(row, page)))
+                    target = url_map.end_of(row, page)
+                    yield Move(old, self._mover().to(None, old, target), 0, target.is_temporary)

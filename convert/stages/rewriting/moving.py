@@ -22,6 +22,11 @@ class Move(NamedTuple):
     old: str
     new: str  # Empty for a page that is gone.
     row: int = 0  # Of the map, if it had a say.
+    is_temporary: bool = False
+
+    @property
+    def status(self) -> int:
+        return 410 if not self.new else 302 if self.is_temporary else 301
 
 
 class Mover:
@@ -75,7 +80,7 @@ class Mover:
         if new and new != old:
             entry.loc, entry.old_loc = new, entry.old_loc or old
             entry.is_redirected |= bool(target and target.is_elsewhere)
-        return Move(old, new, target.row if target else 0)
+        return Move(old, new, target.row, target.is_temporary) if target else Move(old, new)
 
     def _move_mapped_parts(self, entry: Entry) -> None:
         """A path is the page's own host's, and each alternate's, which is a page too."""

@@ -12,33 +12,30 @@ from convert.formats.document import DocumentSettings, SheetChoice
 from convert.formats.tables import TableReader
 from convert.formats.tables.columns import unique_names
 from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
-from convert.formats.tables.sample import are_urls, is_filler
+from convert.formats.tables.sample import is_filler
 from convert.report import Reporter
 from convert.stages.rewriting.addresses import ANY_SITE, GONE, absolute, are_plain
+from convert.stages.rewriting.sheet_columns import (
+    SAYS_GONE,
+    are_addresses,
+    named_places,
+    says_temporary,
+    status_places,
+)
 from convert.storage.content import Content
 from convert.values import urls
-
-_SAYS_GONE = r"(?i)410(?:\W*gone\W?)?|gone"
-_OLD_WORDS = frozenset(
-    "old from source src origin original current existing legacy previous before "
-    "alt alte von quelle ancien ancienne antigua origen oud oude".split()
-)
-_NEW_WORDS = frozenset(
-    "new to target destination dest final after "
-    "neu neue nach ziel nouveau nouvelle cible nueva destino nieuw nieuwe".split()
-)
-_URL_WORDS = frozenset("url urls uri path page link address redirect redirects".split())
 
 
 class Pairs(NamedTuple):
     lines: Sequence[int]
     olds: Sequence[str]
     news: Sequence[str]
+    temporary: Sequence[int] = ()  # The places, among these, of those that are not for good.
 
 
 class RedirectSheet:
     def __init__(self, content: Content, sheet: str | None, reporter: Reporter) -> None:
-        choice = SheetChoice(sheet, "--map-sheet", lambda layout: bool(_by_name(layout)))
+        choice = SheetChoice(sheet, "--map-sheet", lambda layout: bool(named_places(layout)))
         format, self._document = open_document(
             content, DocumentSettings(sheet=choice), otherwise=catalogue.TABLE
         )
@@ -46,6 +43,7 @@ class RedirectSheet:
         readers = (format.reader, catalogue.TABLE.reader)
         self._reader = next(each for each in readers if isinstance(each, TableReader))
         self._reporter = reporter
+        self._has_temporary = False
 
     @property
     def source(self) -> str | None:
@@ -69,16 +67,32 @@ class RedirectSheet:
         if (header := layout.header) and header.has_url:
             layout = Layout(None, [header, *layout.rows])
             lots = chain([Rows([header.line], [header.cells])], lots)
-        places = self._places(layout)
+        places, statuses = self._places(layout), status_places(layout)
         for rows in lots:
             if isinstance(rows, BrokenLine):
                 raise InputError("the quotes in this row do not pair up", line=rows.line)
-            yield self._at_once(rows, table, places) or self._one_by_one(rows, table, places)
+            rows = rows._replace(lines=list(rows.lines))
+            pairs = self._at_once(rows, table, places) or self._one_by_one(rows, table, places)
+            yield self._with_statuses(pairs, rows, statuses) if statuses else pairs
+
+    def _with_statuses(self, pairs: Pairs, rows: Rows, places: list[int]) -> Pairs:
+        stated = {
+            line: cells[at]
+            for at in places
+            for line, cells in zip(rows.lines, rows.cells, strict=True)
+            if at < len(cells) and says_temporary(cells[at])
+        }
+        temporary = [at for at, line in enumerate(pairs.lines) if line in stated and pairs.news[at]]
+        if temporary and not self._has_temporary:
+            self._has_temporary, line = True, pairs.lines[temporary[0]]
+            message = f"took {quoted(stated[line])} and its like for temporary redirects"
+            self._reporter.add("temporary", message, self.source, line)
+        return pairs._replace(temporary=temporary)
 
     def _places(self, layout: Layout) -> tuple[int, int]:
-        if found := _by_name(layout):
+        if found := named_places(layout):
             return found
-        holding = [at for at in range(layout.width) if _are_addresses(layout.column(at))]
+        holding = [at for at in range(layout.width) if are_addresses(layout.column(at))]
         if len(holding) == 2 or (layout.width == 2 and holding == [0] and not layout.header):
             old, new = holding if holding[1:] else (0, 1)
             if header := layout.header:
@@ -116,11 +130,12 @@ class RedirectSheet:
                 self._reporter.add("skipped-text", message, self.source, line)
                 continue
             hints = [unread.get((line, at), "") for at in places]
-            is_gone = not new or re.fullmatch(_SAYS_GONE, new)
+            is_gone = not new or re.fullmatch(SAYS_GONE, new)
             old = self._address(old, line, hints[0])
             hint = hints[1] or "; for a page that is gone, leave it blank"
             found.append((line, old, GONE if is_gone else self._address(new, line, hint)))
-        return Pairs(*zip(*found, strict=True)) if found else Pairs((), (), ())
+        lines, olds, news = zip(*found, strict=True) if found else ((), (), ())
+        return Pairs(lines, olds, news)
 
     def _address(self, cell: str, line: int, hint: str) -> str:
         if self._document.decoder.is_guessed and not cell.isascii():
@@ -136,45 +151,6 @@ class RedirectSheet:
         return address
 
 
-def _are_addresses(cells: list[str]) -> bool:
-    stated = [cell for cell in cells if not re.fullmatch(_SAYS_GONE, cell)]
-    return are_urls([cell.replace(" ", "+") for cell in stated])
-
-
 def _is_row(message: str) -> bool:
     """Of what stands above the table. A title may name the site, or both sites."""
     return bool(re.match(r"""['"]?(?:/|https?://)|this URL""", message))
-
-
-def _by_name(layout: Layout) -> tuple[int, int] | None:
-    """A column that is named leaves the other, if only one other holds URLs."""
-    if not layout.header or layout.header.has_url:
-        return None
-    words = list(map(_words, layout.header.cells))
-    sides = dict(enumerate(map(_side, words)))
-    holding = [at for at in sides if _are_addresses(layout.column(at))]
-    # The first rows may all be gone, and then have no new URL. "New title" may be blank too.
-    blank = [
-        at
-        for at in sides
-        if words[at] <= _OLD_WORDS | _NEW_WORDS | _URL_WORDS
-        and all(re.fullmatch(_SAYS_GONE, cell) for cell in layout.column(at))
-    ]
-    olds, news = (
-        [at for at in holding if sides[at] == side] or [at for at in blank if sides[at] == side]
-        for side in ("old", "new")
-    )
-    others = [at for at in holding if not sides[at]]
-    olds, news = olds or (others if news else []), news or (others if olds else [])
-    return (olds[0], news[0]) if len(olds) == len(news) == 1 else None
-
-
-def _words(header: str) -> set[str]:
-    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).lower()))
-
-
-def _side(words: set[str]) -> str | None:
-    is_old, is_new = bool(words & _OLD_WORDS), bool(words & _NEW_WORDS)
-    if not is_old and (is_new or ("redirect" in words and words <= _URL_WORDS)):
-        return "new"
-    return "old" if is_old and not is_new else None

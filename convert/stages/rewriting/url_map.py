@@ -22,6 +22,7 @@ class Target(NamedTuple):
     url: str  # Or `GONE`.
     is_elsewhere: bool
     is_path: bool  # It has the old URL's host only because the sheet names none.
+    is_temporary: bool
 
 
 class UrlMap:
@@ -62,21 +63,25 @@ class UrlMap:
     def end_of(self, first: Row, page: str) -> Target:
         """Where the chain ends that a row begins for a page, whose URL is in normal spelling."""
         row, url, lines = first, page, dict[tuple[int, str], int]()
+        is_temporary = False
         while (row.id, url) not in lines:
             if len(lines) > limits.MIXED_CHAIN:
                 message = f"a chain of paths and URLs is longer than the limit of {len(lines) - 1}"
                 raise LimitError(message, source=self.rows.source, line=first.line)
             lines[row.id, url] = row.line
+            is_temporary |= self.rows.is_temporary(row)
             row = self.rows.last_after(row)
             if self.rows.kinds == {Kind.URL}:
-                return Target(first.id, row.new, row.next != page, is_path=False)
+                return Target(first.id, row.new, row.next != page, False, is_temporary)
             origin = urls.origin(absolute(row.old, urls.origin(url)))
             url = absolute(row.next, origin)
             is_onward = len(self.rows.kinds) > 1 and url != GONE
             onward = is_onward and self.row_for(url, by_path=urls.host(url) == urls.host(page))
             if not onward or onward.id == row.id:
                 is_path = kind_of(row.new) is Kind.PATH
-                return Target(first.id, absolute(row.new, origin), url != page, is_path)
+                return Target(
+                    first.id, absolute(row.new, origin), url != page, is_path, is_temporary
+                )
             self._used.add((row := onward).id)
         raise self.rows.loop(lines.values())
 

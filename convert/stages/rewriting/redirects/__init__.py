@@ -60,16 +60,29 @@ class Redirects:
         if to.form in _SERVERS:
             _refuse_other_rules(file)
             self._rules = _SERVERS[to.form][1](name_of(to.output), context)
-        else:
-            file.write(csv_row("from", "to"))
+        self._width = 2
+
+    def begin(self, *, has_temporary: bool) -> None:
+        """A table needs the statuses only then."""
+        self._width += has_temporary
+        if not self._rules:
+            self._file.write(csv_row(*("from", "to", "status")[: self._width]))
 
     def add(self, moves: list[Move]) -> None:
         """Pages that stay where they are count too: no rule may lead away from them."""
         if self._rules:
             self._rules.add(moves)
             return
-        changed = (map(urls.without_credentials, move[:2]) for move in moves if move[0] != move[1])
-        rows = (csv_row(old, new) for old, new in changed if urls.normal(old) != urls.normal(new))
+        changed = (
+            (*map(urls.without_credentials, move[:2]), str(move.status))
+            for move in moves
+            if move.old != move.new
+        )
+        rows = (
+            csv_row(*cells[: self._width])
+            for cells in changed
+            if urls.normal(cells[0]) != urls.normal(cells[1])
+        )
         self._file.write(b"".join(rows))
 
     def finish(self) -> None:

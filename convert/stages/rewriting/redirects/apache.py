@@ -31,7 +31,7 @@ class Apache(Rules):
             tests += [("HTTPS", "!=on"), ("HTTP:X-Forwarded-Proto", "!https")]
         lines = [f"RewriteCond %{{{name}}} {test}" for name, test in tests]
         target = re.sub(r"[%$]", r"\\\g<0>", rule.new)
-        action = f"{target} [R=301,NE,NS,QSD,L]" if target else "- [G,NS]"
+        action = f"{target} [R={rule.status},NE,NS,QSD,L]" if target else "- [G,NS]"
         lines.append(f"RewriteRule ^/?{_pattern(path[1:])}$ {action}")
         if max(map(len, lines)) > _LONGEST_LINE:
             raise Inexpressible("it is too long for a line of .htaccess")

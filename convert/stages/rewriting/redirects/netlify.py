@@ -34,7 +34,7 @@ class Netlify(Rules):
         if self.names_hosts or rule.is_shared:
             source = urls.origin(rule.old)[:-1] + source
             self._beyond_cloudflare.add("rules that name a host")
-        if len(line := f"{source} {rule.new} 301") > _CLOUDFLARES_LINE:
+        if len(line := f"{source} {rule.new} {rule.status}") > _CLOUDFLARES_LINE:
             self._beyond_cloudflare.add(f"lines of over {_CLOUDFLARES_LINE:,} characters")
         if self.count >= _CLOUDFLARES_RULES:
             self._beyond_cloudflare.add(f"rules past the first {_CLOUDFLARES_RULES:,}")

@@ -17,6 +17,8 @@ from convert.storage.spill import Sorter
 _BUCKET_SIZE, _LONGEST_KEY = 1024, 250
 _LONGEST_WORD = 4000  # nginx reads its configuration through a buffer of 4,096 bytes.
 _GONE, _ON_HTTP = "410", "http:"
+# By status: what stands before a target, and the end of its variable's name.
+_REDIRECTS = {"301": ("", "to"), "302": ("302:", "for_now")}
 
 
 class Nginx(Rules):
@@ -31,7 +33,9 @@ class Nginx(Rules):
 
     def write(self, rule: Rule) -> None:
         keys = [rule.host * self.names_hosts + spelling for spelling in rule.spellings]
-        target = _ON_HTTP * rule.is_to_https + (rule.new or _GONE)
+        target = _GONE
+        if rule.new:
+            target = _REDIRECTS[rule.status][0] + _ON_HTTP * rule.is_to_https + rule.new
         if max(map(len, [*map(_pattern, keys), self._text(target)])) > _LONGEST_WORD:
             raise Inexpressible("it is too long for nginx")
         self._by_key.extend([f"{key.lower()}\0{key}\0{target}".encode() for key in keys])
@@ -47,11 +51,18 @@ class Nginx(Rules):
         def picking(scheme: str, target: str) -> str:
             return rf'"~^{scheme} {pairs}?(\S+) {target} {pairs}\1$"'
 
+        returns = targets = ""
+        for status, (mark, variable) in _REDIRECTS.items():
+            returns += f"#     if ({name}{variable}) {{ return {status} {name}{variable}; }}\n"
+            targets += f"""map {subject} {name}{variable} {{
+    {picking("https?", mark + "(https?://[^ ]+)")} $2;
+    {picking("http", mark + _ON_HTTP + "(https://[^ ]+)")} $2;
+}}
+"""
         before = f"""{TITLE}
 # Include this file in the http block, above any other map. In the old site's server block, put:
 #     if ({name}gone) {{ return 410; }}
-#     if ({name}to) {{ return 301 {name}to; }}
-map_hash_bucket_size {_BUCKET_SIZE};
+{returns}map_hash_bucket_size {_BUCKET_SIZE};
 map_hash_max_size {max(2048, self._keys)};
 geo {name}dollar {{ default "$"; }}
 map {host} {name}key {{
@@ -64,11 +75,7 @@ map "$scheme,$http_x_forwarded_proto" {name}scheme {{
     default http;
     ~https https;
 }}
-map {subject} {name}to {{
-    {picking("https?", "(https?://[^ ]+)")} $2;
-    {picking("http", _ON_HTTP + "(https://[^ ]+)")} $2;
-}}
-map {subject} {name}gone {{
+{targets}map {subject} {name}gone {{
     {picking("https?", _GONE)} 1;
 }}
 """

@@ -25,6 +25,7 @@ class Inexpressible(ValueError):
 class Rule(NamedTuple):
     old: str  # As it was listed.
     new: str  # Encoded; empty for a page that is gone.
+    status: str
     host: str
     is_shared: bool  # Its path is live on another host.
 
@@ -87,13 +88,13 @@ class Rules:
         items: list[bytes] = []
         for move in moves:
             try:
-                items += self._items(*map(urls.without_credentials, move[:2]))
+                items += self._items(move)
             except urls.UnusableUrl as error:
                 self._refuse(move.old, str(error))
         self._sorter.extend(items)
 
     def texts(self) -> Iterator[bytes]:
-        items = (item.decode().split("\0", 4) for item in self._sorter)
+        items = (item.decode().split("\0", 5) for item in self._sorter)
         for _, group in groupby(items, itemgetter(0)):
             self._write_for_one_path(group)
         before, after = self.around_body()
@@ -101,13 +102,14 @@ class Rules:
         yield from (piece for _, piece in self.body.pieces())
         yield after.encode()
 
-    def _items(self, old: str, new: str) -> Iterator[bytes]:
+    def _items(self, move: Move) -> Iterator[bytes]:
+        old, new = map(urls.without_credentials, move[:2])
         new = new and urls.published(new)
         if new:
-            yield self._item(new, _LIVE, urls.origin(new).partition(":")[0], "")
+            yield self._item(new, _LIVE, urls.origin(new).partition(":")[0], "", 0)
             self._note_host(self._new_hosts, new)
         if not (new and urls.normal(old) == urls.normal(new)):
-            yield self._item(old, _MOVED, new, old)
+            yield self._item(old, _MOVED, new, old, move.status)
             self._note_host(self._old_hosts, urls.encode(old))
 
     def _note_host(self, hosts: set[str], url: str) -> None:
@@ -115,18 +117,18 @@ class Rules:
             hosts.add(host)
             self.has_ports |= urls.split(url).own_port is not None
 
-    def _item(self, url: str, kind: str, detail: str, old: str) -> bytes:
+    def _item(self, url: str, kind: str, detail: str, old: str, status: int) -> bytes:
         path = self.matched(request_of(urls.normal(url)))
-        return "\0".join((path, kind, urls.host(url), detail, old)).encode()
+        return "\0".join((path, kind, urls.host(url), detail, str(status), old)).encode()
 
     def _write_for_one_path(self, items: Iterator[list[str]]) -> None:
         live: dict[str, set[str]] = {}  # The schemes on each host.
         written: dict[str, str] = {}
-        for _, kind, host, detail, old in items:
+        for _, kind, host, detail, status, old in items:
             if kind == _LIVE:
                 live.setdefault(host, set()).add(detail)
                 continue
-            rule = Rule(old, detail, host, bool(live.keys() - {host}))
+            rule = Rule(old, detail, status, host, bool(live.keys() - {host}))
             if written.get(host) == rule.new:
                 continue
             try:

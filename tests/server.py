@@ -48,3 +48,12 @@ class Server(ThreadingHTTPServer):
         self.closing.set()
         self.shutdown()
         self.server_close()
+
+
+def dripping(start, drop=b" "):
+    def drip(handler):
+        handler.wfile.write(start)
+        while not handler.server.closing.wait(0.05):
+            handler.wfile.write(drop)
+
+    return drip

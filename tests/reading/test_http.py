@@ -11,7 +11,7 @@ import trustme
 import convert
 from convert.storage.http.hosts import Trust
 from convert.storage.http.settings import NetworkSettings
-from tests.server import Server
+from tests.server import Server, dripping
 from tests.support import SITE, A, B, C, cli, files, index, locs, pages, rss, save, url, urlset
 
 
@@ -101,15 +101,6 @@ def test_429_and_503_are_retried_and_retry_after_is_honoured(server):
 
 def stall(handler):
     handler.server.closing.wait(60)
-
-
-def dripping(start):
-    def drip(handler):
-        handler.wfile.write(start)
-        while not handler.server.closing.wait(0.05):
-            handler.wfile.write(b" ")
-
-    return drip
 
 
 FAILURES = {

@@ -11,7 +11,7 @@ import trustme
 import convert
 from convert import limits
 from tests import daemons
-from tests.server import Server
+from tests.server import Server, dripping
 from tests.support import A, cli, files, locs, save, urlset
 
 HTML = {"Content-Type": "text/html"}
@@ -104,6 +104,25 @@ def test_only_the_head_is_read(server):
     assert [(e.title, e.extra["probe"]) for e in probed(server, "/p", timeout=1000)[0]] == [
         ("T", "ok")
     ]
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        dripping(b"HTTP/1.1 200 OK\r\nX:"),
+        dripping(b"", b"HTTP/1.1 100 Continue\r\n\r\n"),
+        dripping(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<head>"),
+        dripping(
+            b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nTransfer-Encoding: chunked\r\n\r\n"
+        ),
+    ],
+    ids=["headers", "interim answers", "head", "a chunk's size"],
+)
+def test_a_page_that_drips_times_out(server, route):
+    server.routes["/p"] = route
+    (entry,), report = probed(server, "/p", timeout=1)
+    assert (entry.extra["probe"], report.counts) == ("unknown", {"page-unknown": 1})
+    assert "timed out after 1 seconds" in report.problems[0].message
 
 
 def test_an_outage_empties_no_sitemap(server):

@@ -13,6 +13,7 @@ from convert import limits
 from convert.errors import InputError
 from convert.storage.chunks import CHUNK_SIZE
 from convert.storage.http.client import Client, location_of, retry_after
+from convert.storage.http.connections import answers_within
 from convert.storage.http.hosts import Trust, same_site
 from convert.storage.http.pacing import Host, NoAnswer, Pace
 from convert.storage.http.settings import NetworkSettings
@@ -139,12 +140,13 @@ class Asker:
     def _once(self, url: str, take: Take, host: Host, attempt: int) -> Answer:
         url = urls.without_credentials(url)
         own = next(filter(None, (trust.headers_for(url) for trust in self._trusts)), {})
-        response = self._client.ask(url, _ACCEPT | own)
+        with answers_within(self._settings.timeout):
+            response = self._client.ask(url, _ACCEPT | own)
         try:
             answer = Answer(response.status, response.headers, location_of(response, url), b"")
             if response.status in _BUSY and _is_worth_a_wait(answer):
                 self._back_off(host, retry_after(response) or attempt)
-            body = take(response, self._body(response)) if response.status < 300 else b""
+            body = take(response, _body(response)) if response.status < 300 else b""
             _keep_connection(response)
         finally:
             response.close()
@@ -156,20 +158,17 @@ class Asker:
             host.given_up = f"the server asks to wait {seconds:,.0f} seconds"
         self._pace.hold_off(host, min(seconds, limits.RETRY_AFTER_SECONDS) * (not host.given_up))
 
-    def _body(self, response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
-        """A socket's timeout starts again with every byte, so a server could drip for ever."""
-        due = time.monotonic() + self._settings.timeout
-        while piece := response.read1(CHUNK_SIZE, decode_content=True):
-            yield piece
-            if time.monotonic() > due:
-                raise TimeoutError
-
     def _explained(self, error: Exception) -> str:
         if isinstance(error, NewConnectionError):
             return f"cannot connect: {error.__cause__ or error}"
         if isinstance(error, TimeoutError):
             return f"timed out after {self._settings.timeout:g} seconds"
         return f"the request failed: {error}"
+
+
+def _body(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
+    while piece := response.read1(CHUNK_SIZE, decode_content=True):
+        yield piece
 
 
 def _is_worth_a_wait(answer: Answer) -> bool:

@@ -14,9 +14,9 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Pro
 from convert import limits
 from convert.errors import InputError
 from convert.storage.decompression import codings
+from convert.storage.http.connections import with_our_connections
 from convert.storage.http.hosts import Trust, basic_auth
 from convert.storage.http.settings import NetworkSettings
-from convert.storage.http.tls import with_system_roots
 from convert.values import urls
 
 # Some servers refuse a request without one, and some choose by it.
@@ -110,7 +110,7 @@ class Client:
         proxy = self._proxy_for(urls.origin(url))
         if proxy not in self._pools:
             pool = _through(proxy) if proxy else urllib3.PoolManager(maxsize=_POOL_SIZE)
-            self._pools.setdefault(proxy, with_system_roots(pool))
+            self._pools.setdefault(proxy, with_our_connections(pool))
         return self._pools[proxy]
 
 

@@ -61,6 +61,7 @@ class Document(EntryBuilder):
         self.is_pedantic = settings.is_pedantic
         self.columns: Columns = {}  # Set by a table's reader.
         self.found_columns: set[str] = set()  # The fields whose chosen column was there.
+        self.has_sought_columns = False  # In a record, which may have given no entry.
         self.next_page: tuple[str, int] | None = None  # Of a feed, with the line that names it.
         self.crawl_rules: str | None = None  # The text of a robots.txt.
         self.may_be_empty = False

@@ -8,7 +8,7 @@ from convert.reading.events import Visit
 class ChosenColumns:
     def __init__(self, chosen: dict[str, str], sheet: str | None) -> None:
         self._unfound = chosen | ({} if sheet is None else {SHEET: sheet})
-        self._has_entries = False
+        self._has_records = False
 
     def opened(self, visit: Visit) -> None:
         """Fail before the first entry, where it is clear by then."""
@@ -17,12 +17,13 @@ class ChosenColumns:
             raise self._refusal(f"; {visit.format.name} has no columns to choose from")
 
     def seen(self, visit: Visit) -> None:
-        self._has_entries |= bool(visit.summary.entries and not visit.is_followed)
+        has_records = visit.summary.entries or visit.document.has_sought_columns
+        self._has_records |= bool(has_records and not visit.is_followed)
         for field in visit.document.found_columns:
             self._unfound.pop(field, None)
 
     def finish(self) -> None:
-        if self._unfound and self._has_entries:
+        if self._unfound and self._has_records:
             raise self._refusal("")
 
     def _refusal(self, why: str) -> UsageError:

@@ -242,6 +242,16 @@ def test_a_path_into_json(text):
     assert entries == [{"loc": A, "title": "T", "extra": {"id": 7, "attributes": {"n": 1}}}]
 
 
+@pytest.mark.parametrize("choice", ["slugg", SITE + "/{slugg}"])
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [("jsonl", '{"slug":"a"}\n'), ("json", '[{"slug":"a"}]'), ("rss", rss("<slug>a</slug>"))],
+)
+def test_a_misspelt_name_for_the_url_is_wrong_usage(format, text, choice):
+    done = cli("--column", f"loc={choice}", "-f", format, stdin=text)
+    assert (done.code, "which no input has" in done.err) == (2, True)
+
+
 def test_a_path_that_leads_nowhere_is_an_error():
     with pytest.raises(convert.UsageError, match=r"'title\.raw', which no input has"):
         parsed(json.dumps(POSTS), column=["loc=attributes.url", "title=title.raw"])

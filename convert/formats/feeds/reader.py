@@ -91,6 +91,7 @@ class _Feed(Dialect):
             if field not in filled and (node := item.chosen(name))
         }
         self.document.found_columns.update(chosen)
+        self.document.has_sought_columns = True
         loc, base = self._address(item, chosen.pop("loc", None), line)
         record: dict[str, Any] = {"loc": loc}
         record["lastmod"] = date_of(chosen.pop("lastmod")) if "lastmod" in chosen else item.date()

@@ -93,7 +93,7 @@ def _chosen(document: Document, value: dict[str, Any]) -> tuple[dict[str, str], 
     """By field: the keys that --column names, and the values of its paths and templates."""
     keys: dict[str, str] = {}
     derived: dict[str, Any] = {}
-    wanted = document.chosen_columns
+    wanted, document.has_sought_columns = document.chosen_columns, True
     # Templates first, since a path takes its value out of the record.
     for field in sorted(wanted, key=lambda field: not choices.is_template(wanted[field])):
         places = [choices.place_of(name, list(value)) for name in choices.names_in(wanted[field])]

@@ -69,7 +69,7 @@ def unique_names(layout: Layout) -> list[str]:
     return list(found)
 
 
-def _listed(headers: list[str]) -> str:
+def listed(headers: list[str]) -> str:
     return ", ".join(quoted(name, 40) for name in headers[:100])
 
 
@@ -92,7 +92,7 @@ def _place(name: str, headers: list[str], line: int) -> Place:
         return found
     if name.isdecimal() and 1 <= int(name) <= len(headers):
         return Place(headers[int(name) - 1], ())
-    message = f"--column names {quoted(name)}, and the columns are {_listed(headers)}"
+    message = f"--column names {quoted(name)}, and the columns are {listed(headers)}"
     raise InputError(message, line=line, code="ambiguous-column")
 
 
@@ -112,7 +112,7 @@ def _languages_as_pages(
         return []
     if others:
         message = (
-            f"{_listed(others)} holds URLs beside the languages; pass --column loc=NAME if those "
+            f"{listed(others)} holds URLs beside the languages; pass --column loc=NAME if those "
             "are the pages, or --column hreflang_CODE=NAME"
         )
         raise InputError(message, line=line, code="ambiguous-column")
@@ -136,7 +136,7 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
         if layout.header:
             document.problem("guessed-layout", f"read the column {quoted(found)} as loc", line)
         return found
-    which = f"{_listed(holding)} all hold URLs" if holding else f"no URLs in {_listed(headers)}"
+    which = f"{listed(holding)} all hold URLs" if holding else f"no URLs in {listed(headers)}"
     raise InputError(f"{which}; pass --column loc=NAME", line=line, code="ambiguous-column")
 
 

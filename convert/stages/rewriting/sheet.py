@@ -10,7 +10,7 @@ from convert.formats import catalogue
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSettings, SheetChoice
 from convert.formats.tables import TableReader
-from convert.formats.tables.columns import unique_names
+from convert.formats.tables.columns import listed, unique_names
 from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
 from convert.formats.tables.sample import is_filler
 from convert.report import Reporter
@@ -101,7 +101,7 @@ class RedirectSheet:
                 )
                 self._reporter.add("guessed-layout", message, self.source, header.line)
             return old, new
-        columns = ", ".join(quoted(name, 40) for name in unique_names(layout)[:100])
+        columns = listed(unique_names(layout))
         message = f"cannot tell the old URLs and the new among {columns}; head them Old and New"
         raise InputError(message, line=layout.first_line - 1 or 1, code="ambiguous-column")
 

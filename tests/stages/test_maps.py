@@ -1,6 +1,7 @@
 """Redirect sheets as they come, and the account of a rewrite."""
 
 import json
+import sqlite3
 
 import pytest
 from hypothesis import given
@@ -240,6 +241,9 @@ def test_the_redirects_have_every_row():
         (["Redirect type"], ["Temporary"], ["Permanent"], True),
         (["Weiterleitung"], [302], [301], True),
         (None, [302], [301], True),
+        (None, ["302.0"], ["301.0"], True),
+        (["Status"], ["3.02E+02"], ["\uff13\uff10\uff11"], True),
+        (None, ["\uff13\uff10\uff12"], ["3.01E+02"], True),
         (["code", "hits", "status"], [302, 1, "active"], [301, 302, "active"], True),
         (["Status"], ["301 (was 302)"], [301], False),
         (["Status Code"], [302], [200], False),
@@ -266,6 +270,26 @@ def test_a_chain_is_temporary_up_to_its_last_temporary_row(sites):
     mapped("old,new,status\n" + "".join(steps[::2] + filler + steps[1::2]), redirects="r.csv")
     rows = [row for row in files()["r.csv"].decode().splitlines()[1:] if "/page/" not in row]
     assert sorted(rows) == [f"{SITE}/{n},{SITE}/9,{302 if n <= 5 else 301}" for n in range(9)]
+
+
+def test_the_databases_work_grows_no_faster_than_a_temporary_chain(monkeypatch):
+    def steps_for(length):
+        steps = []
+
+        def counting(*arguments, **more):
+            database = connect(*arguments, **more)
+            database.set_progress_handler(lambda: steps.append(1), 1000)
+            return database
+
+        monkeypatch.setattr(sqlite3, "connect", counting)
+        mapped(
+            "".join(f"/{n},/{n + 1},{301 + (n == length)}\n" for n in range(1, length + 1))
+            + "/a,/b,302\n"
+        )
+        return len(steps)
+
+    connect = sqlite3.connect
+    assert steps_for(3000) < 20 * steps_for(300)
 
 
 def test_an_unlisted_path_is_written_once_for_a_host():

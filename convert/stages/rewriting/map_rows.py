@@ -154,7 +154,7 @@ class MapRows:
     def _resolve_chains(self) -> bool:
         """Each round doubles the steps that a row looks ahead, so only loops outlast them."""
         self._db.executescript("""
-            create table hops (id integer primary key, next, last);
+            create table hops (id integer primary key, next integer, last);
             insert into hops select a.rowid, b.rowid, b.rowid from rows a cross join rows b
             on b.hash = a.next_hash and b.old = coalesce(nullif(a.next, ''), a.new)
             and b.rowid != a.rowid and (a.old glob '/*') = (b.old glob '/*')

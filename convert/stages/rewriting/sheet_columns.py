@@ -53,7 +53,8 @@ def status_places(layout: Layout) -> list[int]:
     """Not the statuses that a crawl found, which have a 200 among them or name their side."""
     found = []
     for at in range(layout.width):
-        words, cells = _words(layout.header.cell(at) if layout.header else ""), layout.column(at)
+        words = _words(layout.header.cell(at) if layout.header else "")
+        cells = list(map(_in_plain_digits, layout.column(at)))
         is_crawled = _side(words - {"redirect"}) or any(re.match(r"2\d\d\b", c) for c in cells)
         has_statuses = cells and all(re.fullmatch("30[12378]|410", cell) for cell in cells)
         if (words & _STATUS_WORDS or has_statuses) and not (is_crawled or are_addresses(cells)):
@@ -62,8 +63,16 @@ def status_places(layout: Layout) -> list[int]:
 
 
 @lru_cache(maxsize=64)
-def says_temporary(status: str) -> bool:
+def says_temporary(cell: str) -> bool:
+    status = _in_plain_digits(cell)
     return bool(re.search(_TEMPORARY, status)) and not re.search(_PERMANENT, status)
+
+
+def _in_plain_digits(cell: str) -> str:
+    try:
+        return f"{float(cell):g}"
+    except ValueError:
+        return cell
 
 
 def _words(header: str) -> set[str]:

@@ -104,6 +104,10 @@ def quoted(value: object, most: int = 80) -> str:
     return repr(text if len(text) <= most else text[:most] + "...")
 
 
+def listed(columns: list[str]) -> str:
+    return ", ".join(quoted(name, 40) for name in columns[:100])
+
+
 class ConvertError(Exception):
     """The base of every failure."""
 

@@ -56,9 +56,7 @@ def reporting(shared: Shared, inputs: Sequence[str], options: dict[str, Any]) ->
 
 def _commit(publication: Publication) -> None:
     """Once files change, the run ends as a success, so a signal comes too late."""
-    publication.close_files()
-    ignore_signals()
-    publication.commit()
+    publication.commit(when_prepared=ignore_signals)
 
 
 def _save_after(

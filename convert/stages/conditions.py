@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 from msgspec import Struct
 
-from convert.errors import UsageError, quoted
+from convert.errors import UsageError, listed, quoted
 from convert.model.batch import Batch, Facts
 from convert.model.entry import Entry
 from convert.model.paths import path_of, values_at
@@ -16,6 +16,13 @@ from convert.model.settings import ValueSettings
 from convert.options import regex
 from convert.stages.comparisons import OPERATORS, Comparison
 from convert.values import numbers
+
+_SYNTAX = r"(?s)(.+?)(!=|!~|<=|>=|=|~|<|>)(.*)"
+
+
+def name_in(condition: str) -> str:
+    found = re.fullmatch(_SYNTAX, condition)
+    return found[1].strip() if found else ""
 
 
 class Condition(Struct, frozen=True):
@@ -27,7 +34,7 @@ class Condition(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str, settings: ValueSettings) -> Self:
-        found = re.fullmatch(r"(?s)(.+?)(!=|!~|<=|>=|=|~|<|>)(.*)", text)
+        found = re.fullmatch(_SYNTAX, text)
         if not found:
             raise UsageError(
                 f"--where takes FIELD=VALUE, or !=, ~, !~, <, <=, > or >=; not {quoted(text)}"
@@ -68,7 +75,7 @@ class Condition(Struct, frozen=True):
 
     def unknown(self, facts: Facts) -> UsageError:
         known = dict.fromkeys(name for table in facts.tables for name in table)
-        columns = ", ".join(quoted(name, 40) for name in list(known)[:100])
+        columns = listed(list(known))
         return UsageError(
             f"--where names {quoted(self.name)}, which is no field and which no entry has"
             + (f"; the columns are {columns}" if columns else "")

@@ -14,7 +14,7 @@ from convert.model.entry import PROBE_COLUMNS, Entry
 from convert.model.settings import ValueSettings
 from convert.options import Option, Strings, pick, regex, strings
 from convert.report import Report
-from convert.stages.conditions import Condition
+from convert.stages.conditions import Condition, name_in
 from convert.stages.context import Context, SharedOptions
 from convert.stages.given import Entries
 from convert.stages.stage import InDiff, Intake, Stage
@@ -60,7 +60,7 @@ def is_probed(options: Mapping[str, Any]) -> bool:
 def about_probes(options: Mapping[str, Any]) -> list[str]:
     """The conditions that must wait until the pages have been requested."""
     where = strings(options.get("where")) if is_probed(options) else []
-    return [text for text in where if re.split("[!=~<>]", text)[0].strip() in PROBE_COLUMNS]
+    return [text for text in where if name_in(text) in PROBE_COLUMNS]
 
 
 class _Selection(Struct, frozen=True):

@@ -16,6 +16,7 @@ Notify = Callable[[str, str], None]
 # Reads one member or frame, and leaves what follows it.
 Member = Callable[[Chunks[bytes]], Iterator[bytes]]
 
+GZIP_MAGIC, ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _MAGIC_LENGTH = 6
 # zstandard cannot cap its output, and four bytes can hold a block of 128 KiB.
 _ZSTD_SLICE = 256
@@ -138,8 +139,8 @@ def _standard(
 
 
 _MAGIC: dict[bytes, Member] = {
-    b"\x1f\x8b": _gzip,
-    b"\x28\xb5\x2f\xfd": _zstd,
+    GZIP_MAGIC: _gzip,
+    ZSTD_MAGIC: _zstd,
     **{bytes([0x50 + n]) + b"\x2a\x4d\x18": _zstd for n in range(16)},  # Skippable frames.
     **{b"BZh%d" % n: _bzip2 for n in range(1, 10)},
     b"\xfd7zXZ\x00": _xz,

@@ -84,7 +84,7 @@ class Publication:
         while self._last_steps:
             self._last_steps.pop(0)()
 
-    def close_files(self) -> None:
+    def _prepare(self) -> None:
         """All that may take long, or fail for want of space."""
         self.finish()
         for target in self._direct:
@@ -97,8 +97,9 @@ class Publication:
         for change, _ in self._changes:
             change.prepare()
 
-    def commit(self) -> None:
-        self.close_files()
+    def commit(self, when_prepared: Callable[[], None] = lambda: None) -> None:
+        self._prepare()
+        when_prepared()
         begun: list[Change] = []
         try:
             for change, _ in sorted(self._changes, key=lambda pair: pair[1].role is Role.LOG):

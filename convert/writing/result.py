@@ -30,9 +30,10 @@ def record(
     before = {name: getattr(report, name) for name in ("written", "unheld", *FILE_LISTS)}
     context.publication.if_withdrawn(lambda: vars(report).update(before))
     report.written += written
-    report.files = [*report.files, *map(str, files)]
-    report.changed = [*report.changed, *(str(s.location.public()) for s in staged if s not in same)]
-    report.unchanged = [*report.unchanged, *(str(s.location.public()) for s in staged if s in same)]
+    names = dict(zip(staged, map(str, files), strict=True))
+    report.files = [*report.files, *names.values()]
+    report.changed = [*report.changed, *(names[each] for each in staged if each not in same)]
+    report.unchanged = [*report.unchanged, *(names[each] for each in staged if each in same)]
     report.removed = [*report.removed, *map(str, removed)]
     report.unheld = report.unheld + Counter(unheld)
     return Result(files, written, report)

@@ -44,10 +44,11 @@ def _check(inputs: tuple[str, ...], **options: Any) -> int:
             say(f"{code}: {count:,} in all; --all shows every one")
     if not options["quiet"]:
         found = ", ".join(counted(severities[kind], kind) for kind in ("error", "warning"))
-        seen = [counted(report.read, "entry", "entries"), counted(len(report.inputs), "file")]
-        seen = seen * bool(sources) + [counted(report.redirects, "redirect")] * bool(
-            options["redirects"]
-        )
+        seen = []
+        if sources:
+            seen += [counted(report.read, "entry", "entries"), counted(len(report.inputs), "file")]
+        if options["redirects"]:
+            seen.append(counted(report.redirects, "redirect"))
         say(f"{found} in {', '.join(seen)}")
     return FINDINGS if severities["error"] or (options["strict"] and codes) else CLEAN
 

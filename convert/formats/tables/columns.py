@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from convert import limits
-from convert.errors import InputError, LimitError, quoted
+from convert.errors import InputError, LimitError, listed, quoted
 from convert.formats.document import Document
 from convert.formats.tables.languages import is_stored, link_columns
 from convert.formats.tables.layout import Layout
@@ -67,10 +67,6 @@ def unique_names(layout: Layout) -> list[str]:
             name += f" ({at + 1})"
         found[name] = None
     return list(found)
-
-
-def listed(headers: list[str]) -> str:
-    return ", ".join(quoted(name, 40) for name in headers[:100])
 
 
 def _chosen(

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from convert.errors import InputError, quoted
+from convert.errors import InputError, listed, quoted
 from convert.formats import catalogue
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSettings, SheetChoice
 from convert.formats.tables import TableReader
-from convert.formats.tables.columns import listed, unique_names
+from convert.formats.tables.columns import unique_names
 from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
 from convert.formats.tables.sample import is_filler
 from convert.report import Reporter

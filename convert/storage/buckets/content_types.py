@@ -2,8 +2,10 @@
 
 import posixpath
 
+from convert.storage.decompression import GZIP_MAGIC, ZSTD_MAGIC
+
 # Never a Content-Encoding: engines unpack a sitemap themselves.
-_BY_START = {b"\x1f\x8b": "application/gzip", b"\x28\xb5\x2f\xfd": "application/zstd"}
+_BY_START = {GZIP_MAGIC: "application/gzip", ZSTD_MAGIC: "application/zstd"}
 _BY_SUFFIX = {
     ".atom": "application/atom+xml",
     ".csv": "text/csv; charset=utf-8",

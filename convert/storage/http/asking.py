@@ -11,7 +11,7 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Tim
 
 from convert import limits
 from convert.errors import InputError
-from convert.storage.chunks import CHUNK_SIZE
+from convert.storage.chunks import CHUNK_SIZE, Chunks
 from convert.storage.http.client import Client, location_of, retry_after
 from convert.storage.http.connections import answers_within
 from convert.storage.http.hosts import Trust, same_site
@@ -176,12 +176,7 @@ def _is_worth_a_wait(answer: Answer) -> bool:
 
 
 def _robots_text(_: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> bytes:
-    text = bytearray()
-    for piece in body:
-        text += piece
-        if len(text) >= limits.ROBOTS_SIZE:
-            break
-    return bytes(text[: limits.ROBOTS_SIZE])
+    return Chunks(body, b"").take(limits.ROBOTS_SIZE)[: limits.ROBOTS_SIZE]
 
 
 def _keep_connection(response: urllib3.BaseHTTPResponse) -> None:

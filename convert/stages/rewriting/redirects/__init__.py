@@ -68,6 +68,10 @@ class Redirects:
         if not self._rules:
             self._file.write(csv_row(*("from", "to", "status")[: self._width]))
 
+    def add_prefixes(self, prefixes: Sequence[object]) -> None:
+        """Take the prefixes that move as a whole. Call this before any `add`."""
+        self._prefixes = prefixes
+
     def add(self, moves: list[Move]) -> None:
         """Pages that stay where they are count too: no rule may lead away from them."""
         if self._rules:

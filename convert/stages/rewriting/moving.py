@@ -18,11 +18,27 @@ if TYPE_CHECKING:
 _LINK = r"""(<(?:[\w.-]++:)?link\s(?:[^<>]*?\s)?href=")([^"]*+)"""
 
 
-class Move(NamedTuple):
+class PrefixMove(NamedTuple):
+    """One redirect for every URL under a prefix, whether or not a sitemap lists it.
+
+    A prefix is a whole URL, or a path that starts with a slash. One that does not end in a
+    slash matches only at a boundary, so `/blog` covers `/blog/a` but not `/blogs`.
+    """
+
     old: str
-    new: str  # Empty for a page that is gone.
-    row: int = 0  # Of the map, if it had a say.
+    new: str  # Empty for a prefix that is gone.
+    status: int = 301
+    keeps_rest: bool = True  # False if everything under the prefix goes to one page.
+
+
+class Move(NamedTuple):
+    """Where one page went. A page that stays has the same URL twice."""
+
+    old: str
+    new: str  # The redirect's whole target, with any fragment. Empty for a page that is gone.
+    row: int = 0  # The map's row that decided it, if any.
     is_temporary: bool = False
+    is_by_prefix: bool = False  # The run's first `PrefixMove` that matches gives just this result.
 
     @property
     def status(self) -> int:

@@ -6,7 +6,7 @@ from typing import Annotated, TypedDict
 from convert.options import FilePath, Input, Option, Pairs, Strings
 from convert.report import Writable
 
-REDIRECT_FORMS = ("csv", "nginx", "apache", "netlify")
+REDIRECT_FORMS = ("csv", "nginx", "apache", "netlify", "cloudflare")
 
 
 class MoveOptions(TypedDict, total=False):

@@ -27,6 +27,9 @@ class Facts(Struct, frozen=True):
     may_be_damaged: bool = False  # If not, no entry is.
     is_rewritten: bool = False
     added: frozenset[str] = frozenset()  # The columns that a stage has added.
+    # The names of the columns and fields that the run has set or used up, as the user spelled
+    # them. Nobody needs to be told that the output lacks these.
+    used: frozenset[str] = frozenset()
     is_last: bool = True  # No other input follows.
 
     def __or__(self, later: "Facts") -> "Facts":
@@ -41,6 +44,7 @@ class Facts(Struct, frozen=True):
             self.may_be_damaged or later.may_be_damaged,
             self.is_rewritten or later.is_rewritten,
             self.added | later.added,
+            self.used | later.used,
             later.is_last,
         )
 

@@ -1,7 +1,7 @@
 """What --column gives a field: a name, a path such as title.rendered, or a template of those."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -16,6 +16,7 @@ from convert.values import urls
 
 _SLOT = r"\{([^{}]+)\}"
 _ENCODED = r"(?:[\w./~-]|%[0-9a-fA-F]{2})++"  # As WordPress stores a slug.
+_SHARED_WITH_PARTS = ("lastmod", "title", "summary")
 
 
 class Place(NamedTuple):
@@ -35,6 +36,24 @@ def is_template(choice: str) -> bool:
 
 def names_in(choice: str) -> list[str]:
     return _pieces(choice)[1::2] or [choice]
+
+
+def names_used(chosen: Mapping[str, str]) -> frozenset[str]:
+    """Return every name that the choices of --column refer to."""
+    return frozenset(name for choice in chosen.values() for name in names_in(choice))
+
+
+def is_copied(field: str, chosen: Mapping[str, str]) -> bool:
+    """Return whether `field` gets a copy of its column, because that fills another field too.
+
+    With news_title=title, the column is still the page's title. When several fields name one
+    column, it belongs to `loc`, or else to the first of them.
+    """
+    name = chosen[field]
+    if names.part_of(field) and names.field_named(name) in {*_SHARED_WITH_PARTS} - chosen.keys():
+        return True
+    rivals = [other for other in chosen if names.find(name, [chosen[other]])]
+    return field != ("loc" if "loc" in rivals else rivals[0])
 
 
 def place_of(name: str, keys: Sequence[str]) -> Place | None:

@@ -168,6 +168,8 @@ DIFF_FIELDS = ("status", "changed", "old_loc")
 PROBE_COLUMNS = ("probe", "probe_status", "probe_target")  # Keys of `extra`.
 # The key of `extra` that says "html" of a summary that is not plain text.
 SUMMARY_TYPE = "summary_type"
+# With a field's name after it, the key of `extra` for a value of that field that could not be read.
+INVALID = "invalid_"
 _MOST_NAMES = 10_000
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import compress, count
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -16,12 +16,14 @@ from convert.model.entry import (
     CORE_FIELDS,
     DIFF_FIELDS,
     FIELDS,
+    INVALID,
     NESTED_FIELDS,
     Entry,
     add_extra_keys,
     beyond_core,
     count_with,
     empty_value,
+    is_empty,
 )
 from convert.model.packing import pack
 from convert.model.paths import Path, is_in_part, path_of, with_only
@@ -47,7 +49,8 @@ class FieldChoice:
         self._format = format
         self.aliases: dict[str, str] = {}
         self.paths: dict[str, Path] = {}
-        self.unheld = Counter[str]()
+        self.unheld = Counter[str]()  # What the user is told that the output lacks.
+        # The other fields that it lacks, and each `extra.KEY`. They matter if an input is replaced.
         self.unheld_keys: set[str] = set()
         leading: tuple[str, ...] = DIFF_FIELDS if facts.is_diff and "extra" in format.fields else ()
         leading = leading if facts.is_rewritten or settings.fields else leading[:-1]
@@ -73,6 +76,16 @@ class FieldChoice:
         self._drops_stored_source = not settings.fields and "source" not in meant
         self._unseen = {name for name in self.columns if not facts.column(name)}
         self._holds_all_extra = "extra" in whole
+        # The keys of `extra` that hold an unread value of a written field, and are not written.
+        self._lost_keys = {
+            key: field
+            for field in FIELDS[1:-1]
+            if field in meant and field in format.fields
+            for key in [INVALID + field]
+            if "extra" not in format.fields or not (self._holds_all_extra or key in self.columns)
+        }
+        split_key = settings.splitting.key
+        self._split_by = [split_key.name] if split_key and not split_key.fixed else []
         if survey:
             self._flatten(survey, facts, leading, are_picked=bool(settings.fields))
 
@@ -108,9 +121,29 @@ class FieldChoice:
             written.sort(key=NESTED_FIELDS.__contains__)
         self.written = tuple(dict.fromkeys(written)) or ("loc",)
 
-    def fit(self, entries: list[Entry]) -> list[Entry]:
+    def fitted(
+        self, entries: list[Entry], facts: Facts, reporter: Reporter
+    ) -> Iterator[list[Entry]]:
+        """Yield the entries with only the chosen fields, and report the values that they lose.
+
+        The list is cut in front of an entry whose problem must be told in its turn.
+        """
+        keys = _keys_in(entries) if self._lost_keys or "extra" in self._unheld else set()
         if self._unheld or self._unseen:
-            self._count(entries, beyond_core(entries))
+            self._count(entries, beyond_core(entries), keys, facts)
+        fitted = self._narrowed(entries)
+        problems = list(self._lost_values(entries, keys))
+        if facts.may_be_damaged:
+            problems = sorted([*problems, *self._damaged_values(fitted)], key=itemgetter(0))
+        start = 0
+        for at, problem in problems:
+            if reporter.is_urgent(problem):
+                yield fitted[start:at]
+                start = at
+            reporter.tell(problem)
+        yield fitted[start:] if start else fitted
+
+    def _narrowed(self, entries: list[Entry]) -> list[Entry]:
         if self._drops_stored_source and (stored := len([e for e in entries if e.stored_in])):
             self.unheld["source"] += stored
         if self._partly and not self._format.is_table:
@@ -120,30 +153,59 @@ class FieldChoice:
         absent = {name: empty_value(name) for name in self._unpicked}
         return [msgspec.structs.replace(entry, **absent) for entry in entries]
 
-    def _count(self, entries: list[Entry], rich: list[Entry]) -> None:
-        self._unseen.difference_update(*(entry.extra for entry in rich))
+    def _count(self, entries: list[Entry], rich: list[Entry], keys: set[str], facts: Facts) -> None:
+        """Count what the format cannot hold, except for what the run added or used up."""
+        if self._unseen:
+            self._unseen -= _keys_in(rich)
+        used = {*facts.used, *facts.added, *self._split_by}
+        used_fields = set(map(facts.field_for, used))
         if held_keys := self._format.held_keys:
             rich = [
                 _without_keys(entry, held_keys(entry)) if entry.extra else entry for entry in rich
             ]
         for name in self._unheld:
-            if found := count_with(name, entries if name in (*CORE_FIELDS, "source") else rich):
+            if name == "extra":
+                add_extra_keys(self.unheld_keys, rich)
+                found = _count_with_other_keys(
+                    rich, _keys_named(used, keys) | self._lost_keys.keys()
+                )
+            else:
+                found = count_with(name, entries if name in (*CORE_FIELDS, "source") else rich)
+            if found and name in used_fields:
+                self.unheld_keys.add(name)
+            elif found:
                 self.unheld[name] += found
-        if "extra" in self._unheld:
-            add_extra_keys(self.unheld_keys, rich)
 
-    def apart_at_damage(self, entries: list[Entry]) -> Iterator[tuple[list[Entry], Problem | None]]:
-        """Cut in front of each entry whose damage is written, so that it is told in its turn."""
-        start, damage = 0, None
+    def _lost_values(self, entries: list[Entry], keys: set[str]) -> Iterator[tuple[int, Problem]]:
+        """Yield each value that could not be read and has no place in the output, by position."""
+        lost = [(key, field) for key, field in self._lost_keys.items() if key in keys]
+        for at, entry in enumerate(entries if lost else ()):
+            for key, field in lost:
+                if key in entry.extra and is_empty(getattr(entry, field)):
+                    message = (
+                        f"{field} {quoted(entry.extra[key])} could not be read, so the output "
+                        f"lacks it; mend it, or pass --drop {key}"
+                    )
+                    yield at, entry.problem("lost-value", message)
+
+    def _damaged_values(self, entries: list[Entry]) -> Iterator[tuple[int, Problem]]:
+        """Yield each value that is written with undecodable bytes in it, by position."""
         for at in compress(count(), map(attrgetter("is_damaged"), entries)):
             if name := self._damaged_field(entries[at]):
-                yield entries[start:at], damage
                 message = f"{name} is written with {REPLACEMENT} for undecodable bytes"
-                start, damage = (
-                    at,
-                    entries[at].problem("damaged-value", f"{message}; try --encoding"),
-                )
-        yield entries[start:] if start else entries, damage
+                yield at, entries[at].problem("damaged-value", f"{message}; try --encoding")
+
+    def fit(self, entries: list[Entry]) -> list[Entry]:
+        if self._unheld or self._unseen:
+            self._count(entries, beyond_core(entries), set(), Facts())
+        return self._narrowed(entries)
+
+    def apart_at_damage(self, entries: list[Entry]) -> Iterator[tuple[list[Entry], Problem | None]]:
+        start, damage = 0, None
+        for at, problem in self._damaged_values(entries):
+            yield entries[start:at], damage
+            start, damage = at, problem
+        yield entries[start:], damage
 
     def _damaged_field(self, entry: Entry) -> str | None:
         values = {name: getattr(entry, name) for name in FIELDS if name not in self._unheld}
@@ -163,3 +225,20 @@ class FieldChoice:
 def _without_keys(entry: Entry, keys: Collection[str | None]) -> Entry:
     extra = {key: value for key, value in entry.extra.items() if key not in keys}
     return msgspec.structs.replace(entry, extra=extra)
+
+
+def _keys_in(entries: list[Entry]) -> set[str]:
+    """Return the keys of `extra` that any of the entries has."""
+    return set[str]().union(*filter(None, map(attrgetter("extra"), entries)))
+
+
+def _keys_named(used: set[str], keys: set[str]) -> set[str]:
+    """Return the keys that the user's names stand for, or lead into as meta.slug does."""
+    bare = [name.removeprefix("extra.") for name in used]
+    wanted = {names.folded(each) for name in bare for each in (name, name.partition(".")[0])}
+    return {key for key in keys if names.folded(key) in wanted} if wanted else set()
+
+
+def _count_with_other_keys(entries: list[Entry], keys: set[str]) -> int:
+    """Return how many entries have anything in `extra` besides `keys`."""
+    return len(entries) - sum(map(keys.issuperset, map(attrgetter("extra"), entries)))

@@ -23,8 +23,8 @@ class Effect(StrEnum):
 _CODES = {
     Effect.NOTE: """
         derived-value double-escaped encoding formula-guard gone guessed-layout index-rewritten
-        mixed-hosts more-pages no-date no-robots not-public over-limit repeated-child skipped-text
-        temporary unfollowed-sitemaps unheld-key unknown-field unused-row
+        mixed-hosts more-pages no-date no-robots not-public other-site over-limit repeated-child
+        skipped-text still-listed temporary unfollowed-sitemaps unheld-key unknown-field unused-row
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression
@@ -32,17 +32,34 @@ _CODES = {
         resolved-url respelled short-row stray-element structure trailing-junk undecodable
         unsaved-formula url-encoded
     """,
-    Effect.DOUBT: "no-effect page-unknown",
-    Effect.FINDING: "ambiguous-date broken-extension damaged-value mixed-encodings no-rule",
+    Effect.DOUBT: "invalid-output no-effect page-unknown pattern-row undecided-row",
+    Effect.FINDING: """
+        ambiguous-date broken-extension damaged-value lost-value mixed-encodings no-rule
+    """,
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
         ambiguous-column ambiguous-sheet bad-map cut-off entity-refused failed fetch-failed
         foreign-child limit missing-child no-entries not-sitemaps other-output overflow
         overwrites-input shrunk store-failed too-much-left-out unknown-encoding unreadable
-        unrecognised usage write-failed
+        unrecognised usage write-failed wrong-address
     """,
 }
 EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}
+
+# Only `check` gives these codes, each with its usual severity.
+_CHECK_CODES = {
+    "error": """
+        blocked-by-robots empty-element engine-limit foreign-host nested-index not-utf8 out-of-scope
+        page-blocked page-canonical page-missing page-noindex page-redirect too-large
+        too-many-entries too-many-news wrong-redirect
+    """,
+    "warning": """
+        duplicate early-lastmod fragment future-lastmod hreflang-code hreflang-conflict
+        hreflang-no-default hreflang-no-return hreflang-no-self local-host old-news same-lastmod
+        schema
+    """,
+}
+CHECK_CODES = {code: severity for severity, codes in _CHECK_CODES.items() for code in codes.split()}
 
 
 def effect_of(code: str) -> Effect:

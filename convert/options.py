@@ -80,15 +80,26 @@ def comma_list(value: Strings | None) -> list[str]:
     return [name.strip() for text in strings(value) for name in text.split(",")]
 
 
-def pairs(value: Pairs | None, option: str, separator: str = "=") -> dict[str, Any]:
+def pair_list(value: Pairs | None, option: str, separator: str = "=") -> list[tuple[str, Any]]:
+    """Return the names and values of an option that takes NAME=VALUE. A name may come twice."""
     if isinstance(value, Mapping):
-        return dict(value)
-    found = {}
+        return list(value.items())
+    found = []
     for text in strings(value):
         name, seen, rest = text.partition(separator)
         if not (seen and name.strip()):
             raise UsageError(f"{option} takes NAME{separator}VALUE")
-        found[name.strip()] = rest.strip()
+        found.append((name.strip(), rest.strip()))
+    return found
+
+
+def pairs(value: Pairs | None, option: str, separator: str = "=") -> dict[str, Any]:
+    """Return the value for each name of such an option, and refuse a name that has two."""
+    found: dict[str, Any] = {}
+    for name, each in pair_list(value, option, separator):
+        if name in found and found[name] != each:
+            raise UsageError(f"{option} gives {quoted(name)} two values; pass one of them")
+        found[name] = each
     return found
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import msgspec
 from msgspec import Struct
@@ -27,19 +27,24 @@ _TOTALS = (
     "left_out",
     "duplicates",
     "filtered",
+    "pruned",
     "gone",
+    "elsewhere",
     "redirects",
     "differences",
     "failed_inputs",
 )
 _DETAILS = (
     "counts",
+    "ignored",
     "problems",
     "unheld",
     "discarded",
     "rewritten",
     "inputs",
     *FILE_LISTS,
+    "indexes",
+    "planned",
     "error",
 )
 
@@ -70,6 +75,28 @@ class Holdings(Struct):
     names: set[str] | None
     # What it holds beside its entries, such as a feed's title, as names and values.
     asides: set[tuple[str, str]]
+
+
+class PlannedChange(Struct, frozen=True):
+    """What a dry run would do to one file. A count is None where the file cannot be counted."""
+
+    file: str
+    action: Literal["write", "keep", "remove"]
+    before: int | None = None
+    after: int | None = None
+    unit: str = "entries"
+
+
+class Codes(Struct, frozen=True):
+    """The problem codes that the user named with --ignore and with --fail-on."""
+
+    ignored: frozenset[str] = frozenset()
+    failing: frozenset[str] = frozenset()
+
+    def __or__(self, other: "Codes") -> "Codes":
+        """Join two choices. Where they disagree on a code, it fails."""
+        failing = self.failing | other.failing
+        return Codes((self.ignored | other.ignored) - failing, failing)
 
 
 class Ledger(Struct):
@@ -105,11 +132,15 @@ class Report:
         self.left_out = 0
         self.duplicates = 0
         self.filtered = 0
+        self.pruned = 0  # These are the filtered pages that --indexable removed.
         self.gone = 0
+        self.elsewhere = 0  # These pages moved to another site, and so are not listed.
         self.redirects = 0
         self.differences = 0
         self.failed_inputs = 0
         self.counts: Counter[str] = Counter()
+        self.ignored: Counter[str] = Counter()
+        self.ignored_left_out = 0
         self.problems: list[Problem] = []
         self.unheld: Counter[str] = Counter()
         self.discarded: Counter[str] = Counter()
@@ -119,6 +150,8 @@ class Report:
         self.changed: list[str] = []
         self.unchanged: list[str] = []
         self.removed: list[str] = []
+        self.indexes: dict[str, str] = {}  # The first address in each index that was written.
+        self.planned: list[PlannedChange] = []
         self.error: Problem | None = None
         # For entries that pass through the caller's own code on their way to the next `write`.
         self.unwritten = Ledger()
@@ -132,9 +165,9 @@ class Report:
 
     @property
     def losses(self) -> int:
-        """How many entries, values and inputs were left out."""
+        """How many entries, values and inputs were left out, apart from those that are ignored."""
         values = sum(n for code, n in self.counts.items() if effect_of(code) is Effect.FINDING)
-        return self.left_out + values + self.failed_inputs
+        return self.left_out - self.ignored_left_out + values + self.failed_inputs
 
     @property
     def has_findings(self) -> bool:
@@ -142,11 +175,14 @@ class Report:
 
     def absorb(self, other: "Report") -> None:
         """Add the report of work that was done elsewhere."""
-        for total in _TOTALS:
+        for total in (*_TOTALS, "ignored_left_out"):
             setattr(self, total, getattr(self, total) + getattr(other, total))
         for problem in other.problems:
             self.count(problem)
         self.counts += other.counts - Counter(problem.code for problem in other.problems)
+        self.ignored += other.ignored
+        self.indexes |= other.indexes
+        self.planned += other.planned
         self.unheld += other.unheld
         self.discarded += other.discarded
         self.rewritten.update(other.rewritten)
@@ -166,6 +202,7 @@ class Reporter(Struct, frozen=True):
     refused: frozenset[Effect] = frozenset()
     # Hears every problem, in the order of the input.
     listener: Callable[[Problem], None] | None = None
+    codes: Codes = Codes()
 
     def add(
         self, code: str, message: str, source: str | None = None, line: int | None = None
@@ -177,17 +214,31 @@ class Reporter(Struct, frozen=True):
         if "@" in problem.message:
             problem = msgspec.structs.replace(problem, message=without_credentials(problem.message))
         if isinstance(problem, LeftOut):
-            self._reject(problem)
+            self.report.left_out += 1
+            self.report.ignored_left_out += problem.code in self.codes.ignored
+            self.ledger.left_out += 1
+            self._save_reject(problem, problem.record)
             problem = Problem(problem.code, problem.message, problem.source, problem.line)
         self.report.filtered += isinstance(problem, Unlisted)
-        if effect in self.refused:
+        if self._refuses(problem.code, effect):
             raise LossError(
                 problem.message, source=problem.source, line=problem.line, code=problem.code
             )
         self.ledger.losses += _is_loss(effect)
+        if problem.code in self.codes.ignored:
+            self.report.ignored[problem.code] += 1
+            return
         self.report.count(problem)
         if self.listener:
             self.listener(problem)
+
+    def reject(self, problem: Problem, record: object) -> None:
+        """Write a line of --rejects for a record that is no entry, such as a row of a map.
+
+        This does not report the problem; `tell` does that.
+        """
+        message = without_credentials(problem.message)
+        self._save_reject(msgspec.structs.replace(problem, message=message), record)
 
     def pass_over(self, error: ConvertError) -> None:
         """Note a failure that the run goes on after."""
@@ -196,11 +247,12 @@ class Reporter(Struct, frozen=True):
 
     def is_urgent(self, problem: Problem) -> bool:
         """Whether it would show if `problem` were told before or after its turn."""
+        is_shown = problem.code not in self.codes.ignored
         return bool(
-            self.report.counts[problem.code] < EXAMPLES_PER_CODE
+            (is_shown and self.report.counts[problem.code] < EXAMPLES_PER_CODE)
             or self.listener
             or isinstance(problem, Unlisted)
-            or problem.effect in self.refused
+            or self._refuses(problem.code, problem.effect)
         )
 
     def is_any_urgent(self, problems: Iterable[Problem]) -> bool:
@@ -213,23 +265,29 @@ class Reporter(Struct, frozen=True):
                 self.tell(problem)
             return
         for code, count in Counter(map(attrgetter("code"), problems)).items():
-            self.report.counts[code] += count
+            self._counter_for(code)[code] += count
             self.ledger.losses += count * _is_loss(effect_of(code))
 
     def tell_many(self, count: int, notes: Iterable[Problem]) -> None:
         """Of one code. Those that nobody would see are counted without being made."""
         for told, note in enumerate(notes if count else ()):
             if not (self.is_urgent(note) or self.report.on_problem):
-                self.report.counts[note.code] += count - told
+                self._counter_for(note.code)[note.code] += count - told
                 return
             self.tell(note)
 
-    def _reject(self, problem: LeftOut) -> None:
-        self.report.left_out += 1
-        self.ledger.left_out += 1
+    def _refuses(self, code: str, effect: Effect) -> bool:
+        if code in self.codes.failing:
+            return True
+        return effect in self.refused and code not in self.codes.ignored
+
+    def _counter_for(self, code: str) -> Counter[str]:
+        return self.report.ignored if code in self.codes.ignored else self.report.counts
+
+    def _save_reject(self, problem: Problem, record: object) -> None:
         if self.report.rejects:
-            keys = ("source", "line", "code", "message", "record")
-            self.report.rejects.write(to_json({key: getattr(problem, key) for key in keys}) + b"\n")
+            line = {key: getattr(problem, key) for key in ("source", "line", "code", "message")}
+            self.report.rejects.write(to_json({**line, "record": record}) + b"\n")
 
 
 def _is_loss(effect: Effect) -> bool:

@@ -81,6 +81,7 @@ def closing_line(report: Report) -> str:
         (report.duplicates, counted(report.duplicates, "duplicate")),
         (report.filtered, f"{report.filtered:,} filtered"),
         (report.gone, f"{report.gone:,} gone"),
+        (report.elsewhere, f"{report.elsewhere:,} moved to another site"),
         (report.failed_inputs, counted(report.failed_inputs, "failed input")),
     )
     return ", ".join(parts + [text for shown, text in optional if shown] + files_changed(report))

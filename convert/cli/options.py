@@ -7,7 +7,7 @@ import click
 from convert.model.settings import ValueOptions
 from convert.options import Option, declared, flag
 from convert.reading.settings import InputOptions
-from convert.stages.context import LossOptions, SpillOptions, StrictOptions
+from convert.stages.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
 from convert.stages.stage import Stage
 from convert.storage.http.settings import NetworkOptions
 from convert.writing.settings import CompressionOptions, ContentOptions, GuardOptions, SplitOptions
@@ -34,7 +34,7 @@ WRITING: list[Group] = [
     ("Output", [OutputOptions, ContentOptions, CompressionOptions, GuardOptions]),
     ("Splitting", [SplitOptions]),
 ]
-PROBLEMS: Group = ("Problems", [StrictOptions, LossOptions, MessageOptions])
+PROBLEMS: Group = ("Problems", [StrictOptions, CodeOptions, LossOptions, MessageOptions])
 
 
 def of_stages(chosen: list[Stage]) -> list[Group]:

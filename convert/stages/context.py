@@ -9,13 +9,13 @@ from typing import Annotated, Self, TypedDict
 from msgspec import Struct
 from msgspec.structs import replace
 
-from convert.errors import Effect, UsageError
+from convert.errors import CHECK_CODES, EFFECTS, Effect, UsageError, quoted
 from convert.model.settings import ValueOptions, ValueSettings
-from convert.options import FilePath, Input, Option
-from convert.report import Ledger, Report, Reporter
-from convert.storage.publishing import Publication
+from convert.options import FilePath, Input, Option, Strings, comma_list
+from convert.report import Codes, Ledger, Report, Reporter
+from convert.storage.publishing import Publication, PublishSettings
 
-_LOSSES = frozenset((Effect.FINDING, Effect.LEFT_OUT))
+_LOSSES = frozenset((Effect.FINDING, Effect.LEFT_OUT, Effect.FAILURE))
 _ALL_BUT_NOTES = frozenset(Effect) - {Effect.NOTE}
 
 
@@ -31,7 +31,16 @@ class LossOptions(TypedDict, total=False):
     keep_going: Annotated[bool, Option("Pass broken inputs and guards, and keep what is whole.")]
 
 
-class SharedOptions(ValueOptions, SpillOptions, StrictOptions):
+class CodeOptions(TypedDict, total=False):
+    ignore: Annotated[
+        Strings, Option("Accept problems with this code in silence.", "CODE", is_repeatable=True)
+    ]
+    fail_on: Annotated[
+        Strings, Option("Fail if there is a problem with this code.", "CODE", is_repeatable=True)
+    ]
+
+
+class SharedOptions(ValueOptions, SpillOptions, StrictOptions, CodeOptions):
     """Every function takes these."""
 
 
@@ -62,9 +71,13 @@ class Shared(Struct, frozen=True):
     is_strict: bool
     values: ValueSettings
     temp_dir: Path | None
+    codes: Codes
+    publishing: PublishSettings
 
     @classmethod
-    def parse(cls, options: SharedOptions, report: Report | None) -> Self:
+    def parse(
+        cls, options: SharedOptions, report: Report | None, *, is_check: bool = False
+    ) -> Self:
         temp_dir = options.get("temp_dir")
         if temp_dir is not None and not os.path.isdir(temp_dir):
             raise UsageError(f"--temp-dir {temp_dir} is not a folder")
@@ -74,6 +87,8 @@ class Shared(Struct, frozen=True):
             bool(options.get("strict")),
             ValueSettings.parse(options),
             None if temp_dir is None else Path(temp_dir),
+            _parse_codes(options, is_check=is_check),
+            PublishSettings.parse(options),
         )
 
     def inheriting(self, upstream: Self) -> Self:
@@ -83,12 +98,43 @@ class Shared(Struct, frozen=True):
             self.is_strict or upstream.is_strict,
             self.values.or_else(upstream.values),
             self.temp_dir or upstream.temp_dir,
+            self.codes | upstream.codes,
+            self.publishing | upstream.publishing,
         )
 
     @contextmanager
     def started(self, ledger: Ledger | None = None) -> Iterator[Context]:
         """A run, whose files are published if the block ends well."""
         refused = _ALL_BUT_NOTES if self.is_strict else frozenset() if self.is_watched else _LOSSES
-        reporter = Reporter(self.report, Ledger() if ledger is None else ledger, refused)
-        with Publication(self.temp_dir) as publication:
+        ledger = Ledger() if ledger is None else ledger
+        reporter = Reporter(self.report, ledger, refused, codes=self.codes)
+        with Publication(self.temp_dir, self.publishing) as publication:
             yield Context(reporter, self.values, self.temp_dir, publication)
+            self.report.planned += publication.take_plan()
+
+
+def _parse_codes(options: CodeOptions, *, is_check: bool) -> Codes:
+    ignored = _known_codes(options.get("ignore"), "--ignore")
+    failing = _known_codes(options.get("fail_on"), "--fail-on")
+    for code in sorted(ignored):
+        if EFFECTS.get(code) is Effect.FAILURE:
+            raise UsageError(f"{code} is a failure, which cannot be ignored; see --keep-going")
+        if code in failing:
+            raise UsageError(f"{code} is named by both --ignore and --fail-on; pass one of them")
+    # Elsewhere such a code never comes, so the user would rely on a test that cannot fail.
+    if not is_check and (of_check := failing & CHECK_CODES.keys()):
+        code = min(of_check)
+        raise UsageError(f"only check looks for {code}; run sitemap-convert check --fail-on {code}")
+    return Codes(ignored, failing)
+
+
+def _known_codes(value: Strings | None, option: str) -> frozenset[str]:
+    codes, known = comma_list(value), [*EFFECTS, *CHECK_CODES]
+    for code in codes:
+        if code not in known:
+            from difflib import get_close_matches
+
+            close = get_close_matches(code, known, 1)
+            advice = f"did you mean {close[0]}?" if close else "docs/problems.md lists the codes"
+            raise UsageError(f"{option} names {quoted(code)}, which is no problem code; {advice}")
+    return frozenset(codes)

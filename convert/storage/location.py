@@ -100,6 +100,10 @@ class Location(ABC):
         except InputError:  # A file that cannot be read may still be replaced.
             return False
 
+    def names(self) -> list[str]:
+        """Return the names of the visible files that lie directly in this folder."""
+        return [name for name in self.walk(without=self) if "/" not in name]
+
     def open_seekable(self) -> IO[bytes] | None:
         """None if it can only be read in order."""
         return None

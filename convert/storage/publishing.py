@@ -3,27 +3,69 @@
 It is all or nothing. A failure means the old files, and new files mean success.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
+from math import inf
 from pathlib import Path
 from types import TracebackType
-from typing import Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias, TypedDict
 
-from convert.errors import OutputError
-from convert.options import Output
+from msgspec import Struct
+
+from convert import limits
+from convert.errors import LossError, OutputError
+from convert.options import Option, Output
+from convert.report import PlannedChange
 from convert.storage.claims import Claim, Claims, Role
 from convert.storage.location import Change, Location, Staged
 from convert.storage.stores import locate_output
 from convert.storage.targets import Direct
 
 Target: TypeAlias = Staged | Direct
+_Action: TypeAlias = Literal["write", "keep", "remove"]
+
+
+class PublishOptions(TypedDict, total=False):
+    allow_empty: Annotated[bool, Option("Publish although an input or the output is empty.")]
+    allow_shrink: Annotated[bool, Option("Replace a file with one of under half its entries.")]
+    dry_run: Annotated[bool, Option("Say which files would change, and change none.")]
+
+
+class PublishSettings(Struct, frozen=True):
+    allows_empty: bool = False
+    allows_shrinking: bool = False
+    is_dry_run: bool = False
+
+    @classmethod
+    def parse(cls, options: Mapping[str, object]) -> Self:
+        return cls(
+            bool(options.get("allow_empty")),
+            bool(options.get("allow_shrink")),
+            bool(options.get("dry_run")),
+        )
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(
+            self.allows_empty or other.allows_empty,
+            self.allows_shrinking or other.allows_shrinking,
+            self.is_dry_run or other.is_dry_run,
+        )
 
 
 class Publication:
-    """Commits when its block ends well. Files change in the order in which they were staged."""
+    """The files that one run changes. They are committed when the `with` block ends well.
 
-    def __init__(self, temp_dir: Path | None = None) -> None:
+    Files change in the order in which they were staged, and logs change last.
+    """
+
+    def __init__(
+        self, temp_dir: Path | None = None, settings: PublishSettings | None = None
+    ) -> None:
+        self.settings = settings or PublishSettings()
         self._temp_dir = temp_dir
+        self._limit: float = inf
+        self._counts: dict[str, tuple[int | None, int | None, str]] = {}
+        self._spared: list[Location] = []
         self.claims = Claims()
         self.resources = ExitStack()  # Locks, and what else must last to the end.
         self._last_steps: list[Callable[[], None]] = []
@@ -67,11 +109,74 @@ class Publication:
 
     def spare_unchanged(self, files: Iterable[Staged]) -> set[Staged]:
         """Give up those that are there already, so that their dates and ETags hold."""
-        same = {staged for staged in files if staged.changes_nothing()}
-        self._changes = [pair for pair in self._changes if pair[0] not in same]
-        for staged in same:
+        same = [staged for staged in files if staged.changes_nothing()]
+        self._spared += (staged.location for staged in same)
+        self.discard(same)
+        return set(same)
+
+    def discard(self, files: Iterable[Staged]) -> None:
+        """Take these files out of the publication."""
+        unwanted = set(files)
+        self._changes = [pair for pair in self._changes if pair[0] not in unwanted]
+        for staged in unwanted:
             staged.clean_up()
-        return same
+
+    def note_limit(self, count: int) -> None:
+        """Note that a --limit was reached, so that no output is expected to be any larger."""
+        self._limit = min(self._limit, count)
+
+    def would_shrink(self, before: int, after: int) -> bool:
+        """Return whether a file of `before` entries may not be replaced by one of `after`."""
+        if self.settings.allows_shrinking or before < limits.GUARDED_ENTRIES:
+            return False
+        return 2 * after < min(before, self._limit)
+
+    def guard_size(
+        self, location: Location, before: int, after: int, noun: str = "entries", why: str = ""
+    ) -> None:
+        """Refuse to replace a large file with one of under half its size, whatever the cause.
+
+        `why` tells the user where the entries went.
+        """
+        self.note_counts(location, before, after, noun)
+        if self.would_shrink(before, after):
+            cause = f" ({why})" if why else ""
+            message = (
+                f"it holds {before:,} {noun}, and this run would leave {after:,}{cause}; "
+                "if that is meant, pass --allow-shrink"
+            )
+            raise LossError(message, source=str(location), code="shrunk")
+
+    def note_counts(
+        self, location: Location, before: int | None, after: int | None, noun: str = "entries"
+    ) -> None:
+        """Keep a file's counts for the plan of a dry run."""
+        self._counts[location.key()] = before, after, noun
+
+    def take_plan(self) -> list[PlannedChange]:
+        """In a dry run, give up every change but the logs, and return what they would have done."""
+        if not self.settings.is_dry_run:
+            return []
+        self.finish()
+        self._spare_companions()
+        plan = [self._planned(location, "keep") for location in self._spared]
+        for change, claim in self._changes:
+            if claim.role is not Role.LOG:
+                action: _Action = "write" if isinstance(change, Staged) else "remove"
+                plan.append(self._planned(change.location, action))
+        self._spared.clear()
+        self._retractions.clear()
+        self.withdraw(*(change for change, claim in self._changes if claim.role is Role.LOG))
+        # The hidden lists of shards have no counts, and are of no interest to the user.
+        return sorted(filter(None, plan), key=lambda planned: planned.file)
+
+    def _planned(self, location: Location, action: _Action) -> PlannedChange | None:
+        counts = self._counts.get(location.key())
+        return PlannedChange(str(location), action, *counts) if counts else None
+
+    def _spare_companions(self) -> None:
+        companions = (each for each, claim in self._changes if claim.role is Role.COMPANION)
+        self.spare_unchanged([each for each in companions if isinstance(each, Staged)])
 
     def if_withdrawn(self, retract: Callable[[], None]) -> None:
         self._retractions.append(retract)
@@ -92,8 +197,7 @@ class Publication:
         for change, _ in self._changes:
             if isinstance(change, Staged):
                 change.close()
-        companions = (each for each, claim in self._changes if claim.role is Role.COMPANION)
-        self.spare_unchanged([each for each in companions if isinstance(each, Staged)])
+        self._spare_companions()
         for change, _ in self._changes:
             change.prepare()
 

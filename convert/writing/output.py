@@ -1,6 +1,6 @@
 """One output, from its batches to its place in the publication."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Generator, Iterable
 from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
@@ -28,6 +28,21 @@ from convert.writing.splitting import Splitter
 def write_stream(
     stream: EntryStream, settings: WriteSettings, context: Context, neighbours: Collection[str] = ()
 ) -> Result:
+    """Write a stream to its output, and stage the files in the run's publication."""
+    steps = write_in_steps(stream, settings, context, neighbours)
+    with closing(steps):
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                result: Result = end.value
+                return result
+
+
+def write_in_steps(
+    stream: EntryStream, settings: WriteSettings, context: Context, neighbours: Collection[str] = ()
+) -> Generator[None, None, Result]:
+    """Do what `write_stream` does, and pause after each batch."""
     # The inputs are closed before any file is replaced, as Windows demands.
     with stream, ExitStack() as stack:
         files = FileSet.of(settings.format, settings, neighbours)
@@ -50,7 +65,7 @@ def write_stream(
             batches = stack.enter_context(
                 closing(_by_key(batches, splitter, setup, settings, context))
             )
-        facts = _pour(batches, held.facts, fields, splitter, settings, context)
+        facts = yield from _pour(batches, held.facts, fields, splitter, settings, context)
         fields.finish(context.reporter)
         splitter.finish()
     context.publication.finish()
@@ -147,7 +162,7 @@ def _pour(
     splitter: Splitter,
     settings: WriteSettings,
     context: Context,
-) -> Facts:
+) -> Generator[None, None, Facts]:
     """Return what is true of all the batches."""
     asked = settings.format
     for batch in batches:
@@ -170,4 +185,5 @@ def _pour(
             batch.settle(splitter.taken - taken + 1)
             raise
         batch.settle(None)
+        yield
     return facts

@@ -72,7 +72,7 @@ class Redirects:
         """Take the prefixes that move as a whole. Call this before any `add`."""
         self._prefixes = prefixes
 
-    def add(self, moves: list[Move]) -> None:
+    def add(self, moves: list[Move], *, is_listed: bool = True) -> None:
         """Pages that stay where they are count too: no rule may lead away from them."""
         if self._rules:
             self._rules.add(moves)

@@ -18,6 +18,10 @@ from convert.model.settings import ValueSettings
 from convert.model.shaping import as_record
 
 
+class BetweenRecords(Problem, frozen=True, gc=False):
+    """A problem that belongs to no record, even if one starts on the same line."""
+
+
 class EntryBuilder:
     """Checks and repairs the records of one source. What it did waits in `backlog`.
 
@@ -32,12 +36,15 @@ class EntryBuilder:
         self.bare_words = True
         self.holds_slugs = False  # The user named a column of relative URLs.
         self.is_markup = False  # Its values were escaped, and perhaps twice.
+        self.is_between_records = False  # Set by a reader whose records may share a line.
         self.date_orders = defaultdict[tuple[Shape | None, str], DateOrder](DateOrder)
         self.settings = settings
 
     def problem(
         self, code: str, message: str, line: int | None, kind: type[Problem] = Problem
     ) -> None:
+        if self.is_between_records and kind is Problem:
+            kind = BetweenRecords
         self.backlog.add(kind(code, message, self.source, line))
 
     def filter_out(self, code: str, message: str, line: int | None) -> None:

@@ -89,6 +89,7 @@ class _Scanner:
     def _token(self, line: int) -> Iterable[Entry]:
         window = self.window
         text, at = window.text, window.at
+        self._document.is_between_records = True
         if len(text) - at < len("<![CDATA[") and ">" not in text[at:]:
             window.wait()
         if tag := _TAG.match(text, at):
@@ -98,6 +99,7 @@ class _Scanner:
             elif text.find("<", tag.end()) < 0 and tag[0].count('"') % 2:
                 window.wait()  # That > may be inside a value.
             if not tag["slash"] and self._is_record(tag):
+                self._document.is_between_records = False
                 return self._record(tag, line)
             if tag[0].endswith(">"):
                 window.advance(tag.end())

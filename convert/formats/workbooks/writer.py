@@ -1,12 +1,13 @@
 """Writes xlsx. XlsxWriter keeps the rows in temporary files, and packs them at the end."""
 
+import io
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import repeat
+from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any
+from typing import IO, Any
 
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
@@ -22,8 +23,8 @@ from convert.report import Writable
 from convert.values import numbers, urls
 
 _CREATED = datetime(2000, 1, 1, tzinfo=UTC)  # Not the clock's, so that the bytes repeat.
-# Links stay in memory, slow Excel down, and end at 65,530. So a long list has plain URLs.
-_MOST_LINKED = 10_000
+# Links and row heights stay in memory, so only this many rows get them. Links also slow Excel down.
+_MOST_STYLED = 10_000
 # Above what the empty package, and the markup of a cell, take.
 _FRAME_BYTES, _CELL_BYTES = 16 * 1024, 80
 _NARROWEST, _WIDEST, _FILTER_WIDTH = 10, 70, 4
@@ -32,60 +33,149 @@ _LINE_HEIGHT, _MOST_LINES_SHOWN = 15, 12
 
 
 class XlsxWriter(Encoder):
+    """Writes entries as one table."""
+
     def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
         super().__init__(file, shard, setup)
         assert setup.overview
         self._values = ColumnValues(setup)
-        self._has_links = setup.overview.entries <= _MOST_LINKED
-        self._numeric = [
+        self._has_links = setup.overview.entries <= _MOST_STYLED
+        self._size = _FRAME_BYTES + _size_of(setup.fields)
+        numeric = [
             name in setup.overview.numeric or _holds_numbers(setup.aliases.get(name, name))
             for name in setup.fields
         ]
-        self._widths = [len(name) + _FILTER_WIDTH for name in setup.fields]
-        self._size = _FRAME_BYTES + _size_of(setup.fields)
-        self._sheet_size = self._row = 0
-        with _spilling():
-            self._folder = TemporaryDirectory(dir=setup.temp_dir)
-            self._packed = TemporaryFile(dir=setup.temp_dir)  # noqa: SIM115
-            options = {"constant_memory": True, "tmpdir": self._folder.name, "use_zip64": True}
-            self._book = book = xlsxwriter.Workbook(self._packed, options)
-            book.set_properties({"author": AUTHOR, "created": _CREATED, "title": setup.title or ""})
-            self._plain = book.add_format({"valign": "top"})
-            self._lined = book.add_format({"valign": "top", "text_wrap": True})
-            self._link = book.add_format({"valign": "top", "font_color": "#0563C1", "underline": 1})
-            self._heading = book.add_format({"bold": True, "bg_color": "#DDE6F0", "bottom": 1})
-            self._sheet = self._new_sheet()
+        self._book = Workbook(setup.title or "", setup.temp_dir)
+        self._table = Table(self._book, FIRST_SHEET, setup.fields, numeric)
 
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
         columns = [list(map(text_of, values)) for _, values in self._values.of(entries)]
         rows = list(zip(*columns, strict=True))
         sizes = list(map(_size_of, rows))
         count = room.less(self._size).fits(entries, sizes)
-        with _spilling():
-            for entry, cells, size in zip(entries[:count], rows, sizes, strict=False):
-                if self._is_full(size):
-                    self._end_sheet()
-                    self._sheet = self._new_sheet()
-                self._row += 1
-                self._sheet_size += size
-                self._write_row(entry, cells)
+        for entry, cells in zip(entries[:count], rows, strict=False):
+            try:
+                self._table.add(cells, entry.loc if self._has_links else None)
+            except OutputError as error:
+                error.source, error.line = entry.file, entry.line
+                raise
         self._size += sum(sizes[:count])
         return count
 
     def finish(self) -> None:
-        self._end_sheet()
+        self._table.finish()
+        self._book.save(self.file)
+
+    def close(self) -> None:
+        self._book.close()
+
+
+class Workbook:
+    """A workbook in the making. Call `close` after `save`, or after a failure."""
+
+    def __init__(self, title: str, temp_dir: Path | None) -> None:
+        with _spilling():
+            self._folder = TemporaryDirectory(dir=temp_dir)
+            self._packed = TemporaryFile(dir=temp_dir)  # noqa: SIM115
+        options = {"constant_memory": True, "tmpdir": self._folder.name, "use_zip64": True}
+        self._book = xlsxwriter.Workbook(_ZipTarget(self._packed), options)
+        self._book.set_properties({"author": AUTHOR, "created": _CREATED, "title": title})
+        self.plain = self.style(valign="top")
+        self.wrapped = self.style(valign="top", text_wrap=True)
+        self.link = self.style(valign="top", font_color="#0563C1", underline=1)
+        self.heading = self.style(bold=True, bg_color="#DDE6F0", bottom=1)
+
+    def style(self, **properties: object) -> Any:
+        """Return a cell format, given by XlsxWriter's names for its properties."""
+        return self._book.add_format(properties)
+
+    def add_sheet(self, name: str) -> Any:
+        """Return a new worksheet of XlsxWriter. Its rows must be written from the top down."""
+        with _spilling():
+            return self._book.add_worksheet(name)
+
+    def save(self, file: Writable) -> None:
         with _spilling():
             self._book.close()
         self._packed.seek(0)
-        shutil.copyfileobj(self._packed, self.file)
+        shutil.copyfileobj(self._packed, file)
 
     def close(self) -> None:
-        for sheet in self._book.worksheets():
+        # XlsxWriter has no call to give up a workbook, and Windows removes no file that is open.
+        held = [value for sheet in self._book.worksheets() for value in vars(sheet).values()]
+        for file in (*(value for value in held if isinstance(value, io.IOBase)), self._packed):
             with suppress(OSError):
-                sheet.row_data_fh.close()
-        with suppress(OSError):
-            self._packed.close()
+                file.close()
         self._folder.cleanup()
+
+
+class _ZipTarget:
+    """The file that XlsxWriter packs into. Once it is closed, further writes are dropped.
+
+    If a signal or a full disk stops the packing, XlsxWriter leaves its `ZipFile` open. When Python
+    collects that object, it tries to end the archive, and prints a traceback if it cannot.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._last_seek = 0
+
+    def write(self, data: bytes) -> int:
+        return len(data) if self._file.closed else self._file.write(data)
+
+    def seek(self, position: int) -> int:
+        self._last_seek = position
+        return position if self._file.closed else self._file.seek(position)
+
+    def tell(self) -> int:
+        return self._last_seek if self._file.closed else self._file.tell()
+
+    def flush(self) -> None:
+        if not self._file.closed:
+            self._file.flush()
+
+
+class Table:
+    """Rows under a frozen header with filters. When a sheet is full, they go on in another.
+
+    `numeric` says for each column whether a text that is a plain number is written as a number.
+    """
+
+    def __init__(
+        self, book: Workbook, name: str, headings: Sequence[str], numeric: Sequence[bool]
+    ) -> None:
+        self.sheets: list[Any] = []
+        self._book = book
+        self._name = name
+        self._headings = headings
+        self._numeric = numeric
+        self._widths = [len(heading) + _FILTER_WIDTH for heading in headings]
+        self._count = 0  # The rows of all its sheets.
+        self._sheet_size = self._row = 0
+        self._start_sheet()
+
+    def add(self, cells: Sequence[str], link: str | None) -> None:
+        """Add a row. The cell that is `link` can be clicked."""
+        size = _size_of(cells)
+        if self._is_full(size):
+            self.finish()
+            self._start_sheet()
+        self._count += 1
+        self._row += 1
+        self._sheet_size += size
+        try:
+            self._write_cells(cells, link if self._count <= _MOST_STYLED else None)
+        except OSError as error:
+            raise _cannot_spill(error) from None
+        if self._count <= _MOST_STYLED:
+            self._measure(cells)
+
+    def finish(self) -> None:
+        """End the present sheet."""
+        sheet = self.sheets[-1]
+        sheet.autofilter(0, 0, self._row, len(self._widths) - 1)
+        for at, width in enumerate(self._widths):
+            sheet.set_column(at, at, min(max(width, _NARROWEST), _WIDEST))
 
     def _is_full(self, size: int) -> bool:
         """By Excel's limit, or by ours for reading it back. Escapes may add to a size."""
@@ -95,47 +185,42 @@ class XlsxWriter(Encoder):
             or self._sheet_size + size > limits.SHEET_BYTES * 3 // 4
         )
 
-    def _new_sheet(self) -> Any:
-        number = len(self._book.worksheets()) + 1
-        name = continuation(FIRST_SHEET, number) if number > 1 else FIRST_SHEET
-        sheet = self._book.add_worksheet(name)
+    def _start_sheet(self) -> None:
+        name = continuation(self._name, len(self.sheets) + 1) if self.sheets else self._name
+        self.sheets.append(sheet := self._book.add_sheet(name))
         sheet.freeze_panes(1, 0)
-        for at, heading in enumerate(self.setup.fields):
-            if sheet.write_string(0, at, heading, self._heading):
+        for at, heading in enumerate(self._headings):
+            if sheet.write_string(0, at, heading, self._book.heading):
                 raise OutputError(
                     f"Excel has no room for the column {quoted(heading)}", code="overflow"
                 )
         self._sheet_size = self._row = 0
-        return sheet
 
-    def _end_sheet(self) -> None:
-        self._sheet.autofilter(0, 0, self._row, len(self._widths) - 1)
-        for at, width in enumerate(self._widths):
-            self._sheet.set_column(at, at, min(max(width, _NARROWEST), _WIDEST))
-
-    def _write_row(self, entry: Entry, cells: Sequence[str]) -> None:
-        """Never by `write`, which would take a text for a formula, a link or a number."""
-        sheet, row = self._sheet, self._row
+    def _write_cells(self, cells: Sequence[str], link: str | None) -> None:
+        """This avoids XlsxWriter's `write`, which takes some texts for formulas or numbers."""
+        book, sheet, row = self._book, self.sheets[-1], self._row
         for at, text in enumerate(cells):
             if not text:
                 continue
             if self._numeric[at] and numbers.is_plain(text.removesuffix(".0")):
-                sheet.write_number(row, at, float(text), self._plain)
-            elif self._has_links and text is entry.loc and urls.all_publishable([text]):
-                sheet.write_url(row, at, text, self._link, text)
-            elif sheet.write_string(row, at, text, self._lined if "\n" in text else self._plain):
+                sheet.write_number(row, at, float(text), book.plain)
+            elif text is link and urls.all_publishable([text]):
+                sheet.write_url(row, at, text, book.link, text)
+            elif sheet.write_string(row, at, text, book.wrapped if "\n" in text else book.plain):
                 message = (
-                    f"{self.setup.fields[at]} is longer than the {limits.CELL_LENGTH:,} characters "
+                    f"{self._headings[at]} is longer than the {limits.CELL_LENGTH:,} characters "
                     "that Excel takes in a cell; --drop it, or write CSV with --flat"
                 )
-                raise OutputError(message, source=entry.file, line=entry.line, code="overflow")
-            if row <= _ROWS_MEASURED:
-                self._widths[at] = max(self._widths[at], *(len(t) + 2 for t in text.split("\n")))
-        # The rows above are on disk by now, and XlsxWriter would keep their heights for ever.
-        sheet.row_info.clear()
-        sheet.row_sizes.clear()
-        if breaks := max(map(str.count, cells, repeat("\n"))):  # LibreOffice does not fit them.
-            sheet.set_row(row, _LINE_HEIGHT * min(breaks + 1, _MOST_LINES_SHOWN))
+                raise OutputError(message, code="overflow")
+
+    def _measure(self, cells: Sequence[str]) -> None:
+        """Make room for the present row. LibreOffice does not fit a row to its lines by itself."""
+        lines = [text.split("\n") for text in cells]
+        if self._row <= _ROWS_MEASURED:
+            for at, texts in enumerate(lines):
+                self._widths[at] = max(self._widths[at], max(map(len, texts)) + 2)
+        if (height := max(map(len, lines))) > 1:
+            self.sheets[-1].set_row(self._row, _LINE_HEIGHT * min(height, _MOST_LINES_SHOWN))
 
 
 def _holds_numbers(column: str) -> bool:
@@ -153,4 +238,8 @@ def _spilling() -> Iterator[None]:
     try:
         yield
     except (OSError, FileCreateError) as error:
-        raise OutputError(f"a temporary file cannot be written ({error}); see --temp-dir") from None
+        raise _cannot_spill(error) from None
+
+
+def _cannot_spill(error: Exception) -> OutputError:
+    return OutputError(f"a temporary file cannot be written ({error}); see --temp-dir")

@@ -4,7 +4,16 @@ from functools import partial
 from typing import Annotated, Any, TypedDict, Unpack
 
 from convert import stages
-from convert.options import Input, Option, Strings, comma_list, is_input, one_of, refuse_unknown
+from convert.options import (
+    Input,
+    Option,
+    Strings,
+    comma_list,
+    declared,
+    is_input,
+    one_of,
+    refuse_unknown,
+)
 from convert.reading import stream_of
 from convert.reading.arguments import refuse_stdin_twice
 from convert.reading.settings import ReadOptions, ReadSettings
@@ -12,6 +21,7 @@ from convert.report import Report
 from convert.stages.comparing import STATUSES, compare
 from convert.stages.context import Shared
 from convert.stages.given import Entries, as_stream
+from convert.stages.selecting import Period, PeriodOptions
 from convert.stages.stage import InDiff
 from convert.stages.stream import EntryStream, Step
 
@@ -39,17 +49,20 @@ def diff(
 ) -> EntryStream:
     """The entries that were added, removed or changed, each with its `status`.
 
-    Both sides are selected from, and then `old` alone is rewritten.
+    Both sides are selected from, and then `old` alone is rewritten. `since` and `until` choose
+    among the results, since a changed page may be in the period on one side only.
     """
     refuse_unknown(options, *diff_options())
     refuse_stdin_twice([old, new])
     wanted = frozenset(one_of(name, STATUSES, "--only") for name in comma_list(options.get("only")))
     reading, own = ReadSettings.parse(options), Shared.parse(options, report)
+    period = Period.parse(options, own.values)
+    for_sides = {**options, **dict.fromkeys(declared(PeriodOptions))}
 
     both = [
         stage.for_two_sides(step) if stage.for_two_sides else step
         for stage in stages.in_diff(InDiff.BOTH)
-        if (step := stage.parse(options, own.values))
+        if (step := stage.parse(for_sides, own.values))
     ]
 
     def side(given: Any, steps: list[Step]) -> EntryStream:
@@ -59,6 +72,6 @@ def diff(
     before = side(old, both + stages.parse_steps(stages.in_diff(InDiff.OLD), options, own.values))
     after = side(new, both)
     shared = own.inheriting(after.shared.inheriting(before.shared))
-    produce = partial(compare, before, after, wanted or frozenset(STATUSES))
+    produce = partial(compare, before, after, wanted or frozenset(STATUSES), period)
     steps = stages.parse_steps(stages.in_diff(InDiff.RESULT), options, own.values)
     return stages.staged(EntryStream(produce, shared, before, after, is_diff=True), steps, shared)

@@ -16,6 +16,7 @@ from convert.model.packing import key_of, pack, payload, unpack
 from convert.model.spread import part_urls
 from convert.report import Report
 from convert.stages.context import Context
+from convert.stages.selecting import Period
 from convert.stages.sorting import fill
 from convert.stages.stage import Intake
 from convert.stages.stream import EntryStream
@@ -27,27 +28,58 @@ STATUSES = ("added", "removed", "changed")
 
 
 def compare(
-    old: EntryStream, new: EntryStream, wanted: frozenset[str], context: Context
+    old: EntryStream, new: EntryStream, wanted: frozenset[str], period: Period, context: Context
 ) -> Batches:
+    """Yield the differences that have a `wanted` status and a date in the period."""
+    report = context.report
     with Sorter(context.temp_dir) as before, Sorter(context.temp_dir) as after:
-        old_facts = _sort_side(old, before, _old_key, context)
+        old_facts, is_old_whole = _sort_side(old, before, _old_key, context)
         before.release()
-        new_facts = _sort_side(new, after, _url_key, context)
+        new_facts, is_new_whole = _sort_side(new, after, _url_key, context)
         facts = new_facts | old_facts | Facts(is_diff=True)
         # A text list has no dates, which is no change to any page.
         held = [side.fields for side in (old_facts, new_facts) if side.fields]
         fields = [name for name in FIELDS[1:] if all(name in each for each in held)]
-        found = _differences(_paired(before, after, context.report), fields)
-        for entries in in_lots(entry for entry in found if entry.status in wanted):
-            yield _counted(entries, facts, context.report)
+        found = _differences(_paired(before, after, report), fields)
+        found = (entry for entry in found if entry.status in wanted)
+        for test in period.tests(context.values):
+            found = filter(test, found)
+        if not is_old_whole:
+            found = _without("added", "OLD", found, context)
+        if not is_new_whole:
+            found = _without("removed", "NEW", found, context)
+        for entries in in_lots(found):
+            yield _counted(entries, facts, report)
+
+
+def _without(status: str, side: str, found: Iterable[Entry], context: Context) -> Iterator[Entry]:
+    """Yield the differences except those with a status that a failed input puts in doubt.
+
+    Any page that a side lacks may be in its unread part, since pages move between the files of
+    an index as a site grows.
+    """
+    count = 0
+    for entry in found:
+        if entry.status == status:
+            count += 1
+        else:
+            yield entry
+    if count:
+        message = (
+            f"{side} could not be read whole, so the pages that it lacks ({count:,}) are not "
+            f"reported as {status}"
+        )
+        context.reporter.add("not-compared", message)
 
 
 def _sort_side(
     side: EntryStream, sorter: Sorter, key: Callable[[Entry], bytes], context: Context
-) -> Facts:
+) -> tuple[Facts, bool]:
+    """Fill the sorter. Return the side's facts, and whether all its inputs were read whole."""
+    failures = context.report.failed_inputs
     with closing(side.open(context)) as batches:
         fill(sorter, intake := Intake(batches), key)
-    return intake.facts
+    return intake.facts, context.report.failed_inputs == failures
 
 
 def _counted(entries: list[Entry], facts: Facts, report: Report) -> Batch:

@@ -39,9 +39,9 @@ class Comparison(Struct, frozen=True):
             date = None
         return cls(sign, next(iter(readings), None), date)
 
-    def holds(self, text: str, settings: ValueSettings, *, is_date: bool) -> bool:
-        """What is neither a number nor a date is neither less nor more."""
-        compare = OPERATORS[self.sign]
+    def holds(self, value: object, settings: ValueSettings, is_date: bool) -> bool:
+        """Return whether a value passes. One that is neither a number nor a date never does."""
+        compare, text = OPERATORS[self.sign], str(value)
         if self.number is not None and not is_date and (readings := _readings(text)):
             return _agreed({compare(each, self.number) for each in readings}, text, "its comma")
         if not self.date or not (text and (is_date or not _readings(text))):
@@ -49,9 +49,9 @@ class Comparison(Struct, frozen=True):
         # A day lasts until its end: up to it takes all of it in, and after it leaves all of it out.
         edge = dates.last_instant if self.sign in ("<=", ">") else dates.instant
         bound = edge(settings.zoned(self.date))
-        verdicts = {
-            compare(dates.instant(settings.zoned(iso)), bound) for iso in _dates(text, settings)
-        }
+        # A value that is a whole day or month passes if any moment in it does.
+        moment = dates.last_instant if self.sign in (">=", ">") else dates.instant
+        verdicts = {compare(moment(settings.zoned(iso)), bound) for iso in _dates(text, settings)}
         return _agreed(verdicts or {False}, text, "--date-order")
 
 

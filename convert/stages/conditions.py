@@ -1,58 +1,82 @@
-"""--where: a test of a field, a column or a part's key."""
+"""The conditions of --where, each of which tests a field, a column or a key of a part."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from functools import partial
-from typing import Self
+from numbers import Number
+from typing import Any, Self, TypeAlias
 
 import msgspec
 from msgspec import Struct
 
 from convert.errors import UsageError, listed, quoted
+from convert.formats.tables.typed import cell_text, plain
 from convert.model.batch import Batch, Facts
 from convert.model.entry import Entry
 from convert.model.paths import path_of, values_at
 from convert.model.settings import ValueSettings
 from convert.options import regex
 from convert.stages.comparisons import OPERATORS, Comparison
-from convert.values import numbers
+from convert.values import cells, numbers
 
-_SYNTAX = r"(?s)(.+?)(!=|!~|<=|>=|=|~|<|>)(.*)"
+# "Status=200", or {"Status": 200}, or a list of either. A key may end in an operator.
+Where: TypeAlias = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
+# Tests one value of an entry. The last argument says whether the value's field holds dates.
+_Test: TypeAlias = Callable[[object, ValueSettings, bool], bool]
+
+_SYNTAX = r"(?s)(.+?)(!=|!~|<=|>=|==|=|~|<|>)(.*)"
+_BOOLEANS = ("true", "false")
 
 
-def name_in(condition: str) -> str:
-    found = re.fullmatch(_SYNTAX, condition)
-    return found[1].strip() if found else ""
+def parse_conditions(where: Where | None, settings: ValueSettings) -> list["Condition"]:
+    """Return the conditions that the option gives. An entry must meet them all."""
+    found = []
+    for given in [where] if isinstance(where, str | Mapping) else where or ():
+        if isinstance(given, Mapping):
+            for key, value in given.items():
+                parts = re.fullmatch(_SYNTAX, key.strip())
+                name, sign = (parts[1], parts[2]) if parts and not parts[3] else (key, "=")
+                found.append(Condition.parse(name, sign, value, settings))
+        elif isinstance(given, str) and (parts := re.fullmatch(_SYNTAX, given)):
+            found.append(Condition.parse(parts[1], parts[2], parts[3], settings))
+        else:
+            raise UsageError(
+                f"--where takes FIELD=VALUE, or !=, ~, !~, <, <=, > or >=; not {quoted(given)}"
+            )
+    return found
 
 
 class Condition(Struct, frozen=True):
+    """A name, and tests of which one must pass for one of the values under that name."""
+
     name: str
-    value: str
-    pattern: re.Pattern[str] | None
+    tests: tuple[_Test, ...]
     is_negated: bool
-    comparison: Comparison | None
 
     @classmethod
-    def parse(cls, text: str, settings: ValueSettings) -> Self:
-        found = re.fullmatch(_SYNTAX, text)
-        if not found:
-            raise UsageError(
-                f"--where takes FIELD=VALUE, or !=, ~, !~, <, <=, > or >=; not {quoted(text)}"
-            )
-        pattern = regex(found[3], "--where") if found[2].endswith("~") else None
-        sign, value = found[2], found[3].strip()
-        comparison = Comparison.parse(sign, value, settings) if sign in OPERATORS else None
-        return cls(found[1].strip(), value, pattern, sign.startswith("!"), comparison)
+    def parse(cls, name: str, sign: str, wanted: object, settings: ValueSettings) -> Self:
+        """`wanted` is the text after the sign, or a Python value, or a collection of them."""
+        choices = plain(wanted)
+        tests = (
+            _test(sign, choice, settings)
+            for choice in (choices if isinstance(choices, list) else [choices])
+        )
+        return cls(name.strip(), tuple(tests), sign.startswith("!"))
 
     def test_for(self, facts: Facts, settings: ValueSettings) -> Callable[[Entry], bool]:
+        """Return the test for the entries of one batch. An absent value counts as empty text."""
         path = path_of(self.name, facts)
-        if comparison := self.comparison:
-            is_date = path[0] != "extra" and path[-1].endswith(("lastmod", "_date"))
-            holds = partial(comparison.holds, settings=settings, is_date=is_date)
-            return lambda entry: any(holds(str(value)) for value in values_at(entry, path))
-        return lambda entry: (
-            any(map(self._matches, values_at(entry, path) or [""])) != self.is_negated
-        )
+        is_date = path[0] != "extra" and path[-1].endswith(("lastmod", "_date"))
+
+        def is_met(entry: Entry) -> bool:
+            for value in values_at(entry, path) or [""]:
+                for test in self.tests:
+                    if test(value, settings, is_date):
+                        return not self.is_negated
+            return self.is_negated
+
+        return is_met
 
     def is_known_in(self, batch: Batch) -> bool:
         path = path_of(self.name, batch.facts)
@@ -81,10 +105,45 @@ class Condition(Struct, frozen=True):
             + (f"; the columns are {columns}" if columns else "")
         )
 
-    def _matches(self, value: object) -> bool:
-        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-        if self.pattern:
-            return bool(self.pattern.search(text))
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            return value == numbers.decimal(self.value)
-        return text == self.value
+
+def _test(sign: str, wanted: object, settings: ValueSettings) -> _Test:
+    """Return the test for one sign and one value. The caller applies any "!" in the sign."""
+    if not isinstance(wanted, str | Number | date | re.Pattern | None):
+        raise UsageError(
+            "where takes text, a number, a boolean, a date, a compiled pattern, None or a list of "
+            f"them; not {quoted(wanted)}"
+        )
+    text = cell_text(wanted)
+    if sign in OPERATORS:
+        return Comparison.parse(sign, text.strip(), settings).holds
+    if isinstance(wanted, re.Pattern) or sign.endswith("~"):
+        pattern = wanted if isinstance(wanted, re.Pattern) else regex(text, "--where")
+        return lambda value, *_: bool(pattern.search(_text_of(value)))
+    if isinstance(wanted, date):
+        start, end = (Comparison.parse(edge, text, settings) for edge in (">=", "<="))
+        return lambda *arguments: start.holds(*arguments) and end.holds(*arguments)
+    is_number = isinstance(wanted, Number) and not isinstance(wanted, bool)
+    return partial(_equals, text.strip(), is_number)
+
+
+def _equals(wanted: str, wants_number: bool, value: object, *_: object) -> bool:
+    """Return whether a value is the wanted text, or another spelling of the same thing."""
+    text = _text_of(value)
+    if text == wanted:
+        return True
+    # One side must say true or false outright, since "no" is also Norwegian and 1 is a number.
+    if text.lower() in _BOOLEANS or wanted.lower() in _BOOLEANS:
+        return cells.truth(text) == cells.truth(wanted)
+    if wants_number or isinstance(value, int | float):
+        return (number := _number(text)) is not None and number == _number(wanted)
+    # A data frame writes 200 as 200.0 in a column that has a gap.
+    return wanted.isdecimal() and text == f"{wanted}.0"
+
+
+def _number(text: str) -> float | None:
+    """Return the number in `text`. Digits stay exact, since two long IDs can be the same float."""
+    return int(text) if text.isdecimal() and len(text) < 100 else numbers.decimal(text)
+
+
+def _text_of(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()

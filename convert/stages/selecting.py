@@ -1,39 +1,64 @@
 """Keeps the entries that meet every condition."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from datetime import date
+from collections.abc import Callable, Collection, Iterator, Mapping
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Any, Self, TypedDict, Unpack
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from convert.errors import UsageError
+from convert.errors import UsageError, quoted
 from convert.model.batch import Batch, Batches, Facts
-from convert.model.entry import PROBE_COLUMNS, Entry
+from convert.model.entry import Entry
 from convert.model.settings import ValueSettings
 from convert.options import Option, Strings, pick, regex, strings
 from convert.report import Report
-from convert.stages.conditions import Condition, name_in
+from convert.stages.conditions import Condition, Where, parse_conditions
 from convert.stages.context import Context, SharedOptions
 from convert.stages.given import Entries
 from convert.stages.stage import InDiff, Intake, Stage
-from convert.stages.stream import EntryStream
+from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import EntryTape
 from convert.values import dates
 
+_SPAN = r"(?i)(\d{1,9}(?:\.\d+)?) ?([a-z]+)(?: ago)?"
+# There is no "m", which means minutes to some and months to others.
+_SPAN_UNITS = {
+    spelling: length
+    for spellings, length in {
+        "s sec second seconds": timedelta(seconds=1),
+        "min minute minutes": timedelta(minutes=1),
+        "h hour hours": timedelta(hours=1),
+        "d day days": timedelta(days=1),
+        "w week weeks": timedelta(weeks=1),
+        "mo month months": timedelta(days=30),
+        "y year years": timedelta(days=365),
+    }.items()
+    for spelling in spellings.split()
+}
 
-class SelectOptions(TypedDict, total=False):
-    include: Annotated[Strings, Option("Keep URLs that match.", "REGEX", is_repeatable=True)]
-    exclude: Annotated[Strings, Option("Drop URLs that match.", "REGEX", is_repeatable=True)]
+
+class PeriodOptions(TypedDict, total=False):
     since: Annotated[
-        str | date | None, Option("Keep entries modified on or after this date.", "DATE")
+        str | date | timedelta | None,
+        Option("Keep entries modified since this date, or within a span such as 2d.", "DATE"),
     ]
     until: Annotated[
-        str | date | None, Option("Keep entries modified on or before this date.", "DATE")
+        str | date | timedelta | None,
+        Option("Keep entries modified up to this date, or up to a span such as 2d ago.", "DATE"),
     ]
+
+
+class _UrlOptions(TypedDict, total=False):
+    include: Annotated[Strings, Option("Keep URLs that match.", "REGEX", is_repeatable=True)]
+    exclude: Annotated[Strings, Option("Drop URLs that match.", "REGEX", is_repeatable=True)]
+
+
+class SelectOptions(_UrlOptions, PeriodOptions, total=False):
     where: Annotated[
-        Strings,
+        Where,
         Option(
             "Test a field or column; also !=, <, <=, >, >=, ~ (regex), !~.",
             "FIELD=VALUE",
@@ -58,36 +83,92 @@ def is_probed(options: Mapping[str, Any]) -> bool:
 
 
 def about_probes(options: Mapping[str, Any]) -> list[str]:
-    """The conditions that must wait until the pages have been requested."""
-    where = strings(options.get("where")) if is_probed(options) else []
-    return [text for text in where if name_in(text) in PROBE_COLUMNS]
+    return []
+
+
+def after_columns(steps: list[Step], added: Collection[str]) -> list[Step]:
+    """Return the steps with each condition on the `added` columns moved to their end.
+
+    The last step adds those columns, so an earlier test would not find them.
+    """
+    kept, later = list[Step](), list[Condition]()
+    for step in steps:
+        if isinstance(step, _Selection):
+            later += (each for each in step.conditions if each.name in added)
+            step = replace(step, conditions=[each for each in step.conditions if each not in later])
+        kept.append(step)
+    return [*kept, _Selection(later)] if later else kept
+
+
+class Period(Struct, frozen=True):
+    """The time between --since and --until. Either end may be open."""
+
+    since: str | None = None
+    until: str | None = None
+
+    @classmethod
+    def parse(cls, options: PeriodOptions, values: ValueSettings) -> Self:
+        return cls(
+            _date_or_span(options.get("since"), "--since", values),
+            _date_or_span(options.get("until"), "--until", values),
+        )
+
+    def tests(self, values: ValueSettings) -> Iterator[Callable[[Entry], object]]:
+        """Yield a test for each end. A day or a month is in the period if it overlaps it."""
+        if self.since:
+            start = dates.instant(values.zoned(self.since))
+            yield lambda entry: entry.lastmod and _last_instant(entry.lastmod) >= start
+        if self.until:
+            end = dates.last_instant(values.zoned(self.until))
+            yield lambda entry: dates.instant(entry.lastmod) <= end
+
+
+# Finding the end of a day is slow, and a sitemap has the same few days again and again.
+_last_instant = lru_cache(maxsize=4096)(dates.last_instant)
+
+
+def _date_or_span(
+    value: str | date | timedelta | None, option: str, values: ValueSettings
+) -> str | None:
+    """Return the date that an option names. A span counts back from now."""
+    if isinstance(value, str) and (span := re.fullmatch(_SPAN, value.strip())):
+        if not (unit := _SPAN_UNITS.get(span[2].lower())):
+            units = "s, min, h, d, w, mo or y"
+            raise UsageError(f"{option} takes a span in {units}, such as 2d; not {quoted(value)}")
+        seconds = float(span[1]) * unit.total_seconds()
+    elif isinstance(value, timedelta):
+        seconds = value.total_seconds()
+    else:
+        return values.option_date(value, option)
+    try:
+        return (datetime.now(UTC) - timedelta(seconds=seconds)).isoformat(timespec="seconds")
+    except OverflowError:
+        raise UsageError(f"{option} {value} is too long a span; pass a shorter one") from None
 
 
 class _Selection(Struct, frozen=True):
-    included: list[re.Pattern[str]]
-    excluded: list[re.Pattern[str]]
-    since: str | None
-    until: str | None
     conditions: list[Condition]
+    included: list[re.Pattern[str]] = []
+    excluded: list[re.Pattern[str]] = []
+    period: Period = Period()
 
     @classmethod
     def parse(cls, options: SelectOptions, values: ValueSettings) -> Self | None:
-        later = about_probes(options)
-        where = [text for text in strings(options.get("where")) if text not in later]
-        if not pick({**options, "where": where}, SelectOptions):
+        if not pick(options, SelectOptions):
             return None
         return cls(
+            parse_conditions(options.get("where"), values),
             [regex(text, "--include") for text in strings(options.get("include"))],
             [regex(text, "--exclude") for text in strings(options.get("exclude"))],
-            values.option_date(options.get("since"), "--since"),
-            values.option_date(options.get("until"), "--until"),
-            [Condition.parse(text, values) for text in where],
+            Period.parse(options, values),
         )
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         tests = list(self._tests(context.values))
         unknown, seen, has_entries = self.conditions, Facts(), False
+        used = frozenset(condition.name for condition in self.conditions)
         for batch in batches:
+            batch.facts = replace(batch.facts, used=batch.facts.used | used)
             unknown = [condition for condition in unknown if not condition.is_known_in(batch)]
             seen, has_entries = seen | batch.facts, has_entries or bool(batch.entries)
             conditions = (each.test_for(batch.facts, context.values) for each in self.conditions)
@@ -108,12 +189,7 @@ class _Selection(Struct, frozen=True):
             yield lambda entry: any(pattern.search(entry.loc) for pattern in included)
         if excluded := self.excluded:
             yield lambda entry: not any(pattern.search(entry.loc) for pattern in excluded)
-        if self.since:
-            start = dates.instant(values.zoned(self.since))
-            yield lambda entry: dates.instant(entry.lastmod) >= start
-        if self.until:
-            end = dates.last_instant(values.zoned(self.until))
-            yield lambda entry: dates.instant(entry.lastmod) <= end
+        yield from self.period.tests(values)
 
 
 class _EitherSide:
@@ -137,7 +213,7 @@ class _EitherSide:
             self._end_side(unknown, intake)
             held = [each for each in self._selection.conditions if each not in unknown]
             replayed = intake.replay(tape.lots(), intake.count, context.report)
-            yield from _Selection([], [], None, None, held)(replayed, context)
+            yield from _Selection(held)(replayed, context)
 
     def _end_side(self, unknown: list[Condition], intake: Intake) -> None:
         self._unknown = [condition for condition in self._unknown if condition in unknown]

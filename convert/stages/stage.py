@@ -33,6 +33,8 @@ class Stage(Struct, frozen=True):
     in_diff: InDiff | None = None
     # For one whose two sides must know of each other: given its step, the step for either side.
     for_two_sides: Callable[[Any], Step] | None = None
+    # The columns that it gives the entries. A --where that names one is tested after this stage.
+    adds: tuple[str, ...] = ()
 
     def apply(
         self, entries: Entries, report: Report | None, options: Any, *more: type

@@ -86,6 +86,8 @@ class OpenSource(Source):
 
 def source_of(given: Input) -> Source:
     """For any input but a web address."""
+    if isinstance(given, bytes):
+        return OpenSource(io.BytesIO(given))
     if given == "-":
         return OpenSource(sys.stdin.buffer)
     return (

@@ -7,8 +7,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from convert import limits
-from convert.errors import InputError, quoted
+from convert.errors import InputError, listed, quoted
 from convert.formats import catalogue, strangers
+from convert.formats.chosen import ColumnChoices
 from convert.formats.document import Document, DocumentSettings
 from convert.formats.format import Format
 from convert.formats.head import SAMPLE_LINES, Head
@@ -151,7 +152,7 @@ def _look(content: Content, settings: DocumentSettings, size: int) -> Head:
         text,
         name,
         catalogue.suffix_of(content.source.name),
-        settings.chosen_columns.get("loc"),
+        ColumnChoices(settings.chosen_columns).for_url,
         is_whole=is_whole,
     )
 
@@ -168,8 +169,8 @@ def _unrecognised(head: Head) -> InputError:
         message = "the input is binary; if it is UTF-16 or UTF-32 text, pass --encoding"
     else:
         advice = "name the format with -f, or a table's pages with --column loc=NAME"
-        if head.url_column:
-            advice = f"no header has all that --column names in {quoted(head.url_column)}"
+        if head.url_columns:
+            advice = f"no header has all that --column names in {listed([*head.url_columns])}"
         message = what_else(head) or (
             f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 60)}; "
             + advice

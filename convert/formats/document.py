@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from convert import limits
 from convert.errors import record_too_large
+from convert.formats.chosen import Choice, ColumnChoices
 from convert.formats.doubts import Doubts
 from convert.formats.head import Head, split_lines
 from convert.model.batch import Columns
@@ -34,13 +35,14 @@ class SheetChoice(Struct, frozen=True):
     name: str | None = None
     option: str = "--sheet"  # That names one.
     is_sure: "Callable[[Layout], bool]" = lambda layout: False  # Of one among several with URLs.
+    # Only for a redirect sheet: given the first rows, it returns the header of the old URLs.
+    find_old_column: Callable[[Iterable[list[str]]], str | None] | None = None
 
 
 class DocumentSettings(Struct, frozen=True):
     values: ValueSettings = ValueSettings()
     encoding: str | None = None
-    # For each field, the column or key that the user named.
-    chosen_columns: dict[str, str] = {}
+    chosen_columns: tuple[Choice, ...] = ()
     # Whether to report what only a schema minds, such as element order.
     is_pedantic: bool = False
     sheet: SheetChoice = SheetChoice()
@@ -56,12 +58,14 @@ class Document(EntryBuilder):
         self.content = content
         self.decoder = decoder
         self.doubts = Doubts(decoder)
-        self.chosen_columns = settings.chosen_columns
+        self.choices = ColumnChoices(settings.chosen_columns)
+        self.chosen_columns = dict(reversed(self.choices.given))  # SHIM
         self.sheet = settings.sheet
         self.is_pedantic = settings.is_pedantic
         self.columns: Columns = {}  # Set by a table's reader.
         self.found_columns: set[str] = set()  # The fields whose chosen column was there.
         self.has_sought_columns = False  # In a record, which may have given no entry.
+        self.has_chosen_sheet = False  # The sheet that --sheet names was there.
         self.next_page: tuple[str, int] | None = None  # Of a feed, with the line that names it.
         self.crawl_rules: str | None = None  # The text of a robots.txt.
         self.may_be_empty = False

@@ -17,11 +17,11 @@ class Head:
         text: str,
         name: str,
         suffix: str,
-        url_column: str | None,
+        url_columns: tuple[str, ...],
         *,
         is_whole: bool,
     ) -> None:
-        self.url_column = url_column  # As the user named it.
+        self.url_columns = url_columns  # What --column loc=NAME names.
         self.data = data
         self.text = text
         self.name = name  # The file's own, in lower case.
@@ -41,7 +41,7 @@ class Head:
         return self.data[30 : 30 + length] if self.data.startswith(b"PK\3\4") else b""
 
     def with_text(self, text: str, *, is_whole: bool) -> "Head":
-        return Head(self.data, text, self.name, self.suffix, self.url_column, is_whole=is_whole)
+        return Head(self.data, text, self.name, self.suffix, self.url_columns, is_whole=is_whole)
 
     @cached_property
     def lines(self) -> list[str]:

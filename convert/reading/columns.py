@@ -1,32 +1,50 @@
-"""--column and --sheet must mean something to at least one of the inputs."""
+"""Checks that each --column, and --sheet, means something to at least one of the inputs."""
+
+from collections.abc import Sequence
 
 from convert.errors import UsageError, quoted
+from convert.formats.chosen import Choice
 from convert.formats.document import SHEET
 from convert.reading.events import Visit
 
 
 class ChosenColumns:
-    def __init__(self, chosen: dict[str, str], sheet: str | None) -> None:
-        self._unfound = chosen | ({} if sheet is None else {SHEET: sheet})
+    """The --column and --sheet options that no input has used so far."""
+
+    def __init__(self, chosen: Sequence[Choice], sheet: str | None) -> None:
+        if isinstance(chosen, dict):  # SHIM
+            chosen = list(chosen.items())
+        self._given = chosen
+        self._unused = list(chosen)
+        self._unused_sheet = sheet
         self._has_records = False
 
     def opened(self, visit: Visit) -> None:
-        """Fail before the first entry, where it is clear by then."""
-        is_final = visit.route.is_last and not (visit.route.parent or visit.is_followed)
-        if self._unfound and is_final and not visit.format.takes_columns:
-            raise self._refusal(f"; {visit.format.name} has no columns to choose from")
+        """Tell the last input what it must use, so that a misspelt name fails before any output."""
+        if visit.route.is_last and not (visit.route.parent or visit.is_followed):
+            visit.document.choices.required = list(self._unused)
+            if not visit.format.takes_columns:
+                self._refuse_unused(f"; {visit.format.name} has no columns to choose from")
 
     def seen(self, visit: Visit) -> None:
-        has_records = visit.summary.entries or visit.document.has_sought_columns
+        """Take note of what an input has used so far."""
+        choices = visit.document.choices
+        has_records = visit.summary.entries or choices.were_sought
+        has_records = has_records or visit.document.has_sought_columns  # SHIM
         self._has_records |= bool(has_records and not visit.is_followed)
-        for field in visit.document.found_columns:
-            self._unfound.pop(field, None)
+        self._unused = [choice for choice in self._unused if choice not in choices.used]
+        self._unused = [c for c in self._unused if c[0] not in visit.document.found_columns]  # SHIM
+        if visit.document.has_chosen_sheet or SHEET in visit.document.found_columns:
+            self._unused_sheet = None
 
     def finish(self) -> None:
-        if self._unfound and self._has_records:
-            raise self._refusal("")
+        if self._has_records:
+            self._refuse_unused("")
 
-    def _refusal(self, why: str) -> UsageError:
-        field, name = next(iter(self._unfound.items()))
-        option = "--sheet" if field == SHEET else "--column"
-        return UsageError(f"{option} names {quoted(name)}, which no input has{why}")
+    def _refuse_unused(self, why: str) -> None:
+        for field, name in self._unused:
+            if (first := dict(reversed(self._given))[field]) != name:
+                why = why or f", or only beside {quoted(first)}, which comes first"
+            raise UsageError(f"--column names {quoted(name)}, which no input has{why}")
+        if (sheet := self._unused_sheet) is not None:
+            raise UsageError(f"--sheet names {quoted(sheet)}, which no input has{why}")

@@ -1,6 +1,7 @@
 """Tells a table from a list of URLs, and finds its delimiter."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from convert.formats.delimited.cells import values_of
@@ -24,7 +25,7 @@ def delimiter_of(head: Head) -> str | None:
     delimiter, layout = found
     is_table = (
         delimiter != NO_DELIMITER
-        or (layout.header and names_url(layout.header, head.url_column))
+        or (layout.header and names_url(layout.header, head.url_columns))
         or head.suffix in _TABLE_SUFFIXES
         or all(line.startswith('"') for line in head.content)
     )
@@ -34,16 +35,16 @@ def delimiter_of(head: Head) -> str | None:
 @lru_cache(maxsize=1)
 def find_layout(head: Head, *, is_table: bool) -> tuple[str, Layout] | None:
     """The delimiter and the layout. `is_table` says that a table is meant."""
-    lines, delimiters, url_column = head.lines, _DELIMITERS, head.url_column
+    lines, delimiters, url_columns = head.lines, _DELIMITERS, head.url_columns
     if lines and (declared := re.match(r'(?i)"?sep=([^"\r\n])', lines[0])):
         lines, delimiters = ["\n", *lines[1:]], declared[1]
     possible = (
         (delimiter, layout)
         for delimiter in (*delimiters, NO_DELIMITER)
-        if (layout := find_header(_sample(lines, delimiter), url_column))
+        if (layout := find_header(_sample(lines, delimiter), url_columns))
         and _is_possible(delimiter, layout, head, is_table)
     )
-    return max(possible, key=lambda found: _merit(url_column, *found), default=None)
+    return max(possible, key=lambda found: _merit(url_columns, *found), default=None)
 
 
 def _sample(lines: list[str], delimiter: str) -> list[Row]:
@@ -64,7 +65,7 @@ def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
     if mark == NO_DELIMITER:
         return True
     if layout.header:
-        is_title = not names_url(layout.header, head.url_column) and usual_width(layout.rows) == 1
+        is_title = not names_url(layout.header, head.url_columns) and usual_width(layout.rows) == 1
         return len(layout.header.cells) > 1 and not is_title
     if layout.width < 2:
         return False
@@ -85,8 +86,10 @@ def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
     return is_even and bool(fields - {"priority"} or (is_likely and head.suffix != ".txt"))
 
 
-def _merit(url_column: str | None, delimiter: str, layout: Layout) -> tuple[bool, bool, float, int]:
-    is_named = layout.header is not None and names_url(layout.header, url_column)
+def _merit(
+    url_columns: Sequence[str], delimiter: str, layout: Layout
+) -> tuple[bool, bool, float, int]:
+    is_named = layout.header is not None and names_url(layout.header, url_columns)
     width = len(layout.header.cells) if layout.header else usual_width(layout.rows)
     evenness = sum(len(row.cells) == width for row in layout.rows) / (len(layout.rows) or 1)
     return is_named, delimiter != NO_DELIMITER, evenness, width

@@ -9,10 +9,18 @@ from msgspec import Struct
 
 from convert import limits
 from convert.errors import InputError, nested_too_deep, quoted, record_too_large
+from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.json.events import Event, events_by_piece
-from convert.formats.json.records import entries_of, holds_entries
-from convert.model import choices, names
+from convert.formats.json.records import entries_of, has_own_url, holds_entries
+from convert.formats.json.responses import (
+    ERROR_KEYS,
+    has_message,
+    has_more,
+    is_about_response,
+    is_error,
+    is_paged,
+)
 from convert.model.entry import Entry
 from convert.values import urls
 
@@ -32,15 +40,7 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
     assembler = _Assembler(document)
     for lines in events_by_piece(document):
         yield entries_of(document, chain.from_iterable(starmap(assembler.take, lines)))
-
-
-def _refuse_stranger(top: _Open, url_key: str | None) -> None:
-    """Such as a server's error message."""
-    if not choices.is_among(url_key, list(top.value)) and not any(
-        isinstance(value, str) and urls.looks_like_url(value) for value in top.value.values()
-    ):
-        message = f"this JSON holds no entries: {quoted(top.value)}"
-        raise InputError(message, line=top.line, code="unrecognised")
+    assembler.finish()
 
 
 class _Assembler:
@@ -48,9 +48,13 @@ class _Assembler:
         self._document = document
         self._open: list[_Open] = []
         self._list_key: str | None = None
-        self._url_key = document.chosen_columns.get("loc")
+        self._url_keys = document.choices.for_url
         self._size = 0
         self._has_entries = False
+        self._earlier_key: str | None = None  # Of the list in an earlier page of the same API.
+        self._unfinished: int | None = (
+            None  # The line of the last page, if it says that more follow.
+        )
 
     def take(self, line: int, size: int, events: list[Event]) -> Iterator[tuple[int, object]]:
         self._size += size
@@ -66,6 +70,11 @@ class _Assembler:
         if self._size > limits.RECORD_SIZE:
             raise record_too_large(line)
 
+    def finish(self) -> None:
+        if self._unfinished:
+            message = "the last page says that more follow, which were not read"
+            self._document.problem("more-pages", message, self._unfinished)
+
     def _start(self, value: Any, line: int) -> None:
         if len(self._open) >= limits.NESTING:
             raise nested_too_deep(line)
@@ -79,19 +88,50 @@ class _Assembler:
             self._consider(ended, None, self._open)
         if ended.is_list:
             return
-        if not self._open and self._list_key is None and not self._has_entries:
-            _refuse_stranger(ended, self._url_key)
-        if self._open or self._list_key is None:
+        if self._open:
             yield from self._place(ended.value, ended.line)
+        elif self._list_key is None:
+            self._refuse_stranger(ended.value, ended.line)
+            yield from self._place(ended.value, ended.line)
+        else:
+            self._end_wrapper(ended.value, ended.line)
+
+    def _refuse_stranger(self, top: dict[str, Any], line: int) -> None:
+        """Fail on an object that stands in place of a list, such as a server's error message."""
+        is_first_or_page = not self._has_entries or self._earlier_key is not None
+        if not is_first_or_page or "loc" in top or url_choice(self._url_keys, list(top)):
             return
-        if others := [key for key, value in ended.value.items() if value not in ({}, [])]:
-            message = f"read the array {quoted(self._list_key)}, not {quoted(', '.join(others))}"
-            self._document.problem("skipped-text", message, ended.line)
-        if isinstance(following := ended.value.get("next_url"), str) and following:  # JSON Feed.
-            self._document.name_next_page(following, self._document.base, ended.line)
+        if is_error(top) or has_message(top):
+            message = f"this JSON is a server's message, and holds no entries: {quoted(top)}"
+        elif is_paged(top) or not any(
+            isinstance(value, str) and urls.looks_like_url(value) and not is_about_response(key)
+            for key, value in top.items()
+        ):
+            message = f"this JSON holds no entries: {quoted(top)}"
+        else:
+            return
+        raise InputError(message, line=line, code="unrecognised")
+
+    def _end_wrapper(self, top: dict[str, Any], line: int) -> None:
+        """Deal with what stood beside the list of entries."""
+        document = self._document
+        others = [key for key, value in top.items() if value not in ({}, [])]
+        # GraphQL sends as much as it could get, and says beside it what went wrong.
+        if ("data" in top or not self._has_entries) and is_error(top):
+            message = (
+                f"the server's answer reports an error, so pages may be missing: {quoted(top)}"
+            )
+            raise InputError(message, line=line)
+        if unread := [key for key in others if not is_about_response(key)]:
+            message = f"read the array {quoted(self._list_key)}, not {quoted(', '.join(unread))}"
+            document.problem("skipped-text", message, line)
         for key in others:
-            self._document.set_aside(key)
-        self._list_key = None
+            document.set_aside(key)
+        document.next_page = None
+        if isinstance(following := top.get("next_url"), str) and following:  # JSON Feed.
+            document.name_next_page(following, document.base, line)
+        self._unfinished = line if has_more(top) and not document.next_page else None
+        self._earlier_key, self._list_key = self._list_key, None
 
     def _place(self, value: Any, line: int) -> Iterator[tuple[int, object]]:
         parent = self._open[-1] if self._open else None
@@ -107,10 +147,11 @@ class _Assembler:
 
     def _consider(self, array: _Open, first: object, around: list[_Open]) -> None:
         """Decide, by its first item, whether an array under a key is the list of entries."""
-        if not array.is_outer:
+        if not array.is_outer or any(outer.key in ERROR_KEYS for outer in around):
             return
-        beside_url = any(names.url_names(list(outer.value)[:100]) for outer in around)
-        if not holds_entries(array.key, first, self._url_key, beside_url=beside_url):
+        beside_url = any(has_own_url(outer.value) for outer in around)
+        is_list = holds_entries(array.key, first, self._url_keys, beside_url=beside_url)
+        if not is_list and array.key != self._earlier_key:
             return
         if self._list_key is not None and first is not None:
             raise InputError(

@@ -23,9 +23,7 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
         except (ValueError, RecursionError):
             yield entries_of(document, _values(document, first, lines))
             continue
-        if not document.chosen_columns and (
-            lot := as_lot(values, range(first, first + len(lines)))
-        ):
+        if not document.choices.given and (lot := as_lot(values, range(first, first + len(lines)))):
             yield document.entries_of(lot)
         else:
             yield entries_of(document, enumerate(values, first))

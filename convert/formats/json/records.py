@@ -1,12 +1,15 @@
 """Turns JSON values into records: ours, sitemap.js's, JSON Feed's, and bare URL strings."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
 from convert.errors import quoted
+from convert.formats.chosen import url_choice
 from convert.formats.document import Document
+from convert.formats.json.responses import ERROR_KEYS, is_about_response, is_error, is_paged
 from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.namespaces import URIS
 from convert.model import choices, names
@@ -20,11 +23,14 @@ LIST_KEYS = ("items", "urls", "entries", "pages", "urlset")
 # The first two branches pass over what is right.
 _LONE_SURROGATE = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _NOT_LISTS = ("authors", "hubs", "attachments")
+_FEED_URLS = ("id", "external_url", "image", "banner_image")  # JSON Feed's other URLs.
 
 
-def holds_entries(key: str, first: object, url_key: str | None, *, beside_url: bool) -> bool:
-    """Whether the array under `key`, whose first item is `first`, is the list of entries."""
-    if isinstance(first, dict) and choices.is_among(url_key, list(first)):
+def holds_entries(key: str, first: object, url_keys: Sequence[str], *, beside_url: bool) -> bool:
+    """Return whether the array under `key`, whose first item is `first`, lists the entries."""
+    if key in ERROR_KEYS:
+        return False
+    if isinstance(first, dict) and url_choice(url_keys, list(first)):
         return True
     is_entry = isinstance(first, str) and urls.looks_like_url(first)
     if isinstance(first, dict):
@@ -33,6 +39,32 @@ def holds_entries(key: str, first: object, url_key: str | None, *, beside_url: b
         return is_entry or not beside_url
     is_field = names.field_named(key) not in (None, "loc") or key in _NOT_LISTS
     return is_entry and not beside_url and not is_field
+
+
+def has_own_url(value: dict[str, Any]) -> bool:
+    """Return whether an object names a page itself, so that its arrays are mere details."""
+    keys = list(islice(value, 100))
+    return not is_paged(value) and any(
+        not isinstance(value[key], list | dict) and not str(value[key]).isdecimal()
+        for key in names.url_names(keys)
+    )
+
+
+def has_list(value: dict[str, Any], url_keys: Sequence[str]) -> bool:
+    """Return whether an object holds the list of entries, at any depth."""
+    has_url = has_own_url(value)
+    return any(
+        holds_entries(key, item[0] if item else None, url_keys, beside_url=has_url)
+        if isinstance(item, list)
+        else isinstance(item, dict) and not has_url and has_list(item, url_keys)
+        for key, item in value.items()
+    )
+
+
+def is_wrapper(value: dict[str, Any], url_keys: Sequence[str]) -> bool:
+    """Return whether an object that stands among others holds entries, and is none itself."""
+    is_entry = has_own_url(value) or _keys_with_urls(value) or url_choice(url_keys, list(value))
+    return (is_paged(value) or not is_entry) and has_list(value, url_keys)
 
 
 def without_lone_surrogates(text: str, document: Document) -> str:
@@ -54,24 +86,34 @@ def entries_of(document: Document, values: Iterable[tuple[int, object]]) -> Iter
 
 
 def _record(document: Document, value: object, line: int) -> dict[str, Any] | None:
+    """Return a JSON value as a record with our field names, or None if it had to be left out."""
     if isinstance(value, str):
         return {"loc": value}
     if not isinstance(value, dict):
         message = f"{quoted(value, 40)} is neither an object nor a URL"
         document.leave_out("broken-record", message, line, value)
         return None
-    if not document.chosen_columns and value.keys() <= RECORD_KEYS:
+    if not document.choices.given and value.keys() <= RECORD_KEYS:
         return value
-    chosen, derived = _chosen(document, value)
+    wanted, chosen, derived = {}, {}, {}
+    if document.choices.given:
+        wanted = document.choices.applying(partial(_has_key, value))
+        chosen, derived = _chosen(document, wanted, value)
     keys, taken = list(value), tuple(derived)
     fields = _fields(tuple(keys), taken, *chosen.items())
     if "loc" not in (*fields.values(), *derived):
-        holding = [] if "loc" in document.chosen_columns else _keys_with_urls(value)
+        holding = _keys_with_urls(value)
+        if document.choices.for_url:  # The user knows the keys, so this is no time for a guess.
+            holding = [] if "loc" in wanted else list(filter(names.may_name_page, holding))
         if len({value[key] for key in holding}) != 1:
-            message = f"no one URL among the keys {quoted(', '.join(keys))}; pass --column loc=NAME"
-            document.leave_out("missing-url", message, line, value)
+            document.leave_out("missing-url", _why_no_url(document, value), line, value)
             return None
         fields = _fields(tuple(keys), taken, *chosen.items(), ("loc", holding[0]))
+    elif isinstance(value.get("page"), int) and is_wrapper(value, ()):
+        document.leave_out("missing-url", _why_no_url(document, value), line, value)
+        return None
+    if document.choices.for_url:
+        document.choices.check_own_url("loc" not in wanted, line)
     record = {fields[key]: item for key, item in value.items() if key in fields} | derived
     rest = {key: item for key, item in value.items() if key not in fields}
     if "alternates" not in record:
@@ -89,28 +131,43 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
     return record | {"extra": rest}
 
 
-def _chosen(document: Document, value: dict[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
-    """By field: the keys that --column names, and the values of its paths and templates."""
+def _why_no_url(document: Document, value: dict[str, Any]) -> str:
+    if is_error(value):
+        return f"this is an error message, not a page: {quoted(value)}"
+    if is_wrapper(value, document.choices.for_url):
+        return (
+            "this holds a list of pages; pass -f json, with any array around it taken off (jq .[])"
+        )
+    return f"no one URL among the keys {quoted(', '.join(value))}; pass --column loc=NAME"
+
+
+def _has_key(value: dict[str, Any], name: str) -> bool:
+    """Return whether `name` is one of an object's keys, or a path that leads to a value."""
+    if not (place := choices.place_of(name, list(value))):
+        return False
+    return not place.steps or choices.below(value[place.key], place.steps) is not None
+
+
+def _chosen(
+    document: Document, wanted: dict[str, str], value: dict[str, Any]
+) -> tuple[dict[str, str], dict[str, Any]]:
+    """Return by field the keys that --column names, and the values of its paths and templates."""
     keys: dict[str, str] = {}
     derived: dict[str, Any] = {}
-    wanted, document.has_sought_columns = document.chosen_columns, True
     # Templates first, since a path takes its value out of the record.
     for field in sorted(wanted, key=lambda field: not choices.is_template(wanted[field])):
         places = [choices.place_of(name, list(value)) for name in choices.names_in(wanted[field])]
         if choices.is_template(wanted[field]):
             found = [place and choices.below(value[place.key], place.steps) for place in places]
             derived[field] = choices.filled(field, wanted[field], *found)
-            is_there = all(places)
-        elif (place := places[0]) and place.steps:
+        elif (place := places[0]) and (place.steps or choices.is_copied(field, wanted)):
             derived[field] = choices.below(value[place.key], place.steps, takes=True)
-            is_there = derived[field] is not None
-        else:
-            keys |= {field: place.key} if place else {}
-            is_there = field in keys
-        if is_there and field == "loc" and field not in document.found_columns:
-            first = value[keys[field]] if field in keys else derived[field]
-            document.holds_slugs = not urls.is_web(str(first))
-        document.found_columns.update([field] * is_there)
+        elif place:
+            keys[field] = place.key
+    url = value[keys["loc"]] if "loc" in keys else derived.get("loc")
+    if isinstance(url, str | int) and not document.choices.has_given_url:
+        document.choices.has_given_url = True
+        document.holds_slugs = not urls.is_web(str(url))
     return keys, derived
 
 
@@ -125,17 +182,15 @@ def _fields(
 
 
 def _keys_with_urls(value: dict[str, Any]) -> list[str]:
-    return names.likeliest_link(
-        [
-            key
-            for key, item in value.items()
-            if isinstance(item, str)
-            and urls.is_web(item)
-            and not names.field_named(key)
-            and key
-            not in ("id", "external_url", "image", "banner_image")  # JSON Feed's other URLs.
-        ]
-    )
+    """Return the keys that may hold an object's own URL, though we do not know their names."""
+    found = [
+        key
+        for key, item in value.items()
+        if isinstance(item, str)
+        and urls.is_web(item)
+        and not (names.field_named(key) or key in _FEED_URLS or is_about_response(key))
+    ]
+    return [] if found and is_error(value) else names.likeliest_link(found)
 
 
 def _sitemap_js_links(rest: dict[str, Any]) -> list[Any]:

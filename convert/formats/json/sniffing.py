@@ -5,7 +5,8 @@ import re
 import msgspec
 
 from convert.formats.head import Head
-from convert.formats.json.records import LIST_KEYS, holds_entries
+from convert.formats.json.records import LIST_KEYS, has_list, is_wrapper
+from convert.formats.json.responses import has_message, is_error
 from convert.model import names
 from convert.values import urls
 
@@ -34,19 +35,15 @@ def shape_of(head: Head) -> str | None:
             return "document"
         keys = re.findall(r'"(\w+)"\s*:\s*"', first.partition("[")[0])
         return "lines" if objects or (not others and names.url_names(keys)) else "document"
-    is_lone_stranger = not others and not names.url_names(list(value)) and "//" not in first
-    has_list = not objects and _has_list(value, head.url_column)
-    return "document" if is_lone_stranger or has_list else "lines"
-
-
-def _has_list(value: dict[str, object], url_key: str | None) -> bool:
-    has_url = any(isinstance(value[key], str) for key in names.url_names(list(value)))
-    return any(
-        holds_entries(key, item[0] if item else None, url_key, beside_url=has_url)
-        if isinstance(item, list)
-        else isinstance(item, dict) and not has_url and _has_list(item, url_key)
-        for key, item in value.items()
-    )
+    if objects:
+        # The pages of an API may be saved one after another, and the first may be an error.
+        is_response = is_wrapper(value, head.url_columns) or (
+            is_error(value) and not names.url_names(list(value))
+        )
+        return "document" if is_response else "lines"
+    is_stranger = has_message(value) or not (names.url_names(list(value)) or "//" in first)
+    is_document = (is_stranger and not others) or has_list(value, head.url_columns)
+    return "document" if is_document else "lines"
 
 
 def is_ours_or_feed(head: Head) -> bool:

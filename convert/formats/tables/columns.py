@@ -1,23 +1,26 @@
 """Decides which column of a table fills which field."""
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from convert import limits
-from convert.errors import InputError, LimitError, listed, quoted
+from convert.errors import InputError, LimitError, UsageError, listed, quoted
 from convert.formats.document import Document
-from convert.formats.tables.languages import is_stored, link_columns
+from convert.formats.tables.languages import is_stored, link_columns, refuse_countries
 from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import are_urls, inferred_field
 from convert.model import choices, names
 from convert.model.choices import Place
 from convert.model.entry import NESTED_FIELDS
+from convert.values.cells import without_database_nulls
 
 
 class Assignment(NamedTuple):
     columns: dict[str, str | None]  # Each column's name, in order, with its field or None.
     derived: dict[str, list[Place]]  # For a field that --column gives a path or a template.
     url_names: list[str]  # The columns that the pages come from.
+    choices: dict[str, str]  # For each field, the --column that applies to this table.
 
     @property
     def is_by_language(self) -> bool:
@@ -25,14 +28,18 @@ class Assignment(NamedTuple):
 
 
 def assign_columns(layout: Layout, document: Document) -> Assignment:
+    """Decide what each column holds: by --column, then by its header, then by its cells."""
     line = layout.header.line if layout.header else layout.first_line
     if layout.width > limits.TABLE_COLUMNS:
         raise LimitError(f"more columns than the limit of {limits.TABLE_COLUMNS:,}", line=line)
     headers = unique_names(layout)
-    chosen, derived = _chosen(document.chosen_columns, headers, line)
-    document.found_columns.update(document.chosen_columns)
+    wanted = _applying_choices(layout, headers, document, line)
+    chosen, derived = _chosen(wanted, headers)
     links = {f: name for name, f in reversed(link_columns(layout, headers).items())}
     links = {f: name for f, name in links.items() if name not in chosen.values()} | chosen
+    refuse_countries(
+        layout, headers, [links[field] for field in links if field not in chosen], line
+    )
     pages = [chosen["loc"]] if "loc" in chosen else [place.key for place in derived.get("loc", ())]
     if not (pages := pages or _languages_as_pages(layout, headers, links, line)):
         chosen["loc"] = _url_column(layout, headers, document, line)
@@ -51,11 +58,11 @@ def assign_columns(layout: Layout, document: Document) -> Assignment:
         is_own = is_count or (names.language_of(field) and is_stored(headers))
         if is_own and name not in chosen.values():
             del fields[name]
-    return Assignment({name: fields.get(name) for name in headers}, derived, pages)
+    return Assignment({name: fields.get(name) for name in headers}, derived, pages, wanted)
 
 
 def _are_nested(cells: list[str]) -> bool:
-    return any(cell.startswith(("[", "{", "http")) for cell in cells)
+    return any(cell.startswith(("[", "{", "c(", "http")) for cell in cells)
 
 
 def unique_names(layout: Layout) -> list[str]:
@@ -69,27 +76,50 @@ def unique_names(layout: Layout) -> list[str]:
     return list(found)
 
 
+def _applying_choices(
+    layout: Layout, headers: list[str], document: Document, line: int
+) -> dict[str, str]:
+    """Return the --column for each field that has one whose names this table has."""
+    has = partial(_has_column, layout, headers)
+    wanted = document.choices.applying(has)
+    for _, choice in document.choices.required:
+        if missing := [name for name in choices.names_in(choice) if not has(name)]:
+            message = (
+                f"--column names {quoted(missing[0])}, which no input has; "
+                f"the columns are {listed(headers)}"
+            )
+            raise UsageError(message, source=document.source, line=line)
+    return wanted
+
+
+def _has_column(layout: Layout, headers: list[str], name: str) -> bool:
+    """Return whether `name` is a column, or a path into a column that holds JSON."""
+    if not (place := _place(name, headers)):
+        return False
+    cells = without_database_nulls(layout.column(headers.index(place.key)))
+    return not (place.steps and any(cells)) or any(cell.startswith(("[", "{")) for cell in cells)
+
+
 def _chosen(
-    wanted: dict[str, str], headers: list[str], line: int
+    wanted: dict[str, str], headers: list[str]
 ) -> tuple[dict[str, str], dict[str, list[Place]]]:
-    """The fields that are a column as it stands, and the others."""
+    """Return the fields that are a column as it stands, and those that are made from columns."""
     chosen, derived = {}, {}
     for field, choice in wanted.items():
-        places = [_place(name, headers, line) for name in choices.names_in(choice)]
-        if choices.is_template(choice) or places[0].steps:
+        places = [place for name in choices.names_in(choice) if (place := _place(name, headers))]
+        if choices.is_template(choice) or places[0].steps or choices.is_copied(field, wanted):
             derived[field] = places
         else:
             chosen[field] = places[0].key
     return chosen, derived
 
 
-def _place(name: str, headers: list[str], line: int) -> Place:
+def _place(name: str, headers: list[str]) -> Place | None:
+    """Return the column that a name, a path or a number leads to."""
     if found := choices.place_of(name, headers):
         return found
-    if name.isdecimal() and 1 <= int(name) <= len(headers):
-        return Place(headers[int(name) - 1], ())
-    message = f"--column names {quoted(name)}, and the columns are {listed(headers)}"
-    raise InputError(message, line=line, code="ambiguous-column")
+    is_number = name.isdecimal() and 1 <= int(name) <= len(headers)
+    return Place(headers[int(name) - 1], ()) if is_number else None
 
 
 def _holding_urls(layout: Layout, headers: list[str]) -> list[str]:
@@ -116,6 +146,7 @@ def _languages_as_pages(
 
 
 def _url_column(layout: Layout, headers: list[str], document: Document, line: int) -> str:
+    """Return the column of pages in a table that no --column loc=NAME fits."""
     holding = _holding_urls(layout, headers)
     named = names.url_names(headers)
     if best := [name for name in named if name in holding or name == "loc"]:
@@ -124,9 +155,16 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
     if names.find("Referring page URL", headers) and (target := names.find("Target URL", headers)):
         holding = [target]
     holding = names.likeliest_link([name for name in holding if not names.field_named(name)])
-    has_values = named and layout.column(headers.index(named[0]))
-    if named and (len(holding) != 1 or not has_values or _holds_paths(layout, headers, named[0])):
+    # Beside columns of URLs, a column such as Page holds labels, unless they look like paths.
+    if named and (not holding or _holds_paths(layout, headers, named[0])):
         return named[0]
+    is_guess = layout.header and len(headers) > 1 and not any(map(names.may_name_page, holding))
+    if is_guess and (asked := document.choices.for_url):
+        message = (
+            f"--column names {listed([*asked])}, and the columns are {listed(headers)}; "
+            "add a --column loc=NAME for this input"
+        )
+        raise InputError(message, line=line, code="ambiguous-column")
     if len(holding) == 1 or len(headers) == 1:
         found = (holding or headers)[0]
         if layout.header:
@@ -137,8 +175,12 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
 
 
 def _holds_paths(layout: Layout, headers: list[str], name: str) -> bool:
-    """Relative URLs such as shop/cup, rather than page numbers or street addresses."""
-    cells = layout.column(headers.index(name))
+    """Return whether a column holds relative URLs such as shop/cup, or nothing so far.
+
+    The same headers also stand over page numbers, street addresses and labels such as Home.
+    """
+    if not (cells := layout.column(headers.index(name))):
+        return True
     return all(" " not in cell and not cell.isdigit() for cell in cells) and "url" in name.lower()
 
 

@@ -1,29 +1,32 @@
 """Finds where a table starts, below any title rows and export details."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 
+from convert.formats.chosen import url_choice
+from convert.formats.tables.languages import header_code
 from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import Row, commonest_url_place, is_date, usual_width
-from convert.model import choices, names
+from convert.model import names
 from convert.values import urls
-from convert.values.languages import code_in
 
 # Export details may hold a URL or two, such as the site's. More than that is data.
 _MOST_URLS_ABOVE = 2
 
 
-def names_url(row: Row, url_column: str | None) -> bool:
+def names_url(row: Row, url_columns: Sequence[str]) -> bool:
+    """Return whether a row is a header that names the column, or the languages, of the pages."""
     languages = sum(
-        bool(code_in(c) or names.language_of(names.field_named(c) or "")) for c in row.cells
+        bool(header_code(c) or names.language_of(names.field_named(c) or "")) for c in row.cells
     )
-    named = names.url_names(row.cells) or choices.is_among(url_column, row.cells)
+    named = names.url_names(row.cells) or url_choice(url_columns, row.cells)
     named = named or (languages > 1 and not row.has_url)
     # "URL,https://..." is an export's detail. In a real header, a column may be named by a URL.
     names_more = len(set(map(names.field_named, row.cells)) - {None}) > 2
     return bool(named) and (names_more or not any(map(urls.is_web, row.cells)))
 
 
-def find_header(rows: list[Row], url_column: str | None) -> Layout | None:
+def find_header(rows: list[Row], url_columns: Sequence[str]) -> Layout | None:
     """None if no row names the URL's column or holds a URL."""
     place = commonest_url_place(rows)
     is_data = [urls.looks_like_url(row.cell(place or 0)) for row in rows]
@@ -31,7 +34,7 @@ def find_header(rows: list[Row], url_column: str | None) -> Layout | None:
         starts_with_data = at and all(is_data[:at]) and urls.is_web(rows[0].cells[0])
         if starts_with_data or sum(is_data[:at]) > _MOST_URLS_ABOVE:
             break
-        if names_url(row, url_column) and not _is_detail(row, rows[at + 1 :]):
+        if names_url(row, url_columns) and not _is_detail(row, rows[at + 1 :]):
             return Layout(row, rows[at + 1 :])
     return None if place is None else _by_shape(rows, place, is_data)
 

@@ -1,21 +1,72 @@
 """Sheets of hreflang links: a column for each language, or a row for each link."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
 from convert import limits
-from convert.errors import too_many_elements
+from convert.errors import InputError, quoted, too_many_elements
 from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import are_urls
 from convert.model import flat, names
 from convert.model.entry import FIELDS
 from convert.model.lot import Lot
 from convert.values import urls
-from convert.values.languages import code_in
+from convert.values.languages import code_in, is_hreflang
 
 # Each is a language, and alone over URLs more likely a word.
 _WORDS = ("am", "an", "as", "be", "id", "is", "my", "no", "or", "so", "to")
 _HREF_NAMES = ("href", "hreflang href", "hreflang url", "alternate", "alternate url")
+# A header may name the language beside its code: English (en-GB), German - de, de-DE URL.
+_NAMED_CODES = (
+    r"(?P<label>.+?) ?[(\[](?P<code>[\w -]+)[)\]]",
+    r"(?P<code>[\w-]+) ?(?:[(\[:]| [-\N{EN DASH}] )(?P<label>.+)",
+    r"(?P<label>.+?)(?::| [-\N{EN DASH}]) (?P<code>[\w-]+)",
+    r"(?i)(?P<code>[\w-]+) (?P<label>url)",
+    r"(?i)(?P<label>url) (?P<code>[\w-]+)",
+)
+_PAGE_LABELS = ("", "url", "pageurl", "page", "link")
+_OTHER_LABEL = (
+    r"(?i)\b(?:image|img|photo|thumbnail|logo|video|pdf|file|download|feed|sitemap|canonical"
+    r"|redirect|old|source|staging|amp)s?\b"
+)
+# These countries' codes are also the codes of languages that are not theirs.
+_MISLEADING = """
+af am ar ba be bi bn bo br ca ch co cr cu cy ee et ga gl gn gu ie kg kn kr kw ky la lb li lu ml mr
+my na ne ng om pa ps sa sc sd se sg si sl sm sn sv tg tn tt tw ug uk ve za
+""".split()
+
+
+def header_code(header: str) -> str | None:
+    """Return the hreflang code in a header such as `de-DE` or `German (de-DE)`."""
+    return _code_and_label(header)[0]
+
+
+def _code_and_label(header: str) -> tuple[str | None, str]:
+    """Return the code in a header, and the words that stand beside it."""
+    if len(header) > 100:
+        return None, ""
+    if code := code_in(header):
+        return code, ""
+    for form in _NAMED_CODES:
+        if (found := re.fullmatch(form, header)) and (code := code_in(found["code"])):
+            is_other = re.search(_OTHER_LABEL, found["label"])
+            return None if is_other else code, names.folded(found["label"])
+    return None, ""
+
+
+def _coded_headers(headers: list[str]) -> dict[str, str]:
+    """Return the code of each header that stands for the pages in one language."""
+    found = {name: _code_and_label(name) for name in headers}
+    languages = {(label, code[:2].lower()) for code, label in found.values() if code}
+    # Words that stand beside two languages, as in Brochure (de) and Brochure (fr), name neither.
+    counts = Counter(label for label, _ in languages)
+    return {
+        name: code
+        for name, (code, label) in found.items()
+        if code and (label in _PAGE_LABELS or (counts[label] == 1 and len(counts) > 1))
+    }
 
 
 def link_columns(layout: Layout, headers: list[str]) -> dict[str, str]:
@@ -23,18 +74,53 @@ def link_columns(layout: Layout, headers: list[str]) -> dict[str, str]:
     if is_stored(headers):
         return {}
     cells = {name: _stated(layout.column(at)) for at, name in enumerate(headers)}
-    coded = {name: code for name in headers if (code := code_in(name))}
+    coded = _coded_headers(headers)
     holding = {name for name in coded if are_urls(cells[name])}
-    is_sheet = any(name.lower() not in _WORDS for name in holding)
+    is_sheet = any(coded[name].lower() not in _WORDS for name in holding)
     found = {
         name: names.LINK_PREFIX + code
         for name, code in coded.items()
-        if is_sheet and (name in holding or not (cells[name] or name.lower() in _WORDS))
+        if is_sheet and (name in holding or not (cells[name] or code.lower() in _WORDS))
     }
     code, href = names.find("hreflang", headers), _first_of(_HREF_NAMES, headers)
     if code and href and names.url_names(headers) and are_urls(cells[href]):
         found |= {code: "alternates.hreflang", href: "alternates.href"}
     return found
+
+
+def refuse_countries(layout: Layout, headers: list[str], links: list[str], line: int) -> None:
+    """Fail if one of the headers in `links` seems to be a country, as UK is, and no language."""
+    codes = {name: header_code(name) or name for name in headers}
+    if not (doubtful := [name for name in links if codes[name].lower() in _MISLEADING]):
+        return
+    others = [
+        code
+        for at, code in enumerate(codes.values())
+        if len(code) == 2 and are_urls(_stated(layout.column(at)))
+    ]
+    has_country = any(_is_country(code) and not code_in(code) for code in others)
+    has_language = any(code_in(code) and not _is_country(code) for code in others)
+    for name in doubtful:
+        code, cells = codes[name], layout.column(headers.index(name))
+        is_shown = any(_shows_country(url, code.lower()) for url in cells)
+        if cells and (is_shown or has_country or (code.isupper() and not has_language)):
+            message = (
+                f"the column {quoted(name)} seems to be a country, and hreflang would take "
+                f"{code} for a language; give the right code, "
+                f"as in --column hreflang_en-GB={quoted(name)}"
+            )
+            raise InputError(message, line=line, code="ambiguous-column")
+
+
+def _is_country(code: str) -> bool:
+    return code.lower() == "uk" or is_hreflang(f"en-{code}")
+
+
+def _shows_country(url: str, code: str) -> bool:
+    """Return whether a URL has `code` as a country, as in /sv-se/, /se/sv/ or example.se."""
+    region = "(?:uk|gb)" if code == "uk" else code
+    locale = rf"[/.=](?!{code})[a-z]{{2}}[-_]{region}\b|/{region}/en\b"
+    return bool(re.search(rf"{locale}|//[^/]+\.{code}(?:/|$)", url[: limits.URL_LENGTH].lower()))
 
 
 def is_stored(headers: list[str]) -> bool:
@@ -43,7 +129,7 @@ def is_stored(headers: list[str]) -> bool:
 
 
 def may_be_link_column(name: str) -> bool:
-    return bool(code_in(name) or _first_of(_HREF_NAMES, [name]))
+    return bool(header_code(name) or _first_of(_HREF_NAMES, [name]))
 
 
 def a_record_for_each_page(lot: Lot) -> Lot:

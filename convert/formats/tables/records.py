@@ -6,8 +6,6 @@ from functools import partial
 from itertools import compress, repeat
 from typing import Any
 
-import msgspec
-
 from convert import limits
 from convert.errors import quoted
 from convert.formats.document import Document
@@ -18,10 +16,11 @@ from convert.formats.tables.looking_ahead import with_order_foreseen
 from convert.formats.tables.sample import is_filler
 from convert.model import choices, names, schema
 from convert.model.batching import Placed
-from convert.model.entry import NESTED_FIELDS, Entry
+from convert.model.entry import INVALID, NESTED_FIELDS, Entry
 from convert.model.lot import RECORD_KEYS, Columns, Lot, columns_of
 from convert.model.shaping import as_record
 from convert.values import dates, urls
+from convert.values.cells import nested, without_database_nulls
 
 _TOTALS = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum(?:me)?|gesamt\w*|итого|合计|总计|合計):?"
 _LINKS_AT_ONCE = 5_000
@@ -62,7 +61,7 @@ class _Records:
         self._lined = [at for field, at in self._places.items() if field in names.FLAT]
         sample = (cell for place in self._url_places for cell in layout.column(place))
         document.bare_words = not (self._assigned.is_by_language or any(map(urls.is_web, sample)))
-        document.holds_slugs = document.bare_words and "loc" in document.chosen_columns
+        document.holds_slugs = document.bare_words and "loc" in self._assigned.choices
         self._header = layout.header.cells if layout.header else None
         self._fewest_cells = len(self._header or ())
         self._has_short_rows = False
@@ -168,11 +167,16 @@ class _Records:
         return True
 
     def _fields(self, columns: list[Sequence[str]]) -> Columns:
+        """Return the cells by field, with the table's own columns gathered in `extra`."""
         fields: Columns = {}
         own: Columns = {}
+        # We head our own tables with `loc`, and what we stored must read back unchanged.
+        may_be_ours = "loc" in self._assigned.columns
         for (name, field), cells in zip(self._columns, columns, strict=False):
+            if not (may_be_ours or field == "loc" or name.startswith(INVALID)):
+                cells = without_database_nulls(cells)
             if any(cells):
-                values = list(map(_nested, cells)) if field in NESTED_FIELDS else cells
+                values = list(map(nested, cells)) if field in NESTED_FIELDS else cells
                 (fields if field else own)[field or name] = values
         if stored := fields.get("extra"):
             fields["extra"] = list(map(_with_stored, _filled(own) or repeat({}), stored))
@@ -185,12 +189,10 @@ class _Records:
         for field, places in self._assigned.derived.items():
             cells = dict(zip(self._assigned.columns, columns, strict=True))
             values = [
-                [choices.below(_nested(cell), steps) for cell in cells[key]]
-                if steps
-                else cells[key]
+                [choices.below(nested(cell), steps) for cell in cells[key]] if steps else cells[key]
                 for key, steps in places
             ]
-            choice = self._document.chosen_columns[field]
+            choice = self._assigned.choices[field]
             fill = partial(choices.filled, field, choice)
             found[field] = list(map(fill, *values)) if choices.is_template(choice) else values[0]
         return found
@@ -221,10 +223,3 @@ def _with_stored(own: dict[str, Any], stored: object) -> dict[str, Any]:
 def _is_totals(cells: list[str], url_place: int) -> bool:
     label = "".join(cells[url_place : url_place + 1]) or next(filter(None, cells), "")
     return bool(re.fullmatch(_TOTALS, label))
-
-
-def _nested(cell: str) -> Any:
-    try:
-        return msgspec.json.decode(cell) if cell.startswith(("[", "{")) else cell
-    except (ValueError, RecursionError):
-        return cell

@@ -1,0 +1,67 @@
+"""Recognises what an API sends besides its records: error messages, and the keys for paging."""
+
+import re
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from convert.model.names import folded
+
+ERROR_KEYS = ("error", "errors", "Error", "Errors", "fault")
+
+# The keys below are compared without their case and punctuation.
+_ERRORS = {"error", "errors", "errorcode", "errormessage", "errormessages", "fault", "exception"}
+_MESSAGES = _ERRORS | {"message", "msg", "detail", "statusmessage"}
+_STATUSES = ("status", "statuscode", "code")
+_MORE = {
+    *("next", "nextpage", "nextlink", "nextcursor", "nextpagetoken", "odatanextlink"),
+    *("hasmore", "hasnextpage"),
+}
+_PAGING = {"hasmore", "perpage", "pagesize", "totalpages", "totalcount", "nextcursor", "offset"}
+_ABOUT_RESPONSE = (
+    r"(?:odata)?(?:next|prev|previous)(?:page)?(?:url|link|token)?|(?:first|last)pageurl"
+    r"|page|count|total|limit|pagination|type|schema|context|odatacontext"
+    r"|(?:documentation|help|moreinfo|error)(?:url|uri|link)?"
+)
+_MOST_KEYS = 100
+
+
+def _by_folded_key(value: dict[str, Any]) -> dict[str, Any]:
+    return {_folded(key): item for key, item in islice(value.items(), _MOST_KEYS)}
+
+
+_folded = lru_cache(maxsize=1024)(folded)
+
+
+def is_error(value: dict[str, Any]) -> bool:
+    """Return whether an object says that a request failed."""
+    found = _by_folded_key(value)
+    if any(found.get(key) for key in _ERRORS):
+        return True
+    has_failed = any(found.get(key) is False for key in ("ok", "success")) or any(
+        re.fullmatch(r"[45]\d\d|error|fail", str(found[key])) for key in _STATUSES if key in found
+    )
+    return has_failed and any(found.get(key) for key in _MESSAGES)
+
+
+def has_message(value: dict[str, Any]) -> bool:
+    """Return whether an object has a message, as nearly every error has and few pages have."""
+    found = _by_folded_key(value)
+    return "loc" not in value and any(found.get(key) for key in _MESSAGES)
+
+
+def is_paged(value: dict[str, Any]) -> bool:
+    """Return whether an object is one page of an API's results."""
+    return not _PAGING.isdisjoint(_by_folded_key(value)) or value.get("object") == "list"
+
+
+def has_more(value: dict[str, Any]) -> bool:
+    """Return whether one page of an API's results says that another follows."""
+    return any(item for key, item in _by_folded_key(value).items() if key in _MORE)
+
+
+@lru_cache(maxsize=1024)
+def is_about_response(key: str) -> bool:
+    """Return whether a key describes the response, so that a URL under it is none of the pages."""
+    name = folded(key)
+    return name in _PAGING or bool(re.fullmatch(_ABOUT_RESPONSE, name))

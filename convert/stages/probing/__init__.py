@@ -22,6 +22,8 @@ from convert.stages.stream import EntryStream, Step
 from convert.storage.http.settings import NetworkOptions, NetworkSettings, RateOptions, parse_rate
 from convert.storage.spill import EntryTape
 
+_INDEXABLE = ["ok", "unknown"]  # The verdicts that --indexable keeps.
+
 
 class _VerdictOptions(TypedDict, total=False):
     probe: Annotated[bool, Option("Request each page, and add its verdict, title and summary.")]
@@ -47,18 +49,19 @@ class Probing(Struct, frozen=True):
     network: NetworkSettings
     rate: float | None
     selection: Step | None  # By what the probe finds.
+    prunes: bool  # The selection removes the pages that are not indexable.
 
     @classmethod
     def parse(cls, options: ProbeOptions, values: ValueSettings) -> Self | None:
-        if not selecting.is_probed(options):
+        if not (options.get("probe") or options.get("indexable")):
             if options.get("rate") is not None:
                 raise UsageError("--rate needs --probe or --indexable")
             return None
-        where = selecting.about_probes(options) + ["probe~^(ok|unknown)$"] * bool(
-            options.get("indexable")
-        )
+        prunes = bool(options.get("indexable"))
+        where = {"probe": _INDEXABLE} if prunes else None
         network = NetworkSettings.parse(pick(options, NetworkOptions))
-        return cls(network, parse_rate(options), selecting.STAGE.parse({"where": where}, values))
+        selection = selecting.STAGE.parse({"where": where}, values)
+        return cls(network, parse_rate(options), selection, prunes)
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         with closing(self._probed(batches, context)) as probed:
@@ -77,8 +80,15 @@ class Probing(Struct, frozen=True):
                 tape.add(entries)
             intake.facts = replace(intake.facts, added=intake.facts.added | set(PROBE_COLUMNS))
             waiting = chain.from_iterable(tape.lots())
-            lots: Iterator[list[Entry]] = ([e] for e in visits.annotated(waiting, intake.count))
+            lots = self._one_by_one(visits.annotated(waiting, intake.count), context.report)
             yield from intake.replay(lots, intake.count, context.report)
 
+    def _one_by_one(self, entries: Iterator[Entry], report: Report) -> Iterator[list[Entry]]:
+        """Pass each page on as soon as it has answered, and count those that will be pruned."""
+        for entry in entries:
+            if self.prunes and entry.extra["probe"] not in _INDEXABLE:
+                report.pruned += 1
+            yield [entry]
 
-STAGE = Stage("Live pages", ProbeOptions, Probing.parse)
+
+STAGE = Stage("Live pages", ProbeOptions, Probing.parse, adds=PROBE_COLUMNS)

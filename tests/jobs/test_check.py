@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 import pytest
 
 import convert
-from convert.jobs.check.findings import WARNINGS
+from convert.errors import CHECK_CODES
 from tests.support import SAMPLES, SITE, A, B, C, cli, index, pages, save, url, urlset
 
 NOW = datetime(2026, 3, 5, 12, tzinfo=UTC)
+WARNINGS = [code for code, severity in CHECK_CODES.items() if severity == "warning"]
 
 
 def found(data, **options):
@@ -232,6 +233,7 @@ def test_output_and_exit_codes():
             "severity": "error",
             "code": "no-entries",
             "message": "the file has no entries",
+            "loc": None,
         },
     )
     assert cli("check", "missing.xml").code == 1

@@ -2,60 +2,132 @@
 
 import sys
 from collections import Counter
+from contextlib import closing
 from typing import Annotated, Any, TypedDict
 
-import convert
 from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import INPUTS, named_or_stdin
 from convert.cli.messages import counted, progress_bar, say
-from convert.jobs.check import CheckOptions, EngineOptions, LiveOptions
+from convert.errors import without_credentials
+from convert.jobs.check import Check, CheckOptions, EngineOptions, Finding, LiveOptions
+from convert.jobs.signals import ignore_signals
 from convert.options import Option, pick
 from convert.report import Report, to_json
+from convert.stages.context import CodeOptions
+from convert.storage.stores import locate_output
 from convert.storage.targets import Direct
 from convert.values.text import printable
 
 _FINDINGS_PER_CODE = 10
+_INPUTS_NAMED = 3
 
 
 class _ShowOptions(TypedDict):
+    output: Annotated[
+        str, Option("Save every finding as .xlsx, .csv, .tsv or .jsonl.", "FILE", short="-o")
+    ]
     strict: Annotated[bool, Option("Exit 3 for warnings too.")]
     all: Annotated[bool, Option("Show every finding, not the first few of each code.")]
     json: Annotated[bool, Option("One JSON object a finding.")]
-    quiet: Annotated[bool, Option("No summary and no progress bar.", short="-q")]
+    quiet: Annotated[
+        bool, Option("No summary and no progress bar; with -o, show errors only.", short="-q")
+    ]
 
 
 def _check(inputs: tuple[str, ...], **options: Any) -> int:
     """Say what a search engine would object to. Exits 3 if there are errors."""
     is_table_alone = options["redirects"] and not (inputs or options["live"])
     sources = [] if is_table_alone else named_or_stdin(inputs)
-    codes, severities = Counter[str](), Counter[str]()
-    stdout = Direct.open(None)
-    with progress_bar(not options["quiet"] and not sys.stdout.isatty()) as on_progress:
-        report = Report(on_progress=on_progress)
-        for finding in convert.check(sources, report=report, **pick(options, CheckOptions)):
-            codes[finding.code] += 1
-            severities[finding.severity] += 1
-            if options["all"] or codes[finding.code] <= _FINDINGS_PER_CODE:
-                line = to_json(finding) if options["json"] else printable(str(finding)).encode()
-                stdout.write(line + b"\n")
-    for code, count in codes.items():
-        if count > _FINDINGS_PER_CODE and not options["all"]:
-            say(f"{code}: {count:,} in all; --all shows every one")
+    report, listing, severities = Report(), _Listing(options), Counter[str]()
+    job = Check(sources, pick(options, CheckOptions), report)
+    with job.shared.started() as context:
+        saved = None
+        if options["output"] is not None:
+            from convert.jobs.check.saving import FindingsFile
+
+            saved = FindingsFile(options["output"], context)
+        with (
+            progress_bar(not options["quiet"] and not sys.stdout.isatty()) as report.on_progress,
+            closing(job.findings(context)) as findings,
+        ):
+            for finding in findings:
+                severities[finding.severity] += 1
+                listing.show(finding)
+                if saved:
+                    saved.add(finding)
+        totals = _totals(severities, report, bool(sources), bool(options["redirects"]))
+        if saved:
+            saved.finish([totals, *_what_was_checked([*sources, options["redirects"]], report)])
+            context.publication.commit(when_prepared=ignore_signals)
+    listing.say_what_was_cut()
     if not options["quiet"]:
-        found = ", ".join(counted(severities[kind], kind) for kind in ("error", "warning"))
-        seen = []
-        if sources:
-            seen += [counted(report.read, "entry", "entries"), counted(len(report.inputs), "file")]
-        if options["redirects"]:
-            seen.append(counted(report.redirects, "redirect"))
-        say(f"{found} in {', '.join(seen)}")
-    return FINDINGS if severities["error"] or (options["strict"] and codes) else CLEAN
+        say(totals)
+    return FINDINGS if severities["error"] or (options["strict"] and severities) else CLEAN
+
+
+class _Listing:
+    """The findings on standard output: the first few of each code, or with --all every one."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._options = options
+        self._stdout = Direct.open(None)
+        self._counts = Counter[str]()
+        self._severities = {"error", "warning"}
+        if output := options["output"]:
+            if not locate_output(output):  # The saved findings go to a pipe, most likely this one.
+                self._severities.clear()
+            elif options["quiet"] and not options["strict"]:
+                self._severities.remove("warning")
+
+    def show(self, finding: Finding) -> None:
+        if finding.severity not in self._severities:
+            return
+        self._counts[finding.code] += 1
+        if self._options["all"] or self._counts[finding.code] <= _FINDINGS_PER_CODE:
+            line = to_json(finding) if self._options["json"] else printable(str(finding)).encode()
+            self._stdout.write(line + b"\n")
+
+    def say_what_was_cut(self) -> None:
+        output = self._options["output"]
+        where = f"{output} has" if output else "--all shows"
+        for code, count in self._counts.items():
+            if count > _FINDINGS_PER_CODE and not self._options["all"]:
+                say(f"{code}: {count:,} in all; {where} every one")
+
+
+def _totals(severities: Counter[str], report: Report, has_inputs: bool, has_redirects: bool) -> str:
+    found = ", ".join(counted(severities[kind], kind) for kind in ("error", "warning"))
+    seen = []
+    if has_inputs:
+        seen += [counted(report.read, "entry", "entries"), counted(len(report.inputs), "file")]
+    if has_redirects:
+        seen.append(counted(report.redirects, "redirect"))
+    return f"{found} in {', '.join(seen)}"
+
+
+def _what_was_checked(inputs: list[str | None], report: Report) -> list[str]:
+    """The lines that tell the reader of a workbook what it covers, and what it leaves out."""
+    names = [without_credentials(name) for name in inputs if name]
+    shown = ["standard input" if name == "-" else name for name in names[:_INPUTS_NAMED]]
+    more = f" and {len(names) - _INPUTS_NAMED:,} more" if len(names) > _INPUTS_NAMED else ""
+    lines = [f"Checked: {', '.join(shown)}{more}"]
+    if report.ignored:
+        ignored = (f"{code} ({count:,})" for code, count in report.ignored.items())
+        lines.append(f"Ignored on request: {', '.join(ignored)}")
+    return lines
 
 
 COMMAND = Command(
     _check,
     INPUTS,
-    [("Check", [EngineOptions, _ShowOptions]), ("Live site", [LiveOptions]), *groups.READING],
-    "sitemap-convert check samples/shop/sitemap_index.xml --robots samples/shop/robots.txt",
+    [
+        ("Check", [EngineOptions, _ShowOptions, CodeOptions]),
+        ("Live site", [LiveOptions]),
+        *groups.READING,
+    ],
+    """
+sitemap-convert check samples/shop/sitemap_index.xml --robots samples/shop/robots.txt
+sitemap-convert check samples/shop/sitemap_index.xml -o findings.xlsx
+""",
 )

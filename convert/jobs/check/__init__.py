@@ -5,7 +5,7 @@ concern no conversion are in `files`, `pages` and `across`.
 """
 
 import io
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -18,7 +18,7 @@ from convert.formats import Setup, Shard, Writer, catalogue
 from convert.jobs.check.across import AcrossFiles
 from convert.jobs.check.engines import ENGINES, Engine
 from convert.jobs.check.files import FileRules
-from convert.jobs.check.findings import Finding, finding_for
+from convert.jobs.check.findings import Fault, Finding, findings_for, with_pages
 from convert.jobs.check.pages import PageRules
 from convert.jobs.check.robots import Robots, named_robots
 from convert.jobs.check.scope import Scope
@@ -27,8 +27,9 @@ from convert.options import Input, Option, flattened, one_of, refuse_unknown
 from convert.reading.arguments import is_url
 from convert.reading.events import Closed, Found, Opened, Visit
 from convert.reading.following import follow
+from convert.reading.protecting import protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
-from convert.report import Report
+from convert.report import Codes, Report
 from convert.stages.context import Context, Shared
 from convert.storage.http.settings import NetworkSettings, RateOptions, parse_rate
 from convert.storage.sources import check_exists, source_of
@@ -67,21 +68,65 @@ def check(
     report: Report | None = None,
     **options: Unpack[CheckOptions],
 ) -> Generator[Finding]:
-    """Every finding, lazily. `report` gets the counts of entries and files."""
+    """Yield every finding, lazily. `report` gets the counts of entries and files.
+
+    A code in `ignore` gives no finding, and one in `fail_on` always gives an error.
+    """
     refuse_unknown(options, CheckOptions)
-    given = flattened(inputs)
-    for source in (source_of(each) for each in given if not is_url(each)):
-        check_exists(source)
-    engine = ENGINES[one_of(options.get("engine") or "google", ENGINES, "--engine")]
-    pages = PageRules(engine, (now or datetime.now(UTC)).timestamp())
-    # A file that breaks off is a finding, not the end of the check.
-    reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
-    shared = replace(Shared.parse(options, report or Report()), is_strict=False)
-    robots = None
-    if named := options.get("robots"):
-        with shared.started() as context:
-            robots = named_robots(named, reading, engine.crawler, context)
-    return _findings(given, reading, shared, _Rules(engine, pages, robots, _Live.parse(options)))
+    job = Check(flattened(inputs), options, report or Report(), now)
+
+    def findings() -> Generator[Finding]:
+        with job.shared.started() as context:
+            yield from job.findings(context)
+
+    return findings()
+
+
+class Check:
+    """One check, whose options have been parsed. Start its run from `shared`."""
+
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        options: CheckOptions,
+        report: Report,
+        now: datetime | None = None,
+    ) -> None:
+        for source in (source_of(each) for each in inputs if not is_url(each)):
+            check_exists(source)
+        engine = ENGINES[one_of(options.get("engine") or "google", ENGINES, "--engine")]
+        pages = PageRules(engine, (now or datetime.now(UTC)).timestamp())
+        shared = Shared.parse(options, report, is_check=True)
+        self.codes = shared.codes
+        # Neither a file that breaks off nor a --fail-on code ends the check. Both are findings.
+        self.shared = replace(shared, is_strict=False, codes=Codes(shared.codes.ignored))
+        self._reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
+        self._inputs = tuple(inputs)
+        self._side_inputs = list(filter(None, [options.get("robots"), options.get("redirects")]))
+        robots = None
+        if named := options.get("robots"):
+            with self.shared.started() as context:
+                robots = named_robots(named, self._reading, engine.crawler, context)
+        self._rules = _Rules(engine, pages, robots, _Live.parse(options))
+
+    def findings(self, context: Context) -> Generator[Finding]:
+        if context.publication.claims:
+            protect_inputs(self._side_inputs, context)
+        heard: list[Problem] = []
+        reporter = replace(context.reporter, listener=heard.append)
+        context = replace(context, reporter=reporter, inputs=self._inputs)
+        with closing(_faults(self._inputs, self._reading, self._rules, context)) as steps:
+            for step in steps:
+                if isinstance(step, tuple):
+                    loc, problem = step
+                    faults = with_pages(heard, None)
+                    heard.clear()
+                    reporter.tell(problem)  # This counts it, and takes any password out of it.
+                    faults += ((loc, told) for told in heard)
+                else:
+                    faults = with_pages(heard, step)
+                heard.clear()
+                yield from findings_for(faults, self._rules.engine, self.codes)
 
 
 class _Live(NamedTuple):
@@ -120,28 +165,16 @@ class _Rules(NamedTuple):
     live: _Live | None
 
 
-def _findings(
-    inputs: Sequence[Input], reading: ReadSettings, shared: Shared, rules: _Rules
-) -> Generator[Finding]:
-    heard: list[Problem] = []
-    with shared.started() as context:
-        reporter = replace(context.reporter, listener=heard.append)
-        context = replace(context, reporter=reporter, inputs=tuple(inputs))
-        with closing(_problems(inputs, reading, rules, context)) as problems:
-            for problem in problems:
-                if problem:
-                    context.reporter.tell(problem)
-                yield from filter(None, (finding_for(each, rules.engine) for each in heard))
-                heard.clear()
-
-
-def _problems(
+def _faults(
     inputs: Sequence[Input],
     reading: ReadSettings,
     rules: _Rules,
     context: Context,
-) -> Generator[Problem | None]:
-    """What the rules find. None is a pause, in which to pass on what the readers have told."""
+) -> Generator[Fault | Entry | None]:
+    """Yield what the rules find, with pauses in which to pass on what the readers have told.
+
+    A pause is the entry that the readers have just given, or None.
+    """
     engine, pages, named_rules, live = rules
     assert catalogue.SITEMAP.writer
     writer = catalogue.SITEMAP.writer(io.BytesIO(), Shard(), Setup(context.reporter))
@@ -153,7 +186,7 @@ def _problems(
         )
         parse_robots = lru_cache(1)(partial(Robots, crawler=engine.crawler))
         for event in events:
-            yield None
+            yield next(iter(event.batch.entries), None) if isinstance(event, Found) else None
             match event:
                 case Opened(visit):
                     file = FileRules(visit, engine)
@@ -164,6 +197,7 @@ def _problems(
                     faults = writer.objections(batch.entries)
                     if not visit.format.vouches:  # It may name sitemaps on any host.
                         faults += scope.faults(batch.entries)
+                    faults += pages.date_faults(batch.entries)
                     if not visit.is_followed:
                         batch.settle(None)
                     if not visit.format.is_index:
@@ -176,11 +210,13 @@ def _problems(
                             )
                     yield from _in_order(faults, batch.entries)
                 case Closed():
-                    yield from file.last_faults()
+                    yield from ((None, problem) for problem in file.last_faults())
         yield from pages.last_faults()
         yield from across.faults()
-        yield from live_pages.faults() if live_pages else ()
-        yield from redirects.faults() if redirects else ()
+        for asked in filter(None, (live_pages, redirects)):
+            yield from (
+                each if isinstance(each, tuple) else (None, each) for each in asked.faults()
+            )
         yield None
 
 
@@ -194,6 +230,7 @@ def _robots_above(visit: Visit, parse: Callable[[str, str | None], Robots]) -> R
     return None
 
 
-def _in_order(faults: list[tuple[Entry, Problem]], entries: list[Entry]) -> Iterator[Problem]:
+def _in_order(faults: list[tuple[Entry, Problem]], entries: list[Entry]) -> list[Fault]:
     places = {id(entry): at for at, entry in enumerate(entries)} if faults else {}
-    return (problem for _, problem in sorted(faults, key=lambda fault: places[id(fault[0])]))
+    faults = sorted(faults, key=lambda fault: places[id(fault[0])])
+    return [(entry.loc, problem) for entry, problem in faults]

@@ -1,46 +1,86 @@
-"""How much each problem matters to a search engine."""
+"""Turns problems into findings: how much each matters to a search engine, and on which page."""
 
 import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 from msgspec import Struct
 
-from convert.errors import Effect, Problem, Quibble, place
+from convert.errors import (
+    CHECK_CODES,
+    Effect,
+    LeftOut,
+    Problem,
+    Quibble,
+    Unlisted,
+    place,
+    without_credentials,
+)
 from convert.jobs.check.engines import Engine
+from convert.model.building import BetweenRecords
+from convert.model.entry import Entry
+from convert.report import Codes
 
-# The codes that only `check` gives. docs/problems.md explains each.
-ERRORS = """
-    blocked-by-robots empty-element engine-limit foreign-host nested-index not-utf8 out-of-scope
-    page-blocked page-canonical page-missing page-noindex page-redirect too-large too-many-entries
-    too-many-news wrong-redirect
-""".split()
-WARNINGS = """
-    duplicate fragment future-lastmod hreflang-code hreflang-no-default hreflang-no-return
-    hreflang-no-self old-news same-lastmod schema
-""".split()
+# A problem, after the URL of the page that has it. A problem of a whole file has no URL.
+Fault: TypeAlias = tuple[str | None, Problem]
 
 # Repairs and notes that no parser or schema would call an error.
 _MILD = "no-date no-robots repeated-child short-row trailing-junk unfollowed-sitemaps".split()
 
 
 class Finding(Struct, frozen=True):
+    """Something that a search engine would object to. `loc` is the URL of the page that has it."""
+
     source: str | None
     line: int | None
     severity: str
     code: str
     message: str
+    loc: str | None = None
 
     def __str__(self) -> str:
-        return f"{place(self.source, self.line)}{self.severity} {self.code}: {self.message}"
+        page = f" (at {self.loc})" if self.loc and self.loc not in self.message else ""
+        return f"{place(self.source, self.line)}{self.severity} {self.code}: {self.message}{page}"
 
 
-def finding_for(problem: Problem, engine: Engine) -> Finding | None:
+def findings_for(faults: Iterable[Fault], engine: Engine, codes: Codes) -> Iterator[Finding]:
+    for loc, problem in faults:
+        if severity := _severity(problem, engine, codes):
+            line = problem.line or 1  # A problem of a whole file stands at its first line.
+            page = without_credentials(loc) if loc else None
+            yield Finding(problem.source, line, severity, problem.code, problem.message, page)
+
+
+def _severity(problem: Problem, engine: Engine, codes: Codes) -> str | None:
     """An error is what an engine rejects or ignores. What only the schema minds is a warning."""
-    is_own = engine.own_shapes and re.match(engine.own_shapes, f"{problem.code}: {problem.message}")
-    if is_own or isinstance(problem, Quibble) or problem.code in (*WARNINGS, *_MILD):
-        severity = "warning"
-    elif problem.effect is Effect.NOTE:
+    if problem.code in codes.ignored:
         return None
-    else:
-        severity = "error"
-    # What concerns a whole file stands at its first line, so that every finding has a place.
-    return Finding(problem.source, problem.line or 1, severity, problem.code, problem.message)
+    if problem.code in codes.failing:
+        return "error"
+    is_own = engine.own_shapes and re.match(engine.own_shapes, f"{problem.code}: {problem.message}")
+    if is_own or isinstance(problem, Quibble) or problem.code in _MILD:
+        return "warning"
+    return None if problem.effect is Effect.NOTE else CHECK_CODES.get(problem.code, "error")
+
+
+def with_pages(problems: Sequence[Problem], following: Entry | None) -> list[Fault]:
+    """Find the page of each problem that a reader has told before it gave the entry `following`.
+
+    A reader tells a record's problems, and then gives its entry or says why there is none. So this
+    looks from the end, and a problem belongs to the next record if it has that record's line.
+    """
+    faults: list[Fault] = []
+    loc, start = (following.loc, (following.file, following.line)) if following else (None, None)
+    for problem in reversed(problems):
+        if isinstance(problem, Unlisted):
+            loc, start = _loc_of(problem), (problem.source, problem.line)
+        is_its = (problem.source, problem.line) == start and not isinstance(problem, BetweenRecords)
+        faults.append((loc if is_its else None, problem))
+    return faults[::-1]
+
+
+def _loc_of(problem: Unlisted) -> str | None:
+    """The URL as it was written in a record that gave no entry, if that much could be read."""
+    record = problem.record if isinstance(problem, LeftOut) else None
+    loc = record.get("loc") if isinstance(record, Mapping) else None
+    return loc.strip() if isinstance(loc, str) else None

@@ -1,0 +1,335 @@
+"""What each code of `check` means and what to do about it, in words for the owner of a site."""
+
+# Each paragraph is a code, its meaning and the advice, on a line each.
+_TEXT = """
+ambiguous-column
+No single column or list of the file holds the URLs.
+Name the column with --column loc=NAME, and check again.
+
+ambiguous-date
+A date such as 03/04/2024 could have its day and month either way round.
+Write dates as 2024-04-03.
+
+ambiguous-sheet
+Several sheets of the workbook could hold the URLs.
+Name the sheet with --sheet NAME, and check again.
+
+bad-map
+The redirects form a loop, or give one URL two targets.
+Correct those rows of the redirect sheet.
+
+bad-markup
+The XML is not well-formed, often because of a bare &. Engines may stop reading there.
+Have the generator escape its text, so that & becomes &amp;.
+
+bad-url
+A value is not a web address.
+Replace it with the page's full URL, or remove the entry.
+
+blocked-by-robots
+The sitemap lists a URL that robots.txt tells the engine not to fetch.
+If it should be found, allow it in robots.txt. If not, remove it from the sitemap.
+
+broken-extension
+The extra XML of an entry is not one well-formed element.
+Correct that element, or remove it.
+
+broken-record
+An entry is too damaged to be read.
+Open the file at that line, and correct its tags, quotes or cells.
+
+control-character
+A value has an invisible character that XML or a URL may not hold.
+Remove the character where the value is stored.
+
+cut-off
+The file ends early, so pages may be missing from it.
+Generate and upload it again. Look for a timeout or a size limit on the server.
+
+damaged-value
+A value has bytes that are not valid text.
+Save the file as UTF-8, and retype the damaged value.
+
+date-adjusted
+A date has no day, or a time has no zone.
+Write a day as 2024-03-05, or a time with its zone as 2024-03-05T10:20:30+01:00.
+
+duplicate
+A URL is listed more than once.
+List each page once. Converting with --dedupe does that.
+
+early-lastmod
+A page's date is before 1970, which Search Console calls invalid.
+Give the date on which the page last changed, not that of its subject, or give none.
+
+empty-element
+An element that needs a value has none.
+Fill it in, or leave the element out.
+
+engine-limit
+The chosen engine does not take this kind of file, or so long a URL.
+Submit plain XML sitemaps, and shorten the URL.
+
+entity-refused
+The file declares XML entities, so it was not read.
+Remove the DOCTYPE from the file.
+
+extension-repaired
+An image, video, news or hreflang value is not written as the schema demands.
+Use the spelling that the message shows, or publish the converted file.
+
+extra-compression
+The file was compressed more than once.
+Compress it once. The server may be compressing a .gz file again.
+
+fetch-failed
+The server did not deliver the file.
+Open the address in a browser, and see whether a login or a firewall is in the way.
+
+foreign-child
+An index or a redirect leads to a sitemap on another host.
+Serve the sitemap from the site's own host. If both hosts are yours, pass --allow-host.
+
+foreign-host
+A URL is on another host than its sitemap. With and without www are two hosts.
+Use one host throughout, or give each its own sitemap. If both are verified, pass --allow-host.
+
+fragment
+A URL has a part after #, which engines drop.
+List the URL without that part.
+
+future-lastmod
+A page's date is in the future, so engines will not trust it.
+Give the date of the last change. Look at the server's clock, and at scheduled posts.
+
+guessed-encoding
+The file is not UTF-8, and does not say what it is.
+Save it as UTF-8.
+
+hreflang-code
+An hreflang value is not a known language, with an optional script and region.
+Use ISO codes with the language first, such as en-GB instead of en-UK.
+
+hreflang-conflict
+A page names two different URLs for one language, so engines cannot choose.
+Keep one URL for each language, or tell them apart by region, as with de-DE and de-AT.
+
+hreflang-no-default
+No page is named for visitors whose language is missing. This is counted once for each file.
+Add an x-default alternate to each page that has translations. It is optional.
+
+hreflang-no-return
+A page names a translation that does not name it back, so engines ignore the link.
+List the whole set of languages on each of its pages.
+
+hreflang-no-self
+A page is missing from its own list of languages.
+Add an alternate that points to the page itself.
+
+invalid-extension
+Image, video, news or other extra data breaks a rule, so engines may ignore it.
+Add or correct the part that the message names.
+
+invalid-value
+A value, such as a date or a priority, has no meaning.
+Correct it, or leave it out.
+
+junk
+The file has text that is no part of the sitemap, such as a blank first line or a server's warning.
+Find the plugin or template that prints it, and stop it.
+
+limit
+The file is too large or too deeply nested to be checked.
+Split it into smaller files. The message names the limit.
+
+local-host
+A URL is on a host, such as localhost, that only its own machine or network can reach.
+Set the site's public address in the generator, and build the sitemap again.
+
+mended-url
+A URL has a password, a backslash, a doubled address or a doubly escaped &.
+Use the URL that the message shows. If a password was published, change it.
+
+missing-child
+An index lists a sitemap that could not be found.
+Publish that sitemap, or remove it from the index. To check it online, pass --fetch.
+
+missing-url
+An entry has no URL.
+Give it one, or remove it.
+
+mixed-encodings
+Part of the file is UTF-8, and part is not.
+Save all of it as UTF-8.
+
+namespace
+An XML namespace is missing or misspelt, so engines may not recognise the elements.
+Declare the namespace that the message names, or publish the converted file.
+
+nested-index
+An index lists another index, which engines do not follow.
+List all the sitemaps in one index, or submit each index on its own.
+
+no-date
+A date is in the year 0001, which stands for no date.
+Give the real date, or none.
+
+no-entries
+The file lists nothing.
+Find out why the generator found no pages, or stop publishing this file.
+
+no-robots
+robots.txt could not be read, or names no sitemap.
+Add a line to robots.txt with Sitemap: and the sitemap's full URL.
+
+not-utf8
+The file is not in UTF-8, as sitemaps must be.
+Save it as UTF-8, or publish the converted file.
+
+old-news
+A news sitemap lists an article that is more than two days old.
+Move it to a plain sitemap.
+
+out-of-scope
+A URL is outside the folder of its sitemap. Engines may skip it.
+Serve the sitemap from the top of the site, or name it in robots.txt.
+
+page-blocked
+The live robots.txt tells the engine not to fetch a listed page.
+If it should be found, allow it in robots.txt. If not, remove it from the sitemap.
+
+page-canonical
+A listed page names another URL as its canonical one.
+List that URL instead, or correct the page's canonical link.
+
+page-missing
+A listed page answers 404 or 410.
+Restore the page, or remove it from the sitemap.
+
+page-noindex
+A listed page asks not to be indexed.
+If it should be found, remove its noindex. If not, remove it from the sitemap.
+
+page-redirect
+A listed page redirects to another URL.
+List the final URL instead.
+
+page-unknown
+A page gave no clear answer, or could not be asked.
+Read the reason in the message, and check again. A lower --rate may help.
+
+pattern-row
+A row of the redirect sheet is a pattern, so it has no single URL to try.
+Add rows for some real URLs that it should match.
+
+relative-url
+A URL has no scheme and host.
+Write it in full, starting with https://.
+
+repeated-child
+One sitemap is listed more than once.
+List it once.
+
+rescued-item
+An item of the feed is broken, and only part of it could be read.
+Correct the item's markup.
+
+resolved-url
+A URL is relative. Engines take only full URLs.
+Write it in full, starting with https://.
+
+respelled
+A date, number or keyword is not written as the protocol demands.
+Use the spelling that the message shows, or publish the converted file.
+
+same-lastmod
+All pages have the same date, so engines will ignore the dates.
+Give each page the date of its last real change, or give no dates.
+
+schema
+The XML departs from the official schema in a way that engines usually accept.
+Correct what the message names, or publish the converted file.
+
+short-row
+A row has fewer cells than the header.
+See whether the row was cut short.
+
+store-failed
+The storage service refused the request, or could not be reached.
+Look at the credentials and their rights, and check again.
+
+stray-element
+An element stands outside every entry, so it is ignored.
+Move it into the entry that it belongs to.
+
+structure
+Entries or documents are nested, joined or not closed, or a field is repeated.
+Correct the template that writes the file, or publish the converted file.
+
+too-large
+The file has more bytes than the engine takes.
+Split it into several sitemaps under an index. Converting it does that.
+
+too-many-entries
+The file has more than 50,000 entries.
+Split it into several sitemaps under an index. Converting it does that.
+
+too-many-news
+The file has more than 1,000 news entries.
+Keep only the last two days, or split the file.
+
+trailing-junk
+There are stray bytes after the end of the compressed data.
+Compress the file again.
+
+undecided-row
+A row of the redirect sheet does not say where its URL leads.
+Give the row a new URL, or mark the page as gone.
+
+undecodable
+Some bytes are not valid in the file's encoding.
+Save the file as UTF-8, and retype the damaged text.
+
+unfollowed-sitemaps
+A sitemap lists other sitemaps as if they were pages, so engines do not read them.
+List them in a sitemap index instead.
+
+unknown-encoding
+A URL has a character whose encoding is not known.
+Save the file as UTF-8, or name its encoding with --encoding.
+
+unreadable
+The file is damaged, or cannot be opened.
+Generate or download it again.
+
+unrecognised
+The file is empty, or is not a sitemap. It is often an error page or a login page.
+Open it in a browser, and make sure that the address leads to the sitemap.
+
+unsaved-formula
+A formula in the workbook has no saved value.
+Open the workbook in a spreadsheet program, and save it.
+
+url-encoded
+A URL has a space or another character that should be escaped.
+Use the URL that the message shows, or publish the converted file.
+
+url-length
+A URL is too long or too short for a sitemap.
+Keep URLs under 2,048 characters, for example by dropping tracking parameters.
+
+wrong-redirect
+An old URL does not lead to its new page in one step of the right kind, or is not gone as planned.
+Correct the server's rule for that URL, or restore the new page.
+"""
+ADVICE = {
+    code: (meaning, advice)
+    for code, meaning, advice in map(str.splitlines, _TEXT.strip().split("\n\n"))
+}
+# For a note that --fail-on made an error, and for the codes of formats from other packages.
+_OTHER = ("The next sheet has a message for each of these.", "Correct what those messages name.")
+
+
+def advice_for(code: str) -> tuple[str, str]:
+    """Return what a code means, and what to do."""
+    return ADVICE.get(code, _OTHER)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from itertools import compress
 from operator import itemgetter
 
+from msgspec.structs import replace
+
 from convert import limits
 from convert.errors import Problem
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard, unreadable
@@ -48,10 +50,17 @@ class Writer(Encoder):
         return None
 
     def objections(self, entries: Sequence[Entry]) -> list[tuple[Entry, Problem]]:
-        """What writing the entries would report."""
+        """Return what writing the entries would report, for `check`.
+
+        Since nothing is written, invalid content is a fault of the input, and is named so.
+        """
         self._held = []
         self.records(entries)
-        return self._held
+        names = {"invalid-output": "invalid-extension"}
+        return [
+            (entry, replace(problem, code=names.get(problem.code, problem.code)))
+            for entry, problem in self._held
+        ]
 
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
         self._held = []

@@ -9,13 +9,13 @@ from typing import Any
 from msgspec import Struct
 
 from convert import limits
-from convert.errors import InputError, LeftOut, Problem
+from convert.errors import InputError, LeftOut, Problem, quoted
 from convert.model import extras, schema, shaping
-from convert.model.entry import FIELDS, Entry
+from convert.model.entry import FIELDS, INVALID, Entry
 from convert.model.kinds import WAYS, Meaningless, Read, Reading, leniently, text_of
 from convert.model.lot import Columns, Lot, columns_of, keys_of
 from convert.model.schema import Field, Shape
-from convert.values import urls
+from convert.values import cells, urls
 
 # Gives the owner of the value at a place in its column. Only a problem needs to know.
 Places = Callable[[int], int]
@@ -111,7 +111,7 @@ class Conversion:
                 if value is not None:
                     setattr(owner, key, value)
         for at, key, value in owners.rejected:
-            self._keep(built[at].extra, f"invalid_{key}", value, owners.row(at))
+            self._keep(built[at].extra, INVALID + key, value, owners.row(at))
         return built
 
     def _keep(self, extra: dict[str, Any], key: str, value: object, row: int) -> None:
@@ -189,10 +189,12 @@ class Conversion:
                     result = self._one(read, value, reading, row)
             except Meaningless as error:
                 name = f"{owners.shape.space} {field.key}" if owners.shape else field.key
-                problem = Problem(error.code, f"{name} {error}", self._source, self._lot.lines[row])
-                self.told.append((row, problem))
-                as_given = text_of(value) if isinstance(value, str) else value
-                owners.rejected.append((at, field.key, as_given))
+                if not cells.is_null(value):
+                    self._tell(row, error.code, f"{name} {error}")
+                    as_given = text_of(value) if isinstance(value, str) else value
+                    owners.rejected.append((at, field.key, as_given))
+                elif reading.is_markup:
+                    self._tell(row, "respelled", f"{name} {quoted(value)} read as no value")
             except InputError as error:
                 self.told.append((row, error))
             found.append(result)
@@ -205,8 +207,11 @@ class Conversion:
             return read(value, reading)
         finally:
             for kind, code, message in reading.notes:
-                self.told.append((row, kind(code, message, self._source, self._lot.lines[row])))
+                self._tell(row, code, message, kind)
             reading.notes.clear()
+
+    def _tell(self, row: int, code: str, message: str, kind: type[Problem] = Problem) -> None:
+        self.told.append((row, kind(code, message, self._source, self._lot.lines[row])))
 
 
 def _flattened(field: Field, lists: Sequence[Any]) -> tuple[Sequence[Any], set[str]] | None:

@@ -14,9 +14,11 @@ from convert.model.entry import Alternate, Entry
 from convert.model.extras import is_blank
 from convert.model.schema import Field, Kind, Shape
 from convert.values import numbers, urls
+from convert.values.cells import is_null, nested
 from convert.values.text import all_trimmed
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_LIST_OF_TAGS = ("{", "c(", '["', "['", "[]")  # How it starts. A tag such as [Live] is no list.
 # For each field that holds parts, the column of each key. The first name is the one that we write.
 COLUMNS: dict[str, dict[str, str]] = {part.key: {} for part in schema.PARTS}
 for _name, (_part, _key) in names.FLAT.items():
@@ -38,7 +40,7 @@ def as_line(value: object) -> str:
 
 def is_link(text: str) -> bool:
     """Sheets have N/A or a remark where a page has no translation."""
-    return urls.looks_like_url(text) or ("/" in text and not re.search(r"(?i)\s|^n/a$", text))
+    return urls.looks_like_url(text) or ("/" in text and not re.search(r"(?i)\s|^#?n/a$", text))
 
 
 def lines_of(cell: object) -> list[Any]:
@@ -60,12 +62,54 @@ def gathered(field: Field, cells: Mapping[str, Any], stored: Any) -> tuple[Any, 
             links += ({"hreflang": code, "href": href} for href in hrefs)
         else:
             unfit.append(name)
+    by_key = _as_meant(field.shape, by_key) if by_key else by_key
+    if not (by_key or links):
+        return stored, unfit
     rest = [] if is_blank(stored) else stored if isinstance(stored, list) else [stored]
     parts, misfits = _parts(field, by_key) if by_key else (rest, [])
     if by_key and rest and not _complete(parts, rest):
         return stored, list(cells)
     unfit += (name for name in cells if names.FLAT.get(name, ("", ""))[1] in misfits)
     return (links + parts if field.most > 1 else parts[0]), unfit
+
+
+def _as_meant(shape: Shape, cells: dict[str, Any]) -> dict[str, Any]:
+    """Return the cells of a part as we spell them, where a database or a script has its own way.
+
+    Free text may look like anything. So it counts as a null only beside the same null in a cell
+    that is not free text, and as a list only beside a list of URLs.
+    """
+    fields = shape.by_key
+    nulls = [cell for key, cell in cells.items() if not _is_text(fields[key]) and is_null(cell)]
+    has_lists = any(
+        _as_lines(cell) is not cell for key, cell in cells.items() if fields[key].kind is Kind.URL
+    )
+    meant = {}
+    for key, cell in cells.items():
+        if cell in nulls:
+            continue
+        if has_lists or (fields[key].most > 1 and str(cell).startswith(_LIST_OF_TAGS)):
+            cell = _as_lines(cell)
+        rule = fields[key].rule
+        if rule is schema.YES_NO and not rule.accepts(text := str(cell)):
+            cell = mended if (mended := rule.mend(text)) != text else cell
+        if not is_blank(cell):
+            meant[key] = cell
+    return meant
+
+
+def _is_text(field: Field) -> bool:
+    return field.kind is Kind.TEXT and field.rule is not schema.YES_NO
+
+
+def _as_lines(cell: object) -> object:
+    """Return a list of single values with one on each line, and any other cell as it is."""
+    items = nested(cell) if isinstance(cell, str) else cell
+    if items == {}:  # This is an empty list in Postgres.
+        return ""
+    if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
+        return cell
+    return "\n".join(_LINE_END.sub(" ", as_line(item)) for item in items)
 
 
 def _link_cells(links: list[Alternate], has_column: Callable[[str], bool]) -> dict[str, Any]:
@@ -87,7 +131,8 @@ def _part_cells(field: Field, parts: list[dict[str, Any]]) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     if _can_be_counted(field.shape, parts):
         for key in set[str]().union(*parts) & COLUMNS[field.key].keys():
-            if cell := _cell(field.shape.by_key[key], [part.get(key) for part in parts]):
+            cell = _cell(field.shape.by_key[key], [part.get(key) for part in parts])
+            if cell and _as_meant(field.shape, {key: cell}) == {key: cell}:  # It must read back.
                 cells[COLUMNS[field.key][key]] = cell
                 for part in parts:
                     part.pop(key, None)

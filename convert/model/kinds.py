@@ -43,7 +43,9 @@ class Reading(Struct):
         self.notes.append((kind, code, message))
 
     def respelled(self, text: str, spelling: object, kind: type[Problem] = Problem) -> None:
-        self.notes.append((kind, "respelled", f"{quoted(text)} read as {spelling}"))
+        """Note a repair, in XML only: no rule says how a table or JSON must spell a value."""
+        if self.is_markup:
+            self.note("respelled", f"{quoted(text)} read as {spelling}", kind)
 
 
 Read: TypeAlias = Callable[[Any, Reading], Any]
@@ -121,7 +123,9 @@ def _page(value: object, reading: Reading) -> str:
     if min(url) < " ":
         message = f"the URL {quoted(url)} has a line break or a control character in it"
         reading.note("control-character", message)
-    if url != text:
+    if url != text and urls.is_web(text.replace("\\", "/")):
+        reading.note("mended-url", f"{quoted(text)} read as {url}")
+    elif url != text:
         reading.note("resolved-url", f"{quoted(text)} is relative; read as {url}")
     return _mended(url, reading)
 
@@ -147,9 +151,12 @@ def _date(value: object, reading: Reading) -> str | None:
     except dates.UnusableDate as error:
         raise Meaningless(error) from None
     if iso is None:
-        reading.note("no-date", f"{quoted(text)} stands for no date")
+        if reading.is_markup:  # Elsewhere it is the usual null of Go and .NET.
+            reading.note("no-date", f"{quoted(text)} stands for no date")
         return None
-    if iso != text:
+    if dates.is_day_number(text):
+        reading.note("respelled", f"{quoted(text)} read as a spreadsheet's day number: {iso}")
+    elif reading.is_markup and iso != text:
         reading.respelled(text, iso, Quibble if dates.is_w3c(text) else Problem)
     return reading.settings.zoned(iso)
 
@@ -202,18 +209,18 @@ def _remembered(read: Read) -> Way:
     """For a kind whose values repeat, and mean the same everywhere."""
 
     @lru_cache(maxsize=4096, typed=True)
-    def outcome(value: object) -> tuple[Any, list[Note]]:
-        return read(value, reading := Reading()), reading.notes
+    def outcome(value: object, is_markup: bool) -> tuple[Any, list[Note]]:
+        return read(value, reading := Reading(is_markup=is_markup)), reading.notes
 
     def one(value: object, reading: Reading) -> Any:
         if not (isinstance(value, str) and len(value) <= _LONGEST_REMEMBERED):
             return read(value, reading)
-        result, notes = outcome(value)
+        result, notes = outcome(value, reading.is_markup)
         reading.notes += notes
         return result
 
     def many(values: Sequence[Any]) -> list[Any] | None:
-        distinct, reading = set(values), Reading()
+        distinct, reading = set(values), Reading(is_markup=True)  # XML has the most to say.
         # A set takes True for 1.
         if set(map(type, distinct)) != {str} and len(set(map(type, values))) > 1:
             return None

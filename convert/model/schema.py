@@ -24,7 +24,7 @@ from convert.model.entry import (
     Video,
     VideoId,
 )
-from convert.values import numbers
+from convert.values import cells, numbers
 
 
 class Kind(Enum):
@@ -114,12 +114,12 @@ def _news_language(text: str) -> str:
     return code if code.startswith("zh-") else code.partition("-")[0]
 
 
+def _yes_or_no(text: str) -> str:
+    return {True: "yes", False: "no", None: text}[cells.truth(text)]
+
+
 _MANY = float("inf")
-_YES_NO = _pattern(
-    "yes or no",
-    "yes|Yes|YES|no|No|NO",
-    lambda text: {"true": "yes", "1": "yes", "false": "no", "0": "no"}.get(text.lower(), text),
-)
+YES_NO = _pattern("yes or no", "yes|Yes|YES|no|No|NO", _yes_or_no)
 _RELATIONSHIP = _choice("allow", "deny")
 _DURATION = _whole(1, 28_800)
 _RATING = Rule(
@@ -217,7 +217,7 @@ VIDEO = Shape(
     _element("description", rule=_length(2048, may_cut=True), required=True),
     _element("content_loc", Kind.URL),
     _element("player_loc", Kind.URL),
-    _attribute("player_loc", "allow_embed", _YES_NO, is_lax=True),
+    _attribute("player_loc", "allow_embed", YES_NO, is_lax=True),
     _attribute("player_loc", "autoplay"),
     _element("duration", Kind.WHOLE, _DURATION),
     _element("expiration_date", Kind.DATE),
@@ -227,19 +227,19 @@ VIDEO = Shape(
     _element("publication_date", Kind.DATE),
     Field("tags", "tag", most=32),
     _element("category", rule=_length(256), is_lax=True),
-    _element("family_friendly", rule=_YES_NO),
+    _element("family_friendly", rule=YES_NO),
     _element("restriction", rule=_COUNTRIES),
     _attribute("restriction", "relationship", _RELATIONSHIP, required=True),
     _element("gallery_loc", Kind.URL),
     _attribute("gallery_loc", "title"),
     Field("prices", "price", shape=_PRICE, most=_MANY, is_lax=True),
-    _element("requires_subscription", rule=_YES_NO),
+    _element("requires_subscription", rule=YES_NO),
     _element("uploader", rule=_length(255)),
     _attribute("uploader", "info", kind=Kind.URL),
     _element("tvshow", shape=_TV_SHOW, is_lax=True),
     _element("platform", rule=_PLATFORMS),
     _attribute("platform", "relationship", _RELATIONSHIP, required=True),
-    _element("live", rule=_YES_NO),
+    _element("live", rule=YES_NO),
     Field("ids", "id", shape=_VIDEO_ID, most=_MANY, is_lax=True),
     tag="tags",
 )

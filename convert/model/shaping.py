@@ -12,6 +12,7 @@ from convert.model.kinds import Meaningless, text_of
 from convert.model.lot import RECORD_KEYS
 from convert.model.schema import Field, Shape
 from convert.values import urls
+from convert.values.cells import nested
 from convert.values.languages import is_hreflang
 from convert.values.text import trim
 
@@ -35,6 +36,8 @@ def as_record(raw: Mapping[str, Any]) -> dict[str, Any]:
 
 def as_items(field: Field, value: object) -> list[Any]:
     """The parts or texts that one value stands for."""
+    if field.shape and isinstance(value, str):
+        value = nested(trim(value))
     items = _listed(field, value) if field.most > 1 else [value]
     if len(items) > limits.RECORD_ELEMENTS:
         raise too_many_elements()

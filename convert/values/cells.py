@@ -15,6 +15,7 @@ _NULLS = frozenset(
     N/A n/a #N/A character(0)
     """.split()
 )
+DATABASE_NULLS = ("NULL", "\\N")  # These are nulls even in a column of free text.
 _ZERO_DATE = "0000-00-00"  # MySQL stores this in a date column that may not be null.
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0"), False
@@ -39,9 +40,9 @@ def without_database_nulls(cells: Sequence[str]) -> Sequence[str]:
 
     This is for columns of free text, where None or NA may well be meant as they stand.
     """
-    if "NULL" not in cells and "\\N" not in cells:
+    if not any(null in cells for null in DATABASE_NULLS):
         return cells
-    return ["" if cell in ("NULL", "\\N") else cell for cell in cells]
+    return ["" if cell in DATABASE_NULLS else cell for cell in cells]
 
 
 def truth(value: object) -> bool | None:
@@ -65,7 +66,7 @@ def nested(cell: str) -> Any:
 
 
 def _plain_list(cell: str) -> list[str] | None:
-    """Return the items of a list of texts, without its nulls. None means that it is no such list."""
+    """Return the items of a list of texts, or None if it is no such list. A null item is empty."""
     if is_null(cell) or not (brackets := re.fullmatch(_BRACKETED, cell)):
         return None
     inside = "".join(brackets.groups("")).strip()
@@ -77,8 +78,8 @@ def _plain_list(cell: str) -> list[str] | None:
         item, at = found[1], found.end()
         if re.fullmatch(_QUOTED, item):
             items.append(re.sub(r"""\\([\\"'])""", r"\1", item[1:-1]))
-        elif not is_null(item):
-            items.append(item)
+        else:
+            items.append("" if is_null(item) else item)
     return items
 
 

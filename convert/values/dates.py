@@ -44,6 +44,15 @@ _DAY_SPELLINGS = (
     rf"{_WEEKDAY}{_MONTH_NAME} {_DAY},? (?P<year>\d{{4}})",
     rf"{_MONTH_NAME} (?P<year>\d{{4}})",
 )
+# What some programs print, each with the rearrangement that gives one of the spellings above.
+_REARRANGED = (
+    (r"^(\d{8}t\d\d)(\d\d)(\d\d)", r"\1:\2:\3"),  # ISO 8601 without its separators.
+    (r"(:\d\d) (\d{4}) ([a-z]+|[+-]\d{4})$", r"\1 \3 \2"),  # git has the zone after the year.
+    (r"([+-]\d{4}) (?:[a-z]{3,5}|[+-]\d{2,4})(?: m=\S+)?$", r"\1"),  # Go names the zone too.
+    (r"(z|[+-]\d\d:\d\d)\[[\w/+:-]+\]$", r"\1"),  # So does Java, in brackets.
+    (r"(/\d{4}):(?=\d\d:)", r"\1 "),  # A web server's log has a colon before the time.
+    (r"^/date\((\d+)(?:[+-]\d{4})?\)/$", r"\1"),  # .NET wraps a Unix time in JSON.
+)
 _OPEN_ORDER = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d")
 _CLOCK = re.compile(r"(?s)([^:]*[ T])((?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])(.*)")
 _ANY_CLOCK = "13:47:53"  # It has no reading with AM or PM.
@@ -115,9 +124,10 @@ def _around_clock(before: str, after: str, order: str | None) -> tuple[str, str]
 
 def _parse(text: str, order: str | None) -> str | None:
     text = " ".join(text.lower().split())
+    for pattern, replacement in _REARRANGED:
+        text = re.sub(pattern, replacement, text)
     if counted := _counted(text):
         return counted
-    text = re.sub(r"^(\d{8}t\d\d)(\d\d)(\d\d)", r"\1:\2:\3", text)
     time = re.search(_TIME, text)
     year, month, day = _day(text.replace(time[0], "", 1) if time else text, order)
     if year == 1:
@@ -132,12 +142,22 @@ def _parse(text: str, order: str | None) -> str | None:
     return _with_time(start, time) if time else start.date().isoformat()
 
 
+def is_day_number(text: str) -> bool:
+    """Return whether `text` is read as a spreadsheet's day number, though it may be a count."""
+    is_number = text[:5].isdecimal() and re.fullmatch(r"\d{5}(?:[.,]\d+)?", text)
+    return bool(is_number) and int(text[:5]) in _SERIALS_FROM_2000_TO_2050
+
+
 def _counted(text: str) -> str | None:
-    """A Unix time in seconds or milliseconds, or a spreadsheet's day number."""
-    if re.fullmatch(r"1\d{9}(?:\d{3})?", text):
-        moment = datetime.fromtimestamp(int(text[:10]), UTC).isoformat()
-        return f"{moment[:19]}{'.' + f'{int(text[10:]):03}' if text[10:] else ''}Z"
-    if re.fullmatch(r"\d{5}(?:[.,]\d+)?", text) and int(text[:5]) in _SERIALS_FROM_2000_TO_2050:
+    """Return the date that a Unix time or a spreadsheet's day number stands for.
+
+    A Unix time may count seconds, milliseconds, microseconds or nanoseconds.
+    """
+    if found := re.fullmatch(r"(?a)(1\d{9})((?:\d{3}){0,3})(?:\.(\d+))?", text):
+        moment = datetime.fromtimestamp(int(found[1]), UTC).isoformat()
+        fraction = found[2] + (found[3] or "").rstrip("0")
+        return f"{moment[:19]}.{fraction}Z" if fraction else f"{moment[:19]}Z"
+    if is_day_number(text):
         seconds = round(float(text.replace(",", ".")) * 86400)
         return (_SERIAL_EPOCH + timedelta(seconds=seconds)).isoformat().removesuffix("T00:00:00")
     return None

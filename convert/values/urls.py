@@ -9,10 +9,11 @@ from urllib.parse import quote, unquote, urljoin
 from convert import limits
 from convert.errors import UsageError, quoted
 from convert.errors import without_credentials as without_credentials
+from convert.values.cells import is_null
 from convert.values.text import REPLACEMENT
 
 # The parts of a URL that needs no second look.
-_ORIGIN = r"https?://[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
+_ORIGIN = r"https?://(?!https?/)[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
 _LETTERS = r"[^\x00-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff]++"
 _PLAIN_BYTES = bytes(range(ord("!"), ord("~") + 1)).replace(b"&", b"")
 
@@ -39,6 +40,7 @@ _STARTS_WITH_HOST = (
     r"(?::[0-9]+)?(?:[/?#]|$)"
 )
 _PLACEHOLDER = r"(?i)n/?a|n\.a\.?|none|null|nil|nan|undefined|false|true|tbd|todo|#.*|[\W0]+"
+_BACKSLASH_AT_HOST = r"(?i)https?:(?:/?|//[^/?#@\\]*+)\\(?![^/?#]*@)"  # Right before or after it.
 _FILE_NAME = r"(?i)\.(?:xml|gz|zst|txt|rss|atom|html?|php)$"
 _INDEX_PAGE = r"index\.\w+"
 ADDRESS = r"[^/]*+/*+[^/?#]*+"  # The scheme and the host, however they are spelled.
@@ -84,7 +86,7 @@ def has_scheme(text: str) -> bool:
 
 
 def is_placeholder(text: str) -> bool:
-    return bool(re.fullmatch(_PLACEHOLDER, text))
+    return is_null(text) or bool(re.fullmatch(_PLACEHOLDER, text))
 
 
 def looks_like_url(text: str) -> bool:
@@ -111,6 +113,7 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
     """The absolute URL that `text` stands for. `bare_words` lets `about` be a relative URL.
 
     A slug lies under the base, though it may look like a host, a scheme or a placeholder.
+    Only a null such as NULL is never a slug.
     """
     if len(text) > limits.URL_SIZE:
         raise UnusableUrl(
@@ -120,11 +123,13 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
         raise UnusableUrl("bad-url", f"{quoted(text)} has undecodable bytes; try --encoding")
     if re.search(r"(?i)\shttps?://", text):
         raise UnusableUrl("bad-url", f"{quoted(text)} is not one URL")
-    if (
-        is_slug
-        and base
-        and not (is_web(text) or _starts_with_site(text, base) or text[0] in "/#\\")
-    ):
+    if is_null(text):
+        raise UnusableUrl("bad-url", f"{quoted(text)} stands for no value, and is not a URL")
+    if text.startswith("\\\\"):
+        raise UnusableUrl("bad-url", f"{quoted(text)} is a Windows share, and not a URL")
+    if "\\" in text and (re.match(_BACKSLASH_AT_HOST, text) or not has_scheme(text)):
+        text = _with_slashes(text)
+    if is_slug and base and not (is_web(text) or _starts_with_site(text, base) or text[0] in "/#"):
         text = join(base, "./" + text)
     elif not has_scheme(text):
         if not _is_relative(text, bare_words):
@@ -183,17 +188,24 @@ def unescaped_again(url: str) -> str:
 
 
 def single_origin(url: str) -> str:
-    """`url` without the site's address, where a template put that in front of a whole URL."""
+    """Return `url` without a scheme or the site's address that was put in front of a whole URL."""
+    if found := re.match(r"(?i)(?:https?://(?:www\.)?){1,9}(https?)(?::/+|//)(?=\w)", url):
+        url = f"{found[1]}://{url[found.end() :]}"
     found = re.match(
         r"(?i)https?://(?:www\.)?([^/?#]{1,300}?)/?(?=https?://(?:www\.)?\1(?:[/?#]|$))", url
     )
     return url[found.end() :] if found else url
 
 
+def _with_slashes(url: str) -> str:
+    """Return `url` with a slash for each backslash before its query, as browsers read it."""
+    return re.sub(r"^[^?#]+", lambda address: address[0].replace("\\", "/"), url)
+
+
 def as_meant(url: str) -> str:
-    """As a browser or a person would take it, and with no password."""
-    address, rest = re.split(r"(?s)(?=[?#]|\Z)", url, maxsplit=1)
-    return without_credentials(single_origin(address.replace("\\", "/"))) + rest
+    """Return the URL as a browser or a person would take it, and with no password."""
+    address, rest = re.split(r"(?s)(?=[?#]|\Z)", _with_slashes(url), maxsplit=1)
+    return without_credentials(single_origin(address)) + rest
 
 
 def encode(url: str) -> str:
@@ -209,7 +221,13 @@ def encode(url: str) -> str:
 
 
 def published(url: str) -> str:
-    return url if is_valid(url) else encode(as_meant(url) if is_web(url) else url)
+    """Return the URL as it is written for an engine: mended, and percent-encoded."""
+    if is_valid(url):
+        return url
+    meant = as_meant(url) if is_web(url) else url
+    if re.match(r"(?i)https?://(?:[^/?#]*(?:https?|ftp)://|https?/)", meant):
+        raise UnusableUrl("bad-url", f"{quoted(url)} has a second scheme in its host")
+    return encode(meant)
 
 
 def publishable(url: str) -> str:

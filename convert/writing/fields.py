@@ -166,9 +166,8 @@ class FieldChoice:
         for name in self._unheld:
             if name == "extra":
                 add_extra_keys(self.unheld_keys, rich)
-                found = _count_with_other_keys(
-                    rich, _keys_named(used, keys) | self._lost_keys.keys()
-                )
+                unmissed = _keys_named(used, keys).union(self._lost_keys)
+                found = _count_with_other_keys(rich, unmissed)
             else:
                 found = count_with(name, entries if name in (*CORE_FIELDS, "source") else rich)
             if found and name in used_fields:
@@ -184,7 +183,7 @@ class FieldChoice:
                 if key in entry.extra and is_empty(getattr(entry, field)):
                     message = (
                         f"{field} {quoted(entry.extra[key])} could not be read, so the output "
-                        f"lacks it; mend it, or pass --drop {key}"
+                        f"lacks it; mend it, or pass --drop {field}"
                     )
                     yield at, entry.problem("lost-value", message)
 

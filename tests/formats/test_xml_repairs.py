@@ -171,7 +171,7 @@ def test_repeated_and_unknown_things_are_kept():
     text, report = written([entry], "xml")
     assert parsed(text)[0][0]["images"] == entry["images"]
     assert entry["images"][0]["extra"] == {"@w": "3"}
-    assert report.counts["invalid-extension"] == 3
+    assert (report.counts["invalid-output"], report.counts["invalid-extension"]) == (2, 1)
 
 
 @pytest.mark.parametrize(

@@ -83,3 +83,32 @@ def test_encoding_happens_once_and_the_quick_checks_agree(many):
 )
 def test_sameness(one, other, same):
     assert (urls.normal(one) == urls.normal(other)) == same
+
+
+@pytest.mark.parametrize(
+    ("text", "published"),
+    [
+        ("https://https://example.com/a", "https://example.com/a"),
+        ("http://https://example.com/a", "https://example.com/a"),
+        ("https://https//example.com/a", "https://example.com/a"),
+        ("https://www.https:/example.com/a", "https://example.com/a"),
+        ("https://example.com\\shop\\a?b=\\", "https://example.com/shop/a?b=%5C"),
+        ("https:\\\\example.com:8080\\a", "https://example.com:8080/a"),
+        ("\\shop\\a", "https://example.com/shop/a"),
+        ("..\\a", "https://example.com/a"),
+        (
+            "https://httpbin.example/https://a.example/",
+            "https://httpbin.example/https://a.example/",
+        ),
+    ],
+)
+def test_a_doubled_scheme_and_backslashes_are_mended(text, published):
+    assert urls.published(urls.resolve(text, "https://example.com/blog/")) == published
+
+
+@pytest.mark.parametrize(
+    "text", ["https://example.comhttps://other.example/a", "https://https://", "\\\\nas\\a", "\\N"]
+)
+def test_what_has_no_sure_repair_is_never_published(text):
+    with pytest.raises(urls.UnusableUrl):
+        urls.published(urls.resolve(text, "https://example.com/"))

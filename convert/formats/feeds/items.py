@@ -1,12 +1,13 @@
 """Turns a feed's item into a record. What has no field of its own goes to `extra`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from convert.formats.markup.escaping import escape, text_of_html, unescaped
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.model import choices, names
+from convert.model.schema import Kind
 from convert.values import dates, urls
 from convert.values.text import trim
 
@@ -34,14 +35,16 @@ class Item:
                     return self.rest.pop(at)
         return None
 
-    def chosen(self, name: str, *, takes: bool = True) -> Node | None:
-        """The child that the user means by `name`, or what a path such as author.name leads to."""
+    def chosen(self, name: str) -> Node | None:
+        """Return the child that the user means by `name`, or what a path leads to."""
         if not (place := choices.place_of(name, [child.tag for child in self.rest])):
             return None
-        at = next(at for at, child in enumerate(self.rest) if child.tag == place.key)
-        return (
-            self.rest.pop(at) if takes and not place.steps else _below(self.rest[at], place.steps)
-        )
+        return _below(next(child for child in self.rest if child.tag == place.key), place.steps)
+
+    def discard(self, used: Iterable[Node]) -> None:
+        """Keep the children that --column has used out of `extra`."""
+        gone = set(map(id, used))
+        self.rest = [child for child in self.rest if id(child) not in gone]
 
     def link(self) -> Node | None:
         raise NotImplementedError
@@ -59,7 +62,8 @@ class Item:
             "wp:post_modified_gmt", usable=lambda node: node.text.strip(_NO_TIME)
         ):
             return trim(changed.text).replace(" ", "T") + "Z"
-        return date_of(node) if (node := self.take(*self.date_names)) else ""
+        node = self.take(*self.date_names)
+        return _from_rfc822(trim(node.inner())) if node else ""
 
     def summary(self, node: Node) -> tuple[str, bool]:
         """With whether it is HTML. HTML that only spells out a text is that text."""
@@ -129,8 +133,20 @@ def url_text(node: Node) -> str:
     return "" if node.children else node.attribute("href") or node.attribute("url") or node.text
 
 
-def date_of(node: Node) -> str:
-    return _from_rfc822(trim(node.inner()))
+def chosen_value(field: str, node: Node) -> str:
+    """Return the value of an element that --column names for `field`."""
+    text = url_text(node) or node.inner()
+    return _from_any_spelling(trim(text)) if choices.kind_of(field) is Kind.DATE else text
+
+
+@traced
+def _from_any_spelling(text: str) -> str:
+    """Return a date as ISO 8601. A chosen element may spell it as it likes, with no repair."""
+    try:
+        is_doubtful = dates.has_open_order(text) or dates.is_day_number(text)
+        return text if is_doubtful else dates.parse(text) or text
+    except dates.UnusableDate:
+        return text
 
 
 @traced

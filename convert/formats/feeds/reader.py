@@ -8,7 +8,7 @@ from convert import limits
 from convert.errors import Once
 from convert.formats.document import Document
 from convert.formats.feeds import exports, media
-from convert.formats.feeds.items import AtomEntry, Item, RssItem, date_of, url_text
+from convert.formats.feeds.items import AtomEntry, Item, RssItem, chosen_value, url_text
 from convert.formats.feeds.rescue import rescue
 from convert.formats.markup import scanner
 from convert.formats.markup.dialect import Dialect
@@ -83,7 +83,7 @@ class _Feed(Dialect):
         yield record, line, base
 
     def _record(self, item: Item, line: int) -> tuple[dict[str, Any], str | None]:
-        """With the base of its URLs."""
+        """Return the item's record, and the base of its URLs."""
         filled = dict(self._from_templates(item))
         chosen = {
             field: node
@@ -92,26 +92,29 @@ class _Feed(Dialect):
         }
         self.document.found_columns.update(chosen)
         self.document.has_sought_columns = True
+        used = list(chosen.values())
         loc, base = self._address(item, chosen.pop("loc", None), line)
         record: dict[str, Any] = {"loc": loc}
-        record["lastmod"] = date_of(chosen.pop("lastmod")) if "lastmod" in chosen else item.date()
+        if "lastmod" not in chosen:
+            record["lastmod"] = item.date()
         title = chosen.pop("title", None) or item.take("title", "dc:title")
         summary = chosen.pop("summary", None) or item.take(*item.summary_names)
         record["title"] = title and item.title(title)
         record["summary"], is_html = item.summary(summary) if summary else ("", False)
+        item.discard(used)  # Only now, so that a chosen element still fills its own field.
         record["videos"] = media.videos(item.rest)
         for video in record["videos"]:
             text = traced(text_of_html)(record["summary"]) if is_html else record["summary"]
             video["title"] = video["title"] or record["title"]
             video["description"] = video["description"] or text
-        record |= {field: url_text(node) or node.inner() for field, node in chosen.items()}
+        record |= {field: chosen_value(field, node) for field, node in chosen.items()}
         record["extra"] = ({SUMMARY_TYPE: "html"} if is_html else {}) | item.extra(loc)
         return record | filled, base
 
     def _from_templates(self, item: Item) -> Iterator[tuple[str, object]]:
         for field, choice in self.document.chosen_columns.items():
             if choices.is_template(choice):
-                nodes = [item.chosen(name, takes=False) for name in choices.names_in(choice)]
+                nodes = [item.chosen(name) for name in choices.names_in(choice)]
                 self.document.found_columns.update([field] * all(nodes))
                 values = (node and (url_text(node) or node.inner()) for node in nodes)
                 yield field, traced(choices.filled)(field, choice, *values)

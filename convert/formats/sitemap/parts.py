@@ -222,7 +222,10 @@ class PartWriter:
         return url
 
     def _invalid(self, message: str, entry: Entry, *, is_lax: bool = False) -> None:
-        self._problem("invalid-extension", message, entry, self._kind(is_lax))
+        """Report content that is written as it came. It is a finding if an engine rejects it."""
+        kind = self._kind(is_lax)
+        code = "invalid-extension" if kind is Quibble else "invalid-output"
+        self._problem(code, message, entry, kind)
 
     def _kind(self, is_lax: bool) -> type[Problem]:
         return Quibble if is_lax or self._is_lax else Problem

@@ -6,11 +6,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.errors import UsageError, quoted
-from convert.model import names
+from convert.model import flat, names
 from convert.model.batch import Batch, Facts
 from convert.model.building import EntryBuilder
-from convert.model.entry import FIELDS, NESTED_FIELDS, Entry, empty_value
-from convert.model.paths import is_in_part, is_link_in, path_of, values_at
+from convert.model.entry import INVALID, NESTED_FIELDS, Alternate, Entry, Image, empty_value
+from convert.model.paths import Path, is_in_part, is_link_in, path_of, values_at
 from convert.model.settings import ValueSettings
 
 
@@ -22,34 +22,41 @@ class Edits(Struct, frozen=True):
         """Fail before any input is read. A name such as Page may yet be a column of its own."""
         Edits(("loc",) * ("loc" in self.dropped), self.given).values(Facts(), settings)
 
-    def values(self, facts: Facts, settings: ValueSettings) -> dict[str, Any]:
-        """What --set gives each field or key, read as an input's values are."""
+    def values(self, facts: Facts, settings: ValueSettings) -> dict[Path, Any]:
+        """Return what --set gives each field, column or key of a part, read as an input is."""
         if "loc" in map(facts.field_for, (*self.dropped, *self.given)):
             raise UsageError("loc cannot be set or dropped; see --rewrite")
         values = {}
         for name, value in self.given.items():
-            field = facts.field_for(name)
-            if field in (*NESTED_FIELDS, "source"):
-                raise UsageError(f"--set takes a field with a single value, not {quoted(name)}")
-            builder = EntryBuilder(None, settings)
-            example = builder.entry({"loc": "https://example.com/", field or "title": value}, None)
-            assert example
-            if example.extra:
-                raise UsageError(f"--set: {builder.backlog.problems[-1][1].message}")
-            values[field or facts.key_for(name)] = getattr(example, field or "title")
+            path = path_of(name, facts)
+            if len(path) == 1 or is_in_part(path):
+                values[path] = _read(name, path, value, settings)
+            else:
+                values["extra", facts.key_for(name)] = _read(name, ("title",), value, settings)
         return values
 
     def unknown(self, names_left: list[str], batch: Batch) -> list[str]:
-        """Those of the dropped names that mean nothing to this batch."""
-        return [name for name in names_left if not _is_known(name, batch)]
+        """Return those of the names that mean nothing to this batch."""
+        return [
+            name
+            for name in names_left
+            if not (_can_be_set if name in self.given else _is_known)(name, batch)
+        ]
+
+    def complaint(self, name: str) -> str:
+        """Return the message for a name that meant nothing to any batch."""
+        if name in self.given:
+            return f"--set {quoted(name)} did nothing, because no entry has such a part"
+        return f"--drop names {quoted(name)}, which no entry has"
 
     def apply(self, entries: list[Entry], facts: Facts, settings: ValueSettings) -> Facts:
         """Edit the entries, and return what is true of them then."""
         values = self.values(facts, settings)
         for name in self.dropped:
             _drop(name, facts, entries)
-        for name, value in values.items():
-            _set(name, value, entries)
+        # A URL comes first, since it may add the part that the other values belong to.
+        for path in sorted(values, key=_adds_part, reverse=True):
+            _set(path, values[path], entries)
         gone = set(map(facts.key_for, self.dropped))
         tables = tuple(
             {
@@ -57,20 +64,71 @@ class Edits(Struct, frozen=True):
                 for name, field in table.items()
                 if field or not (name in gone or "extra" in gone)
             }
-            | {name: None for name in values if name not in (*FIELDS, *table)}
+            | {path[1]: None for path in values if path[0] == "extra" and path[1] not in table}
             for table in facts.tables
         )
-        return replace(facts, tables=tables, dropped=facts.dropped.union(self.dropped))
+        dropped, used = facts.dropped.union(self.dropped), facts.used.union(self.given)
+        return replace(facts, tables=tables, dropped=dropped, used=used)
 
 
-def _set(name: str, value: object, entries: list[Entry]) -> None:
+def _read(name: str, path: Path, value: object, settings: ValueSettings) -> Any:
+    """Return a value of --set as it would be read from an input. A blank one gives None."""
+    field, key = path[0], path[-1]
+    is_link = bool(names.language_of(key))
+    column = key if is_link or len(path) == 1 else flat.COLUMNS[field].get(key)
+    if column in (None, *NESTED_FIELDS, "source"):
+        raise UsageError(f"--set takes a field with a single value, not {quoted(name)}")
+    builder = EntryBuilder(None, settings)
+    example = builder.entry({"loc": "https://example.com/", str(column): value}, None)
+    assert example
+    owners = [example] if len(path) == 1 else values_at(example, (field,))
+    if example.extra or len(owners) > 1:
+        told = [problem.message for _, problem in builder.backlog.problems]
+        why = told[-1] if told else f"{name} takes one URL, not {quoted(value)}"
+        raise UsageError(f"--set: {why}")
+    return getattr(owners[0], "href" if is_link else key) if owners else None
+
+
+def _adds_part(path: Path) -> bool:
+    """Return whether the path leads to a URL that is a whole image or link by itself."""
+    is_link = path[0] == "alternates" and names.language_of(path[-1])
+    return bool(is_link) or path == ("images", "loc")
+
+
+def _set(path: Path, value: Any, entries: list[Entry]) -> None:
+    field, key = path[0], path[-1]
+    if is_in_part(path):
+        _set_in_parts(path, value, entries)
+        return
     for entry in entries:
-        if name in FIELDS:
-            setattr(entry, name, value)
+        if field != "extra":
+            setattr(entry, field, value)
         elif value is None:
-            entry.extra.pop(name, None)
+            entry.extra.pop(key, None)
         else:
-            entry.extra[name] = value
+            entry.extra[key] = value
+
+
+def _set_in_parts(path: Path, value: Any, entries: list[Entry]) -> None:
+    """Set a key in each part that an entry has. Only the URL of an image or a link adds a part."""
+    field, key = path
+    code = names.language_of(key)
+    if value is None or code:
+        _drop_in_parts(field, key, entries=entries)
+    for entry in entries if value is not None else ():
+        if code:
+            entry.alternates.append(Alternate(hreflang=code, href=value))
+            continue
+        if _adds_part(path) and not entry.images:
+            entry.images = [Image()]
+        for part in values_at(entry, (field,)):
+            setattr(part, key, value.copy() if isinstance(value, list) else value)
+
+
+def _can_be_set(name: str, batch: Batch) -> bool:
+    path = path_of(name, batch.facts)
+    needs_part = is_in_part(path) and not _adds_part(path)
+    return not needs_part or any(getattr(entry, path[0]) for entry in batch.entries)
 
 
 def _is_known(name: str, batch: Batch) -> bool:
@@ -93,6 +151,7 @@ def _drop(name: str, facts: Facts, entries: list[Entry]) -> None:
     for entry in entries:
         if field:
             setattr(entry, field, empty_value(field))
+            entry.extra.pop(INVALID + field, None)
         elif entry.extra and (found := names.find(name, list(entry.extra))):
             del entry.extra[found]
 

@@ -1,11 +1,14 @@
 """The rules that need the site itself: its pages' answers, and its redirects."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain
+from itertools import chain, count
+from typing import NamedTuple
 
 from convert.errors import InputError, Problem
+from convert.jobs.check.findings import Fault
 from convert.model.entry import Entry
 from convert.options import Input
 from convert.stages.context import Context
@@ -13,7 +16,7 @@ from convert.stages.probing.verdicts import GONE_STATUSES, OK
 from convert.stages.probing.visits import Visits
 from convert.stages.rewriting.addresses import absolute
 from convert.stages.rewriting.map_rows import Row
-from convert.stages.rewriting.url_map import Target, UrlMap
+from convert.stages.rewriting.url_map import UrlMap
 from convert.storage.http.asking import Answer, Asker
 from convert.storage.http.client import WHOLE_STATUSES
 from convert.storage.http.pacing import NoAnswer
@@ -22,7 +25,21 @@ from convert.storage.spill import EntryTape
 from convert.values import urls
 
 _PERMANENT = (301, 308)
-_Pair = tuple[int, str, Target]  # A line, an old URL and where it should lead.
+_TRACKING = "utm_source=sitemap-convert"
+# The first few old URLs without a query are also tried with that parameter, and then one in many.
+_FIRST_SAMPLED, _SAMPLE_STEP = 10, 50
+
+
+class _Trial(NamedTuple):
+    """An old URL to request, and what the sheet says about it."""
+
+    source: str | None
+    line: int
+    old: str
+    new: str  # Empty for a page that is gone.
+    is_temporary: bool
+    has_target: bool = True  # False if the URL is made up, so that its new URL need not exist.
+    is_sampled: bool = False
 
 
 class LivePages:
@@ -37,11 +54,11 @@ class LivePages:
         self._tape.add([Entry(e.loc, source=e.file, line=e.line) for e in entries])
         self._count += len(entries)
 
-    def faults(self) -> Iterator[Problem]:
+    def faults(self) -> Iterator[Fault]:
         entries = chain.from_iterable(self._tape.lots())
         for entry, verdict in self._visits.verdicts(entries, self._count, self._crawler):
             if verdict.name != OK:
-                yield entry.problem(f"page-{verdict.name}", verdict.about(entry.loc))
+                yield entry.loc, entry.problem(f"page-{verdict.name}", verdict.about(entry.loc))
 
 
 class LiveRedirects:
@@ -53,17 +70,27 @@ class LiveRedirects:
         self._map = UrlMap(source_of(table), sheet, context, stack)
         self._visits = visits
         self._context = context
-        visits.require_a_host(old for _, old, _ in map(self._pair, self._map.rows))
+        visits.require_a_host(trial.old for trial in self._trials())
 
-    def faults(self) -> Iterator[Problem]:
-        pairs = ((pair[1], pair) for pair in map(self._pair, self._map.rows))
+    def faults(self) -> Iterator[Fault]:
+        trials = ((trial.old, trial) for trial in self._trials())
         judge = partial(_fault, self._visits.asker)
-        for (line, old, _), fault in self._visits.in_order(pairs, self._map.rows.count, judge):
+        for trial, fault in self._visits.in_order(trials, self._map.rows.count, judge):
             self._context.report.redirects += 1
             if fault:
-                yield Problem(fault[0], f"{old}: {fault[1]}", self._map.rows.source, line)
+                message = f"{trial.old}: {fault[1]}"
+                yield trial.old, Problem(fault[0], message, trial.source, trial.line)
 
-    def _pair(self, row: Row) -> _Pair:
+    def _trials(self) -> Iterator[_Trial]:
+        numbers = count()
+        for trial in map(self._trial, self._map.rows):
+            if "?" not in trial.old:
+                number = next(numbers)
+                is_sampled = number < _FIRST_SAMPLED or number % _SAMPLE_STEP == 0
+                trial = trial._replace(is_sampled=is_sampled)
+            yield trial
+
+    def _trial(self, row: Row) -> _Trial:
         base_url = self._context.values.base_url
         if row.old.startswith("/") and not base_url:
             message = f"{row.written} has no host or no scheme; pass --base-url"
@@ -71,35 +98,57 @@ class LiveRedirects:
                 message, source=self._map.rows.source, line=row.line, code="relative-url"
             )
         old = absolute(row.written, urls.origin(base_url or row.old))
-        return row.line, old, self._map.end_of(row, urls.normal(old))
+        target = self._map.end_of(row, urls.normal(old))
+        return _Trial(self._map.rows.source, row.line, old, target.url, target.is_temporary)
 
 
-def _fault(asker: Asker, pair: _Pair) -> tuple[str, str] | None:
-    _, old, target = pair
+def _fault(asker: Asker, trial: _Trial) -> tuple[str, str] | None:
+    """Return the code and the message for what is wrong with a redirect, if anything is."""
     try:
-        new = target.url and urls.published(target.url)
-        wrong = _wrong_answer(asker, urls.published(old), new, target.is_temporary)
+        old, new = (url and urls.published(url) for url in (trial.old, trial.new))
+        if wrong := _wrong_answer(asker, trial._replace(old=old, new=new)):
+            return "wrong-redirect", wrong
     except (NoAnswer, urls.UnusableUrl) as error:
         return "page-unknown", str(error)
-    return ("wrong-redirect", wrong) if wrong else None
+    is_tracked = trial.is_sampled and urls.normal(old) != urls.normal(new)
+    return _tracking_fault(asker, old, new) if is_tracked else None
 
 
-def _wrong_answer(asker: Asker, old: str, new: str, is_temporary: bool) -> str | None:
+def _wrong_answer(asker: Asker, trial: _Trial) -> str | None:
+    old, new = trial.old, trial.new
     answer = _sure(asker.ask(old))
     if not new:
         return None if answer.status in GONE_STATUSES else f"it should be gone, and {_said(answer)}"
     if urls.normal(old) != urls.normal(new):
         if urls.normal(answer.location or old) != urls.normal(new):
             return f"it should lead to {new}, and {_said(answer)}"
-        if is_temporary and answer.status in _PERMANENT:
+        if trial.is_temporary and answer.status in _PERMANENT:
             return f"it {_said(answer)}, where the sheet asks for a temporary redirect"
-        if not is_temporary and answer.status not in _PERMANENT:
+        if not trial.is_temporary and answer.status not in _PERMANENT:
             return f"it {_said(answer)}, where 301 or 308 would say that it has moved for good"
+        if not trial.has_target:
+            return None
         try:
             answer = _sure(asker.ask(new))
         except NoAnswer as error:
             raise NoAnswer(f"it leads to {new}: {error}") from None
     return None if answer.status in WHOLE_STATUSES else f"its new URL {new} {_said(answer)}"
+
+
+def _tracking_fault(asker: Asker, old: str, new: str) -> tuple[str, str] | None:
+    """Ask for a URL that works again, as a link in a newsletter would."""
+    try:
+        answer = asker.ask(f"{old.partition('#')[0]}?{_TRACKING}")
+    except NoAnswer:  # Many a robots.txt forbids every query, which says nothing about the rule.
+        return None
+    location = urls.normal(answer.location or old)
+    untracked = re.sub(rf"(?<=[?&]){_TRACKING}&|[?&]{_TRACKING}(?=#|$)", "", location)
+    if not (untracked == urls.normal(new) if new else answer.status in GONE_STATUSES):
+        wanted = f"lead to {new}" if new else "be gone"
+        return "wrong-redirect", f"with ?{_TRACKING} it should {wanted} too, and {_said(answer)}"
+    if new and untracked == location:
+        return "lost-query", f"with ?{_TRACKING} it {_said(answer)}, which drops the parameter"
+    return None
 
 
 def _sure(answer: Answer) -> Answer:
@@ -109,4 +158,4 @@ def _sure(answer: Answer) -> Answer:
 
 
 def _said(answer: Answer) -> str:
-    return f"answers {answer.status}" + f" for {answer.location}" * bool(answer.location)
+    return f"answers {answer.status}" + (f" for {answer.location}" if answer.location else "")

@@ -1,5 +1,6 @@
-"""nginx and Apache on loopback. A test that needs one skips without it."""
+"""nginx and Apache on loopback, and Netlify's matcher. A test that needs one skips without it."""
 
+import json
 import os
 import shutil
 import socket
@@ -91,9 +92,9 @@ def nginx(rules, port=None):
 
 
 @contextmanager
-def apache(rules, as_htaccess):
-    """With a front controller below the rules, as most sites have."""
-    port, program = free_port(), _program("apache2")
+def apache(rules, port=None, as_htaccess=True):
+    """Run Apache with a front controller below the rules, as most sites have. It answers 200."""
+    port, program = port or free_port(), _program("apache2")
     text = Path(rules).read_text() + "RewriteRule !^/?index\\.php$ /index.php [L]\n"
     modules = "".join(
         f"LoadModule {name}_module {_MODULES}/mod_{name}.so\n"
@@ -110,3 +111,25 @@ def apache(rules, as_htaccess):
         )
         with _running([program, "-X", "-f", folder / "httpd.conf"], port):
             yield port
+
+
+@contextmanager
+def netlify(rules):
+    """Yield a function that gives the status and the target for a URL. See .ci/run for the set-up."""
+    node = _program("node")
+    probe = subprocess.run(
+        [node, "-e", "require.resolve('netlify-redirector')"], capture_output=True
+    )
+    if probe.returncode:
+        pytest.skip("Netlify's parser is not in NODE_PATH")
+    command = [node, Path(__file__).with_name("netlify.cjs"), rules]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
+
+        def answer(url):
+            print(url, file=process.stdin, flush=True)
+            return tuple(json.loads(process.stdout.readline()))
+
+        assert json.loads(process.stdout.readline()) == []  # The parser's errors.
+        yield answer

@@ -1,5 +1,6 @@
 """Rules, tried on the real servers."""
 
+import random
 from functools import partial
 
 import pytest
@@ -14,7 +15,7 @@ from tests.support import SITE, A, B, C, cli, files, pages, save
 NEW = "https://new.example"
 SERVERS = {
     "nginx": ("rules.conf", daemons.nginx),
-    "htaccess": (".htaccess", partial(daemons.apache, as_htaccess=True)),
+    "htaccess": (".htaccess", daemons.apache),
     "vhost": ("vhost.htaccess", partial(daemons.apache, as_htaccess=False)),
 }
 AWKWARD = [
@@ -65,7 +66,6 @@ def test_each_old_url_answers_301_to_its_new_one(serve):
             "q?id=1&y",
             "case",
             "Case/",
-            "Case?x",
             "new/Case",
         ]
         assert [ask(port, f"{SITE}/{path}")[0] for path in others] == [200] * len(others)
@@ -73,7 +73,9 @@ def test_each_old_url_answers_301_to_its_new_one(serve):
 
 
 def test_a_change_of_case_or_of_the_last_slash_does_not_loop(serve):
-    with serve([A], [("/About", "/about"), ("/x", "/x/"), ("/q?a=1", "/q"), ("/gone", "")]) as port:
+    with serve(
+        [A], [("/About", "/about"), ("/x", "/x/"), ("/q?a=1", "/q"), ("/gone", 410)]
+    ) as port:
         asked = [
             ask(port, SITE + path)
             for path in ("/About", "/about", "/x", "/x/", "/q?a=1", "/q", "/gone")
@@ -90,18 +92,109 @@ def test_a_change_of_case_or_of_the_last_slash_does_not_loop(serve):
 
 
 def test_a_temporary_row_answers_302(serve):
-    rows = [("/sale", "/b", 302), ("/Sale", "/c", 301), ("/gone", "", 302), ("/x", "/sale", 301)]
+    rows = [
+        ("/sale", "/b", 302),
+        ("/Sale", "/c", 301),
+        ("/gone", "gone", 302),
+        ("/x", "/sale", 301),
+    ]
     with serve([A], [*rows, ("http://example.com/s", f"{SITE}/s", 307)]) as port:
         asked = [ask(port, f"{SITE}/{path}") for path in ("sale", "Sale", "gone", "x", "s")]
         assert asked == [(302, B), (301, C), (410, None), (302, B), (302, f"{SITE}/s")]
         assert ask(port, f"{SITE}/s", X_Forwarded_Proto="https") == (200, None)
 
 
-def test_one_server_may_have_both_domains(serve):
-    with serve([A, SITE], [("/b", "/c")], rewrite={SITE: NEW}) as port:
-        assert ask(port, A) == ask(port, "https://www.example.com/a") == (301, f"{NEW}/a")
-        assert (ask(port, B), ask(port, SITE + "/")) == ((301, f"{NEW}/c"), (301, NEW))
-        assert ask(port, f"{NEW}/a") == ask(port, "https://NEW.example:443/b") == (200, None)
+def test_a_path_matches_with_any_query_and_passes_it_on(serve):
+    rows = [
+        ("/a", "/b"),
+        ("/a?id=1", "/c"),
+        ("/q", "/b?x=1"),
+        ("/f", "/b#top"),
+        ("/g", "/b?x=1#top"),
+    ]
+    wanted = {
+        "/a?utm_source=a%20b&c=$1": "/b?utm_source=a%20b&c=$1",
+        "/a?id=1": "/c",
+        "/a?id=10": "/b?id=10",
+        "/q": "/b?x=1",
+        "/q?utm=1": "/b?x=1&utm=1",
+        "/f?utm=%2F": "/b?utm=%2F#top",
+        "/g": "/b?x=1#top",
+        "/g?utm=1": "/b?x=1&utm=1#top",
+    }
+    with serve([A], [*rows, ("/gone", 410)]) as port:
+        assert {old: ask(port, SITE + old)[1] for old in wanted} == {
+            old: SITE + new for old, new in wanted.items()
+        }
+        assert ask(port, f"{SITE}/gone?utm=1") == (410, None)
+
+
+def test_a_path_rule_spares_the_live_pages_that_have_a_query(serve):
+    with serve([f"{SITE}/p.php?id=1"], [("/p.php", "/b"), ("/list", "/list?page=1")]) as port:
+        assert ask(port, f"{SITE}/p.php?utm=1") == (301, f"{B}?utm=1")
+        assert ask(port, f"{SITE}/list?utm=1") == (301, f"{SITE}/list?page=1&utm=1")
+        for path in ("/p.php?id=1", "/p.php?id=2&utm=1", "/list?page=1", "/list?page=1&utm=1"):
+            assert ask(port, SITE + path) == (200, None)
+
+
+def test_a_prefix_covers_what_no_sitemap_lists(serve):
+    rows = [("/blog/kept", "keep"), ("/blog/x", "/b"), ("/old", "/blog/live")]
+    rewrite = {"/blog": "/news", "/thé/": "/tea/"}
+    with serve([f"{SITE}/blog/listed", f"{SITE}/blog/x?page=2"], rows, rewrite=rewrite) as port:
+        for rest in ("", "/", "/listed", "/x?page=2", "/A%20b%0D%0A%3F%25$1.png?v=%31", "?utm=1"):
+            assert ask(port, f"{SITE}/blog{rest}") == (301, f"{SITE}/news{rest}")
+        assert ask(port, f"{SITE}/th%c3%a9/x") == (301, f"{SITE}/tea/x")
+        assert ask(port, f"{SITE}/blog/x?utm=1") == (301, f"{B}?utm=1")
+        for path in ("/blogs", "/Blog/a", "/x/blog/a", "/blog/kept", "/blog/kept?utm=1"):
+            assert ask(port, SITE + path) == (200, None)
+    assert not any(b"listed" in files().get(name, b"") for name, _ in SERVERS.values())
+
+
+def test_a_prefix_may_be_gone_or_lead_to_one_page(serve):
+    with serve([A], [("/tags/*", 410), ("/help/*", "/help/all"), ("/tags/x", "/b")]) as port:
+        assert ask(port, f"{SITE}/tags/y?z") == (410, None)
+        assert ask(port, f"{SITE}/tags/x") == (301, B)
+        assert ask(port, f"{SITE}/help/x/y?z") == (301, f"{SITE}/help/all?z")
+        assert ask(port, f"{SITE}/help/all") == (200, None)
+
+
+def test_a_prefix_neither_loops_nor_leaves_the_host(serve):
+    with serve([f"{SITE}/shop/a"], rewrite={"/shop/": "/shop/en/", "/old/": "/"}) as port:
+        assert ask(port, f"{SITE}/shop/b") == (301, f"{SITE}/shop/en/b")
+        assert ask(port, f"{SITE}/shop/en/b") == (200, None)
+        for rest in ("/evil.example", "\\evil.example", "@evil.example"):
+            assert ask(port, f"{SITE}/old/{rest}") == (301, f"{SITE}/{rest}")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_request_loops_and_no_listed_page_is_redirected(serve, seed):
+    choose = random.Random(seed).choice
+    folders = ["/", *(f"/{a}/" for a in "abc"), *(f"/{a}/{b}/" for a in "abc" for b in "abc")]
+    paths = [folder + end for folder in folders for end in ("", "p", "p?id=1")]
+    listed = sorted({SITE + choose(paths) for _ in range(12)})
+    with serve(listed, rewrite={choose(folders): choose(folders) for _ in range(5)}) as port:
+        for url in files()["out.txt"].decode().split():
+            assert ask(port, url) == (200, None)
+        for url in (SITE + path for path in paths):
+            for _ in range(5):
+                url = url and ask(port, url)[1]
+            assert url is None
+
+
+def test_a_new_host_takes_only_the_old_one_and_its_www(serve):
+    with serve([A, SITE], [("/b", "/c"), ("/gone", 410)], rewrite={SITE: NEW}) as port:
+        assert ask(port, A) == ask(port, "https://WWW.example.com:443/a") == (301, f"{NEW}/a")
+        assert ask(port, B) == (301, f"{NEW}/c")
+        assert ask(port, f"{SITE}/logo.png?v=2") == (301, f"{NEW}/logo.png?v=2")
+        for host in ("new.example", "shop.example.com", "example.com.evil.example"):
+            for path in ("a", "b", "gone"):
+                assert ask(port, f"https://{host}/{path}") == (200, None)
+
+
+def test_a_move_to_www_does_not_loop(serve):
+    with serve([A], rewrite={SITE: "https://www.example.com"}) as port:
+        assert ask(port, A) == (301, "https://www.example.com/a")
+        assert ask(port, "https://www.example.com/a") == (200, None)
 
 
 def test_pages_that_stay_on_another_host_get_no_rule(serve):
@@ -126,7 +219,7 @@ def test_what_cannot_be_a_rule_is_reported(serve):
     rows = [(f"{SITE}/app#old", C), ("http://example.com/x", B), (f"{SITE}/x", C)]
     with serve([A, B], rows, rewrite={A: B, B: A}) as port:
         assert [ask(port, url)[0] for url in (A, B, f"{SITE}/app")] == [200] * 3
-    assert serve.report.counts["no-rule"] == 4
+    assert serve.report.counts["no-rule"] == 6  # A and B count as pages and as folders.
 
 
 def test_no_rules_at_all(serve):
@@ -135,9 +228,10 @@ def test_no_rules_at_all(serve):
 
 
 def test_nginx_takes_a_large_site():
-    list(convert.rewrite(pages(60_000), rewrite={SITE: NEW}, redirects="big-site.conf"))
-    with daemons.nginx("big-site.conf") as port:
-        assert ask(port, f"{SITE}/page/59999") == (301, f"{NEW}/page/59999")
+    name = "a-long-name-for-the-rules-of-a-big-site.conf"
+    list(convert.rewrite(pages(60_000), rewrite_regex={"/page/": "/p/"}, redirects=name))
+    with daemons.nginx(name) as port:
+        assert ask(port, f"{SITE}/page/59999") == (301, f"{SITE}/p/59999")
 
 
 def test_what_apache_refuses_is_reported():
@@ -152,43 +246,175 @@ def test_what_apache_refuses_is_reported():
     )
 
 
-def test_redirects_for_netlify_and_cloudflare():
+def written(name, rows, entries=(A,), **options):
+    """Return the lines of a file of redirects without its comments, and the run's report."""
+    table, report = save("m.csv", books.as_csv([("old", "new"), *rows])), convert.Report()
+    list(convert.rewrite(entries, rewrite_map=table, redirects=name, report=report, **options))
+    lines = files()[name].decode().splitlines()
+    return [line for line in lines if not line.startswith("#")], report
+
+
+def test_netlify_reads_its_rules_as_they_are_meant():
     rows = [
         ("/thé vert", "/tea?x=1"),
-        ("/x", "/x/"),
-        ("/q?id=1", "/c"),
-        ("/a*", "/c"),
-        ("/:id", "/c"),
-        ("/a/", "/c"),
-        ("/y", "/y?z"),
-        ("/old", ""),
+        ("/p.php", "/b"),
+        ("/p.php?id=1", "/c"),
+        ("/p.php?id=1&page=2", "/d"),
+        ("/wiki/Help:Contents", "/help"),
+        ("/old", 410),
+        ("/shop/*", "/shop/en/*"),
+        ("/shop/kept", "keep"),
+        ("/both", "/b"),
+        ("/both/", "/b/"),
     ]
-    report = convert.Report()
-    list(
-        convert.rewrite(
-            [A],
-            rewrite_map=save("m.csv", books.as_csv(rows)),
-            redirects="_redirects",
-            report=report,
-        )
-    )
+    _, report = written("_redirects", rows, [f"{SITE}/p.php?live=1"])
+    wanted = {
+        "/th%C3%A9%20vert": (301, f"{SITE}/tea?x=1"),
+        "/p.php?utm=1": (301, B),
+        "/p.php?id=1": (301, C),
+        "/p.php?id=1&page=2": (301, f"{SITE}/d"),
+        "/p.php?live=1": (200, None),
+        "/wiki/Help:Contents": (301, f"{SITE}/help"),
+        "/old": (410, None),
+        "/shop/a/b.png": (301, f"{SITE}/shop/en/a/b.png"),
+        "/shop/en/a": (200, None),
+        "/shop/kept": (200, None),
+        "/both/": (301, B),
+    }
+    assert ("no-rule" in report.counts, report.counts["over-limit"]) == (False, 1)
+    with daemons.netlify("_redirects") as answer:
+        assert {path: answer(SITE + path) for path in wanted} == wanted
+
+
+def test_netlify_moves_a_host_with_forced_rules():
+    done = cli("--rewrite", f"{SITE}={NEW}", "--redirects", "_redirects", stdin=A)
+    origins = [
+        f"{scheme}://{www}example.com" for www in ("", "www.") for scheme in ("https", "http")
+    ]
     assert files()["_redirects"].decode().splitlines()[1:-1] == [
-        f"/th%C3%A9%20vert {SITE}/tea?x=1 301"
+        f"{origin}/* {NEW}/:splat 301!" for origin in origins
     ]
-    assert (report.counts["no-rule"], report.counts["gone"]) == (6, 1)
+    assert "Cloudflare Pages does not take rules that name a host" in done.err
+    with daemons.netlify("_redirects") as answer:
+        assert {answer(f"{origin}/x.png") for origin in origins} == {(301, f"{NEW}/x.png")}
+        assert answer(f"{NEW}/a") == answer("https://shop.example.com/a") == (200, None)
+
+
+def test_what_netlify_cannot_express_is_reported():
+    rows = [("/x", "/x/"), ("/q?id=a+b", "/c"), ("/a/", "/c"), ("/y", "/y?z"), ("/r?a=1&a=2", "/c")]
+    lines, report = written("_redirects", rows)
+    assert (lines, report.counts["no-rule"]) == ([], len(rows))
 
 
 def test_a_temporary_row_in_redirects():
-    cli("--rewrite-map", save("m.csv", "/a,/b,302\n"), "--redirects", "_redirects", stdin=A)
+    done = cli("--rewrite-map", save("m.csv", "/a,/b,302\n"), "--redirects", "_redirects", stdin=A)
     assert files()["_redirects"].decode().splitlines()[1:-1] == [f"/a {B} 302"]
+    assert "Cloudflare" not in done.err
 
 
-def test_redirects_name_the_host_where_the_path_stays():
-    done = cli(
-        "--rewrite", f"{SITE}={NEW}", "--redirects", "r", "--redirects-as", "netlify", stdin=A
+def test_cloudflare_gets_only_what_it_takes():
+    rows = [("/a", "/b"), ("/x.html", "/b"), ("/q?id=1", "/c"), ("/old", 410), ("/s/*", "/s/en/*")]
+    lines, report = written("_redirects", rows, redirects_as="cloudflare")
+    assert lines == [
+        f"/a {B} 301",
+        f"/x.html {B} 301",
+        f"/a/ {B} 301",
+        "/s/en /s/en 200",
+        f"/s {SITE}/s/en/ 301",
+        "/s/en/* /s/en/:splat 200",
+        f"/s/* {SITE}/s/en/:splat 301",
+    ]
+    assert (report.counts["no-rule"], report.counts["gone"]) == (1, 1)
+
+
+def test_cloudflare_gets_no_rule_that_could_loop_between_its_domains():
+    lines, report = written("_redirects", [], rewrite={SITE: NEW}, redirects_as="cloudflare")
+    assert (lines, report.counts["no-rule"]) == ([], 2)
+
+
+def test_cloudflare_gets_no_more_rules_than_it_reads():
+    rows = [(f"/old/{number}", "/b") for number in range(2_005)]
+    lines, report = written("_redirects", rows, redirects_as="cloudflare")
+    assert (len(lines), report.counts["no-rule"]) == (2_000, 5)
+
+
+def test_the_table_serves_as_a_map_again():
+    rows = [("/a", 410), ("/t/*", 410), ("/h/*", "/b"), ("/s/*", "/s/en/*"), ("/s/kept", "keep")]
+    paths = ["/a", "/t/1", "/h/1", "/s/1", "/s/kept", "/blog", "/blog/1", "/blogs"]
+    listed = [SITE + path for path in paths]
+    written("r.conf", rows, listed, rewrite={"/blog": "/news"})
+    first, _ = written("r.csv", rows, listed, rewrite={"/blog": "/news"})
+    assert f"{A},410" in first
+    unlisted = [f"{SITE}/{folder}/2" for folder in ("t", "h", "s", "blog")]
+    again = convert.rewrite([*listed, *unlisted], rewrite_map="r.csv", redirects="again/r.conf")
+    assert [entry.loc.removeprefix(SITE) for entry in again] == (
+        "/b /s/en/1 /s/kept /news /news/1 /blogs /b /s/en/2 /news/2".split()
     )
-    assert files()["r"].decode().splitlines()[1:-1] == [f"{A} {NEW}/a 301"]
-    assert "Cloudflare Pages does not take rules that name a host" in done.err
+    assert files()["again/r.conf"] == files()["r.conf"]
+
+
+@pytest.mark.parametrize(
+    "name", ["web.config", "htaccess.txt", "apache-redirects.conf", "Caddyfile", "netlify.toml"]
+)
+def test_a_name_that_suggests_another_server_is_wrong_usage(name):
+    with pytest.raises(convert.UsageError, match="--redirects-as"):
+        written(name, [("/a", "/b")])
+    assert "RewriteEngine On" in written(name, [("/a", "/b")], redirects_as="apache")[0]
+
+
+def test_a_table_stays_a_table_beside_a_named_form():
+    names = ["apache.csv", "htaccess.txt"]
+    list(convert.rewrite([A], rewrite={A: B}, redirects=names, redirects_as="apache"))
+    assert [files()[name][:7] for name in names] == [b"from,to", b"# Redir"]
+
+
+@pytest.mark.parametrize("is_batch", [False, True])
+@pytest.mark.parametrize("name", ["r.csv", "r.conf", ".htaccess", "_redirects"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rewrite": {SITE: NEW}},
+        {"rewrite": {"/": "/en/"}},
+        {"rewrite_regex": {"/[ab]$": "/c"}},
+        {"rewrite_map": "m.csv"},
+        {"rewrite_map": "m.csv", "rewrite": {SITE: NEW}},
+    ],
+)
+def test_a_second_run_in_place_changes_no_rule(options, name, is_batch):
+    def migrate():
+        if is_batch:
+            return convert.batch("site", out_dir="site", to="txt", redirects=name, **options)
+        return convert.run("site/s.txt", output="site/s.txt", redirects=name, **options)
+
+    save("m.csv", "old,new\n/a,/c\n/flyer,/d\n")
+    save("site/s.txt", f"{A}\n{B}\n")
+    migrate()
+    first = files()
+    try:
+        migrate()
+    except convert.LossError as error:
+        assert (error.code, "migrated already" in str(error)) == ("shrunk", True)
+    assert files() == first
+
+
+def test_rules_may_grow_after_the_move_and_shrink_if_allowed():
+    written("r.conf", [("/a", "/b")])
+    written("r.conf", [("/a", "/b"), ("/x", "/b")], [B])
+    with pytest.raises(convert.LossError, match="drop or change the line"):
+        written("r.conf", [("/x", "/b")], [B])
+    again = ["--rewrite-map", "m.csv", "--redirects", "r.conf", "--allow-shrink"]
+    assert cli(*again, stdin=B).code == 3
+    kept = files()["r.conf"]
+    assert b'"/a"' not in kept
+    assert (cli(*again[2:], stdin=B).code, files()["r.conf"]) == (1, kept)
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.conf", ".htaccess", "_redirects"])
+def test_many_rules_are_not_replaced_by_few(name):
+    rows = [("/a", "/b"), *((f"/old/{number}", "/b") for number in range(119))]
+    written(name, rows)
+    with pytest.raises(convert.LossError, match="holds 120 rules, and this run would leave 59"):
+        written(name, rows[:59])
 
 
 def test_a_sites_own_rules_are_not_replaced():

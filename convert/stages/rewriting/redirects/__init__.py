@@ -1,32 +1,45 @@
 """--redirects: the pages whose URL changed, as CSV or as a server's rules."""
 
 import os
+import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from convert.errors import OutputError, UsageError
+from convert.errors import UsageError
 from convert.formats.delimited.cells import csv_row
 from convert.formats.format import Later
 from convert.options import FilePath, name_of, one_of
 from convert.report import Writable
 from convert.stages.context import Context
-from convert.stages.rewriting.moving import Move
+from convert.stages.rewriting.addresses import absolute
+from convert.stages.rewriting.moving import Move, PrefixMove
 from convert.stages.rewriting.options import REDIRECT_FORMS, RedirectOptions
+from convert.stages.rewriting.redirects.replacing import LAST_LINE, guard_rules, refuse_other_rules
 from convert.storage.claims import Role
-from convert.storage.location import Location, Staged
+from convert.storage.location import Staged
 from convert.values import urls
 
 if TYPE_CHECKING:
     from convert.stages.rewriting.redirects.rules import Rules
 
 TITLE = "# Redirects by sitemap-convert."  # The start of each file of rules.
-_LAST_LINE = b"# End of the redirects, whose checksum is %08x.\n"
-# Each with how the names of its files end.
 _SERVERS = {
-    "nginx": (".conf", Later(f"{__name__}.nginx", "Nginx")),
-    "apache": (".htaccess", Later(f"{__name__}.apache", "Apache")),
-    "netlify": ("_redirects", Later(f"{__name__}.netlify", "Netlify")),
+    "nginx": Later(f"{__name__}.nginx", "Nginx"),
+    "apache": Later(f"{__name__}.apache", "Apache"),
+    "netlify": Later(f"{__name__}.netlify", "Netlify"),
+    "cloudflare": Later(f"{__name__}.netlify", "Cloudflare"),
+}
+_MOST_SITES = 20  # A prefix that is only a path is written for this many hosts.
+_ENDINGS = {".conf": "nginx", ".htaccess": "apache", "_redirects": "netlify"}
+# What a file's name may say about its server. We write no rules for the last kind.
+_HINTS = {
+    "nginx": r"nginx|\.map$|\.conf\.",
+    "apache": "apache|htaccess|httpd",
+    "netlify": r"netlify|^_redirects\.",
+    "cloudflare": "cloudflare",
+    "other": r"\.config$|caddy|vercel|haproxy|lighttpd|traefik|(?<![a-z])iis(?![a-z])"
+    r"|\.(?:xlsx?|ods|jsonl?|gz|zst|toml|ya?ml|xml|vcl|php|js)$",
 }
 
 
@@ -36,78 +49,136 @@ class RedirectsTo(NamedTuple):
 
     @classmethod
     def parse(cls, options: RedirectOptions) -> "tuple[RedirectsTo, ...]":
+        """Return each file with its form. Among several files, a .csv is always the table."""
         given, form = options.get("redirects") or (), options.get("redirects_as")
         outputs = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
         if form and not outputs:
             raise UsageError("--redirects-as needs --redirects")
         form = form and one_of(form, REDIRECT_FORMS, "--redirects-as")
-        return tuple(cls(output, form or _form_by_name(name_of(output))) for output in outputs)
+        found = []
+        for output in outputs:
+            name = name_of(output)
+            is_table = name.lower().endswith(".csv") and (len(outputs) > 1 or not form)
+            found.append(cls(output, "csv" if is_table else form or _form_by_name(name)))
+        return tuple(found)
 
 
 def _form_by_name(name: str) -> str:
-    if name.lower().endswith((".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zst")):
-        raise UsageError(f"--redirects cannot be such a file as {name}; see --redirects-as")
-    return next((form for form, (end, _) in _SERVERS.items() if name.lower().endswith(end)), "csv")
+    """Return the form that a name's ending stands for, unless the name suggests another one."""
+    form = next((form for end, form in _ENDINGS.items() if name.lower().endswith(end)), "csv")
+    hinted = {each for each, hint in _HINTS.items() if re.search(hint, name.lower())} - {form}
+    if not hinted:
+        return form
+    if "other" in hinted:
+        advice = f"pass --redirects-as with one of {', '.join(REDIRECT_FORMS)}, or use another name"
+        raise UsageError(
+            f"--redirects cannot write the kind of file that {name} suggests; {advice}"
+        )
+    advice = f"pass --redirects-as {min(hinted)}, or --redirects-as {form} if that is meant"
+    raise UsageError(
+        f"--redirects {name} would get {form}, though its name says otherwise; {advice}"
+    )
 
 
 class Redirects:
+    """One file of redirects. Call `begin`, `add_prefixes`, `add` and `finish`, in that order."""
+
     def __init__(self, to: RedirectsTo, context: Context) -> None:
         file = to.output
         if isinstance(file, str | os.PathLike):
             file = context.publication.open(file, "--redirects", Role.COMPANION)
         self._file = file
+        self._context = context
         self._rules: Rules | None = None
         if to.form in _SERVERS:
-            _refuse_other_rules(file)
-            self._rules = _SERVERS[to.form][1](name_of(to.output), context)
+            if isinstance(file, Staged):
+                refuse_other_rules(file.location)
+            self._rules = _SERVERS[to.form](name_of(to.output), context)
         self._width = 2
+        self._prefixes: Sequence[PrefixMove] = ()
+        self._starts: tuple[str, ...] = ()
+        self._sites: dict[str, str] = {}  # The origin of the listed pages, for each host.
+        self._has_moved_pages = False
 
     def begin(self, *, has_temporary: bool) -> None:
-        """A table needs the statuses only then."""
-        self._width += has_temporary
+        """Start the file. A table gets a column of statuses only if some move is temporary."""
+        self._width = 3 if has_temporary else 2
         if not self._rules:
             self._file.write(csv_row(*("from", "to", "status")[: self._width]))
 
-    def add_prefixes(self, prefixes: Sequence[object]) -> None:
-        """Take the prefixes that move as a whole. Call this before any `add`."""
-        self._prefixes = prefixes
+    def add_prefixes(self, prefixes: Sequence[PrefixMove]) -> None:
+        """Take the prefixes that move as a whole.
+
+        One with a query is no folder, so only the pages that are listed under it get rules.
+        """
+        self._prefixes = [
+            prefix._replace(old=urls.without_credentials(prefix.old))
+            for prefix in prefixes
+            if not re.search("[?#]", prefix.old + (prefix.new if prefix.keeps_rest else ""))
+        ]
+        self._starts = tuple({urls.normal(each.old).split("//", 1)[-1] for each in self._prefixes})
 
     def add(self, moves: list[Move], *, is_listed: bool = True) -> None:
-        """Pages that stay where they are count too: no rule may lead away from them."""
+        """Take some moves, and the pages that stay. `is_listed` says that the input has them."""
+        if is_listed:
+            self._note_pages(moves)
         if self._rules:
             self._rules.add(moves)
-            return
-        changed = (
-            (*map(urls.without_credentials, move[:2]), str(move.status))
-            for move in moves
-            if move.old != move.new
-        )
-        rows = (
-            csv_row(*cells[: self._width])
-            for cells in changed
-            if urls.normal(cells[0]) != urls.normal(cells[1])
-        )
-        self._file.write(b"".join(rows))
+        else:
+            self._write_rows((m.old, m.new, m.status) for m in moves if self._needs_row(m))
 
     def finish(self) -> None:
-        if self._rules:
+        """End the file, and refuse to publish it if it is worse than the one that is there."""
+        if not self._rules:
+            self._write_rows(
+                (_starred(old), _starred(new) if new and keeps_rest else new, status)
+                for old, new, status, keeps_rest in self._prefixes_with_hosts()
+            )
+        else:
+            self._rules.decide(self._prefixes_with_hosts())
             checksum = 0
             for text in self._rules.texts():
                 self._file.write(text)
                 checksum = zlib.crc32(text, checksum)
-            self._file.write(_LAST_LINE % checksum)
+            self._file.write(LAST_LINE % checksum)
+        if isinstance(self._file, Staged):
+            is_idle = bool(self._sites) and not self._has_moved_pages
+            guard_rules(self._file, self._context, is_idle=is_idle)
+
+    def _note_pages(self, moves: list[Move]) -> None:
+        self._has_moved_pages = self._has_moved_pages or any(m.old != m.new for m in moves)
+        for origin in dict.fromkeys(urls.origin(move.old) for move in moves):
+            if (host := urls.host(origin)) in self._sites or len(self._sites) < _MOST_SITES:
+                self._sites[host] = max(origin, self._sites.get(host, ""), key=len)  # With https.
+
+    def _prefixes_with_hosts(self) -> Iterator[PrefixMove]:
+        """Yield the prefixes as whole URLs, so that no request can choose the target's host."""
+        base_url = self._context.values.base_url
+        sites = sorted(self._sites.values()) or ([urls.origin(base_url)] if base_url else [])
+        for prefix in self._prefixes:
+            olds = [absolute(prefix.old, site) for site in sites] or [prefix.old]
+            for old in dict.fromkeys(olds):
+                new = absolute(prefix.new, urls.origin(old)) if urls.is_web(old) else prefix.new
+                yield prefix._replace(old=old, new=new)
+
+    def _needs_row(self, move: Move) -> bool:
+        """Return whether a page moved, or stays although a row with `*` may match it."""
+        if move.old == move.new and not self._starts:
+            return False
+        old, new = (urls.normal(urls.without_credentials(url)) for url in move[:2])
+        if old != new:
+            return True
+        address = old.partition("//")[2]
+        return any(url.startswith(self._starts) for url in (address, address[address.find("/") :]))
+
+    def _write_rows(self, moves: Iterable[tuple[str, str, int]]) -> None:
+        rows = (
+            (urls.without_credentials(old), urls.without_credentials(new) or "410", str(status))
+            for old, new, status in moves
+        )
+        self._file.write(b"".join(csv_row(*row[: self._width]) for row in rows))
 
 
-def _refuse_other_rules(file: Writable) -> None:
-    """A site's .htaccess or nginx.conf holds much that nobody could write again."""
-    if isinstance(file, Staged) and file.location.size() and not _is_all_ours(file.location):
-        message = "it has rules that we did not write; write to another file, or remove it"
-        raise OutputError(message, source=str(file.location), code="other-output")
-
-
-def _is_all_ours(location: Location) -> bool:
-    checksum, end, size = 0, b"", len(_LAST_LINE % 0)
-    for piece in location.pieces():
-        text = end + piece.replace(b"\r", b"")  # git may have changed the line ends.
-        checksum, end = zlib.crc32(text[:-size], checksum), text[-size:]
-    return end == _LAST_LINE % checksum
+def _starred(prefix: str) -> str:
+    is_host = urls.is_web(prefix) and prefix.count("/") == len("//")
+    return prefix + ("/*" if is_host else "*")

@@ -1,7 +1,7 @@
-"""An nginx map.
+"""Rules for nginx, as maps that an administrator can read: one line for each rule.
 
-Its hash ignores case, and a list of patterns would be slow. So each value has the exact URLs that
-share its key, each with its target, and one pattern picks among them.
+A list of patterns would be slow, so exact rules go into a map's hash. That hash ignores case, so
+a second map checks the case of what the first one found.
 """
 
 import re
@@ -11,90 +11,145 @@ from operator import itemgetter
 
 from convert.stages.context import Context
 from convert.stages.rewriting.redirects import TITLE
-from convert.stages.rewriting.redirects.rules import Inexpressible, Rule, Rules
+from convert.stages.rewriting.redirects.rules import GONE, STAY, Inexpressible, Match, Rule, Rules
 from convert.storage.spill import Sorter
+from convert.values import urls
 
 _BUCKET_SIZE, _LONGEST_KEY = 1024, 250
 _LONGEST_WORD = 4000  # nginx reads its configuration through a buffer of 4,096 bytes.
-_GONE, _ON_HTTP = "410", "http:"
-# By status: what stands before a target, and the end of its variable's name.
-_REDIRECTS = {"301": ("", "to"), "302": ("302:", "for_now")}
+_WITHOUT_CAPITALS = "(?:%..|[^A-Z ])++"  # The case of an escape such as %C3 means nothing.
+# What follows the old URL in the pattern for each kind of rule.
+_ENDS = {
+    Match.QUERY: "$",
+    Match.PARAMETER: "(?:[=&]|$)",
+    Match.PATH: "$",
+    Match.PREFIX: "(.*)",
+}
+
+# In these parts of the file, $_ stands for the start that all its variables share.
+_USAGE = """
+# Include this file in the http block, above any other map. In the old site's server block, put:
+#     if ($_gone) { return 410; }
+#     if ($_to) { return 301 $_to; }
+#     if ($_for_now) { return 302 $_for_now; }
+#
+# Each rule has an old address, a status and a target. The first rule that matches decides.
+# "200 stays" keeps a later rule away from a live page, and "301-http" redirects only plain http.
+# An address with capitals is repeated after its target, because nginx's keys ignore case.
+
+"""
+_TABLE = "\n# %s\nmap %s $_%s {\n"
+_CASE_CHECK = r"""}
+# A rule above counts only if the request has the same case.
+map "%(key)s $_%(name)s_row" $_%(name)s_rule {
+    "~^%(lower)s (\S+ \S+)$" $1;
+    "~^(\S+) (\S+ \S+)(?: \S+)* \1(?: |$)" $2;
+    default $_%(name)s_like;
+}
+"""
+_ANSWERS = r"""
+# There are no more rules. These maps turn the rule that matched into an answer.
+map "$scheme,$http_x_forwarded_proto" $_scheme {
+    default http;
+    ~https https;
+}
+# The request's query goes after the target's own query, and before its fragment.
+map "%(rule)s" $_target {
+    "~^\S+ ([^?# ]+)(#\S*)? (.+)" $1?$3$2;
+    "~^\S+ ([^# ]+)(#\S*)? (.+)" $1&$3$2;
+    "~^\S+ (\S+)" $1;
+}
+map "$_scheme %(rule)s" $_to { "~^(?:https? 301|http 301-http) " $_target; }
+map "$_scheme %(rule)s" $_for_now { "~^(?:https? 302|http 302-http) " $_target; }
+map "%(rule)s" $_gone { "~^410 " 1; }
+"""
 
 
 class Nginx(Rules):
+    """Exact rules wait in a sorter for their hash, and the tapes hold the patterns."""
+
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
-        stem = re.sub(r"\W+", "_", name.partition(".")[0], flags=re.ASCII)[:30].lstrip(
-            "0123456789_"
-        )
-        self._prefix = f"${stem or 'redirects'}_"
-        self._by_key = context.publication.resources.enter_context(Sorter(context.temp_dir))
-        self._keys = 0
+        stem = re.sub(r"\W+", "_", name.partition(".")[0], flags=re.ASCII)[:30]
+        self._start = f"{stem.lstrip('0123456789_') or 'redirects'}_"
+        keep = context.publication.resources.enter_context
+        self._hashes = {each: keep(Sorter(context.temp_dir)) for each in (Match.QUERY, Match.PATH)}
+        self._counts = dict.fromkeys(Match, 0)
+        self._has_dollars = False
 
     def write(self, rule: Rule) -> None:
-        keys = [rule.host * self.names_hosts + spelling for spelling in rule.spellings]
-        target = _GONE
-        if rule.new:
-            target = _REDIRECTS[rule.status][0] + _ON_HTTP * rule.is_to_https + rule.new
-        if max(map(len, [*map(_pattern, keys), self._text(target)])) > _LONGEST_WORD:
+        host = urls.host(rule.old) if self.names_hosts else ""
+        keys = [host + spelling for spelling in rule.spellings]
+        status = f"{rule.status}-http" if rule.is_to_https else rule.status
+        value = f"{status} {self._text(rule.new or {STAY: 'stays', GONE: 'gone'}[rule.status])}"
+        if max(len(value), *(len(_pattern(key)) for key in keys)) > _LONGEST_WORD:
             raise Inexpressible("it is too long for nginx")
-        self._by_key.extend([f"{key.lower()}\0{key}\0{target}".encode() for key in keys])
+        self._counts[rule.match] += len(keys)
+        self._has_dollars |= "$" in rule.new + rule.old
+        if rule.match in self._hashes:
+            self._hashes[rule.match].extend([f"{k.lower()}\0{value}\0{k}".encode() for k in keys])
+        else:
+            self._write_patterns(rule.match, keys, value + ("$1" if rule.keeps_rest else ""))
 
-    def around_body(self) -> tuple[str, str]:
-        for line in self._lines():
-            self.body.write(line.encode())
-        name, host = self._prefix, "$http_host" if self.has_ports else "$host"
-        spared = "".join(f'    "{each}" "";\n' for each in self.spared_hosts)
-        # The request comes last, where nothing in it can pass for a pair.
-        subject, pairs = f'"{name}scheme {name}pairs {name}key"', r"(?:\S+ \S+ )*"
+    def texts(self) -> Iterator[bytes]:
+        sizes = f"map_hash_bucket_size {_BUCKET_SIZE};\n"
+        sizes += f"map_hash_max_size {max(2048, *self._counts.values())};\n"
+        dollar = 'geo $_dollar { default "$"; }\n' if self._has_dollars else ""
+        yield self._named(TITLE + _USAGE + sizes + dollar)
+        url = "$request_uri"
+        if self.names_hosts:
+            yield self._named(self._host_map())
+            url = "$_host" + url
+        yield self._named(f'map {url} $_path {{ "~^([^?]*)" $1; }}\n')
+        rule = "$_path_rule $args" if self._counts[Match.PATH] else "$_path_like $args"
+        if self._counts[Match.QUERY] or self._counts[Match.PARAMETER]:
+            yield from self._hash(Match.QUERY, url, "query", "Pages with exactly this query.")
+            yield self._named(_TABLE % ("Queries that need a pattern.", url, "query_like"))
+            yield from self.written(Match.QUERY, Match.PARAMETER)
+            yield self._named(f'    default "{rule}";\n}}\n')
+            rule = "$_query_rule"
+        if self._counts[Match.PATH]:
+            yield from self._hash(Match.PATH, "$_path", "path", "Pages, with any query.")
+        heading = "Whole folders, and pages that need a pattern."
+        yield self._named(_TABLE % (heading, "$_path", "path_like"))
+        yield from self.written(Match.PATH, Match.PREFIX)
+        yield self._named("}\n" + _ANSWERS % {"rule": rule})
 
-        def picking(scheme: str, target: str) -> str:
-            return rf'"~^{scheme} {pairs}?(\S+) {target} {pairs}\1$"'
+    def _host_map(self) -> str:
+        variable = "$http_host" if self.has_ports else "$host"
+        names = (self.names_of(host) for host in sorted(self.old_hosts))
+        twins = "".join(f"    {twin} {host};\n" for host, *others in names for twin in others)
+        heading = "Each rule names its host, and holds for it with or without www."
+        return _TABLE % (heading, variable, "host") + f"{twins}    default {variable};\n}}\n"
 
-        returns = targets = ""
-        for status, (mark, variable) in _REDIRECTS.items():
-            returns += f"#     if ({name}{variable}) {{ return {status} {name}{variable}; }}\n"
-            targets += f"""map {subject} {name}{variable} {{
-    {picking("https?", mark + "(https?://[^ ]+)")} $2;
-    {picking("http", mark + _ON_HTTP + "(https://[^ ]+)")} $2;
-}}
-"""
-        before = f"""{TITLE}
-# Include this file in the http block, above any other map. In the old site's server block, put:
-#     if ({name}gone) {{ return 410; }}
-{returns}map_hash_bucket_size {_BUCKET_SIZE};
-map_hash_max_size {max(2048, self._keys)};
-geo {name}dollar {{ default "$"; }}
-map {host} {name}key {{
-    default "{host * self.names_hosts}$request_uri";
-{spared}}}
-map {name}key {name}pairs {{
-"""
-        after = f"""}}
-map "$scheme,$http_x_forwarded_proto" {name}scheme {{
-    default http;
-    ~https https;
-}}
-{targets}map {subject} {name}gone {{
-    {picking("https?", _GONE)} 1;
-}}
-"""
-        return before, after
+    def _hash(self, match: Match, variable: str, name: str, heading: str) -> Iterator[bytes]:
+        """Yield a map of exact rules. Those that its hash cannot hold go to the patterns."""
+        yield self._named(_TABLE % (heading, variable, f"{name}_row"))
+        items = (item.decode().split("\0") for item in self._hashes[match])
+        for folded, alike in groupby(items, itemgetter(0)):
+            has_room = len(folded) <= _LONGEST_KEY
+            for value, same in groupby(alike, itemgetter(1)):
+                keys = [key for _, _, key in same]
+                words = value
+                if not all(re.fullmatch(_WITHOUT_CAPITALS, key) for key in keys):
+                    words += " " + self._text(" ".join(keys))
+                if has_room and len(words) <= _LONGEST_WORD:
+                    yield f'    "{_quoted(keys[0])}" "{words}";\n'.encode()
+                    has_room = False
+                else:
+                    self._write_patterns(match, keys, value)
+        yield self._named(_CASE_CHECK % {"key": variable, "name": name, "lower": _WITHOUT_CAPITALS})
 
-    def _lines(self) -> Iterator[str]:
-        items = (item.decode().split("\0") for item in self._by_key)
-        for folded, group in groupby(items, itemgetter(0)):
-            pairs = [(key, target) for _, key, target in group]
-            value = self._text(" ".join(map(" ".join, pairs)))
-            if len(folded) <= _LONGEST_KEY and len(value) <= _LONGEST_WORD:
-                self._keys += 1
-                yield f'    "{_quoted(folded)}" "{value}";\n'
-                continue
-            for key, target in pairs:
-                yield f'    "~{_pattern(key)}" "{self._prefix}key {self._text(target)}";\n'
+    def _write_patterns(self, match: Match, keys: list[str], value: str) -> None:
+        lines = (f'    "~^{_pattern(key)}{_ENDS[match]}" "{value}";\n' for key in keys)
+        self.tapes[match].write("".join(lines).encode())
+
+    def _named(self, text: str) -> bytes:
+        return text.replace("$_", f"${self._start}").encode()
 
     def _text(self, text: str) -> str:
-        return _quoted(text).replace("$", f"${{{self._prefix[1:]}dollar}}")
+        """Return text for a map's value, where nginx has no escape for a dollar sign."""
+        return _quoted(text).replace("$", f"${{{self._start}dollar}}")
 
 
 def _quoted(text: str) -> str:
@@ -102,4 +157,5 @@ def _quoted(text: str) -> str:
 
 
 def _pattern(key: str) -> str:
-    return _quoted(f"^{re.escape(key)}$")
+    """Return a pattern for exactly this text. Only a backslash has to be escaped for nginx too."""
+    return re.sub(r"[.^$*+?()\[\]{}|]", r"\\\g<0>", key.replace("\\", "\\x5c"))

@@ -23,8 +23,9 @@ class Effect(StrEnum):
 _CODES = {
     Effect.NOTE: """
         derived-value double-escaped encoding formula-guard gone guessed-layout index-rewritten
-        mixed-hosts more-pages no-date no-robots not-public other-site over-limit repeated-child
-        skipped-text still-listed temporary unfollowed-sitemaps unheld-key unknown-field unused-row
+        mixed-hosts more-pages no-date no-robots not-compared not-public other-site over-limit
+        repeated-child skipped-text still-listed temporary unfollowed-sitemaps unheld-key
+        unknown-field unused-row
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression

@@ -13,7 +13,7 @@ PAGE_IMAGES = 1_000
 SHEET_ROWS = 1_048_576
 CELL_LENGTH = 32_767
 
-# A published file of this many entries is not replaced from an input of under half as many.
+# A published file of this many entries is not replaced by one of under half as many.
 GUARDED_ENTRIES = 100
 
 RECORD_SIZE = 8 * MIB
@@ -42,6 +42,7 @@ EXPANSION_GRACE = 64 * MIB
 ROBOTS_SIZE = MIB
 SPLIT_KEYS = 10_000
 MIXED_CHAIN = 100  # Steps through a map whose old addresses are both paths and URLs.
+MAP_WILDCARDS = 10_000  # The wildcard rows of a map are held in memory.
 
 INDEX_DEPTH = 5
 INDEX_CHILDREN = 200_000

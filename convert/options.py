@@ -14,7 +14,7 @@ from msgspec import Struct
 from convert.errors import UsageError, quoted
 
 FilePath: TypeAlias = str | os.PathLike[str]
-Input: TypeAlias = FilePath | IO[bytes] | IO[str]
+Input: TypeAlias = FilePath | bytes | IO[bytes] | IO[str]
 Output: TypeAlias = FilePath | IO[bytes] | IO[str]
 Strings: TypeAlias = str | Sequence[str]
 # {"loc": "Address"}, or as on the command line: ["loc=Address"].
@@ -28,6 +28,7 @@ class Option(Struct, frozen=True):
     value: str = ""  # What help calls its value. Without one, and without choices, it is a flag.
     short: str = ""
     choices: tuple[str, ...] = ()
+    # Its values add up. Any other option that takes a value may be given only once.
     is_repeatable: bool = False
     type: Callable[[str], object] = str
     suggestions: Callable[[], list[str]] | None = None
@@ -122,7 +123,7 @@ def name_of(output: object) -> str:
 
 
 def is_input(value: object) -> TypeGuard[Input]:
-    return isinstance(value, str | os.PathLike) or hasattr(value, "read")
+    return isinstance(value, str | bytes | os.PathLike) or hasattr(value, "read")
 
 
 def flattened(inputs: Iterable[Input | Iterable[Input]]) -> list[Input]:
@@ -132,5 +133,6 @@ def flattened(inputs: Iterable[Input | Iterable[Input]]) -> list[Input]:
         found += [each] if is_input(each) or not isinstance(each, Iterable) else each
     for each in found:
         if not is_input(each):
-            raise TypeError(f"an input is a path, a URL or an open file, not {type(each).__name__}")
+            kind = type(each).__name__
+            raise TypeError(f"an input is a path, a URL, bytes or an open file, not {kind}")
     return found

@@ -102,11 +102,13 @@ class Codes(Struct, frozen=True):
 class Ledger(Struct):
     """What the guards before publishing must know of the reading."""
 
-    read: int = 0  # From inputs.
-    given: int = 0  # By the caller, who may have got them from inputs.
+    start: Counter[str] = msgspec.field(default_factory=Counter)  # The report's earlier totals.
+    read: int = 0  # From inputs, and not from the caller's code.
+    given: int = 0
     left_out: int = 0
     losses: int = 0
     unfinished: int = 0  # Sources of entries that were not read to their end.
+    empty_inputs: list[str] = []  # Those among several inputs that gave no entry.
     files: dict[Hashable, Holdings] = {}  # By identity.
 
 
@@ -173,6 +175,9 @@ class Report:
     def has_findings(self) -> bool:
         return bool(self.losses) or Effect.DOUBT in map(effect_of, self.counts)
 
+    def totals(self) -> Counter[str]:
+        return Counter({name: getattr(self, name) for name in _TOTALS})
+
     def absorb(self, other: "Report") -> None:
         """Add the report of work that was done elsewhere."""
         for total in (*_TOTALS, "ignored_left_out"):
@@ -200,7 +205,7 @@ class Reporter(Struct, frozen=True):
     report: Report
     ledger: Ledger
     refused: frozenset[Effect] = frozenset()
-    # Hears every problem, in the order of the input.
+    # Hears every problem as it was told, in the order of the input, even one that is ignored.
     listener: Callable[[Problem], None] | None = None
     codes: Codes = Codes()
 
@@ -213,6 +218,8 @@ class Reporter(Struct, frozen=True):
         effect = problem.effect
         if "@" in problem.message:
             problem = msgspec.structs.replace(problem, message=without_credentials(problem.message))
+        if self.listener:
+            self.listener(problem)
         if isinstance(problem, LeftOut):
             self.report.left_out += 1
             self.report.ignored_left_out += problem.code in self.codes.ignored
@@ -229,8 +236,6 @@ class Reporter(Struct, frozen=True):
             self.report.ignored[problem.code] += 1
             return
         self.report.count(problem)
-        if self.listener:
-            self.listener(problem)
 
     def reject(self, problem: Problem, record: object) -> None:
         """Write a line of --rejects for a record that is no entry, such as a row of a map.
@@ -239,6 +244,10 @@ class Reporter(Struct, frozen=True):
         """
         message = without_credentials(problem.message)
         self._save_reject(msgspec.structs.replace(problem, message=message), record)
+
+    def totals(self) -> Counter[str]:
+        """Return what this run has added to the report's totals."""
+        return self.report.totals() - self.ledger.start
 
     def pass_over(self, error: ConvertError) -> None:
         """Note a failure that the run goes on after."""

@@ -4,8 +4,10 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 
-from convert.report import EXAMPLES_PER_CODE, Report
+from convert.errors import Effect, effect_of
+from convert.report import EXAMPLES_PER_CODE, PlannedChange, Report
 from convert.values.text import printable
 
 _NAMES_SHOWN = 5
@@ -48,17 +50,40 @@ def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]
         yield show
 
 
-def say_totals(report: Report) -> None:
+def is_harmless(code: str) -> bool:
+    """Return whether -q hides the problems that have this code."""
+    return effect_of(code) in (Effect.NOTE, Effect.REPAIR)
+
+
+def say_totals(report: Report, *, is_quiet: bool, is_dry_run: bool) -> None:
+    """Print what stands between the single problems and the closing line."""
     for code, count in report.counts.items():
-        if count > EXAMPLES_PER_CODE:
+        if count > EXAMPLES_PER_CODE and not (is_quiet and is_harmless(code)):
             say(f"{code}: {count:,} in all")
+    if not is_quiet:
+        _say_notes(report)
+    if is_dry_run:
+        for planned in report.planned:
+            say(_in_words(planned))
+        say("this was a dry run, so no output was changed")
+    else:
+        for name in report.removed:
+            say(f"removed {name}, a shard of the earlier output")
+
+
+def _in_words(planned: PlannedChange) -> str:
+    before, after = ("?" if n is None else f"{n:,}" for n in (planned.before, planned.after))
+    return f"would {planned.action} {planned.file} ({planned.unit}: {before} before, {after} after)"
+
+
+def _say_notes(report: Report) -> None:
     if report.discarded:
         say(f"duplicates had other values, which were discarded: {_listed(report.discarded)}")
     if report.unheld:
         hint = "; see --with-source" if "source" in report.unheld else ""
         say(f"the output does not hold: {_listed(report.unheld)}{hint}")
-    for name in report.removed:
-        say(f"removed {name}, a shard of the earlier output")
+    for index, address in islice(report.indexes.items(), _NAMES_SHOWN):
+        say(f"the index {index} starts with {address}")
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -10,7 +10,8 @@ from convert.reading.settings import InputOptions
 from convert.stages.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
 from convert.stages.stage import Stage
 from convert.storage.http.settings import NetworkOptions
-from convert.writing.settings import CompressionOptions, ContentOptions, GuardOptions, SplitOptions
+from convert.storage.publishing import PublishOptions
+from convert.writing.settings import CompressionOptions, ContentOptions, SplitOptions
 
 Group: TypeAlias = tuple[str, list[type]]
 PATH = click.Path(readable=False)
@@ -23,7 +24,7 @@ class OutputOptions(TypedDict):
 class MessageOptions(TypedDict):
     report: Annotated[str, Option("Save counts and problems as JSON.", "FILE")]
     rejects: Annotated[str, Option("Save every left-out record as JSONL.", "FILE")]
-    quiet: Annotated[bool, Option("No closing line and no progress bar.", short="-q")]
+    quiet: Annotated[bool, Option("Show only losses, findings and failures.", short="-q")]
 
 
 READING: list[Group] = [
@@ -31,7 +32,7 @@ READING: list[Group] = [
     ("Network", [NetworkOptions]),
 ]
 WRITING: list[Group] = [
-    ("Output", [OutputOptions, ContentOptions, CompressionOptions, GuardOptions]),
+    ("Output", [OutputOptions, ContentOptions, CompressionOptions, PublishOptions]),
     ("Splitting", [SplitOptions]),
 ]
 PROBLEMS: Group = ("Problems", [StrictOptions, CodeOptions, LossOptions, MessageOptions])
@@ -54,11 +55,20 @@ def _click_option(name: str, option: Option) -> click.Option:
         more = {"metavar": "|".join(option.choices), "type": click.Choice(option.choices)}
     elif option.value:
         more = {"metavar": option.value, "type": PATH if option.is_path else option.type}
+    if not (option.is_repeatable or more.get("is_flag")):
+        more["callback"] = _only_value
     if suggest := option.suggestions:
         more["shell_complete"] = lambda _, __, start: [s for s in suggest() if s.startswith(start)]
     return click.Option(
         list(filter(None, [option.short, flag(name), name])),
-        help=option.help + " Repeatable." * option.is_repeatable,
-        multiple=option.is_repeatable,
+        help=f"{option.help} Repeatable." if option.is_repeatable else option.help,
+        multiple=not more.get("is_flag"),
         **more,
     )
+
+
+def _only_value(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Refuse a second value. Left to itself, click would keep the last one in silence."""
+    if len(values) > 1 and not context.resilient_parsing:
+        raise click.UsageError(f"{option.opts[-1]} is given {len(values)} times; pass it once")
+    return values[0] if values else None

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from convert.cli.messages import progress_bar, say, say_totals
+from convert.cli.messages import is_harmless, progress_bar, say, say_totals
 from convert.errors import ConvertError, Problem, UsageError
 from convert.jobs.signals import ignore_signals
 from convert.reading.protecting import protect_inputs
@@ -19,9 +19,16 @@ from convert.storage.stores import locate_output
 
 
 class SpeakingReport(Report):
+    """A report that prints the first few problems of each code as they come."""
+
+    def __init__(self, *, is_quiet: bool) -> None:
+        super().__init__()
+        self._is_quiet = is_quiet
+
     def count(self, problem: Problem) -> None:
         super().count(problem)
-        if self.counts[problem.code] <= EXAMPLES_PER_CODE:
+        is_hidden = self._is_quiet and is_harmless(problem.code)
+        if self.counts[problem.code] <= EXAMPLES_PER_CODE and not is_hidden:
             say(str(problem))
 
 
@@ -42,6 +49,7 @@ def reporting(shared: Shared, inputs: Sequence[str], options: dict[str, Any]) ->
             with progress_bar(bool(is_clear) and not options["quiet"]) as report.on_progress:
                 yield context
             publication.finish()
+            report.planned += publication.take_plan()
             saved.stage()
             _commit(publication)
         except UsageError:
@@ -49,7 +57,7 @@ def reporting(shared: Shared, inputs: Sequence[str], options: dict[str, Any]) ->
         except ConvertError as error:
             failure = error
             _save_after(error, saved, rejects, context)
-    say_totals(report)
+    say_totals(report, is_quiet=options["quiet"], is_dry_run=shared.publishing.is_dry_run)
     if failure:
         raise failure
 

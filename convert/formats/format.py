@@ -59,8 +59,8 @@ class Format(Struct, frozen=True, kw_only=True):
     # For a writer that must see everything first.
     needs_newest: bool = False
     sort_key: Callable[[Entry], bytes] | None = None
-    # Entries with one key stand together, where the first of them stood.
-    group_key: Callable[[Entry], str] | None = None
+    # Entries with one key stand together, where the first of them stood. It also gets --base-url.
+    group_key: Callable[[Entry, str | None], str] | None = None
 
     @property
     def is_for_engines(self) -> bool:

@@ -15,19 +15,21 @@ from convert.formats.detection import Opened, open_document
 from convert.model.entry import Entry
 from convert.options import FilePath, Option, Output, flattened, pick, refuse_unknown
 from convert.reading.arguments import Sources, is_url
-from convert.reading.finding import Finder, url_key
 from convert.reading.protecting import protect_inputs
 from convert.report import InputSummary, Report
-from convert.stages.context import Context, Shared, SharedOptions, SpillOptions
+from convert.stages.context import CodeOptions, Context, Shared, SharedOptions, SpillOptions
 from convert.stages.given import as_stream
+from convert.storage.finding import Finder, url_key
 from convert.storage.http.settings import NetworkOptions, NetworkSettings
 from convert.storage.location import Location
+from convert.storage.publishing import PublishOptions
 from convert.storage.sources import Source, StoredSource
 from convert.storage.stores import locate
 from convert.values import dates, urls
 from convert.writing.output import write_stream
+from convert.writing.ownership import is_left_over
 from convert.writing.result import Result
-from convert.writing.settings import CompressionOptions, GuardOptions, WriteOptions, WriteSettings
+from convert.writing.settings import CompressionOptions, WriteOptions, WriteSettings
 
 
 class ListingOptions(TypedDict, total=False):
@@ -35,7 +37,9 @@ class ListingOptions(TypedDict, total=False):
     stylesheet: Annotated[str | None, Option("An XSL or CSS stylesheet.", "URL")]
 
 
-class IndexOptions(ListingOptions, CompressionOptions, GuardOptions, NetworkOptions, SpillOptions):
+class IndexOptions(
+    ListingOptions, CompressionOptions, PublishOptions, NetworkOptions, SpillOptions, CodeOptions
+):
     pass
 
 
@@ -47,7 +51,7 @@ def index(
 ) -> Result:
     """List sitemaps, each with its newest date. An index gives its children, a folder its XML."""
     refuse_unknown(options, IndexOptions)
-    shared = Shared.parse(pick(options, SharedOptions), report)
+    shared = Shared.parse(pick(options, SharedOptions, PublishOptions), report)
     job = Indexing.parse(output, options, shared)
     with shared.started() as context:
         return job(list(map(_name, flattened(inputs))), context)
@@ -97,6 +101,13 @@ class _Lister:
             else:
                 yield from self._of(self._sources.input(given), None, [])
 
+    def _is_left_over(self, source: Source) -> bool:
+        if not (source.location and is_left_over(source.location)):
+            return False
+        message = "its output no longer has this shard, so it is not listed"
+        self._context.reporter.add("index-rewritten", message, source.name)
+        return True
+
     def _sitemaps_in(self, folder: Location) -> Iterator[Source]:
         """The output itself would bring back the files that are gone."""
         for name in folder.walk(without=folder):
@@ -108,6 +119,8 @@ class _Lister:
         if not self._is_new(
             identity := url_key(source.name) if source.url else source.identity() or source.name
         ):
+            return
+        if not above and self._is_left_over(source):
             return
         if len(above) > limits.INDEX_DEPTH:
             raise indexes_too_deep(source.name)
@@ -157,8 +170,6 @@ class _Lister:
             raise InputError(message, code="unrecognised")
         if not source.location:
             return source.name
-        if self._output and source.identity() == self._output.identity():
-            raise UsageError(f"{source.name} holds pages, and the index would replace it")
         path = _path_below(self._folder, source.location)
         if listed and (path is None or not self._base_url or "?" in listed):
             return listed

@@ -10,14 +10,15 @@ from convert.options import Input, Option, Output, flag, given, pick
 from convert.reading.arguments import Sources
 from convert.reading.protecting import protect_inputs
 from convert.report import InputSummary
-from convert.stages.context import Context, LossOptions, SpillOptions, StrictOptions
+from convert.stages.context import CodeOptions, Context, LossOptions, SpillOptions, StrictOptions
 from convert.storage.claims import Role
 from convert.storage.compression import Compression
 from convert.storage.http.settings import NetworkOptions, NetworkSettings
 from convert.storage.location import Staged
-from convert.writing.guards import refuse_shrunk_copy
+from convert.storage.publishing import PublishOptions
+from convert.writing.guards import count_copy_for_the_plan, guard_copy
 from convert.writing.result import Result, record
-from convert.writing.settings import CompressionOptions, GuardOptions, parse_compression
+from convert.writing.settings import CompressionOptions, parse_compression
 
 
 class RecompressOptions(TypedDict, total=False):
@@ -28,9 +29,10 @@ _TAKEN = (
     RecompressOptions,
     CompressionOptions,
     NetworkOptions,
-    GuardOptions,
+    PublishOptions,
     SpillOptions,
     StrictOptions,
+    CodeOptions,
     LossOptions,
 )
 
@@ -39,7 +41,6 @@ class Recompression(Struct, frozen=True):
     output: Output | None
     compression: Compression
     network: NetworkSettings
-    allows_shrinking: bool
 
     @classmethod
     def parse(cls, output: Output | None, options: Any) -> Self:
@@ -48,7 +49,7 @@ class Recompression(Struct, frozen=True):
                 f"--recompress changes the compression alone, so it cannot take {flag(name)}"
             )
         network, compression = NetworkSettings.parse(options), parse_compression(output, options)
-        return cls(output, compression, network, bool(options.get("allow_shrink")))
+        return cls(output, compression, network)
 
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         if len(inputs) != 1:
@@ -70,6 +71,8 @@ class Recompression(Struct, frozen=True):
         sink.finish()
         if not isinstance(target, Staged):
             return record(context, [])
-        if not self.allows_shrinking and target.location.identity() != source.identity():
-            refuse_shrunk_copy(target)
+        if target.location.is_file() and target.location.identity() == source.identity():
+            count_copy_for_the_plan(target, context)
+        else:
+            guard_copy(target, context)
         return record(context, [target])

@@ -1,6 +1,6 @@
 """A whole conversion: read, the stages in their order, write."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self, Unpack
 
 from msgspec import Struct
@@ -55,13 +55,11 @@ class Conversion(Struct, frozen=True):
             WriteSettings.parse(output, options, shared.values),
         )
 
-    def __call__(
-        self, inputs: Sequence[Input], context: Context, neighbours: Collection[str] = ()
-    ) -> Result:
+    def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         stream = stages.staged(
             stream_of(inputs, self.reading, self.shared), self.steps, self.shared
         )
-        return write_stream(stream, self.writing, context, neighbours)
+        return write_stream(stream, self.writing, context)
 
 
 def parse_job(

@@ -19,6 +19,7 @@ from convert.stages.context import Shared
 from convert.stages.stage import Intake
 from convert.storage.spill import Sorter
 from convert.values import urls
+from convert.values.sections import section_path
 
 TOP = 10
 _PARTS = ("alternates", "images", "videos", "news", "extensions")
@@ -55,7 +56,9 @@ def stats(
 ) -> Stats:
     """Count entries, duplicates, hosts, sections, fields and dates."""
     refuse_unknown(options, ReadOptions)
-    report = report or Report()  # What is left out is one of the counts.
+    if report is None:
+        # What is left out is one of the counts, but nobody would see that an input has failed.
+        report, options["keep_going"] = Report(), False
     left_out, inputs_before = report.left_out, len(report.inputs)
     fields, extensions, months = Counter[str](), Counter[str](), Counter[str]()
     shared = Shared.parse(options, report)
@@ -65,7 +68,8 @@ def stats(
         Sorter(context.temp_dir) as by_url,
     ):
         for entries in Intake(stream.open(context)):
-            by_url.extend([_sort_key(url) for url in urls.all_normal([e.loc for e in entries])])
+            locs = urls.all_normal([entry.loc for entry in entries])
+            by_url.extend([_sort_key(url, shared.values.base_url) for url in locs])
             months.update(_month(entry.lastmod) for entry in entries if entry.lastmod)
             _count_fields(entries, fields, extensions)
         hosts, sections = _Top(), _Top()
@@ -112,10 +116,8 @@ def _count_fields(entries: list[Entry], fields: Counter[str], extensions: Counte
             )
 
 
-def _sort_key(url: str) -> bytes:
-    """Host, section and URL. A page right below the root is in the section /."""
-    folder = urls.section(url)
-    return f"{urls.host(url)}\0/{folder and folder + '/'}\0{url}".encode()
+def _sort_key(url: str, base_url: str | None) -> bytes:
+    return f"{urls.host(url)}\0{section_path(url, base_url)}\0{url}".encode()
 
 
 def _walk(by_url: Sorter, sections: "_Top") -> Iterator[tuple[str, int, int]]:

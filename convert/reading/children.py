@@ -7,10 +7,10 @@ from typing import NamedTuple
 from convert.errors import InputError, quoted
 from convert.reading.arguments import Sources
 from convert.reading.events import Child, Route, Visit
-from convert.reading.finding import Finder, url_key
 from convert.reading.settings import ReadSettings
 from convert.report import InputSummary, Reporter
 from convert.stages.context import Context
+from convert.storage.finding import Finder, url_key
 from convert.storage.location import Location
 from convert.storage.sources import Source, StoredSource
 from convert.values import urls
@@ -28,6 +28,7 @@ class Missing(NamedTuple):
 class Seen:
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
+        self.repeats = 0
         self._inputs: set[Hashable] = set()
         self._children: set[Hashable] = set()
 
@@ -51,6 +52,7 @@ class Seen:
         if key and (key in self._children or (not route.is_input and key in self._inputs)):
             place = (route.listed.file, route.listed.line) if route.listed else ()
             self._reporter.add("repeated-child", f"{route.source.name} is read only once", *place)
+            self.repeats += 1
             return False
         (self._inputs if route.is_input else self._children).add(key)
         return True
@@ -115,6 +117,8 @@ class Children:
             files = self._finder.find((child.loc for child in listed), location.folder, indexes)
         started: set[Hashable] = set()
         for child in listed:
+            if child.loc in self._settings.skipped_children:
+                continue
             # robots.txt seldom names what --children is after; an index that it names may.
             is_wanted = self._settings.wants(child.loc)
             if not (is_wanted or index.format.vouches):

@@ -20,14 +20,13 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
     """Whoever takes a batch settles it, unless its visit `is_followed`."""
     if context.publication.claims:
         protect_inputs(inputs, context)
-    context.reporter.ledger.unfinished += 1
     with Sources(inputs, settings.network, context) as sources:
         follower = _Follower(sources, settings, context)
         for number, given in enumerate(inputs, 1):
             with follower.passing_failures():
-                yield from follower.events(Route(sources.input(given), number == len(inputs)))
+                route = Route(sources.input(given), number == len(inputs))
+                yield from follower.of_input(route, is_one_of_several=len(inputs) > 1)
     follower.columns.finish()
-    context.reporter.ledger.unfinished -= 1
 
 
 class _Follower:
@@ -50,7 +49,23 @@ class _Follower:
                 raise
             self._context.reporter.pass_over(error)
 
-    def events(self, first: Route) -> Iterator[Event]:
+    def of_input(self, route: Route, *, is_one_of_several: bool) -> Iterator[Event]:
+        """Yield the events of one input, and note for the guards if it came back empty."""
+        report, has_entries, is_opened = self._context.report, False, False
+        setbacks = report.failed_inputs + self._seen.repeats
+        with closing(self.events(route)) as events:
+            for event in events:
+                is_opened = True
+                if isinstance(event, Found) and not event.visit.is_followed:
+                    has_entries = has_entries or bool(event.batch.entries)
+                yield event
+        is_explained = (
+            report.failed_inputs + self._seen.repeats > setbacks or self._settings.children
+        )
+        if is_one_of_several and is_opened and not (has_entries or is_explained):
+            self._context.reporter.ledger.empty_inputs.append(route.source.name)
+
+    def events(self, first: Route) -> Generator[Event]:
         """Of a source, its children, and its further pages."""
         route: Route | None = first
         while route and self._seen.admit(route):

@@ -11,9 +11,9 @@ from convert.formats import catalogue
 from convert.formats.detection import consulted
 from convert.options import Input
 from convert.reading.arguments import is_url
-from convert.reading.finding import Finder
 from convert.stages.context import Context
 from convert.storage.claims import Claims, Use
+from convert.storage.finding import Finder
 from convert.storage.location import Location
 from convert.storage.sources import StoredSource, source_of
 

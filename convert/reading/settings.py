@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from convert.formats import Format, catalogue
 from convert.model import names
-from convert.options import Option, Pairs, pairs, regex
+from convert.options import Option, Pairs, Strings, pairs, regex, strings
 from convert.stages.context import LossOptions, SharedOptions
 from convert.storage.decoding import known_encoding
 from convert.storage.http.settings import NetworkOptions, NetworkSettings
@@ -34,7 +34,10 @@ class InputOptions(TypedDict, total=False):
     ]
     sheet: Annotated[str | None, Option("The sheet to read. Default: the one with URLs.", "NAME")]
     no_follow: Annotated[bool, Option("Read an index's own entries, not its children's.")]
-    children: Annotated[str | None, Option("Read only the children whose URL matches.", "REGEX")]
+    children: Annotated[
+        Strings | None,
+        Option("Read only the children whose URL matches.", "REGEX", is_repeatable=True),
+    ]
 
 
 class ReadOptions(InputOptions, NetworkOptions, LossOptions, SharedOptions):
@@ -47,10 +50,12 @@ class ReadSettings(Struct, frozen=True):
     chosen_columns: dict[str, str]
     sheet: str | None
     follows: bool
-    children: re.Pattern[str] | None
+    children: tuple[re.Pattern[str], ...]
     keeps_going: bool
     network: NetworkSettings
     is_pedantic: bool = False
+    # The children of an index that a batch converts on their own.
+    skipped_children: frozenset[str] = frozenset()
 
     @classmethod
     def parse(cls, options: ReadOptions) -> Self:
@@ -60,10 +65,10 @@ class ReadSettings(Struct, frozen=True):
             names.check_columns(pairs(options.get("column"), "--column")),
             options.get("sheet"),
             not options.get("no_follow"),
-            regex(text, "--children") if (text := options.get("children")) else None,
+            tuple(regex(text, "--children") for text in strings(options.get("children"))),
             bool(options.get("keep_going")),
             NetworkSettings.parse(options),
         )
 
     def wants(self, child: str) -> bool:
-        return not self.children or bool(self.children.search(child))
+        return not self.children or any(pattern.search(child) for pattern in self.children)

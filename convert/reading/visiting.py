@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from convert.errors import CutOffError, InputError, quoted
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSettings, SheetChoice
+from convert.model import choices
 from convert.model.batch import Facts
 from convert.model.batching import Batcher
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
@@ -104,6 +105,7 @@ class _Visitor:
             lists_pages=not format.is_index,
             lists_sitemaps=format.is_index,
             may_be_damaged=bool(self._visit.document.doubts),
+            used=choices.names_used(self._settings.chosen_columns),
             is_last=self._visit.route.is_last,
         )
 

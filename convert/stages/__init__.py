@@ -36,7 +36,12 @@ def in_diff(*places: InDiff) -> list[Stage]:
 
 
 def parse_steps(stages: Iterable[Stage], options: object, values: ValueSettings) -> list[Step]:
-    return list(filter(None, (stage.parse(options, values) for stage in stages)))
+    """Return a step for each of the stages that the options ask for, in the order of the run."""
+    steps: list[Step] = []
+    for stage in stages:
+        if step := stage.parse(options, values):
+            steps = selecting.after_columns([*steps, step], stage.adds)
+    return steps
 
 
 def staged(stream: EntryStream, steps: Iterable[Step], shared: Shared) -> EntryStream:

@@ -106,7 +106,7 @@ class Shared(Struct, frozen=True):
     def started(self, ledger: Ledger | None = None) -> Iterator[Context]:
         """A run, whose files are published if the block ends well."""
         refused = _ALL_BUT_NOTES if self.is_strict else frozenset() if self.is_watched else _LOSSES
-        ledger = Ledger() if ledger is None else ledger
+        ledger = Ledger(self.report.totals()) if ledger is None else ledger
         reporter = Reporter(self.report, ledger, refused, codes=self.codes)
         with Publication(self.temp_dir, self.publishing) as publication:
             yield Context(reporter, self.values, self.temp_dir, publication)

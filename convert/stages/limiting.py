@@ -33,16 +33,17 @@ def _parse(options: LimitOptions, _: ValueSettings) -> Step | None:
     return partial(_first, count)
 
 
-def _first(wanted: int, batches: Batches, context: Context) -> Batches:
-    if not wanted:
-        context.reporter.ledger.unfinished += 1
-        return
-    for batch in batches:
+def _first(count: int, batches: Batches, context: Context) -> Batches:
+    wanted = count
+    for batch in batches if count else ():
         if len(batch.entries) >= wanted:
             yield _cut(batch, wanted)
-            return
+            wanted = 0
+            break
         wanted -= len(batch.entries)
         yield batch
+    if not wanted:
+        context.publication.note_limit(count)
 
 
 def _cut(batch: Batch, count: int) -> Batch:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import chain
 from typing import Self, TypeAlias
 
 from msgspec.structs import replace
@@ -84,7 +83,7 @@ class EntryStream:
             raise self._spent()
         self._is_spent = True
         if self._batches:
-            return self._resumed(self._batches, context)
+            return self._resumed(self._batches)
         self._batches = self._produce(context.under(self.shared))
         return self._batches
 
@@ -134,7 +133,7 @@ class EntryStream:
             self._batches = self._batches or self._alone()
             yield from (batch.entries for batch in self._batches)
 
-    def _resumed(self, batches: Batches, context: Context) -> Batches:
+    def _resumed(self, batches: Batches) -> Batches:
         """Its reading goes on in the run that the caller began."""
         rest = list(self._rest)
         with closing(batches):
@@ -142,9 +141,8 @@ class EntryStream:
                 if (batch := next(batches, None)) is None:
                     raise self._spent()
                 rest, self._facts = batch.entries, batch.facts
-            for batch in chain([Batch(rest, self._facts)], batches):
-                context.reporter.ledger.given += len(batch.entries)
-                yield batch
+            yield Batch(rest, self._facts)
+            yield from batches
 
     def _spent(self) -> UsageError:
         state = "has failed" if self._failure else "is used up"

@@ -104,6 +104,17 @@ class Location(ABC):
         """Return the names of the visible files that lie directly in this folder."""
         return [name for name in self.walk(without=self) if "/" not in name]
 
+    def own_name(self) -> str:
+        """Return the name of a folder, also where the user wrote it as "." or ".."."""
+        return self.name
+
+    def folders_above(self) -> Iterator[Self]:
+        """Yield the folders that hold this one, the nearest first."""
+        folder = self
+        while "/" in folder.text.partition("://")[2]:
+            folder = folder.folder
+            yield folder
+
     def open_seekable(self) -> IO[bytes] | None:
         """None if it can only be read in order."""
         return None

@@ -92,10 +92,12 @@ class Publication:
         self._direct.append(target := Direct.open(output))
         return target
 
-    def stage(self, location: Location, claim: Claim) -> Staged:
+    def stage(self, location: Location, claim: Claim, *, is_first: bool = False) -> Staged:
+        """Begin a file. With `is_first`, it changes before all that were staged earlier."""
         self.claims.check(location, claim)
         staged = location.stage(claim.location, self._temp_dir)
-        self._changes.append((staged, claim))  # First, so that a signal cannot leave it behind.
+        # It is noted before it is made, so that a signal cannot leave it behind.
+        self._changes.insert(0 if is_first else len(self._changes), (staged, claim))
         staged.write(b"")
         return staged
 

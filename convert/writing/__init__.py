@@ -45,4 +45,4 @@ def _started(shared: Shared, stream: EntryStream) -> Iterator[Context]:
         with shared.started(shared.report.unwritten) as context:
             yield context
     finally:
-        shared.report.unwritten = Ledger()
+        shared.report.unwritten = Ledger(shared.report.totals())

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Self
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
-from convert.errors import OutputError, UsageError
+from convert.errors import ConvertError, OutputError, UsageError
 from convert.formats import Capacity, Format, catalogue
 from convert.model.entry import Entry
 from convert.storage.compression import Compression, split_suffix
 from convert.storage.location import Location
 from convert.values import urls
-from convert.writing.settings import WriteSettings
+from convert.writing.settings import PlaceInBatch, WriteSettings
 
 _ANY_LABEL = r"[a-z0-9][a-z0-9._-]*"
+_NUMBER = r"-(?!00000)[0-9]{5}"
 
 
 class Index(Struct, frozen=True):
@@ -32,11 +34,10 @@ class FileSet(Struct, frozen=True):
     is_always_numbered: bool
     index: Index | None  # What lists the shards, once there are any.
     address: str | None  # Of their folder; empty if they are listed by name.
-    # The names of other outputs in the folder, which shards must not touch.
-    neighbours: Collection[str]
+    in_batch: PlaceInBatch | None
 
     @classmethod
-    def of(cls, format: Format, settings: WriteSettings, neighbours: Collection[str]) -> Self:
+    def of(cls, format: Format, settings: WriteSettings) -> Self:
         location, splitting = settings.location, settings.splitting
         own, is_keyed = splitting.index, splitting.key is not None
         is_always_numbered = bool(own) or is_keyed or (splitting.is_asked and not format.index)
@@ -46,11 +47,25 @@ class FileSet(Struct, frozen=True):
             raise UsageError(f"--index cannot list {format.name} files")
         index = _index(format, settings)
         is_by_name = format.links_locally or (index and index.is_hidden)
-        address = "" if is_by_name else settings.files_url
+        address = "" if is_by_name else settings.files_url or settings.base_url
+        if address and settings.in_batch:
+            address += quote(settings.in_batch.subfolder, errors="surrogateescape")
         if index and is_always_numbered and address is None:
             raise _needs_address(index.location, "https://example.com/")
         capacity = _capacity(format, settings)
-        return cls(location, format, capacity, is_always_numbered, index, address, neighbours)
+        return cls(
+            location, format, capacity, is_always_numbered, index, address, settings.in_batch
+        )
+
+    @property
+    def has_separate_index(self) -> bool:
+        """Whether --index names the index, so that the output's own name is not a file."""
+        index = self.index
+        return bool(index and index.location is not self.location and not index.is_hidden)
+
+    @property
+    def neighbours(self) -> Collection[str]:
+        return self.in_batch.neighbours if self.in_batch else ()
 
     def name_of(self, number: int, label: str = "") -> str:
         """0 is the output's own name."""
@@ -61,7 +76,7 @@ class FileSet(Struct, frozen=True):
         """By its name alone."""
         stem, tail = map(re.escape, name_parts(self.name_of(0)))
         label = f"(?:-{_ANY_LABEL})?" * may_have_key
-        pattern = rf"{stem}{label}-(?!00000)[0-9]{{5}}" + (r"(?:\.\w+)*" if any_suffix else tail)
+        pattern = f"{stem}{label}{_NUMBER}" + (r"(?:\.\w+)*" if any_suffix else tail)
         return bool(re.fullmatch(pattern, name)) and name not in self.neighbours
 
     def url_of(self, location: Location) -> str:
@@ -93,6 +108,68 @@ def name_parts(name: str) -> tuple[str, str]:
     return name[:stem], name[stem:]
 
 
+def outputs_that_could_own(name: str) -> list[str]:
+    """Return the outputs that could have a shard of this name, first the one without a key.
+
+    For a-b-00001.xml, they are a-b.xml and a.xml. A name that is no shard's gives none.
+    """
+    stem, tail = name_parts(name)
+    if not (found := re.fullmatch(f"(.+){_NUMBER}", stem)):
+        return []
+    words = found[1].split("-")
+    return ["-".join(words[:count]) + tail for count in range(len(words), 0, -1)]
+
+
+def manifest_of(output: Location) -> Location:
+    """Return the hidden list of shards for an output that has keys and no index."""
+    return output.folder / f".{output.name}.files"
+
+
+def folder_steps(url: str) -> list[str]:
+    """Return the steps of the path in a folder's URL."""
+    return [unquote(step) for step in url.split("/")[3:] if step]
+
+
+def refuse_wrong_address(files: FileSet, base_url: str) -> None:
+    """Fail if the shards lie in a folder below the site's top that their address leaves out."""
+    assert files.location
+    folder = files.location.folder
+    if files.in_batch:
+        for _ in range(files.in_batch.subfolder.count("/")):
+            folder = folder.folder
+    tops, address = _possible_site_tops(folder), folder_steps(base_url)
+    if not tops or any(address[len(address) - len(steps) :] == steps for _, steps in tops):
+        return
+    sign, steps = tops[-1]
+    # The address may have the first of the steps already, as /de/ has for de/maps.
+    known = max(n for n in range(len(steps)) if address[len(address) - n :] == steps[:n])
+    suggestion = base_url + quote("/".join(steps[known:]) + "/", errors="surrogateescape")
+    message = (
+        f"the index would list its shards at {base_url}, but {sign} shows that they lie "
+        f"below the top of the site; pass --files-url {suggestion}, or their true address"
+    )
+    raise OutputError(message, source=str(files.location), code="wrong-address")
+
+
+def _possible_site_tops(folder: Location) -> list[tuple[Location, list[str]]]:
+    """Return each file that marks a folder as a site's top, with the steps down to `folder`.
+
+    A site has one robots.txt, so that settles it. Any of its folders may have an index.html.
+    """
+    tops: list[tuple[Location, list[str]]] = []
+    steps: list[str] = []
+    # We may lack the right to look above the output in a bucket.
+    with suppress(ConvertError):
+        for each in (folder, *folder.folders_above()):
+            if (robots := each / "robots.txt").is_file():
+                return [(robots, steps)]
+            # Beside package.json, an index.html is the source of a site and not a page of it.
+            if (page := each / "index.html").is_file() and not (each / "package.json").is_file():
+                tops.append((page, steps))
+            steps = [each.own_name(), *steps]
+    return tops
+
+
 def _index(format: Format, settings: WriteSettings) -> Index | None:
     location, splitting = settings.location, settings.splitting
     if own := splitting.index:
@@ -101,7 +178,7 @@ def _index(format: Format, settings: WriteSettings) -> Index | None:
         return Index(location, format.index, settings.compression)
     if location and splitting.is_asked:
         # A key cannot be told from the name of another output, so its files must be on a list.
-        hidden = location.folder / f".{location.name}.files"
+        hidden = manifest_of(location)
         if splitting.key or hidden.is_file():
             return Index(hidden, catalogue.MANIFEST, Compression(), is_hidden=True)
     return None

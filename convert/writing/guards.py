@@ -1,20 +1,25 @@
-"""What must hold before files are replaced: a run with bad input does not replace good output."""
+"""Decides whether a run's outcome may be published, by comparing it with what is there.
 
-from collections.abc import Sequence
+The guards run when the output is staged, and before any file changes. `ownership.py` has the other
+half of the rules: which files a run may touch at all.
+"""
+
+from collections.abc import Mapping
 
 from msgspec import Struct
 
-from convert import limits
 from convert.errors import LossError, OutputError, quoted
+from convert.formats import catalogue
 from convert.formats.document import STYLESHEET
 from convert.model.batch import Facts
 from convert.model.entry import Entry
-from convert.report import Holdings, Ledger
+from convert.report import Holdings
+from convert.stages.context import Context
 from convert.storage.location import Location, Staged
 from convert.values import urls
-from convert.writing.file_set import FileSet, name_parts
-from convert.writing.index import Listing, strangers_in
-from convert.writing.previous import asides_of, exact_count, rough_count
+from convert.writing.file_set import FileSet
+from convert.writing.ownership import refuse_index_over_pages, refuse_unlisting
+from convert.writing.previous import EntryCounter, asides_of, read_listing
 from convert.writing.settings import WriteSettings
 
 _NAMES_SHOWN = 12
@@ -23,52 +28,66 @@ _NAMES_SHOWN = 12
 class Draft(Struct, frozen=True):
     """An output that is written, and not yet published."""
 
+    location: Location
     files: FileSet
-    staged: list[Staged]
-    previous: list[Location]
-    stale: list[Location]
+    staged: list[Staged]  # The shards come first, and their index last.
+    previous: list[Location]  # The files whose entries it takes the place of.
+    stale: list[Location]  # The shards that it removes.
     written: int
-    unheld: set[str]  # Fields, and keys of `extra`.
+    shard_entries: Mapping[str, int]  # By the name of each shard.
+    unheld: set[str]  # The fields, and the keys of `extra`, that its format cannot hold.
     facts: Facts
 
 
-def guard(draft: Draft, settings: WriteSettings, ledger: Ledger) -> None:
-    if not (output := draft.files.location):
-        return
-    read = max(ledger.read, ledger.given)
-    is_empty = not draft.written and not settings.allows_empty
-    if is_empty and draft.files.format.published_as:
-        message = "there are no entries to write; if that is meant, pass --allow-empty"
-        raise OutputError(message, source=str(output), code="no-entries")
+def guard(draft: Draft, settings: WriteSettings, context: Context) -> None:
+    """Fail if publishing the draft would do harm."""
+    ledger = context.reporter.ledger
+    replaced = [*(each.location for each in draft.staged), *draft.stale]
+    overwritten = list(filter(None, (ledger.files.get(each.identity()) for each in replaced)))
+    totals = context.reporter.totals()
+    if totals["failed_inputs"] and not totals["read"]:
+        message = "no input could be read, so there is nothing to write"
+        raise OutputError(message, source=str(draft.location), code="no-entries")
+    # A short or empty diff is a normal result.
+    is_guarded = bool(draft.files.format.published_as and (overwritten or not draft.facts.is_diff))
+    if is_guarded:
+        _refuse_empty(draft.location, draft.written, context)
     if not settings.keeps_going:
-        if settings.splitting.key:
-            _refuse_taking_shards(draft)
-        replaced = [*(each.location for each in draft.staged), *draft.stale]
-        overwritten = list(filter(None, (ledger.files.get(each.identity()) for each in replaced)))
-        _refuse_losses(ledger, read, bool(overwritten), output)
+        _refuse_losses(draft, bool(overwritten), context)
         for held in overwritten:
-            if is_empty and held.names != set():
-                raise _overwriting(
-                    held, "every entry", "check the conditions, or pass --allow-empty"
-                )
-            _refuse_overwriting(held, draft, settings)
-    if draft.files.format.published_as and not (settings.allows_shrinking or ledger.unfinished):
-        _refuse_shrinking(draft.previous, read, output)
+            _refuse_overwriting(held, draft, settings, context)
+    if is_guarded and draft.files.format.is_index:
+        for staged in draft.staged:
+            _refuse_shrunk_file(staged, context)
+    elif is_guarded:
+        _refuse_shrinking(draft, context)
+    if context.publication.settings.is_dry_run:
+        _count_for_the_plan(draft, context)
 
 
-def refuse_unlisting(listing: Listing, files: FileSet, index: Location) -> None:
-    """For --index, which two outputs cannot share."""
-    if others := strangers_in(listing, files):
-        more = f" and {len(others) - 1:,} more" * (len(others) > 1)
-        message = (
-            f"it lists {others[0]}{more}, which this run would unlist; join several outputs with "
-            "`sitemap-convert index`, or pass --keep-going"
-        )
-        raise LossError(message, source=str(index), code="other-output")
+def guard_copy(copy: Staged, context: Context) -> None:
+    """Apply the same rules to a file that was copied byte for byte, as by --recompress."""
+    draft, location = copy.draft(), copy.location
+    if location.is_file():
+        if read_listing(draft):
+            refuse_index_over_pages(location, context)
+        elif listing := read_listing(location):
+            refuse_unlisting(location, listing.urls, context)
+        if EntryCounter(is_rough=True).count(location):
+            _refuse_empty(location, EntryCounter(is_rough=True).count(draft) or 0, context)
+        _refuse_shrunk_file(copy, context)
+    count_copy_for_the_plan(copy, context)
+
+
+def count_copy_for_the_plan(copy: Staged, context: Context) -> None:
+    """In a dry run, count the entries of a staged file and of the file that it would replace."""
+    if context.publication.settings.is_dry_run:
+        after = _any_format().count(copy.draft(), copy.location)
+        context.publication.note_counts(copy.location, _any_format().count(copy.location), after)
 
 
 def refuse_pages(entries: list[Entry]) -> None:
-    """For an output that is an index."""
+    """Fail if one of the entries for an index looks like a page."""
     for entry in entries:
         if not (entry.is_sitemap or urls.may_be_sitemap(entry.loc)):
             message = (
@@ -78,49 +97,81 @@ def refuse_pages(entries: list[Entry]) -> None:
             raise LossError(message, source=entry.file, line=entry.line, code="not-sitemaps")
 
 
-def _refuse_taking_shards(draft: Draft) -> None:
-    """A key can give a shard the name that it has in another output."""
-    own = draft.files.name_of(0)
-    first = f"-00001{name_parts(own)[1]}"
-    ours = {each.name for each in draft.previous} | {draft.files.name_of(1)}
-    for shard in (each.location for each in draft.staged):
-        if shard.name.endswith(first) and shard.name not in ours and shard.is_file():
-            owner = shard.folder / (shard.name.removesuffix(first) + name_parts(own)[1])
-            if owner.is_file() or not draft.files.format.index:
-                message = f"it is not listed as a file of {own}; remove it, or pass --keep-going"
-                raise LossError(message, source=str(shard), code="other-output")
-
-
-def refuse_shrunk_copy(copy: Staged) -> None:
-    """For a file that was not read as entries."""
-    old, new = [copy.location], [copy.draft()]
-    if copy.location.is_file() and rough_count(old) > rough_count(new) * 3 // 2:
-        _refuse_shrinking(old, exact_count(new), copy.location)
-
-
-def _refuse_shrinking(previous: Sequence[Location], read: int, output: Location) -> None:
-    """Lists and tables have no end mark, so this is the only sign of a cut in them."""
-    most = max(2 * read, limits.GUARDED_ENTRIES - 1)
-    if rough_count(previous) > most and (found := exact_count(previous)) > most:
+def _refuse_empty(output: Location, written: int, context: Context) -> None:
+    if context.publication.settings.allows_empty:
+        return
+    if not written:
+        message = "there are no entries to write; if that is meant, pass --allow-empty"
+        raise OutputError(message, source=str(output), code="no-entries")
+    for name in context.reporter.ledger.empty_inputs:
         message = (
-            f"it holds {found:,} entries, and the input only {read:,}; is the input cut off? "
-            "To replace it anyway, pass --allow-shrink"
+            f"this input gave no entries, so {output} would lack its pages; "
+            "if that is meant, pass --allow-empty"
         )
-        raise LossError(message, source=str(output), code="shrunk")
+        raise OutputError(message, source=name, code="no-entries")
 
 
-def _refuse_losses(ledger: Ledger, read: int, is_in_place: bool, output: Location) -> None:
+def _refuse_shrinking(draft: Draft, context: Context) -> None:
+    publication = context.publication
+    if publication.would_shrink(EntryCounter(is_rough=True).total(draft.previous), draft.written):
+        before = EntryCounter().total(draft.previous)
+        why = _where_entries_went(draft.written, context)
+        publication.guard_size(draft.location, before, draft.written, why=why)
+
+
+def _refuse_shrunk_file(staged: Staged, context: Context) -> None:
+    """The same rule for an index or a copy, whose entries have not passed through this run."""
+    old, new, publication = staged.location, staged.draft(), context.publication
+    if not publication.would_shrink(EntryCounter(is_rough=True).count(old) or 0, 0):
+        return
+    if not staged.changes_nothing():
+        before, after = EntryCounter().count(old), EntryCounter().count(new, old)
+        publication.guard_size(old, before or 0, after or 0)
+
+
+def _where_entries_went(written: int, context: Context) -> str:
+    totals = context.reporter.totals()
+    fates = {
+        "filtered": totals["filtered"] - totals["pruned"],
+        "pruned by --indexable": totals["pruned"],
+        "gone": totals["gone"],
+        "moved to another site": totals["elsewhere"],
+        "merged as duplicates": totals["duplicates"],
+        "left out": totals["left_out"],
+    }
+    parts = [f"{count:,} {fate}" for fate, count in fates.items() if count]
+    if failed := totals["failed_inputs"]:
+        parts.append(f"{failed:,} of the inputs failed")
+    read = _entries_seen(written, context)
+    if parts or read > written:
+        return ", ".join([f"{read:,} read", *parts])
+    return "the input has no more; is it cut off?"
+
+
+def _entries_seen(written: int, context: Context) -> int:
+    """Return how many entries came into the run, from its inputs or from the caller's code."""
+    totals, ledger = context.reporter.totals(), context.reporter.ledger
+    unwritten = sum(totals[name] for name in ("filtered", "gone", "elsewhere", "duplicates"))
+    return max(ledger.read, written + unwritten + ledger.left_out)
+
+
+def _refuse_losses(draft: Draft, is_in_place: bool, context: Context) -> None:
+    ledger, read = context.reporter.ledger, _entries_seen(draft.written, context)
     if is_in_place and ledger.losses:
         what = "something was left out, and the output would overwrite the input"
     elif ledger.left_out * 10 > read:
         what = f"{ledger.left_out:,} of {read:,} entries were left out, which is over a tenth"
     else:
         return
-    raise LossError(f"{what}; to write anyway, pass --keep-going", source=str(output))
+    raise LossError(f"{what}; to write anyway, pass --keep-going", source=str(draft.location))
 
 
-def _refuse_overwriting(held: Holdings, draft: Draft, settings: WriteSettings) -> None:
+def _refuse_overwriting(
+    held: Holdings, draft: Draft, settings: WriteSettings, context: Context
+) -> None:
     """An input that is replaced must come through whole, but for what the user named."""
+    if not (draft.written or context.publication.settings.allows_empty) and held.names != set():
+        raise _overwriting(held, "every entry", "check the conditions, or pass --allow-empty")
     unheld = draft.unheld if held.names is None else draft.unheld & held.names
     lost = sorted(name.removeprefix("extra.") for name in unheld - {"extra"})
     asides = _not_named(held.asides, draft.facts, settings)
@@ -149,3 +200,20 @@ def _not_named(
 def _overwriting(held: Holdings, what: str, remedy: str) -> LossError:
     message = f"overwriting this input would lose {what}; {remedy}"
     return LossError(message, source=held.source, code="overwrites-input")
+
+
+def _count_for_the_plan(draft: Draft, context: Context) -> None:
+    publication = context.publication
+    for location in draft.stale:
+        publication.note_counts(location, _any_format().count(location), 0)
+    for staged in draft.staged:
+        location = staged.location
+        if draft.files.format.is_index:
+            count_copy_for_the_plan(staged, context)
+        else:
+            after = draft.shard_entries.get(location.name, draft.written)
+            publication.note_counts(location, _any_format().count(location), after)
+
+
+def _any_format() -> EntryCounter:
+    return EntryCounter(formats=list(catalogue.registry()))

@@ -4,6 +4,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
@@ -18,6 +19,7 @@ from convert.model.paths import path_of, values_at
 from convert.options import regex
 from convert.values import urls
 from convert.values.languages import is_default
+from convert.values.sections import section
 
 _LONGEST_LABEL = 60
 
@@ -30,8 +32,8 @@ class Key(NamedTuple):
 KeyOf = Callable[[Entry], Key]
 
 
-def _section(entry: Entry) -> Key:
-    return Key(unquote(urls.section(urls.normal(entry.loc))), urls.host(entry.loc))
+def _section(entry: Entry, base_url: str | None = None) -> Key:
+    return Key(unquote(section(urls.normal(entry.loc), base_url)), urls.host(entry.loc))
 
 
 def _own_language(entry: Entry) -> Key:
@@ -55,7 +57,9 @@ class SplitKey(Struct, frozen=True):
     fixed: KeyOf | None  # None for a field or a column, which depends on the input.
 
     @classmethod
-    def parse(cls, name: str) -> Self:
+    def parse(cls, name: str, base_url: str | None) -> Self:
+        if name == "section":
+            return cls(name, partial(_section, base_url=base_url))
         kind, _, argument = name.partition(":")
         parse = {"regex": _by_regex, "hash": _by_hash}.get(kind)
         return cls(name, parse(argument) if parse else BUILT_IN.get(name))

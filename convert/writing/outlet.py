@@ -30,6 +30,13 @@ class Outlet:
         self.staged.append(staged := self._publication.stage(location, claim))
         return staged
 
+    def open_hidden(self, location: Location, *, is_first: bool) -> Staged:
+        """Stage a file that is for later runs alone, and so is not among `staged`."""
+        return self._publication.stage(location, self._claims[0], is_first=is_first)
+
+    def discard_last(self) -> None:
+        self._publication.discard([self.staged.pop()])
+
     def rename_first(self, location: Location) -> None:
         self._publication.redirect(self.staged[0], location, self._claims[0])
 

@@ -1,6 +1,6 @@
 """One output, from its batches to its place in the publication."""
 
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
@@ -14,22 +14,20 @@ from convert.stages.stream import EntryStream
 from convert.storage.spill import EntryTape
 from convert.values import dates
 from convert.writing.fields import FieldChoice, are_enough
-from convert.writing.file_set import FileSet
-from convert.writing.guards import Draft, guard, refuse_pages, refuse_unlisting
-from convert.writing.index import KEYED_MARK, listing_of, write_index
+from convert.writing.file_set import FileSet, refuse_wrong_address
+from convert.writing.guards import Draft, guard, refuse_pages
 from convert.writing.outlet import Outlet
+from convert.writing.ownership import OwnFiles
 from convert.writing.preparing import Prepared, prepared
-from convert.writing.previous import kept_stylesheet, previous_files, stale_shards
+from convert.writing.previous import KEYED_MARK, kept_stylesheet
 from convert.writing.result import Result, record
 from convert.writing.settings import WriteSettings
-from convert.writing.splitting import Splitter
+from convert.writing.splitting import Splitter, write_index
 
 
-def write_stream(
-    stream: EntryStream, settings: WriteSettings, context: Context, neighbours: Collection[str] = ()
-) -> Result:
+def write_stream(stream: EntryStream, settings: WriteSettings, context: Context) -> Result:
     """Write a stream to its output, and stage the files in the run's publication."""
-    steps = write_in_steps(stream, settings, context, neighbours)
+    steps = write_in_steps(stream, settings, context)
     with closing(steps):
         while True:
             try:
@@ -40,20 +38,16 @@ def write_stream(
 
 
 def write_in_steps(
-    stream: EntryStream, settings: WriteSettings, context: Context, neighbours: Collection[str] = ()
+    stream: EntryStream, settings: WriteSettings, context: Context
 ) -> Generator[None, None, Result]:
     """Do what `write_stream` does, and pause after each batch."""
     # The inputs are closed before any file is replaced, as Windows demands.
     with stream, ExitStack() as stack:
-        files = FileSet.of(settings.format, settings, neighbours)
+        files = FileSet.of(settings.format, settings)
         outlet = Outlet(files, settings, context.publication)
-        listing = listing_of(files)
-        if listing and (own := settings.splitting.index) and not settings.keeps_going:
-            refuse_unlisting(listing, files, own)
         held = _prepare(stream, settings, context, stack)
         if held.facts.lists_sitemaps and (format := files.format.for_sitemaps):
-            files = FileSet.of(format, settings, neighbours)
-            listing = listing_of(files)
+            files = FileSet.of(format, settings)
         fields = FieldChoice(files.format, held.facts, settings, held.survey)
         stylesheet = settings.stylesheet or kept_stylesheet(files, stream.inputs, held.facts)
         setup = _setup(held, fields, stylesheet, settings, context)
@@ -69,20 +63,36 @@ def write_in_steps(
         fields.finish(context.reporter)
         splitter.finish()
     context.publication.finish()
-    published = list(outlet.staged)
+    if not (location := files.location):
+        return record(context, [], splitter.written, unheld=fields.unheld)
+    published, indexes = list(outlet.staged), {}
     if files.index and splitter.listed:
         mark = KEYED_MARK if settings.splitting.key else ""
         write_index(files.index, splitter.listed, outlet, replace(setup, keyed_mark=mark))
         published = published if files.index.is_hidden else outlet.staged
-    previous = previous_files(files, listing)
-    stale = stale_shards(previous, files, listing, published)
-    unheld = {*fields.unheld, *fields.unheld_keys}
-    draft = Draft(files, published, previous, stale, splitter.written, unheld, facts)
-    guard(draft, settings, context.reporter.ledger)
-    for location in stale:
-        outlet.remove(location)
+        if files.address:
+            indexes[str(files.index.location)] = splitter.listed[0].loc
+            if settings.base_url and not settings.files_url:
+                refuse_wrong_address(files, settings.base_url)
+    elif files.format.is_index and splitter.first_url:
+        indexes[str(published[0].location)] = splitter.first_url
+    own = OwnFiles(files, location, context)
+    own.refuse_harm(published)
+    stale = own.hand_over(published, outlet)
+    draft = Draft(
+        location,
+        files,
+        published,
+        own.holding_entries,
+        stale,
+        splitter.written,
+        splitter.shard_entries,
+        {*fields.unheld, *fields.unheld_keys},
+        facts,
+    )
+    guard(draft, settings, context)
     context.publication.spare_unchanged(outlet.staged[len(published) :])
-    return record(context, published, splitter.written, stale, fields.unheld)
+    return record(context, published, splitter.written, stale, fields.unheld, indexes)
 
 
 def _setup(
@@ -131,7 +141,10 @@ def _prepare(
 ) -> Prepared:
     format = settings.format
     batches = stack.enter_context(closing(stream.open(context)))
-    if key := by_first_of(format.group_key) if format.group_key else format.sort_key:
+    key = format.sort_key
+    if group_key := format.group_key:
+        key = by_first_of(lambda entry: group_key(entry, settings.base_url))
+    if key:
         batches = stack.enter_context(closing(sorted_by(key, batches, context)))
 
     def can_begin(facts: Facts) -> bool:
@@ -175,11 +188,7 @@ def _pour(
             )
         taken = splitter.taken
         try:
-            fitted = fields.fit(batch.entries)
-            lots = fields.apart_at_damage(fitted) if facts.may_be_damaged else [(fitted, None)]
-            for entries, damage in lots:
-                if damage:
-                    context.reporter.tell(damage)
+            for entries in fields.fitted(batch.entries, facts, context.reporter):
                 splitter.add(entries)
         except ConvertError:
             batch.settle(splitter.taken - taken + 1)

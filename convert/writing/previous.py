@@ -1,63 +1,125 @@
-"""What an output holds before it is replaced."""
+"""Looks into files that are published already: what an index lists, and how much a file holds.
 
-from collections.abc import Iterable
+The guards and the rules of ownership use this to compare a run's outcome with what is there.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from itertools import count, takewhile
+from itertools import islice
+from typing import NamedTuple
 
+from convert import limits
 from convert.errors import InputError
 from convert.formats import Format, catalogue
-from convert.formats.detection import consulted
+from convert.formats.detection import Opened, consulted
 from convert.formats.document import STYLESHEET
 from convert.model.batch import Facts
 from convert.options import Input
-from convert.storage.location import Location, Staged
+from convert.storage.finding import Finder
+from convert.storage.location import Location
 from convert.storage.sources import StoredSource, source_of
 from convert.values import urls
 from convert.writing.file_set import FileSet
-from convert.writing.index import Listing, names_at_our_address
+
+# This comment in an index tells a later run that sitemap-news-00001.xml is a shard of this output
+# with the key "news", and not a shard of sitemap-news.xml.
+KEYED_MARK = "<!-- The names of these files have keys. -->\n"
 
 
-def previous_files(files: FileSet, listing: Listing | None) -> list[Location]:
-    """The files that hold its entries now: those that its index lists, or else its own."""
-    if not (location := files.location):
-        return []
-    if listing:
-        names = names_at_our_address(listing, files)
-        return list(filter(None, map(location.folder.file_below, dict.fromkeys(names))))
-    if files.index and not files.index.is_hidden:
-        return [files.index.location] * files.index.location.is_file()
-    if files.is_always_numbered:
-        names = list(takewhile(lambda name: _is_shard(name, files), map(files.name_of, count(1))))
-        return [location.folder / name for name in names]
-    return [location] * location.is_file()
+class Listing(NamedTuple):
+    """What an existing index says."""
+
+    urls: list[str]
+    has_keys: bool
 
 
-def _is_shard(name: str, files: FileSet) -> bool:
-    assert files.location
-    return files.is_shard(name) and (files.location.folder / name).is_file()
+def read_listing(location: Location, format: Format = catalogue.INDEX) -> Listing | None:
+    """Return what the index at `location` lists, or None if there is no index of that format."""
+    if not location.is_file():
+        return None
+    with consulted(StoredSource(location), [format]) as opened:
+        if opened is None:
+            return None
+        return Listing(_children(opened), KEYED_MARK.strip() in opened.document.sniffed.text)
 
 
-def stale_shards(
-    previous: Iterable[Location], files: FileSet, listing: Listing | None, staged: Iterable[Staged]
-) -> list[Location]:
-    """Only files of our own naming ever go."""
-    kept, is_keyed = {each.location.name for each in staged}, bool(listing and listing.is_keyed)
-    ours = (each for each in previous if files.is_shard(each.name, may_have_key=is_keyed))
-    return [each for each in ours if each.name not in kept]
+def files_for(listed: Iterable[str], index: Location) -> dict[str, Location]:
+    """Return the file for each of an index's URLs that has one in its folder or below."""
+    # An HTML page or a hidden list names its files, and gives no URLs.
+    return Finder(None).find(filter(urls.is_web, listed), index.folder, [index.identity()])
 
 
-def exact_count(locations: Iterable[Location]) -> int:
-    """Of the entries in the sitemaps, lists and feeds among these."""
-    return sum(map(_entries, locations))
+def holds_pages(location: Location) -> bool:
+    """Return whether `location` is a sitemap, a list or a feed with at least one entry."""
+    if not location.is_file():
+        return False
+    with consulted(StoredSource(location), catalogue.PUBLISHED) as opened:
+        return bool(opened and not opened.format.is_index and next(opened.entries(), None))
 
 
-def rough_count(locations: Iterable[Location]) -> int:
-    """It may be too high, and is many times as quick."""
-    return sum(_marks(each) or _entries(each) for each in locations)
+class EntryCounter:
+    """Counts the entries that files publish.
+
+    An index counts as the entries of its children, and a child that has no file here as one. A
+    rough count is many times as quick as an exact one, and may be too high but never too low.
+    """
+
+    def __init__(
+        self, *, is_rough: bool = False, formats: Sequence[Format] = catalogue.PUBLISHED
+    ) -> None:
+        self._is_rough = is_rough
+        self._formats = formats
+        self._counted: set[Hashable] = set()
+
+    def total(self, locations: Iterable[Location], depth: int = 0) -> int:
+        return sum(self.count(location, depth=depth) or 0 for location in locations)
+
+    def count(
+        self, location: Location, served_as: Location | None = None, depth: int = 0
+    ) -> int | None:
+        """Return the count for one file, or None if it is in none of the formats.
+
+        For a staged file, `served_as` says where it will lie, and so where its children are.
+        """
+        if not location.size() or location.identity() in self._counted:
+            return 0
+        self._counted.add(location.identity())
+        with consulted(StoredSource(location), self._formats) as opened:
+            if opened is None:
+                return None
+            children = _children(opened) if opened.format.is_index else None
+            if children is None and self._is_rough and (marks := _record_marks(opened)):
+                return marks
+        if children is None:
+            return self._exactly(location)
+        found = files_for(children, served_as or location) if depth < limits.INDEX_DEPTH else {}
+        return self.total(found.values(), depth + 1) + len(set(children) - found.keys())
+
+    def _exactly(self, location: Location) -> int:
+        with consulted(StoredSource(location), self._formats) as opened:
+            return sum(1 for _ in opened.entries()) if opened else 0
+
+
+def _children(index: Opened) -> list[str]:
+    return [entry.loc for entry in islice(index.entries(), limits.INDEX_CHILDREN)]
+
+
+def _record_marks(opened: Opened) -> int:
+    """Count the bytes that end each record, such as </url>. An unusual file may have none."""
+    if not (mark := opened.format.record_mark):
+        return 0
+    found, tail = 0, b""
+    with suppress(InputError):
+        for piece in opened.document.content.bytes:
+            across_the_cut = tail + piece[: len(mark) - 1]
+            found += piece.count(mark) + across_the_cut.count(mark)
+            tail = (tail + piece[-len(mark) :])[-len(mark) :][1:]
+    # The last line of a list need not be ended.
+    return found + 1 if found else 0
 
 
 def asides_of(location: Location, format: Format) -> set[tuple[str, str]]:
-    """What stands in front of the first entry."""
+    """Return what a file holds in front of its first entry, such as a feed's title."""
     with consulted(StoredSource(location), filter(None, (format, format.index))) as opened:
         if opened is None:
             return set()
@@ -66,7 +128,7 @@ def asides_of(location: Location, format: Format) -> set[tuple[str, str]]:
 
 
 def kept_stylesheet(files: FileSet, inputs: Iterable[Input], facts: Facts) -> str | None:
-    """That of an output which is also an input."""
+    """Return the stylesheet of an output that is also an input, so that it is written again."""
     location = files.index.location if files.index else files.location
     if not (location and location.is_file()) or STYLESHEET in facts.dropped:
         return None
@@ -74,21 +136,3 @@ def kept_stylesheet(files: FileSet, inputs: Iterable[Input], facts: Facts) -> st
     if location.identity() not in (source.identity() for source in stored):
         return None
     return dict(sorted(asides_of(location, files.format))).get(STYLESHEET)
-
-
-def _marks(location: Location) -> int:
-    """A few too many at most; or none, for a file that is not written as most are."""
-    found = 0
-    with consulted(StoredSource(location), catalogue.PUBLISHED) as opened, suppress(InputError):
-        if opened and (mark := opened.format.record_mark):
-            tail = b""
-            for piece in opened.document.content.bytes:
-                edge = tail + piece[: len(mark) - 1]
-                found += piece.count(mark) + edge.count(mark)
-                tail = (tail + piece[-len(mark) :])[-len(mark) :][1:]
-    return found and found + 1  # A last line need not be ended.
-
-
-def _entries(location: Location) -> int:
-    with consulted(StoredSource(location), catalogue.PUBLISHED) as opened:
-        return sum(1 for _ in opened.entries()) if opened else 0

@@ -23,11 +23,12 @@ def record(
     written: int = 0,
     removed: Sequence[Location] = (),
     unheld: Mapping[str, int] = Counter(),
+    indexes: Mapping[str, str] = {},
 ) -> Result:
     """The report is saved in the same publication, so it speaks early, and retracts on failure."""
     report, files = context.report, [each.location.public() for each in staged]
     same = context.publication.spare_unchanged(staged)
-    before = {name: getattr(report, name) for name in ("written", "unheld", *FILE_LISTS)}
+    before = {name: getattr(report, name) for name in ("written", "unheld", "indexes", *FILE_LISTS)}
     context.publication.if_withdrawn(lambda: vars(report).update(before))
     report.written += written
     names = dict(zip(staged, map(str, files), strict=True))
@@ -36,4 +37,5 @@ def record(
     report.unchanged = [*report.unchanged, *(names[each] for each in staged if each in same)]
     report.removed = [*report.removed, *map(str, removed)]
     report.unheld = report.unheld + Counter(unheld)
+    report.indexes = {**report.indexes, **indexes}
     return Result(files, written, report)

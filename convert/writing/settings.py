@@ -12,6 +12,7 @@ from convert.options import FilePath, Option, Output, Strings, comma_list, name_
 from convert.stages.context import LossOptions, SharedOptions
 from convert.storage.compression import SUFFIXES, Compression
 from convert.storage.location import Location
+from convert.storage.publishing import PublishOptions
 from convert.storage.stores import locate, locate_output
 from convert.values import numbers, urls
 
@@ -34,11 +35,6 @@ class CompressionOptions(TypedDict, total=False):
     ]
 
 
-class GuardOptions(TypedDict, total=False):
-    allow_empty: Annotated[bool, Option("Write a sitemap or feed with no entries.")]
-    allow_shrink: Annotated[bool, Option("Replace a sitemap or feed over twice the input's size.")]
-
-
 class ContentOptions(TypedDict, total=False):
     to: Annotated[
         str | None,
@@ -49,7 +45,9 @@ class ContentOptions(TypedDict, total=False):
             suggestions=lambda: catalogue.names("writer"),
         ),
     ]
-    fields: Annotated[Strings, Option("The fields and columns to write, in order.", "LIST")]
+    fields: Annotated[
+        Strings, Option("The fields and columns to write, in order.", "LIST", is_repeatable=True)
+    ]
     flat: Annotated[bool, Option("CSV and TSV: readable columns for hreflang, images and so on.")]
     with_source: Annotated[bool, Option("Add the file or URL that each entry came from.")]
     no_guard: Annotated[bool, Option("Leave cells that look like formulas as they are.")]
@@ -82,7 +80,7 @@ class SplitOptions(TypedDict, total=False):
 
 
 class WriteOptions(
-    ContentOptions, CompressionOptions, GuardOptions, SplitOptions, LossOptions, SharedOptions
+    ContentOptions, CompressionOptions, PublishOptions, SplitOptions, LossOptions, SharedOptions
 ):
     pass
 
@@ -96,7 +94,7 @@ class Splitting(Struct, frozen=True):
     key: "SplitKey | None" = None
 
     @classmethod
-    def parse(cls, options: SplitOptions) -> Self:
+    def parse(cls, options: SplitOptions, base_url: str | None) -> Self:
         entries, size, index = (
             options.get("max_urls"),
             options.get("max_bytes"),
@@ -108,7 +106,7 @@ class Splitting(Struct, frozen=True):
         if (by := options.get("split_by")) is not None:
             from convert.writing.keys import SplitKey
 
-            key = SplitKey.parse(by)
+            key = SplitKey.parse(by, base_url)
         splitting = cls(
             bool(options.get("split") or index or key),
             entries,
@@ -126,6 +124,13 @@ class Splitting(Struct, frozen=True):
         return bool(self.at_usual_limits or self.entries or self.bytes)
 
 
+class PlaceInBatch(Struct, frozen=True):
+    """What one output of a batch must know of its place among the others."""
+
+    subfolder: str = ""  # Below --out-dir, with a last slash. Its shards are served from there.
+    neighbours: frozenset[str] = frozenset()  # Other outputs whose names look like its shards'.
+
+
 class WriteSettings(Struct, frozen=True):
     output: Output | None
     location: Location | None  # None for a pipe, a device or an open file.
@@ -141,9 +146,8 @@ class WriteSettings(Struct, frozen=True):
     stylesheet: str | None
     title: str | None
     updated: str | None
-    allows_empty: bool
-    allows_shrinking: bool
     keeps_going: bool
+    in_batch: PlaceInBatch | None = None
 
     @classmethod
     def parse(cls, output: Output | None, options: WriteOptions, values: ValueSettings) -> Self:
@@ -157,18 +161,16 @@ class WriteSettings(Struct, frozen=True):
             location,
             format,
             parse_compression(output, options),
-            Splitting.parse(options),
+            Splitting.parse(options, values.base_url),
             tuple(filter(None, comma_list(options.get("fields")))),
             bool(options.get("flat")) or format.flat == "always",
             bool(options.get("with_source")),
             not options.get("no_guard"),
             base_url,
-            urls.folder(options.get("files_url"), "--files-url") or base_url,
+            urls.folder(options.get("files_url"), "--files-url"),
             options.get("stylesheet"),
             options.get("title"),
             values.option_date(options.get("updated"), "--updated"),
-            bool(options.get("allow_empty")),
-            bool(options.get("allow_shrink")),
             bool(options.get("keep_going")),
         )
 

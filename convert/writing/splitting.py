@@ -6,12 +6,12 @@ from functools import partial
 from msgspec.structs import replace
 
 from convert import limits
-from convert.errors import OutputError, Problem
-from convert.formats import Setup, Shard
+from convert.errors import Effect, OutputError, Problem
+from convert.formats import Capacity, Setup, Shard
 from convert.model.entry import Entry
 from convert.storage.compression import Compression
 from convert.values import dates, urls
-from convert.writing.file_set import FileSet
+from convert.writing.file_set import FileSet, Index
 from convert.writing.outlet import Outlet
 from convert.writing.shard import OpenShard
 
@@ -22,20 +22,22 @@ class Splitter:
     ) -> None:
         self.taken = 0  # Written or left out.
         self.written = 0
+        self.first_url: str | None = None
         self.listed: list[Entry] = []  # The numbered shards, as an index lists them.
+        self.shard_entries: dict[str, int] = {}  # By the name of each numbered shard.
         self._files = files
         self._outlet = outlet
         self._compression = compression
         self._setup = setup
         self._open: OpenShard | None = None
         self._label, self._number = "", 1  # Of the file that is open, or next.
+        self._has_begun = False
         self._notes: list[Problem] = []
 
     def turn_to(self, label: str, updated: str | None) -> None:
         """The entries that follow have this key."""
         if label != self._label:
-            if self._open:
-                self._end(self._open)
+            self._end_key()
             self._label, self._number = label, 1
         if updated != self._setup.updated:
             self._setup = replace(self._setup, updated=updated)
@@ -60,7 +62,10 @@ class Splitter:
                 )
 
     def finish(self) -> None:
-        self._end(self._open or self._begin())
+        self._end_key()
+        if not self._outlet.staged and (self._files.location or not self._has_begun):
+            self._label, self._number = "", 1
+            self._end(self._begin())
         # Told last, since where they would fall among the entries' problems is chance.
         for note in self._notes:
             self._setup.reporter.tell(note)
@@ -69,7 +74,17 @@ class Splitter:
         if self._open:
             self._open.close()
 
+    def _end_key(self) -> None:
+        """End the open file. A shard whose entries were all left out would not be valid."""
+        if self._open and (self._open.entries or not self._open.shard.is_listed):
+            self._end(self._open)
+        elif self._open:
+            self._open.close()
+            self._open = None
+            self._outlet.discard_last()
+
     def _begin(self) -> OpenShard:
+        self._has_begun = True
         files, number, label = self._files, self._number, self._label
         is_numbered = files.is_always_numbered or number > 1
         target = self._outlet.open(files.shard(number, label) if is_numbered else files.location)
@@ -82,15 +97,34 @@ class Splitter:
         ended.finish()
         self._open, self._number = None, self._number + 1
         self.written += ended.entries
+        if shard.first and not self.first_url:
+            self.first_url = urls.without_credentials(shard.first.loc)
         if shard.is_listed or shard.has_next:
             location = files.shard(shard.number, self._label)
             if not shard.is_listed:
                 self._outlet.rename_first(location)
             lastmod = ended.newest and dates.for_sitemap(ended.newest)
             title = shard.first.loc if shard.first else None
+            self.shard_entries[location.name] = ended.entries
             self.listed.append(Entry(files.url_of(location), lastmod, title=title))
         if files.format.is_for_engines:
             self._notes += _protocol_notes(ended, str(location or "<stdout>"))
+
+
+def write_index(index: Index, listed: list[Entry], outlet: Outlet, setup: Setup) -> None:
+    """Write the file that lists the shards."""
+    if len(listed) > limits.FILE_ENTRIES:
+        message = f"an index cannot list {len(listed):,} files; make them larger"
+        raise OutputError(message, source=str(index.location), code="overflow")
+    # An index that left a shard out would lose all its entries.
+    reporter = replace(setup.reporter, refused=setup.reporter.refused | {Effect.LEFT_OUT})
+    target = outlet.open(index.location)
+    file = OpenShard(
+        Shard(), target, index.format, index.compression, replace(setup, reporter=reporter)
+    )
+    while listed:
+        listed = listed[file.add(listed, Capacity()) :]
+    file.finish()
 
 
 def _protocol_notes(ended: OpenShard, name: str) -> Iterator[Problem]:

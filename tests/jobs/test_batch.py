@@ -97,7 +97,7 @@ def test_one_bad_input_does_not_stop_the_others():
     done = cli("in", "--out-dir", "out", "--jobs", 2, *sides)
     assert done.code == 3
     assert "in/b.xml:3: cut-off" in done.err
-    assert list(files("out")) == ["a.jsonl", "c.jsonl", "de/b.jsonl", "i.jsonl"]
+    assert list(files("out")) == ["a.jsonl", "c.jsonl", "de/b.jsonl"]
     rows = json.loads(files()["report"])["inputs"]
     assert [(row["source"], row["outputs"], bool(row["error"])) for row in rows[:2]] == [
         ("in/a.xml", ["out/a.jsonl"], False),
@@ -143,8 +143,20 @@ def test_a_side_file_may_name_no_input_and_no_output(name):
 
 def test_a_report_that_cannot_be_saved_does_not_deny_the_outputs():
     done = cli("in", "--out-dir", "out", "--report", "/dev/full")
-    assert (done.code, len(files("out"))) == (3, 3)
+    assert (done.code, len(files("out"))) == (3, 2)
     assert "/dev/full: write-failed" in done.err
+
+
+@pytest.mark.parametrize("to", ["jsonl", "csv", "parquet"])
+def test_for_a_table_an_index_stands_for_the_children_that_are_not_in_the_batch(to):
+    convert.batch("in", out_dir="all", to=to)
+    assert list(files("all")) == [f"a.{to}", f"de/b.{to}"]
+    convert.batch("in/i.xml", out_dir="one", to=to)
+    assert locs(convert.read(f"one/i.{to}")) == [A, B]
+    convert.batch("in/i.xml", "in/a.xml", out_dir="some", to=to, include="/[ab]$")
+    assert [locs(convert.read(f"some/{name}")) for name in files("some")] == [[A], [B]]
+    convert.batch("in", out_dir="rows", to=to, no_follow=True)
+    assert locs(convert.read(f"rows/i.{to}")) == [f"{SITE}/a.xml", f"{SITE}/de/b.xml.gz"]
 
 
 def test_every_path_reaches_a_worker_in_another_folder():
@@ -175,7 +187,7 @@ def test_without_a_report_a_failure_raises_when_all_is_done():
     save("in/0.xml", "")
     with pytest.raises(convert.InputError, match=r"0\.xml"):
         convert.batch("in", out_dir="out")
-    assert len(files("out")) == 3
+    assert len(files("out")) == 2
 
 
 def test_on_a_dask_cluster():

@@ -23,7 +23,10 @@ def test_lists_sitemaps_by_their_paths_with_their_newest_dates():
     save("public/a.xml", urlset(dated(A, "2024-03-05"), dated(B, "2025-01"), C))
     convert.write([A], "public/de/thé 1.txt.gz")
     done = make("public/a.xml", "public/de/thé 1.txt.gz", "./public/a.xml")
-    assert (done.code, done.err) == (0, "2 sitemaps listed\n")
+    assert (done.code, done.err) == (
+        0,
+        f"the index public/sitemap.xml starts with {SITE}/a.xml\n2 sitemaps listed\n",
+    )
     assert listed() == [("/a.xml", "2025-01-01"), ("/de/th%C3%A9%201.txt.gz", None)]
     assert locs(convert.read("public/sitemap.xml")) == [A, B, C, A]
 
@@ -33,7 +36,8 @@ def test_an_index_gives_its_children_once():
     expected = [("/blog/s-00001.xml", None), ("/blog/s-00002.xml", None)]
     assert (make("public/blog/s.xml", "public/blog/s-00002.xml").code, listed()) == (0, expected)
     done = make("public/sitemap.xml", "public/blog/s.xml")
-    assert (done.err, listed()) == ("2 sitemaps listed, 0 files changed, 1 unchanged\n", expected)
+    assert done.err.endswith("\n2 sitemaps listed, 0 files changed, 1 unchanged\n")
+    assert listed() == expected
 
 
 def test_a_child_without_a_file_stays_as_it_was():

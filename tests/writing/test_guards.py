@@ -51,7 +51,7 @@ def test_a_cut_input_does_not_replace_a_live_file(output):
     assert cli(*output, stdin="\n".join(pages(200))).code == 0
     refused(
         1,
-        "shrunk: it holds 200 entries, and the input only 99",
+        "shrunk: it holds 200 entries, and this run would leave 99 (the input has no more",
         *output,
         "--keep-going",
         stdin="\n".join(pages(99)),
@@ -61,18 +61,10 @@ def test_a_cut_input_does_not_replace_a_live_file(output):
     assert cli(*output, "--allow-shrink", stdin=A).code == 0
 
 
-@pytest.mark.parametrize("stage", [["--include", "/7$"], ["--limit", 3], ["--sort", "loc", "--limit", 3],
-                                   ["--rewrite", f"{SITE}/page={SITE}/?", "--strip-param", "*", "--dedupe"]], ids=str)  # fmt: skip
-def test_stages_do_not_count_as_shrinking(stage):
-    convert.write(pages(500), "s.xml")
-    assert cli("-o", "s.xml", *stage, stdin="\n".join(pages(500))).code == 0
-    assert len(list(convert.read("s.xml"))) <= 3
-
-
 def test_a_limit_that_is_not_reached_excuses_nothing():
     convert.write(pages(500), "s.xml")
     refused(1, "shrunk", "-o", "s.xml", "--limit", 500, stdin=A)
-    refused(1, "shrunk", "-o", "s.xml", "--sort", "loc", "--limit", 1, stdin=A)
+    refused(1, "shrunk", "-o", "s.xml", "--sort", "loc", "--limit", 2, stdin=A)
 
 
 @pytest.mark.parametrize(
@@ -198,31 +190,6 @@ def test_the_guards_hold_behind_the_callers_own_code(through, passed):
         write(save("a.xml", urlset(*pages(99), url(""))), "a.xml")
     with pytest.raises(convert.LossError, match=r"channel\.title"):
         write(save("a.rss", rss(ITEM)), "a.rss")
-
-
-def test_the_callers_own_filter_does_not_count_as_shrinking():
-    convert.write(pages(200), "s.xml")
-    report = convert.Report()
-    few = (entry for entry in convert.read("s.xml", report=report) if entry.loc.endswith("/7"))
-    assert convert.write(few, "s.xml", report=report).written == 1
-
-
-@pytest.mark.parametrize("address", [BASE, ()], ids=["known", "told by the index"])
-def test_only_what_the_index_listed_at_our_address_is_removed_and_named(address):
-    ours = [f"s-0000{n}.xml" for n in "12"]
-    others = ["s-00003.xml", "s-00004.xml", "s-20240.xml", "posts.xml"]
-    for name in ours + others:
-        save(name, urlset(A))
-    listed = [*ours, "archive/s-20240.xml", "posts.xml"]
-    save(
-        "s.xml", index(*(f"{SITE}/{name}" for name in listed), "https://other.example/s-00004.xml")
-    )
-    done = cli("-o", "s.xml", *address, "--report", "r", "-q", stdin=A)
-    assert set(files()) == {"s.xml", "r", *others}
-    assert json.loads(files()["r"])["removed"] == ours
-    assert done.err.splitlines() == [
-        f"removed {name}, a shard of the earlier output" for name in ours
-    ]
 
 
 def test_an_unlisted_file_that_is_numbered_on_stays():

@@ -209,7 +209,10 @@ def test_a_key_does_not_take_another_outputs_shard(suffix):
 def test_shards_that_merely_look_keyed_are_not_removed():
     convert.write(pages(2), "s-blog.xml", max_urls=1, base_url=SITE)
     convert.index("s-blog.xml", output="s.xml", base_url=SITE)
-    assert convert.write([A], "s.xml", base_url=SITE).report.removed == []
+    before = files()
+    with pytest.raises(convert.LossError, match="would unlist"):
+        convert.write([A], "s.xml", base_url=SITE)
+    assert files() == before
 
 
 def test_the_shrink_guard_counts_every_key():

@@ -31,7 +31,7 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
         raise UsageError("pass --output or --out-dir, not both")
     if jobs is not None and not out_dir:
         raise UsageError("--jobs needs --out-dir")
-    shared = Shared.parse(keywords, report := SpeakingReport())
+    shared = Shared.parse(keywords, report := SpeakingReport(is_quiet=options["quiet"]))
     is_whole = True
     if out_dir:
         is_whole = _run_batch(sources, keywords, shared, options)

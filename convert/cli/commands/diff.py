@@ -22,7 +22,7 @@ def _diff(old: str, new: str, **options: Any) -> int:
     """Write the entries that were added, removed or changed between OLD and NEW, in any formats.
     Rewrite options apply to OLD first. Exits 3 if there are any.
     """
-    report, keywords = SpeakingReport(), pick(options, WriteOptions)
+    report, keywords = SpeakingReport(is_quiet=options["quiet"]), pick(options, WriteOptions)
     changes = convert.diff(old, new, report=report, **pick(options, *diff_options()))
     shared = Shared.parse(keywords, report)
     writing = WriteSettings.parse(options["output"], keywords, shared.values)

@@ -11,9 +11,10 @@ from convert.cli.messages import counted, files_changed, say
 from convert.cli.reporting import SpeakingReport, reporting
 from convert.jobs.index import Indexing, IndexOptions, ListingOptions
 from convert.options import pick
-from convert.stages.context import Shared, SpillOptions
+from convert.stages.context import CodeOptions, Shared, SpillOptions
 from convert.storage.http.settings import NetworkOptions
-from convert.writing.settings import CompressionOptions, GuardOptions
+from convert.storage.publishing import PublishOptions
+from convert.writing.settings import CompressionOptions
 
 
 def _index(files: tuple[str, ...], **options: Any) -> int:
@@ -21,7 +22,7 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
     output's folder. An index among them gives its children, and a folder its XML files.
     """
     sources, keywords = named_or_stdin(files), pick(options, IndexOptions)
-    shared = Shared.parse(keywords, report := SpeakingReport())
+    shared = Shared.parse(keywords, report := SpeakingReport(is_quiet=options["quiet"]))
     job = Indexing.parse(options["output"], keywords, shared)
     with reporting(shared, sources, options) as context:
         job(sources, context)
@@ -34,9 +35,9 @@ COMMAND = Command(
     _index,
     [click.Argument(["files"], nargs=-1, required=True, type=groups.PATH, metavar="FILE...")],
     [
-        ("Output", [groups.OutputOptions, ListingOptions, CompressionOptions, GuardOptions]),
+        ("Output", [groups.OutputOptions, ListingOptions, CompressionOptions, PublishOptions]),
         ("Input", [NetworkOptions, SpillOptions]),
-        ("Problems", [groups.MessageOptions]),
+        ("Problems", [CodeOptions, groups.MessageOptions]),
     ],
     "sitemap-convert index samples/shop/*.gz -o samples/all.xml --base-url https://shop.example/",
 )

@@ -23,7 +23,7 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
     sources, keywords, report = (
         named_or_stdin(inputs),
         pick(options, ReadOptions),
-        SpeakingReport(),
+        SpeakingReport(is_quiet=options["quiet"]),
     )
     with reporting(Shared.parse(keywords, report), sources, options):
         stats = convert.stats(sources, report=report, **keywords)

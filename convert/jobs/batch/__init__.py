@@ -12,15 +12,15 @@ from convert.jobs.batch.indexes import Relisting, child_keys, source_key
 from convert.jobs.batch.planning import plan
 from convert.jobs.batch.pool import Map, own_pool
 from convert.jobs.batch.side_files import SideFiles
-from convert.jobs.batch.tasks import Outcome, Task, perform
+from convert.jobs.batch.tasks import Outcome, Task, is_for_engines, perform, skipped
 from convert.jobs.run import RunOptions, run_options
 from convert.options import FilePath, declared, flattened, given, refuse_unknown
 from convert.reading.protecting import protect_inputs
 from convert.report import Report
+from convert.stages import probing
 from convert.stages.context import Context, Shared
 from convert.stages.rewriting.migration import Plan
 from convert.stages.rewriting.options import RedirectOptions
-from convert.stages.selecting import is_probed
 from convert.storage.stores import locate
 from convert.writing.result import Result
 
@@ -65,7 +65,7 @@ class Batching:
         self._tasks = plan(inputs, self._out_dir, for_tasks, shared)
         self._jobs = min(jobs, len(self._tasks))
         self._plan = Plan.parse(options)
-        self._is_probed = is_probed(options)
+        self._is_probed = probing.STAGE.parse(options, shared.values) is not None
 
     @property
     def inputs(self) -> list[str]:
@@ -94,7 +94,12 @@ class Batching:
 
 
 def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Outcome]]:
-    """In the order of the inputs, but an index after its children."""
+    """Perform the tasks in the order of the inputs, but each index after its children.
+
+    In a format that engines do not read, an index would be rows of URLs that do not exist. There it
+    stands for those of its children that the batch does not convert on their own.
+    """
+    counts: dict[str, int] = {}  # Of each index's children.
     names: dict[str, list[str]] = {}
     indexes: dict[str, tuple[Task, dict[str, str]]] = {}
     for task, outcome in zip(tasks, map_tasks(perform, tasks), strict=True):
@@ -104,12 +109,16 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ou
             yield task, outcome
         else:
             indexes[key] = task, child_keys(task.source, outcome.children)
+            counts[key] = len(set(outcome.children))
     for key in _inner_first({key: children.values() for key, (_, children) in indexes.items()}):
         task, children = indexes[key]
-        relisting = Relisting.of(
-            {url: names[each] for url, each in children.items() if each in names}
-        )
-        outcome = perform(replace(task, relisting=relisting))
+        in_batch = {url: names[each] for url, each in children.items() if each in names}
+        if is_for_engines(task):
+            outcome = perform(replace(task, relisting=Relisting.of(in_batch)))
+        elif len(in_batch) < counts[key] or task.options.get("no_follow"):
+            outcome = perform(replace(task, skipped_children=frozenset(in_batch)))
+        else:
+            outcome = skipped(task)
         names[key] = _names_to_list(task, outcome)
         yield task, outcome
 

@@ -15,9 +15,9 @@ from convert.formats.detection import consulted
 from convert.model.batch import Batch, Batches
 from convert.options import declared
 from convert.reading.arguments import is_url
-from convert.reading.finding import Finder
 from convert.stages.context import Context
 from convert.stages.rewriting.options import MoveOptions
+from convert.storage.finding import Finder
 from convert.storage.sources import source_of
 from convert.storage.stores import locate
 from convert.values import urls

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -21,12 +21,13 @@ from convert.storage.location import Location
 from convert.storage.stores import locate
 from convert.values import urls
 from convert.writing.file_set import FileSet, name_parts
+from convert.writing.settings import PlaceInBatch
 
 
 def plan(
     inputs: list[Input], out_dir: Location, options: dict[str, Any], shared: Shared
 ) -> list[Task]:
-    suffix, compression, address = _naming(out_dir, options, shared)
+    suffix, compression = _naming(out_dir, options, shared)
     tasks: dict[str, Task] = {}
     for source, place in (pair for given in inputs for pair in _expanded(given, out_dir)):
         stem = split_suffix(place.name)[0]
@@ -37,11 +38,8 @@ def plan(
         if (key := output.casefold()) in tasks:
             names = (urls.without_credentials(name) for name in (tasks[key].source, source))
             raise UsageError("{} and {} would both become {}".format(*names, output))
-        own = options
-        if address and len(place.parts) > 1:  # Its shards are served from its subfolder.
-            folder = quote(f"{place.parent}/", errors="surrogateescape")
-            own = {**options, "files_url": address + folder}
-        tasks[key] = Task(source, output, own, os.getcwd(), is_watched=shared.is_watched)
+        in_batch = PlaceInBatch(f"{place.parent}/" if len(place.parts) > 1 else "")
+        tasks[key] = Task(source, output, options, os.getcwd(), in_batch, shared.is_watched)
     if not tasks:
         raise InputError("there are no files to convert", code="no-entries")
     if options.get("split_by"):
@@ -58,15 +56,15 @@ def _refuse_shared_stems(tasks: dict[str, Task]) -> None:
             raise UsageError(f"split by key, {other.output} and {task.output} could share files")
 
 
-def _naming(out_dir: Location, options: Any, shared: Shared) -> tuple[str, str, str | None]:
-    """The outputs' two suffixes and their address. Wrong options fail here, once."""
+def _naming(out_dir: Location, options: Any, shared: Shared) -> tuple[str, str]:
+    """Return the suffixes of the format and of the compression. Wrong options fail here, once."""
     job = parse_job(str(out_dir / "output"), options, shared)
     if not isinstance(job, Conversion):
-        return "", job.compression.suffix, None
+        return "", job.compression.suffix
     if job.writing.splitting.index:
         raise UsageError("--index names one file, so it cannot go with --out-dir")
-    files = FileSet.of(job.writing.format, job.writing, ())
-    return next(iter(files.format.suffixes), ""), job.writing.compression.suffix, files.address
+    files = FileSet.of(job.writing.format, job.writing)
+    return next(iter(files.format.suffixes), ""), job.writing.compression.suffix
 
 
 def _expanded(given: Input, out_dir: Location) -> Iterator[tuple[str, PurePosixPath]]:
@@ -96,7 +94,12 @@ def _related(tasks: list[Task]) -> list[Task]:
                 f"the output of {task.source} would overwrite the input {other.source}"
             )
         numbered.setdefault(_unnumbered(task.output), set()).add(output.name)
-    return [replace(task, neighbours=frozenset(numbered.get(task.output, ()))) for task in tasks]
+    return [
+        replace(
+            task, place=replace(task.place, neighbours=frozenset(numbered.get(task.output, ())))
+        )
+        for task in tasks
+    ]
 
 
 def _unnumbered(path: str) -> str:

@@ -20,6 +20,7 @@ from convert.storage.claims import Role
 from convert.storage.publishing import Publication
 from convert.storage.stores import locate
 from convert.values import urls
+from convert.writing.settings import PlaceInBatch
 
 
 class Task(Struct, frozen=True):
@@ -29,12 +30,14 @@ class Task(Struct, frozen=True):
     output: str
     options: dict[str, Any]
     folder: str  # What relative paths are relative to.
-    neighbours: frozenset[str] = frozenset()
+    place: PlaceInBatch
     is_watched: bool = True
     rejects: str | None = None
     journal: str | None = None  # Of its entries, for the batch's redirects.
     # For an index, once its children are done.
     relisting: indexes.Relisting | None = None
+    # For an index in a format that engines do not read: the children with outputs of their own.
+    skipped_children: frozenset[str] | None = None
 
 
 class Outcome(Struct):
@@ -69,6 +72,20 @@ def perform(task: Task) -> Outcome:
     if error:
         summary.fail(error)
     return Outcome(report, error)
+
+
+def is_for_engines(task: Task) -> bool:
+    """Return whether search engines read the task's output, so that an index can stay one."""
+    options: Any = task.options
+    job = parse_job(task.output, options, Shared.parse(options, None))
+    return not isinstance(job, Conversion) or job.writing.format.is_for_engines
+
+
+def skipped(index: Task) -> Outcome:
+    """Return the outcome for an index that gets no output, since all its children have one."""
+    report = Report()
+    report.inputs.append(InputSummary(urls.without_credentials(index.source)))
+    return Outcome(report)
 
 
 def _anchored(task: Task) -> Task:
@@ -106,8 +123,10 @@ def _convert(task: Task, report: Report) -> None:
     shared = replace(Shared.parse(options, report), is_watched=task.is_watched)
     job = parse_job(task.output, options, shared)
     # A pipe cannot be read again, and has no children beside it.
-    may_put_off = not task.relisting and (
-        is_url(task.source) or locate(task.source).can_be_read_twice()
+    may_put_off = (
+        not task.relisting
+        and task.skipped_children is None
+        and (is_url(task.source) or locate(task.source).can_be_read_twice())
     )
     with shared.started() as context:
         if task.relisting:
@@ -120,5 +139,10 @@ def _convert(task: Task, report: Report) -> None:
         steps = [_as_part_of_a_batch(step, task) for step in job.steps]
         first = [indexes.put_off] * may_put_off
         first += [partial(indexes.relisted, task.relisting)] if task.relisting else []
-        job = replace(job, reading=replace(job.reading, follows=False), steps=first + steps)
-        job([task.source], context, task.neighbours)
+        if task.skipped_children is None:
+            reading = replace(job.reading, follows=False)
+        else:
+            reading = replace(job.reading, skipped_children=task.skipped_children)
+        job = replace(job, reading=reading, steps=first + steps)
+        job = replace(job, writing=replace(job.writing, in_batch=task.place))
+        job([task.source], context)

@@ -90,6 +90,17 @@ class LocalFile(Location):
             for name in sorted(name for name in files + links if not name.startswith(".")):
                 yield Path(folder, name).relative_to(self.text).as_posix()
 
+    def names(self) -> list[str]:
+        with os.scandir(self.text or os.curdir) as found:
+            return sorted(each.name for each in found if each.is_file() and each.name[0] != ".")
+
+    def own_name(self) -> str:
+        return os.path.basename(os.path.abspath(self.text))
+
+    def folders_above(self) -> Iterator[Self]:
+        for folder in Path(os.path.abspath(self.text)).parents:
+            yield type(self)(str(folder) if os.path.isabs(self.text) else os.path.relpath(folder))
+
     def locked(self) -> AbstractContextManager[None]:
         return locked(Path(self.text))
 

@@ -1,0 +1,185 @@
+"""A run is judged by what it would publish, whatever the cause, and --dry-run shows that."""
+
+import json
+
+import pytest
+
+import convert
+from tests.support import SITE, A, B, cli, files, locs, pages, save, urlset
+
+
+def refused(message, *inputs, job=convert.run, **options):
+    before = files()
+    with pytest.raises(convert.ConvertError, match=message):
+        job(*inputs, report=convert.Report(), **options)
+    assert files() == before
+
+
+def listed(count, name="in.txt"):
+    return save(name, "\n".join(pages(count)))
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"include": "/7$"}, "200 read, 199 filtered"),
+        ({"rewrite": f"{SITE}/page={SITE}/?", "strip_param": "*", "dedupe": True}, "199 merged"),
+        ({"rewrite_map": "gone.csv"}, "200 read, 199 gone"),
+    ],
+    ids=["filtered", "merged", "gone"],
+)
+def test_no_stage_excuses_shrinking_and_the_message_names_it(options, why):
+    convert.write(pages(200), "s.xml")
+    save("gone.csv", "Old,New\n" + "".join(f"{page},410\n" for page in pages(200)[1:]))
+    refused(
+        f"holds 200 entries, and this run would leave 1 .*{why}", "s.xml", output="s.xml", **options
+    )
+    assert convert.run("s.xml", output="s.xml", allow_shrink=True, **options).written == 1
+
+
+def test_an_outage_does_not_prune_a_live_sitemap(server):
+    server.routes["/0"] = "<title>Back soon</title>"
+    convert.write([f"{server.url}/{number}" for number in range(100)], "s.xml")
+    options = {"indexable": True, "rate": 0, "base_url": server.url, "keep_going": True}
+    refused("100 read, 99 pruned by --indexable", "s.xml", output="s.xml", **options)
+
+
+def test_the_callers_own_filter_is_no_excuse():
+    convert.write(pages(200), "s.xml")
+    refused("shrunk", pages(99), "s.xml", job=convert.write)
+
+
+def test_a_limit_that_was_reached_excuses_only_what_it_cut():
+    convert.write(pages(500), "s.xml")
+    few = convert.select(convert.limit(pages(500), 300), include="/7$")
+    refused("shrunk", few, "s.xml", job=convert.write)
+    assert convert.run(listed(500), output="s.xml", sort="loc", limit=3).written == 3
+
+
+@pytest.mark.parametrize("more", [{}, {"split_by": "hash:4"}, {"index": "i.xml"}], ids=str)
+@pytest.mark.parametrize(
+    "address", [{"base_url": "https://new.example/"}, {"files_url": f"{SITE}/maps/"}], ids=str
+)
+def test_shards_are_counted_and_removed_after_a_change_of_address(address, more):
+    convert.write(pages(200), "s.xml", max_urls=20, base_url=SITE, **more)
+    refused("holds 200 entries", [A], "s.xml", job=convert.write, **address, **more)
+    result = convert.write([A], "s.xml", allow_shrink=True, **address, **more)
+    assert sorted(files()) == sorted(map(str, result.files))
+
+
+def test_an_empty_input_among_several_fails():
+    inputs = (listed(5), save("api.json", "[]"))
+    refused(r"api\.json: no-entries.*--allow-empty", inputs, output="s.xml", keep_going=True)
+    assert convert.run(inputs, output="s.xml", allow_empty=True).written == 5
+    assert convert.run(inputs, output="s.csv").written == 5
+
+
+def test_an_input_that_was_read_as_a_child_is_not_empty():
+    convert.write([A, B], "in.xml", max_urls=1, base_url=SITE)
+    assert convert.run("in.xml", "in-00002.xml", output="s.xml").written == 2
+
+
+@pytest.mark.parametrize("to", ["jsonl", "csv", "parquet", "xlsx", "html", "xml"])
+def test_no_readable_input_fails_in_every_format(to):
+    convert.write([A], f"s.{to}")
+    options = {"output": f"s.{to}", "keep_going": True, "allow_empty": True}
+    refused("no input could be read", "missing.xml", save("cut.xml", urlset()[:-5]), **options)
+
+
+def test_a_short_or_empty_diff_is_a_normal_result():
+    convert.write(pages(200), "new.txt")
+    done = cli("diff", listed(5), "in.txt", "--only", "added", "-o", "new.txt")
+    assert (done.code, files()["new.txt"]) == (0, b"")
+    refused("no-entries", convert.diff("in.txt", "in.txt"), "in.txt", job=convert.write)
+
+
+def test_an_index_counts_as_the_pages_behind_it():
+    convert.write(pages(200), "p/posts.xml")
+    convert.write([A], "p/news.xml")
+    options = {"job": convert.index, "output": "p/all.xml", "base_url": SITE}
+    convert.index("p", output="p/all.xml", base_url=SITE)
+    refused("holds 201 entries, and this run would leave 1", "p/news.xml", **options)
+
+
+def test_recompressing_goes_through_the_same_guards():
+    convert.write(pages(4), "p/s.xml", max_urls=2, base_url=SITE)
+    convert.write([A], "one.xml")
+    refused("would unlist", "one.xml", output="p/s.xml", recompress=True)
+    refused("holds pages", "p/s.xml", output="one.xml", recompress=True)
+    refused("no-entries", save("empty.xml", urlset()), output="one.xml", recompress=True)
+
+
+def test_a_batch_goes_through_them_too():
+    convert.batch(listed(200, "in/a.txt"), out_dir="out", to="xml")
+    before, report = files("out"), convert.Report()
+    convert.batch("in", out_dir="out", to="xml", include="/7$", report=report)
+    assert (report.counts["shrunk"], files("out")) == (1, before)
+
+
+def test_a_key_whose_entries_are_all_left_out_gets_no_shard():
+    entries = [*pages(20), f"{SITE}/long/{'x' * 3000}", f"{SITE}/zebra/{'x' * 3000}"]
+    convert.write(entries, "s.xml", split_by="section", base_url=SITE, report=convert.Report())
+    assert list(files()) == ["s-page-00001.xml", "s.xml"]
+    assert locs(convert.read("s.xml")) == pages(20)
+
+
+@pytest.mark.parametrize(
+    ("signs", "base", "suggestion"),
+    [
+        (["public/robots.txt"], "/", "/de/maps/"),
+        (["public/index.html"], "/", "/de/maps/"),
+        (["public/robots.txt", "public/de/maps/index.html"], "/de/", "/de/maps/"),
+        (["public/robots.txt"], "/de/maps/", None),
+        (["public/index.html"], "/project/de/maps/", None),
+        (["index.html", "package.json"], "/", None),
+        (["robots.txt", "public/de/maps/robots.txt"], "/", None),
+    ],
+)
+def test_the_address_must_account_for_the_folders_below_the_sites_top(signs, base, suggestion):
+    for name in signs:
+        save(name, "")
+    output, options = "public/de/maps/s.xml", {"max_urls": 1, "base_url": SITE + base}
+    if suggestion:
+        refused(f"--files-url {SITE}{suggestion},", [A, B], output, job=convert.write, **options)
+        options["files_url"] = SITE + suggestion
+    first = f"{SITE}{suggestion or base}s-00001.xml"
+    assert convert.write([A, B], output, **options).report.indexes == {output: first}
+
+
+def test_a_dry_run_says_what_would_change_and_changes_nothing():
+    output = ["-o", "p/s.xml", "--max-urls", 2, "--base-url", SITE]
+    assert cli(listed(5), *output).code == 0
+    before = files("p")
+    done = cli(listed(3), *output, "--dry-run", "-q", "--report", "r.json")
+    assert (done.code, files("p")) == (0, before)
+    assert done.err.splitlines() == [
+        "would keep p/s-00001.xml (entries: 2 before, 2 after)",
+        "would write p/s-00002.xml (entries: 2 before, 1 after)",
+        "would remove p/s-00003.xml (entries: 1 before, 0 after)",
+        "would write p/s.xml (entries: 5 before, 3 after)",
+        "this was a dry run, so no output was changed",
+    ]
+    assert len(json.loads(files()["r.json"])["planned"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("job", "options", "planned"),
+    [
+        (convert.run, {"output": "new/a.csv"}, ("new/a.csv", "write", 0, 3)),
+        (convert.run, {"output": "old.parquet"}, ("old.parquet", "write", 1, 3)),
+        (convert.run, {"output": "a.gz", "recompress": True}, ("a.gz", "write", 0, 3)),
+        (convert.batch, {"out_dir": "out"}, ("out/in.jsonl", "write", 0, 3)),
+        (convert.index, {"output": "i.xml", "base_url": SITE}, ("i.xml", "write", 0, 3)),
+    ],
+)
+def test_every_job_has_a_dry_run(job, options, planned, tmp_path):
+    convert.write([A], "old.parquet")
+    source, before = listed(3), sorted(tmp_path.rglob("*"))
+    [change] = job(source, dry_run=True, **options).report.planned
+    assert (change.file, change.action, change.before, change.after) == planned
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_dry_run_fails_as_the_real_one_would():
+    convert.write(pages(200), "s.xml")
+    refused("shrunk", listed(5), output="s.xml", dry_run=True)

@@ -1,0 +1,194 @@
+"""A run replaces or removes only its named outputs and their shards, even after a SIGKILL."""
+
+import os
+import shutil
+import tempfile
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lxml import etree
+
+import convert
+from convert.storage.local.staging import Removal, StagedFile
+from tests.support import SITE, A, B, files, index, locs, pages, save, urlset
+
+BLOG = [f"{SITE}/blog/{number}" for number in range(3)]
+
+
+def write(entries, output, **options):
+    return convert.write(entries, output, **{"base_url": SITE, "keep_going": True} | options)
+
+
+def refused(message, *arguments, job=write, **options):
+    before = files()
+    with pytest.raises(convert.ConvertError, match=message):
+        job(*arguments, **options)
+    assert files() == before
+
+
+@pytest.mark.parametrize("more", [{}, {"index": "i.xml"}], ids=str)
+@pytest.mark.parametrize("suffix", ["xml", "txt"])
+def test_an_output_that_grows_does_not_take_the_shard_of_a_key(suffix, more):
+    write(BLOG, f"s.{suffix}", split_by="section", **more)
+    refused(f"s-blog-00001.{suffix}: other-output", pages(3), f"s-blog.{suffix}", max_urls=2)
+
+
+def test_two_outputs_with_keys_do_not_collide():
+    write([f"{SITE}/de-blog/a"], "s.xml", split_by="section")
+    refused("other-output", BLOG, "s-de.xml", split_by="section")
+
+
+def test_a_file_that_nothing_lists_is_not_replaced_unless_it_is_just_what_we_would_write():
+    write(pages(2), "s.xml", max_urls=1)
+    os.remove("s.xml")
+    refused(r"s-00001\.xml: other-output.* and 1 more", [A, B], "s.xml", max_urls=1)
+    assert write(pages(2), "s.xml", max_urls=1).report.changed == ["s.xml"]
+
+
+def test_an_index_does_not_replace_pages():
+    write(pages(90), "p/sitemap.xml")
+    write([A], "p/news.xml")
+    refused("holds pages", "p", job=convert.index, output="p/sitemap.xml", base_url=SITE)
+    refused("holds pages", [A], "p/a.xml", index="p/sitemap.xml")
+
+
+@pytest.mark.parametrize("to", ["xml", "txt", "html", "csv"])
+def test_a_conversion_does_not_unlist_what_was_joined_into_its_index(to):
+    write(pages(2), "s.xml", max_urls=1)
+    write([A], "news.xml")
+    convert.index("s.xml", "news.xml", output="s.xml", base_url=SITE)
+    refused(rf"it lists {SITE}/news\.xml.* would unlist", pages(2), "s.xml", to=to)
+
+
+def test_an_index_may_be_replaced_by_the_entries_of_all_its_children():
+    save("s.xml", index(f"{SITE}/a.xml", f"{SITE}/b.xml"))
+    children = {save("a.xml", urlset(A)), save("b.xml", urlset(B))}
+    refused(
+        "b.xml, which this run would unlist",
+        "s.xml",
+        job=convert.run,
+        output="s.xml",
+        children="a.xml",
+    )
+    convert.run("s.xml", output="s.xml")
+    assert (locs(convert.read("s.xml")), set(files())) == ([A, B], {"s.xml", *children})
+
+
+@pytest.mark.parametrize("folder", ["", "blog/"])
+def test_a_shard_that_another_index_lists_stays_until_that_is_written_again(folder):
+    def publish(count):
+        return write(pages(count), f"{folder}s.xml", max_urls=1, base_url=f"{SITE}/{folder}").report
+
+    publish(3)
+    convert.index(f"{folder}s.xml", output="all.xml", base_url=SITE)
+    assert (publish(2).counts, locs(convert.read("all.xml"))) == ({"still-listed": 1}, pages(3))
+    convert.index(".", output="all.xml", base_url=SITE)
+    assert locs(convert.read("all.xml")) == pages(2)
+    assert publish(2).removed == [f"{folder}s-00003.xml"]
+    assert [name for name in files() if Path(name).name.startswith(".")] == []
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def killed_after(changes):
+    """Leave the folder as a SIGKILL would that came after so many of a commit's changes."""
+
+    def counting(apply):
+        def counted(change):
+            nonlocal changes
+            if not changes:
+                shutil.copytree(".", snapshot, dirs_exist_ok=True)
+                raise Killed
+            changes -= 1
+            apply(change)
+
+        return counted
+
+    with tempfile.TemporaryDirectory() as snapshot, pytest.MonkeyPatch.context() as patch:
+        for kind in (StagedFile, Removal):
+            patch.setattr(kind, "apply", counting(kind.apply))
+        try:
+            yield
+        except Killed:
+            for name in files():
+                os.remove(name)
+            shutil.copytree(snapshot, ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("changes", range(8))
+@pytest.mark.parametrize(("first", "second"), [(1, 4), (4, 2)])
+@pytest.mark.parametrize("output", [{"output": "s.xml"}, {"output": "s.csv"}, {"output": "s.txt", "split_by": "host"}], ids=str)  # fmt: skip
+def test_the_next_run_recovers_wherever_a_run_was_killed(output, first, second, changes):
+    write(pages(first), max_urls=1, **output)
+    with killed_after(changes):
+        write(pages(second), max_urls=1, **output)
+    written = write(BLOG, max_urls=1, **output).files
+    assert set(files()) - {".s.txt.files"} == set(map(str, written))
+
+
+CONVERSIONS = st.fixed_dictionaries(
+    {
+        "output": st.sampled_from(["s.xml", "s-a.xml", "s-a-b.xml", "s.txt", "s-a.txt"]),
+        "sections": st.lists(
+            st.sampled_from(["a", "a", "b", "a-b", "long"]), min_size=1, max_size=4
+        ),
+        "split": st.sampled_from([{}, {"max_urls": 1}, {"max_urls": 2}, {"split_by": "section"}]),
+        "address": st.sampled_from([SITE, SITE, "https://new.example/maps/"]),
+        "killed": st.sampled_from([-1, -1, -1, 1, 2, 3]),
+    }
+)
+JOININGS = st.fixed_dictionaries(
+    {
+        "output": st.sampled_from(["all.xml", "all.xml", "s.xml"]),
+        "inputs": st.lists(st.sampled_from(["s.xml", "s-a.xml", "s-a-b.xml", "."]), min_size=1),
+    }
+)
+
+
+def listed_by(name):
+    root = etree.parse(name).getroot()
+    found = [loc.text.rpartition("/")[2] for loc in root.iter("{*}loc")]
+    return found if root.tag.endswith("sitemapindex") else []
+
+
+def perform(run, number):
+    """Return the files that the run says it wrote."""
+    if "inputs" in run:
+        return convert.index(run["inputs"], output=run["output"], base_url=SITE).files
+    entries = [
+        f"{SITE}/{section}/{'x' * (3000 if section == 'long' else number + 1)}-{place}"
+        for place, section in enumerate(run["sections"])
+    ]
+    with killed_after(run["killed"]):
+        options = {"base_url": run["address"], "report": convert.Report(), **run["split"]}
+        return write(entries, run["output"], **options).files
+    return []
+
+
+@settings(max_examples=300)
+@given(st.lists(st.one_of(CONVERSIONS, CONVERSIONS, JOININGS), min_size=2, max_size=10))
+def test_no_sequence_of_runs_harms_another_output(runs):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        writers = {}  # The output whose conversion last published each file.
+        for number, run in enumerate(runs):
+            before, output = files(), run["output"]
+            visible = {name: data for name, data in before.items() if not name.startswith(".")}
+            try:
+                written = perform(run, number)
+            except convert.ConvertError:
+                assert visible == {k: v for k, v in files().items() if not k.startswith(".")}
+                continue
+            after = files()
+            touched = {name for name in visible if after.get(name) != before[name]}
+            assert {writers.get(name, output) for name in touched - {output}} <= {output}
+            writers = {name: writer for name, writer in writers.items() if name in after}
+            writers |= dict.fromkeys(map(str, written), output)
+            for name in after:
+                for child in listed_by(name) if name.endswith(".xml") else ():
+                    assert len(etree.parse(child).getroot()), f"{name} lists an empty {child}"

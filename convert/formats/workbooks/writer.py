@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -30,6 +31,7 @@ _FRAME_BYTES, _CELL_BYTES = 16 * 1024, 80
 _NARROWEST, _WIDEST, _FILTER_WIDTH = 10, 70, 4
 _ROWS_MEASURED = 1_000
 _LINE_HEIGHT, _MOST_LINES_SHOWN = 15, 12
+_LINK = {"valign": "top", "font_color": "#0563C1", "underline": 1}
 
 
 class XlsxWriter(Encoder):
@@ -82,7 +84,8 @@ class Workbook:
         self._book.set_properties({"author": AUTHOR, "created": _CREATED, "title": title})
         self.plain = self.style(valign="top")
         self.wrapped = self.style(valign="top", text_wrap=True)
-        self.link = self.style(valign="top", font_color="#0563C1", underline=1)
+        self.link = self.style(**_LINK)
+        self.wrapped_link = self.style(**_LINK, text_wrap=True)
         self.heading = self.style(bold=True, bg_color="#DDE6F0", bottom=1)
 
     def style(self, **properties: object) -> Any:
@@ -139,16 +142,24 @@ class Table:
     """Rows under a frozen header with filters. When a sheet is full, they go on in another.
 
     `numeric` says for each column whether a text that is a plain number is written as a number.
+    If the table `wraps`, a long text goes on in further lines of its cell, and is not cut off.
     """
 
     def __init__(
-        self, book: Workbook, name: str, headings: Sequence[str], numeric: Sequence[bool]
+        self,
+        book: Workbook,
+        name: str,
+        headings: Sequence[str],
+        numeric: Sequence[bool],
+        *,
+        wraps: bool = False,
     ) -> None:
         self.sheets: list[Any] = []
         self._book = book
         self._name = name
         self._headings = headings
         self._numeric = numeric
+        self._wraps = wraps
         self._widths = [len(heading) + _FILTER_WIDTH for heading in headings]
         self._count = 0  # The rows of all its sheets.
         self._sheet_size = self._row = 0
@@ -205,13 +216,18 @@ class Table:
             if self._numeric[at] and numbers.is_plain(text.removesuffix(".0")):
                 sheet.write_number(row, at, float(text), book.plain)
             elif text is link and urls.all_publishable([text]):
-                sheet.write_url(row, at, text, book.link, text)
-            elif sheet.write_string(row, at, text, book.wrapped if "\n" in text else book.plain):
+                sheet.write_url(
+                    row, at, text, book.wrapped_link if self._wraps else book.link, text
+                )
+            elif sheet.write_string(row, at, text, self._style_for(text)):
                 message = (
                     f"{self._headings[at]} is longer than the {limits.CELL_LENGTH:,} characters "
                     "that Excel takes in a cell; --drop it, or write CSV with --flat"
                 )
                 raise OutputError(message, code="overflow")
+
+    def _style_for(self, text: str) -> Any:
+        return self._book.wrapped if self._wraps or "\n" in text else self._book.plain
 
     def _measure(self, cells: Sequence[str]) -> None:
         """Make room for the present row. LibreOffice does not fit a row to its lines by itself."""
@@ -219,6 +235,8 @@ class Table:
         if self._row <= _ROWS_MEASURED:
             for at, texts in enumerate(lines):
                 self._widths[at] = max(self._widths[at], max(map(len, texts)) + 2)
+        if self._wraps:
+            lines = [textwrap.wrap(text, _WIDEST) if len(text) > _WIDEST else [] for text in cells]
         if (height := max(map(len, lines))) > 1:
             self.sheets[-1].set_row(self._row, _LINE_HEIGHT * min(height, _MOST_LINES_SHOWN))
 

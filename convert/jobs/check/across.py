@@ -33,10 +33,10 @@ class AcrossFiles:
             items.append(f"{page}\0\0{_LISTED}\0{where}\0\0{written}")
             if not entry.alternates:
                 continue
-            links = {
-                urls.normal(link.href or ""): _language(link)
-                for link in sorted(hreflang_links(entry), key=_language)
-            }
+            links: dict[str, str] = {}  # The language of each page that this one links to.
+            for link in hreflang_links(entry):
+                other = page if link.href == entry.loc else urls.normal(link.href or "")
+                links[other] = max(_language(link), links.get(other, ""))
             if len(self._languages) < _MOST_LANGUAGES:
                 self._languages.add(links.pop(page, ""))
             for other, language in links.items():

@@ -56,7 +56,7 @@ Write a day as 2024-03-05, or a time with its zone as 2024-03-05T10:20:30+01:00.
 
 duplicate
 A URL is listed more than once.
-List each page once. Converting with --dedupe does that.
+List each page once. sitemap-convert --dedupe can do that.
 
 early-lastmod
 A page's date is before 1970, which Search Console calls invalid.
@@ -76,7 +76,7 @@ Remove the DOCTYPE from the file.
 
 extension-repaired
 An image, video, news or hreflang value is not written as the schema demands.
-Use the spelling that the message shows, or publish the converted file.
+Use the spelling that the message shows, or rewrite the file with sitemap-convert.
 
 extra-compression
 The file was compressed more than once.
@@ -152,7 +152,7 @@ Use the URL that the message shows. If a password was published, change it.
 
 missing-child
 An index lists a sitemap that could not be found.
-Publish that sitemap, or remove it from the index. To check it online, pass --fetch.
+Publish that sitemap, or remove it from the index. If it is online, check again with --fetch.
 
 missing-url
 An entry has no URL.
@@ -164,7 +164,7 @@ Save all of it as UTF-8.
 
 namespace
 An XML namespace is missing or misspelt, so engines may not recognise the elements.
-Declare the namespace that the message names, or publish the converted file.
+Declare the namespace that the message names, or rewrite the file with sitemap-convert.
 
 nested-index
 An index lists another index, which engines do not follow.
@@ -184,7 +184,7 @@ Add a line to robots.txt with Sitemap: and the sitemap's full URL.
 
 not-utf8
 The file is not in UTF-8, as sitemaps must be.
-Save it as UTF-8, or publish the converted file.
+Save it as UTF-8, or rewrite the file with sitemap-convert.
 
 old-news
 A news sitemap lists an article that is more than two days old.
@@ -240,7 +240,7 @@ Write it in full, starting with https://.
 
 respelled
 A date, number or keyword is not written as the protocol demands.
-Use the spelling that the message shows, or publish the converted file.
+Use the spelling that the message shows, or rewrite the file with sitemap-convert.
 
 same-lastmod
 All pages have the same date, so engines will ignore the dates.
@@ -248,7 +248,7 @@ Give each page the date of its last real change, or give no dates.
 
 schema
 The XML departs from the official schema in a way that engines usually accept.
-Correct what the message names, or publish the converted file.
+Correct what the message names, or rewrite the file with sitemap-convert.
 
 short-row
 A row has fewer cells than the header.
@@ -264,15 +264,15 @@ Move it into the entry that it belongs to.
 
 structure
 Entries or documents are nested, joined or not closed, or a field is repeated.
-Correct the template that writes the file, or publish the converted file.
+Correct the template that writes the file, or rewrite the file with sitemap-convert.
 
 too-large
 The file has more bytes than the engine takes.
-Split it into several sitemaps under an index. Converting it does that.
+Split it into several sitemaps under an index. sitemap-convert can do that.
 
 too-many-entries
 The file has more than 50,000 entries.
-Split it into several sitemaps under an index. Converting it does that.
+Split it into several sitemaps under an index. sitemap-convert can do that.
 
 too-many-news
 The file has more than 1,000 news entries.
@@ -312,7 +312,7 @@ Open the workbook in a spreadsheet program, and save it.
 
 url-encoded
 A URL has a space or another character that should be escaped.
-Use the URL that the message shows, or publish the converted file.
+Use the URL that the message shows, or rewrite the file with sitemap-convert.
 
 url-length
 A URL is too long or too short for a sitemap.

@@ -22,6 +22,10 @@ from convert.values.text import printable
 
 _COLUMNS = ("severity", "code", "loc", "message", "file", "line")
 _TITLE = "Sitemap check"
+_LEGEND = (
+    "Search engines reject or ignore what has an error, so start with those. "
+    "The sheet Findings lists every case with its page."
+)
 _SUMMARY_WIDTHS = {"severity": 10, "code": 22, "count": 9, "what it means": 52, "what to do": 60}
 _SEVERITY_COLORS = {"error": "#B3261E", "warning": "#8A5A00"}
 _LINE_HEIGHT, _ROW_MARGIN = 15, 4
@@ -99,7 +103,8 @@ class _Workbook:
         self._book = Workbook(_TITLE, context.temp_dir)
         context.publication.resources.enter_context(closing(self._book))
         self._summary = self._book.add_sheet("Summary")
-        self._table = Table(self._book, "Findings", _COLUMNS, [name == "line" for name in _COLUMNS])
+        numeric = [name == "line" for name in _COLUMNS]
+        self._table = Table(self._book, "Findings", _COLUMNS, numeric, wraps=True)
 
     def add(self, finding: Finding) -> None:
         self._counts[finding.severity, finding.code] += 1
@@ -124,13 +129,16 @@ class _Workbook:
         for row, line in enumerate(lines, 1):
             sheet.write_string(row, 0, _cell(line))
         if self._counts:
-            self._write_codes(len(lines) + 2)
+            sheet.write_string(len(lines) + 2, 0, _LEGEND, book.style(italic=True))
+            self._write_codes(len(lines) + 4)
 
     def _write_codes(self, top: int) -> None:
         """Write a row for each code: the errors first, and among them the most frequent."""
         book, sheet = self._book, self._summary
-        style = partial(book.style, valign="top", text_wrap=True, bottom=1, bottom_color="#D9D9D9")
-        plain, number = style(), style(num_format="#,##0", align="center")
+        style = partial(
+            book.style, valign="vcenter", text_wrap=True, bottom=1, bottom_color="#D9D9D9"
+        )
+        plain, number = style(), style(num_format="#,##0", align="left")
         for at, heading in enumerate(_SUMMARY_WIDTHS):
             sheet.write_string(top, at, heading, book.heading)
         counts = sorted(self._counts.most_common(), key=lambda pair: pair[0][0] != "error")
@@ -138,7 +146,7 @@ class _Workbook:
             cells = (severity, code, "", *advice_for(code))
             # LibreOffice does not fit a row to its wrapped text.
             lines = max(map(len, map(textwrap.wrap, cells, _SUMMARY_WIDTHS.values())))
-            sheet.set_row(row, lines * _LINE_HEIGHT + _ROW_MARGIN)
+            sheet.set_row(row, max(lines, 2) * _LINE_HEIGHT + _ROW_MARGIN)
             for at, text in enumerate(cells):
                 sheet.write_string(row, at, text, plain)
             color = _SEVERITY_COLORS[severity]

@@ -35,13 +35,16 @@ class Scope:
                 self._vouched = urls.host(step.parent.source.url or base_url or step.listed.loc)
 
     def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
-        locs = [entry.loc for entry in entries]
-        hosts = _hosts_of(locs)
-        self._host = self._host or next(iter(hosts), None)
-        may_be_local = any(map(self._is_local, {*hosts, *_hosts_of(_links_of(entries))}))
-        if not (may_be_local or self._folder) and set(hosts) == {self._host}:
+        if not (locs := [entry.loc for entry in entries]):
             return
-        for entry, host, url in zip(entries, hosts, urls.all_normal(locs), strict=True):
+        self._host = self._host or urls.host(locs[0])
+        hosts, normal = _hosts_of(locs), urls.all_normal(locs)
+        may_be_local = any(map(self._is_local, hosts | _hosts_of(_links_of(entries))))
+        is_below = not self._folder or all(url.startswith(self._folder) for url in normal)
+        if is_below and hosts == {self._host} and not may_be_local:
+            return
+        for entry, url in zip(entries, normal, strict=True):
+            host = urls.host(entry.loc)
             if host == self._vouched or (host != self._host and urls.is_among(host, self._allowed)):
                 pass
             elif host != self._host:
@@ -62,8 +65,8 @@ class Scope:
                 yield entry, entry.problem("local-host", message)
 
     def _local_url(self, entry: Entry) -> str | None:
-        found = (url for url in (entry.loc, *_links_of([entry])) if self._is_local(urls.host(url)))
-        return next(found, None)
+        links = filter(urls.is_web, (entry.loc, *_links_of([entry])))
+        return next((url for url in links if self._is_local(urls.host(url))), None)
 
     def _is_local(self, host: str) -> bool:
         return _is_private(host) and not urls.is_among(host, self._stated)
@@ -100,13 +103,15 @@ def _links_of(entries: list[Entry]) -> list[str]:
     links += [image.loc for entry in entries for image in entry.images]
     for video in [video for entry in entries for video in entry.videos]:
         links += (video.thumbnail_loc, video.content_loc, video.player_loc)
-    return [link for link in links if link and urls.is_web(link)]
+    return list(filter(None, links))
 
 
-def _hosts_of(locs: list[str]) -> list[str]:
-    if locs and urls.share_origin(locs, locs[0]):
-        return [urls.host(locs[0])] * len(locs)
-    return list(map(urls.host, locs))
+def _hosts_of(links: list[str]) -> set[str]:
+    """The hosts of those links that have one. Each is parsed once, however often it comes."""
+    if links and urls.is_web(links[0]) and urls.share_origin(links, links[0]):
+        return {urls.host(links[0])}
+    addresses = re.findall(r"\n((?i:https?)://[^/?#\n]*)", "\n" + "\n".join(links))
+    return set(map(urls.host, set(addresses)))
 
 
 @lru_cache(maxsize=64)

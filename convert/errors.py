@@ -56,8 +56,8 @@ _CHECK_CODES = {
     """,
     "warning": """
         duplicate early-lastmod fragment future-lastmod hreflang-code hreflang-conflict
-        hreflang-no-default hreflang-no-return hreflang-no-self local-host old-news same-lastmod
-        schema
+        hreflang-no-default hreflang-no-return hreflang-no-self local-host lost-query old-news
+        same-lastmod schema
     """,
 }
 CHECK_CODES = {code: severity for severity, codes in _CHECK_CODES.items() for code in codes.split()}

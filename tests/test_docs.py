@@ -13,8 +13,7 @@ import pytest
 import convert
 from convert import formats
 from convert.cli.commands import MODULES, command_named
-from convert.errors import EFFECTS
-from convert.jobs.check.findings import ERRORS, WARNINGS
+from convert.errors import CHECK_CODES, EFFECTS
 from convert.jobs.run import RunOptions
 from convert.options import flag
 from tests.support import COMMAND, PROJECT, SAMPLES, cli, save
@@ -110,7 +109,7 @@ def test_every_option_is_documented_once_and_has_its_keyword():
 def test_every_problem_code_is_documented_once():
     listing = PAGES["problems.md"].partition("## The report")[0]
     assert sorted(re.findall(r"(?m)^\| `([a-z0-9-]+)` \|", listing)) == sorted(
-        [*EFFECTS, *ERRORS, *WARNINGS]
+        [*EFFECTS, *CHECK_CODES]
     )
 
 
@@ -119,7 +118,7 @@ def test_every_code_in_the_source_is_a_known_one():
     before = r"(?:problem|leave_out|reporter\.add|Problem|notify|note|say|UnusableUrl|append\()\(\s*|code ?= ?|yield \(?\s*"
     used = set(re.findall(rf'(?:{before})"([a-z][a-z0-9-]+)"', source))
     assert len(used) > 60
-    assert used <= {*EFFECTS, *ERRORS, *WARNINGS}
+    assert used <= {*EFFECTS, *CHECK_CODES}
 
 
 def test_every_format_and_public_name_is_documented():

@@ -6,8 +6,9 @@ from typing import Annotated, Self, TypedDict
 from msgspec import Struct
 
 from convert.formats import Format, catalogue
+from convert.formats.chosen import Choice
 from convert.model import names
-from convert.options import Option, Pairs, Strings, pairs, regex, strings
+from convert.options import Option, Pairs, Strings, pair_list, regex, strings
 from convert.stages.context import LossOptions, SharedOptions
 from convert.storage.decoding import known_encoding
 from convert.storage.http.settings import NetworkOptions, NetworkSettings
@@ -27,7 +28,8 @@ class InputOptions(TypedDict, total=False):
     column: Annotated[
         Pairs,
         Option(
-            "Read a column, a path such as a.b, or a template such as /{slug} as a field.",
+            "Read a column, a path such as a.b, or a template such as /{slug} as a field, in the "
+            "inputs that have those names.",
             "FIELD=NAME",
             is_repeatable=True,
         ),
@@ -47,7 +49,7 @@ class ReadOptions(InputOptions, NetworkOptions, LossOptions, SharedOptions):
 class ReadSettings(Struct, frozen=True):
     format: Format | None
     encoding: str | None
-    chosen_columns: dict[str, str]
+    chosen_columns: tuple[Choice, ...]
     sheet: str | None
     follows: bool
     children: tuple[re.Pattern[str], ...]
@@ -62,7 +64,7 @@ class ReadSettings(Struct, frozen=True):
         return cls(
             catalogue.readable(name) if (name := options.get("from_")) else None,
             known_encoding(name) if (name := options.get("encoding")) else None,
-            names.check_columns(pairs(options.get("column"), "--column")),
+            _chosen_columns(options.get("column")),
             options.get("sheet"),
             not options.get("no_follow"),
             tuple(regex(text, "--children") for text in strings(options.get("children"))),
@@ -72,3 +74,9 @@ class ReadSettings(Struct, frozen=True):
 
     def wants(self, child: str) -> bool:
         return not self.children or any(pattern.search(child) for pattern in self.children)
+
+
+def _chosen_columns(given: Pairs | None) -> tuple[Choice, ...]:
+    """Return each --column once, in order. A field may have one for each shape of input."""
+    checked = (names.check_columns({field: name}) for field, name in pair_list(given, "--column"))
+    return tuple(dict.fromkeys(choice for each in checked for choice in each.items()))

@@ -4,6 +4,7 @@ import codecs
 import errno
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from typing import IO, Any, Self
 from convert.errors import OutputError
 from convert.options import Output
 from convert.values.text import without_surrogates
+
+# What a terminal would obey, in UTF-8: C0 and C1 controls and DEL, apart from tabs and line ends.
+_CONTROL = rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]"
 
 
 @contextmanager
@@ -33,6 +37,8 @@ class Direct:
         self.name = name
         self._file = file
         self._is_ours = is_ours
+        # Users' text must not command a terminal. Files and pipes keep every byte.
+        self.escapes_controls = hasattr(file, "isatty") and file.isatty()
         is_text = isinstance(file, io.TextIOBase)
         self._decoder = codecs.getincrementaldecoder("utf-8")() if is_text else None
 
@@ -47,6 +53,9 @@ class Direct:
         return cls(getattr(output, "name", "<stream>"), output)
 
     def write(self, data: bytes) -> None:
+        if self.escapes_controls:
+            # In JSON's spelling, so that JSON keeps its meaning.
+            data = re.sub(_CONTROL, lambda control: b"\\u%04x" % control[0][-1], data)
         with writing_to(self.name):
             try:
                 self._write_all(self._decoder.decode(data) if self._decoder else data)

@@ -15,7 +15,7 @@ def test_counts():
     stats = json.loads(done.out)
     assert (stats["entries"], stats["duplicates"], len(stats["files"])) == (26, 1, 6)
     assert stats["hosts"] == {"shop.example": 18, "example.com": 8}
-    assert list(stats["sections"].items())[3:5] == [("example.com/blog/", 4), ("example.com/", 3)]
+    assert list(stats["sections"].items())[3:5] == [("example.com/", 4), ("example.com/blog/", 3)]
     assert stats["extensions"] == {
         "alternates": 72,
         "images": 18,

@@ -27,13 +27,15 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
     )
     with reporting(Shared.parse(keywords, report), sources, options):
         stats = convert.stats(sources, report=report, **keywords)
+    stdout = Direct.open(None)
     if options["json"]:
         shown = to_json(stats) + b"\n"
     else:
         from convert.cli.commands.stats_table import rendered
 
         shown = rendered(stats).encode()
-    Direct.open(None).write(shown)
+        stdout.escapes_controls = False  # The tables have colours, and their cells are escaped.
+    stdout.write(shown)
     return FINDINGS if report.has_findings else CLEAN
 
 

@@ -2,25 +2,40 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, TypeAlias
 
 from convert import limits
-from convert.errors import quoted
+from convert.errors import InputError, quoted
 from convert.formats.document import Document
 from convert.formats.format import Format
 from convert.formats.head import Head, is_comment
 from convert.formats.writer import ColumnWriter
 from convert.model.entry import Entry
 from convert.model.lot import Lot, Record
-from convert.values import numbers, urls
+from convert.values import cells, numbers, urls
 from convert.values.text import trim
 
 _TIME = r"[T ]\d\d?:[\d:.]++ ?(?:Z|UTC|[+-][\d:]++)?"
-_WITH_VALUES = (
-    r"(?P<loc>\S++)"
+_VALUES = (
     rf"(?:\s++(?P<lastmod>\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}(?:{_TIME})?))?"
     rf"(?:\s++(?P<changefreq>{'|'.join(numbers.CHANGEFREQS)}))?"
     r"(?:\s++(?P<priority>0\.\d++|1\.0++))?"
+    r"(?P<rest>\s.*)?"
 )
+_VALUE = (
+    rf"[-+]?\d[\d:.,/+TZ%-]*+|\[\d++\]|\(\d++\)|-|UTC|OK|true|false|{'|'.join(numbers.CHANGEFREQS)}"
+)
+_NEXT_URL = r"(?i)\shttps?://"
+_SUFFIX = r"\.[a-zA-Z]\w{1,4}$"
+_URL_END = rf"/$|{_SUFFIX}"
+# These lines show that the URL is their first word: it ends as URLs do, or a gap or a sign follows.
+_ENDED_URL = (
+    r"\S++(?:(?<=/)|(?<=\.html)|(?<=\.php))\s|https?://[^/\s]++\s"
+    rf"|\S++\s(?:\s|[-|] |\[|[1-5]\d\d )(?!.*{_SUFFIX})"
+)
+
+# What follows the URL on a line: only values such as dates and numbers, or words too.
+Column: TypeAlias = Literal["values", "words"] | None
 
 
 def _sniff(head: Head) -> bool:
@@ -32,30 +47,72 @@ def _sniff(head: Head) -> bool:
 
 
 def _read(document: Document) -> Iterator[Iterable[Entry]]:
-    document.bare_words = not any(map(urls.is_web, document.head.content))
     sample = document.head.content
+    document.bare_words = not any(map(urls.is_web, sample))
     for mark in "" if document.head.suffix == ".txt" else ",;|":
         if len(sample) > 1 and {line.count(mark) for line in sample} == {
             sample[0].count(mark) or -1
         }:
             message = f"read each line as one URL; if {mark} parts columns, pass -f csv"
             document.problem("guessed-layout", message, 1)
+    column = _second_column(sample)
     for first, lines in document.lines():
         texts = list(map(str.strip, lines))
-        if texts and urls.all_plain(texts):
+        if _are_single_urls(texts):
             yield document.entries_of(Lot({"loc": texts}, range(first, first + len(texts))))
         else:
-            yield document.entries(_records(document, first, texts))
+            yield document.entries(_records(document, column, first, texts))
 
 
-def _records(document: Document, first: int, texts: list[str]) -> Iterator[Record]:
+def _are_single_urls(texts: list[str]) -> bool:
+    """Return whether no line is blank, is a comment or has a space. The builder checks the rest."""
+    if not (texts and min(texts).startswith("http") and max(texts).startswith("http")):
+        return False
+    return len("".join(texts).split(maxsplit=1)) == 1
+
+
+def _second_column(sample: list[str]) -> Column:
+    """Return what follows the URLs in these lines. Fail if that may as well be part of them."""
+    lines = [
+        trim(re.split(r"\s#", line)[0]) for line in sample if urls.looks_like_url(line.split()[0])
+    ]
+    spaced = [
+        line for line in lines if len(line.split(maxsplit=1)) > 1 and not re.search(_NEXT_URL, line)
+    ]
+    if len(spaced) < 2 or 2 * len(spaced) <= len(lines):
+        return None
+    rests = [_without_values(line) for line in spaced]
+    if any(re.match(_ENDED_URL, rest) for rest in rests):
+        return "words"
+    if 2 * sum(rest != line for rest, line in zip(rests, spaced, strict=True)) > len(spaced):
+        return "values"
+    if len(spaced) < len(lines) or any(re.search(_URL_END, line) for line in spaced):
+        return None
+    message = (
+        f"cannot tell where the URL ends in {quoted(spaced[0])}; if the spaces belong to the URLs, "
+        "pass -f csv, and otherwise put a tab after each URL"
+    )
+    raise InputError(message, line=1, code="ambiguous-column")
+
+
+def _without_values(line: str) -> str:
+    """Return a line without the dates, numbers and nulls at its end."""
+    words = re.split(r"(?<=\S)(?=\s)", line)
+    while len(words) > 1 and (
+        re.fullmatch(_VALUE, last := words[-1].strip()) or cells.is_null(last)
+    ):
+        words.pop()
+    return "".join(words)
+
+
+def _records(document: Document, column: Column, first: int, texts: list[str]) -> Iterator[Record]:
     for number, text in enumerate(map(trim, texts), first):
         if not is_comment(text):
-            yield _record(document, text, number), number, None
+            yield _record(document, column, text, number), number, None
 
 
-def _record(document: Document, text: str, line: int) -> dict[str, str]:
-    """A URL may have spaces in it, but what follows a space may be a comment or its values."""
+def _record(document: Document, column: Column, text: str, line: int) -> dict[str, str]:
+    """Return a line's URL, which may have spaces in it, with the values that follow it."""
     if len(text.split(maxsplit=1)) == 1:
         return {"loc": text}
     if comment := re.search(r"\s#", text):
@@ -63,22 +120,25 @@ def _record(document: Document, text: str, line: int) -> dict[str, str]:
             "skipped-text", f"{quoted(text[comment.start() + 1 :], 40)} is a comment", line
         )
         text = trim(text[: comment.start()])
-    found = re.fullmatch(_WITH_VALUES, text) if len(text) <= limits.URL_LENGTH else None
-    if not found or not any(found.groups()[1:]):
+    if len(text) > limits.URL_SIZE or re.search(_NEXT_URL, text):
         return {"loc": text}
-    document.problem(
-        "guessed-layout", f"read what follows {quoted(found['loc'])} as its values", line
-    )
-    return found.groupdict("")
+    loc = _without_values(text) if column else text
+    if not column or (
+        column == "words" and (re.match(_ENDED_URL, loc) or not re.search(_URL_END, loc))
+    ):
+        loc = text.split(maxsplit=1)[0]
+    found = re.fullmatch(_VALUES, text[len(loc) :])
+    if not found or loc == text or (found["rest"] and not column):
+        return {"loc": text}
+    document.problem("guessed-layout", f"read what follows {quoted(loc)} as its values", line)
+    values = found.groupdict("")
+    rest = values.pop("rest").lstrip().removeprefix("- ").removeprefix("| ")
+    return {"loc": loc} | values | ({"column 2": rest} if rest and not cells.is_null(rest) else {})
 
 
 class _TextWriter(ColumnWriter):
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
         return [loc + "\n" for loc in locs]
-
-    def block(self, entries: Sequence[Entry]) -> bytes | None:
-        locs = [entry.loc for entry in entries]
-        return ("\n".join(locs) + "\n").encode() if self.are_ready(locs) else None
 
 
 TXT = Format(

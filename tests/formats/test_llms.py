@@ -1,6 +1,12 @@
+from unittest import mock
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import convert
+from convert.formats.llms import reader
+from convert.values.urls import published
 from tests.support import SITE, A, B, cli, files, locs, pages, parsed, save, written
 
 
@@ -76,3 +82,83 @@ def test_the_guards_hold():
 def test_sections_keep_the_order_in_which_they_begin():
     urls = [f"{SITE}/{folder}/{n}" for n in range(2) for folder in "za"]
     assert locs(parsed(written(urls, "llms")[0])[0]) == [urls[0], urls[2], urls[1], urls[3]]
+
+
+def pages_in(text):
+    entries, report = parsed(f"# Site\n\n{text}", "llms.txt")
+    return [(e["loc"], e.get("title"), e.get("summary")) for e in entries], report
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        (f"- Towns: [L]({A}), [Y]({B})", [(A, "L", None), (B, "Y", None)]),
+        (f"- [L]({A}) | [Y]({B}): Shops", [(A, "L", "Shops"), (B, "Y", "Shops")]),
+        (f"- EN: {A} | DE: {B}", [(A, "EN", None), (B, "DE", None)]),
+        (f"[L]({A})\n[Y]({B})", [(A, "L", None), (B, "Y", None)]),
+        (f"- Prices change (see {A}).", [(A, None, f"Prices change (see {A}).")]),
+        (f'- "{A}"', [(A, None, None)]),
+        (f"- T ({A}_(drink))", [(f"{A}_(drink)", "T", None)]),
+        (f"- {A}/_b_/*c*/__init__.py", [(f"{A}/_b_/*c*/__init__.py", None, None)]),
+        (f"- **T** - Steel. [More]({A})", [(A, "T", "Steel.")]),
+        (f"- **URL:** {A}", [(A, None, None)]),
+        (f"- [Two\nlines]({A}): Long\n  notes", [(A, "Two lines", "Long notes")]),
+        (f"- [T]({A} b.pdf)", [(f"{A} b.pdf", "T", None)]),
+        (f"<li><a class=x href='{A}?a&amp;b'><b>T</b></a>: S</li>", [(f"{A}?a&b", "T", "S")]),
+        (f"- [Vec<T>]({A}) <!-- [X]({B}) -->", [(A, "Vec<T>", None)]),
+        (f"<!--\n- [X]({B})\n-->\n- [T]({A})", [(A, "T", None)]),
+        (f"````\n```\n- [X]({B})\n```\n````\n- [T]({A})", [(A, "T", None)]),
+        (f"| Page | About |\n|--|--|\n| [T]({A}) | S |", [(A, "T", "S")]),
+        (f"- [![T]({B})]({A})\n- ![Logo]({B})", [(A, "T", None)]),
+        (f"- [T]({A})\nIt lies in [0, 1)", [(A, "T", None)]),
+    ],
+)
+def test_markdown_as_sites_write_it(text, found):
+    got, report = pages_in(text)
+    assert (got, report.left_out) == (found, 0)
+
+
+def test_a_heading_above_a_labelled_url_is_its_title():
+    entries, _ = parsed(f"# Site\n## Shop\n### K\n- Date: 2025\n- URL: {A}\n### C\nURL: {B}\n")
+    assert [(e["title"], e["extra"]["section"]) for e in entries] == [("K", "Shop"), ("C", "Shop")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"- [B]({B}\n- [A]({A})\n", f"- [B]({B}\nrest)\n- [A]({A})\n", f"- [A]({A}), [B]({B}\n"],
+)
+def test_a_link_that_is_not_closed_is_left_out(text):
+    found, report = pages_in(text)
+    assert ([page[0] for page in found], report.left_out) == ([A], 1)
+
+
+@pytest.mark.parametrize("end", [f"- [B]({B}", "- [B](", "- [Half a ti", "<!-- old\n"])
+def test_a_file_that_ends_inside_a_link_or_a_comment_is_cut_off(end):
+    with pytest.raises(convert.CutOffError):
+        pages_in(f"- [A]({A})\n{end}")
+
+
+@pytest.mark.parametrize("start", ["", "## Tea\n\n> All about tea.\n\n"])
+def test_it_is_recognised_without_a_first_level_heading(start):
+    assert parsed(f"{start}[A]({A})\n")[0][0]["title"] == "A"
+
+
+def test_a_line_with_too_much_markup_is_refused():
+    with pytest.raises(convert.LimitError):
+        pages_in(f"- [A]({A}) " + "[" * 200_000 + "\n")
+
+
+TRICKY = st.lists(
+    st.sampled_from([*"ab1é _*[]()<>`~\\&#;!:|-\n\t\0\x1b\x85", "&amp;", "&#10;", "<b>", B])
+).map("".join)
+
+
+@given(TRICKY, TRICKY, TRICKY, st.text("a_*()&;#!'", max_size=8))
+def test_what_we_write_reads_back_with_and_without_the_parser(title, summary, section, path):
+    entry = {"loc": A + path, "title": f"T{title}T", "summary": f"S{summary}S"}
+    entry["extra"] = {"section": f"H{section}H"}
+    text = written([entry], "llms")[0]
+    [quick] = parsed(text)[0]
+    assert quick == entry | {"loc": published(entry["loc"])}
+    with mock.patch.object(reader, "_plain_item", lambda line: None):
+        assert parsed(text)[0] == [quick]

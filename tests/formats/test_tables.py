@@ -86,7 +86,7 @@ def test_two_url_columns_need_a_choice():
         convert.InputError, match="'Von', 'Nach' all hold URLs; pass --column loc=NAME"
     ):
         parsed(data)
-    with pytest.raises(convert.InputError, match="the columns are 'Von', 'Nach', 'Stand'"):
+    with pytest.raises(convert.UsageError, match="the columns are 'Von', 'Nach', 'Stand'"):
         parsed(data, column={"loc": "Ziel"})
     entries, _ = parsed(data, column=["loc=nach", "lastmod=3"])
     assert entries == [{"loc": B, "lastmod": "2024-03-05", "extra": {"Von": A}}]

@@ -87,6 +87,7 @@ class _Assembler:
         if ended.value == [] and not ended.is_list:
             self._consider(ended, None, self._open)
         if ended.is_list:
+            self._earlier_key = ended.key
             return
         if self._open:
             yield from self._place(ended.value, ended.line)
@@ -131,7 +132,7 @@ class _Assembler:
         if isinstance(following := top.get("next_url"), str) and following:  # JSON Feed.
             document.name_next_page(following, document.base, line)
         self._unfinished = line if has_more(top) and not document.next_page else None
-        self._earlier_key, self._list_key = self._list_key, None
+        self._list_key = None
 
     def _place(self, value: Any, line: int) -> Iterator[tuple[int, object]]:
         parent = self._open[-1] if self._open else None

@@ -34,7 +34,7 @@ def holds_entries(key: str, first: object, url_keys: Sequence[str], *, beside_ur
         return True
     is_entry = isinstance(first, str) and urls.looks_like_url(first)
     if isinstance(first, dict):
-        is_entry = bool(names.url_names(list(first)) or _keys_with_urls(first))
+        is_entry = bool(names.url_names(list(first)) or keys_with_urls(first))
     if key in LIST_KEYS:
         return is_entry or not beside_url
     is_field = names.field_named(key) not in (None, "loc") or key in _NOT_LISTS
@@ -63,7 +63,7 @@ def has_list(value: dict[str, Any], url_keys: Sequence[str]) -> bool:
 
 def is_wrapper(value: dict[str, Any], url_keys: Sequence[str]) -> bool:
     """Return whether an object that stands among others holds entries, and is none itself."""
-    is_entry = has_own_url(value) or _keys_with_urls(value) or url_choice(url_keys, list(value))
+    is_entry = has_own_url(value) or keys_with_urls(value) or url_choice(url_keys, list(value))
     return (is_paged(value) or not is_entry) and has_list(value, url_keys)
 
 
@@ -102,7 +102,7 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
     keys, taken = list(value), tuple(derived)
     fields = _fields(tuple(keys), taken, *chosen.items())
     if "loc" not in (*fields.values(), *derived):
-        holding = _keys_with_urls(value)
+        holding = keys_with_urls(value)
         if document.choices.for_url:  # The user knows the keys, so this is no time for a guess.
             holding = [] if "loc" in wanted else list(filter(names.may_name_page, holding))
         if len({value[key] for key in holding}) != 1:
@@ -181,7 +181,7 @@ def _fields(
     return fields
 
 
-def _keys_with_urls(value: dict[str, Any]) -> list[str]:
+def keys_with_urls(value: dict[str, Any]) -> list[str]:
     """Return the keys that may hold an object's own URL, though we do not know their names."""
     found = [
         key

@@ -17,10 +17,11 @@ _MORE = {
     *("next", "nextpage", "nextlink", "nextcursor", "nextpagetoken", "odatanextlink"),
     *("hasmore", "hasnextpage"),
 }
-_PAGING = {"hasmore", "perpage", "pagesize", "totalpages", "totalcount", "nextcursor", "offset"}
+_SIGNS_OF_PAGING = ({"hasmore"}, {"perpage"}, {"nextcursor"}, {"limit", "offset"})
 _ABOUT_RESPONSE = (
-    r"(?:odata)?(?:next|prev|previous)(?:page)?(?:url|link|token)?|(?:first|last)pageurl"
-    r"|page|count|total|limit|pagination|type|schema|context|odatacontext"
+    r"(?:odata)?(?:next|prev|previous)(?:page)?(?:url|link|token|cursor)?|(?:first|last)pageurl"
+    r"|page|count|total(?:pages|count)?|limit|offset|perpage|hasmore|pagination"
+    r"|type|schema|context|odatacontext"
     r"|(?:documentation|help|moreinfo|error)(?:url|uri|link)?"
 )
 _MOST_KEYS = 100
@@ -41,7 +42,7 @@ def is_error(value: dict[str, Any]) -> bool:
     has_failed = any(found.get(key) is False for key in ("ok", "success")) or any(
         re.fullmatch(r"[45]\d\d|error|fail", str(found[key])) for key in _STATUSES if key in found
     )
-    return has_failed and any(found.get(key) for key in _MESSAGES)
+    return has_failed and any(found.get(key) for key in (*_MESSAGES, "description"))
 
 
 def has_message(value: dict[str, Any]) -> bool:
@@ -51,8 +52,9 @@ def has_message(value: dict[str, Any]) -> bool:
 
 
 def is_paged(value: dict[str, Any]) -> bool:
-    """Return whether an object is one page of an API's results."""
-    return not _PAGING.isdisjoint(_by_folded_key(value)) or value.get("object") == "list"
+    """Return whether an object is surely one page of an API's results, whatever URL it has."""
+    keys = _by_folded_key(value).keys()
+    return any(keys >= signs for signs in _SIGNS_OF_PAGING) or value.get("object") == "list"
 
 
 def has_more(value: dict[str, Any]) -> bool:
@@ -63,5 +65,4 @@ def has_more(value: dict[str, Any]) -> bool:
 @lru_cache(maxsize=1024)
 def is_about_response(key: str) -> bool:
     """Return whether a key describes the response, so that a URL under it is none of the pages."""
-    name = folded(key)
-    return name in _PAGING or bool(re.fullmatch(_ABOUT_RESPONSE, name))
+    return bool(re.fullmatch(_ABOUT_RESPONSE, folded(key)))

@@ -1,12 +1,21 @@
 """Tells one JSON value a line from one JSON document."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import msgspec
 
 from convert.formats.head import Head
-from convert.formats.json.records import LIST_KEYS, has_list, is_wrapper
-from convert.formats.json.responses import has_message, is_error
+from convert.formats.json.records import (
+    LIST_KEYS,
+    has_list,
+    has_own_url,
+    is_wrapper,
+    keys_with_urls,
+)
+from convert.formats.json.responses import has_message
 from convert.model import names
 from convert.values import urls
 
@@ -35,15 +44,22 @@ def shape_of(head: Head) -> str | None:
             return "document"
         keys = re.findall(r'"(\w+)"\s*:\s*"', first.partition("[")[0])
         return "lines" if objects or (not others and names.url_names(keys)) else "document"
+    has_url = has_own_url(value) or keys_with_urls(value)
     if objects:
         # The pages of an API may be saved one after another, and the first may be an error.
-        is_response = is_wrapper(value, head.url_columns) or (
-            is_error(value) and not names.url_names(list(value))
-        )
-        return "document" if is_response else "lines"
-    is_stranger = has_message(value) or not (names.url_names(list(value)) or "//" in first)
-    is_document = (is_stranger and not others) or has_list(value, head.url_columns)
+        values = [value] if has_url else [value, *_objects(others)]
+        is_document = any(is_wrapper(each, head.url_columns) for each in values)
+    else:
+        is_stranger = not others and (has_message(value) or not has_url)
+        is_document = is_stranger or has_list(value, head.url_columns)
     return "document" if is_document else "lines"
+
+
+def _objects(lines: list[str]) -> Iterator[dict[str, Any]]:
+    """Yield the JSON objects among some lines."""
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            yield msgspec.json.decode(line, type=dict[str, Any])
 
 
 def is_ours_or_feed(head: Head) -> bool:

@@ -6,15 +6,19 @@ from convert.formats.format import Format, Later
 from convert.formats.head import Head
 
 _FILE_NAME = "llms.txt"
-_ITEM = r"(?m)^[ \t]*+[-*+] (?:\**\[[^\n]{0,999}?\]\(|[^\n:]{1,200}: <?https?://)"
+_BULLET = r"(?:[-*+]|\d{1,9}[.)]) "
+_LINK = rf"[ \t]*+(?:{_BULLET}[^\n\[]{{0,200}}+|\**+)\[[^\n]{{0,999}}?\]\("
+_ITEM = rf"(?m)^(?:{_LINK}|[ \t]*+{_BULLET}(?:[^\n:]{{1,200}}:\** <?https?://|<a ))"
 
 
 def _sniff(head: Head) -> bool:
-    """A list of URLs may start with a comment that looks like a heading."""
-    has_title, is_named = bool(re.match(r"\s*+# ", head.text)), head.name == _FILE_NAME
-    return (has_title and is_named) or (
-        (has_title or is_named) and bool(re.search(_ITEM, head.text))
-    )
+    """Return whether this is llms.txt. A list of URLs may start with a # comment too."""
+    has_title, is_named = bool(re.match(r"\s*+#{1,6} ", head.text)), head.name == _FILE_NAME
+    if is_named and re.match(r"\s*+# ", head.text):
+        return True
+    if has_title or is_named:
+        return bool(re.search(_ITEM, head.text))
+    return bool(head.content and re.match(_LINK, head.content[0]))
 
 
 LLMS = Format(

@@ -1,69 +1,161 @@
-"""Reads llms.txt as sites write it: the first link of each list item, or of a line that is one."""
+"""Reads llms.txt as sites write it: the links of list items, and of lines that start with one."""
 
 import re
 from collections.abc import Iterable, Iterator
 
-from convert.errors import quoted
+from convert import limits
+from convert.errors import CutOffError, quoted, too_many_elements
 from convert.formats.document import Document
 from convert.formats.llms import sections
 from convert.formats.llms.markdown import unescape
+from convert.formats.llms.parsing import Line, Link, parse
 from convert.model.entry import Entry
 from convert.model.lot import Record
 from convert.values import urls
 from convert.values.text import trim
 
-_HEADING = re.compile(r"(#{1,6})(?:\s++(.*))?")
-_BULLET = re.compile(r"(?:[-*+•]|[0-9]{1,9}[.)])\s++")
-# No part may hold the start of another link, so that a line is looked at once.
-_LINK = re.compile(
-    r"(?<![!\\])\[(?P<title>(?:[^\[\]\\]++|\\.|\[[^\[\]]*+\])*+)\]\(\s*+"
-    r"(?:<(?P<angled>[^<>]*+)>|(?P<loc>(?:[^()\\\"]++|\\.|\([^()]*+\))*+))\s*+(?:\"[^\"]*+\"\s*+)?\)"
-)
-_BARE_URL = re.compile(r"(?i)<?(https?://[^\s<>`]++)>?")
-_LABELLED_PATH = re.compile(r"(?<=: )(/[^\s<>`]*+)")
-_BETWEEN = " \t:*`-\N{EN DASH}\N{EM DASH}"
+Page = dict[str, object]
+
+# An item as we write it has no markup but escapes, so it needs no parser, which is far slower.
+_PLAIN_TEXT = r"(?:[^\\\[\]*`<_\0]++|\\[!-/:-@\[-`{-~]|(?<=[^\W_])_(?=[^\W_]))*+"
+_PLAIN_URL = r"https?://(?:[^\\()<\0-\x20\x7f]++|\\[()&])++"
+_plain_item = re.compile(
+    rf"- \[({_PLAIN_TEXT})\]\(({_PLAIN_URL})\)(?:: ({_PLAIN_TEXT}))?"
+).fullmatch
+_MAY_HAVE_LINK = r"(?i)://|\]\(|href|: /"
+_MARK = r"[!-/:-@\[-`{-~]"
+_FENCE = r"`{3,}+(?!.*`)|~{3,}+"
+_STARTS_BLOCK = r"(?:[-*+•]|\d{1,9}[.)]|#{1,6})(?:\s|$)|```|~~~|<!--|[>|]"
+_CUT_LINK = r"\A[-*+\d. ]*+\[[^\]]*+\Z|(?<!\\)\]\([^()]*+\Z"
+_MOST_JOINED_LINES = 20
+
+_BETWEEN = " \t:|-\N{EN DASH}\N{EM DASH}\N{FULLWIDTH COLON}\N{RIGHTWARDS ARROW}"
+_SEPARATOR = r"[\s,;/|&·•]*+(?:(?:and|or)\s++)?"
+_LABELLED_PATH = r"(.*?): (/[^\s<>]*?)[:,.;]?(\s.*)?"
+# These words say that a link follows, or invite a click. They are no page's title.
+_NO_LABEL = r"(?i)(?:canonical |page |source )?(?:url|link)|permalink|href|source"
+_NO_TITLE = r"(?i)(?:read |learn |see )?more|(?:click )?here|link|url"
 
 
 def read(document: Document) -> Iterator[Iterable[Entry]]:
     outline = _Outline(document)
     for first, lines in document.lines():
-        yield document.entries(outline.records(enumerate(map(trim, lines), first)))
+        yield document.entries(outline.take(first, lines))
+    yield document.entries(outline.finish())
 
 
 class _Outline:
+    """Follows the headings, code blocks and comments of a file, and gives its pages in order."""
+
     def __init__(self, document: Document) -> None:
         self._document = document
         self._section: str | None = None
-        self._is_code = False
+        self._outer_section: str | None = None  # The last heading of the second level.
+        self._subheading: str | None = None  # A deeper one, until a page follows it.
+        self._closer = ""  # What ends the code block or the comment that we are in.
+        self._held: list[str] = []  # A line waits, because the next ones may continue it.
+        self._number = 0  # Of the first held line.
+        self._has_line_end = True
 
-    def records(self, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
-        for number, line in lines:
-            if is_fence := line.startswith(("```", "~~~")):
-                self._is_code = not self._is_code
-            if is_fence or self._is_code:
-                self._pass_over(line, number)
-            elif (heading := _HEADING.fullmatch(line)) and not _LINK.match(heading[2] or ""):
-                self._enter(len(heading[1]), unescape(heading[2] or ""))
-            elif record := _record(heading[2] if heading else line):
-                yield from self._placed(record, number)
-            elif line:
-                self._pass_over(line, number)
+    def take(self, first: int, lines: list[str]) -> Iterator[Record]:
+        """Yield the records that these lines complete."""
+        for number, written in enumerate(lines, first):
+            line = trim(written)
+            if self._held and line and self._continues(line, written):
+                self._held.append(line)
+                continue
+            yield from self._release()
+            if line := self._outside_code(line, number):
+                self._held, self._number = [line], number
+        if lines:
+            self._has_line_end = lines[-1].endswith(("\n", "\r"))
+
+    def finish(self) -> Iterator[Record]:
+        """Yield the last records, or fail if the file ends inside a link or a comment."""
+        last = " ".join(self._held)
+        if self._closer == "-->":
+            raise CutOffError("the file ends inside a comment")
+        if not self._has_line_end and re.search(_CUT_LINK, last):
+            raise CutOffError("the file ends inside a link", line=self._number)
+        yield from self._release()
+
+    def _continues(self, line: str, written: str) -> bool:
+        """Return whether a line is the rest of a wrapped link, or of an item's notes."""
+        if re.match(_STARTS_BLOCK, line) or len(self._held) >= _MOST_JOINED_LINES:
+            return False
+        if _is_inside_title(" ".join(self._held)):
+            return not line.startswith("[")
+        is_below_item = written[0] in " \t" and self._held[0].startswith(("- ", "* ", "+ "))
+        return is_below_item and not re.search(_MAY_HAVE_LINK, line)
+
+    def _outside_code(self, line: str, number: int) -> str:
+        """Return what is left of a line, once code blocks and comments are passed over."""
+        if not self._closer and line.startswith("<!--"):
+            self._closer = "-->"
+        rest = ""
+        if self._closer == "-->":
+            line, closer, rest = line.partition("-->")
+            self._closer = "" if closer else self._closer
+        elif self._closer:
+            self._closer = "" if line.startswith(self._closer) else self._closer
+        elif line.startswith(("```", "~~~")) and (fence := re.match(_FENCE, line)):
+            self._closer = fence[0]
+        else:
+            return line
+        self._pass_over(line, number)
+        return trim(rest)
+
+    def _release(self) -> Iterator[Record]:
+        """Yield the records of the held lines."""
+        text, self._held = " ".join(self._held), []
+        if plain := _plain_item(text):
+            title, loc, summary = map(unescape, plain.groups(""))
+            yield from self._placed({"loc": loc, "title": title, "summary": summary})
+        elif text.startswith("#") or re.search(_MAY_HAVE_LINK, text):
+            yield from self._parsed(text)
+        elif text:
+            self._pass_over(text, self._number)
+
+    def _parsed(self, text: str) -> Iterator[Record]:
+        """Yield the records of a line that may be a heading or have links."""
+        if len(text) > limits.RECORD_ELEMENTS < len(re.findall(_MARK, text)):
+            raise too_many_elements(self._number)
+        line = _with_labelled_path(parse(text))
+        if line.kind == "heading" and not (_starts_with_link(line) and line.links[0].text):
+            self._enter(line.level, line.text_from(0))
+            return
+        is_broken = line.has_broken_link and (line.kind == "item" or text.startswith("["))
+        if _lists_pages(line) and (_starts_with_link(line) or not is_broken):
+            for page in _pages(line):
+                if self._subheading and re.fullmatch(_NO_LABEL, _label(line.texts[0])):
+                    # The heading was this page's title, and no section.
+                    page["title"] = page["title"] or self._subheading
+                    self._section = self._outer_section
+                yield from self._placed(page)
+        elif not is_broken:
+            self._pass_over(text, self._number)
+        if is_broken:
+            message = f"a link in {quoted(text)} is not closed; write it as [title](URL)"
+            self._document.leave_out("broken-record", message, self._number, text)
 
     def _enter(self, level: int, name: str) -> None:
-        if level > 1:
-            self._section = name
-        else:
+        if level == 1:
             self._document.set_aside("heading.title", name)
+            return
+        self._section, self._subheading = name, name if level > 2 else None
+        if level == 2:
+            self._outer_section = name
 
-    def _placed(self, record: dict[str, object], number: int) -> Iterator[Record]:
-        loc = str(record["loc"])
+    def _placed(self, page: Page) -> Iterator[Record]:
+        """Yield a page with its section, unless its link leads to no page."""
+        loc, self._subheading = str(page["loc"]), None
         if loc.startswith(("#", "mailto:", "tel:")):
-            self._document.filter_out("skipped-text", f"{quoted(loc)} is no page", number)
+            self._document.filter_out("skipped-text", f"{quoted(loc)} is no page", self._number)
             self._document.set_aside("prose", loc)
             return
         if self._section and self._section != sections.by_url(loc):
-            record["extra"] = {sections.KEY: self._section}
-        yield record, number, None
+            page["extra"] = {sections.KEY: self._section}
+        yield page, self._number, None
 
     def _pass_over(self, line: str, number: int) -> None:
         self._document.set_aside("prose", line)
@@ -72,24 +164,77 @@ class _Outline:
             self._document.problem("skipped-text", message, number)
 
 
-def _record(line: str) -> dict[str, object] | None:
-    bullet = _BULLET.match(line)
-    text = line[bullet.end() :] if bullet else line
-    if link := _LINK.search(text):
-        label, after = text[: link.start()].strip(_BETWEEN), text[link.end() :]
-        loc, title = link["angled"] or link["loc"] or "", link["title"]
-        is_item = bullet or not label
-        title = f"{label}: {title}" if label and not urls.is_web(title) else label or title
-    elif link := _BARE_URL.search(text) or (_LABELLED_PATH.search(text) if bullet else None):
-        before, after, loc = text[: link.start()], text[link.end() :], link[1].rstrip(":,.;*")
-        if before.endswith("(") and loc.endswith(")"):
-            before, loc = before[:-1], loc[:-1]
-        title = before.strip(_BETWEEN)
-        is_item = bullet or not before or (before.rstrip(" *").endswith(":") and not after)
-    else:
-        return None
-    if not is_item or line.startswith(">"):
-        return None
-    summary = after[2:] if after.startswith(": ") else after.lstrip(_BETWEEN)
-    title = title[2:-2] if title.startswith("**") and title.endswith("**") else title
-    return {"loc": unescape(trim(loc)), "title": unescape(title), "summary": unescape(summary)}
+def _is_inside_title(text: str) -> bool:
+    """Return whether a text ends inside a link's title, or just before its address."""
+    text = re.sub(r"\\.", "", text)
+    return text.count("[") > text.count("]") or text.endswith("](")
+
+
+def _with_labelled_path(line: Line) -> Line:
+    """Return an item such as `Pricing: /pricing` with its path as a link."""
+    if (
+        line.kind != "item"
+        or line.links
+        or not (found := re.fullmatch(_LABELLED_PATH, line.texts[0]))
+    ):
+        return line
+    return line._replace(texts=[found[1] + ":", found[3] or ""], links=[Link(found[2])])
+
+
+def _starts_with_link(line: Line) -> bool:
+    return bool(line.links) and not line.texts[0].strip(_BETWEEN)
+
+
+def _lists_pages(line: Line) -> bool:
+    """Return whether a line's links are pages, rather than mentions in prose."""
+    if not line.links or line.kind == "quote":
+        return False
+    is_labelled = line.texts[0].rstrip().endswith(":") and not line.texts[1].strip(" .")
+    return line.kind == "item" or _starts_with_link(line) or is_labelled
+
+
+def _pages(line: Line) -> Iterator[Page]:
+    """Yield the pages that a line lists. A link in the notes after a page is none."""
+    count = len(line.links)
+    if _starts_with_link(line):
+        between = enumerate(line.texts[1:-1], 1)
+        count = next((at for at, text in between if not re.fullmatch(_SEPARATOR, text)), count)
+    notes = line.text_from(count)
+    notes = notes[2:] if notes.startswith(": ") else _notes(notes)
+    if count == 1:
+        yield _only_page(line, notes)
+        return
+    for before, link in zip(line.texts, line.links[:count], strict=False):
+        label = _label(before.lstrip(" ,;")) if before.rstrip().endswith(":") else ""
+        yield {"loc": link.url, "title": _own_title(link) or label, "summary": notes}
+
+
+def _only_page(line: Line, notes: str) -> Page:
+    """Return the page of a line that lists one, with the words before its link put to use."""
+    link, before = line.links[0], line.texts[0]
+    if not (label := _label(before)):
+        return {"loc": link.url, "title": link.text, "summary": notes}
+    title, bold = _own_title(link), line.bold_start
+    if bold and before.startswith(bold) and (more := _label(before.removeprefix(bold))):
+        # A bold name, then notes, then the link.
+        return {"loc": link.url, "title": _label(bold), "summary": f"{more} {notes}"}
+    if not before.rstrip().endswith((*_BETWEEN, "(")) and not bold and line.texts[1].strip():
+        # The link stands in the middle of a sentence.
+        return {"loc": link.url, "title": title, "summary": line.text_from(0)}
+    label = "" if re.fullmatch(_NO_LABEL, label) else label
+    return {"loc": link.url, "title": ": ".join(filter(None, [label, title])), "summary": notes}
+
+
+def _label(text: str) -> str:
+    """Return the words before a link, without the marks that lead up to it."""
+    label = text.rstrip(" (\"'").strip(_BETWEEN)
+    return label[1:-1].strip() if re.fullmatch(r"\[[^\]]*+\]", label) else label
+
+
+def _notes(text: str) -> str:
+    """Return the words after a link, without the marks that lead away from it."""
+    return text.lstrip(_BETWEEN + ').,;"\N{FULLWIDTH COMMA}').rstrip(" |")
+
+
+def _own_title(link: Link) -> str:
+    return "" if urls.is_web(link.text) or re.fullmatch(_NO_TITLE, link.text) else link.text

@@ -181,6 +181,8 @@ def _holds_paths(layout: Layout, headers: list[str], name: str) -> bool:
     """
     if not (cells := layout.column(headers.index(name))):
         return True
+    if all(cell.isalpha() and cell.istitle() for cell in cells):
+        return False
     return all(" " not in cell and not cell.isdigit() for cell in cells) and "url" in name.lower()
 
 

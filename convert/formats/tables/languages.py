@@ -36,6 +36,8 @@ _MISLEADING = """
 af am ar ba be bi bn bo br ca ch co cr cu cy ee et ga gl gn gu ie kg kn kr kw ky la lb li lu ml mr
 my na ne ng om pa ps sa sc sd se sg si sl sm sn sv tg tn tt tw ug uk ve za
 """.split()
+# In capitals, these are far more often meant as the country.
+_USUAL_COUNTRIES = "BE BR CA CH EE IE KR LU SA SE SG SI TW UK ZA".split()
 
 
 def header_code(header: str) -> str | None:
@@ -103,11 +105,12 @@ def refuse_countries(layout: Layout, headers: list[str], links: list[str], line:
     for name in doubtful:
         code, cells = codes[name], layout.column(headers.index(name))
         is_shown = any(_shows_country(url, code.lower()) for url in cells)
-        if cells and (is_shown or has_country or (code.isupper() and not has_language)):
+        if cells and (is_shown or has_country or (code in _USUAL_COUNTRIES and not has_language)):
+            example = "en-GB" if code.lower() == "uk" else f"LANGUAGE-{code.upper()}"
             message = (
                 f"the column {quoted(name)} seems to be a country, and hreflang would take "
                 f"{code} for a language; give the right code, "
-                f"as in --column hreflang_en-GB={quoted(name)}"
+                f"as in --column hreflang_{example}={quoted(name)}"
             )
             raise InputError(message, line=line, code="ambiguous-column")
 

@@ -160,5 +160,5 @@ def test_what_we_write_reads_back_with_and_without_the_parser(title, summary, se
     text = written([entry], "llms")[0]
     [quick] = parsed(text)[0]
     assert quick == entry | {"loc": published(entry["loc"])}
-    with mock.patch.object(reader, "_plain_item", lambda line: None):
+    with mock.patch.object(reader, "_plain_item", return_value=None):
         assert parsed(text)[0] == [quick]

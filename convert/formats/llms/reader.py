@@ -153,7 +153,9 @@ class _Outline:
             self._document.filter_out("skipped-text", f"{quoted(loc)} is no page", self._number)
             self._document.set_aside("prose", loc)
             return
-        if self._section and self._section != sections.by_url(loc):
+        if self._section and self._section != sections.by_url(
+            loc, self._document.settings.base_url
+        ):
             page["extra"] = {sections.KEY: self._section}
         yield page, self._number, None
 

@@ -19,7 +19,9 @@ class LlmsWriter(Writer):
         return f"# {escape(self.setup.title or (urls.host(site) if site else 'Sitemap'))}\n"
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
-        self._section = section_of(self.shard.last) if self.shard.last else None
+        self._section = (
+            section_of(self.shard.last, self.setup.base_url) if self.shard.last else None
+        )
         return super().records(entries)
 
     def record(self, entry: Entry) -> str:
@@ -27,7 +29,7 @@ class LlmsWriter(Writer):
         if summary := entry.summary:
             is_html = entry.extra.get(SUMMARY_TYPE) == "html"
             item += f": {escape(' '.join(text_of_html(summary).split()) if is_html else summary)}"
-        if (section := section_of(entry)) != self._section:
+        if (section := section_of(entry, self.setup.base_url)) != self._section:
             item, self._section = f"\n## {escape(section)}\n\n{item}", section
         return item + "\n"
 

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from itertools import compress
 from operator import itemgetter
 
-from msgspec.structs import replace
-
 from convert import limits
-from convert.errors import Problem
+from convert.errors import Problem, quoted
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard, unreadable
 from convert.model.entry import Entry
 from convert.report import Writable
@@ -17,6 +15,7 @@ from convert.values import urls
 class Writer(Encoder):
     # What a footer may add to the length that it has at the start of its file.
     footer_slack = 0
+    is_trial = False  # Nothing is written, so no fault is a fault of the output.
 
     def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
         super().__init__(file, shard, setup)
@@ -50,17 +49,10 @@ class Writer(Encoder):
         return None
 
     def objections(self, entries: Sequence[Entry]) -> list[tuple[Entry, Problem]]:
-        """Return what writing the entries would report, for `check`.
-
-        Since nothing is written, invalid content is a fault of the input, and is named so.
-        """
-        self._held = []
+        """Return what writing the entries would report. This is for `check`, which writes none."""
+        self._held, self.is_trial = [], True
         self.records(entries)
-        names = {"invalid-output": "invalid-extension"}
-        return [
-            (entry, replace(problem, code=names.get(problem.code, problem.code)))
-            for entry, problem in self._held
-        ]
+        return self._held
 
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
         self._held = []
@@ -135,6 +127,12 @@ class ColumnWriter(Writer):
         """A quick yes for URLs that `url` would leave as they are."""
         return urls.all_publishable(locs)
 
+    def url(self, entry: Entry) -> str:
+        url = super().url(entry)
+        if not self.is_trial and (fault := escaping_fault(url)):
+            self.problem("invalid-output", fault, entry)
+        return url
+
     def block(self, entries: Sequence[Entry]) -> bytes | None:
         if self._has_objected or not self.are_ready(locs := [entry.loc for entry in entries]):
             return None
@@ -155,6 +153,13 @@ class ColumnWriter(Writer):
         except urls.UnusableUrl as error:
             self.leave_out(error.code, str(error), entry)
             return ""
+
+
+def escaping_fault(url: str) -> str | None:
+    """Return what is wrong with a URL that still has `&amp;` in it, and is escaped once more."""
+    if "&" not in url or urls.unescaped_again(url) == url:
+        return None
+    return f"{quoted(url)} has &amp; between its parameters, so engines will ask for a wrong URL"
 
 
 def _readable_count(entries: Sequence[Entry], records: list[bytes]) -> int:

@@ -248,6 +248,8 @@ def all_publishable(urls: Sequence[str]) -> bool:
     """A quick yes for URLs that `publishable` would leave as they are. No means: ask it."""
     if not urls or max(map(len, urls)) > limits.URL_LENGTH:
         return False
+    if "&" in (text := "".join(urls)) and ("&amp;" in text or "&#" in text):
+        return False  # The writer has something to say of a URL that is escaped already.
     return _all(is_valid, _SAFE_BYTES, urls)
 
 

@@ -54,7 +54,6 @@ def test_sure_repairs(entry, expected, code):
     "entry",
     [
         {"videos": [{key: value for key, value in VIDEO.items() if key != "thumbnail_loc"}]},
-        {"videos": [VIDEO | {"title": "x" * 101}]},
         {"videos": [VIDEO | {"duration": "1:30"}]},
         {"videos": [VIDEO | {"tags": list(map(str, range(33)))}]},
         {"news": NEWS | {"publication_date": "soon"}},
@@ -62,7 +61,19 @@ def test_sure_repairs(entry, expected, code):
     ],
 )
 def test_invalid_extension_content_is_carried_over_and_reported(entry):
+    assert through_xml(entry) == ({"loc": A, **entry}, {"invalid-output": 1})
+
+
+def test_what_only_the_schema_minds_is_no_finding():
+    entry = {"videos": [VIDEO | {"title": "x" * 101}]}
     assert through_xml(entry) == ({"loc": A, **entry}, {"invalid-extension": 1})
+
+
+@pytest.mark.parametrize("to", ["xml", "rss", "txt"])
+def test_publishing_a_url_that_is_escaped_already_is_a_finding(to):
+    wrong = f"{A}?x=1&amp;y=2"
+    _, report = written([A, {"loc": wrong, "images": [wrong]}], to)
+    assert report.counts["invalid-output"] == (2 if to == "xml" else 1)
 
 
 @pytest.mark.parametrize(

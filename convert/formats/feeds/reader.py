@@ -35,6 +35,15 @@ def read_atom(document: Document) -> Iterator[Iterable[Entry]]:
     return scanner.read(_Feed(document, ("feed",), ("entry", "item")))
 
 
+def _from_templates(item: Item, wanted: dict[str, str]) -> Iterator[tuple[str, object]]:
+    """Yield each field for which --column has a template, with its value for this item."""
+    for field, choice in wanted.items():
+        if choices.is_template(choice):
+            nodes = map(item.chosen, choices.names_in(choice))
+            values = (node and (url_text(node) or node.inner()) for node in nodes)
+            yield field, traced(choices.filled)(field, choice, *values)
+
+
 class _Feed(Dialect):
     spaces = ("rss", "atom")
 
@@ -84,16 +93,17 @@ class _Feed(Dialect):
 
     def _record(self, item: Item, line: int) -> tuple[dict[str, Any], str | None]:
         """Return the item's record, and the base of its URLs."""
-        filled = dict(self._from_templates(item))
+        wanted = self.document.choices.applying(item.chosen)
+        self.document.choices.check_own_url("loc" not in wanted, line)
+        filled = dict(_from_templates(item, wanted))
         chosen = {
             field: node
-            for field, name in self.document.chosen_columns.items()
+            for field, name in wanted.items()
             if field not in filled and (node := item.chosen(name))
         }
-        self.document.found_columns.update(chosen)
-        self.document.has_sought_columns = True
         used = list(chosen.values())
-        loc, base = self._address(item, chosen.pop("loc", None), line)
+        link = chosen.pop("loc", None) if "loc" in wanted else self._own_link(item, line)
+        loc, base = self._address(item, link)
         record: dict[str, Any] = {"loc": loc}
         if "lastmod" not in chosen:
             record["lastmod"] = item.date()
@@ -111,19 +121,14 @@ class _Feed(Dialect):
         record["extra"] = ({SUMMARY_TYPE: "html"} if is_html else {}) | item.extra(loc)
         return record | filled, base
 
-    def _from_templates(self, item: Item) -> Iterator[tuple[str, object]]:
-        for field, choice in self.document.chosen_columns.items():
-            if choices.is_template(choice):
-                nodes = [item.chosen(name) for name in choices.names_in(choice)]
-                self.document.found_columns.update([field] * all(nodes))
-                values = (node and (url_text(node) or node.inner()) for node in nodes)
-                yield field, traced(choices.filled)(field, choice, *values)
+    def _own_link(self, item: Item, line: int) -> Node | None:
+        link = item.take("feedburner:origlink", usable=url_text) or item.link()
+        if link and link.name == "id":
+            self.document.problem("derived-value", "it has no link, so its id is its URL", line)
+        return link
 
-    def _address(self, item: Item, link: Node | None, line: int) -> tuple[str, str | None]:
-        if "loc" not in self.document.chosen_columns:
-            link = item.take("feedburner:origlink", usable=url_text) or item.link()
-            if link and link.name == "id":
-                self.document.problem("derived-value", "it has no link, so its id is its URL", line)
+    def _address(self, item: Item, link: Node | None) -> tuple[str, str | None]:
+        """Return the item's URL, and the base that applies to it."""
         loc = trim(url_text(link)) if link else item.node.attribute("about")
         base = self.base(link or item.node)
         if base and loc and (link or item.node).scope.base and not traced(urls.has_scheme)(loc):

@@ -12,6 +12,7 @@ from convert.errors import Problem, Quibble, quoted
 from convert.formats.encoder import url_change
 from convert.formats.markup.escaping import each_escaped, escape, escape_attribute, is_legal, legal
 from convert.formats.sitemap.extensions import checked
+from convert.formats.writer import escaping_fault
 from convert.model import schema
 from convert.model.entry import Entry, Part
 from convert.model.schema import Field, Kind, Shape
@@ -31,7 +32,10 @@ class PartWriter:
     Where no part has anything to write, a column is empty.
     """
 
-    def __init__(self, problem: Callable[[str, str, Entry, type[Problem]], None]) -> None:
+    def __init__(
+        self, problem: Callable[[str, str, Entry, type[Problem]], None], *, is_trial: bool
+    ) -> None:
+        self._is_trial = is_trial  # It works for `check`, and nothing is written.
         self._is_lax = False  # Within a field that only the schema minds.
         self._problem = problem
 
@@ -217,6 +221,8 @@ class PartWriter:
         if url != text:
             code, message, kind = url_change(text, url)
             self._problem(code, f"{name} {message}", entry, kind)
+        if not self._is_trial and (fault := escaping_fault(url)):
+            self._invalid(f"{name} {fault}", entry)
         if len(url) > (most := limits.URL_LENGTH):
             self._invalid(f"{name} has {len(url):,} characters; the most is {most:,}", entry)
         return url
@@ -224,7 +230,7 @@ class PartWriter:
     def _invalid(self, message: str, entry: Entry, *, is_lax: bool = False) -> None:
         """Report content that is written as it came. It is a finding if an engine rejects it."""
         kind = self._kind(is_lax)
-        code = "invalid-extension" if kind is Quibble else "invalid-output"
+        code = "invalid-extension" if kind is Quibble or self._is_trial else "invalid-output"
         self._problem(code, message, entry, kind)
 
     def _kind(self, is_lax: bool) -> type[Problem]:

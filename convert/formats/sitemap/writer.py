@@ -56,7 +56,7 @@ class UrlsetWriter(_SitemapWriter):
     spaces = PART_SPACES
 
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
-        parts = PartWriter(self.problem)
+        parts = PartWriter(self.problem, is_trial=self.is_trial)
         starts = [f"<url><loc>{loc}</loc>" for loc in each_escaped(locs, escape_url)]
         columns = [starts, parts.lastmods(entries), self._hints(entries)]
         if beyond_core(entries):
@@ -76,7 +76,7 @@ class IndexWriter(_SitemapWriter):
     root = "sitemapindex"
 
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
-        parts = PartWriter(self.problem)
+        parts = PartWriter(self.problem, is_trial=self.is_trial)
         starts = [f"<sitemap><loc>{loc}</loc>" for loc in each_escaped(locs, escape_url)]
         columns = [starts, parts.lastmods(entries), parts.extensions(entries, entries)]
         return rows([*columns, ["</sitemap>\n"] * len(entries)], len(entries))

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from convert import limits
 from convert.errors import InputError, LimitError, quoted
-from convert.formats.document import SHEET, Document
+from convert.formats.chosen import url_choice
+from convert.formats.document import Document
 from convert.formats.tables.header import names_url
 from convert.formats.tables.layout import Layout, Table
 from convert.formats.tables.sample import are_urls
-from convert.model import choices, names
+from convert.model import names
 from convert.values import urls
 
 _NAMES_SHOWN = 50
@@ -29,7 +30,7 @@ def table_of_pages(sheets: Sequence[Sheet], document: Document, hint: str = "") 
         raise LimitError(f"more sheets than the limit of {limits.SHEETS:,}")
     if document.sheet.name is not None:
         sheet = _named(document.sheet.name, sheets, document.sheet.option)
-        document.found_columns.add(SHEET)
+        document.has_chosen_sheet = True
     else:
         sheet = _likeliest(sheets, document, hint)
     for other in sheets:
@@ -73,16 +74,15 @@ def _rank(sheet: Sheet, document: Document) -> int:
     document.asides.intersection_update(asides)
     if table and document.sheet.is_sure(table.layout):
         return _SURE
-    return _rank_of(table.layout, document.chosen_columns.get("loc")) if table else _NONE
+    return _rank_of(table.layout, document.choices.for_url) if table else _NONE
 
 
-def _rank_of(layout: Layout, url_column: str | None) -> int:
-    """A sheet of filters or notes may mention a URL too."""
-    is_named = bool(layout.header and names_url(layout.header, url_column))
+def _rank_of(layout: Layout, url_columns: Sequence[str]) -> int:
+    """Return how likely the table lists pages. A sheet of notes may mention a URL too."""
+    if layout.header and url_choice(url_columns, layout.header.cells):
+        return _SURE
+    is_named = bool(layout.header and names_url(layout.header, url_columns))
     cells = layout.column(layout.url_place)
-    if url_column and not url_column.isdecimal():
-        has_it = layout.header and choices.is_among(url_column, layout.header.cells)
-        return _PAGES if has_it else _A_FEW
     if not are_urls(cells):
         return _NAMED if is_named else _A_FEW
     is_most = 2 * sum(map(urls.looks_like_url, cells)) >= layout.rows[-1].line

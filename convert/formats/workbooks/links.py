@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.tables.finding import find_table
 from convert.formats.tables.header import names_url
@@ -23,9 +24,10 @@ def with_links(rows: RowsOf, links: dict[Cell, str], document: Document) -> Iter
     places = sorted(
         {at for line, some in targets.items() if line >= layout.first_line for at in some}
     )
-    url_column = document.chosen_columns.get("loc")
+    url_column = url_choice(document.choices.for_url, header)
+    is_for_urls = not header or bool(document.sheet.find_old_column)  # As in a redirect sheet.
     # For each place, whether the target takes it, and the text moves to the added column.
-    swaps = {at: not header or _is_for_urls(header[at], header, url_column) for at in places}
+    swaps = {at: is_for_urls or _is_for_urls(header[at], header, url_column) for at in places}
 
     def widened(line: int, cells: list[str]) -> list[str]:
         if layout.header and line == layout.header.line:
@@ -73,7 +75,7 @@ def _layout(rows: RowsOf, targets: dict[int, dict[int, str]], document: Document
     with document.overheard():
         table = find_table(rows(), document)
         header = table and table.layout.header
-        if not (header and names_url(header, document.chosen_columns.get("loc"))):
+        if not (header and names_url(header, document.choices.for_url)):
             table = find_table(as_targets(), document)
     return table.layout if table else None
 

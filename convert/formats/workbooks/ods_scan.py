@@ -65,6 +65,8 @@ class _Scanner:
     def _filled_cell(self, attributes: dict[str, str]) -> None:
         self._count_cell()
         self.text(attributes.get("office:string-value", ""))
+        if (height := int(attributes.get("table:number-rows-spanned", 1))) > 1:
+            self._scan.merged[self._rows.start, self._places.start] = self._rows.start + height - 1
         if formula := attributes.get("table:formula"):
             has_value = "office:value-type" in attributes
             for cell in self._cells():

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, count, product, takewhile
+from itertools import chain, count, islice, product, takewhile
 from typing import Any
 
 import python_calamine as calamine
 
 from convert.errors import InputError, quoted
 from convert.formats.document import Document
+from convert.formats.head import SAMPLE_LINES
 from convert.formats.tables import archives, finding
 from convert.formats.tables.layout import BrokenLine, Rows, Table
 from convert.formats.tables.sheets import Sheet, table_of_pages
@@ -18,13 +19,14 @@ from convert.formats.workbooks import ods_scan, xlsx_scan
 from convert.formats.workbooks.links import with_links
 from convert.formats.workbooks.naming import AUTHOR, continuation
 from convert.formats.workbooks.scan import Scan, check_size
+from convert.values.text import all_trimmed
 
 _XLS_LINKS = "links in xls files cannot be read, so if it has any, save it as xlsx"
 
 
 def find_in_xlsx(document: Document) -> Table | None:
     package = xlsx_scan.Package(archives.archive_of(document))
-    return _Workbook(document, package.scan, has_links=True).table()
+    return _Workbook(document, package.scan, has_links=True, has_merges=True).table()
 
 
 def find_in_ods(document: Document) -> Table | None:
@@ -33,17 +35,24 @@ def find_in_ods(document: Document) -> Table | None:
 
 
 def find_in_xls(document: Document) -> Table | None:
-    table = _Workbook(document, lambda name: Scan()).table(_XLS_LINKS)
+    table = _Workbook(document, lambda name: Scan(), has_merges=True).table(_XLS_LINKS)
     return table and table._replace(hidden_links=_XLS_LINKS)
 
 
 class _Workbook:
     def __init__(
-        self, document: Document, scan: Callable[[str], Scan], *, has_links: bool = False
+        self,
+        document: Document,
+        scan: Callable[[str], Scan],
+        *,
+        has_links: bool = False,
+        has_merges: bool = False,
     ) -> None:
+        """The flags say whether calamine can read the links and merged cells of this kind."""
         self._document = document
         self._scan = scan
-        self._has_links = has_links  # calamine can read them.
+        self._has_links = has_links
+        self._has_merges = has_merges
         check_size((file := document.file()).seek(0, 2))
         file.seek(0)
         with _reading():
@@ -89,13 +98,23 @@ class _Workbook:
 
     def _table_in(self, name: str) -> Table | None:
         scan, document = self._scan(name), self._document
+        # Only a redirect sheet fills its merged cells. In a list of pages that would repeat one.
+        find_old_column = document.sheet.find_old_column
+        loads_merges = self._has_merges and bool(find_old_column)
         with _reading():
             sheet = self._book.get_sheet_by_name(
-                name, load_merged_cells=False, load_hyperlinks=self._has_links
+                name, load_merged_cells=loads_merges, load_hyperlinks=self._has_links
             )
         if self._has_links:
             _add_links(sheet, scan)
-        rows = with_links(partial(_rows, sheet, scan), scan.links, document)
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if loads_merges else ():
+            scan.merged[top + 1, left] = bottom + 1
+        read_rows = partial(_filled_rows if find_old_column else _rows, sheet, scan)
+        if find_old_column:
+            _spread_links(sheet, scan)
+            header = find_old_column(map(all_trimmed, islice(read_rows(), SAMPLE_LINES)))
+            document.choices.for_url = (header,) if header else ()
+        rows = with_links(read_rows, scan.links, document)
         if not (table := finding.find_table(rows, document)):
             return None
         if unsaved := scan.unsaved:
@@ -133,6 +152,32 @@ def _rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str]]:
         for at, text in texts[line].items() if line in texts else ():
             cells[at] = text
         yield cells
+
+
+def _filled_rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str]]:
+    """Yield the rows, with the text of a merged cell in each row that it spans."""
+    starting: dict[int, list[tuple[int, int]]] = {}
+    for (line, at), last in scan.merged.items():
+        starting.setdefault(line, []).append((at, last))
+    spanning: dict[int, tuple[str, int]] = {}  # For each place, a text and its last line.
+    for line, cells in enumerate(_rows(sheet, scan), 1):
+        for at, (text, last) in spanning.items():
+            if line <= last:
+                cells[at] = text
+        for at, last in starting.get(line, ()):
+            if at < len(cells):
+                spanning[at] = cells[at], last
+        yield cells
+
+
+def _spread_links(sheet: calamine.CalamineSheet, scan: Scan) -> None:
+    """Give the link of a merged cell to each row that it spans."""
+    height, covered = 1 + (sheet.end or (-1, -1))[0], 0
+    for (top, at), last in scan.merged.items():
+        if link := scan.links.get((top, at)):
+            lines = range(top, min(last, height) + 1)
+            check_size(0, covered := covered + len(lines))
+            scan.links.update(dict.fromkeys(product(lines, [at]), link))
 
 
 def _text(value: Any) -> str:

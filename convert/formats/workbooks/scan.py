@@ -19,6 +19,7 @@ class Scan(Struct):
     texts: dict[Cell, str] = {}  # In the place of what calamine gives.
     unread: dict[Cell, str] = {}  # Why they do not show what they stand for.
     unsaved: list[Cell] = []  # Formulas without a value.
+    merged: dict[Cell, int] = {}  # For a cell that spans rows, the last of them.
 
     def add_formula(self, cell: Cell, formula: str, *, has_value: bool) -> None:
         if link := re.fullmatch(_PLAIN_LINK, formula):

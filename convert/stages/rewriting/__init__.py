@@ -10,17 +10,18 @@ from convert.stages.given import Entries
 from convert.stages.rewriting.options import RewriteOptions
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
+from convert.storage.publishing import PublishOptions
 
 
-class _Keywords(RewriteOptions, SharedOptions):
+class _Keywords(RewriteOptions, SharedOptions, PublishOptions):
     pass
 
 
 def rewrite(
     entries: Entries, *, report: Report | None = None, **options: Unpack[_Keywords]
 ) -> EntryStream:
-    """Apply `rewrite`, `rewrite_map`, `strip_param`, `set` and `drop`, and save `redirects`."""
-    return STAGE.apply(entries, report, options)
+    """Apply `rewrite`, its map and patterns, `strip_param`, `set` and `drop`; save `redirects`."""
+    return STAGE.apply(entries, report, options, PublishOptions)
 
 
 def _parse(options: RewriteOptions, values: ValueSettings) -> Step | None:

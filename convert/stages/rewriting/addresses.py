@@ -6,7 +6,8 @@ from enum import Enum, auto
 from convert.values import urls
 
 GONE = ""  # As a new address.
-ANY_SITE = "https://example.com/"
+WILDCARD = "*"  # An address that ends in this stands for every URL under it.
+ANY_SITE = "https://any.invalid/"  # A path stands on this host while its real one is unknown.
 
 
 class Kind(Enum):
@@ -25,6 +26,19 @@ def absolute(address: str, origin: str) -> str:
     if not address.startswith("/"):
         return address
     return (origin.partition("/")[0] if address.startswith("//") else origin[:-1]) + address
+
+
+def path_of(address: str) -> str:
+    """Return the address without its scheme and host."""
+    rest = urls.split(absolute(address, ANY_SITE)).rest
+    return rest if rest.startswith("/") else "/" + rest
+
+
+def spellings_of(url: str, *, by_path: bool = True) -> list[str]:
+    """Return the addresses that stand for a URL in normal spelling, the most exact one first."""
+    _, slashes, rest = url.partition("//")
+    with_host = [url, slashes + rest]
+    return [*with_host, rest[rest.find("/") :]] if by_path else with_host
 
 
 def all_normal(addresses: Sequence[str]) -> list[str]:

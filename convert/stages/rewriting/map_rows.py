@@ -5,14 +5,22 @@ They are found by a key that near misses share, so that one look finds those too
 
 import sqlite3
 import sys
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
-from operator import eq, rshift
+from operator import eq, itemgetter, rshift
 from typing import NamedTuple
 
 from convert.errors import InputError, quoted
-from convert.stages.rewriting.addresses import Kind, absolute, all_normal, kind_of, loose_keys
-from convert.stages.rewriting.sheet import Pairs, RedirectSheet
+from convert.stages.rewriting.addresses import (
+    WILDCARD,
+    Kind,
+    absolute,
+    all_normal,
+    kind_of,
+    loose_keys,
+)
+from convert.stages.rewriting.sheet import Pairs
 from convert.values import urls
 
 _LINES_SHOWN = 20
@@ -24,6 +32,7 @@ _SETUP = """
     -- `written` and `next` are empty where they equal `old` and `new`, which saves much time.
     create table rows (line, hash, next_hash, old, written, new, next);
     create table temporaries (id integer primary key);
+    create table spared (old);
     create table near (id integer primary key, url);
 """
 _TEMPORARY_CHAINS = """
@@ -46,28 +55,55 @@ class Row(NamedTuple):
     new: str  # As the sheet has it.
     next: str  # In its normal spelling.
 
+    @property
+    def is_wildcard(self) -> bool:
+        return self.old.endswith(WILDCARD)
+
 
 class MapRows:
-    """Each old address once, and no loop among those of one kind."""
+    """The rows of all sheets, with each old address once and no loop among those of one kind."""
 
-    def __init__(self, sheet: RedirectSheet, database: sqlite3.Connection) -> None:
+    def __init__(self, lots: Iterable[Pairs], database: sqlite3.Connection) -> None:
         self.old_kinds: set[Kind] = set()
         self.kinds: set[Kind] = set()
         self.last_id = 0
-        self.has_temporary = False
+        self.has_temporary = self.has_wildcards = self.has_fragments = False
+        self._sources: list[
+            tuple[int, str | None]
+        ] = []  # Each sheet, with the id of its first row.
         self._db = database
         database.executescript(_SETUP)
-        for pairs in sheet:
+        for pairs in lots:
             self._add(pairs)
-        self.source = sheet.source
         database.execute("create index by_hash on rows (hash)")
+        if self.has_wildcards:
+            database.execute("create index by_old on spared (old)")
         self.count = self.last_id - self._drop_repeats()
         self._has_chains = self._resolve_chains()
         if self.has_temporary:
             database.executescript(_TEMPORARY_CHAINS)
 
     def __iter__(self) -> Iterator[Row]:
-        return self._where("true")
+        """Yield the rows for single pages, which are all but the wildcards."""
+        return self._where("old not glob '*[*]'")
+
+    def wildcards(self) -> Iterator[Row]:
+        return self._where("old glob '*[*]'") if self.has_wildcards else iter(())
+
+    def source_of(self, row: Row) -> str | None:
+        """Return the name of the file and sheet that a row is from."""
+        return self._sources[bisect_right(self._sources, row.id, key=itemgetter(0)) - 1][1]
+
+    def spare(self, addresses: Iterable[str]) -> None:
+        """Note addresses, in normal spelling, that no wildcard may move."""
+        self._db.executemany("insert into spared values (?)", zip(addresses))
+
+    def is_spared(self, addresses: Sequence[str]) -> bool:
+        query = "select 1 from spared where old = ?"
+        return any(self._db.execute(query, [each]).fetchone() for each in addresses)
+
+    def spared(self) -> Iterator[str]:
+        return (old for (old,) in self._db.execute("select distinct old from spared"))
 
     def like(self, addresses: Sequence[str]) -> dict[str, Row]:
         """By old address: those for these, their near misses, and by chance others."""
@@ -95,14 +131,20 @@ class MapRows:
         yield from ((Row(*row), url) for *row, url in self._db.execute(near))
         yield from zip(self._where("rowid not in (select id from near)"), repeat(""))
 
-    def loop(self, lines: Iterable[int]) -> InputError:
-        distinct = sorted(set(lines))
-        shown = ", ".join(map(str, distinct[:_LINES_SHOWN]))
-        shown += " and more" * (len(distinct) > _LINES_SHOWN)
-        return self._fault(f"the redirects on lines {shown} loop", distinct[0])
+    def loop(self, rows: Iterable[Row]) -> InputError:
+        """Return the error for rows that lead to each other."""
+        distinct = sorted(set(rows))
+        shown = ", ".join(self._line_of(row, distinct[0]) for row in distinct[:_LINES_SHOWN])
+        more = " and more" if len(distinct) > _LINES_SHOWN else ""
+        return self._fault(f"the redirects on lines {shown}{more} loop", distinct[0])
 
-    def _fault(self, message: str, line: int) -> InputError:
-        return InputError(message, source=self.source, line=line, code="bad-map")
+    def _line_of(self, row: Row, reported: Row) -> str:
+        """Return a row's line, with its sheet unless that is the one that the message names."""
+        source = self.source_of(row)
+        return str(row.line) if source == self.source_of(reported) else f"{row.line} of {source}"
+
+    def _fault(self, message: str, row: Row) -> InputError:
+        return InputError(message, source=self.source_of(row), line=row.line, code="bad-map")
 
     def _where(self, condition: str, *values: int) -> Iterator[Row]:
         return map(
@@ -113,6 +155,11 @@ class MapRows:
         return next(self._where("rowid = ?", number))
 
     def _add(self, pairs: Pairs) -> None:
+        if not self._sources or self._sources[-1][1] != pairs.source:
+            self._sources.append((self.last_id + 1, pairs.source))
+        self.spare(all_normal(pairs.spared))
+        self.has_wildcards |= WILDCARD in "".join(pairs.olds)
+        self.has_fragments |= "#" in "".join(pairs.news)
         olds, nexts = all_normal(pairs.olds), all_normal(pairs.news)
         old_kinds, new_kinds = _kinds(olds), _kinds(nexts)
         if Kind.URL in old_kinds and new_kinds - {Kind.URL}:
@@ -145,10 +192,10 @@ class MapRows:
             if one.next != other.next:
                 targets = (quoted(row.new, 200) if row.new else "none" for row in (one, other))
                 message = (
-                    f"{quoted(one.written, 200)} has two different targets, on lines {one.line} "
-                    f"and {other.line}: {' and '.join(targets)}"
+                    f"{quoted(one.written, 200)} has two different targets, on lines "
+                    f"{self._line_of(one, other)} and {other.line}: {' and '.join(targets)}"
                 )
-                raise self._fault(message, other.line)
+                raise self._fault(message, other)
         return self._db.execute("delete from rows where rowid in (select id from repeats)").rowcount
 
     def _resolve_chains(self) -> bool:
@@ -158,6 +205,7 @@ class MapRows:
             insert into hops select a.rowid, b.rowid, b.rowid from rows a cross join rows b
             on b.hash = a.next_hash and b.old = coalesce(nullif(a.next, ''), a.new)
             and b.rowid != a.rowid and (a.old glob '/*') = (b.old glob '/*')
+            and a.old not glob '*[*]'
         """)
         count: int = self._db.execute("select count(*) from hops").fetchone()[0]
         for _ in range(count.bit_length() + 1):
@@ -173,7 +221,7 @@ class MapRows:
         steps = list(self._db.execute(inside).fetchone())
         while len(steps) <= _LINES_SHOWN:
             steps += self._db.execute("select next from hops where id = ?", steps[-1:]).fetchone()
-        raise self.loop(self._row(step).line for step in steps)
+        raise self.loop(map(self._row, steps))
 
 
 def _kinds(addresses: Sequence[str]) -> set[Kind]:

@@ -2,40 +2,41 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import compress
+from itertools import chain, compress
 from operator import itemgetter
 from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from convert.errors import UsageError
+from convert.errors import InputError
 from convert.model.batch import Batch
 from convert.model.entry import Entry
 from convert.model.packing import pack_lines
 from convert.model.spread import part_urls
 from convert.options import strings
-from convert.report import Writable
+from convert.report import Ledger, Report, Reporter, Writable
 from convert.stages.context import Context
-from convert.stages.rewriting.addresses import absolute
-from convert.stages.rewriting.moving import Move, Mover
-from convert.stages.rewriting.options import MigrationOptions
+from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute
+from convert.stages.rewriting.moving import Move, Mover, PrefixMove, Rewrites
+from convert.stages.rewriting.options import MapSettings, MigrationOptions
 from convert.stages.rewriting.redirects import Redirects, RedirectsTo
-from convert.stages.rewriting.url_rules import Parameters, Prefixes
+from convert.stages.rewriting.url_rules import Parameters, Patterns, Prefixes
 from convert.storage.claims import Role, Use
-from convert.storage.sources import Source, source_of
 from convert.values import urls
 
 if TYPE_CHECKING:
+    from convert.stages.rewriting.map_rows import Row
     from convert.stages.rewriting.url_map import UrlMap
 
 _MOST_SITES = 20  # That a path is written for, though no page of theirs has it.
 
 
 class Plan(Struct, frozen=True):
-    prefixes: Prefixes
-    url_map: Source | None
-    sheet: str | None
-    parameters: Parameters
+    """The parsed options of a migration."""
+
+    rewrites: Rewrites
+    url_map: MapSettings | None
     redirects: tuple[RedirectsTo, ...]
     # A batch gives the account for all its tasks. Each leaves its entries in a journal, if asked.
     is_task: bool = False
@@ -43,29 +44,32 @@ class Plan(Struct, frozen=True):
 
     @classmethod
     def parse(cls, options: MigrationOptions) -> Self | None:
-        table, sheet = options.get("rewrite_map"), options.get("map_sheet")
-        if sheet and not table:
-            raise UsageError("--map-sheet needs --rewrite-map")
-        plan = cls(
+        rewrites = Rewrites(
+            Patterns(options.get("rewrite_regex")),
             Prefixes(options.get("rewrite")),
-            source_of(table) if table else None,
-            sheet,
             Parameters(strings(options.get("strip_param"))),
-            RedirectsTo.parse(options),
         )
+        url_map = MapSettings.parse(options.get("rewrite_map"), options)
+        plan = cls(rewrites, url_map, RedirectsTo.parse(options))
         return plan if plan.changes_urls or plan.redirects else None
 
     @property
     def changes_urls(self) -> bool:
-        return bool(self.prefixes or self.url_map or self.parameters)
+        return bool(self.url_map) or any(self.rewrites)
 
     @property
     def map_name(self) -> str:
-        return f"--rewrite-map {self.url_map.name}" if self.url_map else ""
+        """The name under which the report counts the URLs that the map changed."""
+        sources = self.url_map.sources if self.url_map else ()
+        return " ".join(f"--rewrite-map {source.name}" for source in sources)
 
 
 class Migration:
-    """It ends with the publication, since a limit may end its stream before that."""
+    """Moves the pages of one run, and saves their redirects.
+
+    It finishes with the publication, since --limit may end its stream early. Given no pages at
+    all, it still writes a rule for each row of the map.
+    """
 
     def __init__(self, plan: Plan, context: Context) -> None:
         self.is_whole = False  # Every page was seen.
@@ -75,14 +79,17 @@ class Migration:
         self._files = [Redirects(to, context) for to in plan.redirects]
         self._journal: Writable | None = None
         if plan.journal:
-            self._journal = publication.open(plan.journal, "--redirects", Role.COMPANION)
+            self._journal = publication.open(plan.journal, "--redirects", Role.LOG)
         self._map = self._loaded(plan.url_map) if plan.url_map else None
+        prefixes = list(dict.fromkeys(self._prefix_moves())) if self._files else []
         for file in self._files:
             file.begin(has_temporary=bool(self._map and self._map.rows.has_temporary))
+            file.add_prefixes(prefixes)
         self._sites: dict[str, str] = {}  # The origin of each host, with https if any page has it.
-        self._names = list(
-            filter(None, [*plan.prefixes.names, plan.map_name, plan.parameters.name])
-        )
+        self._pages = self._pages_elsewhere = 0
+        rewrites = plan.rewrites
+        names = (*rewrites.patterns.names, *rewrites.prefixes.names, plan.map_name)
+        self._names = list(filter(None, [*names, rewrites.parameters.name]))
         context.report.rewritten.update(dict.fromkeys(self._names, 0))
         self._counts = Counter[str]()
         if not plan.is_task:
@@ -93,18 +100,31 @@ class Migration:
         before = pack_lines(entries).splitlines(keepends=True) if self._journal else []
         moves = (mover := self._mover()).move(entries)
         places = list(compress(range(len(entries)), map(itemgetter(1), moves)))
+        if mover.on_other_sites:
+            places = [at for at in places if id(entries[at]) not in mover.on_other_sites]
 
         def settle(stop: int | None) -> None:
             seen = None if stop is None else places[stop - 1] + 1
             batch.settle(seen)
-            report.gone += len(moves[:seen]) - len(places[:stop])
+            elsewhere = len(mover.on_other_sites.intersection(map(id, entries[:seen])))
+            report.elsewhere += elsewhere
+            report.gone += len(moves[:seen]) - len(places[:stop]) - elsewhere
             self._account(mover, None if seen is None else entries[:seen])
             self._save(moves[:seen])
             if self._journal:
                 self._journal.write(b"".join(before[:seen]))
 
+        self._pages += len(entries)
+        self._pages_elsewhere += len(mover.on_other_sites)
         kept = entries if len(places) == len(entries) else [entries[at] for at in places]
         return Batch(kept, batch.facts, settle)
+
+    def end_pages(self) -> None:
+        """Note that every page was seen. Fail if the map seems to be for another --base-url."""
+        self.is_whole = True
+        # One page of several that goes elsewhere says nothing about the base URL.
+        if self._map and self._pages_elsewhere >= max(1, min(2, self._pages)):
+            self._check_base_url(self._map)
 
     def replay(self, entries: list[Entry]) -> None:
         """From a task's journal. The task has counted them."""
@@ -115,15 +135,71 @@ class Migration:
 
     def _mover(self) -> Mover:
         plan = self._plan
-        return Mover(plan.prefixes, plan.parameters, self._map, plan.map_name)
+        return Mover(plan.rewrites, self._map, plan.map_name, self._context.values.base_url)
 
-    def _loaded(self, source: Source) -> "UrlMap":
+    def _loaded(self, settings: MapSettings) -> "UrlMap":
         from convert.stages.rewriting.url_map import UrlMap
 
         context, publication = self._context, self._context.publication
-        publication.claims.protect(source.identity(), Use("--rewrite-map"))
+        for source in settings.sources:
+            publication.claims.protect(source.identity(), Use("--rewrite-map"))
         publication.claims.check_all()
-        return UrlMap(source, self._plan.sheet, context, publication.resources)
+        if self._plan.is_task:  # The batch has reported the map's rows, once for all its tasks.
+            context = replace(context, reporter=Reporter(Report(), Ledger()))
+        return UrlMap(settings, context, publication.resources)
+
+    def _check_base_url(self, url_map: "UrlMap") -> None:
+        mover, site = self._mover(), urls.origin(self._context.values.base_url or ANY_SITE)
+        targets, elsewhere, example = 0, 0, ""
+        for row in chain(url_map.rows, url_map.wildcards.rows):
+            old = absolute(row.old, site)
+            if (target := url_map.end_of(row, old)).url and target.is_elsewhere:
+                targets += 1
+                if mover.is_on_other_site(old, target):
+                    elsewhere, example = elsewhere + 1, example or urls.origin(target.url)
+        if 2 * elsewhere > targets:
+            message = (
+                f"{elsewhere:,} of the map's {targets:,} targets are on another site than {site}, "
+                f"such as {example}, so --base-url is probably wrong; give it the new site's address"
+            )
+            raise InputError(message, code="bad-map")
+
+    def _prefix_moves(self) -> Iterator[PrefixMove]:
+        """Yield the end result for each prefix that moves. The first that matches a URL wins."""
+        prefixes = self._plan.rewrites.prefixes
+        if url_map := self._map:
+            for prefix, row in url_map.wildcards.in_order():
+                for old in self._on_each_site(prefix):
+                    yield _without_any_site(self._wildcard_move(url_map, row, old))
+        for rule in prefixes.rules:
+            for old in self._on_each_site(rule.old):
+                new = absolute(rule.new, urls.origin(old))
+                if rule.new.startswith("/") and not rule.is_for_site:
+                    new, _ = prefixes.with_host(new)
+                yield _without_any_site(PrefixMove(old, new))
+
+    def _wildcard_move(self, url_map: "UrlMap", row: "Row | None", old: str) -> PrefixMove:
+        """Return the end result for a wildcard's prefix, by following one URL under it."""
+        rest = WILDCARD if old.endswith("/") else "/" + WILDCARD
+        target = row and url_map.end_of(row, old + rest)
+        new = self._mover().to(None, old + rest, target)
+        status = Move(old, new, is_temporary=bool(target and target.is_temporary)).status
+        if not new.endswith(WILDCARD):
+            return PrefixMove(old, new, status, keeps_rest=False)
+        new = new.removesuffix(rest)
+        return PrefixMove(old, new + "/" if new.count("/") == 2 else new, status)
+
+    def _on_each_site(self, prefix: str) -> list[str]:
+        """Return a prefix as whole URLs. A path belongs to the sites that move, or else to any."""
+        if not prefix.startswith("/"):
+            return [prefix]
+        if prefix.startswith("//"):
+            return ["https:" + prefix, "http:" + prefix]
+        prefixes = self._plan.rewrites.prefixes
+        sites = [urls.origin(rule.old) for rule in prefixes.rules if rule.is_for_site]
+        if all(urls.host(prefixes.with_host(site)[0]) == urls.host(site) for site in sites):
+            sites.append(ANY_SITE)
+        return [absolute(prefix, site) for site in sites]
 
     def _account(self, mover: Mover, only: list[Entry] | None) -> None:
         changes, notes = mover.changes, mover.notes
@@ -151,29 +227,50 @@ class Migration:
             self._tell_what_was_idle()
         for move in self._unlisted(self._map) if self._map and self._files else ():
             for file in self._files:
-                file.add([move])
+                file.add([move], is_listed=False)
         for file in self._files:
             file.finish()
 
     def _tell_what_was_idle(self) -> None:
         reporter = self._context.reporter
         if self._map:
-            reporter.tell_many(*self._map.unused())
+            count, unused = self._map.unused()
+            reporter.tell_many(count, (note for note, _ in unused))
+            for note, row in self._map.unused()[1] if reporter.report.rejects else ():
+                old, new = map(urls.without_credentials, (row.written, row.new or "410"))
+                reporter.reject(note, {"old": old, "new": new})
         for name in self._names:
             # Parameters are stripped in case there are any.
-            if not self._counts[name] and name != self._plan.parameters.name:
+            if not self._counts[name] and name != self._plan.rewrites.parameters.name:
                 reporter.add("no-effect", f"{name} changed no URL")
 
     def _unlisted(self, url_map: "UrlMap") -> Iterator[Move]:
+        """Yield a move for each row that no page had, and for each page that wildcards spare."""
         base_url = self._context.values.base_url
         sites = list(self._sites.values()) or ([urls.origin(base_url)] if base_url else [])
         for row in (row for row in url_map.rows if row.id not in url_map.saved):
-            is_whole = not row.old.startswith("/")
-            olds = [row.written] if is_whole else [absolute(row.written, site) for site in sites]
-            if not olds:
+            if not (olds := _on_sites(row.written, sites)):
                 message = f"{row.written} has no host, since no page was read; pass --base-url"
-                self._context.reporter.add("no-rule", message, url_map.rows.source, row.line)
+                source = url_map.rows.source_of(row)
+                self._context.reporter.add("no-rule", message, source, row.line)
             for old, page in zip(olds, map(urls.normal, olds), strict=True):
-                if is_whole or url_map.row_for(page) == row:
+                if not row.old.startswith("/") or url_map.row_for(page) == row:
                     target = url_map.end_of(row, page)
                     yield Move(old, self._mover().to(None, old, target), 0, target.is_temporary)
+        for address in url_map.rows.spared() if url_map.rows.has_wildcards else ():
+            for page in () if address.endswith(WILDCARD) else _on_sites(address, sites):
+                if url_map.wildcards.row_for(page) and not url_map.row_for(page):
+                    yield Move(page, self._mover().to(None, page, None))
+
+
+def _on_sites(address: str, sites: list[str]) -> list[str]:
+    """Return a whole URL as it is, and any other address on each of the sites."""
+    if not address.startswith("/"):
+        return [address]
+    return list(dict.fromkeys(absolute(address, site) for site in sites))
+
+
+def _without_any_site(move: PrefixMove) -> PrefixMove:
+    """Turn the URLs that stand on no real host back into paths."""
+    old, new = (side.removeprefix(ANY_SITE[:-1]) for side in (move.old, move.new))
+    return move._replace(old=old, new=new)

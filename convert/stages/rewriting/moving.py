@@ -8,7 +8,7 @@ from convert.errors import Problem
 from convert.formats.markup.escaping import escape_attribute, unescaped
 from convert.model.entry import Alternate, Entry, beyond_core
 from convert.model.spread import part_urls
-from convert.stages.rewriting.url_rules import Parameters, Prefixes
+from convert.stages.rewriting.url_rules import Parameters, Patterns, Prefixes
 from convert.values import urls
 
 if TYPE_CHECKING:
@@ -38,54 +38,72 @@ class Move(NamedTuple):
     new: str  # The redirect's whole target, with any fragment. Empty for a page that is gone.
     row: int = 0  # The map's row that decided it, if any.
     is_temporary: bool = False
-    is_by_prefix: bool = False  # The run's first `PrefixMove` that matches gives just this result.
 
     @property
     def status(self) -> int:
         return 410 if not self.new else 302 if self.is_temporary else 301
 
 
+class Rewrites(NamedTuple):
+    """The rules on the command line. The map comes first, and then these in their order."""
+
+    patterns: Patterns
+    prefixes: Prefixes
+    parameters: Parameters
+
+
 class Mover:
-    """For one batch."""
+    """Moves the entries of one batch, and keeps an account of what it changed."""
 
     def __init__(
-        self, prefixes: Prefixes, parameters: Parameters, url_map: "UrlMap | None", map_name: str
+        self, rewrites: Rewrites, url_map: "UrlMap | None", map_name: str, base_url: str | None
     ) -> None:
         # For each URL that changed: the entry or the part that has it, and the rewrite's name.
         self.changes: list[tuple[object, str]] = []
         self.notes: list[tuple[Entry, Problem]] = []
-        self._prefixes = prefixes
-        self._parameters = parameters
+        self.on_other_sites: set[int] = set()  # The `id` of each entry that left this site.
+        self._patterns, self._prefixes, self._parameters = rewrites
         self._map = url_map
         self._map_name = map_name
+        self._base_url = base_url
 
     def move(self, entries: list[Entry]) -> list[Move]:
+        """Change the entries' URLs, and return a move for each entry."""
         rich = beyond_core(entries)
-        if self._map:
+        if self._map or self._patterns or self._prefixes.has_paths:
             for entry in rich:
-                self._move_mapped_parts(entry)
+                self._move_parts(entry)
         else:
             for parts, key in part_urls(rich):
                 for part in parts:
                     setattr(part, key, self._moved(part, getattr(part, key)))
         return list(map(self._move_page, entries))
 
-    def to(self, owner: object, url: str, target: "Target | None") -> str:
+    def to(self, owner: object, url: str, target: "Target | None", by_path: bool = True) -> str:
+        """Return a URL's new address, given what the map says of it. `owner` is for the account."""
+        names: tuple[str, ...] = ()
         if target is None:
-            new, rule = self._prefixes.apply(url)
+            if self._patterns:
+                url, names = self._patterns.apply(url, by_path)
+            new, more = self._prefixes.apply(url, by_path)
         else:
-            new, rule = target.url, None
-            if target.is_elsewhere:
-                self.changes.append((owner, self._map_name))
-            if target.is_path:  # The host that it stands on may move as a whole.
-                root, rule = self._prefixes.apply(origin := urls.origin(new))
-                new = urls.origin(root) + new.removeprefix(origin)
-        if rule:
-            self.changes.append((owner, rule))
+            new, more = target.url, ()
+            names = (self._map_name,) if target.is_elsewhere else ()
+            if target.is_path:
+                new, more = self._prefixes.with_host(new, keeps_folder=not target.is_elsewhere)
+        for name in names + more:
+            self.changes.append((owner, name))
         if self._parameters and (stripped := self._parameters.apply(new)) != new:
             self.changes.append((owner, self._parameters.name))
             return stripped
         return new
+
+    def is_on_other_site(self, old: str, target: "Target") -> bool:
+        """Return whether a target is on neither the site of --base-url nor the page's own."""
+        if not (self._base_url and target.url) or target.is_path:
+            return False
+        ours = (self._base_url, old, self._prefixes.with_host(old)[0])
+        return _site(target.url) not in map(_site, ours)
 
     def _move_page(self, entry: Entry) -> Move:
         if entry.extensions:
@@ -93,13 +111,17 @@ class Mover:
             entry.extensions = [re.sub(_LINK, link, xml) for xml in entry.extensions]
         target = self._map.find(entry.loc) if self._map else None
         old, new = entry.loc, self.to(entry, entry.loc, target)
-        if new and new != old:
-            entry.loc, entry.old_loc = new, entry.old_loc or old
+        if target and self.is_on_other_site(old, target):
+            self.on_other_sites.add(id(entry))
+            message = f"{old} moved to another site, so the sitemap does not list {new}"
+            self.notes.append((entry, entry.problem("other-site", message)))
+        elif (listed := _as_listed(new, target)) and listed != old:
+            entry.loc, entry.old_loc = listed, entry.old_loc or old
             entry.is_redirected |= bool(target and target.is_elsewhere)
         return Move(old, new, target.row, target.is_temporary) if target else Move(old, new)
 
-    def _move_mapped_parts(self, entry: Entry) -> None:
-        """A path is the page's own host's, and each alternate's, which is a page too."""
+    def _move_parts(self, entry: Entry) -> None:
+        """Move an entry's other URLs. A path rule is for the page's own host, and for alternates."""
         home, gone = urls.host(entry.loc), dict[int, str]()
         for parts, key in part_urls([entry]):
             for part in parts:
@@ -117,13 +139,22 @@ class Mover:
 
     def _moved(self, owner: object, url: str, home: str | None = None) -> str:
         try:
-            target = None
+            by_path, target = home is None or home == urls.host(url), None
             if self._map and urls.is_web(url):
-                target = self._map.find(url, by_path=home in (None, urls.host(url)))
-            return self.to(owner, url, target)
+                target = self._map.find(url, by_path=by_path)
+            return _as_listed(self.to(owner, url, target, by_path), target)
         except urls.UnusableUrl:  # An app link, or a value that came in invalid.
             return url
 
     def _link(self, entry: Entry, found: re.Match[str]) -> str:
         new = self._moved(entry, old := unescaped(found[2]), urls.host(entry.loc))
         return found[1] + escape_attribute(new) if new and new != old else found[0]
+
+
+def _as_listed(new: str, target: "Target | None") -> str:
+    """Return a URL as a sitemap lists it, which is without a fragment that the map gave it."""
+    return new.partition("#")[0] if target and target.is_elsewhere else new
+
+
+def _site(url: str) -> str:
+    return urls.host(url).removeprefix("www.")

@@ -1,156 +1,251 @@
-"""Reads a redirect sheet as clients make them: any table, with its two columns anywhere."""
+"""Reads redirect sheets as clients make them: any table, with its columns anywhere."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from contextlib import suppress
+from functools import partial
+from itertools import chain, compress, repeat
 from typing import NamedTuple
 
-from convert.errors import InputError, listed, quoted
+from convert.errors import InputError, LeftOut, Problem, quoted
 from convert.formats import catalogue
 from convert.formats.detection import open_document
-from convert.formats.document import DocumentSettings, SheetChoice
+from convert.formats.document import Document, SheetChoice
 from convert.formats.tables import TableReader
 from convert.formats.tables.columns import unique_names
+from convert.formats.tables.finding import AboveTable
 from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
 from convert.formats.tables.sample import is_filler
 from convert.report import Reporter
-from convert.stages.rewriting.addresses import ANY_SITE, GONE, absolute, are_plain
-from convert.stages.rewriting.sheet_columns import (
-    SAYS_GONE,
-    are_addresses,
-    named_places,
-    says_temporary,
-    status_places,
-)
+from convert.stages.context import Context
+from convert.stages.rewriting.addresses import GONE
+from convert.stages.rewriting.options import MapSettings
+from convert.stages.rewriting.sheet_cells import Says, are_regular
+from convert.stages.rewriting.sheet_columns import columns_of, find_old_column, has_named_columns
+from convert.stages.rewriting.sheet_rows import Outcome, RowReader, Undecided
 from convert.storage.content import Content
 from convert.values import urls
 
+_ADDRESS_STARTS = ("/", "http://", "https://")
+
 
 class Pairs(NamedTuple):
+    """Some rows of one sheet, as columns."""
+
+    source: str | None
     lines: Sequence[int]
     olds: Sequence[str]
     news: Sequence[str]
-    temporary: Sequence[int] = ()  # The places, among these, of those that are not for good.
+    temporary: Sequence[int]  # The places, among these, of the temporary redirects.
+    spared: Sequence[str]  # The old addresses of other rows, which no wildcard may move.
 
 
-class RedirectSheet:
-    def __init__(self, content: Content, sheet: str | None, reporter: Reporter) -> None:
-        choice = SheetChoice(sheet, "--map-sheet", lambda layout: bool(named_places(layout)))
-        format, self._document = open_document(
-            content, DocumentSettings(sheet=choice), otherwise=catalogue.TABLE
-        )
+def read_sheets(settings: MapSettings, context: Context) -> Iterator[Pairs]:
+    """Yield the rows of every sheet. Each --map-sheet is read from every workbook that has it."""
+    missing = set(settings.sheets)
+    for source in settings.sources:
+        with Content(source, context.temp_dir) as content:
+            file = _MapFile(content, settings)
+            try:
+                for name, table in file.tables():
+                    missing.discard(name)
+                    yield from _Sheet(table, file.document, settings, context.reporter)
+            except InputError as error:
+                error.source = error.source or file.document.source
+                raise
+    if missing:
+        message = f"--map-sheet names {quoted(min(missing))}, and no map has such a sheet"
+        raise InputError(message, code="ambiguous-sheet")
+
+
+class _MapFile:
+    """One file of --rewrite-map, which may be a workbook with several sheets."""
+
+    def __init__(self, content: Content, settings: MapSettings) -> None:
+        format, self.document = open_document(content, otherwise=catalogue.TABLE)
         # Two URLs and a comma look like one URL, but here a table is meant.
         readers = (format.reader, catalogue.TABLE.reader)
         self._reader = next(each for each in readers if isinstance(each, TableReader))
-        self._reporter = reporter
-        self._has_temporary = False
+        self._settings = settings
+        self._find_old_column = partial(find_old_column, settings.columns)
+        self._has_sheets = format.is_binary
+        if not self._has_sheets:
+            self._point_at_header()
 
-    @property
-    def source(self) -> str | None:
-        return self._document.source
+    def tables(self) -> Iterator[tuple[str, Table]]:
+        """Yield the sheets that --map-sheet names, or else the one that holds redirects."""
+        document, has_named = self.document, False
+        for name in self._settings.sheets if self._has_sheets else ():
+            document.has_chosen_sheet = False
+            try:
+                table = self._find(name)
+            except InputError as error:
+                is_absent = error.code == "ambiguous-sheet" and not document.has_chosen_sheet
+                if is_absent and len(self._settings.sources) > 1:
+                    continue  # Another workbook may have it.
+                raise
+            has_named = True
+            yield from [(name, table)] if table else []
+        if not has_named and (table := self._find(None)):
+            yield "", table
 
-    def __iter__(self) -> Iterator[Pairs]:
-        try:
-            if table := self._reader.find(self._document):
-                yield from self._pairs(table)
-            elif len(self._document.head.content) != 1:  # A header alone is a map of no rows.
-                raise InputError("expected a table with old URLs and new ones", line=1)
-        except InputError as error:
-            error.source = error.source or self.source
-            raise
+    def _find(self, name: str | None) -> Table | None:
+        """Return the table, or None for a file that has only a header."""
+        is_sure = partial(has_named_columns, chosen=self._settings.columns)
+        self.document.sheet = SheetChoice(name, "--map-sheet", is_sure, self._find_old_column)
+        table = self._reader.find(self.document)
+        if not table and (self._has_sheets or len(self.document.head.content) != 1):
+            message = "expected a table with old URLs and new ones; head its columns Old and New"
+            raise InputError(message, line=1)
+        return table
 
-    def _pairs(self, table: Table) -> Iterator[Pairs]:
+    def _point_at_header(self) -> None:
+        """Name the old URLs' column, so that the search for the table finds the header."""
+        head = self.document.head
+        rows = ([c.strip('" ') for c in re.split(r"[,;\t|]", line)] for line in head.content)
+        if header := self._find_old_column(rows):
+            self.document.head = head.with_text(head.text, is_whole=head.is_whole)
+            self.document.head.url_columns = (header,)
+
+
+class _Sheet:
+    """One table of redirects. It reports the rows that decide nothing, and yields the others."""
+
+    def __init__(
+        self, table: Table, document: Document, settings: MapSettings, reporter: Reporter
+    ) -> None:
         layout, lots = table.layout, table.rows
-        for _, above in self._document.backlog.take()[1]:
-            if _is_row(above.message):
-                raise InputError(f"expected an old URL and a new: {above.message}", line=above.line)
         if (header := layout.header) and header.has_url:
             layout = Layout(None, [header, *layout.rows])
             lots = chain([Rows([header.line], [header.cells])], lots)
-        places, statuses = self._places(layout), status_places(layout)
-        for rows in lots:
+        self._table = table._replace(layout=layout, rows=lots)
+        self._document = document
+        self._reporter = reporter
+        self._width = layout.width
+        self._headers = unique_names(layout)
+        self._columns = columns_of(layout, settings.columns)
+        self._rows = RowReader(self._columns, settings.blank_target)
+        self._has_temporary = False
+
+    def __iter__(self) -> Iterator[Pairs]:
+        if self._columns.is_guessed and (header := self._table.layout.header):
+            name = quoted(header.cell(self._columns.old))
+            message = f"read {name} as the old URLs; if that is wrong, pass --map-column old=NAME"
+            self._note("guessed-layout", message, header.line)
+        for rows in self._table.rows:
+            self._report_rows_above()
             if isinstance(rows, BrokenLine):
-                raise InputError("the quotes in this row do not pair up", line=rows.line)
+                text = rows.text.strip()
+                self._report(text, Undecided("its quotes do not pair up"), rows.line, text)
+                continue
             rows = rows._replace(lines=list(rows.lines))
-            pairs = self._at_once(rows, table, places) or self._one_by_one(rows, table, places)
-            yield self._with_statuses(pairs, rows, statuses) if statuses else pairs
+            pairs = self._at_once(rows) or self._one_by_one(rows)
+            if pairs.temporary and not self._has_temporary:
+                self._has_temporary = True
+                message = "this row's status makes its redirect temporary, as it does in any other"
+                self._note("temporary", message, pairs.lines[pairs.temporary[0]])
+            yield pairs
 
-    def _with_statuses(self, pairs: Pairs, rows: Rows, places: list[int]) -> Pairs:
-        stated = {
-            line: cells[at]
-            for at in places
-            for line, cells in zip(rows.lines, rows.cells, strict=True)
-            if at < len(cells) and says_temporary(cells[at])
-        }
-        temporary = [at for at, line in enumerate(pairs.lines) if line in stated and pairs.news[at]]
-        if temporary and not self._has_temporary:
-            self._has_temporary, line = True, pairs.lines[temporary[0]]
-            message = f"took {quoted(stated[line])} and its like for temporary redirects"
-            self._reporter.add("temporary", message, self.source, line)
-        return pairs._replace(temporary=temporary)
+    def _report_rows_above(self) -> None:
+        """Report what starts like a redirect but stands above the table. A title is no loss."""
+        for _, problem in self._document.backlog.take()[1]:
+            text = problem.record if isinstance(problem, LeftOut) else ""
+            text = problem.text if isinstance(problem, AboveTable) else str(text)
+            if text.lstrip('"').startswith(_ADDRESS_STARTS):
+                self._report(text, Undecided("it stands above the table"), problem.line, text)
 
-    def _places(self, layout: Layout) -> tuple[int, int]:
-        if found := named_places(layout):
-            return found
-        holding = [at for at in range(layout.width) if are_addresses(layout.column(at))]
-        if len(holding) == 2 or (layout.width == 2 and holding == [0] and not layout.header):
-            old, new = holding if holding[1:] else (0, 1)
-            if header := layout.header:
-                message = (
-                    f"read {quoted(header.cell(old))} as the old URLs; if wrong, head them Old"
-                )
-                self._reporter.add("guessed-layout", message, self.source, header.line)
-            return old, new
-        columns = listed(unique_names(layout))
-        message = f"cannot tell the old URLs and the new among {columns}; head them Old and New"
-        raise InputError(message, line=layout.first_line - 1 or 1, code="ambiguous-column")
-
-    def _at_once(self, rows: Rows, table: Table, places: tuple[int, int]) -> Pairs | None:
-        """For rows that have every cell, and two plain addresses."""
-        if set(map(len, rows.cells)) != {table.layout.width} or self._document.doubts:
+    def _at_once(self, rows: Rows) -> Pairs | None:
+        """Return what `_one_by_one` would, or None unless every row is of a plain kind."""
+        if set(map(len, rows.cells)) != {self._width} or self._document.doubts or rows.may_be_cut:
             return None
-        olds, news = (table.clean([row[at] for row in rows.cells]) for at in places)
-        is_plain = are_plain(olds) and are_plain(list(filter(None, news)))
-        return Pairs(list(rows.lines), olds, news) if is_plain and not rows.may_be_cut else None
+        places = (self._columns.old, self._columns.new, *self._columns.others)
+        olds, news, *others = (self._table.clean([row[at] for row in rows.cells]) for at in places)
+        lines, source = list(rows.lines), self._document.source
+        if not others and are_regular(olds, news):
+            return Pairs(source, lines, olds, news, (), ())
+        # Rows that differ only in their addresses have the same outcome.
+        has_address = list(map(str.startswith, news, repeat(_ADDRESS_STARTS)))
+        targets = ["/" if is_one else cell for cell, is_one in zip(news, has_address, strict=True)]
+        kinds = list(zip(targets, *others, strict=True))
+        known = {kind: self._plain_outcome(*kind) for kind in set(kinds)}
+        if None in known.values() or not are_regular(olds, list(compress(news, has_address))):
+            return None
+        outcomes = list(map(known.__getitem__, kinds))
+        if set(known.values()) == {Outcome.MOVES}:
+            return Pairs(source, lines, olds, news, (), ())
+        return _pairs(source, list(zip(lines, outcomes, olds, news, strict=True)))
 
-    def _one_by_one(self, rows: Rows, table: Table, places: tuple[int, int]) -> Pairs:
-        found, width = [], table.layout.width
-        header = table.layout.header and table.layout.header.cells
-        unread = {(line, at): f"; {why}" for line, at, why in rows.unread}
+    def _plain_outcome(self, target: str, *statuses: str) -> Outcome | None:
+        """Return the outcome of such rows, or None if each needs a closer look."""
+        said = self._rows.said_by(statuses)
+        if target not in ("/", "", "410") or said.keys() & {Says.REGEX, Says.SWITCHED_OFF}:
+            return None
+        with suppress(Undecided):
+            outcome = self._rows.outcome(said, target, is_address=target == "/")
+            return None if outcome is Outcome.IS_KEPT else outcome
+        return None
+
+    def _one_by_one(self, rows: Rows) -> Pairs:
+        found: list[tuple[int, Outcome, str, str]] = []
+        header, at_old = self._table.layout.header, self._columns.old
+        unread = {(line, at): why for line, at, why in rows.unread}
         for line, written in zip(rows.lines, rows.cells, strict=True):
-            cells = list(table.clean(written))
-            if any(cells[width:]) or (rows.may_be_cut and len(cells) <= max(places)):
-                message = f"cells for {len(cells)} columns, not {width}: {quoted(cells)}"
-                raise InputError(message, line=line)
-            old, new = ("".join(cells[at : at + 1]) for at in places)
-            if is_filler(cells) or (cells == header and not urls.looks_like_url(old)):
+            cells = list(self._table.clean(written))
+            if is_filler(cells) or (header and cells == header.cells):
                 continue
-            if not old:
-                message = "this row has no old URL, so it redirects nothing"
-                self._reporter.add("skipped-text", message, self.source, line)
+            if not (old := cells[at_old] if at_old < len(cells) else ""):
+                self._note("skipped-text", "this row has no old URL, so it redirects nothing", line)
                 continue
-            hints = [unread.get((line, at), "") for at in places]
-            is_gone = not new or re.fullmatch(SAYS_GONE, new)
-            old = self._address(old, line, hints[0])
-            hint = hints[1] or "; for a page that is gone, leave it blank"
-            found.append((line, old, GONE if is_gone else self._address(new, line, hint)))
-        lines, olds, news = zip(*found, strict=True) if found else ((), (), ())
-        return Pairs(lines, olds, news)
+            self._check_encoding(cells, line)
+            try:
+                if any(cells[self._width :]):
+                    raise Undecided(f"it has {len(cells)} cells, and the table {self._width}")
+                decision = self._rows.decide(cells)
+            except Undecided as reason:
+                hint = unread.get((line, self._columns.new)) or unread.get((line, at_old))
+                self._report(old, Undecided(hint) if hint else reason, line, self._record(cells))
+                with suppress(Undecided):
+                    found.append((line, Outcome.IS_LEFT, self._rows.old_address(old), GONE))
+                continue
+            if decision.outcome is Outcome.IS_SWITCHED_OFF:
+                self._note("skipped-text", f"the row for {quoted(old)} is switched off", line)
+            else:
+                found.append((line, *decision))
+        return _pairs(self._document.source, found)
 
-    def _address(self, cell: str, line: int, hint: str) -> str:
-        if self._document.decoder.is_guessed and not cell.isascii():
-            message = f"{quoted(cell)} may be misread; save the map as UTF-8 or as a workbook"
-            raise InputError(message, line=line, code="unknown-encoding")
-        is_bare = urls.looks_like_url(cell) and not (urls.is_web(cell) or cell.startswith("/"))
-        address = "//" + cell if is_bare else cell
-        try:
-            urls.resolve(absolute(address, ANY_SITE), None)
-        except urls.UnusableUrl:
-            message = f"{quoted(cell)} is neither a URL nor a path that starts with /{hint}"
-            raise InputError(message, line=line) from None
-        return address
+    def _check_encoding(self, cells: list[str], line: int) -> None:
+        """Fail if a guessed encoding would decide a URL."""
+        for at in (
+            (self._columns.old, self._columns.new) if self._document.decoder.is_guessed else ()
+        ):
+            if at < len(cells) and not cells[at].isascii():
+                message = f"{quoted(cells[at])} may be misread; save the map as UTF-8 or a workbook"
+                raise InputError(message, line=line, code="unknown-encoding")
+
+    def _record(self, cells: list[str]) -> dict[str, str] | list[str]:
+        """Return a row as --rejects shows it."""
+        cells = list(map(urls.without_credentials, cells))
+        return cells if len(cells) > self._width else dict(zip(self._headers, cells, strict=False))
+
+    def _report(self, old: str, reason: Undecided, line: int | None, record: object) -> None:
+        message = f"the row for {quoted(old)} decides nothing: {reason}"
+        problem = Problem(reason.code, message, self._document.source, line)
+        self._reporter.reject(problem, record)
+        self._reporter.tell(problem)
+
+    def _note(self, code: str, message: str, line: int) -> None:
+        self._reporter.add(code, message, self._document.source, line)
 
 
-def _is_row(message: str) -> bool:
-    """Of what stands above the table. A title may name the site, or both sites."""
-    return bool(re.match(r"""['"]?(?:/|https?://)|this URL""", message))
+def _pairs(source: str | None, rows: list[tuple[int, Outcome, str, str]]) -> Pairs:
+    """Turn rows of line, outcome, old address and new address into columns."""
+    spared = [old for _, outcome, old, _ in rows if outcome is Outcome.IS_LEFT]
+    rows = [row for row in rows if row[1] is not Outcome.IS_LEFT]
+    return Pairs(
+        source,
+        [row[0] for row in rows],
+        [row[2] for row in rows],
+        [GONE if outcome is Outcome.IS_GONE else new for _, outcome, _, new in rows],
+        [at for at, row in enumerate(rows) if row[1] is Outcome.MOVES_FOR_NOW],
+        spared,
+    )

@@ -1,86 +1,239 @@
 """Which columns of a redirect sheet hold the old URLs, the new ones and the statuses."""
 
 import re
-from functools import lru_cache
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
 
+from convert.errors import InputError, listed, quoted
+from convert.formats.tables.columns import unique_names
 from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import are_urls
+from convert.model import names
+from convert.stages.rewriting.sheet_cells import Says, in_plain_digits, is_empty, meaning_of
+from convert.values import urls
 
-SAYS_GONE = r"(?i)410(?:\W*gone\W?)?|gone"
 _OLD_WORDS = frozenset(
     "old from source src origin original current existing legacy previous before "
     "alt alte von quelle ancien ancienne antigua origen oud oude".split()
 )
-_NEW_WORDS = frozenset(
-    "new to target destination dest final after "
-    "neu neue nach ziel nouveau nouvelle cible nueva destino nieuw nieuwe".split()
+_TARGET_WORDS = frozenset("target destination dest ziel cible destino".split())
+_NEW_WORDS = _TARGET_WORDS | frozenset(
+    "new to final after neu neue nach nouveau nouvelle nueva nieuw nieuwe".split()
 )
-_URL_WORDS = frozenset("url urls uri path page link address redirect redirects".split())
-_STATUS_WORDS = frozenset("status statuscode code type typ".split())
-_TEMPORARY = r"(?i)\b(?:30[237]|temp|tempor[aä]\w+)\b"
-_PERMANENT = r"(?i)\b(?:30[18]|permanent\w*)\b"
+_URL_WORDS = frozenset("url urls uri path page link address slug redirect redirects".split())
+_SIDE_WORDS = _OLD_WORDS | _NEW_WORDS
+_ACTION_WORDS = frozenset("action aktion actie decision".split())
+_STATUS_WORDS = _ACTION_WORDS | {"status", "statuscode"}
+# "Redirect type" and "HTTP code" hold statuses, but "Product code" does not.
+_CODE_WORDS = frozenset("code type typ".split())
+_BESIDE_CODE = _CODE_WORDS | _SIDE_WORDS | {"http", "redirect", "redirection", "response"}
+_YES = frozenset("1 true yes y on x wahr ja".split())
+_NO = frozenset("0 false no n off falsch nein disabled inactive".split())
 
 
-def are_addresses(cells: list[str]) -> bool:
-    stated = [cell for cell in cells if not re.fullmatch(SAYS_GONE, cell)]
-    return are_urls([cell.replace(" ", "+") for cell in stated])
+class Role(Enum):
+    """How to take the cells of a column that holds no URLs."""
+
+    PLAN = auto()  # The author's decisions.
+    CRAWL = auto()  # Statuses with a 200 among them, whose 302 is what a crawler met.
+    HISTORY = auto()  # Statuses of one side, such as "Current status". A target overrules them.
+    ENABLED = auto()
+    DISABLED = auto()
+    REGEX = auto()
+
+    def meaning_of(self, cell: str) -> Says:
+        """Return what a cell in such a column says."""
+        if self is Role.ENABLED:
+            return Says.SWITCHED_OFF if cell.lower() in _NO else Says.NOTHING
+        if self in (Role.DISABLED, Role.REGEX):
+            if cell.lower() not in _YES:
+                return Says.NOTHING
+            return Says.REGEX if self is Role.REGEX else Says.SWITCHED_OFF
+        says = meaning_of(cell)
+        if self is Role.HISTORY:
+            return {Says.GONE: Says.WAS_GONE, Says.WAS_LIVE: says}.get(says, Says.NOTHING)
+        return Says.REDIRECT if self is Role.CRAWL and says is Says.TEMPORARY else says
 
 
-def named_places(layout: Layout) -> tuple[int, int] | None:
-    """A column that is named leaves the other, if only one other holds URLs."""
-    if not layout.header or layout.header.has_url:
-        return None
-    words = list(map(_words, layout.header.cells))
-    sides = dict(enumerate(map(_side, words)))
-    holding = [at for at in sides if are_addresses(layout.column(at))]
-    # The first rows may all be gone, and then have no new URL. "New title" may be blank too.
-    blank = [
-        at
-        for at in sides
-        if words[at] <= _OLD_WORDS | _NEW_WORDS | _URL_WORDS
-        and all(re.fullmatch(SAYS_GONE, cell) for cell in layout.column(at))
-    ]
-    olds, news = (
-        [at for at in holding if sides[at] == side] or [at for at in blank if sides[at] == side]
-        for side in ("old", "new")
-    )
-    others = [at for at in holding if not sides[at]]
-    olds, news = olds or (others if news else []), news or (others if olds else [])
-    return (olds[0], news[0]) if len(olds) == len(news) == 1 else None
+class Columns(NamedTuple):
+    """The places of a sheet's columns, counted from zero."""
+
+    old: int
+    new: int
+    others: dict[int, Role]
+    is_guessed: bool  # No header says which of the two is the old one.
+    is_clear: bool  # Both are named, so a path in them needs no first slash.
 
 
-def status_places(layout: Layout) -> list[int]:
-    """Not the statuses that a crawl found, which have a 200 among them or name their side."""
-    found = []
-    for at in range(layout.width):
-        words = _words(layout.header.cell(at) if layout.header else "")
-        cells = list(map(_in_plain_digits, layout.column(at)))
-        is_crawled = _side(words - {"redirect"}) or any(re.match(r"2\d\d\b", c) for c in cells)
-        has_statuses = cells and all(re.fullmatch("30[12378]|410", cell) for cell in cells)
-        if (words & _STATUS_WORDS or has_statuses) and not (is_crawled or are_addresses(cells)):
-            found.append(at)
-    return found
+def columns_of(layout: Layout, chosen: Mapping[str, str]) -> Columns:
+    """Return the columns, given those that --map-column names. Fail if they cannot be told."""
+    places = {role: _chosen_place(role, name, layout) for role, name in chosen.items()}
+    found = named = _named_places(layout, places)
+    if not found:
+        holding = _holding_addresses(layout)
+        if layout.width == 2 and holding == [0] and not layout.header:
+            holding = [0, 1]
+        if len(holding) != 2 or places.keys() - {"status"}:
+            raise _unclear(layout, holding)
+        found = holding[0], holding[1]
+    roles = dict(_roles(layout, found))
+    if "status" in places:
+        roles = {at: role for at, role in roles.items() if role not in (Role.PLAN, Role.CRAWL)}
+        roles[places["status"]] = Role.PLAN
+    words = _header_words(layout)
+    is_clear = all(at in places.values() or _names_urls(words[at]) for at in found)
+    return Columns(*found, roles, not named, bool(named) and is_clear)
 
 
-@lru_cache(maxsize=64)
-def says_temporary(cell: str) -> bool:
-    status = _in_plain_digits(cell)
-    return bool(re.search(_TEMPORARY, status)) and not re.search(_PERMANENT, status)
-
-
-def _in_plain_digits(cell: str) -> str:
+def has_named_columns(layout: Layout, chosen: Mapping[str, str]) -> bool:
+    """Return whether the headers show that this is a redirect sheet."""
     try:
-        return f"{float(cell):g}"
-    except ValueError:
-        return cell
+        return not columns_of(layout, chosen).is_guessed
+    except InputError:
+        return False
+
+
+def find_old_column(chosen: Mapping[str, str], rows: Iterable[list[str]]) -> str | None:
+    """Return the old URLs' header, if one of the rows names both the old URLs and the new.
+
+    With it, the table is found even where its first rows hold nothing that looks like a URL.
+    """
+    for cells in rows:
+        if any(map(urls.looks_like_url, cells)):
+            continue
+        sides = {_side(words): cell for cell in cells if _names_urls(words := _words(cell))}
+        sides |= {role: cell for role in chosen if (cell := names.find(chosen[role], cells) or "")}
+        if "old" in sides and "new" in sides:
+            return sides["old"]
+    return None
+
+
+def _chosen_place(role: str, name: str, layout: Layout) -> int:
+    headers = unique_names(layout)
+    if (found := names.find(name, headers)) is not None:
+        return headers.index(found)
+    if name.isdecimal() and 1 <= int(name) <= len(headers):
+        return int(name) - 1
+    message = f"--map-column {role} names {quoted(name)}, and the columns are {listed(headers)}"
+    raise InputError(message, line=layout.first_line - 1 or 1, code="ambiguous-column")
+
+
+def _unclear(layout: Layout, holding: list[int]) -> InputError:
+    """Return the error for an unclear sheet, with an example made of its own headers."""
+    headers = unique_names(layout)
+    old, new, *_ = dict.fromkeys([*holding, 0, 1])
+    example = " ".join(
+        "--map-column " + shlex.quote(f"{role}={_name_or_number(layout, at)}")
+        for role, at in (("old", old), ("new", new))
+    )
+    message = (
+        f"cannot tell which of the columns {listed(headers)} hold the old and new URLs; "
+        f"name them, as in {example}"
+    )
+    return InputError(message, line=layout.first_line - 1 or 1, code="ambiguous-column")
+
+
+def _name_or_number(layout: Layout, at: int) -> str:
+    name = layout.header.cell(at) if layout.header else ""
+    return name if 0 < len(name) <= 40 and name.isprintable() else str(at + 1)
+
+
+def _holding_addresses(layout: Layout) -> list[int]:
+    """Return the columns in which most cells are addresses, not counting words such as "Keep"."""
+    return [
+        at
+        for at in range(layout.width)
+        if are_urls(
+            [
+                cell.replace(" ", "+").removeprefix("^")
+                for cell in layout.column(at)
+                if urls.looks_like_url(cell)
+                or not (is_empty(cell) or meaning_of(cell) is not Says.NOTHING)
+            ]
+        )
+    ]
+
+
+def _named_places(layout: Layout, chosen: dict[str, int]) -> tuple[int, int] | None:
+    """Return the old column and the new. One name is enough if only one other column has URLs."""
+    words = _header_words(layout)
+    free = [at for at in range(layout.width) if at not in chosen.values()]
+    holding = [at for at in _holding_addresses(layout) if at in free]
+    # The first rows may have no URL in a column, or only paths that lack their first slash.
+    by_name = [at for at in free if _names_urls(words[at])]
+
+    def candidates(side: str) -> list[int]:
+        if side in chosen:
+            return [chosen[side]]
+        found = ([at for at in some if _side(words[at]) == side] for some in (holding, by_name))
+        return next(filter(None, found), [])
+
+    olds, news = candidates("old"), candidates("new")
+    # These names mean the new URLs only where no column has a plainer name.
+    unsure = [at for at in dict.fromkeys(holding + by_name) if _may_name_new(words[at])]
+    news = news or [at for at in unsure if at in holding] or unsure
+    others = [at for at in holding if at not in news and not _side(words[at])]
+    if "old" not in chosen and [words[at] for at in olds] == [{"source"}]:
+        # In a crawler's report, Source is the page that links to the Address.
+        olds += [at for at in others if words[at] == {"address"}]
+    olds, news = olds or (others if news else []), news or (others if olds else [])
+    return (olds[0], news[0]) if len(olds) == len(news) == 1 and olds != news else None
+
+
+def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Role]]:
+    """Yield the other columns that have a say, each with its role."""
+    holding = _holding_addresses(layout)
+    for at, words in enumerate(_header_words(layout)):
+        if at in taken or at in holding:
+            continue
+        cells, core = layout.column(at), words - {"is", "redirect"}
+        if core in ({"enabled"}, {"active"}):
+            yield at, Role.ENABLED
+        elif core in ({"disabled"}, {"inactive"}):
+            yield at, Role.DISABLED
+        elif core in ({"regex"}, {"regexp"}, {"regular", "expression"}):
+            yield at, Role.REGEX
+        elif words & _ACTION_WORDS:
+            yield at, Role.PLAN
+        elif _names_statuses(words) or _are_statuses(cells, has_header=bool(words)):
+            is_crawl = any(re.match(r"2\d\d\b", in_plain_digits(cell)) for cell in cells)
+            is_history = words & _SIDE_WORDS - {"to"}
+            yield at, Role.HISTORY if is_history else Role.CRAWL if is_crawl else Role.PLAN
+
+
+def _names_statuses(words: set[str]) -> bool:
+    return bool(words & _STATUS_WORDS or (words & _CODE_WORDS and words <= _BESIDE_CODE))
+
+
+def _are_statuses(cells: list[str], *, has_header: bool) -> bool:
+    """Return whether the cells alone show it. Under "Clicks", a lone 410 does not."""
+    found = set(map(meaning_of, cells))
+    is_telling = found & {Says.REDIRECT, Says.TEMPORARY, Says.KEEP} or not has_header
+    is_brief = all(len(cell.split()) <= 2 for cell in cells)
+    return bool(found and is_telling and is_brief) and Says.NOTHING not in found
+
+
+def _header_words(layout: Layout) -> list[set[str]]:
+    return [_words(layout.header.cell(at) if layout.header else "") for at in range(layout.width)]
 
 
 def _words(header: str) -> set[str]:
     return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).lower()))
 
 
+def _names_urls(words: set[str]) -> bool:
+    """Return whether a header is like "New URL", and unlike "New title"."""
+    return bool(words) and words <= _SIDE_WORDS | _URL_WORDS
+
+
 def _side(words: set[str]) -> str | None:
+    """Return "old" or "new" if a header names just one of them."""
     is_old, is_new = bool(words & _OLD_WORDS), bool(words & _NEW_WORDS)
-    if not is_old and (is_new or ("redirect" in words and words <= _URL_WORDS)):
-        return "new"
-    return "old" if is_old and not is_new else None
+    return None if is_old == is_new else "old" if is_old else "new"
+
+
+def _may_name_new(words: set[str]) -> bool:
+    """Return whether a header is like "Redirect URL" or "Current target"."""
+    return bool(words & _TARGET_WORDS) or ("redirect" in words and words <= _URL_WORDS)

@@ -36,7 +36,7 @@ class Rewrite(Struct, frozen=True):
                 facts = replace(facts, is_rewritten=True)
             yield Batch(batch.entries, facts, batch.settle)
         if migration:
-            migration.is_whole = True
+            migration.end_pages()
         for name in unknown:
             context.reporter.add(
                 "unknown-field", f"--drop names {quoted(name)}, which no entry has"

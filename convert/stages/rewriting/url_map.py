@@ -4,96 +4,192 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from itertools import chain, islice
 from typing import NamedTuple
 
 from convert import limits
 from convert.errors import LimitError, OutputError, Problem, quoted
 from convert.stages.context import Context
-from convert.stages.rewriting.addresses import GONE, Kind, absolute, kind_of, loose_keys
+from convert.stages.rewriting.addresses import (
+    ANY_SITE,
+    GONE,
+    WILDCARD,
+    Kind,
+    absolute,
+    kind_of,
+    loose_keys,
+    path_of,
+    spellings_of,
+)
 from convert.stages.rewriting.map_rows import MapRows, Row
-from convert.stages.rewriting.sheet import RedirectSheet
-from convert.storage.content import Content
-from convert.storage.sources import Source
+from convert.stages.rewriting.options import MapSettings
+from convert.stages.rewriting.sheet import read_sheets
+from convert.stages.rewriting.url_rules import with_prefix_replaced
 from convert.values import urls
 
 
 class Target(NamedTuple):
-    row: int
-    url: str  # Or `GONE`.
-    is_elsewhere: bool
+    """Where the map sends one page, at the end of any chain."""
+
+    row: int  # The id of the chain's first row.
+    url: str  # With any fragment, or `GONE`.
+    is_elsewhere: bool  # It is not the page's own URL.
     is_path: bool  # It has the old URL's host only because the sheet names none.
     is_temporary: bool
 
 
 class UrlMap:
-    def __init__(
-        self, table: Source, sheet: str | None, context: Context, stack: ExitStack
-    ) -> None:
+    """The rows of all sheets as one map. A row for a single page comes before any wildcard."""
+
+    def __init__(self, settings: MapSettings, context: Context, stack: ExitStack, *more) -> None:
+        if not isinstance(settings, MapSettings):  # SHIM
+            settings = MapSettings((settings,), tuple(filter(None, [context])), {}, None)
+            context, stack = stack, more[0]
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=context.temp_dir))
         try:
             # A program that takes Arrow's stream may read on from another thread.
             database = sqlite3.connect(f"{folder}/map", check_same_thread=False)
             stack.enter_context(closing(database))
-            with Content(table, context.temp_dir) as content:
-                self.rows = MapRows(RedirectSheet(content, sheet, context.reporter), database)
+            self.rows = rows = MapRows(read_sheets(settings, context), database)
+            self.wildcards = Wildcards(rows, urls.origin(context.values.base_url or ANY_SITE))
         except sqlite3.Error as error:
             raise OutputError(f"{error}; see --temp-dir", source=folder) from None
-        self.saved = Marks(self.rows.last_id)  # The rows that a page has put among the redirects.
-        self._used = Marks(self.rows.last_id)
-        for number in self.rows.within_chains():
+        # Otherwise the database has already followed every chain to its end.
+        self._has_open_chains = len(rows.kinds) > 1 or rows.has_wildcards or rows.has_fragments
+        rows.source = rows._sources[0][1] if rows._sources else None  # SHIM
+        self.saved = Marks(rows.last_id)  # The rows that a page has put among the redirects.
+        self._used = Marks(rows.last_id)
+        for number in rows.within_chains():
             self._used.add(number)
 
     def find(self, url: str, *, by_path: bool = True) -> Target | None:
+        """Return where a listed URL goes, or None if no row is for it."""
         if not (row := self.row_for(normal := urls.normal(url), by_path=by_path, listed=url)):
             return None
         self._used.add(row.id)
         return self.end_of(row, normal)
 
     def row_for(self, url: str, *, by_path: bool = True, listed: str = "") -> Row | None:
-        """For a URL in its normal spelling. A row with its host comes before one with its path."""
-        _, slashes, rest = url.partition("//")
-        wanted = [url, slashes + rest, rest[rest.find("/") :]][: 2 + by_path]
-        kinds = self.rows.old_kinds
+        """Return the row for a URL in normal spelling. Its host counts for more than its path."""
+        wanted, kinds = spellings_of(url, by_path=by_path), self.rows.old_kinds
+        # The first two spellings share their key in the database.
         found = self.rows.like(wanted[1 + (kinds == {Kind.PATH}) : 2 + (Kind.PATH in kinds)])
         for old in found.keys() - wanted if listed else ():
             if loose_keys([old])[0] in loose_keys(wanted):
                 self.rows.note_near_miss(found[old], listed)
-        return next((found[old] for old in wanted if old in found), None)
+        if row := next((found[old] for old in wanted if old in found), None):
+            return row
+        row = self.wildcards.row_for(url, by_path=by_path) if self.rows.has_wildcards else None
+        return None if row and self.rows.is_spared(wanted) else row
 
     def end_of(self, first: Row, page: str) -> Target:
-        """Where the chain ends that a row begins for a page, whose URL is in normal spelling."""
-        row, url, lines = first, page, dict[tuple[int, str], int]()
-        is_temporary = False
-        while (row.id, url) not in lines:
-            if len(lines) > limits.MIXED_CHAIN:
-                message = f"a chain of paths and URLs is longer than the limit of {len(lines) - 1}"
-                raise LimitError(message, source=self.rows.source, line=first.line)
-            lines[row.id, url] = row.line
+        """Return where the chain ends that a row begins for a page in normal spelling."""
+        row, url, steps = first, page, dict[tuple[int, str], Row]()
+        is_temporary, fragment = False, ""
+        while (row.id, url) not in steps:
+            if len(steps) > limits.MIXED_CHAIN:
+                message = f"a chain of paths and URLs is longer than the limit of {len(steps) - 1}"
+                raise LimitError(message, source=self.rows.source_of(first), line=first.line)
+            steps[row.id, url] = row
             is_temporary |= self.rows.is_temporary(row)
             row = self.rows.last_after(row)
-            if self.rows.kinds == {Kind.URL}:
-                return Target(first.id, row.new, row.next != page, False, is_temporary)
-            origin = urls.origin(absolute(row.old, urls.origin(url)))
-            url = absolute(row.next, origin)
-            is_onward = len(self.rows.kinds) > 1 and url != GONE
-            onward = is_onward and self.row_for(url, by_path=urls.host(url) == urls.host(page))
+            written, url = _step(row, url)
+            # A browser keeps the fragment through later redirects that have none.
+            address, mark, own_fragment = written.partition("#")
+            fragment = mark + own_fragment or fragment
+            onward = self._onward(url, page) if self._has_open_chains and url != GONE else None
             if not onward or onward.id == row.id:
                 is_path = kind_of(row.new) is Kind.PATH
-                return Target(
-                    first.id, absolute(row.new, origin), url != page, is_path, is_temporary
-                )
-            self._used.add((row := onward).id)
-        raise self.rows.loop(lines.values())
+                target = address and address + fragment
+                return Target(first.id, target, url != page, is_path, is_temporary)
+            row, url = onward, url.partition("#")[0]
+            self._used.add(row.id)
+        raise self.rows.loop(steps.values())
 
-    def unused(self) -> tuple[int, Iterator[Problem]]:
-        """How many rows matched no URL, and a note for each."""
+    def _onward(self, url: str, page: str) -> Row | None:
+        """Return the row that leads on from a target. A path row is only for the page's host."""
+        url = url.partition("#")[0]
+        row = self.row_for(url, by_path=urls.host(url) == urls.host(page))
+        return None if row and row.is_wildcard and _step(row, url)[1] == url else row
+
+    def unused(self) -> tuple[int, Iterator[tuple[Problem, Row]]]:
+        """Return how many rows matched no URL, and each of them with its note."""
         unused = (pair for pair in self.rows.with_near_misses() if pair[0].id not in self._used)
-        return self.rows.count - len(self._used), (self._note(*pair) for pair in unused)
+        notes = ((self._note(row, near_miss), row) for row, near_miss in unused)
+        return self.rows.count - len(self._used), notes
 
     def _note(self, row: Row, near_miss: str) -> Problem:
-        nearly = f", but nearly {near_miss}" * bool(near_miss)
+        nearly = f", but nearly {near_miss}" if near_miss else ""
         message = f"{quoted(row.written, 200)} matches no URL{nearly}"
-        return Problem("unused-row", message, self.rows.source, row.line)
+        return Problem("unused-row", message, self.rows.source_of(row), row.line)
+
+
+def _step(row: Row, url: str) -> tuple[str, str]:
+    """Return where one row sends a URL, as the sheet spells it and in normal spelling."""
+    if not (row.new.startswith("/") or row.is_wildcard):
+        return row.new, row.next
+    # Along a chain of whole URLs, the host may have changed since `url`.
+    origin = urls.origin(absolute(row.old, urls.origin(url)))
+    written, normal = absolute(row.new, origin), absolute(row.next, origin)
+    if not row.new.endswith(WILDCARD):
+        return written, normal
+    old = absolute(row.old, origin).removesuffix(WILDCARD)
+    moved = with_prefix_replaced(url, old, normal.removesuffix(WILDCARD)) or url
+    return moved, moved
+
+
+class Wildcards:
+    """The rows that end in a wildcard. The one with the longest path wins."""
+
+    def __init__(self, rows: MapRows, site: str) -> None:
+        found = list(islice(rows.wildcards(), limits.MAP_WILDCARDS + 1))
+        if len(found) > limits.MAP_WILDCARDS:
+            message = f"the map has more wildcards than the limit of {limits.MAP_WILDCARDS:,}"
+            raise LimitError(message, source=rows.source_of(found[-1]), line=found[-1].line)
+        self.rows = found
+        # A prefix without a row is spared: no shorter wildcard moves what lies under it.
+        self._by_prefix: dict[str, Row | None] = {row.old[:-1]: row for row in found}
+        self._lengths = self._path_lengths()
+        if any(not row.new.endswith(WILDCARD) for row in found):
+            rows.spare(row.next for row in chain(rows, found) if self._is_exception(row, site))
+        spared = (old for old in rows.spared() if old.endswith(WILDCARD)) if found else ()
+        for old in spared:
+            self._by_prefix.setdefault(old[:-1], None)
+        self._lengths = self._path_lengths()
+
+    def row_for(self, url: str, *, by_path: bool = True) -> Row | None:
+        """Return the row that covers a URL in normal spelling."""
+        return next(self._covering(url, by_path), None)
+
+    def in_order(self) -> list[tuple[str, Row | None]]:
+        """Return each prefix with its row, so that the first to match a URL is the one that wins."""
+        prefixes = sorted(self._by_prefix, key=lambda old: (-len(path_of(old)), kind_of(old).value))
+        return [(prefix, self._by_prefix[prefix]) for prefix in prefixes]
+
+    def _covering(self, url: str, by_path: bool = True) -> Iterator[Row | None]:
+        path = spellings_of(url)[-1]
+        starts = [each.removesuffix(path) for each in spellings_of(url, by_path=by_path)]
+        for length in self._lengths:
+            prefix, rest = path[:length], path[length:]
+            if len(prefix) == length and (prefix.endswith("/") or rest[:1] in "/?#"):
+                found = (start + prefix for start in starts)
+                yield from (self._by_prefix[each] for each in found if each in self._by_prefix)
+
+    def _path_lengths(self) -> list[int]:
+        return sorted({len(path_of(prefix)) for prefix in self._by_prefix}, reverse=True)
+
+    def _is_exception(self, row: Row, site: str) -> bool:
+        """Return whether a row moves a page within a prefix whose other pages are given up.
+
+        Beside `/blog/*,410`, the row `/blog/a,/blog/b` shows that /blog/b is a live page.
+        """
+        if not row.next:
+            return False
+        old = absolute(row.old, site)
+        catch_all = self.row_for(absolute(row.next, urls.origin(old)))
+        if not catch_all or catch_all == row or catch_all.new.endswith(WILDCARD):
+            return False
+        return catch_all in self._covering(old)
 
 
 class Marks:

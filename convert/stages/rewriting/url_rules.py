@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from convert.errors import UsageError, quoted, without_credentials
-from convert.options import Pairs, strings
+from convert.options import Pairs, regex, strings
+from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, path_of
 from convert.values import urls
 
 
@@ -15,52 +17,117 @@ def _with_plain_origin(url: str) -> str:
     return urls.origin(url)[:-1] + urls.split(url).rest
 
 
+class Prefix(NamedTuple):
+    """One --rewrite. Each side is a whole URL or a path."""
+
+    old: str
+    new: str
+    name: str
+
+    @property
+    def is_for_site(self) -> bool:
+        """Whether it moves everything on a host."""
+        return not self.old.startswith("/") and path_of(self.old) == "/"
+
+
 class Prefixes:
-    """--rewrite: the longest prefix that matches at a boundary is replaced, once."""
+    """--rewrite: the longest prefix that matches at a boundary is replaced, once.
+
+    A new prefix that is only a path stays on the URL's host, or follows that host if it moves.
+    """
 
     def __init__(self, given: Pairs | None) -> None:
         rules = given.items() if isinstance(given, Mapping) else map(_old_and_new, strings(given))
-        found: dict[str, tuple[str, str]] = {}
+        found: dict[str, Prefix] = {}
         for old, new in rules:
-            try:
-                spellings = (_with_plain_origin(old), _with_plain_origin(urls.encode(old)))
-                urls.split(new)
-            except urls.UnusableUrl as error:
-                raise UsageError(f"--rewrite takes OLD=NEW, two URLs: {error}") from None
-            found |= dict.fromkeys(spellings, (new, without_credentials(f"--rewrite {old}={new}")))
-        self.names = list(dict.fromkeys(name for _, name in found.values()))
-        self._rules = sorted(found.items(), key=lambda rule: -len(rule[0]))
+            name = without_credentials(f"--rewrite {old}={new}")
+            for spelling in _spellings(old, new):
+                found[spelling] = Prefix(spelling, new, name)
+        self.names = list(dict.fromkeys(rule.name for rule in found.values()))
+        self.rules = sorted(
+            found.values(), key=lambda rule: (-len(path_of(rule.old)), rule.old.startswith("/"))
+        )
+        self.has_paths = any(old.startswith("/") for old in found)
         # No rule looks further into a URL than this, so few starts stand for all URLs.
-        reach = 1 + max((len(urls.split(old).rest) for old in found), default=0)
+        sides = (side for rule in self.rules for side in (rule.old, urls.encode(rule.new)))
+        reach = 1 + max((len(path_of(side)) for side in sides), default=0)
         self._start = re.compile(rf"(?s){urls.ADDRESS}.{{0,{reach}}}").match
         self._replaced = lru_cache(maxsize=1024)(self._replace)
 
     def __bool__(self) -> bool:
-        return bool(self._rules)
+        return bool(self.rules)
 
-    def apply(self, url: str) -> tuple[str, str | None]:
-        """With the name of the rule that changed it."""
-        if not (self._rules and (start := self._start(url))):
-            return url, None
-        replaced, name = self._replaced(start[0])
-        return replaced + url[start.end() :], name
+    def apply(self, url: str, by_path: bool = True) -> tuple[str, tuple[str, ...]]:
+        """Return the new URL, and the names of the rules that changed it."""
+        if not (self.rules and (start := self._start(url))):
+            return url, ()
+        replaced, names = self._replaced(start[0], by_path)
+        return replaced + url[start.end() :], names
 
-    def _replace(self, url: str) -> tuple[str, str | None]:
-        plain = _with_plain_origin(url)
-        for old, (new, name) in self._rules:
-            if plain + "/" == old and old.count("/") == 3:
-                return new, name
-            if plain.startswith(old) and (joined := _joined(old, new, plain[len(old) :])):
-                return joined, name
-        return url, None
+    def with_host(self, url: str, *, keeps_folder: bool = False) -> tuple[str, tuple[str, ...]]:
+        """Return the URL on the host that its own host moves to, and the name of that rule.
+
+        With `keeps_folder`, a site that moves into a folder takes the URL there too.
+        """
+        root, names = self.apply(urls.origin(url), False)
+        if not names:
+            return url, ()
+        return (root if keeps_folder else urls.origin(root)).rstrip("/") + path_of(url), names
+
+    def _replace(self, url: str, by_path: bool) -> tuple[str, tuple[str, ...]]:
+        plain, origin = _with_plain_origin(url), urls.origin(url)
+        for rule in self.rules:
+            if rule.old.startswith("/") and not by_path:
+                continue
+            old, new = absolute(rule.old, origin), absolute(rule.new, origin)
+            is_home = plain + "/" == old == origin
+            if not (moved := new if is_home else with_prefix_replaced(plain, old, new)):
+                continue
+            moved, names = (url, ()) if moved == plain else (moved, (rule.name,))
+            if rule.new.startswith("/") and not rule.is_for_site:
+                moved, more = self.with_host(moved)
+                return moved, names + more
+            return moved, names
+        return url, ()
 
 
 def _old_and_new(text: str) -> tuple[str, str]:
-    # Either URL may have an = of its own.
-    found = re.fullmatch(r"(?i)(.+?)=(https?://.*)", text)
-    if not found:
-        raise UsageError(f"--rewrite takes OLD=NEW, two URLs, not {quoted(text)}")
-    return found[1].strip(), found[2].strip()
+    """Split OLD=NEW, where either side may have an = of its own."""
+    patterns = (r"(/.*?)=\s*((?:/|https?://).*)", r"(.+?)=\s*(https?://.*)", r"(.+?)=\s*(/.*)")
+    for pattern in patterns:
+        if found := re.fullmatch(pattern, text.strip(), re.IGNORECASE):
+            return found[1].strip(), found[2]
+    raise UsageError(f"--rewrite takes OLD=NEW, two URLs or paths, not {quoted(text)}")
+
+
+def _spellings(old: str, new: str) -> list[str]:
+    """Check both sides of a rule, and return the old one as written and percent-encoded."""
+    if old.endswith(WILDCARD) or new.endswith(WILDCARD):
+        raise UsageError("--rewrite replaces a prefix and needs no *, as in /blog/=/news/")
+    try:
+        for side in (old, new):
+            urls.split(side if side.startswith("//") else absolute(side, ANY_SITE))
+        found = [old, urls.encode(old)]
+        return found if old.startswith("/") else list(map(_with_plain_origin, found))
+    except urls.UnusableUrl as error:
+        raise UsageError(f"--rewrite takes OLD=NEW, two URLs or paths: {error}") from None
+
+
+def with_prefix_replaced(url: str, old: str, new: str) -> str | None:
+    """Return `url` moved from under `old` to under `new`, or None if it is not under `old`.
+
+    Where a prefix moves into itself, as /shop/ to /shop/en/, a URL that is there already stays.
+    """
+    if not _is_under(url, old):
+        return None
+    for inner in (new, urls.encode(new)):
+        if _is_under(inner, old) and _is_under(url, inner):
+            return url
+    return _joined(old, new, url[len(old) :])
+
+
+def _is_under(url: str, prefix: str) -> bool:
+    return url.startswith(prefix) and _joined(prefix, prefix, url[len(prefix) :]) is not None
 
 
 def _joined(old: str, new: str, rest: str) -> str | None:
@@ -76,6 +143,72 @@ def _joined(old: str, new: str, rest: str) -> str | None:
     if rest.startswith("&") and "?" not in new:
         return f"{new}?{rest[1:]}"
     return new.removesuffix("/") + rest if rest.startswith("/") else new + rest
+
+
+class Patterns:
+    """--rewrite-regex: each pattern in turn replaces all its matches in a URL."""
+
+    def __init__(self, given: Pairs | None) -> None:
+        rules = given.items() if isinstance(given, Mapping) else map(_split_at_sign, strings(given))
+        self._rules = [_Pattern(pattern, replacement) for pattern, replacement in rules]
+        self.names = [rule.name for rule in self._rules]
+
+    def __bool__(self) -> bool:
+        return bool(self._rules)
+
+    def apply(self, url: str, by_path: bool = True) -> tuple[str, tuple[str, ...]]:
+        """Return the new URL, and the names of the rules that changed it."""
+        names: tuple[str, ...] = ()
+        for rule in self._rules:
+            if (by_path or rule.names_host) and (new := rule.apply(url)) != url:
+                url, names = new, (*names, rule.name)
+        return url, names
+
+
+class _Pattern:
+    """One --rewrite-regex. It sees a URL from its path on, unless it has a scheme of its own."""
+
+    def __init__(self, pattern: str, replacement: str) -> None:
+        self.name = without_credentials(f"--rewrite-regex {pattern}={replacement}")
+        self.names_host = "://" in pattern.replace("\\", "")
+        self._pattern = regex(pattern, "--rewrite-regex")
+        # Server manuals write a group as $1, and Python as \1.
+        self._template = re.sub(r"\$\{?(\d)\}?", r"\\g<\1>", replacement.replace("\\=", "="))
+        try:
+            self._pattern.sub(self._template, "")
+        except (re.error, IndexError) as error:
+            raise UsageError(f"{self.name} has an unusable replacement: {error}") from None
+
+    def apply(self, url: str) -> str:
+        seen = url if self.names_host else path_of(url)
+        if (new := self._substituted(seen)) == seen:
+            return url
+        if not urls.is_web(new) and (new[:1] in "/?" or not self.names_host):
+            new = urls.origin(url) + new.removeprefix("/")
+        try:
+            urls.split(new)
+        except urls.UnusableUrl:
+            message = f"{self.name} turns {quoted(url)} into {quoted(new)}, which is not a URL"
+            raise UsageError(message) from None
+        return new
+
+    def _substituted(self, text: str) -> str:
+        """Replace each match, but not the empty one that follows a match such as that of (.*)."""
+        pieces, end = [], 0
+        for found in self._pattern.finditer(text):
+            if found[0] or found.start() > end or not pieces:
+                pieces += [text[end : found.start()], found.expand(self._template)]
+                end = found.end()
+        return "".join(pieces) + text[end:]
+
+
+def _split_at_sign(text: str) -> tuple[str, str]:
+    """Split PATTERN=REPLACEMENT at its one = that is neither escaped nor part of a lookaround."""
+    sides = re.split(r"(?<!\\)(?<!\(\?)(?<!\(\?<)=", text)
+    if len(sides) != 2 or not sides[0]:
+        message = f"--rewrite-regex takes PATTERN=REPLACEMENT, not {quoted(text)}"
+        raise UsageError(f"{message}; write any other = as \\=")
+    return sides[0], sides[1]
 
 
 class Parameters:

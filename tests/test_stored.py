@@ -71,6 +71,15 @@ def test_own_columns_of_version_1_do_not_become_languages():
     assert done.entries == [{"loc": A, "extra": {"de": B, "hreflang_fr": B}}]
 
 
+@pytest.mark.parametrize(
+    "text", [f"from,to\n{A},\n{SITE}/x,{B}\n", f"from,to,status\n{A},,410\n{SITE}/x,{B},302\n"]
+)
+def test_redirects_of_version_2_need_blank_target_gone(text):
+    options = ("--rewrite-map", save("r.csv", text), "--blank-target", "gone", "--strict")
+    done = cli(*options, stdin=f"{A}\n{SITE}/x\n")
+    assert (done.code, done.locs) == (0, [B])
+
+
 def test_shards_with_keys_of_version_2():
     save("s-old-00001.xml", urlset(A))
     save(

@@ -85,7 +85,7 @@ def test_a_whole_url_comes_before_a_path():
     assert mapped(f"old,new\n/a,/c\n{A},/d\n", [A, f"{NEW}/a"])[0] == [D, f"{NEW}/c"]
 
 
-@pytest.mark.parametrize("target", ["", "410", "410 Gone"])
+@pytest.mark.parametrize("target", ["410", "410 Gone", "Delete"])
 def test_a_page_that_is_gone_is_dropped_and_counted(target):
     save("map.csv", f"old,new\n/a,{target}\n")
     entries = [{"loc": A}, {"loc": B, "alternates": [{"href": A}, {"href": B}]}]
@@ -99,7 +99,7 @@ def test_a_page_that_is_gone_is_dropped_and_counted(target):
     assert (done.code, done.entries) == (0, [{"loc": B, "alternates": [{"href": B}]}])
     assert done.err.endswith("2 read, 1 written, 0 left out, 1 gone\n")
     assert f"<stdin>:2: gone: dropped its link to {A}" in done.err
-    assert files()["r.csv"] == f"from,to\n{A},\n".encode()
+    assert files()["r.csv"] == f"from,to\n{A},410\n".encode()
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_page_that_is_gone_is_dropped_and_counted(target):
         (f"{C},{D}\n{A},{B}\n{B},{C}\n", [D, D]),
         ("/a,/b\n/b,/c\n/c,/c\n/c,/c\n", [C, C]),
         (f"{A},/b\n/b,{C}\n/c,/d\n", [D, D]),
-        ("/a,/b\n/b,\n", []),
+        ("/a,/b\n/b,410\n", []),
         (f"/a,{NEW}/b\n/b,{NEW}/a\n", [f"{NEW}/b", f"{NEW}/a"]),
     ],
 )
@@ -125,13 +125,13 @@ def step_by_step(rows, url):
     home = url[:-2]
     for _ in range(50):
         new = rows.get(url, rows.get(url[-2:], url) if url[:-2] == home else url)
-        if (new := url[:-2] + new if new.startswith("/") else new) in (url, ""):
-            return new
+        if (new := url[:-2] + new if new.startswith("/") else new) in (url, "410"):
+            return new.removeprefix("410")
         url = new
     return None
 
 
-@given(st.dictionaries(ADDRESSES, ADDRESSES | st.just(""), min_size=1, max_size=6))
+@given(st.dictionaries(ADDRESSES, ADDRESSES | st.just("410"), min_size=1, max_size=6))
 def test_any_map_gives_what_following_it_step_by_step_does(rows):
     listed = [host + path for host in (SITE, NEW, "https://third.example") for path in PATHS]
     ends, table = (
@@ -161,11 +161,9 @@ def test_a_long_chain():
             f"{A},{B}\n/x,/y\nHTTPS://example.com/%61,{C}",
             ":4: bad-map: .* two different targets, on lines 2 and 4",
         ),
-        ("/a,/b\n/a,", "on lines 2 and 3: '/b' and none"),
-        ("/a,/b\n/c,/d\n/b,TBD", ":4: .*'TBD' is neither a URL nor a path .* leave it blank"),
-        ("/a,/b\n/c,/d\nabout,/b", ":4: .*'about' is neither"),
-        ("/a,/b\n/c,/d\n/e,f,/b", ":4: .*cells for 3 columns"),
-        ("/a,/b\n/c,/d\n/e", ":4: .*cells for 1 columns"),
+        ("/a,/b\n/a,410", "on lines 2 and 3: '/b' and none"),
+        ("/a,/b\n/a,Keep", "on lines 2 and 3: '/b' and '/a'"),
+        ("/a/*,/b/*\n/b/*,/a/*\n/a,/a/x", "lines 2, 3, 4 loop"),
     ],
 )
 def test_a_map_that_cannot_be_right_fails_with_its_lines(rows, message):
@@ -177,7 +175,7 @@ def test_a_map_that_cannot_be_right_fails_with_its_lines(rows, message):
     "table", [f"x,y,z\n{A},{B},{C}\n", f"URL,Notes\n{A},\n", f"URL,New title\n{A},\n"]
 )
 def test_columns_that_cannot_be_told(table):
-    with pytest.raises(convert.InputError, match="head them Old and New"):
+    with pytest.raises(convert.InputError, match=r"as in --map-column old=\w+ --map-column .?new="):
         mapped(table)
 
 
@@ -228,8 +226,8 @@ def test_a_rewrite_that_changes_nothing_is_a_finding(option, code):
 
 
 def test_the_redirects_have_every_row():
-    mapped(f"old,new\n/unlisted,/a\n{NEW}/x,\n/a,/c\n/same,/same\n", redirects="r.csv")
-    assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/unlisted,{C}\n{NEW}/x,\n"
+    mapped(f"old,new\n/unlisted,/a\n{NEW}/x,410\n/a,/c\n/same,/same\n", redirects="r.csv")
+    assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/unlisted,{C}\n{NEW}/x,410\n"
 
 
 @pytest.mark.parametrize("make", [books.as_csv, lambda rows: books.xlsx({"S": rows})])

@@ -160,7 +160,7 @@ class Migration:
         if 2 * elsewhere > targets:
             message = (
                 f"{elsewhere:,} of the map's {targets:,} targets are on another site than {site}, "
-                f"such as {example}, so --base-url is probably wrong; give it the new site's address"
+                f"such as {example}, so --base-url is probably wrong; it should name the new site"
             )
             raise InputError(message, code="bad-map")
 

@@ -121,7 +121,7 @@ class Mover:
         return Move(old, new, target.row, target.is_temporary) if target else Move(old, new)
 
     def _move_parts(self, entry: Entry) -> None:
-        """Move an entry's other URLs. A path rule is for the page's own host, and for alternates."""
+        """Move an entry's other URLs. A path rule is for the page's host, and for alternates."""
         home, gone = urls.host(entry.loc), dict[int, str]()
         for parts, key in part_urls([entry]):
             for part in parts:

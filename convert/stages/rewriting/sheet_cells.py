@@ -122,7 +122,7 @@ def _is_bare_path(cell: str) -> bool:
 
 def may_be_word(cell: str) -> bool:
     """Return whether a cell such as `Homepage` or `404` may be a remark rather than a path."""
-    return not re.search(r"/|\.\w", cell)
+    return not re.search(r"/|\.[a-zA-Z]", cell)
 
 
 def is_surely_word(cell: str) -> bool:

@@ -5,7 +5,6 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from convert.errors import quoted
 from convert.model.batch import Batch, Batches
 from convert.model.settings import ValueSettings
 from convert.options import comma_list, pairs
@@ -27,7 +26,7 @@ class Rewrite(Struct, frozen=True):
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         migration = Migration(self.plan, context) if self.plan else None
-        unknown = list(self.edits.dropped)
+        unknown = [*self.edits.dropped, *self.edits.given]
         for batch in batches:
             batch = migration.apply(batch) if migration else batch
             unknown = self.edits.unknown(unknown, batch)
@@ -38,6 +37,4 @@ class Rewrite(Struct, frozen=True):
         if migration:
             migration.end_pages()
         for name in unknown:
-            context.reporter.add(
-                "unknown-field", f"--drop names {quoted(name)}, which no entry has"
-            )
+            context.reporter.add("unknown-field", self.edits.complaint(name))

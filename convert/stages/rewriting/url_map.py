@@ -162,7 +162,7 @@ class Wildcards:
         return next(self._covering(url, by_path), None)
 
     def in_order(self) -> list[tuple[str, Row | None]]:
-        """Return each prefix with its row, so that the first to match a URL is the one that wins."""
+        """Return each prefix with its row, so that the first to match a URL wins."""
         prefixes = sorted(self._by_prefix, key=lambda old: (-len(path_of(old)), kind_of(old).value))
         return [(prefix, self._by_prefix[prefix]) for prefix in prefixes]
 

@@ -64,7 +64,7 @@ def _first_lost_line(old: Location, new: Location, context: Context) -> str | No
                     sorter.append(line + mark)
         for line, copies in groupby(sorter, lambda item: item[:-2]):
             if next(copies).endswith(b"o"):
-                return line.strip().decode(errors="replace")
+                return str(line.strip(), errors="replace")
     return None
 
 

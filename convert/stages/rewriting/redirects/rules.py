@@ -21,6 +21,7 @@ from convert.values import urls
 STAY, GONE = 200, 410
 _MOST_HOSTS = 10_000  # Past this many, we no longer know which www. names are free.
 _MOST_PARAMETERS = 20  # Past this many on one path, the whole path counts as live.
+_ADDRESS = re.compile(f"^{urls.ADDRESS}")
 _AS_TYPED = "!#$%&'()*+,/:;=?@[]|^\\"  # Browsers send these characters without encoding them.
 
 # What can be known about a URL, in the order in which it sorts: the page is live, a page on its
@@ -81,7 +82,7 @@ class _Fact(NamedTuple):
 
 def request_of(url: str) -> str:
     """Return the path and the query of a URL."""
-    rest = urls.split(url).rest.partition("#")[0]
+    rest = _ADDRESS.sub("", url).partition("#")[0]
     return rest if rest.startswith("/") else "/" + rest
 
 

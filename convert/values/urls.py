@@ -44,7 +44,6 @@ _BACKSLASH_AT_HOST = r"(?i)https?:(?:/?|//[^/?#@\\]*+)\\(?![^/?#]*@)"  # Right b
 _FILE_NAME = r"(?i)\.(?:xml|gz|zst|txt|rss|atom|html?|php)$"
 _INDEX_PAGE = r"index\.\w+"
 ADDRESS = r"[^/]*+/*+[^/?#]*+"  # The scheme and the host, however they are spelled.
-_section = re.compile(rf"{ADDRESS}/([^/?#]*+)/").match
 _address = re.compile(ADDRESS).match
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -355,12 +354,6 @@ def _origin(address: str) -> str:
 def host(url: str) -> str:
     """`host[:port]`, in its normal spelling."""
     return origin(url).split("/")[2]
-
-
-def section(url: str) -> str:
-    """The first folder of the path; empty for a page right below the root."""
-    found = _section(url)
-    return found[1] if found else ""
 
 
 def is_among(host: str, allowed: frozenset[str]) -> bool:

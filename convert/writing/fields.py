@@ -194,18 +194,6 @@ class FieldChoice:
                 message = f"{name} is written with {REPLACEMENT} for undecodable bytes"
                 yield at, entries[at].problem("damaged-value", f"{message}; try --encoding")
 
-    def fit(self, entries: list[Entry]) -> list[Entry]:
-        if self._unheld or self._unseen:
-            self._count(entries, beyond_core(entries), set(), Facts())
-        return self._narrowed(entries)
-
-    def apart_at_damage(self, entries: list[Entry]) -> Iterator[tuple[list[Entry], Problem | None]]:
-        start, damage = 0, None
-        for at, problem in self._damaged_values(entries):
-            yield entries[start:at], damage
-            start, damage = at, problem
-        yield entries[start:], damage
-
     def _damaged_field(self, entry: Entry) -> str | None:
         values = {name: getattr(entry, name) for name in FIELDS if name not in self._unheld}
         if "extra" in values and not self._holds_all_extra:

@@ -1,7 +1,7 @@
 """What --column gives a field: a name, a path such as title.rendered, or a template of those."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -42,9 +42,9 @@ def names_in(choice: str) -> list[str]:
     return _pieces(choice)[1::2] or [choice]
 
 
-def names_used(chosen: Mapping[str, str]) -> frozenset[str]:
+def names_used(chosen: Iterable[tuple[str, str]]) -> frozenset[str]:
     """Return every name that the choices of --column refer to."""
-    return frozenset(name for choice in chosen.values() for name in names_in(choice))
+    return frozenset(name for _, choice in chosen for name in names_in(choice))
 
 
 def is_copied(field: str, chosen: Mapping[str, str]) -> bool:

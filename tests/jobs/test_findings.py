@@ -34,7 +34,8 @@ def severities(*inputs, **options):
 
 def sheets(name):
     book = python_calamine.CalamineWorkbook.from_path(name)
-    return {sheet: book.get_sheet_by_name(sheet).to_python() for sheet in book.sheet_names}
+    found = (book.get_sheet_by_name(sheet, load_merged_cells=False) for sheet in book.sheet_names)
+    return {sheet.name: sheet.to_python() for sheet in found}
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import io
 import ssl
 import threading
 import time
+from itertools import pairwise
 
 import pytest
 import trustme
@@ -185,6 +186,25 @@ def test_robots_txt_is_obeyed(server):
     assert server.paths == ["/robots.txt", "/c"]
 
 
+def test_another_bots_group_is_neither_ours_nor_googlebots(server):
+    rules = "User-agent: Go!Zilla\nUser-agent: Site Sucker\nDisallow: /"
+    server.routes |= {"/robots.txt": rules, "/a": page()}
+    assert verdicts(server, "/a") == ["ok"]
+
+
+@pytest.mark.parametrize(("hops", "verdict"), [(5, "blocked"), (6, "ok")])
+def test_five_redirects_of_robots_txt_are_followed(server, hops, verdict):
+    paths = ["/robots.txt", *(f"/{number}" for number in range(hops))]
+    server.routes |= {path: (301, {"Location": to}, "") for path, to in pairwise(paths)}
+    server.routes |= {paths[-1]: "User-agent: Googlebot\nDisallow: /a", "/a": page()}
+    assert verdicts(server, "/a") == [verdict]
+
+
+def test_indexable_counts_what_it_prunes(server):
+    server.routes |= {"/a": page(), "/down": (500, {}, "")}
+    assert probed(server, "/a", "/down", "/gone", indexable=True)[1].pruned == 1
+
+
 def test_a_robots_txt_that_fails_allows_nothing(server):
     server.routes["/robots.txt"] = 500, {}, ""
     assert (verdicts(server, "/a", "/b"), server.paths) == (["unknown"] * 2, ["/robots.txt"])
@@ -324,6 +344,14 @@ def test_check_gives_the_verdicts_with_their_lines(server):
     assert found == [(line, "error", f"page-{code}") for line, code in enumerate(codes, 4)]
 
 
+def tracked(server):
+    """Let each redirect answer with a tracking parameter too, and pass it on."""
+    query = "?utm_source=sitemap-convert"
+    for path, (status, headers, _) in list(server.routes.items()):
+        if "Location" in headers:
+            server.routes[path + query] = status, {"Location": headers["Location"] + query}, ""
+
+
 def test_check_proves_redirects(server):
     def to(path, status=301):
         return status, {"Location": path}, ""
@@ -338,9 +366,10 @@ def test_check_proves_redirects(server):
         "/9": page(),
         "/10": (500, {}, ""),
     }
-    targets = {3: "", 7: "/lost", 8: "/hop", 9: ""}
+    targets = {3: "410", 7: "/lost", 8: "/hop", 9: "410"}
     server.routes |= {"/8": to("/hop"), "/hop": to("/new")}
     save("r.csv", "".join(f"/{n},{targets.get(n, '/new')}\n" for n in range(1, 11)))
+    tracked(server)
     done = cli("check", "--redirects", "r.csv", "--base-url", server.url, "--rate=0")
     assert (done.code, done.err) == (3, "7 errors, 0 warnings in 10 redirects\n")
     assert done.out.replace(server.url, "").splitlines() == [
@@ -358,6 +387,7 @@ def test_check_holds_a_temporary_row_to_its_status(server):
     server.routes |= {f"/{n}": (n, {"Location": "/new"}, "") for n in (301, 302, 307)}
     server.routes["/new"] = page()
     save("r.csv", "".join(f"/{n},/new,302\n" for n in (301, 302, 307)))
+    tracked(server)
     done = cli("check", "--redirects", "r.csv", "--base-url", server.url, "--rate=0")
     assert done.out.replace(server.url, "").splitlines() == [
         "r.csv:1: error wrong-redirect: /301: it answers 301 for /new, where the sheet asks for a temporary redirect"

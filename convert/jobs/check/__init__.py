@@ -214,9 +214,7 @@ def _faults(
         yield from pages.last_faults()
         yield from across.faults()
         for asked in filter(None, (live_pages, redirects)):
-            yield from (
-                each if isinstance(each, tuple) else (None, each) for each in asked.faults()
-            )
+            yield from asked.faults()
         yield None
 
 

@@ -146,6 +146,10 @@ local-host
 A URL is on a host, such as localhost, that only its own machine or network can reach.
 Set the site's public address in the generator, and build the sitemap again.
 
+lost-query
+A redirect drops the URL's query, so visits from newsletters and ads lose their tracking.
+Make the rule pass the query on, as the rules that sitemap-convert writes do.
+
 mended-url
 A URL has a password, a backslash, a doubled address or a doubly escaped &.
 Use the URL that the message shows. If a password was published, change it.

@@ -58,6 +58,8 @@ def gathered(field: Field, cells: Mapping[str, Any], stored: Any) -> tuple[Any, 
             by_key[names.FLAT[name][1]] = cell
             continue
         hrefs, code = _filled_lines(cell), names.language_of(name)
+        if is_null(cell) and "/" not in cell:  # N/A is a person's remark, and is kept as one.
+            continue
         if all(isinstance(href, str) and is_link(href) for href in hrefs):
             links += ({"hreflang": code, "href": href} for href in hrefs)
         else:

@@ -51,12 +51,11 @@ _REARRANGED = (
     (r"([+-]\d{4}) (?:[a-z]{3,5}|[+-]\d{2,4})(?: m=\S+)?$", r"\1"),  # Go names the zone too.
     (r"(z|[+-]\d\d:\d\d)\[[\w/+:-]+\]$", r"\1"),  # So does Java, in brackets.
     (r"(/\d{4}):(?=\d\d:)", r"\1 "),  # A web server's log has a colon before the time.
-    (r"^/date\((\d+)(?:[+-]\d{4})?\)/$", r"\1"),  # .NET wraps a Unix time in JSON.
 )
 _OPEN_ORDER = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d")
 _CLOCK = re.compile(r"(?s)([^:]*[ T])((?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])(.*)")
 _ANY_CLOCK = "13:47:53"  # It has no reading with AM or PM.
-_RFC822 = re.compile(r"(?:\w{3}, )?\d\d? \w{3} \d{2,4} \d\d:\d\d(?::\d\d)? [+-]?\w+")
+_RFC822 = re.compile(r"(?:\w{3}, *)?\d\d? \w{3} \d{2,4} \d\d:\d\d(?::\d\d)? [+-]?\w+")
 _W3C = re.compile(r"(?a)\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?)?)?")
 _BUDDHIST_YEARS = range(2480, 2700)
 _SERIAL_EPOCH = datetime(1899, 12, 30)
@@ -124,10 +123,10 @@ def _around_clock(before: str, after: str, order: str | None) -> tuple[str, str]
 
 def _parse(text: str, order: str | None) -> str | None:
     text = " ".join(text.lower().split())
-    for pattern, replacement in _REARRANGED:
-        text = re.sub(pattern, replacement, text)
     if counted := _counted(text):
         return counted
+    for pattern, replacement in _REARRANGED if ":" in text or "t" in text else ():
+        text = re.sub(pattern, replacement, text)
     time = re.search(_TIME, text)
     year, month, day = _day(text.replace(time[0], "", 1) if time else text, order)
     if year == 1:
@@ -153,6 +152,8 @@ def _counted(text: str) -> str | None:
 
     A Unix time may count seconds, milliseconds, microseconds or nanoseconds.
     """
+    if text.startswith("/date("):  # .NET wraps it so in JSON, perhaps with the writer's offset.
+        text = re.sub(r"^/date\((\d+)(?:[+-]\d{4})?\)/$", r"\1", text)
     if found := re.fullmatch(r"(?a)(1\d{9})((?:\d{3}){0,3})(?:\.(\d+))?", text):
         moment = datetime.fromtimestamp(int(found[1]), UTC).isoformat()
         fraction = found[2] + (found[3] or "").rstrip("0")

@@ -28,6 +28,7 @@ from convert.model.entry import (
 from convert.model.packing import pack
 from convert.model.paths import Path, is_in_part, path_of, with_only
 from convert.report import Reporter
+from convert.values.cells import is_null
 from convert.values.text import REPLACEMENT
 from convert.writing.settings import WriteSettings
 
@@ -180,9 +181,10 @@ class FieldChoice:
         lost = [(key, field) for key, field in self._lost_keys.items() if key in keys]
         for at, entry in enumerate(entries if lost else ()):
             for key, field in lost:
-                if key in entry.extra and is_empty(getattr(entry, field)):
+                value = entry.extra.get(key)
+                if value is not None and not is_null(value) and is_empty(getattr(entry, field)):
                     message = (
-                        f"{field} {quoted(entry.extra[key])} could not be read, so the output "
+                        f"{field} {quoted(value)} could not be read, so the output "
                         f"lacks it; mend it, or pass --drop {field}"
                     )
                     yield at, entry.problem("lost-value", message)

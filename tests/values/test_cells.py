@@ -26,6 +26,12 @@ def test_a_null_is_an_absent_value(null):
     assert (entries, report.counts) == ([{"loc": A}], {})
 
 
+@pytest.mark.parametrize("null", NULLS)
+def test_a_null_is_no_link(null):
+    entries, _ = parsed(table(["loc", "de", "fr"], [A, null, B]), strict=True)
+    assert entries == [{"loc": A, "alternates": [{"hreflang": "fr", "href": B}]}]
+
+
 def test_a_null_in_a_sitemap_is_a_repair_and_no_loss():
     entries, report = parsed(urlset(url(A, "<lastmod>None</lastmod>")))
     assert (entries, report.counts) == ([{"loc": A}], {"respelled": 1})

@@ -51,6 +51,11 @@ def test_a_script_without_a_report_gets_an_error_and_no_file():
     assert not Path("out.xml").exists()
 
 
+def test_a_null_that_was_stored_as_invalid_is_no_loss():
+    data = f'{{"loc": "{A}", "extra": {{"invalid_lastmod": "NULL"}}}}'
+    assert not converted(data, "xml").has_findings
+
+
 def test_every_lost_value_is_counted():
     data = "url,lastmod,priority\n" + f"{A},soon,high\n" * 700
     report = converted(data, "xml")

@@ -126,6 +126,10 @@ class Migration:
         if self._map and self._pages_elsewhere >= max(1, min(2, self._pages)):
             self._check_base_url(self._map)
 
+    def count_rows(self) -> None:
+        """Put the number of the map's rows in the report, for a run that has no pages to count."""
+        self._context.report.redirects += self._map.rows.count if self._map else 0
+
     def replay(self, entries: list[Entry]) -> None:
         """From a task's journal. The task has counted them."""
         self._save(self._mover().move(entries))

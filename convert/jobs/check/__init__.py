@@ -213,8 +213,8 @@ def _faults(
                     yield from ((None, problem) for problem in file.last_faults())
         yield from pages.last_faults()
         yield from across.faults()
-        for asked in filter(None, (live_pages, redirects)):
-            yield from asked.faults()
+        yield from live_pages.faults() if live_pages else ()
+        yield from redirects.faults() if redirects else ()
         yield None
 
 

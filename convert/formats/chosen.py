@@ -14,8 +14,6 @@ class ColumnChoices:
     """The --column options as one input meets them. Each applies if the input has its names."""
 
     def __init__(self, given: Sequence[Choice]) -> None:
-        if isinstance(given, dict):  # SHIM
-            given = list(given.items())
         self.given = given
         self.for_url = tuple(choice for field, choice in given if field == "loc")
         self.used: set[Choice] = set()
@@ -60,6 +58,4 @@ class ColumnChoices:
 
 def url_choice(url_columns: Sequence[str], keys: Sequence[str]) -> str | None:
     """Return the first choice for `loc` whose names are all among `keys`."""
-    if url_columns is None or isinstance(url_columns, str):  # SHIM
-        url_columns = [url_columns] if url_columns else []
     return next((choice for choice in url_columns if choices.is_among(choice, keys)), None)

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from convert.formats.tables.layout import Layout
 
 STYLESHEET = "stylesheet"  # The name that it is set aside under.
-SHEET = "sheet"  # Stands among `found_columns` once the chosen one was there.
 _MOST_ASIDES = 1000
 _ASIDE_LENGTH = 1000
 
@@ -59,12 +58,9 @@ class Document(EntryBuilder):
         self.decoder = decoder
         self.doubts = Doubts(decoder)
         self.choices = ColumnChoices(settings.chosen_columns)
-        self.chosen_columns = dict(reversed(self.choices.given))  # SHIM
         self.sheet = settings.sheet
         self.is_pedantic = settings.is_pedantic
         self.columns: Columns = {}  # Set by a table's reader.
-        self.found_columns: set[str] = set()  # The fields whose chosen column was there.
-        self.has_sought_columns = False  # In a record, which may have given no entry.
         self.has_chosen_sheet = False  # The sheet that --sheet names was there.
         self.next_page: tuple[str, int] | None = None  # Of a feed, with the line that names it.
         self.crawl_rules: str | None = None  # The text of a robots.txt.

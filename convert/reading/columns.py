@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from convert.errors import UsageError, quoted
 from convert.formats.chosen import Choice
-from convert.formats.document import SHEET
 from convert.reading.events import Visit
 
 
@@ -12,8 +11,6 @@ class ChosenColumns:
     """The --column and --sheet options that no input has used so far."""
 
     def __init__(self, chosen: Sequence[Choice], sheet: str | None) -> None:
-        if isinstance(chosen, dict):  # SHIM
-            chosen = list(chosen.items())
         self._given = chosen
         self._unused = list(chosen)
         self._unused_sheet = sheet
@@ -30,11 +27,9 @@ class ChosenColumns:
         """Take note of what an input has used so far."""
         choices = visit.document.choices
         has_records = visit.summary.entries or choices.were_sought
-        has_records = has_records or visit.document.has_sought_columns  # SHIM
         self._has_records |= bool(has_records and not visit.is_followed)
         self._unused = [choice for choice in self._unused if choice not in choices.used]
-        self._unused = [c for c in self._unused if c[0] not in visit.document.found_columns]  # SHIM
-        if visit.document.has_chosen_sheet or SHEET in visit.document.found_columns:
+        if visit.document.has_chosen_sheet:
             self._unused_sheet = None
 
     def finish(self) -> None:

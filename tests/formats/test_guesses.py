@@ -156,3 +156,10 @@ def test_a_country_is_not_taken_for_a_language(text):
 def test_a_code_that_is_a_language_or_was_named_is_taken(header, column, code):
     entries, _ = parsed(f"{header}\n{A},{B}\n", column=column)
     assert entries[0]["alternates"][0] == {"hreflang": code, "href": A}
+
+
+def test_a_null_does_not_hide_what_a_column_without_a_header_holds():
+    assert parsed(f"{A}\t2026-01-01\n{B}\t\\N\n")[0] == [
+        {"loc": A, "lastmod": "2026-01-01"},
+        {"loc": B},
+    ]

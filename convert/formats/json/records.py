@@ -95,10 +95,8 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
         return None
     if not document.choices.given and value.keys() <= RECORD_KEYS:
         return value
-    wanted, chosen, derived = {}, {}, {}
-    if document.choices.given:
-        wanted = document.choices.applying(partial(_has_key, value))
-        chosen, derived = _chosen(document, wanted, value)
+    wanted = document.choices.applying(partial(_has_key, value)) if document.choices.given else {}
+    chosen, derived = _chosen(document, wanted, value) if wanted else ({}, {})
     keys, taken = list(value), tuple(derived)
     fields = _fields(tuple(keys), taken, *chosen.items())
     if "loc" not in (*fields.values(), *derived):
@@ -143,6 +141,8 @@ def _why_no_url(document: Document, value: dict[str, Any]) -> str:
 
 def _has_key(value: dict[str, Any], name: str) -> bool:
     """Return whether `name` is one of an object's keys, or a path that leads to a value."""
+    if name in value:
+        return True
     if not (place := choices.place_of(name, list(value))):
         return False
     return not place.steps or choices.below(value[place.key], place.steps) is not None

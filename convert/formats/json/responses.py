@@ -36,6 +36,8 @@ _folded = lru_cache(maxsize=1024)(folded)
 
 def is_error(value: dict[str, Any]) -> bool:
     """Return whether an object says that a request failed."""
+    if not _may_be_error(tuple(value)):
+        return False
     found = _by_folded_key(value)
     if any(found.get(key) for key in _ERRORS):
         return True
@@ -43,6 +45,12 @@ def is_error(value: dict[str, Any]) -> bool:
         re.fullmatch(r"[45]\d\d|error|fail", str(found[key])) for key in _STATUSES if key in found
     )
     return has_failed and any(found.get(key) for key in (*_MESSAGES, "description"))
+
+
+@lru_cache(maxsize=16)
+def _may_be_error(keys: tuple[str, ...]) -> bool:
+    """Return a quick no for most records, whose keys are the same each time."""
+    return any(folded(key) in _MESSAGES or key == "description" for key in keys[:_MOST_KEYS])
 
 
 def has_message(value: dict[str, Any]) -> bool:

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 # Markdown allows a space in a link's address only between angle brackets. Sites leave them out.
 _SPACED_ADDRESS = r"""(?<!\\)\]\(([^()<>"\s]++(?: ++[^()<>"'\s][^()<>"\s]*+)++)\)"""
-_AFTER_SCHEME = re.compile(r"://[^\s<>`\"|\u3001\u3002\uff08\uff09\uff0c\uff1a\uff1b]++")
-_PUNCTUATION = ".,:;!?*'\N{RIGHT SINGLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}\xbb"
+_ENDS_URL = r"\s<>`\"|\u3001\u3002\uff08\uff09\uff0c\uff1a\uff1b"
+_AFTER_SCHEME = re.compile(rf"://(?:[^{_ENDS_URL}\\&]++|\\[_&~]|&(?!#))++")
+_PUNCTUATION = "\\.,:;!?*'\N{RIGHT SINGLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}\xbb"
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _HREF = r"""(?is)<a\s(?:[^>]*?\s)?href\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))"""
 # Other tags stay text, since titles such as Vec<T> look like HTML too.
@@ -50,7 +51,9 @@ class Line(NamedTuple):
 
 def parse(line: str) -> Line:
     """Return what a line, without its indentation, is and holds."""
-    line = re.sub(_SPACED_ADDRESS, r"](<\1>)", re.sub(r"^•", "- ", line))
+    line = re.sub(r"^•", "- ", line)
+    line = re.sub(r"^([#*+-]++)\s++", r"\1 ", line)  # Markdown takes no other kind of space here.
+    line = re.sub(_SPACED_ADDRESS, r"](<\1>)", line)
     blocks = {token.type: token for token in _parser().parse(line)}
     tokens = (blocks["inline"].children or []) if "inline" in blocks else []
     texts, links = _texts_and_links(tokens)

@@ -19,11 +19,11 @@ def names_url(row: Row, url_columns: Sequence[str]) -> bool:
     languages = sum(
         bool(header_code(c) or names.language_of(names.field_named(c) or "")) for c in row.cells
     )
-    named = names.url_names(row.cells) or url_choice(url_columns, row.cells)
+    named = bool(names.url_names(row.cells) or url_choice(url_columns, row.cells))
     named = named or (languages > 1 and not row.has_url)
     # "URL,https://..." is an export's detail. In a real header, a column may be named by a URL.
     names_more = len(set(map(names.field_named, row.cells)) - {None}) > 2
-    return bool(named) and (names_more or not any(map(urls.is_web, row.cells)))
+    return named and (names_more or not any(map(urls.is_web, row.cells)))
 
 
 def find_header(rows: list[Row], url_columns: Sequence[str]) -> Layout | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from convert.formats.head import is_comment
 from convert.model import names
 from convert.values import dates, numbers, urls
+from convert.values.cells import is_null
 
 _DRAWING = r"[+:=|-]{3,}+|\(\d+ rows?\)"
 _SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]?"
@@ -42,6 +43,8 @@ def is_filler(cells: list[str]) -> bool:
 
 
 def are_urls(cells: list[str]) -> bool:
+    """Return whether at least half of the cells that have a value hold URLs."""
+    cells = [cell for cell in cells if not is_null(cell)]
     return bool(cells) and 2 * sum(map(urls.looks_like_url, cells)) >= len(cells)
 
 
@@ -71,6 +74,7 @@ def is_date(cell: str) -> bool:
 
 def inferred_field(cells: list[str]) -> str | None:
     """The field that a column without a header holds, if its cells leave no doubt."""
+    cells = [cell for cell in cells if not is_null(cell)]
     if not cells:
         return None
     if all(map(is_date, cells)):

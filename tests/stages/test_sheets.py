@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from convert.stages.rewriting import sheet
 from convert.stages.rewriting.moving import PrefixMove
 from convert.stages.rewriting.redirects import Redirects
 from tests.formats import books
-from tests.support import SITE, A, B, C, cli, files, locs, save
+from tests.support import SITE, A, B, C, cli, files, locs, save, start
 
 NEW = "https://new.example"
 
@@ -371,3 +372,28 @@ def test_the_fast_path_changes_no_result(row, width, blank_target):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sheet._Sheet, "_at_once", lambda *_: None)
         assert result() == fast
+
+
+ALONE = ("--rewrite-map", "m.csv", "--redirects", "r.csv", "--base-url", SITE)
+
+
+@pytest.mark.parametrize(("piped", "listed"), [("", []), (A, [C])])
+def test_a_sheet_alone_is_enough_and_a_piped_input_is_still_read(piped, listed):
+    save("m.csv", "/a,/c\n/p/*,410\n")
+    done = cli(*ALONE, stdin=piped)
+    assert (done.code, done.locs) == (0, listed)
+    assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/p/*,410\n"
+
+
+def test_a_sheet_alone_waits_on_no_terminal():
+    save("m.csv", "/a,/c\n")
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb"), open(terminal, "rb") as stdin:
+        process = start(*ALONE, stdin=stdin)
+        assert process.communicate(timeout=60)[0] == b""
+    assert process.returncode == 0
+
+
+def test_a_sheet_alone_in_python():
+    convert.run(rewrite_map=save("m.csv", f"/a,{NEW}/a\n"), redirects="r.csv", base_url=SITE)
+    assert files()["r.csv"].decode() == f"from,to\n{A},{NEW}/a\n"

@@ -78,6 +78,7 @@ def test_what_a_target_decides(target, expected):
         ("Status", "Removed,/c", "gone"),
         ("Action", "Keep,", "stays"),
         ("Action", "Keep,/a", "stays"),
+        ("Action", f"Keep,{NEW}/a", f"{NEW}/a"),
         ("Action", "Keep,/c", "undecided"),
         ("Action", "Keep,410", "undecided"),
         ("Action", "301,", "undecided"),
@@ -156,6 +157,12 @@ def test_the_columns_are_found(make, rows, options):
     assert run(make(rows), **options) == (["/c", "/b"], [])
 
 
+def test_a_column_number_does_not_fit_a_sheet_of_notes():
+    notes = [["Land", "Pages"], ["DK", 3], ["See", SITE]]
+    book = books.xlsx({"Notes": notes, "Plan": [[A, C, B], [f"{SITE}/x", C, B]]})
+    assert run(book, map_column=["old=1", "new=2"]) == (["/c", "/b"], [])
+
+
 def test_a_chosen_status_column_replaces_the_usual_one():
     table = "Old,New,Status,Verdict\n/a,/c,410,\n/b,/c,301,delete\n"
     assert run(table, map_column="status=Verdict") == (["/c"], [])
@@ -164,7 +171,7 @@ def test_a_chosen_status_column_replaces_the_usual_one():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (f"Source,Address,Final Address\n{A},{B},{C}\n", {}, "as in --map-column old=Source"),
+        (f"Source,Address,Final Address\n{A},{B},{C}\n", {}, "as in --map-column old=Address"),
         ("Old,New\n/a,/b\n", {"map_column": "old=Was"}, "'Was', and the columns are 'Old', 'New'"),
         ("Old,New\n/a,/b\n", {"map_column": "from=Old"}, "one of old, new, status"),
         ("Old,New\n/a,/b\n", {"map_sheet": "Plan"}, "no map has such a sheet"),
@@ -256,6 +263,11 @@ def test_a_wildcard_moves_its_prefix(row):
         "/blog/:slug,/news/:slug",
         "/blog/{slug},/news",
         "^/a$,/c",
+        "/blog/[slug],/news/[slug]",
+        "/%year%/%postname%/,/c",
+        "/(blog)/(.*),/$1",
+        "/blog/(.+),410",
+        "/index.*,/c",
         "/(a|b),/c",
         "/[0-9]+,/c",
         "/blog/*,/search?q=$1",

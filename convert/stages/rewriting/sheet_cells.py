@@ -44,13 +44,13 @@ _NEGATIONS = frozenset("no not don dont never kein keine nicht".split())
 _FILE_NAME = r"(?i)\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|pdf|xml|txt|jpe?g|png|gif|svg|docx?|xlsx?)$"
 _HOST = r"(?i)(?:[\w-]++\.)++[a-z]{2,}(?::\d+)?"
 # Real URLs have brackets, bars and dollar signs too, so only their uses in patterns count.
-_IN_ANY_PATTERN = r"\*|/:[a-zA-Z]|^[^?]*?\{\w+\}"
+_IN_ANY_PATTERN = r"\*|/:[a-zA-Z]|^[^?]*?\{\w+\}|/\[\w+\]|/<\w+>|/%[a-z_]{3,}%"
 _OLD_PATTERN = rf"{_IN_ANY_PATTERN}|^[\^~]|\$$|\\[.dw/?-]|\.\+[)$/]|\.\+$|\(\?|\[\^|\[\w-\w|\(\w+\|"
 _NEW_PATTERN = rf"{_IN_ANY_PATTERN}|(?<!-)[$\\][1-9](?!\d)"
-_OLD_WILDCARD = r"\^?(.*?)(?:\*\*?|\(\.[*+]\)|\.[*+]|:\w+\*|:splat)\$?"
+_OLD_WILDCARD = r"\^?(.*?)(?:\*\*?|\(\.\*\)|(?<=/)\.\*|:\w+\*|:splat)\$?"
 _NEW_WILDCARD = r"(.*?)(?:\*\*?|\(\.\*\)|:splat|:\w+\*|[$\\]1|\$\{1\})"
 # Every pattern has one of these, and so has every remark that is written without a space.
-_MARKS = (*"*^$\\{[(,;|", "/:", ".+", "?\n")
+_MARKS = (*"*^$\\{[(<,;|", "/:", "/%", ".+", "?\n")
 _REMARK = r"\s[(\[].*[)\]]$|[\s,;|]/|\?$"
 
 
@@ -155,7 +155,10 @@ def old_wildcard(cell: str, *, is_regex: bool) -> str | None:
     """Return `/blog/*` for any spelling of it, such as `^/blog/(.*)$`. Other patterns give None."""
     if not (found := re.fullmatch(_OLD_WILDCARD, cell)):
         return None
-    if is_regex and not re.search(r"\.[*+]\)?\$?$", cell):
+    if re.search(r"\.\*\)?\$?$", cell):
+        if re.search(r"[()\[\]{}+|]", found[1]):
+            return None
+    elif is_regex:
         return None  # In a regular expression, a star only repeats the character before it.
     prefix = re.sub(r"\\([./-])", r"\1", found[1])
     return None if is_old_pattern(prefix) else _as_wildcard(prefix)

@@ -90,9 +90,12 @@ def columns_of(layout: Layout, chosen: Mapping[str, str]) -> Columns:
 def has_named_columns(layout: Layout, chosen: Mapping[str, str]) -> bool:
     """Return whether the headers show that this is a redirect sheet."""
     try:
-        return not columns_of(layout, chosen).is_guessed
+        columns = columns_of(layout, chosen)
     except InputError:
         return False
+    # A number in --map-column fits any sheet, so then the cells must show it.
+    is_by_number = any(map(str.isdecimal, chosen.values()))
+    return columns.old in _holding_addresses(layout) if is_by_number else not columns.is_guessed
 
 
 def find_old_column(chosen: Mapping[str, str], rows: Iterable[list[str]]) -> str | None:
@@ -122,8 +125,12 @@ def _chosen_place(role: str, name: str, layout: Layout) -> int:
 
 def _unclear(layout: Layout, holding: list[int]) -> InputError:
     """Return the error for an unclear sheet, with an example made of its own headers."""
-    headers = unique_names(layout)
-    old, new, *_ = dict.fromkeys([*holding, 0, 1])
+    headers, words = unique_names(layout), _header_words(layout)
+    places = list(dict.fromkeys([*holding, 0, 1]))
+    new = next((at for at in holding if _side(words[at]) == "new"), places[1])
+    old = max((at for at in places if at != new), key=lambda at: words[at] == {"address"})
+    if len(holding) > 1:
+        headers = [headers[at] for at in holding]
     example = " ".join(
         "--map-column " + shlex.quote(f"{role}={_name_or_number(layout, at)}")
         for role, at in (("old", old), ("new", new))

@@ -55,10 +55,7 @@ class RowReader:
         new = self._new_address(target or "", old, cells[columns.old])
         outcome = self.outcome(said, target, is_address=bool(new))
         if outcome is Outcome.IS_KEPT:
-            if new and path_of(new) != path_of(old):
-                raise Undecided(f"it says to keep the page, but has the target {quoted(new)}")
-            # As a path, the page follows its host when the whole site moves.
-            return Decision(outcome, old, old if path_of(old).startswith("//") else path_of(old))
+            return _kept(old, new)
         if outcome in (Outcome.IS_GONE, Outcome.IS_LEFT):
             new = None
         if sheet_cells.has_remark(old, new or ""):
@@ -122,3 +119,14 @@ class RowReader:
         takes_word = old == "/" + old_cell and not sheet_cells.is_surely_word(cell)
         is_path_like = takes_word or not sheet_cells.may_be_word(cell)
         return address_in(cell, takes_bare_path=self._columns.is_clear and is_path_like)
+
+
+def _kept(old: str, new: str | None) -> Decision:
+    """Return the decision of a row that says to keep its page, whose path then stays the same."""
+    path = path_of(old)
+    if new and path_of(new) != path:
+        raise Undecided(f"it says to keep the page, but has the target {quoted(new)}")
+    if new and new not in (old, path):  # The plan for a new domain names each page on it.
+        return Decision(Outcome.MOVES, old, new)
+    # As a path, the page follows its host when the whole site moves.
+    return Decision(Outcome.IS_KEPT, old, old if path.startswith("//") else path)

@@ -48,12 +48,10 @@ def serve(request):
 
 
 def test_each_old_url_answers_301_to_its_new_one(serve):
-    rows = [
-        (f"{SITE}/{text}", f"{SITE}/new/{text}#{number}") for number, text in enumerate(AWKWARD)
-    ]
-    with serve([A], rows) as port:
-        assert [ask(port, urls.encode(old)) for old, _ in rows] == [
-            (301, urls.encode(new)) for _, new in rows
+    olds = [f"{SITE}/{text}" for text in AWKWARD]
+    with serve(olds, rewrite_regex={"^/(.*)": "/new/$1#top"}) as port:
+        assert [ask(port, urls.encode(old)) for old in olds] == [
+            (301, urls.encode(f"{SITE}/new/{text}#top")) for text in AWKWARD
         ]
         assert ask(port, f"{SITE}/th%c3%a9")[0] == ask(port, f"{SITE}/q?a[]=1")[0] == 301
         others = [
@@ -354,6 +352,13 @@ def test_the_table_serves_as_a_map_again():
     assert files()["again/r.conf"] == files()["r.conf"]
 
 
+def test_the_table_keeps_urls_that_look_like_patterns_or_remarks():
+    olds = [f"{SITE}/{text}" for text in AWKWARD]
+    first = convert.rewrite(olds, rewrite_regex={"^/": "/new/"}, redirects="r.csv")
+    news = [urls.normal(entry.loc) for entry in first]
+    assert [urls.normal(entry.loc) for entry in convert.rewrite(olds, rewrite_map="r.csv")] == news
+
+
 @pytest.mark.parametrize(
     "name", ["web.config", "htaccess.txt", "apache-redirects.conf", "Caddyfile", "netlify.toml"]
 )
@@ -399,7 +404,7 @@ def test_a_second_run_in_place_changes_no_rule(options, name, is_batch):
 def test_rules_may_grow_after_the_move_and_shrink_if_allowed():
     written("r.conf", [("/a", "/b")])
     written("r.conf", [("/a", "/b"), ("/x", "/b")], [B])
-    with pytest.raises(convert.LossError, match="drop or change the line"):
+    with pytest.raises(convert.LossError, match="drop or change the rule"):
         written("r.conf", [("/x", "/b")], [B])
     again = ["--rewrite-map", "m.csv", "--redirects", "r.conf", "--allow-shrink"]
     assert cli(*again, stdin=B).code == 3

@@ -10,21 +10,21 @@ from typing import NamedTuple
 from convert.errors import InputError, Problem
 from convert.jobs.check.findings import Fault
 from convert.model.entry import Entry
-from convert.options import Input
 from convert.stages.context import Context
 from convert.stages.probing.verdicts import GONE_STATUSES, OK
 from convert.stages.probing.visits import Visits
-from convert.stages.rewriting.addresses import absolute
+from convert.stages.rewriting.addresses import WILDCARD, absolute
 from convert.stages.rewriting.map_rows import Row
+from convert.stages.rewriting.options import MapSettings
 from convert.stages.rewriting.url_map import UrlMap
 from convert.storage.http.asking import Answer, Asker
 from convert.storage.http.client import WHOLE_STATUSES
 from convert.storage.http.pacing import NoAnswer
-from convert.storage.sources import source_of
 from convert.storage.spill import EntryTape
 from convert.values import urls
 
 _PERMANENT = (301, 308)
+_MADE_UP_FILE = "sitemap-convert-check.html"  # It stands for all that lies under a prefix.
 _TRACKING = "utm_source=sitemap-convert"
 # The first few old URLs without a query are also tried with that parameter, and then one in many.
 _FIRST_SAMPLED, _SAMPLE_STEP = 10, 50
@@ -62,12 +62,15 @@ class LivePages:
 
 
 class LiveRedirects:
-    """The table is read at once, so that a fault in it costs no request."""
+    """Requests the old URLs of a sheet. It is read first, so that a fault in it costs no request."""
 
     def __init__(
-        self, table: Input, sheet: str | None, visits: Visits, context: Context, stack: ExitStack
+        self, sheets: MapSettings, visits: Visits, context: Context, stack: ExitStack, *more
     ) -> None:
-        self._map = UrlMap(source_of(table), sheet, context, stack)
+        if more:  # SHIM
+            sheets = MapSettings.parse(sheets, {"map_sheet": visits})
+            visits, context, stack = context, stack, more[0]
+        self._map = UrlMap(sheets, context, stack)
         self._visits = visits
         self._context = context
         visits.require_a_host(trial.old for trial in self._trials())
@@ -83,7 +86,7 @@ class LiveRedirects:
 
     def _trials(self) -> Iterator[_Trial]:
         numbers = count()
-        for trial in map(self._trial, self._map.rows):
+        for trial in map(self._trial, chain(self._map.wildcards.rows, self._map.rows)):
             if "?" not in trial.old:
                 number = next(numbers)
                 is_sampled = number < _FIRST_SAMPLED or number % _SAMPLE_STEP == 0
@@ -91,15 +94,17 @@ class LiveRedirects:
             yield trial
 
     def _trial(self, row: Row) -> _Trial:
-        base_url = self._context.values.base_url
+        base_url, source = self._context.values.base_url, self._map.rows.source_of(row)
         if row.old.startswith("/") and not base_url:
             message = f"{row.written} has no host or no scheme; pass --base-url"
-            raise InputError(
-                message, source=self._map.rows.source, line=row.line, code="relative-url"
-            )
-        old = absolute(row.written, urls.origin(base_url or row.old))
+            raise InputError(message, source=source, line=row.line, code="relative-url")
+        written = row.written
+        if row.is_wildcard:
+            written = f"{row.old.removesuffix(WILDCARD).removesuffix('/')}/{_MADE_UP_FILE}"
+        old = absolute(written, urls.origin(base_url or row.old))
         target = self._map.end_of(row, urls.normal(old))
-        return _Trial(self._map.rows.source, row.line, old, target.url, target.is_temporary)
+        has_target = _MADE_UP_FILE not in target.url
+        return _Trial(source, row.line, old, target.url, target.is_temporary, has_target)
 
 
 def _fault(asker: Asker, trial: _Trial) -> tuple[str, str] | None:

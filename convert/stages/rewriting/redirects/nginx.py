@@ -117,7 +117,7 @@ class Nginx(Rules):
 
     def _host_map(self) -> str:
         variable = "$http_host" if self.has_ports else "$host"
-        names = (self.names_of(host) for host in sorted(self.old_hosts))
+        names = (self.names_of(host) for host, moves in sorted(self.old_hosts.items()) if moves)
         twins = "".join(f"    {twin} {host};\n" for host, *others in names for twin in others)
         heading = "Each rule names its host, and holds for it with or without www."
         return _TABLE % (heading, variable, "host") + f"{twins}    default {variable};\n}}\n"

@@ -35,9 +35,7 @@ def guard_rules(file: Staged, context: Context, *, is_idle: bool) -> None:
     in-place migration looks like, and such a run no longer knows the old URLs or their host.
     """
     location, draft, publication = file.location, file.draft(), context.publication
-    before, after = (
-        sum(1 for line in _lines(each) if _is_rule(line)) for each in (location, draft)
-    )
+    before, after = (sum(1 for _ in _rules(each)) for each in (location, draft))
     hint = "no listed page moved, so the input may have been migrated already"
     if before and not after:
         message = (
@@ -46,26 +44,37 @@ def guard_rules(file: Staged, context: Context, *, is_idle: bool) -> None:
         )
         raise LossError(message, source=str(location), code="shrunk")
     is_guarded = before and is_idle and not publication.settings.allows_shrinking
-    if is_guarded and (lost := _first_lost_line(location, draft, context)):
+    if is_guarded and (lost := _first_lost_rule(location, draft, context)):
         message = (
-            f"this run would drop or change the line {quoted(lost, 200)} ({hint}); "
+            f"this run would drop or change the rule {quoted(lost, 200)} ({hint}); "
             "run it on the old sitemap, or if the change is meant, pass --allow-shrink"
         )
         raise LossError(message, source=str(location), code="shrunk")
     publication.guard_size(location, before, after, noun="rules")
 
 
-def _first_lost_line(old: Location, new: Location, context: Context) -> str | None:
-    """Return a rule, or one of Apache's conditions, that only the old file has."""
+def _first_lost_rule(old: Location, new: Location, context: Context) -> str | None:
+    """Return the last line of a rule that only the old file has."""
     with Sorter(context.temp_dir) as sorter:
         for location, mark in ((new, b"\0n"), (old, b"\0o")):
-            for line in _lines(location):
-                if _is_rule(line) or line.startswith(b"RewriteCond"):
-                    sorter.append(line + mark)
-        for line, copies in groupby(sorter, lambda item: item[:-2]):
+            for rule in _rules(location):
+                sorter.append(rule + mark)
+        for rule, copies in groupby(sorter, lambda item: item[:-2]):
             if next(copies).endswith(b"o"):
-                return str(line.strip(), errors="replace")
+                return str(rule.splitlines()[-1].strip(), errors="replace")
     return None
+
+
+def _rules(location: Location) -> Iterator[bytes]:
+    """Yield the text of each rule in a file. For Apache, that includes its conditions."""
+    conditions: list[bytes] = []
+    for line in _lines(location):
+        if line.startswith(b"RewriteCond"):
+            conditions.append(line)
+            continue
+        if _is_rule(line):
+            yield b"\n".join([*conditions, line])
+        conditions.clear()
 
 
 def _lines(location: Location) -> Iterator[bytes]:

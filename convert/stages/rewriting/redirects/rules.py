@@ -106,7 +106,7 @@ class Rules:
         self.context = context
         keep = context.publication.resources.enter_context
         self.tapes = {match: keep(Tape(context.temp_dir)) for match in Match}
-        self.old_hosts: set[str] = set()
+        self.old_hosts: dict[str, bool] = {}  # Each with whether anything on it moves.
         self.has_ports = False
         self.leaves_host = (
             False  # The site as a whole, or most of its pages, moves to another host.
@@ -209,7 +209,7 @@ class Rules:
     def _note_hosts(self, old: str, new: str) -> None:
         host = urls.host(old)
         if len(self.old_hosts) < _MOST_HOSTS:
-            self.old_hosts.add(host)
+            self.old_hosts[host] = self.old_hosts.get(host, False) or old != new
         if new:
             self._lead += -1 if urls.host(new) == host else 1
         for url in filter(None, (old, new)):

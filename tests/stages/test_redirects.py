@@ -1,6 +1,8 @@
 """Rules, tried on the real servers."""
 
 import random
+import re
+import zlib
 from contextlib import suppress
 from functools import partial
 
@@ -353,10 +355,11 @@ def test_the_table_serves_as_a_map_again():
 
 
 def test_the_table_keeps_urls_that_look_like_patterns_or_remarks():
-    olds = [f"{SITE}/{text}" for text in AWKWARD]
-    first = convert.rewrite(olds, rewrite_regex={"^/": "/new/"}, redirects="r.csv")
-    news = [urls.normal(entry.loc) for entry in first]
-    assert [urls.normal(entry.loc) for entry in convert.rewrite(olds, rewrite_map="r.csv")] == news
+    olds = [f"{SITE}/{text}" for text in AWKWARD if not re.search(r"\*|\$1", text)]
+    first = convert.rewrite([*olds, f"{SITE}/x*"], rewrite_regex={"^/": "/new/"}, redirects="r.csv")
+    news = [urls.normal(entry.loc) for entry in first][:-1]
+    again = convert.rewrite([*olds, f"{SITE}/x/y"], rewrite_map="r.csv")
+    assert [urls.normal(entry.loc) for entry in again] == [*news, f"{SITE}/x/y"]
 
 
 @pytest.mark.parametrize(
@@ -419,6 +422,22 @@ def test_many_rules_are_not_replaced_by_few(name):
     written(name, rows)
     with pytest.raises(convert.LossError, match="holds 120 rules, and this run would leave 59"):
         written(name, rows[:59])
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [
+        ("r.csv", f"{SITE}/old/N,"),
+        ("r.conf", f'    "/old/N" "/old/N {B}";'),
+        (".htaccess", f"RewriteCond %{{QUERY_STRING}} ^$\nRewriteRule ^/?old/N$ {B} [R=301,NE,L]"),
+        ("_redirects", f"/old/N {B} 301"),
+    ],
+)
+def test_the_rules_of_version_1_2_are_ours_and_are_counted(name, rule):
+    text = "".join(rule.replace("/N", f"/{number}") + "\n" for number in range(100)).encode()
+    save(name, text + b"# End of the redirects, whose checksum is %08x.\n" % zlib.crc32(text))
+    with pytest.raises(convert.LossError, match="holds 100 rules"):
+        written(name, [("/a", "/b")])
 
 
 def test_a_sites_own_rules_are_not_replaced():

@@ -112,9 +112,9 @@ class Redirects:
         One with a query is no folder, so only the pages that are listed under it get rules.
         """
         self._prefixes = [
-            prefix._replace(old=urls.without_credentials(prefix.old))
-            for prefix in prefixes
-            if not re.search("[?#]", prefix.old + (prefix.new if prefix.keeps_rest else ""))
+            PrefixMove(urls.without_credentials(old), urls.without_credentials(new), status, rest)
+            for old, new, status, rest in prefixes
+            if not re.search("[?#]", old + (new if rest else ""))
         ]
         self._starts = tuple({urls.normal(each.old).split("//", 1)[-1] for each in self._prefixes})
 
@@ -125,13 +125,14 @@ class Redirects:
         if self._rules:
             self._rules.add(moves)
         else:
-            self._write_rows((m.old, m.new, m.status) for m in moves if self._needs_row(m))
+            wanted = filter(self._needs_row, moves)
+            self._write_rows((_cell(move.old), _cell(move.new), move.status) for move in wanted)
 
     def finish(self) -> None:
         """End the file, and refuse to publish it if it is worse than the one that is there."""
         if not self._rules:
             self._write_rows(
-                (_starred(old), _starred(new) if new and keeps_rest else new, status)
+                (_starred(old), _starred(new) if new and keeps_rest else _cell(new), status)
                 for old, new, status, keeps_rest in self._prefixes_with_hosts()
             )
         else:
@@ -172,11 +173,16 @@ class Redirects:
         return any(url.startswith(self._starts) for url in (address, address[address.find("/") :]))
 
     def _write_rows(self, moves: Iterable[tuple[str, str, int]]) -> None:
-        rows = (
-            (urls.without_credentials(old), urls.without_credentials(new) or "410", str(status))
-            for old, new, status in moves
-        )
-        self._file.write(b"".join(csv_row(*row[: self._width]) for row in rows))
+        rows = ((old, new or "410", str(status))[: self._width] for old, new, status in moves)
+        self._file.write(b"".join(csv_row(*row) for row in rows))
+
+
+def _cell(url: str) -> str:
+    """Return a page's URL for the table, in a spelling that no map takes for a wildcard."""
+    url = urls.without_credentials(url)
+    if re.search(r"[\s{}\[\]<>^|\\]", url):
+        url = urls.published(url)
+    return url[:-1] + "%2A" if url.endswith("*") else url
 
 
 def _starred(prefix: str) -> str:

@@ -226,7 +226,7 @@ class Rules:
         old = old.removesuffix("/") + "/"
         if self._prefix_over(*self.key_of(old)[:2]):
             return
-        new = new and urls.published(urls.without_credentials(new))
+        new = new and urls.published(new)
         self._note_hosts(urls.encode(old), new)
         if keeps_rest:
             new = new.removesuffix("/") + "/"

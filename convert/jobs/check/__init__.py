@@ -23,7 +23,7 @@ from convert.jobs.check.pages import PageRules
 from convert.jobs.check.robots import Robots, named_robots
 from convert.jobs.check.scope import Scope
 from convert.model.entry import Entry
-from convert.options import Input, Option, flattened, one_of, refuse_unknown
+from convert.options import Input, Option, flattened, one_of, pick, refuse_unknown
 from convert.reading.arguments import is_url
 from convert.reading.events import Closed, Found, Opened, Visit
 from convert.reading.following import follow
@@ -31,6 +31,7 @@ from convert.reading.protecting import protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Codes, Report
 from convert.stages.context import Context, Shared
+from convert.stages.rewriting.options import MapSettings, SheetOptions
 from convert.storage.http.settings import NetworkSettings, RateOptions, parse_rate
 from convert.storage.sources import check_exists, source_of
 from convert.storage.spill import EntryTape, Sorter
@@ -50,12 +51,11 @@ class EngineOptions(TypedDict, total=False):
     ]
 
 
-class LiveOptions(RateOptions, total=False):
+class LiveOptions(RateOptions, SheetOptions, total=False):
     live: Annotated[bool, Option("Request each page: it must be 200, indexable and canonical.")]
     redirects: Annotated[
         Input | None, Option("Request each old URL: it must lead to its new one.", "FILE")
     ]
-    map_sheet: Annotated[str | None, Option("Its sheet, if several would do.", "NAME")]
 
 
 class CheckOptions(EngineOptions, LiveOptions, ReadOptions):
@@ -102,7 +102,7 @@ class Check:
         self.shared = replace(shared, is_strict=False, codes=Codes(shared.codes.ignored))
         self._reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
         self._inputs = tuple(inputs)
-        self._side_inputs = list(filter(None, [options.get("robots"), options.get("redirects")]))
+        self._side_inputs = flattened([options.get("robots") or (), options.get("redirects") or ()])
         robots = None
         if named := options.get("robots"):
             with self.shared.started() as context:
@@ -131,18 +131,19 @@ class Check:
 
 class _Live(NamedTuple):
     has_pages: bool
-    redirects: Input | None
-    sheet: str | None
+    sheets: MapSettings | None  # From --redirects.
     rate: float | None
 
     @classmethod
     def parse(cls, options: LiveOptions) -> "_Live | None":
         has_pages, redirects = bool(options.get("live")), options.get("redirects")
+        if not redirects and pick(options, SheetOptions):
+            raise UsageError("--map-sheet, --map-column and --blank-target need --redirects")
         if not (has_pages or redirects):
-            if options.get("rate") is not None or options.get("map_sheet"):
-                raise UsageError("--rate and --map-sheet need --live or --redirects")
+            if options.get("rate") is not None:
+                raise UsageError("--rate needs --live or --redirects")
             return None
-        return cls(has_pages, redirects, options.get("map_sheet"), parse_rate(options))
+        return cls(has_pages, MapSettings.parse(redirects, options), parse_rate(options))
 
     def start(
         self, network: NetworkSettings, crawler: str, context: Context, stack: ExitStack
@@ -151,10 +152,10 @@ class _Live(NamedTuple):
         from convert.stages.probing.visits import Visits
 
         visits = stack.enter_context(closing(Visits(network, self.rate, context)))
-        tape, table = stack.enter_context(EntryTape(context.temp_dir)), self.redirects
+        tape = stack.enter_context(EntryTape(context.temp_dir))
         return (
             LivePages(visits, crawler, tape) if self.has_pages else None,
-            LiveRedirects(table, self.sheet, visits, context, stack) if table else None,
+            LiveRedirects(self.sheets, visits, context, stack) if self.sheets else None,
         )
 
 

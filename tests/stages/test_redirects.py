@@ -404,6 +404,13 @@ def test_a_second_run_in_place_changes_no_rule(options, name, is_batch):
     assert files() == first
 
 
+def test_a_second_run_is_refused_even_if_rows_match_the_new_pages():
+    rows, rewrite = [("/blog/*", "/news/*"), ("/x", "/y")], {SITE: f"{NEW}/blog"}
+    written("r.conf", rows, [A], rewrite=rewrite)
+    with pytest.raises(convert.LossError, match="its new URLs already"):
+        written("r.conf", rows, [f"{NEW}/blog/a"], rewrite=rewrite)
+
+
 def test_rules_may_grow_after_the_move_and_shrink_if_allowed():
     written("r.conf", [("/a", "/b")])
     written("r.conf", [("/a", "/b"), ("/x", "/b")], [B])

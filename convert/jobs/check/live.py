@@ -62,7 +62,7 @@ class LivePages:
 
 
 class LiveRedirects:
-    """Requests the old URLs of a sheet. It is read first, so that a fault in it costs no request."""
+    """Requests the old URLs of a sheet. It is read first, so a fault in it costs no request."""
 
     def __init__(
         self, sheets: MapSettings, visits: Visits, context: Context, stack: ExitStack, *more

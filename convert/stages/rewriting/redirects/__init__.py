@@ -131,10 +131,7 @@ class Redirects:
     def finish(self) -> None:
         """End the file, and refuse to publish it if it is worse than the one that is there."""
         if not self._rules:
-            self._write_rows(
-                (_starred(old), _starred(new) if new and keeps_rest else _cell(new), status)
-                for old, new, status, keeps_rest in self._prefixes_with_hosts()
-            )
+            self._write_rows(map(_wildcard_row, self._prefixes_with_hosts()))
         else:
             self._rules.decide(self._prefixes_with_hosts())
             checksum = 0
@@ -143,8 +140,15 @@ class Redirects:
                 checksum = zlib.crc32(text, checksum)
             self._file.write(LAST_LINE % checksum)
         if isinstance(self._file, Staged):
-            is_idle = bool(self._sites) and not self._has_moved_pages
-            guard_rules(self._file, self._context, is_idle=is_idle)
+            guard_rules(self._file, self._context, is_migrated=self._seems_migrated())
+
+    def _seems_migrated(self) -> bool:
+        """Return whether no listed page moved, or the pages are on a site's new host already."""
+        if self._sites and not self._has_moved_pages:
+            return True
+        moves = [each[:2] for each in self._prefixes if all(map(urls.is_web, each[:2]))]
+        olds, news = ({urls.host(move[side]) for move in moves} for side in (0, 1))
+        return olds.isdisjoint(self._sites) and not news.isdisjoint(self._sites)
 
     def _note_pages(self, moves: list[Move]) -> None:
         self._has_moved_pages = self._has_moved_pages or any(m.old != m.new for m in moves)
@@ -185,6 +189,10 @@ def _cell(url: str) -> str:
     return url[:-1] + "%2A" if url.endswith("*") else url
 
 
-def _starred(prefix: str) -> str:
-    is_host = urls.is_web(prefix) and prefix.count("/") == len("//")
-    return prefix + ("/*" if is_host else "*")
+def _wildcard_row(prefix: PrefixMove) -> tuple[str, str, int]:
+    """Return a prefix as a map spells it, such as `/blog/*` and `/news/*`."""
+    old, new, status, keeps_rest = prefix
+    old, new = (url + "/" if re.fullmatch(r"\w+://[^/]*", url) else url for url in (old, new))
+    if not (new and keeps_rest):
+        return old + "*", _cell(new), status
+    return old + "*", new.removesuffix("/") + "/*" if old.endswith("/") else new + "*", status

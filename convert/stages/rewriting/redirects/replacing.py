@@ -28,22 +28,22 @@ def refuse_other_rules(location: Location) -> None:
         raise OutputError(message, source=str(location), code="other-output")
 
 
-def guard_rules(file: Staged, context: Context, *, is_idle: bool) -> None:
+def guard_rules(file: Staged, context: Context, *, is_migrated: bool) -> None:
     """Compare the finished file with the one that it would replace.
 
-    `is_idle` says that pages were read and none of them moved. That is what a second run of an
-    in-place migration looks like, and such a run no longer knows the old URLs or their host.
+    `is_migrated` says that the input seems to have its new URLs already, as in the second run of
+    an in-place migration. Such a run no longer knows the old URLs or their host.
     """
     location, draft, publication = file.location, file.draft(), context.publication
     before, after = (sum(1 for _ in _rules(each)) for each in (location, draft))
-    hint = "no listed page moved, so the input may have been migrated already"
+    hint = "the input seems to have its new URLs already"
     if before and not after:
         message = (
-            f"it holds redirects, and this run has none{f' ({hint})' if is_idle else ''}; "
+            f"it holds redirects, and this run has none{f' ({hint})' if is_migrated else ''}; "
             "leave out --redirects, or remove the file"
         )
         raise LossError(message, source=str(location), code="shrunk")
-    is_guarded = before and is_idle and not publication.settings.allows_shrinking
+    is_guarded = before and is_migrated and not publication.settings.allows_shrinking
     if is_guarded and (lost := _first_lost_rule(location, draft, context)):
         message = (
             f"this run would drop or change the rule {quoted(lost, 200)} ({hint}); "

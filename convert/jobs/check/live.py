@@ -65,11 +65,8 @@ class LiveRedirects:
     """Requests the old URLs of a sheet. It is read first, so a fault in it costs no request."""
 
     def __init__(
-        self, sheets: MapSettings, visits: Visits, context: Context, stack: ExitStack, *more
+        self, sheets: MapSettings, visits: Visits, context: Context, stack: ExitStack
     ) -> None:
-        if more:  # SHIM
-            sheets = MapSettings.parse(sheets, {"map_sheet": visits})
-            visits, context, stack = context, stack, more[0]
         self._map = UrlMap(sheets, context, stack)
         self._visits = visits
         self._context = context

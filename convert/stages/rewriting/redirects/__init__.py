@@ -30,7 +30,7 @@ _SERVERS = {
     "netlify": Later(f"{__name__}.netlify", "Netlify"),
     "cloudflare": Later(f"{__name__}.netlify", "Cloudflare"),
 }
-_MOST_SITES = 20  # A prefix that is only a path is written for this many hosts.
+_MOST_SITES = 20  # A rule that has only a path is written for this many hosts.
 _ENDINGS = {".conf": "nginx", ".htaccess": "apache", "_redirects": "netlify"}
 # What a file's name may say about its server. We write no rules for the last kind.
 _HINTS = {
@@ -142,6 +142,11 @@ class Redirects:
         if isinstance(self._file, Staged):
             guard_rules(self._file, self._context, is_migrated=self._seems_migrated())
 
+    def sites(self) -> list[str]:
+        """Return the origins that a path stands for: the listed pages', or else --base-url's."""
+        base_url = self._context.values.base_url
+        return sorted(self._sites.values()) or ([urls.origin(base_url)] if base_url else [])
+
     def _seems_migrated(self) -> bool:
         """Return whether no listed page moved, or the pages are on a site's new host already."""
         if self._sites and not self._has_moved_pages:
@@ -158,8 +163,7 @@ class Redirects:
 
     def _prefixes_with_hosts(self) -> Iterator[PrefixMove]:
         """Yield the prefixes as whole URLs, so that no request can choose the target's host."""
-        base_url = self._context.values.base_url
-        sites = sorted(self._sites.values()) or ([urls.origin(base_url)] if base_url else [])
+        sites = self.sites()
         for prefix in self._prefixes:
             olds = [absolute(prefix.old, site) for site in sites] or [prefix.old]
             for old in dict.fromkeys(olds):

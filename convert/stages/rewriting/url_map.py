@@ -41,10 +41,7 @@ class Target(NamedTuple):
 class UrlMap:
     """The rows of all sheets as one map. A row for a single page comes before any wildcard."""
 
-    def __init__(self, settings: MapSettings, context: Context, stack: ExitStack, *more) -> None:
-        if not isinstance(settings, MapSettings):  # SHIM
-            settings = MapSettings((settings,), tuple(filter(None, [context])), {}, None)
-            context, stack = stack, more[0]
+    def __init__(self, settings: MapSettings, context: Context, stack: ExitStack) -> None:
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=context.temp_dir))
         try:
             # A program that takes Arrow's stream may read on from another thread.
@@ -56,7 +53,6 @@ class UrlMap:
             raise OutputError(f"{error}; see --temp-dir", source=folder) from None
         # Otherwise the database has already followed every chain to its end.
         self._has_open_chains = len(rows.kinds) > 1 or rows.has_wildcards or rows.has_fragments
-        rows.source = rows._sources[0][1] if rows._sources else None  # SHIM
         self.saved = Marks(rows.last_id)  # The rows that a page has put among the redirects.
         self._used = Marks(rows.last_id)
         for number in rows.within_chains():

@@ -1,14 +1,13 @@
 """A run replaces or removes only its named outputs and their shards, even after a SIGKILL."""
 
 import os
+import random
 import shutil
 import tempfile
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from lxml import etree
 
 import convert
@@ -132,63 +131,49 @@ def test_the_next_run_recovers_wherever_a_run_was_killed(output, first, second, 
     assert set(files()) - {".s.txt.files"} == set(map(str, written))
 
 
-CONVERSIONS = st.fixed_dictionaries(
-    {
-        "output": st.sampled_from(["s.xml", "s-a.xml", "s-a-b.xml", "s.txt", "s-a.txt"]),
-        "sections": st.lists(
-            st.sampled_from(["a", "a", "b", "a-b", "long"]), min_size=1, max_size=4
-        ),
-        "split": st.sampled_from([{}, {"max_urls": 1}, {"max_urls": 2}, {"split_by": "section"}]),
-        "address": st.sampled_from([SITE, SITE, "https://new.example/maps/"]),
-        "killed": st.sampled_from([-1, -1, -1, 1, 2, 3]),
-    }
-)
-JOININGS = st.fixed_dictionaries(
-    {
-        "output": st.sampled_from(["all.xml", "all.xml", "s.xml"]),
-        "inputs": st.lists(st.sampled_from(["s.xml", "s-a.xml", "s-a-b.xml", "."]), min_size=1),
-    }
-)
-
-
 def listed_by(name):
     root = etree.parse(name).getroot()
     found = [loc.text.rpartition("/")[2] for loc in root.iter("{*}loc")]
     return found if root.tag.endswith("sitemapindex") else []
 
 
-def perform(run, number):
-    """Return the files that the run says it wrote."""
-    if "inputs" in run:
-        return convert.index(run["inputs"], output=run["output"], base_url=SITE).files
+def random_run(chance, output):
+    """Perform a conversion or an `index`, and return the files that it says it wrote."""
+    if output == "all.xml" or (output == "s.xml" and chance.random() < 0.1):
+        inputs = chance.sample(["s.xml", "s-a.xml", "s-a-b.xml", "."], chance.randint(1, 2))
+        return convert.index(inputs, output=output, base_url=SITE).files
+    sections = chance.choices(["a", "a", "b", "a-b", "long"], k=chance.randint(1, 4))
     entries = [
-        f"{SITE}/{section}/{'x' * (3000 if section == 'long' else number + 1)}-{place}"
-        for place, section in enumerate(run["sections"])
+        f"{SITE}/{section}/{'x' * (3000 if section == 'long' else chance.randint(1, 1000))}"
+        for section in sections
     ]
-    with killed_after(run["killed"]):
-        options = {"base_url": run["address"], "report": convert.Report(), **run["split"]}
-        return write(entries, run["output"], **options).files
+    options = chance.choice([{}, {"max_urls": 1}, {"max_urls": 2}, {"split_by": "section"}])
+    options["base_url"] = chance.choice([SITE, SITE, "https://new.example/maps/"])
+    with killed_after(chance.choice([-1] * 9 + [1, 2, 3])):
+        return write(entries, output, report=convert.Report(), **options).files
     return []
 
 
-@settings(max_examples=300)
-@given(st.lists(st.one_of(CONVERSIONS, CONVERSIONS, JOININGS), min_size=2, max_size=10))
-def test_no_sequence_of_runs_harms_another_output(runs):
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        writers = {}  # The output whose conversion last published each file.
-        for number, run in enumerate(runs):
-            before, output = files(), run["output"]
-            visible = {name: data for name, data in before.items() if not name.startswith(".")}
-            try:
-                written = perform(run, number)
-            except convert.ConvertError:
-                assert visible == {k: v for k, v in files().items() if not k.startswith(".")}
-                continue
-            after = files()
-            touched = {name for name in visible if after.get(name) != before[name]}
-            assert {writers.get(name, output) for name in touched - {output}} <= {output}
-            writers = {name: writer for name, writer in writers.items() if name in after}
-            writers |= dict.fromkeys(map(str, written), output)
-            for name in after:
-                for child in listed_by(name) if name.endswith(".xml") else ():
-                    assert len(etree.parse(child).getroot()), f"{name} lists an empty {child}"
+def visible():
+    return {name: data for name, data in files().items() if not name.startswith(".")}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_no_sequence_of_runs_harms_another_output(seed):
+    chance, writers = random.Random(seed), {}  # `writers` has the output that made each file.
+    for _ in range(30):
+        before = visible()
+        output = chance.choice(["s.xml", "s-a.xml", "s-a-b.xml", "s.txt", "s-a.txt", "all.xml"])
+        try:
+            written = random_run(chance, output)
+        except convert.ConvertError:
+            assert visible() == before
+            continue
+        after = visible()
+        touched = {name for name in before if after.get(name) != before[name]}
+        assert {writers[name] for name in touched} <= {output}
+        writers |= dict.fromkeys([*map(str, written), *(after.keys() - before.keys())], output)
+        for name in after:
+            for child in listed_by(name) if name.endswith(".xml") else ():
+                assert len(etree.parse(child).getroot()), f"{name} lists an empty {child}"
+    assert len(set(writers.values())) >= 3

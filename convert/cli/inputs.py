@@ -2,6 +2,8 @@
 
 import os
 import sys
+from io import BufferedReader
+from typing import cast
 
 import click
 
@@ -17,6 +19,13 @@ def named_or_stdin(inputs: tuple[str, ...]) -> list[str]:
     if not inputs and sys.stdin.isatty():
         raise UsageError("name an input, or pipe one in; see --help")
     return [name for given in inputs or "-" for name in _expanded(given)]
+
+
+def has_piped_input() -> bool:
+    """Return whether standard input has data. A terminal is never waited on, but a pipe is."""
+    if not sys.stdin or sys.stdin.isatty():
+        return False
+    return bool(cast("BufferedReader", sys.stdin.buffer).peek(1))
 
 
 def _expanded(given: str) -> list[str]:

@@ -35,7 +35,8 @@ def run(
     """Convert `inputs` to `output`, taking every option of the command as a keyword."""
     refuse_unknown(options, *run_options())
     shared = Shared.parse(options, report)
-    job = parse_job(output, options, shared)
+    is_sheet_alone = not inputs and may_be_sheet_alone(output, options)
+    job = SheetAlone(options) if is_sheet_alone else parse_job(output, options, shared)
     with shared.started() as context:
         return job(flattened(inputs), context)
 
@@ -60,6 +61,27 @@ class Conversion(Struct, frozen=True):
             stream_of(inputs, self.reading, self.shared), self.steps, self.shared
         )
         return write_stream(stream, self.writing, context)
+
+
+class SheetAlone:
+    """Writes the rules of a redirect sheet, with no sitemap to read or to write."""
+
+    def __init__(self, options: RunOptions) -> None:
+        from convert.stages.rewriting.migration import Plan
+
+        self._plan = Plan.parse(options)
+
+    def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
+        from convert.stages.rewriting.migration import Migration
+
+        assert self._plan
+        Migration(self._plan, context).count_rows()
+        return Result([], 0, context.report)
+
+
+def may_be_sheet_alone(output: Output | None, options: RunOptions) -> bool:
+    """Return whether the options are a whole job even without an input."""
+    return output is None and bool(options.get("rewrite_map") and options.get("redirects"))
 
 
 def parse_job(

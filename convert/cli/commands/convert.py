@@ -5,12 +5,12 @@ from typing import Annotated, Any, TypedDict
 from convert import stages
 from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
-from convert.cli.inputs import INPUTS, named_or_stdin
+from convert.cli.inputs import INPUTS, has_piped_input, named_or_stdin
 from convert.cli.messages import closing_line, counted, say, say_rewrites
 from convert.cli.reporting import SpeakingReport, reporting
 from convert.errors import OutputError, UsageError
 from convert.jobs.recompress import RecompressOptions
-from convert.jobs.run import RunOptions, parse_job, run_options
+from convert.jobs.run import RunOptions, SheetAlone, may_be_sheet_alone, parse_job, run_options
 from convert.options import Option, pick
 from convert.report import Report
 from convert.stages.context import Shared
@@ -25,8 +25,14 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
     """Convert between sitemap formats: merge, select, rewrite, dedupe, sort, split and compress,
     in constant memory. An INPUT is a file, a URL or - (the default) for standard input.
     """
-    sources, keywords = named_or_stdin(inputs), pick(options, *run_options())
+    keywords = pick(options, *run_options())
     output, out_dir, jobs = options["output"], options["out_dir"], options["jobs"]
+    is_sheet_alone = (
+        not inputs
+        and may_be_sheet_alone(output or out_dir, keywords)
+        and ("-" in keywords["rewrite_map"] or not has_piped_input())
+    )
+    sources = [] if is_sheet_alone else named_or_stdin(inputs)
     if out_dir and output:
         raise UsageError("pass --output or --out-dir, not both")
     if jobs is not None and not out_dir:
@@ -36,10 +42,12 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
     if out_dir:
         is_whole = _run_batch(sources, keywords, shared, options)
     else:
-        job = parse_job(output, keywords, shared)
+        job = SheetAlone(keywords) if is_sheet_alone else parse_job(output, keywords, shared)
         with reporting(shared, sources, options) as context:
             job(sources, context)
-    if not options["quiet"]:
+    if is_sheet_alone and not options["quiet"]:
+        say(f"no sitemap read; the redirects come from {counted(report.redirects, 'row')}")
+    elif not options["quiet"]:
         say_rewrites(report)
         say(_recompressed(report) if options["recompress"] else closing_line(report))
     return CLEAN if is_whole and not report.has_findings else FINDINGS

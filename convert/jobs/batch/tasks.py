@@ -94,6 +94,8 @@ def _anchored(task: Task) -> Task:
         return task
 
     def anchored(path: Any) -> Any:
+        if isinstance(path, list | tuple):  # The option was repeated.
+            return list(map(anchored, path))
         is_name = isinstance(path, str | os.PathLike) and "://" not in os.fspath(path)
         return os.path.join(task.folder, path) if is_name else path
 

@@ -163,6 +163,7 @@ def test_a_long_chain():
         ),
         ("/a,/b\n/a,410", "on lines 2 and 3: '/b' and none"),
         ("/a,/b\n/a,Keep", "on lines 2 and 3: '/b' and '/a'"),
+        ("/x/*,/y/*\n/y/*,/x/z/*\n/a,/x/a", "lines 2, 3, 4 loop"),
         ("/a/*,/b/*\n/b/*,/a/*\n/a,/a/x", "lines 2, 3, 4 loop"),
     ],
 )

@@ -93,6 +93,7 @@ def test_what_a_target_decides(target, expected):
         ("Status Code", "404,", "undecided"),
         ("Current status", "410,/c", "/c"),
         ("Current status", "410,", "gone"),
+        ("New status", "410,/c", "gone"),
         ("Status", "disabled,/c", "stays"),
         ("Status", "disabled,410", "stays"),
         ("Enabled", "False,/c", "stays"),
@@ -118,6 +119,7 @@ def test_a_broken_row_does_not_fail_the_sheet(row):
 def test_blank_target_settles_only_the_blank_ones(setting, expected):
     assert fate("Old,New", "/a,", blank_target=setting) == expected
     assert fate("Old,New", "/a,TBD", blank_target=setting) == "undecided"
+    assert fate("Old,New", "Products,", blank_target=setting) == "undecided"
     assert fate("Old,New", "/a", blank_target=setting) == "undecided"
     assert fate("Old,Status,New", "/a,200,", blank_target=setting) == "stays"
 
@@ -144,6 +146,7 @@ def test_a_kept_page_follows_its_site_but_no_other_rule():
         ([["source", "target"], ["a", "c"]], {}),
         ([["Plan"], ["old_url", "new_url"], ["a", "/c"]], {}),
         ([["Destination URL", "Redirect"], [C, A]], {}),
+        ([["Address", "Canonical", "Redirect URL"], [A, B, C]], {}),
         ([["Target", "Redirect URL"], [C, A]], {}),
         ([["Source", "Current target"], [A, C]], {}),
         ([["Old target", "New target"], [A, C]], {}),
@@ -172,6 +175,7 @@ def test_a_chosen_status_column_replaces_the_usual_one():
     ("table", "options", "message"),
     [
         (f"Source,Address,Final Address\n{A},{B},{C}\n", {}, "as in --map-column old=Address"),
+        (f"Address,Status Code,Canonical\n{A},200,{B}\n", {}, "cannot tell which"),
         ("Old,New\n/a,/b\n", {"map_column": "old=Was"}, "'Was', and the columns are 'Old', 'New'"),
         ("Old,New\n/a,/b\n", {"map_column": "from=Old"}, "one of old, new, status"),
         ("Old,New\n/a,/b\n", {"map_sheet": "Plan"}, "no map has such a sheet"),

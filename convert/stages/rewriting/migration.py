@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from convert.stages.rewriting.map_rows import Row
     from convert.stages.rewriting.url_map import UrlMap
 
-_MOST_SITES = 20  # That a path is written for, though no page of theirs has it.
-
 
 class Plan(Struct, frozen=True):
     """The parsed options of a migration."""
@@ -85,7 +83,6 @@ class Migration:
         for file in self._files:
             file.begin(has_temporary=bool(self._map and self._map.rows.has_temporary))
             file.add_prefixes(prefixes)
-        self._sites: dict[str, str] = {}  # The origin of each host, with https if any page has it.
         self._pages = self._pages_elsewhere = 0
         rewrites = plan.rewrites
         names = (*rewrites.patterns.names, *rewrites.prefixes.names, plan.map_name)
@@ -222,9 +219,6 @@ class Migration:
         if self._map and self._files:
             for move in moves:
                 self._map.saved.add(move.row)
-                origin, host = urls.origin(move.old), urls.host(move.old)
-                if host in self._sites or len(self._sites) < _MOST_SITES:
-                    self._sites[host] = max(origin, self._sites.get(host, ""), key=len)
 
     def _finish(self) -> None:
         if self.is_whole:
@@ -250,8 +244,7 @@ class Migration:
 
     def _unlisted(self, url_map: "UrlMap") -> Iterator[Move]:
         """Yield a move for each row that no page had, and for each page that wildcards spare."""
-        base_url = self._context.values.base_url
-        sites = list(self._sites.values()) or ([urls.origin(base_url)] if base_url else [])
+        sites = self._files[0].sites()
         for row in (row for row in url_map.rows if row.id not in url_map.saved):
             if not (olds := _on_sites(row.written, sites)):
                 message = f"{row.written} has no host, since no page was read; pass --base-url"

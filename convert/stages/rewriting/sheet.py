@@ -167,8 +167,9 @@ class _Sheet:
         has_address = list(map(str.startswith, news, repeat(_ADDRESS_STARTS)))
         targets = ["/" if is_one else cell for cell, is_one in zip(news, has_address, strict=True)]
         kinds = list(zip(targets, *others, strict=True))
-        known = {kind: self._plain_outcome(*kind) for kind in set(kinds)}
-        if None in known.values() or not are_regular(olds, list(compress(news, has_address))):
+        distinct = set(kinds)
+        known = {kind: outcome for kind in distinct if (outcome := self._plain_outcome(*kind))}
+        if len(known) < len(distinct) or not are_regular(olds, list(compress(news, has_address))):
             return None
         outcomes = list(map(known.__getitem__, kinds))
         if set(known.values()) == {Outcome.MOVES}:

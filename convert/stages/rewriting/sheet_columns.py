@@ -79,6 +79,8 @@ def columns_of(layout: Layout, chosen: Mapping[str, str]) -> Columns:
             raise _unclear(layout, holding)
         found = holding[0], holding[1]
     roles = dict(_roles(layout, found))
+    if not named and layout.header and Role.CRAWL in roles.values():
+        raise _unclear(layout, list(found))  # A crawl's second URL may be the canonical one.
     if "status" in places:
         roles = {at: role for at, role in roles.items() if role not in (Role.PLAN, Role.CRAWL)}
         roles[places["status"]] = Role.PLAN
@@ -182,6 +184,8 @@ def _named_places(layout: Layout, chosen: dict[str, int]) -> tuple[int, int] | N
     unsure = [at for at in dict.fromkeys(holding + by_name) if _may_name_new(words[at])]
     news = news or [at for at in unsure if at in holding] or unsure
     others = [at for at in holding if at not in news and not _side(words[at])]
+    if news and not olds:  # A crawl has other URLs beside the page's own.
+        olds = [at for at in others if words[at] in ({"address"}, {"url"})]
     if "old" not in chosen and [words[at] for at in olds] == [{"source"}]:
         # In a crawler's report, Source is the page that links to the Address.
         olds += [at for at in others if words[at] == {"address"}]
@@ -206,7 +210,7 @@ def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Role]]
             yield at, Role.PLAN
         elif _names_statuses(words) or _are_statuses(cells, has_header=bool(words)):
             is_crawl = any(re.match(r"2\d\d\b", in_plain_digits(cell)) for cell in cells)
-            is_history = words & _SIDE_WORDS - {"to"}
+            is_history = words & _SIDE_WORDS and not words <= {"new", "status", "code"}
             yield at, Role.HISTORY if is_history else Role.CRAWL if is_crawl else Role.PLAN
 
 

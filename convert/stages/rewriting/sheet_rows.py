@@ -53,6 +53,8 @@ class RowReader:
         old = self.old_address(cells[columns.old], is_regex=Says.REGEX in said)
         target = cells[columns.new] if columns.new < len(cells) else None
         new = self._new_address(target or "", old, cells[columns.old])
+        if not new and sheet_cells.is_surely_word(cells[columns.old]):
+            raise Undecided("it looks like a heading; if it is a path, start it with /")
         outcome = self.outcome(said, target, is_address=bool(new))
         if outcome is Outcome.IS_KEPT:
             return _kept(old, new)

@@ -82,11 +82,12 @@ class UrlMap:
         """Return where the chain ends that a row begins for a page in normal spelling."""
         row, url, steps = first, page, dict[tuple[int, str], Row]()
         is_temporary, fragment = False, ""
-        while (row.id, url) not in steps:
+        # A wildcard that is met twice is a loop, even if the URL has grown in between.
+        while (step := (row.id, "" if row.is_wildcard else url)) not in steps:
             if len(steps) > limits.MIXED_CHAIN:
                 message = f"a chain of paths and URLs is longer than the limit of {len(steps) - 1}"
                 raise LimitError(message, source=self.rows.source_of(first), line=first.line)
-            steps[row.id, url] = row
+            steps[step] = row
             is_temporary |= self.rows.is_temporary(row)
             row = self.rows.last_after(row)
             written, url = _step(row, url)

@@ -194,7 +194,7 @@ class _Pattern:
 
     def _substituted(self, text: str) -> str:
         """Replace each match, but not the empty one that follows a match such as that of (.*)."""
-        pieces, end = [], 0
+        pieces, end = list[str](), 0
         for found in self._pattern.finditer(text):
             if found[0] or found.start() > end or not pieces:
                 pieces += [text[end : found.start()], found.expand(self._template)]

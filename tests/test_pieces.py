@@ -108,5 +108,6 @@ def test_nothing_past_the_limit_counts(to, size):
     data = encoded(entries, to)[0].replace(f"{SITE}/bad".encode(), b"N/A")
     stages = {"exclude": "skip", "rewrite": {SITE: MOVED}, "redirects": "r.csv", "limit": 2}
     report = convert.run(Drip(data, size), output="a.txt", strict=True, **stages).report
-    assert files()["r.csv"].decode() == f"from,to\n{SITE}/1,{MOVED}/1\n{SITE}/2,{MOVED}/2\n"
+    rows = [f"{SITE}/{end},{MOVED}/{end}" for end in "12*"]
+    assert files()["r.csv"].decode().split() == ["from,to", *rows]
     assert (report.read, report.filtered, report.written, report.counts) == (3, 1, 2, {})

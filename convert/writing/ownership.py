@@ -80,6 +80,8 @@ class OwnFiles:
 
         A shard that another index lists stays until that index has been written again.
         """
+        if not (self._files.index or self._files.is_always_numbered or self._listing):
+            return []  # One plain file does not stand for shards of the same name.
         new = {shard.location.name: shard for shard in self._shards_among(staged)}
         old = self._unlisted | self.listed
         stale = [old[name] for name in old if name not in new and self._files.is_shard(name)]

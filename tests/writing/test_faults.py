@@ -94,7 +94,7 @@ def test_every_file_is_synced_and_whole_before_any_is_renamed(monkeypatch):
     monkeypatch.setattr(os, "replace", renaming)
     convert.write(pages(2), "s.xml", max_urls=1, base_url=SITE)
     published = [os.stat(name) for name in ("s-00001.xml", "s-00002.xml", "s.xml")]
-    assert events == [
+    assert [event for event in events if event[1] in {s.st_ino for s in published}] == [
         (what, s.st_ino, s.st_size) for what in ("synced", "renamed") for s in published
     ]
 

@@ -152,7 +152,9 @@ def test_a_prefix_covers_what_no_sitemap_lists(serve):
 
 
 def test_a_prefix_may_be_gone_or_lead_to_one_page(serve):
-    with serve([A], [("/tags/*", 410), ("/help/*", "/help/all"), ("/tags/x", "/b")]) as port:
+    rows = [("/tags/*", 410), ("/help/*", "/help/all"), ("/tags/x", "/b")]
+    with serve([f"{SITE}/help/listed?id=1"], rows) as port:
+        assert ask(port, f"{SITE}/help/listed?id=1") == (301, f"{SITE}/help/all")
         assert ask(port, f"{SITE}/tags/y?z") == (410, None)
         assert ask(port, f"{SITE}/tags/x") == (301, B)
         assert ask(port, f"{SITE}/help/x/y?z") == (301, f"{SITE}/help/all?z")

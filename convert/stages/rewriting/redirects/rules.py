@@ -338,11 +338,13 @@ class Rules:
         """Return whether the broader rule is a prefix that already does what `rule` would."""
         if not broader or broader.match is not Match.PREFIX or broader.status != rule.status:
             return False
-        rest = ""
-        if broader.keeps_rest:
-            path, mark, query = request_of(urls.normal(rule.old)).partition("?")
-            depth = broader.old.count("/") - len("//")
-            rest = "".join(path.split("/", depth)[depth:]) + mark + query
+        if not broader.keeps_rest:
+            # The prefix would pass the query on, where the exact rule leads to the bare page.
+            has_query = rule.new and rule.match is Match.QUERY
+            return not has_query and self._is_same_target(broader.new, rule.new)
+        path, mark, query = request_of(urls.normal(rule.old)).partition("?")
+        depth = request_of(broader.old).count("/")
+        rest = "".join(path.split("/", depth)[depth:]) + mark + query
         return self._is_same_target(broader.new + rest, rule.new)
 
     def _spare(self, rule: Rule, prefix: Rule | None) -> None:

@@ -116,15 +116,16 @@ def _text(name: str, value: object, *, is_url: bool) -> str:
 
 def _url_with(name: str, before: str, value: str, after: str) -> str:
     """Return a URL so far, continued by a value and by the template's text after that value."""
-    follows_host = _is_bare_site(before) and after[:1] in "/?#"
-    if urls.is_web(value) and (follows_host or not before):
+    follows_host = not before.endswith("/") and _is_bare_site(before) and after[:1] in "/?#"
+    if (follows_host or not before) and urls.is_web(value):
         return _continued(name, value, after)
     if "?" in before or "#" in before:
         return before + _encoded(value, safe="") + after
     # A whole path is spelled as in a URL already. In a slug, a question mark is only a letter.
     is_whole_path = value.startswith("/") or ("?" in value and re.search(_PARAMETER, value))
     path = urls.encode(value) if is_whole_path else _encoded(value, safe="/")
-    if {".", ".."} & set(path.partition("?")[0].lower().replace("%2e", ".").split("/")):
+    steps = path.partition("?")[0].lower().replace("%2e", ".").split("/")
+    if "." in steps or ".." in steps:
         raise urls.UnusableUrl("bad-url", f"{quoted(name)} is {quoted(value)}, which is no page")
     if follows_host or before.endswith("/"):
         before, path = before.removesuffix("/"), "/" + path.lstrip("/")
@@ -147,6 +148,7 @@ def _continued(name: str, url: str, after: str) -> str:
     return url + re.sub(r"^\?", "&", after)
 
 
+@lru_cache(maxsize=64)
 def holds_url(field: str) -> bool:
     """Return whether a field of --column takes URLs."""
     return kind_of(field) is Kind.URL

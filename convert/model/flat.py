@@ -5,6 +5,7 @@ What does not fit that form stays in the part's own column, as JSON, at its plac
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from msgspec import to_builtins
@@ -82,6 +83,8 @@ def _as_meant(shape: Shape, cells: dict[str, Any]) -> dict[str, Any]:
     that is not free text, and as a list only beside a list of URLs.
     """
     fields = shape.by_key
+    if all(str(cells[key]).startswith("http") for key in cells.keys() - _free_texts(shape)):
+        return cells
     nulls = [cell for key, cell in cells.items() if not _is_text(fields[key]) and is_null(cell)]
     has_lists = any(
         _as_lines(cell) is not cell for key, cell in cells.items() if fields[key].kind is Kind.URL
@@ -98,6 +101,12 @@ def _as_meant(shape: Shape, cells: dict[str, Any]) -> dict[str, Any]:
         if not is_blank(cell):
             meant[key] = cell
     return meant
+
+
+@cache
+def _free_texts(shape: Shape) -> set[str]:
+    """Return the keys of a part that hold one text, which may be any."""
+    return {field.key for field in shape.fields if _is_text(field) and field.most == 1}
 
 
 def _is_text(field: Field) -> bool:

@@ -123,7 +123,7 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
     if re.search(r"(?i)\shttps?://", text):
         raise UnusableUrl("bad-url", f"{quoted(text)} is not one URL")
     if is_null(text):
-        raise UnusableUrl("bad-url", f"{quoted(text)} stands for no value, and is not a URL")
+        raise UnusableUrl("bad-url", f"{quoted(text)} is not a URL")
     if text.startswith("\\\\"):
         raise UnusableUrl("bad-url", f"{quoted(text)} is a Windows share, and not a URL")
     if "\\" in text and (re.match(_BACKSLASH_AT_HOST, text) or not has_scheme(text)):

@@ -1,9 +1,11 @@
 import os
+from contextlib import ExitStack, closing
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.s3 import S3
+from tests.clouds import CLOUDS
 from tests.server import Server
 
 # Seeded, so that a failure repeats. HYPOTHESIS_PROFILE=long searches afresh, and further.
@@ -34,12 +36,18 @@ def other_server():
 
 
 @pytest.fixture(scope="session")
-def _s3_server():
-    server = S3()
-    yield server
-    server.close()
+def _emulator():
+    """Give a function that returns the one emulator of a scheme."""
+    with ExitStack() as stack:
+        yield cache(lambda scheme: stack.enter_context(closing(CLOUDS[scheme]())))
+
+
+@pytest.fixture(params=CLOUDS)
+def cloud(request, _emulator, monkeypatch):
+    """An empty bucket, in each cloud in turn."""
+    return _emulator(request.param).set_up(monkeypatch)
 
 
 @pytest.fixture
-def s3(_s3_server, monkeypatch):
-    return _s3_server.set_up(monkeypatch)
+def s3(_emulator, monkeypatch):
+    return _emulator("s3").set_up(monkeypatch)

@@ -1,5 +1,6 @@
 """Object storage, through fsspec. A prefix is a folder."""
 
+import io
 import os
 import re
 from collections.abc import Generator, Iterator
@@ -9,17 +10,22 @@ from pathlib import Path
 from typing import Any, Self
 
 from convert.errors import ConvertError, InputError, UsageError, quoted
-from convert.limits import MIB
-from convert.storage.buckets.clouds import CLOUDS, asking
+from convert.limits import COMPRESSION_LAYERS, MIB
+from convert.storage.buckets.clouds import CLOUDS, Cloud, Headers, Version
+from convert.storage.buckets.failures import StoreError, explained
 from convert.storage.buckets.uploading import Deletion, Upload
 from convert.storage.chunks import read_pieces
+from convert.storage.decompression import Expansion, codings, decompressed
 from convert.storage.location import Change, Location, Staged
 
 _CREDENTIALS = r"(?i)[^/]*(?:@|:.*@)|.*\?(?:.*&)?[\w-]*(?:sig|credential|token|key|secret)[\w-]*="
+_BLOCK = 4 * MIB  # One request downloads this much.
 
 
 class StoredObject(Location):
-    """It asks about itself once, since every question is a request."""
+    """An object or a prefix. It remembers its kind and size, since every question is a request."""
+
+    is_unreachable = False  # Set on an output when its files can no longer be put back.
 
     @classmethod
     def named(cls, text: str) -> Self:
@@ -44,17 +50,43 @@ class StoredObject(Location):
         return self.text.rstrip("/")
 
     def pieces(self) -> Generator[bytes]:
+        """Yield the object's bytes. As with any file, the reader recognises and unpacks gzip."""
         if self.is_folder():
             raise InputError("is a folder; name its files, or pass --out-dir")
         if not self.is_file():
+            self._check_bucket_exists()
             raise InputError("there is no such object")
-        with asking(self.text), self._files.open(self.text, "rb", block_size=4 * MIB) as file:
-            yield from read_pieces(file)
+        version = self.version()
+        pieces: Iterator[bytes] = self.stored_pieces(version)
+        coding = (version.headers.content_encoding or "").lower()
+        if coding in ("br", "deflate"):  # No first bytes give these two away.
+            if coding not in codings():
+                message = "is stored with Content-Encoding: br; run: pip install 'brotli>=1.2'"
+                raise StoreError(message, source=self.text)
+            pieces = decompressed(pieces, lambda *_: None, Expansion(), COMPRESSION_LAYERS, coding)
+        yield from pieces
+
+    def version(self) -> Version:
+        with self._asking():
+            return self._cloud.version(self.text)
+
+    def stored_pieces(self, version: Version) -> Generator[bytes]:
+        """Yield exactly the stored bytes of one version, or fail."""
+        for start in range(0, version.size, _BLOCK):
+            end = min(start + _BLOCK, version.size)
+            with self._asking(missing="was replaced or removed while it was read; run again"):
+                block = self._cloud.download(self.text, version, start, end)
+            if len(block) != end - start:
+                message = f"the download gave {len(block):,} bytes for {end - start:,}; run again"
+                raise StoreError(message, source=self.text)
+            yield from read_pieces(io.BytesIO(block))
 
     def walk(self, without: Location) -> Iterator[str]:
         prefix = self.key().partition("://")[2] + "/"
-        with asking(self.text):
+        with self._asking():
             found = sorted(path.removeprefix(prefix) for path in self._files.find(self.key()))
+        if not found:
+            self._check_bucket_exists()
         is_apart = without.key().startswith(self.key() + "/")
         for name in found:
             is_hidden = name.startswith(".") or "/." in name or name.endswith("/") or not name
@@ -63,6 +95,15 @@ class StoredObject(Location):
             if re.search(r"^/|//|\\|^.:", name):  # As a path, it could leave the output's folder.
                 raise InputError(f"the key {quoted(name)} is no file name", source=self.text)
             yield name
+
+    def names(self) -> list[str]:
+        found = []
+        with self._asking(), suppress(FileNotFoundError):
+            found = self._files.ls(self.key() + "/", detail=True)
+        prefix = self.key().partition("://")[2] + "/"
+        paths = (each["name"] for each in found if each["type"] == "file")
+        names = (path.removeprefix(prefix) for path in paths if path.startswith(prefix))
+        return sorted(name for name in names if name and not name.startswith("."))
 
     def locked(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -73,44 +114,66 @@ class StoredObject(Location):
         try:
             yield folder
         finally:
-            with suppress(ConvertError), asking(folder.text):
+            with suppress(ConvertError), folder._asking():
                 for path in self._files.find(folder.text):
                     self._files.rm_file(path)
 
     def stage(self, owner: Self, temp_dir: Path | None) -> Staged:
-        return Upload(self, temp_dir)
+        return Upload(self, owner, temp_dir)
 
     def removal(self, owner: Self, temp_dir: Path | None) -> Change:
-        return Deletion(self, temp_dir)
+        return Deletion(self, owner, temp_dir)
 
-    @property
-    def content_type(self) -> str | None:
-        info = self._info
-        settings = info.get("content_settings") or {}
-        return info.get("ContentType") or info.get("contentType") or settings.get("content_type")
-
-    def put(self, path: Path, content_type: str) -> None:
-        """From a finished file alone: s3fs would publish one that it was given in part."""
-        options = CLOUDS[self._scheme].upload_options(content_type)
+    def put(self, path: Path, headers: Headers) -> None:
+        """Upload a finished file. Given a stream that fails, s3fs would publish the first part."""
         vars(self).pop("_info", None)
-        with asking(self.text):
-            self._files.put_file(str(path), self.text, **options)
+        with self._asking(missing=self._no_bucket):
+            self._cloud.upload(path, self.text, headers)
 
     def delete(self) -> None:
         vars(self).pop("_info", None)
-        with asking(self.text), suppress(FileNotFoundError):
+        with self._asking(), suppress(FileNotFoundError):
             self._files.rm_file(self.text)
 
+    @contextmanager
+    def _asking(self, missing: str = "there is no such object") -> Iterator[None]:
+        """Turn whatever the client raises into a `StoreError`. `missing` explains "not found"."""
+        self._cloud.check_name(self.text)
+        try:
+            yield
+        except ConvertError:
+            raise
+        except FileNotFoundError:
+            raise StoreError(missing, source=self.text) from None
+        except Exception as error:
+            raise explained(error, self._cloud.name, self._cloud.credentials, self.text) from None
+
+    def _check_bucket_exists(self) -> None:
+        # An account may have the right to read objects, but not to ask about their bucket.
+        with suppress(StoreError), self._asking():
+            try:
+                self._files.info(self._bucket)
+            except FileNotFoundError:
+                raise InputError(self._no_bucket, source=self.text) from None
+
     @property
-    def _scheme(self) -> str:
-        return self.text.partition(":")[0]
+    def _bucket(self) -> str:
+        return self.text.split("/")[2]
+
+    @property
+    def _no_bucket(self) -> str:
+        return f"there is no bucket {quoted(self._bucket)}; check the name, or create the bucket"
+
+    @property
+    def _cloud(self) -> Cloud:
+        return CLOUDS[self.text.partition(":")[0]]
 
     @property
     def _files(self) -> Any:
-        return CLOUDS[self._scheme].files(self._scheme)
+        return self._cloud.files()
 
     @cached_property
     def _info(self) -> dict[str, Any]:
-        with asking(self.text), suppress(FileNotFoundError):
+        with self._asking(), suppress(FileNotFoundError):
             return dict(self._files.info(self.text)) if self.name else {}
         return {}

@@ -1,12 +1,16 @@
 """Objects change one by one. What they replace is downloaded, so that it can be put back."""
 
+import logging
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
 from convert.errors import ConvertError
+from convert.storage.buckets.clouds import Headers
 from convert.storage.buckets.content_types import content_type
+from convert.storage.buckets.failures import UnreachableError
+from convert.storage.chunks import are_equal
 from convert.storage.local import LocalFile
 from convert.storage.location import Change, Location, Staged
 from convert.storage.spill import TEMP_DIR_NAME
@@ -48,41 +52,66 @@ class _Copy:
 
 
 class _Undoable(Change):
+    """A change that first copies the old object: its bytes as they are stored, and its headers."""
+
     location: "StoredObject"
 
-    def __init__(self, location: "StoredObject", temp_dir: Path | None) -> None:
+    def __init__(
+        self, location: "StoredObject", owner: "StoredObject", temp_dir: Path | None
+    ) -> None:
         self.location = location
+        self._owner = owner
         self._backup = _Copy(temp_dir)
-        self._old_type: str | None = None  # Set if there is a backup.
+        self._old_headers: Headers | None = None  # Set if there is a backup.
         self._is_begun = False
 
     def prepare(self) -> None:
-        if self._old_type is None and self.location.is_file():
-            for piece in self.location.pieces():
+        if self._old_headers is None and self.location.is_file():
+            version = self.location.version()
+            for piece in self.location.stored_pieces(version):
                 self._backup.write(piece)
             self._backup.close()
-            self._old_type = self.location.content_type or content_type(self.location.name, b"")
+            self._old_headers = version.headers
 
     def undo(self) -> None:
-        try:
-            if self._is_begun and self._old_type:
-                if not LocalFile(str(self._backup.path)).has_the_bytes_of(self.location):
-                    self.location.put(self._backup.path, self._old_type)
-            elif self._is_begun and self.location.is_file():
-                self.location.delete()
-        except ConvertError:
-            import logging
+        if not self._is_begun:
+            return
+        # Once the cloud is out of reach, each further file would wait through the same retries.
+        if not self._owner.is_unreachable:
+            try:
+                self._put_back()
+                return
+            except ConvertError as error:
+                self._owner.is_unreachable = isinstance(error, UnreachableError)
+        message = "%s: may have changed, and could not be put back; run again"
+        logging.getLogger("convert").warning(message, printable(str(self.location)))
 
-            message = "%s: may have changed, and could not be put back; run again"
-            logging.getLogger("convert").warning(message, printable(str(self.location)))
+    def _put_back(self) -> None:
+        if self._old_headers is None:
+            if self.location.is_file():
+                self.location.delete()
+        elif not self._is_as_before():
+            self.location.put(self._backup.path, self._old_headers)
+
+    def _is_as_before(self) -> bool:
+        """Return whether the object still equals its backup, as it does after a refused upload."""
+        if not self.location.is_file():
+            return False
+        now, backup = self.location.version(), LocalFile(str(self._backup.path))
+        if (now.size, now.headers) != (backup.size(), self._old_headers):
+            return False
+        with closing(backup.pieces()) as pieces:
+            return are_equal(pieces, self.location.stored_pieces(now))
 
     def clean_up(self) -> None:
         self._backup.remove()
 
 
 class Upload(_Undoable, Staged):
-    def __init__(self, location: "StoredObject", temp_dir: Path | None) -> None:
-        super().__init__(location, temp_dir)
+    def __init__(
+        self, location: "StoredObject", owner: "StoredObject", temp_dir: Path | None
+    ) -> None:
+        super().__init__(location, owner, temp_dir)
         self._copy = _Copy(temp_dir)
 
     def write(self, data: bytes) -> None:
@@ -102,19 +131,22 @@ class Upload(_Undoable, Staged):
     def changes_nothing(self) -> bool:
         self.prepare()
         draft, backup = self.draft(), LocalFile(str(self._backup.path))
-        return self._old_type == self._content_type() and draft.has_the_bytes_of(backup)
+        return self._old_headers == self._headers() and draft.has_the_bytes_of(backup)
 
     def apply(self) -> None:
         self._is_begun = True
-        self.location.put(self._copy.path, self._content_type())
+        self.location.put(self._copy.path, self._headers())
 
     def clean_up(self) -> None:
         super().clean_up()
         self._copy.remove()
 
-    def _content_type(self) -> str:
+    def _headers(self) -> Headers:
+        """Return the new object's headers. An old Content-Encoding would be false of its bytes."""
         with self._copy.path.open("rb") as file:
-            return content_type(self.location.name, file.read(8))
+            kind = content_type(self.location.name, file.read(8))
+        old = self._old_headers
+        return Headers(kind, cache_control=old.cache_control if old else None)
 
 
 class Deletion(_Undoable):

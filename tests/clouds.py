@@ -74,7 +74,8 @@ class _Proxy(BaseHTTPRequestHandler):
             headers["content-length"] = len(data) // 2 if fault == "shorten" else len(data)
         self.send_response_only(status)
         for name, value in (headers | {"connection": "close"}).items():
-            if name != "transfer-encoding":
+            # moto sends the whole object's checksum even with a range, which S3 does not.
+            if not name.startswith(("transfer-encoding", "x-amz-checksum")):
                 self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
@@ -220,7 +221,7 @@ class S3(Cloud):
 
 
 class Google(Cloud):
-    """gcp-storage-emulator. It has no keys, and `forward` adds two things that it lacks."""
+    """gcp-storage-emulator. It has no keys, and `forward` adds what else it lacks."""
 
     scheme = "gs"
     _FIELDS = ("contentType", "contentEncoding", "cacheControl")
@@ -254,7 +255,9 @@ class Google(Cloud):
         return Request("delete" if method == "DELETE" else action, key, address.query)
 
     def forward(self, request, method, path, headers, body):
-        """Serve generations and Content-Encoding as Google's manual describes them."""
+        """Treat cancelled uploads, generations and Content-Encoding as Google's manual says."""
+        if method == "DELETE" and "upload_id" in request.query:
+            return 499, {}, b""
         if request.action != "download":
             return self._call(method, path, headers, body)
         _, _, data = self._call("GET", self._path(request.key))

@@ -83,7 +83,8 @@ class StoredObject(Location):
 
     def walk(self, without: Location) -> Iterator[str]:
         prefix = self.key().partition("://")[2] + "/"
-        with self._asking():
+        found = []
+        with self._asking(), suppress(FileNotFoundError):
             found = sorted(path.removeprefix(prefix) for path in self._files.find(self.key()))
         if not found:
             self._check_bucket_exists()

@@ -96,7 +96,10 @@ class Amazon(Cloud):
             if file.details["ETag"] != version.tag:
                 raise FileNotFoundError(url)
             file.seek(start)
-            return bytes(file.read(end - start))
+            try:
+                return bytes(file.read(end - start))
+            except import_module("s3fs.utils").FileExpired:
+                raise FileNotFoundError(url) from None
 
     def upload(self, path: Path, url: str, headers: Headers) -> None:
         files = self.files()

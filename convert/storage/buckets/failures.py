@@ -33,7 +33,8 @@ class UnreachableError(StoreError):
 
 def explained(error: Exception, cloud: str, credentials: str, source: str) -> StoreError:
     """Return the error to show for a client's. `credentials` names the variables to set."""
-    kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
+    causes = (error, error.__cause__) if error.__cause__ else (error,)
+    kinds = " ".join(kind.__name__ for cause in causes for kind in type(cause).__mro__)
     detail = _detail(error)
     if re.search(_CUT_OFF, kinds):
         return StoreError(f"the download broke off ({detail}); run again", source=source)

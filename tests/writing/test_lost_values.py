@@ -79,6 +79,12 @@ def test_only_the_columns_that_the_run_did_not_use_are_reported():
     assert converted(PRODUCTS, "xml", **options).unheld == {"title": 1}
 
 
+def test_the_columns_that_a_probe_added_are_not_reported(server):
+    server.routes["/a"] = "<html></html>"
+    report = converted(f"{server.url}/a", "xml", probe=True)
+    assert ("/a" in server.paths, report.written, report.unheld) == (True, 1, {})
+
+
 def test_the_column_that_splits_the_output_is_not_reported():
     source = save("in.csv", f"url,state\n{A},live\n{B},draft\n")
     assert convert.run(source, output="out.txt", split_by="state").report.unheld == {}

@@ -81,7 +81,7 @@ def test_only_the_columns_that_the_run_did_not_use_are_reported():
 
 def test_the_columns_that_a_probe_added_are_not_reported(server):
     server.routes["/a"] = "<html></html>"
-    report = converted(f"{server.url}/a", "xml", probe=True)
+    report = converted(f"{server.url}/a", "xml", probe=True, base_url=server.url)
     assert ("/a" in server.paths, report.written, report.unheld) == (True, 1, {})
 
 

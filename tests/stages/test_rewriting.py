@@ -173,6 +173,9 @@ def test_a_link_among_the_extensions_is_rewritten():
 
 def test_drop_reports_a_name_that_nothing_has():
     table = f"URL,Own,image_loc,image_title\n{A},,{B},T\n"
-    done = cli("--drop", "own,priority,image_title,lastmdo,images.titel", "-q", stdin=table)
+    done = cli("--drop", "own,priority,image_title,lastmdo,images.titel", stdin=table)
     assert done.entries == [{"loc": A, "images": [{"loc": B}]}]
-    assert [line.split("'")[1] for line in done.err.splitlines()] == ["lastmdo", "images.titel"]
+    assert [line.split("'")[1] for line in done.err.splitlines()[:-1]] == [
+        "lastmdo",
+        "images.titel",
+    ]

@@ -100,6 +100,8 @@ def test_what_a_target_decides(target, expected):
         ("Enabled", "True,/c", "/c"),
         ("isDisabled", "1,/c", "stays"),
         ("type", "error,/unknown", "undecided"),
+        ("type,code", "error,410,/unknown", "gone"),
+        ("Action,Status", "Delete,No redirect,", "gone"),
         ("regex", "1,/c", "pattern"),
         ("Clicks", "410,/c", "/c"),
         ("Product code", "410,/c", "/c"),
@@ -122,6 +124,11 @@ def test_blank_target_settles_only_the_blank_ones(setting, expected):
     assert fate("Old,New", "Products,", blank_target=setting) == "undecided"
     assert fate("Old,New", "/a", blank_target=setting) == "undecided"
     assert fate("Old,Status,New", "/a,200,", blank_target=setting) == "stays"
+
+
+def test_rows_of_uneven_length_need_no_header():
+    table = "/a,/c,301\n/b\n/x,/y\n"
+    assert run(table) == (["/c", "/b"], [("undecided-row", 2)])
 
 
 def test_a_temporary_redirect_under_an_action_header():

@@ -120,7 +120,7 @@ class Migration:
         """Note that every page was seen. Fail if the map seems to be for another --base-url."""
         self.is_whole = True
         # One page of several that goes elsewhere says nothing about the base URL.
-        if self._map and self._pages_elsewhere >= max(1, min(2, self._pages)):
+        if self._map and self._pages_elsewhere >= (2 if self._pages > 1 else 1):
             self._check_base_url(self._map)
 
     def count_rows(self) -> None:
@@ -182,9 +182,12 @@ class Migration:
     def _wildcard_move(self, url_map: "UrlMap", row: "Row | None", old: str) -> PrefixMove:
         """Return the end result for a wildcard's prefix, by following one URL under it."""
         rest = WILDCARD if old.endswith("/") else "/" + WILDCARD
-        target = row and url_map.end_of(row, old + rest)
-        new = self._mover().to(None, old + rest, target)
-        status = Move(old, new, is_temporary=bool(target and target.is_temporary)).status
+        if row:
+            target = url_map.end_of(row, old + rest)
+            new = self._mover().to(None, old + rest, target)
+            status = Move(old, new, is_temporary=target.is_temporary).status
+        else:  # The sheet spares this prefix, so only --rewrite can move it.
+            new, status = self._plan.rewrites.prefixes.apply(old + rest)[0], 301
         if not new.endswith(WILDCARD):
             return PrefixMove(old, new, status, keeps_rest=False)
         new = new.removesuffix(rest)

@@ -16,6 +16,7 @@ class Says(Enum):
     NOTHING = auto()
     REDIRECT = auto()
     TEMPORARY = auto()
+    NO_REDIRECT = auto()  # It does not say what happens instead.
     GONE = auto()
     KEEP = auto()
     WAS_LIVE = auto()  # A crawler got status 200.
@@ -65,7 +66,9 @@ def meaning_of(cell: str) -> Says:
     words = set(re.findall(r"[^\W_]+|\?", text)) - _FILLERS
     found = {_MEANINGS.get(word, Says.NOTHING) for word in words}
     known = found - {Says.NOTHING}
-    if Says.UNSURE in found or words == {"error"} or (known and words & _NEGATIONS):
+    if words == {"error"} or (known == {Says.REDIRECT} and words & _NEGATIONS):
+        return Says.NO_REDIRECT
+    if Says.UNSURE in found or (known and words & _NEGATIONS):
         return Says.UNSURE
     if Says.GONE in known and Says.REDIRECT in known and not words & {"410", "or"}:
         return Says.REDIRECT  # As in "Delete and redirect".

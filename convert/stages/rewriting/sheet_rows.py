@@ -84,6 +84,8 @@ class RowReader:
             return Outcome.IS_GONE
         if Says.KEEP in said:
             return Outcome.IS_KEPT
+        if Says.NO_REDIRECT in said:
+            raise Undecided(f"it says {quoted(said[Says.NO_REDIRECT])}, but neither keep nor gone")
         if is_address:
             return Outcome.MOVES_FOR_NOW if Says.TEMPORARY in said else Outcome.MOVES
         if sheet_cells.is_empty(target or "") and not said.keys() & {Says.REDIRECT, Says.TEMPORARY}:

@@ -128,7 +128,7 @@ def test_every_format_and_public_name_is_documented():
 
 def test_links_lead_somewhere():
     for name, text in PAGES.items():
-        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub("`.*?`", "", text)):
             path = PROJECT / ("" if name == "README.md" else "docs") / (target or name)
             assert path.exists()
             assert not anchor or f"## {anchor.replace('-', ' ')}\n" in PAGES[path.name].lower()

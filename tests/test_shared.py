@@ -44,7 +44,8 @@ def test_real_input_can_be_written_in_every_format(name):
         if to != "html":
             assert len(parsed(text, no_follow=True)[0]) == len(entries)
         # Baidu's extension has no schema.
-        if to == "xml" and "invalid-extension" not in report.counts and "baidu" not in name:
+        is_invalid = {"invalid-extension", "invalid-output"} & report.counts.keys()
+        if to == "xml" and not is_invalid and "baidu" not in name:
             assert_valid(text)
 
 

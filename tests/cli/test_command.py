@@ -57,7 +57,7 @@ def test_strict_fails_and_the_report_is_still_saved():
     assert cli(SAMPLES / "pages.xml", "--strict", "-t", "txt").code == 0
 
 
-def test_quiet_hides_the_closing_line_alone():
+def test_quiet_hides_the_closing_line_and_no_loss():
     assert cli("-q", stdin=A).err == ""
     assert "bad-url" in cli("-q", stdin=FLAWED).err
 

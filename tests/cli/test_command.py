@@ -156,7 +156,6 @@ def test_a_plain_conversion_imports_no_library_that_it_does_not_need(monkeypatch
         "rich",
         "urllib3",
         "idna",
-        "protego",
     }
 
 

@@ -225,6 +225,8 @@ class MapRows:
 
 
 def _kinds(addresses: Sequence[str]) -> set[Kind]:
+    if min(addresses, default="") >= "h":  # A slash sorts first, so all of these are whole URLs.
+        return {Kind.URL}
     return set(map(kind_of, {address[:2] for address in addresses if address}))
 
 

@@ -41,6 +41,8 @@ EXPANSION_GRACE = 64 * MIB
 # RFC 9309 lets a reader stop after 500 KiB.
 ROBOTS_SIZE = MIB
 SPLIT_KEYS = 10_000
+# In a larger batch, it would take too long for each output to look for indexes that list it.
+BATCH_OUTPUTS = 500
 MIXED_CHAIN = 100  # Steps through a map whose old addresses are both paths and URLs.
 MAP_WILDCARDS = 10_000  # The wildcard rows of a map are held in memory.
 

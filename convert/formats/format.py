@@ -40,7 +40,7 @@ class Format(Struct, frozen=True, kw_only=True):
     held_keys: Callable[[Entry], Collection[str | None]] | None = None
     # A site speaks through it, for sitemaps on any host.
     vouches: bool = False
-    # What a site serves it as. An empty or a shrunken one then does harm.
+    # What it is to the programs that fetch it from a site.
     published_as: Literal["sitemap", "index", "feed", "list", "guide"] | None = None
     # What stands once in each record, as a rule, for counting them without reading them.
     record_mark: bytes | None = None
@@ -66,6 +66,11 @@ class Format(Struct, frozen=True, kw_only=True):
     def is_for_engines(self) -> bool:
         """Whether the protocol's limits apply."""
         return self.published_as not in (None, "guide")
+
+    @property
+    def is_published(self) -> bool:
+        """Whether a site serves it, so that an empty or a shrunken one does harm."""
+        return self.published_as is not None or self.links_locally
 
     @property
     def for_sitemaps(self) -> "Format | None":

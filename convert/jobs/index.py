@@ -26,6 +26,7 @@ from convert.storage.publishing import PublishOptions
 from convert.storage.sources import Source, StoredSource
 from convert.storage.stores import locate
 from convert.values import dates, urls
+from convert.writing.file_set import refuse_wrong_address
 from convert.writing.output import write_stream
 from convert.writing.ownership import is_left_over
 from convert.writing.result import Result
@@ -137,6 +138,8 @@ class _Lister:
         if opened.format.is_index:
             yield from self._below(source, children, [*above, identity])
         elif self._is_new(urls.normal(loc)):
+            if not summary.entries:
+                self._context.reporter.ledger.empty_inputs.append(source.name)
             yield Entry(loc, newest and dates.for_sitemap(newest), is_sitemap=True)
 
     def _children(self, opened: Opened) -> list[Entry]:
@@ -177,6 +180,8 @@ class _Lister:
             raise UsageError(f"{source.name} is not in the index's folder or below, as engines ask")
         if not self._base_url:
             raise UsageError("pass --base-url, the address at which the index's folder is served")
+        if self._output and self._is_new("the check of the address"):
+            refuse_wrong_address(self._output, self._base_url, "--base-url")
         return self._base_url + quote(path, errors="surrogateescape")
 
     def _is_new(self, key: Hashable) -> bool:

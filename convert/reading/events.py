@@ -26,6 +26,7 @@ class Route(Struct, frozen=True):
     parent: "Visit | None" = None
     listed: Child | None = None
     only_as_index: bool = False
+    may_be_blank: bool = False  # A file with nothing in it is then a list of no entries.
 
     @property
     def is_input(self) -> bool:

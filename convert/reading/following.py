@@ -24,7 +24,10 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
         follower = _Follower(sources, settings, context)
         for number, given in enumerate(inputs, 1):
             with follower.passing_failures():
-                route = Route(sources.input(given), number == len(inputs))
+                may_be_blank = len(inputs) > 1 and context.publication.settings.allows_empty
+                route = Route(
+                    sources.input(given), number == len(inputs), may_be_blank=may_be_blank
+                )
                 yield from follower.of_input(route, is_one_of_several=len(inputs) > 1)
     follower.columns.finish()
 

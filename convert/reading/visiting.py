@@ -6,6 +6,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from convert.errors import CutOffError, InputError, quoted
+from convert.formats import catalogue
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model import choices
@@ -56,7 +57,10 @@ class _Visitor:
             settings.is_pedantic,
             SheetChoice(settings.sheet),
         )
-        self._input = open_document(content, how, named=settings.format if route.is_input else None)
+        named = settings.format if route.is_input else None
+        if route.may_be_blank and content.bytes.peek(3) in (b"", b"\n", b"\r\n"):
+            named = catalogue.DEFAULT
+        self._input = open_document(content, how, named=named)
         format, document = self._input
         summary.format = format.name
         if not (route.is_input or format.may_be_child(document.sniffed)):

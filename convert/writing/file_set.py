@@ -130,13 +130,16 @@ def folder_steps(url: str) -> list[str]:
     return [unquote(step) for step in url.split("/")[3:] if step]
 
 
-def refuse_wrong_address(files: FileSet, base_url: str) -> None:
-    """Fail if the shards lie in a folder below the site's top that their address leaves out."""
-    assert files.location
-    folder = files.location.folder
-    if files.in_batch:
-        for _ in range(files.in_batch.subfolder.count("/")):
-            folder = folder.folder
+def refuse_wrong_address(
+    output: Location, base_url: str, option: str, in_batch: PlaceInBatch | None = None
+) -> None:
+    """Fail if an output lies in a folder below the site's top that `base_url` leaves out.
+
+    `option` is the one by which the user can give the right address.
+    """
+    folder = output.folder
+    for _ in range(in_batch.subfolder.count("/") if in_batch else 0):
+        folder = folder.folder
     tops, address = _possible_site_tops(folder), folder_steps(base_url)
     if not tops or any(address[len(address) - len(steps) :] == steps for _, steps in tops):
         return
@@ -145,10 +148,10 @@ def refuse_wrong_address(files: FileSet, base_url: str) -> None:
     known = max(n for n in range(len(steps)) if address[len(address) - n :] == steps[:n])
     suggestion = base_url + quote("/".join(steps[known:]) + "/", errors="surrogateescape")
     message = (
-        f"the index would list its shards at {base_url}, but {sign} shows that they lie "
-        f"below the top of the site; pass --files-url {suggestion}, or their true address"
+        f"the index would list its files at {base_url}, but {sign} shows that they lie "
+        f"below the top of the site; pass {option} {suggestion} instead"
     )
-    raise OutputError(message, source=str(files.location), code="wrong-address")
+    raise OutputError(message, source=str(output), code="wrong-address")
 
 
 def _possible_site_tops(folder: Location) -> list[tuple[Location, list[str]]]:

@@ -49,7 +49,10 @@ def guard(draft: Draft, settings: WriteSettings, context: Context) -> None:
         message = "no input could be read, so there is nothing to write"
         raise OutputError(message, source=str(draft.location), code="no-entries")
     # A short or empty diff is a normal result.
-    is_guarded = bool(draft.files.format.published_as and (overwritten or not draft.facts.is_diff))
+    is_guarded = draft.files.format.is_published and not draft.facts.is_diff
+    if draft.facts.is_diff and overwritten:
+        what = "its entries, since the output is a diff"
+        raise _overwriting(overwritten[0], what, "write to another file")
     if is_guarded:
         _refuse_empty(draft.location, draft.written, context)
     if not settings.keeps_going:
@@ -210,9 +213,10 @@ def _count_for_the_plan(draft: Draft, context: Context) -> None:
         location = staged.location
         if draft.files.format.is_index:
             count_copy_for_the_plan(staged, context)
-        else:
-            after = draft.shard_entries.get(location.name, draft.written)
+        elif (after := draft.shard_entries.get(location.name)) is not None:
             publication.note_counts(location, _any_format().count(location), after)
+        else:
+            publication.note_counts(location, _any_format().total(draft.previous), draft.written)
 
 
 def _any_format() -> EntryCounter:

@@ -73,7 +73,7 @@ def write_in_steps(
         if files.address:
             indexes[str(files.index.location)] = splitter.listed[0].loc
             if settings.base_url and not settings.files_url:
-                refuse_wrong_address(files, settings.base_url)
+                refuse_wrong_address(location, settings.base_url, "--files-url", settings.in_batch)
     elif files.format.is_index and splitter.first_url:
         indexes[str(published[0].location)] = splitter.first_url
     own = OwnFiles(files, location, context)
@@ -91,6 +91,8 @@ def write_in_steps(
         facts,
     )
     guard(draft, settings, context)
+    for note in own.notes:
+        context.reporter.tell(note)
     context.publication.spare_unchanged(outlet.staged[len(published) :])
     return record(context, published, splitter.written, stale, fields.unheld, indexes)
 

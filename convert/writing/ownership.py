@@ -14,7 +14,7 @@ from itertools import count, islice, takewhile
 from typing import TypeAlias
 from urllib.parse import unquote
 
-from convert.errors import ConvertError, LossError, UsageError, without_credentials
+from convert.errors import ConvertError, LossError, Problem, UsageError, without_credentials
 from convert.formats import catalogue
 from convert.report import to_json
 from convert.stages.context import Context
@@ -40,6 +40,8 @@ class OwnFiles:
         self.listed: dict[str, Location] = {}
         # The URLs in its index that stand for other outputs' files.
         self._foreign: list[str] = []
+        # What the user should be told, if the run is published.
+        self.notes: list[Problem] = []
         self._address = files.address
         self._listing = self._read_own_index()
         if self._listing:
@@ -84,7 +86,9 @@ class OwnFiles:
             return []  # One plain file does not stand for shards of the same name.
         new = {shard.location.name: shard for shard in self._shards_among(staged)}
         old = self._unlisted | self.listed
-        stale = [old[name] for name in old if name not in new and self._files.is_shard(name)]
+        stale = [
+            old[name] for name in old if name not in new and name not in self._files.neighbours
+        ]
         kept = self._still_listed(stale, becomes_index=bool(new) and not self._listing)
         removed = [shard for shard in stale if shard.name not in kept]
         is_changing = bool(removed or new.keys() - self.listed.keys())
@@ -159,22 +163,24 @@ class OwnFiles:
         )
 
     def _still_listed(self, stale: list[Location], *, becomes_index: bool) -> set[str]:
-        """Return the names of the stale shards that another index lists, and tell the user."""
+        """Return the names of the stale shards that another index lists."""
         wanted = list(stale)
         if becomes_index and self._files.format.for_sitemaps and self._index is self._location:
             wanted += [self._location] if self._location.is_file() else []
-        # A batch writes its indexes again itself, once their children are done.
-        if not wanted or self._files.in_batch:
-            return set()
-        kept = set()
+        in_batch, kept = self._files.in_batch, set[str]()
+        if not wanted or (in_batch and in_batch.outputs is None):
+            return kept
         for index, file, _ in self._other_indexes(wanted):
+            # A batch writes its own indexes again, once their children are done.
+            if in_batch and index.key() in (in_batch.outputs or ()):
+                continue
             if file is self._location:
                 state = "it is now an index, and indexes may not nest"
             else:
                 state = "it is no longer a shard, and a later run will remove it"
                 kept.add(file.name)
             message = f"{state}, but {index} lists it; run `sitemap-convert index` for that again"
-            self._context.reporter.add("still-listed", message, str(file))
+            self.notes.append(Problem("still-listed", message, str(file)))
         return kept
 
     def _other_indexes(self, wanted: list[Location]) -> Iterator[tuple[Location, Location, bool]]:
@@ -258,7 +264,11 @@ def _unlisted_shards(output: Location) -> dict[str, Location]:
     except (ValueError, TypeError):
         return {}
     found = ((name, size, output.folder.file_below(name)) for name, size in shards)
-    return {name: file for name, size, file in found if file and file.size() == size}
+    return {
+        name: file
+        for name, size, file in found
+        if file and file.size() == size and outputs_that_could_own(name) and "/" not in name
+    }
 
 
 def _sizes(shards: Iterable[Location]) -> list[_NameAndSize]:

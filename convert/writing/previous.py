@@ -15,6 +15,7 @@ from convert.formats.detection import Opened, consulted
 from convert.formats.document import STYLESHEET
 from convert.model.batch import Facts
 from convert.options import Input
+from convert.storage.content import Content
 from convert.storage.finding import Finder
 from convert.storage.location import Location
 from convert.storage.sources import StoredSource, source_of
@@ -86,10 +87,12 @@ class EntryCounter:
         self._counted.add(location.identity())
         with consulted(StoredSource(location), self._formats) as opened:
             if opened is None:
-                return None
+                return _count_unreadable(location)
             children = _children(opened) if opened.format.is_index else None
-            if children is None and self._is_rough and (marks := _record_marks(opened)):
-                return marks
+            mark = opened.format.record_mark if children is None and self._is_rough else None
+            # An unusual file may have no marks, and the last line of a list need not be ended.
+            if mark and (marks := _count_marks(mark, opened.document.content)):
+                return marks + 1
         if children is None:
             return self._exactly(location)
         found = files_for(children, served_as or location) if depth < limits.INDEX_DEPTH else {}
@@ -104,18 +107,24 @@ def _children(index: Opened) -> list[str]:
     return [entry.loc for entry in islice(index.entries(), limits.INDEX_CHILDREN)]
 
 
-def _record_marks(opened: Opened) -> int:
-    """Count the bytes that end each record, such as </url>. An unusual file may have none."""
-    if not (mark := opened.format.record_mark):
-        return 0
+def _count_unreadable(location: Location) -> int | None:
+    """Count the entries in a format that we write and do not read, such as an HTML page."""
+    format = catalogue.by_suffix(location.name)
+    if not format or format.reader or not format.record_mark:
+        return None
+    with Content(StoredSource(location)) as content:
+        return _count_marks(format.record_mark, content)
+
+
+def _count_marks(mark: bytes, content: Content) -> int:
+    """Count the bytes that stand once in each record, such as </url>."""
     found, tail = 0, b""
     with suppress(InputError):
-        for piece in opened.document.content.bytes:
+        for piece in content.bytes:
             across_the_cut = tail + piece[: len(mark) - 1]
             found += piece.count(mark) + across_the_cut.count(mark)
             tail = (tail + piece[-len(mark) :])[-len(mark) :][1:]
-    # The last line of a list need not be ended.
-    return found + 1 if found else 0
+    return found
 
 
 def asides_of(location: Location, format: Format) -> set[tuple[str, str]]:

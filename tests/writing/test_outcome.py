@@ -90,7 +90,32 @@ def test_a_short_or_empty_diff_is_a_normal_result():
     convert.write(pages(200), "new.txt")
     done = cli("diff", listed(5), "in.txt", "--only", "added", "-o", "new.txt")
     assert (done.code, files()["new.txt"]) == (0, b"")
-    refused("no-entries", convert.diff("in.txt", "in.txt"), "in.txt", job=convert.write)
+    refused("is a diff", convert.diff("in.txt", [A]), "in.txt", job=convert.write)
+
+
+def test_an_html_page_is_guarded_too():
+    convert.write(pages(200), "s.html", max_urls=90)
+    refused("holds 200 entries", [A], "s.html", job=convert.write)
+
+
+def test_allow_empty_takes_a_blank_file_among_several_inputs():
+    inputs = (save("a.xml", urlset(A)), save("blank.txt", ""))
+    refused("the input is empty", inputs, output="s.xml")
+    assert convert.run(inputs, output="s.xml", allow_empty=True).written == 1
+
+
+def test_index_refuses_an_empty_sitemap_and_a_wrong_address():
+    inputs = (save("p/maps/a.xml", urlset(A)), save("p/maps/b.xml", urlset()))
+    options = {"job": convert.index, "output": "p/maps/all.xml", "base_url": SITE}
+    refused(r"b\.xml: no-entries", inputs, **options)
+    save("p/robots.txt", "")
+    refused(f"pass --base-url {SITE}/maps/ ", inputs[0], **options)
+
+
+def test_a_batchs_dry_run_counts_an_index_by_what_its_children_would_hold():
+    convert.write(pages(6), "in/s.xml", max_urls=3, base_url=SITE)
+    planned = convert.batch("in", out_dir="out", to="xml", dry_run=True).report.planned
+    assert [change.after for change in planned] == [3, 3, 6]
 
 
 def test_an_index_counts_as_the_pages_behind_it():
@@ -140,7 +165,7 @@ def test_the_address_must_account_for_the_folders_below_the_sites_top(signs, bas
         save(name, "")
     output, options = "public/de/maps/s.xml", {"max_urls": 1, "base_url": SITE + base}
     if suggestion:
-        refused(f"--files-url {SITE}{suggestion},", [A, B], output, job=convert.write, **options)
+        refused(f"--files-url {SITE}{suggestion} ", [A, B], output, job=convert.write, **options)
         options["files_url"] = SITE + suggestion
     first = f"{SITE}{suggestion or base}s-00001.xml"
     assert convert.write([A, B], output, **options).report.indexes == {output: first}

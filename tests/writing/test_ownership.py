@@ -90,6 +90,23 @@ def test_a_shard_that_another_index_lists_stays_until_that_is_written_again(fold
     assert [name for name in files() if Path(name).name.startswith(".")] == []
 
 
+def test_a_batch_keeps_a_shard_for_an_index_that_is_not_its_own():
+    def publish(count):
+        source = save("in/a.txt", "\n".join(pages(count)))
+        convert.batch(source, out_dir="out", to="xml", max_urls=1, base_url=SITE)
+
+    publish(3)
+    convert.index("out", output="out/all.xml", base_url=SITE)
+    publish(2)
+    assert locs(convert.read("out/all.xml")) == pages(3)
+
+
+def test_shards_go_when_the_suffix_changes_under_one_index():
+    write(pages(2), "s.txt", max_urls=1, index="i.xml")
+    write(pages(2), "s.txt.gz", index="i.xml")
+    assert list(files()) == ["i.xml", "s-00001.txt.gz"]
+
+
 class Killed(BaseException):
     pass
 

@@ -17,6 +17,7 @@ HTML = Format(
     suffixes=(".html", ".htm"),
     writer=Later(_PAGES, "PageWriter"),
     fields=("loc", "title"),
+    record_mark=b'" dir="auto">',
     capacity=Capacity(_PAGE_ENTRIES),
     index=_CONTENTS,
     links_locally=True,

@@ -101,10 +101,11 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ou
     """
     counts: dict[str, int] = {}  # Of each index's children.
     names: dict[str, list[str]] = {}
+    pages: dict[str, int] = {}  # In a dry run, how many each output would have.
     indexes: dict[str, tuple[Task, dict[str, str]]] = {}
     for task, outcome in zip(tasks, map_tasks(perform, tasks), strict=True):
         key = source_key(task.source)
-        names[key] = _names_to_list(task, outcome)
+        names[key], pages[key] = _names_to_list(task, outcome), _planned_pages(task, outcome)
         if outcome.children is None:
             yield task, outcome
         else:
@@ -115,12 +116,20 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ou
         in_batch = {url: names[each] for url, each in children.items() if each in names}
         if is_for_engines(task):
             outcome = perform(replace(task, relisting=Relisting.of(in_batch)))
+            # The index could only count its children as they are, since none was changed.
+            pages[key] = sum(pages[children[url]] for url in in_batch) + counts[key] - len(in_batch)
+            outcome.report.planned = [replace(p, after=pages[key]) for p in outcome.report.planned]
         elif len(in_batch) < counts[key] or task.options.get("no_follow"):
             outcome = perform(replace(task, skipped_children=frozenset(in_batch)))
         else:
             outcome = skipped(task)
         names[key] = _names_to_list(task, outcome)
         yield task, outcome
+
+
+def _planned_pages(task: Task, outcome: Outcome) -> int:
+    own = (change.after for change in outcome.report.planned if change.file == task.output)
+    return next(own, None) or outcome.report.written
 
 
 def _names_to_list(task: Task, outcome: Outcome) -> list[str]:

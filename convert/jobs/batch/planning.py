@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from convert import limits
 from convert.errors import InputError, UsageError
 from convert.formats import catalogue
 from convert.jobs.batch.tasks import Task
@@ -94,12 +95,15 @@ def _related(tasks: list[Task]) -> list[Task]:
                 f"the output of {task.source} would overwrite the input {other.source}"
             )
         numbered.setdefault(_unnumbered(task.output), set()).add(output.name)
-    return [
-        replace(
-            task, place=replace(task.place, neighbours=frozenset(numbered.get(task.output, ())))
-        )
-        for task in tasks
-    ]
+    outputs = None
+    if len(tasks) <= limits.BATCH_OUTPUTS:
+        outputs = frozenset(locate(task.output).key() for task in tasks)
+
+    def placed(task: Task) -> Task:
+        neighbours = frozenset(numbered.get(task.output, ()))
+        return replace(task, place=PlaceInBatch(task.place.subfolder, neighbours, outputs))
+
+    return list(map(placed, tasks))
 
 
 def _unnumbered(path: str) -> str:

@@ -48,5 +48,5 @@ def test_a_large_site_gets_linked_pages():
     assert {link for name in names for link in html.parse(name).xpath("//main//a/@href")} == set(
         urls
     )
-    convert.write([A], "map.html")
+    convert.write([A], "map.html", allow_shrink=True)
     assert list(files()) == ["map.html"]

@@ -105,7 +105,7 @@ def test_one_bad_input_does_not_stop_the_others():
     ]
     assert len(rows) == 5
     assert json.loads(files()["rejects"])["line"] == 21
-    assert files()["moved"].decode() == f"from,to\n{A},{C}\n"
+    assert files()["moved"].decode() == f"from,to\n{A},{C}\n{A}*,{C}*\n"
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -35,6 +35,7 @@ from convert.stages.selecting import select
 from convert.stages.sorting import sort
 from convert.stages.stream import EntryStream
 from convert.writing import write
+from convert.writing.encoding import encode
 from convert.writing.result import Result
 
 if TYPE_CHECKING:
@@ -81,6 +82,7 @@ __all__ = [
     "check",
     "dedupe",
     "diff",
+    "encode",
     "index",
     "limit",
     "probe",

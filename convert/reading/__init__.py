@@ -1,28 +1,36 @@
 """Inputs to batches of entries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from typing import Unpack
+from typing import Any, Unpack
 
 from convert.model.batch import Batches
-from convert.options import Input, flattened, refuse_unknown
+from convert.options import Input, flattened, is_input, refuse_unknown
 from convert.reading.events import Found
 from convert.reading.following import follow
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
 from convert.stages.context import Context, Shared
+from convert.stages.given import Entries, as_stream, peek_for_rows
 from convert.stages.stream import EntryStream
 
 
 def read(
-    *inputs: Input | Iterable[Input], report: Report | None = None, **options: Unpack[ReadOptions]
+    *inputs: Input | Entries, report: Report | None = None, **options: Unpack[ReadOptions]
 ) -> EntryStream:
-    """The entries of paths, URLs and open files, in order. Nothing is read until it is asked for.
+    """Return the entries of paths, URLs, bytes and open files, in order, as a lazy stream.
 
+    The one input may also be a data frame or an iterable of rows, whose columns `column` can name.
     Without a `report`, an entry that would be left out raises.
     """
     refuse_unknown(options, ReadOptions)
-    return stream_of(flattened(inputs), ReadSettings.parse(options), Shared.parse(options, report))
+    settings, shared = ReadSettings.parse(options), Shared.parse(options, report)
+    given: list[Any] = list(inputs)
+    if len(given) == 1 and not is_input(given[0]):
+        given[0], has_rows = peek_for_rows(given[0])
+        if has_rows:
+            return as_stream(given[0], shared, settings.chosen_columns)
+    return stream_of(flattened(given), settings, shared)
 
 
 def stream_of(inputs: Sequence[Input], settings: ReadSettings, shared: Shared) -> EntryStream:

@@ -1,26 +1,38 @@
-"""Entries that the caller gives, which are checked as a reader's records are."""
+"""Turns what a script gives, such as URLs, entries, rows or a data frame, into a checked stream.
+
+Rows and data frames are read by the code that reads tables, which is imported when one turns up.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
-from itertools import count, groupby
+from functools import cached_property
+from itertools import chain, groupby, islice
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
-from msgspec.structs import asdict
-
-from convert import limits
-from convert.model import names
-from convert.model.batch import BATCH_WEIGHT, Batches, Facts
+from convert.errors import InputError
+from convert.formats.chosen import Choice
+from convert.formats.document import DocumentSettings
+from convert.formats.tables.typed import NamedRow, in_sized_lots, named_row, names_and_values, plain
+from convert.model.batch import Batches, Columns, Facts
 from convert.model.batching import Batcher
 from convert.model.building import EntryBuilder
-from convert.model.entry import FIELDS, Entry, Part
+from convert.model.entry import FIELDS, Entry
 from convert.model.lot import as_lot
-from convert.model.shaping import as_record
 from convert.stages.context import Context, Shared
 from convert.stages.stream import EntryStream
 
-# What the stages and `write` take: entries, URLs, or dicts keyed by field names.
-Entries: TypeAlias = Iterable[Entry | str | Mapping[str, Any]]
+if TYPE_CHECKING:
+    from convert.formats.tables.objects import RowDocument
+
+
+class Frame(Protocol):
+    """A data frame, or any other table that offers Arrow's stream interface."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+# What the stages and `write` take. An item is an `Entry`, a URL, or a row with named values.
+Entries: TypeAlias = Iterable[object] | Frame
 
 _SOURCE = "<entries>"
 # What an entry carries besides its content and its line.
@@ -28,108 +40,138 @@ _MARKS = tuple(name for name in Entry.__struct_fields__ if name not in (*FIELDS,
 _marks_of = attrgetter(*_MARKS)
 
 
-def as_stream(entries: Entries, shared: Shared) -> EntryStream:
+def as_stream(entries: Entries, shared: Shared, chosen: tuple[Choice, ...] = ()) -> EntryStream:
+    """Return the entries as a stream. `chosen` is what the `column` option says about rows."""
     if isinstance(entries, EntryStream):
         return entries
-    if isinstance(entries, str | bytes | Mapping):
+    if isinstance(entries, str | bytes):
         raise TypeError("expected an iterable of entries; to read a file, use convert.read")
-    if hasattr(entries, "columns"):  # Iterating over a data frame gives its columns.
-        raise TypeError(
-            'expected an iterable of entries; pass a data frame as its rows: to_dict("records") '
-            "in pandas, or iter_rows(named=True) in Polars"
-        )
-    return EntryStream(lambda context: _Checker(entries, context).batches(), shared)
+    if isinstance(entries, Mapping | Entry):
+        raise TypeError("expected an iterable of entries; put a single one in a list")
+    # Iterating over such a frame would give the names of its columns.
+    if not is_frame(entries) and hasattr(entries, "columns") and not callable(entries.columns):
+        raise TypeError("this data frame has no __arrow_c_stream__; collect it, or pass its rows")
+    return EntryStream(lambda context: _Checker(entries, chosen, context).batches(), shared)
 
 
-class _Item(NamedTuple):
+def is_frame(given: object) -> bool:
+    """Return whether this is a table with an Arrow stream. One column of a table has one too."""
+    kind = type(given)
+    is_column = hasattr(kind, "dtype") or hasattr(kind, "chunks")
+    return hasattr(kind, "__arrow_c_stream__") and not is_column
+
+
+def peek_for_rows(given: Any) -> tuple[Any, bool]:
+    """Return something to use in place of `given`, and whether it is a frame or gives rows."""
+    if is_frame(given) or _cursor_columns(given) or _is_csv(given):
+        return given, True
+    if not isinstance(given, Iterable):
+        return given, False
+    start = list(islice(rest := iter(given), 1))
+    return chain(start, rest), any(map(names_and_values, start))
+
+
+def _cursor_columns(given: object) -> list[str]:
+    """Return the names that a database cursor has for the values in its plain tuples."""
+    return [column[0] for column in getattr(given, "description", None) or ()]
+
+
+def _is_csv(given: object) -> bool:
+    """Return whether this is a `csv.DictReader`, without importing that module."""
+    return hasattr(given, "restkey")
+
+
+class _Record(NamedTuple):
+    """A URL or an `Entry`. Its values need checking, but it is clear which field each is for."""
+
     source: str
-    record: dict[str, Any]
+    values: dict[str, Any]
     line: int
-    marks: tuple[Any, ...]
+    marks: tuple[Any, ...] = ()
 
 
 class _Checker:
-    def __init__(self, items: Entries, context: Context) -> None:
-        self._items = map(_item, items, count(1))
+    """Checks the items of one iterable, or the rows of one frame, as a reader checks records."""
+
+    def __init__(self, entries: Any, chosen: tuple[Choice, ...], context: Context) -> None:
+        self._entries = entries
         self._reporter = context.reporter
         self._builder = EntryBuilder(_SOURCE, context.values)
+        self._settings = DocumentSettings(context.values, chosen_columns=chosen)
+        self._temp_dir = context.temp_dir
+        self._tables: tuple[Columns, ...] = ()
 
     def batches(self) -> Batches:
-        ledger = self._reporter.ledger
-        ledger.unfinished += 1
-        batcher = Batcher(self._builder.backlog, self._reporter, _facts, self._count)
-        yield from batcher.batches(map(self._entries, self._lots()))
-        ledger.unfinished -= 1
+        batcher = Batcher(self._builder.backlog, self._reporter, self._facts, self._count)
+        return batcher.batches(self._pieces())
 
-    def _lots(self) -> Iterator[list[_Item]]:
-        lot: list[_Item] = []
-        load = 0
-        try:
-            for item in self._items:
-                lot.append(item)
-                if (load := load + _weight(item.record)) >= BATCH_WEIGHT:
-                    yield lot
-                    lot, load = [], 0
-        except Exception:
-            yield lot  # What was whole comes first.
-            raise
-        yield lot
+    def _pieces(self) -> Iterator[Iterable[Entry]]:
+        if is_frame(self._entries):
+            for entries in self._document.entries_of_frame(self._entries):
+                # Only a frame is sure to have the same columns in every row.
+                self._tables = (self._document.columns,)
+                yield entries
+            return
+        items: Any
+        for kind, items in groupby(_items(self._entries), type):
+            if kind is _Record:
+                yield from map(self._of_records, in_sized_lots(items))
+            else:
+                yield from self._document.entries_of_rows(items, is_csv=_is_csv(self._entries))
 
-    def _entries(self, items: list[_Item]) -> Iterator[Entry]:
-        for (source, _), some in groupby(items, lambda item: (item.source, bool(item.marks))):
+    @cached_property
+    def _document(self) -> "RowDocument":
+        from convert.formats.tables.objects import RowDocument
+
+        document = RowDocument(_SOURCE, self._settings, self._temp_dir)
+        document.backlog = self._builder.backlog
+        return document
+
+    def _of_records(self, records: list[_Record]) -> Iterator[Entry]:
+        for (source, _), some in groupby(records, lambda each: (each.source, bool(each.marks))):
             self._builder.source = source
-            _, records, lines, marks = zip(*some, strict=True)
-            lot = as_lot(records, lines)
+            _, values, lines, marks = zip(*some, strict=True)
+            lot = as_lot(values, lines)
             assert lot
             lot.marks = dict(zip(_MARKS, zip(*marks, strict=True), strict=False))
             yield from self._builder.entries_of(lot)
 
-    def _count(self, entries: list[Entry], left_out: int) -> None:
-        # One that was read from an input was counted then.
-        self._reporter.report.read += left_out + sum(entry.file == _SOURCE for entry in entries)
-        self._reporter.ledger.given += left_out + len(entries)
-
-
-def _item(given: object, number: int) -> _Item:
-    if isinstance(given, Entry):
-        record = {name: _copied(getattr(given, name)) for name in FIELDS}
-        source, *others = _marks_of(given)
-        return _Item(
-            given.file or _SOURCE, record, given.line or number, (source or _SOURCE, *others)
+    def _facts(self, entries: list[Entry]) -> Facts:
+        sitemaps = sum(entry.is_sitemap for entry in entries)
+        return Facts(
+            tables=self._tables,
+            fields=frozenset(FIELDS),
+            lists_pages=sitemaps < len(entries),
+            lists_sitemaps=sitemaps > 0,
+            is_diff=bool(entries and entries[0].status),
+            may_be_damaged=True,
         )
-    if not isinstance(given, Mapping):
-        return _Item(_SOURCE, {"loc": given}, number, ())
-    record = dict(zip(_fields(*map(str, given)), map(_copied, given.values()), strict=True))
-    return _Item(_SOURCE, as_record(record), number, ())
+
+    def _count(self, entries: list[Entry], left_out: int) -> None:
+        # An entry that was read from an input was counted then.
+        self._reporter.report.read += left_out + sum(entry.file == _SOURCE for entry in entries)
 
 
-@lru_cache(maxsize=16)
-def _fields(*keys: str) -> list[str]:
-    fields = names.assign(keys, {})
-    return [fields.get(key, key) for key in keys]
+def _items(entries: Iterable[Any]) -> Iterator[_Record | NamedRow]:
+    """Yield a copy of each item, since the caller may change it before it is checked."""
+    names = _cursor_columns(entries)
+    for line, given in enumerate(entries, 1):
+        try:
+            if names and type(given) is tuple:
+                yield named_row(names, given, line)
+            else:
+                yield _item(given, line)
+        except InputError as error:
+            error.source, error.line = _SOURCE, line
+            raise
 
 
-def _copied(value: Any, depth: int = 0) -> Any:
-    """The caller may change it for the next entry, before this one is checked."""
-    if type(value) is str or depth > 2 * limits.NESTING:
-        return value
-    if isinstance(value, Part):
-        value = {key: item for key, item in asdict(value).items() if item is not None}
-    if isinstance(value, dict):
-        return {key: _copied(item, depth + 1) for key, item in value.items()}
-    return [_copied(item, depth + 1) for item in value] if isinstance(value, list) else value
-
-
-def _weight(record: dict[str, Any]) -> int:
-    return 1 + sum(len(value) for value in record.values() if isinstance(value, list))
-
-
-def _facts(entries: list[Entry]) -> Facts:
-    sitemaps = sum(entry.is_sitemap for entry in entries)
-    return Facts(
-        fields=frozenset(FIELDS),
-        lists_pages=sitemaps < len(entries),
-        lists_sitemaps=sitemaps > 0,
-        is_diff=bool(entries and entries[0].status),
-        may_be_damaged=True,
-    )
+def _item(given: object, line: int) -> _Record | NamedRow:
+    if isinstance(given, Entry):
+        values = {name: plain(getattr(given, name)) for name in FIELDS}
+        source, *others = _marks_of(given)
+        marks = (source or _SOURCE, *others)
+        return _Record(given.file or _SOURCE, values, given.line or line, marks)
+    if type(given) is not str and (named := names_and_values(given)):
+        return named_row(*named, line)
+    return _Record(_SOURCE, {"loc": plain(given)}, line)

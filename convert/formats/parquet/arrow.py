@@ -1,4 +1,4 @@
-"""Entries as Arrow's columns, and nested values back.
+"""Turns entries into Arrow's columns.
 
 Dates stay text, since they keep their precision and offset, and `extra` is JSON. A part's number
 that came in invalid stands beside its key, as `invalid_duration` does.
@@ -12,11 +12,10 @@ import pyarrow as pa
 
 from convert.formats.encoder import Setup
 from convert.formats.tables.values import ColumnValues, text_of
-from convert.model import schema
-from convert.model.entry import Entry
+from convert.model import names, schema
+from convert.model.entry import INVALID, Entry
 from convert.model.schema import Field, Kind
 
-_INVALID = "invalid_"
 _NUMBERS = {Kind.WHOLE: pa.int64(), Kind.DECIMAL: pa.float64(), Kind.PRIORITY: pa.float64()}
 _FIELDS = {field.key: field for field in (schema.LOC, *schema.ENTRY_FIELDS)}
 
@@ -43,29 +42,16 @@ def stream_of(lots: Iterable[list[Entry]], setup: Setup) -> Any:
     return pa.RecordBatchReader.from_batches(columns.schema, map(columns.of, filter(None, lots)))
 
 
-def as_json(value: Any) -> Any:
-    """A nested value as a JSONL line would have it."""
-    if isinstance(value, list):
-        is_map = value and isinstance(value[0], tuple)
-        return as_json({str(k): v for k, v in value}) if is_map else list(map(as_json, value))
-    if not isinstance(value, dict):
-        return value
-    found = {key: as_json(item) for key, item in value.items() if item is not None and item != []}
-    for key in [key for key in found if key.startswith(_INVALID)]:
-        if value.get(number := key.removeprefix(_INVALID), 0) is None:
-            found[number] = found.pop(key)
-    if isinstance(extra := found.get("extra"), str) and extra.startswith("{"):
-        try:
-            found["extra"] = msgspec.json.decode(extra)
-        except (ValueError, RecursionError):
-            return found
-    return found
+def written_type(name: str) -> Any:
+    """Return the type that we would write for an input's column of this name."""
+    field = _FIELDS.get(names.field_named(name) or "")
+    return _type_of(field) if field else pa.string()
 
 
 def _type_of(field: Field) -> Any:
     if field.shape:
         fields = (*field.shape.fields, *schema.COMMON_FIELDS)
-        invalid = [(_INVALID + each.key, pa.string()) for each in fields if each.kind in _NUMBERS]
+        invalid = [(INVALID + each.key, pa.string()) for each in fields if each.kind in _NUMBERS]
         item = pa.struct([(each.key, _type_of(each)) for each in fields] + invalid)
     else:
         item = _NUMBERS.get(field.kind, pa.string())
@@ -90,5 +76,5 @@ def _nested(field: Field, value: Any) -> Any:
             elif inner and inner.shape:
                 _nested(inner, item)
             elif inner and inner.kind in _NUMBERS and isinstance(item, str):
-                part[_INVALID + key] = part.pop(key)
+                part[INVALID + key] = part.pop(key)
     return value

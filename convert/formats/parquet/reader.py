@@ -1,6 +1,10 @@
-"""Reads Parquet as a table. Its schema is the header, and a row's number its line."""
+"""Reads a Parquet file or a data frame as a table.
 
-from collections.abc import Iterator
+The schema is the header, and a row's number is its line.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
@@ -12,38 +16,79 @@ from convert import limits
 from convert.errors import CutOffError, InputError, record_too_large
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES
-from convert.formats.parquet.arrow import as_json
+from convert.formats.parquet.arrow import written_type
 from convert.formats.tables.layout import Layout, Rows, Table
 from convert.formats.tables.sample import Row
-from convert.formats.tables.typed import cell_text
-from convert.report import to_json
+from convert.formats.tables.typed import as_json, cell_text
 from convert.values.text import all_trimmed
 
 _ROWS_AT_ONCE = 500
+_FILE_FAILURE = "the Parquet file cannot be read ({})"
+_FRAME_FAILURE = "the data frame cannot be read ({}); pass its rows instead"
+# pandas adds such a column for its row numbers once a frame has been filtered or sorted.
+_UNNAMED_INDEX = r"__index_level_\d+__"
 
 
 def find_table(document: Document) -> Table:
+    """Return the table in a Parquet file."""
     file = document.file()
     file.seek(max(4, file.seek(0, 2) - 4))
     if file.read() != b"PAR1":
         raise CutOffError("the Parquet file ends before its footer")
-    with _reading():
+    with _reading(_FILE_FAILURE):
         stored = pq.ParquetFile(file, buffer_size=limits.MIB // 8, pre_buffer=False)
-        header = Row(0, 1, all_trimmed(stored.schema_arrow.names))
-    lots = _lots(stored)
-    start = list(islice(lots, 1))
-    sample = (
-        Row(line, line + 1, all_trimmed(cells))
-        for lot in start
-        for line, cells in zip(lot.lines, lot.cells[:SAMPLE_LINES], strict=False)
+        _set_aside_types_and_metadata(stored, document)
+        batches = stored.iter_batches(_ROWS_AT_ONCE, use_threads=False)
+        return _table(stored.schema_arrow.names, _lots(batches, _FILE_FAILURE))
+
+
+def table_of_frame(frame: object) -> tuple[Table, list[str]]:
+    """Return the table in an Arrow stream, and the names of its columns that hold lists."""
+    with _reading(_FRAME_FAILURE):
+        stream = pa.RecordBatchReader.from_stream(frame)
+    names = stream.schema.names
+    places = [at for at, name in enumerate(names) if not re.fullmatch(_UNNAMED_INDEX, name)]
+    batches = (
+        batch.select(places).slice(start, _ROWS_AT_ONCE)
+        for batch in stream
+        for start in range(0, len(batch), _ROWS_AT_ONCE)
     )
-    return Table(Layout(header, list(sample)), chain(start, lots))
+    nested = [field.name for field in stream.schema if pa.types.is_nested(field.type)]
+    return _table([names[at] for at in places], _lots(batches, _FRAME_FAILURE)), nested
 
 
-def _lots(stored: Any) -> Iterator[Rows]:
+def _table(names: list[str], lots: Iterator[Rows]) -> Table:
+    # A stream may come a row at a time, and the sample must not depend on that.
+    start, sample = list[Rows](), list[Row]()
+    while len(sample) < SAMPLE_LINES and (lot := next(lots, None)):
+        start.append(lot)
+        rows = islice(zip(lot.lines, lot.cells, strict=True), SAMPLE_LINES - len(sample))
+        sample += (Row(line, line + 1, all_trimmed(cells)) for line, cells in rows)
+    return Table(Layout(Row(0, 1, all_trimmed(names)), sample), chain(start, lots))
+
+
+def _set_aside_types_and_metadata(stored: Any, document: Document) -> None:
+    """Note what our writer would not write again, so that overwriting the file is refused."""
+    for field in stored.schema_arrow:
+        if _spelled(field.type) not in ("null", _spelled(written_type(field.name))):
+            # The part before the first dot is the name that --drop takes.
+            document.set_aside(field.name if "." in field.name else f"{field.name}.type")
+        if field.metadata:
+            document.set_aside(f"metadata.{field.name}")
+    for key in (stored.metadata.metadata or {}).keys() - {b"ARROW:schema"}:
+        document.set_aside(f"metadata.{key.decode(errors='replace')}")
+
+
+def _spelled(kind: Any) -> str:
+    """Return the name of a type without the details that only matter in memory."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return re.sub(r"\blarge_|_view\b|(?<=list<)\w+: ", "", str(kind))
+
+
+def _lots(batches: Iterable[Any], failure: str) -> Iterator[Rows]:
     line = 1
-    with _reading():
-        for batch in stored.iter_batches(_ROWS_AT_ONCE, use_threads=False):
+    with _reading(failure):
+        for batch in batches:
             rows = list(map(list, zip(*map(_texts, batch.columns), strict=True)))
             for number, cells in enumerate(rows, line) if batch.nbytes > limits.MIB else ():
                 if sum(map(len, cells)) > limits.RECORD_SIZE:
@@ -53,19 +98,52 @@ def _lots(stored: Any) -> Iterator[Rows]:
 
 
 def _texts(column: Any) -> list[str]:
+    """Return the cells of one column."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
     kind = column.type
     if column.null_count == len(column) or (pa.types.is_list(kind) and not len(column.values)):
         return [""] * len(column)
-    if pa.types.is_nested(kind):
-        values = map(as_json, column.to_pylist())
-        return [to_json(value).decode() if value else "" for value in values]
-    if pa.types.is_timestamp(kind):  # Python's own times end at microseconds.
-        column = column.cast(pa.timestamp("us", kind.tz), safe=False)
+    if (coarser := _in_microseconds(kind)) != kind:
+        column = column.cast(coarser, safe=False)
     elif kind == pa.float32():  # By way of its text, 0.8 stays 0.8.
         column = column.cast(pa.string()).cast(pa.float64())
-    elif kind in (pa.bool_(), pa.binary(), pa.large_binary()):
+    elif kind in (pa.bool_(), pa.binary(), pa.large_binary(), pa.binary_view()):
         column = _as_text(column)
-    return list(map(cell_text, column.to_pylist()))
+    try:
+        values = column.to_pylist()
+    except OverflowError:
+        values = list(map(_value_of_any_year, column))
+    return list(map(cell_text, map(as_json, values) if pa.types.is_nested(kind) else values))
+
+
+def _in_microseconds(kind: Any) -> Any:
+    """Return a type with microseconds wherever it has nanoseconds, which Python's times lack."""
+
+    def inner(field: Any) -> Any:
+        return field.with_type(_in_microseconds(field.type))
+
+    if "[ns" not in str(kind):
+        return kind
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    if pa.types.is_duration(kind):
+        return pa.duration("us")
+    if pa.types.is_time(kind):
+        return pa.time64("us")
+    if pa.types.is_struct(kind):
+        return pa.struct(map(inner, kind))
+    if pa.types.is_map(kind):
+        return pa.map_(inner(kind.key_field), inner(kind.item_field))
+    return pa.large_list(inner(kind.value_field)) if hasattr(kind, "value_field") else kind
+
+
+def _value_of_any_year(scalar: Any) -> object:
+    """Return a value, or Arrow's text for a date that Python cannot hold, such as "infinity"."""
+    try:
+        return scalar.as_py()
+    except OverflowError:
+        return scalar.cast(pa.string()).as_py()
 
 
 def _as_text(column: Any) -> Any:
@@ -77,8 +155,8 @@ def _as_text(column: Any) -> Any:
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _reading(failure: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise InputError(f"the Parquet file cannot be read ({str(error).strip()})") from None
+        raise InputError(failure.format(str(error).strip())) from None

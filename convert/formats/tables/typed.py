@@ -1,11 +1,12 @@
-"""Turns the typed values of workbooks, Parquet files and scripts into the text of table cells."""
+"""Turns the typed values of workbooks, Parquet files and scripts into plain values and cells."""
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from datetime import date, time, timedelta
 from enum import Enum
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import asdict
@@ -15,10 +16,74 @@ from convert.errors import nested_too_deep, number_too_long
 from convert.model.entry import INVALID, Part
 from convert.report import to_json
 from convert.values import numbers
+from convert.values.text import all_trimmed, without_surrogates
 
 # pandas' own markers for a missing value, by the names of their types.
 _MISSING = ("NAType", "NaTType")
 _TOO_LONG = 10**limits.NUMBER_DIGITS
+_LOT_ITEMS, _LOT_BYTES = 500, limits.MIB // 4
+
+_Item = TypeVar("_Item")
+
+
+class NamedRow(NamedTuple):
+    """One row that a script gave, with a distinct name for each of its plain values."""
+
+    line: int
+    values: dict[str, Any]
+    surplus: list[str]  # The cells that `csv.DictReader` found no header for.
+
+
+def names_and_values(row: Any) -> tuple[Iterable[object], Iterable[object]] | None:
+    """Return the names and the values of a dict, a named tuple, a dataclass or a database row."""
+    if hasattr(row, "_asdict"):
+        row = row._asdict()
+    elif hasattr(type(row), "__dataclass_fields__"):
+        from dataclasses import fields
+
+        row = {field.name: getattr(row, field.name) for field in fields(row)}
+    if isinstance(row, Mapping):
+        return row.keys(), row.values()
+    # Iterating over a `sqlite3.Row`, or a row of a pandas frame, gives its values.
+    return (row.keys(), row) if hasattr(row, "keys") else None
+
+
+def named_row(names: Iterable[object], values: Iterable[object], line: int) -> NamedRow:
+    keys = tuple(names)
+    cells = [value if type(value) is str else plain(value) for value in values]
+    has_surplus = keys and keys[-1] is None and isinstance(cells[-1], list)
+    surplus = list(map(cell_text, cells.pop())) if has_surplus else []
+    return NamedRow(line, dict(zip(_column_names(keys), cells, strict=False)), surplus)
+
+
+@lru_cache(maxsize=256)
+def _column_names(keys: tuple[object, ...]) -> list[str]:
+    """Return a distinct name for each key, since a join may give two columns the same one."""
+    from convert.formats.tables.columns import unique_names
+    from convert.formats.tables.layout import Layout
+    from convert.formats.tables.sample import Row
+
+    header = all_trimmed([without_surrogates(str(key)) for key in keys])
+    return unique_names(Layout(Row(0, 1, header), []))
+
+
+def in_sized_lots(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+    """Group plain items into lists that are limited both in length and in size as JSON."""
+    lot: list[_Item] = []
+    size = 0
+    try:
+        for item in items:
+            lot.append(item)
+            size += len(to_json(item))
+            if len(lot) == _LOT_ITEMS or size >= _LOT_BYTES:
+                yield lot
+                lot, size = [], 0
+    except Exception:
+        if lot:
+            yield lot  # The items before a failure are passed on first.
+        raise
+    if lot:
+        yield lot
 
 
 def cell_text(value: object) -> str:
@@ -41,26 +106,32 @@ def cell_text(value: object) -> str:
 def plain(value: Any, depth: int = 0) -> Any:
     """Return a copy of a script's value in Python's own types, with None for NaN, NaT and NA."""
     kind = type(value)
-    if kind is str or kind is bool or value is None:
+    if kind is str:
+        return without_surrogates(value)
+    if kind is bool or value is None:
         return value
     if kind is int:
         if abs(value) >= _TOO_LONG:
             raise number_too_long()
         return value
     if kind is float:
+        if math.isinf(value):
+            return str(value)  # JSON has no such number.
         return None if math.isnan(value) else value
+    if kind is list and not value:
+        return []
     if depth > 2 * limits.NESTING:  # A value may even contain itself.
         raise nested_too_deep()
     if isinstance(value, Part):
         value = {key: item for key, item in asdict(value).items() if item is not None}
-    if isinstance(value, Mapping):
-        return {str(plain(key)): plain(item, depth + 1) for key, item in value.items()}
+    elif hasattr(value, "dtype") and hasattr(value, "tolist"):
+        return plain(_from_numpy(value), depth + 1)
+    if named := names_and_values(value):
+        return {str(plain(key)): plain(item, depth + 1) for key, item in zip(*named, strict=True)}
     if isinstance(value, Set):
         value = sorted(value, key=str)  # A set's own order differs from run to run.
     if isinstance(value, list | tuple):
         return [plain(item, depth + 1) for item in value]
-    if hasattr(value, "dtype") and hasattr(value, "tolist"):
-        return plain(_from_numpy(value), depth + 1)
     if hasattr(value, "as_py"):  # An Arrow scalar.
         return plain(value.as_py(), depth + 1)
     if isinstance(value, Enum):

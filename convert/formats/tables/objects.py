@@ -1,0 +1,193 @@
+"""Reads a script's rows, such as dicts, named tuples and database rows, as the rows of a table.
+
+This module only lays them out as a header and cells. From there they take the same way as the rows
+of a CSV file, so that the same columns give the same entries.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from convert.errors import InputError
+from convert.formats.delimited.cells import values_of
+from convert.formats.document import Document, DocumentSettings
+from convert.formats.head import SAMPLE_LINES, Head
+from convert.formats.parquet import table_of_frame
+from convert.formats.tables.languages import is_stored
+from convert.formats.tables.layout import Layout, Rows, Table
+from convert.formats.tables.records import entries_of
+from convert.formats.tables.sample import Row
+from convert.formats.tables.typed import NamedRow, as_json, cell_text, in_sized_lots
+from convert.model import names, schema
+from convert.model.entry import NESTED_FIELDS, Entry, is_empty
+from convert.model.lot import RECORD_KEYS, Lot
+from convert.report import to_json
+from convert.storage.content import Content
+from convert.storage.decoding import Decoder
+from convert.storage.sources import Source
+from convert.values import urls
+from convert.values.text import all_trimmed
+
+# A cell that starts with this holds a value as JSON, so that it keeps its type as a table's cell.
+_TYPED = "\0typed\0"
+# Rows that keep bringing new keys are cut into several tables, to keep each one narrow.
+_MOST_COLUMNS = 500
+_SINGLE_FIELDS = RECORD_KEYS - set(NESTED_FIELDS)
+
+
+class RowDocument(Document):
+    """Stands in for an input while a script's rows are read."""
+
+    def __init__(self, name: str, settings: DocumentSettings, temp_dir: Path | None) -> None:
+        source = Source()
+        source.name = name
+        head = Head(b"", "", "", "", (), is_whole=True)
+        decoder = Decoder(None, None, may_guess=False)
+        super().__init__(Content(source, temp_dir), head, decoder, settings)
+        self.choices.required = list(self.choices.given)  # There is no other input to use them.
+        self._has_typed_cells = False
+
+    def entries_of_rows(
+        self, rows: Iterable[NamedRow], *, is_csv: bool
+    ) -> Iterator[Iterable[Entry]]:
+        """Yield the entries of each lot of rows. `is_csv` says that a CSV parser gave them."""
+        for header, some in groupby(rows, _Headers().header_for):
+            lots = in_sized_lots(some)
+            first = next(lots)
+            header.may_grow = False
+            columns, sample = list(header.names), first[:SAMPLE_LINES]
+            is_named = names.url_names(columns) or self.choices.for_url
+            if not (is_named or any(map(_has_url, sample))):
+                columns.append("loc")  # Then each row is reported as having no URL.
+            layout = Layout(
+                Row(0, 1, columns),
+                [Row(row.line, row.line + 1, _sampled(row, columns)) for row in sample],
+            )
+            has_lists = isinstance(first[0].values.get("alternates"), list)
+            clean = values_of if is_csv or _is_our_csv(columns, has_lists) else all_trimmed
+            cells = map(partial(self._cells, columns), chain([first], lots))
+            yield from self._entries_of_table(Table(layout, cells, clean))
+
+    def entries_of_frame(self, frame: object) -> Iterator[Iterable[Entry]]:
+        """Yield the entries of a data frame, which is read as a Parquet file of it would be."""
+        table, nested_columns = table_of_frame(frame)
+        if columns := table.layout.header.cells:
+            if _is_our_csv(columns, "alternates" in nested_columns):
+                table = table._replace(clean=values_of)
+            yield from self._entries_of_table(table)
+
+    def _entries_of_table(self, table: Table) -> Iterator[Iterable[Entry]]:
+        try:
+            yield from entries_of(table, self)
+        except InputError as error:
+            error.source = error.source or self.source
+            raise
+
+    def entries_of(self, lot: Lot) -> Iterable[Entry]:
+        """Give the values in typed cells their types back, and then make the entries."""
+        if self._has_typed_cells:
+            for field, column in lot.columns.items():
+                if field == "extra":
+                    lot.columns[field] = list(map(_restored_extra, column))
+                elif field not in NESTED_FIELDS:
+                    lot.columns[field] = list(map(_restored, column))
+        return super().entries_of(lot)
+
+    def _cells(self, columns: list[str], rows: list[NamedRow]) -> Rows:
+        """Return the rows as text. The table's reader has set `self.columns` by now."""
+        cells = []
+        for name in columns:
+            values = [row.values.get(name, "") for row in rows]
+            if set(map(type, values)) != {str}:
+                values = [self._cell(value, self.columns.get(name)) for value in values]
+            cells.append(values)
+        texts = [[*some, *row.surplus] for row, *some in zip(rows, *cells, strict=True)]
+        return Rows([row.line for row in rows], texts)
+
+    def _cell(self, value: object, field: str | None) -> str:
+        if field in schema.PART_SHAPES:
+            return cell_text(as_json(value))
+        # A number in a column of the script's own should reach JSON as a number. A list where a
+        # title belongs should be reported, and not become the title.
+        is_own = field in (None, "source") and isinstance(value, int | float | list | dict)
+        is_own = is_own and not self.choices.given  # A template or a path reads the plain text.
+        is_misplaced = field in _SINGLE_FIELDS and isinstance(value, list | dict)
+        if (is_own or is_misplaced) and not is_empty(value):
+            self._has_typed_cells = True
+            return _TYPED + to_json(value).decode()
+        return cell_text(value)
+
+
+def _is_our_csv(columns: list[str], has_lists: bool) -> bool:
+    """Return whether rows came from our own CSV, which has JSON text where Parquet has lists.
+
+    That file has an apostrophe before text that a spreadsheet would run as a formula.
+    """
+    return is_stored(columns) and not has_lists
+
+
+class _Header:
+    """The columns of neighbouring rows that can be read as one table."""
+
+    def __init__(self, keys: Sequence[str]) -> None:
+        self.names = tuple(keys)
+        self.may_grow = True  # Until the table's reader has seen it.
+
+    def admit(self, keys: tuple[str, ...]) -> bool:
+        """Take in the keys of a row if they fit, and return whether they did."""
+        joined = _joined(self.names, keys)
+        if joined is None or (joined != self.names and not self.may_grow):
+            return False
+        self.names = joined
+        return True
+
+
+class _Headers:
+    """Starts a new header wherever a row does not fit the last one."""
+
+    def __init__(self) -> None:
+        self._last: _Header | None = None
+
+    def header_for(self, row: NamedRow) -> _Header:
+        keys = tuple(row.values)
+        if not (self._last and (keys == self._last.names or self._last.admit(keys))):
+            self._last = _Header(keys)
+        return self._last
+
+
+@lru_cache(maxsize=256)
+def _joined(header: tuple[str, ...], keys: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Return the header with a row's keys added, or None if that would change what a key means.
+
+    Dicts often leave out the keys that have no value. But rows with `updated` and rows with
+    `lastmod` come from two sources, and in one table only one of these would be the date.
+    """
+    joined = tuple(dict.fromkeys(header + keys))
+    if joined != header and (
+        len(joined) > _MOST_COLUMNS or names.url_names(header) != names.url_names(keys)
+    ):
+        return None
+    fields = names.assign(joined, {}).items()
+    is_same = all(names.assign(some, {}).items() <= fields for some in (header, keys))
+    return joined if is_same else None
+
+
+def _sampled(row: NamedRow, columns: list[str]) -> list[str]:
+    return all_trimmed([*(cell_text(row.values.get(name)) for name in columns), *row.surplus])
+
+
+def _has_url(row: NamedRow) -> bool:
+    return any(isinstance(each, str) and urls.looks_like_url(each) for each in row.values.values())
+
+
+def _restored(cell: Any) -> Any:
+    is_typed = type(cell) is str and cell.startswith(_TYPED)
+    return msgspec.json.decode(cell.removeprefix(_TYPED)) if is_typed else cell
+
+
+def _restored_extra(extra: Any) -> Any:
+    return extra and {key: _restored(cell) for key, cell in extra.items()}

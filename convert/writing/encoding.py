@@ -1,0 +1,63 @@
+"""Gives an output to the caller as chunks of bytes, for a web view or an upload."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import IO, Annotated, Unpack
+
+from msgspec.structs import replace
+
+from convert import limits
+from convert.options import Option, refuse_unknown
+from convert.report import Report
+from convert.stages.context import Shared, SharedOptions
+from convert.stages.given import Entries, as_stream
+from convert.stages.stream import EntryStream
+from convert.writing.output import write_in_steps
+from convert.writing.settings import CompressionOptions, ContentOptions, WriteSettings
+
+_CHUNK_SIZE = limits.MIB // 4
+_MOST_IN_MEMORY = 4 * limits.MIB
+
+
+class EncodeOptions(ContentOptions, CompressionOptions, SharedOptions, total=False):
+    no_split: Annotated[bool, Option("Go past the protocol's limits for one file.")]
+
+
+def encode(
+    entries: Entries, *, report: Report | None = None, **options: Unpack[EncodeOptions]
+) -> Generator[bytes]:
+    """Return a generator of the bytes that `write` would put in one file of the format `to`.
+
+    A wrong option raises at once. Entries are read only as chunks are taken, and a failure raises
+    from the generator. Closing the generator releases the inputs and any temporary files.
+    """
+    refuse_unknown(options, EncodeOptions)
+    shared = Shared.parse(options, report)
+    stream = as_stream(entries, shared)
+    shared = shared.inheriting(stream.shared)
+    return _chunks(stream, WriteSettings.parse(None, {**options}, shared.values), shared)
+
+
+def _chunks(stream: EntryStream, settings: WriteSettings, shared: Shared) -> Generator[bytes]:
+    from tempfile import SpooledTemporaryFile
+
+    # Some formats, such as xlsx, write the whole file in their last step. That goes to disk.
+    with SpooledTemporaryFile(_MOST_IN_MEMORY, dir=shared.temp_dir) as buffer:
+        settings = replace(settings, output=buffer)
+        with (
+            shared.started() as context,
+            closing(write_in_steps(stream, settings, context)) as steps,
+        ):
+            for _ in steps:
+                yield from _emptied(buffer)
+        # The end comes only once the run has passed, so that a failed output never looks whole.
+        yield from _emptied(buffer)
+
+
+def _emptied(buffer: IO[bytes]) -> Iterator[bytes]:
+    """Yield what the buffer holds, and leave it empty."""
+    buffer.seek(0)
+    while chunk := buffer.read(_CHUNK_SIZE):
+        yield chunk
+    buffer.seek(0)
+    buffer.truncate()

@@ -1,0 +1,256 @@
+"""What a script gives is read as a table's rows are."""
+
+import csv
+import io
+import json
+import sqlite3
+from collections import namedtuple
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+
+import convert
+from tests.support import SAMPLES, SITE, A, B, C, locs, pages, save
+
+EVERY_FIELD = SAMPLES / "every-field.xml"
+
+
+def records(entries, **options):
+    return [entry.to_dict() for entry in convert.select(entries, **options)]
+
+
+def dict_reader(name):
+    with open(name, encoding="utf-8-sig", newline="") as file:
+        return csv.DictReader(io.StringIO(file.read(), newline=""))
+
+
+def in_sqlite(name):
+    database = sqlite3.connect(":memory:")
+    pd.read_csv(name).to_sql("pages", database, index=False)
+    database.row_factory = sqlite3.Row
+    rows = database.execute("select * from pages").fetchall()
+    database.close()
+    return rows
+
+
+def json_lines(name):
+    with open(name, encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+QUOTED_LINES = pyarrow.csv.ParseOptions(newlines_in_values=True)
+OF_CSV = {
+    "DictReader": dict_reader,
+    "DictReader's rows": lambda name: list(dict_reader(name)),
+    "pandas": pd.read_csv,
+    "pandas' dicts": lambda name: pd.read_csv(name).to_dict("records"),
+    "pandas' rows with NA": lambda name: (
+        row for _, row in pd.read_csv(name).convert_dtypes().iterrows()
+    ),
+    "Polars": pl.read_csv,
+    "Polars' dicts": lambda name: pl.read_csv(name).iter_rows(named=True),
+    "DuckDB": lambda name: duckdb.read_csv(name, all_varchar=True),
+    "pyarrow": lambda name: pyarrow.csv.read_csv(name, parse_options=QUOTED_LINES),
+    "sqlite3": in_sqlite,
+}
+OF_PARQUET = {
+    "pyarrow": pq.read_table,
+    "pyarrow's dicts": lambda name: pq.read_table(name).to_pylist(),
+    "pandas": pd.read_parquet,
+    "pandas' dicts": lambda name: pd.read_parquet(name).to_dict("records"),
+    "pandas' tuples": lambda name: pd.read_parquet(name).itertuples(index=False),
+    "Polars": pl.read_parquet,
+    "Polars' dicts": lambda name: pl.read_parquet(name).to_dicts(),
+    "DuckDB": duckdb.read_parquet,
+    "DuckDB's cursor": lambda name: duckdb.execute(f"from '{name}'"),
+}
+OF_JSONL = {
+    "json": json_lines,
+    "pandas' dicts": lambda name: pd.read_json(name, lines=True).to_dict("records"),
+    "pandas": lambda name: pd.read_json(name, lines=True),
+    "Polars": pl.read_ndjson,
+}
+WAYS = [
+    pytest.param(name, options, load, id=f"{name} by {way}")
+    for name, options, ways in [
+        ("a.csv", {}, OF_CSV),
+        ("flat.csv", {"flat": True}, OF_CSV),
+        ("a.parquet", {}, OF_PARQUET),
+        ("a.jsonl", {}, OF_JSONL),
+    ]
+    for way, load in ways.items()
+]
+
+
+@pytest.mark.parametrize(("name", "options", "load"), WAYS)
+def test_our_own_files_come_back_whole_through_other_libraries(name, options, load):
+    convert.run(EVERY_FIELD, output=name, **options)
+    expected = records(convert.read(name))
+    assert all(any(key in each for each in expected) for key in ("images", "videos", "alternates"))
+    assert records(load(name)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"en,de\n{A},{B}\n",
+        f"Address,Images,Last Modified\n{A},3,03/05/2024\n{B},0,25/05/2024\n",
+        f"Link,Name\n{A},Tea\n,\nTotal,1\n",
+        f"url,title\n{A},'=1+1\n{B}\n",
+        f"url,title\n{A},Tea, green\n{B},Pot\n{C},Cup\n",
+        f"url,title\n{A},Tea\nabout,Us\n",
+    ],
+)
+def test_a_dict_reader_gives_what_the_file_gives(text):
+    ours, theirs, name = convert.Report(), convert.Report(), save("a.csv", text)
+    expected = records(convert.read(name, base_url=SITE, report=ours))
+    assert records(dict_reader(name), base_url=SITE, report=theirs) == expected != []
+    assert theirs.left_out == ours.left_out
+
+
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [("a.csv", each) for each in OF_CSV.values()] + [("a.parquet", pq.read_table)],
+)
+def test_text_like_a_formula_comes_back_as_it_was(name, load):
+    rows = [{"loc": A, "title": "-20% on tea"}, {"loc": B, "title": "'@home'"}]
+    convert.write(rows, name)
+    assert records(load(name)) == rows
+
+
+@dataclass(slots=True)
+class Page:
+    url: str
+    updated_at: date
+
+
+def test_rows_of_every_kind_and_urls_may_be_mixed():
+    day = date(2024, 3, 5)
+    given = [Page(A, day), np.str_(B), namedtuple("Row", "loc lastmod")(C, day), convert.Entry(A)]
+    dated = {"lastmod": "2024-03-05"}
+    assert records(given) == [{"loc": A, **dated}, {"loc": B}, {"loc": C, **dated}, {"loc": A}]
+
+
+def test_a_cursor_names_its_plain_tuples_and_a_repeated_name_loses_nothing():
+    database = sqlite3.connect(":memory:")
+    rows = database.execute("select ? as url, 1 as id, 2 as id, null as title", [A])
+    assert records(rows) == [{"loc": A, "extra": {"id": 1, "id (3)": 2}}]
+    database.close()
+
+
+@pytest.mark.parametrize(
+    "gap", [None, float("nan"), np.float32("nan"), np.datetime64("NaT", "ns"), pd.NaT, pd.NA, Decimal("NaN")], ids=repr
+)  # fmt: skip
+def test_every_marker_of_a_missing_value_is_an_absent_value(gap):
+    row = dict.fromkeys(("lastmod", "priority", "title", "images", "news", "extra", "own"), gap)
+    assert records([{"loc": A, **row}], strict=True) == [{"loc": A}]
+    assert records([{"loc": A, "images": [{"loc": B, "title": gap}]}], strict=True) == [
+        {"loc": A, "images": [{"loc": B}]}
+    ]
+
+
+def test_numpy_values_are_read_as_pythons():
+    row = {
+        "loc": np.str_(A),
+        "lastmod": np.datetime64("2024-03-05T10:00:00", "ns"),
+        "priority": np.float32(0.8),
+        "images": np.array([B, C]),
+        "videos": [{"duration": np.timedelta64(90 * 10**9, "ns"), "view_count": np.int64(7)}],
+        "views": np.int64(0),
+        "draft": np.False_,
+    }
+    assert records([row], timezone="UTC") == [
+        {
+            "loc": A,
+            "lastmod": "2024-03-05T10:00:00+00:00",
+            "priority": 0.8,
+            "images": [{"loc": B}, {"loc": C}],
+            "videos": [{"duration": 90, "view_count": 7}],
+            "extra": {"views": 0, "draft": False},
+        }
+    ]
+
+
+def test_a_rows_own_values_keep_their_types():
+    own = {"views": 5, "code": "5", "draft": False, "tags": ["a"], "meta": {"a": None}}
+    assert records([{"loc": A, **own}]) == [{"loc": A, "extra": own}]
+
+
+def test_an_object_does_not_become_a_title():
+    report, title = convert.Report(), {"rendered": "Tea"}
+    found = records([{"link": A, "title": title}], report=report)
+    assert found == [{"loc": A, "extra": {"invalid_title": title}}]
+    assert report.counts["invalid-value"] == 1
+
+
+def test_rows_may_differ_in_their_keys():
+    day = "2024-03-05"
+    rows = [{"loc": url} for url in pages(600)]
+    rows += [{"loc": A, "updated": day}, {"loc": B, "lastmod": day}, {"link": C, "modified": day}]
+    found = records(rows)
+    assert found[:600] == rows[:600]
+    assert found[600:] == [{"loc": url, "lastmod": day} for url in (A, B, C)]
+
+
+@pytest.mark.parametrize("before", [[], [A], [{"loc": A}]])
+def test_a_row_without_a_url_is_a_loss_and_no_guess(before):
+    with pytest.raises(convert.LossError) as failure:
+        records([*before, {"name": "about"}], base_url=SITE)
+    assert (failure.value.code, failure.value.line) == ("missing-url", len(before) + 1)
+
+
+def test_rows_before_the_scripts_own_failure_come_first():
+    def rows():
+        yield {"loc": A}
+        raise KeyError("lost the database")
+
+    stream = convert.select(rows())
+    assert next(stream).loc == A
+    with pytest.raises(KeyError, match="database"):
+        next(stream)
+
+
+@pytest.mark.parametrize("column", [pd.Series, pl.Series, np.array, pa.array, lambda urls: pa.chunked_array([urls])])  # fmt: skip
+def test_one_column_is_a_list_of_urls(column):
+    assert locs(convert.select(column([A, B]))) == [A, B]
+
+
+def test_a_frame_keeps_its_columns_but_not_its_row_numbers():
+    frame = pd.DataFrame({"url": [A, B, C, A], "Status": [200, 404, None, 200]}).iloc[[0, 3, 2]]
+    convert.write(frame, "a.csv")
+    assert [(row["loc"], row["Status"], row["extra"]) for row in dict_reader("a.csv")] == [
+        (A, "200", ""),
+        (A, "200", ""),
+        (C, "", ""),
+    ]
+
+
+def test_a_frame_that_arrow_refuses_says_what_to_do():
+    frame = pd.DataFrame({"url": [A, B], "lastmod": [datetime(2024, 3, 5, tzinfo=UTC), "2024"]})
+    with pytest.raises(convert.InputError, match="pass its rows"):
+        records(frame)
+    assert len(records(frame.to_dict("records"))) == 2
+
+
+@pytest.mark.parametrize("holder", [iter, pl.DataFrame])
+def test_read_names_the_columns_of_rows(holder):
+    rows = [{"id": 7, "name": "Tea"}]
+    found = convert.read(holder(rows), column={"loc": "/p/{id}", "title": "name"}, base_url=SITE)
+    assert [(entry.loc, entry.title) for entry in found] == [(f"{SITE}/p/7", "Tea")]
+    with pytest.raises(convert.UsageError, match="'slug'"):
+        list(convert.read(holder(rows), column={"loc": "slug"}, base_url=SITE))
+
+
+def test_read_and_diff_take_bytes():
+    data = b"".join(convert.encode([A, B], to="xml", compress="gzip"))
+    assert locs(convert.read(data)) == [A, B]
+    assert locs(convert.diff(data, pl.DataFrame({"url": [A]}))) == [B]

@@ -1,7 +1,7 @@
 """The conditions of --where, each of which tests a field, a column or a key of a part."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from functools import partial
 from numbers import Number
@@ -29,10 +29,12 @@ _SYNTAX = r"(?s)(.+?)(!=|!~|<=|>=|==|=|~|<|>)(.*)"
 _BOOLEANS = ("true", "false")
 
 
-def parse_conditions(where: Where | None, settings: ValueSettings) -> list["Condition"]:
+def parse_conditions(where: Where, settings: ValueSettings) -> list["Condition"]:
     """Return the conditions that the option gives. An entry must meet them all."""
     found = []
-    for given in [where] if isinstance(where, str | Mapping) else where or ():
+    if isinstance(where, str | Mapping) or not isinstance(where, Iterable):
+        where = [where]
+    for given in where:
         if isinstance(given, Mapping):
             for key, value in given.items():
                 parts = re.fullmatch(_SYNTAX, key.strip())

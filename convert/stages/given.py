@@ -73,7 +73,8 @@ def peek_for_rows(given: Any) -> tuple[Any, bool]:
 
 def _cursor_columns(given: object) -> list[str]:
     """Return the names that a database cursor has for the values in its plain tuples."""
-    return [column[0] for column in getattr(given, "description", None) or ()]
+    columns = getattr(given, "description", None) if hasattr(given, "fetchone") else None
+    return [column[0] for column in columns or ()]
 
 
 def _is_csv(given: object) -> bool:
@@ -152,10 +153,10 @@ class _Checker:
         self._reporter.report.read += left_out + sum(entry.file == _SOURCE for entry in entries)
 
 
-def _items(entries: Iterable[Any]) -> Iterator[_Record | NamedRow]:
+def _items(entries: Any) -> Iterator[_Record | NamedRow]:
     """Yield a copy of each item, since the caller may change it before it is checked."""
     names = _cursor_columns(entries)
-    for line, given in enumerate(entries, 1):
+    for line, given in enumerate(iter(entries.fetchone, None) if names else entries, 1):
         try:
             if names and type(given) is tuple:
                 yield named_row(names, given, line)

@@ -1,17 +1,17 @@
 """Keeps the entries that meet every condition."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
-from typing import Annotated, Any, Self, TypedDict, Unpack
+from typing import Annotated, Self, TypedDict, Unpack
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.errors import UsageError, quoted
 from convert.model.batch import Batch, Batches, Facts
-from convert.model.entry import Entry
+from convert.model.entry import INVALID, Entry
 from convert.model.settings import ValueSettings
 from convert.options import Option, Strings, pick, regex, strings
 from convert.report import Report
@@ -78,14 +78,6 @@ def select(
     return STAGE.apply(entries, report, options)
 
 
-def is_probed(options: Mapping[str, Any]) -> bool:
-    return bool(options.get("probe") or options.get("indexable"))
-
-
-def about_probes(options: Mapping[str, Any]) -> list[str]:
-    return []
-
-
 def after_columns(steps: list[Step], added: Collection[str]) -> list[Step]:
     """Return the steps with each condition on the `added` columns moved to their end.
 
@@ -117,7 +109,14 @@ class Period(Struct, frozen=True):
         """Yield a test for each end. A day or a month is in the period if it overlaps it."""
         if self.since:
             start = dates.instant(values.zoned(self.since))
-            yield lambda entry: entry.lastmod and _last_instant(entry.lastmod) >= start
+            # A date that could not be read may be recent, so it must not remove its page.
+            yield (
+                lambda entry: (
+                    _last_instant(entry.lastmod) >= start
+                    if entry.lastmod
+                    else INVALID + "lastmod" in entry.extra
+                )
+            )
         if self.until:
             end = dates.last_instant(values.zoned(self.until))
             yield lambda entry: dates.instant(entry.lastmod) <= end
@@ -157,7 +156,7 @@ class _Selection(Struct, frozen=True):
         if not pick(options, SelectOptions):
             return None
         return cls(
-            parse_conditions(options.get("where"), values),
+            parse_conditions(options.get("where") or (), values),
             [regex(text, "--include") for text in strings(options.get("include"))],
             [regex(text, "--exclude") for text in strings(options.get("exclude"))],
             Period.parse(options, values),

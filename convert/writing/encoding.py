@@ -7,7 +7,7 @@ from typing import IO, Annotated, Unpack
 from msgspec.structs import replace
 
 from convert import limits
-from convert.options import Option, refuse_unknown
+from convert.options import Option, pick, refuse_unknown
 from convert.report import Report
 from convert.stages.context import Shared, SharedOptions
 from convert.stages.given import Entries, as_stream
@@ -35,14 +35,16 @@ def encode(
     shared = Shared.parse(options, report)
     stream = as_stream(entries, shared)
     shared = shared.inheriting(stream.shared)
-    return _chunks(stream, WriteSettings.parse(None, {**options}, shared.values), shared)
+    settings = WriteSettings.parse(None, pick(options, EncodeOptions), shared.values)
+    return _chunks(stream, settings, shared)
 
 
 def _chunks(stream: EntryStream, settings: WriteSettings, shared: Shared) -> Generator[bytes]:
     from tempfile import SpooledTemporaryFile
 
     # Some formats, such as xlsx, write the whole file in their last step. That goes to disk.
-    with SpooledTemporaryFile(_MOST_IN_MEMORY, dir=shared.temp_dir) as buffer:
+    folder = str(shared.temp_dir) if shared.temp_dir else None
+    with SpooledTemporaryFile(_MOST_IN_MEMORY, dir=folder) as buffer:
         settings = replace(settings, output=buffer)
         with (
             shared.started() as context,

@@ -2,6 +2,7 @@ import io
 import subprocess
 import sys
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import duckdb
 import polars
@@ -117,3 +118,60 @@ def test_without_the_extra_the_message_says_how_to_install_it(arguments):
     )
     assert done.returncode == 2
     assert done.stderr.endswith("needs pyarrow; run: pip install 'sitemap-convert[parquet]'\n")
+
+
+MOMENT = 1_709_632_800_123_456_789
+AS_TEXT = "2024-03-05T10:00:00.123456"
+NANOSECONDS = pa.timestamp("ns")
+
+
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [
+        (pa.array([MOMENT], NANOSECONDS), AS_TEXT),
+        (pa.array([90 * 10**9 + 1], pa.duration("ns")), "90"),
+        (pa.array([3600 * 10**9 + 1], pa.time64("ns")), "01:00:00"),
+        (pa.array([[MOMENT]], pa.list_(NANOSECONDS)), f'["{AS_TEXT}"]'),
+        (pa.array([[MOMENT]], pa.list_(NANOSECONDS, 1)), f'["{AS_TEXT}"]'),
+        (pa.array([[{"at": MOMENT}]], pa.large_list(pa.struct([("at", NANOSECONDS)]))), f'[{{"at":"{AS_TEXT}"}}]'),
+        (pa.array([[("at", MOMENT)]], pa.map_(pa.string(), NANOSECONDS)), f'{{"at":"{AS_TEXT}"}}'),
+        (pa.array([[10**9 + 1]], pa.list_(pa.duration("ns"))), "[1.0]"),
+        (pa.array([MOMENT], NANOSECONDS).dictionary_encode(), AS_TEXT),
+        (pa.array([3_000_000], pa.date32()), "10183-09-21"),
+    ],
+    ids=lambda value: str(getattr(value, "type", "")),
+)  # fmt: skip
+def test_a_time_that_python_cannot_hold_does_not_fail_the_file(column, text):
+    table = pa.table({"loc": [A], "own": column})
+    pq.write_table(table, "a.parquet")
+    for given in ("a.parquet", table):
+        assert [entry.extra for entry in convert.read(given)] == [{"own": text}]
+
+
+@pytest.mark.parametrize(
+    ("table", "lost"),
+    [
+        (pa.table({"loc": [A], "views": [5]}), "views"),
+        (pa.table({"loc": [A], "is.draft": [True]}), "is.draft"),
+        (pa.table({"loc": [A], "lastmod": [datetime(2024, 3, 5, tzinfo=UTC)]}), "lastmod"),
+        (pa.table({"loc": [A], "tags": [["tea"]]}), "tags"),
+        (pa.table({"loc": [A]}, metadata={"owner": "shop"}), "metadata"),
+    ],
+)
+def test_overwriting_does_not_lose_types_or_metadata(table, lost):
+    pq.write_table(table, "a.parquet")
+    before = Path("a.parquet").read_bytes()
+    with pytest.raises(convert.LossError, match=f"would lose '{lost}"):
+        convert.run("a.parquet", output="a.parquet", dedupe=True)
+    assert Path("a.parquet").read_bytes() == before
+    assert convert.run("a.parquet", output="a.parquet", drop=lost).written == 1
+
+
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_our_own_file_can_be_overwritten(is_saved_again):
+    convert.run(SAMPLES / "crawl.csv", RICH, output="a.parquet")
+    entries = list(convert.read("a.parquet"))
+    if is_saved_again:
+        polars.read_parquet("a.parquet").write_parquet("a.parquet")
+    convert.run("a.parquet", output="a.parquet")
+    assert list(convert.read("a.parquet")) == entries

@@ -111,3 +111,35 @@ def test_a_condition_applies_to_the_side_that_has_its_column(crawl):
 
 def test_a_condition_on_a_field_spares_a_side_that_cannot_hold_it():
     assert list(convert.diff("old.xml", save("b.txt", B), where="priority=0.5")) == []
+
+
+def test_a_period_chooses_among_the_results():
+    old = [{"loc": A, "lastmod": "2020"}, {"loc": B, "lastmod": "2020"}]
+    new = [{"loc": A, "lastmod": "2025"}, {"loc": C, "lastmod": "2020"}]
+    report = convert.Report()
+    found = convert.diff(old, new, since="2024", report=report)
+    assert ([(e.status, e.loc) for e in found], report.differences) == ([("changed", A)], 1)
+    found = convert.diff(old, new, until="2024")
+    assert [(e.status, e.loc) for e in found] == [("removed", B), ("added", C)]
+    assert cli("diff", "old.xml", "new.csv", "--since", "2026").code == 0
+
+
+def lose_a_child():
+    save("broken/a.xml", urlset(url(A, "<lastmod>2025-01-01</lastmod>"), C))
+    children = "".join(f"<sitemap><loc>{SITE}/{n}.xml</loc></sitemap>" for n in "ab")
+    namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
+    return save("broken/i.xml", f'<sitemapindex xmlns="{namespace}">{children}</sitemapindex>')
+
+
+def cut_a_file():
+    whole = urlset(url(A, "<lastmod>2025-01-01</lastmod>"), C, B)
+    return save("cut.xml", whole[: whole.index(B)])
+
+
+@pytest.mark.parametrize("damage", [lose_a_child, cut_a_file])
+def test_the_pages_of_a_failed_input_are_neither_removed_nor_added(damage):
+    whole, broken = save("whole.xml", urlset(A, B)), damage()
+    for sides, status in (((whole, broken), "added"), ((broken, whole), "removed")):
+        done = cli("diff", *sides, "--keep-going")
+        assert [(e["status"], e["loc"]) for e in done.entries] == [("changed", A), (status, C)]
+        assert (done.code, "not-compared" in done.err) == (3, True)

@@ -88,5 +88,5 @@ def test_a_data_frame_is_not_written_as_its_column_names():
     class Frame(list):
         columns = ("loc", "title")
 
-    with pytest.raises(TypeError, match="records"):
+    with pytest.raises(TypeError, match="its rows"):
         convert.write(Frame(Frame.columns), "a.txt", base_url=SITE)

@@ -19,9 +19,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import convert
-from tests.support import SAMPLES, SITE, A, B, C, locs, pages, save
+from tests.support import SAMPLES, SHARED, SITE, A, B, C, locs, pages, save
 
-EVERY_FIELD = SAMPLES / "every-field.xml"
+EVERY_FIELD = SHARED / "cases/every-field.xml"
+RICH = [
+    SAMPLES / "news-and-video.xml",
+    SAMPLES / "languages.xlsx",
+    SAMPLES / "shop/sitemap_index.xml",
+]
 
 
 def records(entries, **options):
@@ -47,7 +52,16 @@ def json_lines(name):
         return [json.loads(line) for line in file]
 
 
-QUOTED_LINES = pyarrow.csv.ParseOptions(newlines_in_values=True)
+def arrow_csv(name):
+    """Left to itself, pyarrow moves every time to UTC."""
+    texts = dict.fromkeys(dict_reader(name).fieldnames, pa.string())
+    return pyarrow.csv.read_csv(
+        name,
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=texts),
+    )
+
+
 OF_CSV = {
     "DictReader": dict_reader,
     "DictReader's rows": lambda name: list(dict_reader(name)),
@@ -58,8 +72,8 @@ OF_CSV = {
     ),
     "Polars": pl.read_csv,
     "Polars' dicts": lambda name: pl.read_csv(name).iter_rows(named=True),
-    "DuckDB": lambda name: duckdb.read_csv(name, all_varchar=True),
-    "pyarrow": lambda name: pyarrow.csv.read_csv(name, parse_options=QUOTED_LINES),
+    "DuckDB": lambda name: duckdb.read_csv(name, all_varchar=True, quotechar='"'),
+    "pyarrow": arrow_csv,
     "sqlite3": in_sqlite,
 }
 OF_PARQUET = {
@@ -71,7 +85,7 @@ OF_PARQUET = {
     "Polars": pl.read_parquet,
     "Polars' dicts": lambda name: pl.read_parquet(name).to_dicts(),
     "DuckDB": duckdb.read_parquet,
-    "DuckDB's cursor": lambda name: duckdb.execute(f"from '{name}'"),
+    "DuckDB's cursor": lambda name: duckdb.connect().execute(f"from '{name}'"),
 }
 OF_JSONL = {
     "json": json_lines,
@@ -92,10 +106,13 @@ WAYS = [
 
 
 @pytest.mark.parametrize(("name", "options", "load"), WAYS)
-def test_our_own_files_come_back_whole_through_other_libraries(name, options, load):
-    convert.run(EVERY_FIELD, output=name, **options)
+@pytest.mark.parametrize("inputs", [RICH, [EVERY_FIELD]], ids=["samples", "every field"])
+def test_our_own_files_come_back_whole_through_other_libraries(inputs, name, options, load):
+    if not inputs[0].exists():
+        pytest.skip("needs ../shared")
+    convert.run(inputs, output=name, **options)
     expected = records(convert.read(name))
-    assert all(any(key in each for each in expected) for key in ("images", "videos", "alternates"))
+    assert {"images", "videos", "alternates"} <= set().union(*expected)
     assert records(load(name)) == expected
 
 

@@ -148,7 +148,6 @@ def _from_numpy(value: Any) -> Any:
     """Return the value, or the list of values, in a NumPy scalar, an array or a series."""
     if getattr(value, "ndim", 1):
         return list(value)
-    value = value[()]
     if value.dtype.kind == "f":  # By way of its text, a float32 of 0.8 stays 0.8.
         return float(str(value))
     if value.dtype.kind in "Mm" and value.dtype.name.endswith("[ns]"):

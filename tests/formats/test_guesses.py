@@ -163,3 +163,8 @@ def test_a_null_does_not_hide_what_a_column_without_a_header_holds():
         {"loc": A, "lastmod": "2026-01-01"},
         {"loc": B},
     ]
+
+
+def test_uneven_rows_with_a_second_url_are_not_read_as_one_column():
+    entries, _ = parsed(f"{A},{B},301\n{B},{A}\n", "moves.csv", column="loc=1")
+    assert locs(entries) == [A, B]

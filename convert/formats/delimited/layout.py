@@ -78,7 +78,8 @@ def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
     # A bar is not valid in a URL, though some queries have one.
     is_bar = mark == "|" and len(layout.rows) > 1 and not any("?" in c for c in layout.column(0))
     if is_table or is_bar:
-        return is_even or bool(fields)
+        second_urls = sum(urls.looks_like_url(row.cell(1)) for row in layout.rows)
+        return is_even or bool(fields) or 2 * second_urls > len(layout.rows)
     # A date after a comma is hardly part of a URL. A number, words or a URL may be.
     is_likely = fields or any(
         urls.is_web(cell) or " " in cell for cells in columns for cell in cells

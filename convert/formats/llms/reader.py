@@ -220,7 +220,7 @@ def _only_page(line: Line, notes: str) -> Page:
     if bold and before.startswith(bold) and (more := _label(before.removeprefix(bold))):
         # A bold name, then notes, then the link.
         return {"loc": link.url, "title": _label(bold), "summary": f"{more} {notes}"}
-    if not before.rstrip().endswith((*_BETWEEN, "(")) and not bold and line.texts[1].strip():
+    if not before.rstrip().endswith((*_BETWEEN, "(")) and not bold and notes.strip():
         # The link stands in the middle of a sentence.
         return {"loc": link.url, "title": title, "summary": line.text_from(0)}
     label = "" if re.fullmatch(_NO_LABEL, label) else label
@@ -229,7 +229,7 @@ def _only_page(line: Line, notes: str) -> Page:
 
 def _label(text: str) -> str:
     """Return the words before a link, without the marks that lead up to it."""
-    label = text.rstrip(" (\"'").strip(_BETWEEN)
+    label = re.sub(r"\([^()]*+\Z", "", text).rstrip(" \"'").strip(_BETWEEN)
     return label[1:-1].strip() if re.fullmatch(r"\[[^\]]*+\]", label) else label
 
 

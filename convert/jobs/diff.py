@@ -10,7 +10,6 @@ from convert.options import (
     Strings,
     comma_list,
     declared,
-    is_input,
     one_of,
     refuse_unknown,
 )
@@ -20,7 +19,7 @@ from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
 from convert.stages.comparing import STATUSES, compare
 from convert.stages.context import Shared
-from convert.stages.given import Entries, as_stream
+from convert.stages.given import Entries, as_stream, is_file
 from convert.stages.selecting import Period, PeriodOptions
 from convert.stages.stage import InDiff
 from convert.stages.stream import EntryStream, Step
@@ -66,7 +65,7 @@ def diff(
     ]
 
     def side(given: Any, steps: list[Step]) -> EntryStream:
-        stream = stream_of([given], reading, own) if is_input(given) else as_stream(given, own)
+        stream = stream_of([given], reading, own) if is_file(given) else as_stream(given, own)
         return stages.staged(stream, steps, own)
 
     before = side(old, both + stages.parse_steps(stages.in_diff(InDiff.OLD), options, own.values))

@@ -5,13 +5,13 @@ from contextlib import closing
 from typing import Any, Unpack
 
 from convert.model.batch import Batches
-from convert.options import Input, flattened, is_input, refuse_unknown
+from convert.options import Input, flattened, refuse_unknown
 from convert.reading.events import Found
 from convert.reading.following import follow
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
 from convert.stages.context import Context, Shared
-from convert.stages.given import Entries, as_stream, peek_for_rows
+from convert.stages.given import Entries, as_stream, is_file, peek_for_rows
 from convert.stages.stream import EntryStream
 
 
@@ -26,7 +26,7 @@ def read(
     refuse_unknown(options, ReadOptions)
     settings, shared = ReadSettings.parse(options), Shared.parse(options, report)
     given: list[Any] = list(inputs)
-    if len(given) == 1 and not is_input(given[0]):
+    if len(given) == 1 and not is_file(given[0]):
         given[0], has_rows = peek_for_rows(given[0])
         if has_rows:
             return as_stream(given[0], shared, settings.chosen_columns)

@@ -18,6 +18,7 @@ from convert.model.batching import Batcher
 from convert.model.building import EntryBuilder
 from convert.model.entry import FIELDS, Entry
 from convert.model.lot import as_lot
+from convert.options import is_input
 from convert.stages.context import Context, Shared
 from convert.stages.stream import EntryStream
 
@@ -49,7 +50,8 @@ def as_stream(entries: Entries, shared: Shared, chosen: tuple[Choice, ...] = ())
     if isinstance(entries, Mapping | Entry):
         raise TypeError("expected an iterable of entries; put a single one in a list")
     # Iterating over such a frame would give the names of its columns.
-    if not is_frame(entries) and hasattr(entries, "columns") and not callable(entries.columns):
+    columns = getattr(type(entries), "columns", None)
+    if columns is not None and not callable(columns) and not is_frame(entries):
         raise TypeError("this data frame has no __arrow_c_stream__; collect it, or pass its rows")
     return EntryStream(lambda context: _Checker(entries, chosen, context).batches(), shared)
 
@@ -59,6 +61,11 @@ def is_frame(given: object) -> bool:
     kind = type(given)
     is_column = hasattr(kind, "dtype") or hasattr(kind, "chunks")
     return hasattr(kind, "__arrow_c_stream__") and not is_column
+
+
+def is_file(given: object) -> bool:
+    """Return whether this is an input to open. A frame with a column `read` only looks like one."""
+    return not is_frame(given) and is_input(given)
 
 
 def peek_for_rows(given: Any) -> tuple[Any, bool]:

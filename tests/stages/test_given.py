@@ -270,4 +270,23 @@ def test_read_names_the_columns_of_rows(holder):
 def test_read_and_diff_take_bytes():
     data = b"".join(convert.encode([A, B], to="xml", compress="gzip"))
     assert locs(convert.read(data)) == [A, B]
-    assert locs(convert.diff(data, pl.DataFrame({"url": [A]}))) == [B]
+    assert locs(convert.diff(data, pd.DataFrame({"url": [A], "read": [None]}))) == [B]
+
+
+@pytest.mark.parametrize("load", [dict_reader, pd.read_csv])
+@pytest.mark.parametrize("text", [f"{A}\n{B}\n", f"{A},Tea\n{B},Pot\n", f"url;title\n{A};Tea\n"])
+def test_a_file_that_another_library_misread_is_refused(load, text):
+    with pytest.raises(convert.InputError, match=r"convert\.read"):
+        records(load(save("a.csv", text)))
+
+
+def test_categories_are_read_as_their_text():
+    frame = pl.DataFrame({"url": [A], "changefreq": pl.Series(["daily"], dtype=pl.Categorical)})
+    for given in (frame, frame.to_pandas()):
+        assert records(given) == [{"loc": A, "changefreq": "daily"}]
+
+
+def test_a_databases_interval_is_a_duration():
+    query = f"select '{A}' as url, interval 90 second as video_duration, interval 2 month as term"
+    expected = {"loc": A, "videos": [{"duration": 90}], "extra": {"term": "P2MT0S"}}
+    assert records(duckdb.sql(query)) == [expected]

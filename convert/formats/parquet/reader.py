@@ -42,8 +42,9 @@ def find_table(document: Document) -> Table:
         return _table(stored.schema_arrow.names, _lots(batches, _FILE_FAILURE))
 
 
-def table_of_frame(frame: object) -> tuple[Table, list[str]]:
-    """Return the table in an Arrow stream, and the names of its columns that hold lists."""
+@contextmanager
+def table_of_frame(frame: object) -> Iterator[tuple[Table, list[str]]]:
+    """Give the table in an Arrow stream, and the names of its columns that hold lists."""
     with _reading(_FRAME_FAILURE):
         stream = pa.RecordBatchReader.from_stream(frame)
     names = stream.schema.names
@@ -54,7 +55,8 @@ def table_of_frame(frame: object) -> tuple[Table, list[str]]:
         for start in range(0, len(batch), _ROWS_AT_ONCE)
     )
     nested = [field.name for field in stream.schema if pa.types.is_nested(field.type)]
-    return _table([names[at] for at in places], _lots(batches, _FRAME_FAILURE)), nested
+    with stream:  # A DuckDB connection takes no other query until this is closed.
+        yield _table([names[at] for at in places], _lots(batches, _FRAME_FAILURE)), nested
 
 
 def _table(names: list[str], lots: Iterator[Rows]) -> Table:
@@ -99,7 +101,8 @@ def _lots(batches: Iterable[Any], failure: str) -> Iterator[Rows]:
 
 def _texts(column: Any) -> list[str]:
     """Return the cells of one column."""
-    if pa.types.is_dictionary(column.type):
+    # Text needs no conversion, and pyarrow cannot decode the dictionaries that Polars has for it.
+    if pa.types.is_dictionary(column.type) and _spelled(column.type) != "string":
         column = column.dictionary_decode()
     kind = column.type
     if column.null_count == len(column) or (pa.types.is_list(kind) and not len(column.values)):
@@ -114,6 +117,8 @@ def _texts(column: Any) -> list[str]:
         values = column.to_pylist()
     except OverflowError:
         values = list(map(_value_of_any_year, column))
+    if pa.types.is_interval(kind):
+        values = [value and _duration(*value) for value in values]
     return list(map(cell_text, map(as_json, values) if pa.types.is_nested(kind) else values))
 
 
@@ -136,6 +141,12 @@ def _in_microseconds(kind: Any) -> Any:
     if pa.types.is_map(kind):
         return pa.map_(inner(kind.key_field), inner(kind.item_field))
     return pa.large_list(inner(kind.value_field)) if hasattr(kind, "value_field") else kind
+
+
+def _duration(months: int, days: int, nanoseconds: int) -> float | str:
+    """Return a database's interval in seconds, or in ISO 8601 if it has months, which vary."""
+    seconds = days * 86_400 + nanoseconds / 1e9
+    return f"P{months}MT{cell_text(seconds)}S" if months else seconds
 
 
 def _value_of_any_year(scalar: Any) -> object:

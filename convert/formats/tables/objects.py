@@ -4,6 +4,7 @@ This module only lays them out as a header and cells. From there they take the s
 of a CSV file, so that the same columns give the same entries.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain, groupby
@@ -12,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from convert.errors import InputError
+from convert.errors import InputError, quoted
 from convert.formats.delimited.cells import values_of
 from convert.formats.document import Document, DocumentSettings
 from convert.formats.head import SAMPLE_LINES, Head
@@ -74,14 +75,16 @@ class RowDocument(Document):
 
     def entries_of_frame(self, frame: object) -> Iterator[Iterable[Entry]]:
         """Yield the entries of a data frame, which is read as a Parquet file of it would be."""
-        table, nested_columns = table_of_frame(frame)
-        if columns := table.layout.header.cells:
-            if _is_our_csv(columns, "alternates" in nested_columns):
-                table = table._replace(clean=values_of)
-            yield from self._entries_of_table(table)
+        with table_of_frame(frame) as (table, nested_columns):
+            if columns := table.layout.header.cells:
+                if _is_our_csv(columns, "alternates" in nested_columns):
+                    table = table._replace(clean=values_of)
+                yield from self._entries_of_table(table)
 
     def _entries_of_table(self, table: Table) -> Iterator[Iterable[Entry]]:
         try:
+            if table.layout.header:
+                _refuse_misread(table.layout.header.cells)
             yield from entries_of(table, self)
         except InputError as error:
             error.source = error.source or self.source
@@ -120,6 +123,17 @@ class RowDocument(Document):
             self._has_typed_cells = True
             return _TYPED + to_json(value).decode()
         return cell_text(value)
+
+
+def _refuse_misread(columns: list[str]) -> None:
+    """Fail if the names show that another library misread a CSV file, and so spoilt its URLs."""
+    if len(columns) == 1 and names.url_names(re.split(r"[,;\t|]", columns[0])) not in ([], columns):
+        cause = f"the only column is {quoted(columns[0])}, so the rows were not split into cells"
+    elif not names.url_names(columns) and (url := next(filter(urls.is_web, columns), None)):
+        cause = f"a column is named {quoted(url)}, so the first row was taken for a header"
+    else:
+        return
+    raise InputError(f"{cause}; read the file with convert.read", code="ambiguous-column")
 
 
 def _is_our_csv(columns: list[str], has_lists: bool) -> bool:

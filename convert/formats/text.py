@@ -13,7 +13,7 @@ from convert.formats.writer import ColumnWriter
 from convert.model.entry import Entry
 from convert.model.lot import Lot, Record
 from convert.values import cells, numbers, urls
-from convert.values.text import trim
+from convert.values.text import all_trimmed, trim
 
 _TIME = r"[T ]\d\d?:[\d:.]++ ?(?:Z|UTC|[+-][\d:]++)?"
 _VALUES = (
@@ -68,7 +68,8 @@ def _are_single_urls(texts: list[str]) -> bool:
     """Return whether no line is blank, is a comment or has a space. The builder checks the rest."""
     if not (texts and min(texts).startswith("http") and max(texts).startswith("http")):
         return False
-    return len("".join(texts).split(maxsplit=1)) == 1
+    joined = "".join(texts)
+    return len(joined.split(maxsplit=1)) == 1 and (joined.isascii() or all_trimmed(texts) == texts)
 
 
 def _second_column(sample: list[str]) -> Column:

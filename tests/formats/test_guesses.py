@@ -114,7 +114,7 @@ def test_words_that_may_belong_to_the_urls_are_asked_about():
         "English (en-GB),German (de)",
         "en-GB (English),de (German)",
         "en-GB URL,URL (de)",
-        "English - en-GB,de",
+        "English - en-GB,German\uff08de\uff09",
     ],
 )
 def test_a_header_may_name_the_language_beside_its_code(header):
@@ -168,3 +168,12 @@ def test_a_null_does_not_hide_what_a_column_without_a_header_holds():
 def test_uneven_rows_with_a_second_url_are_not_read_as_one_column():
     entries, _ = parsed(f"{A},{B},301\n{B},{A}\n", "moves.csv", column="loc=1")
     assert locs(entries) == [A, B]
+
+
+def test_a_list_of_single_urls_reads_the_same_line_by_line(monkeypatch):
+    text = f"{A}\u200b\n{B}?a=1&amp;b=2\nhttp\nhttps://\n{A}/é\x1b\n{A}\\b\n"
+    entries, report = parsed(text)
+    monkeypatch.setattr("convert.formats.text._are_single_urls", lambda texts: False)
+    slow_entries, slow_report = parsed(text)
+    assert (slow_entries, slow_report.counts) == (entries, report.counts)
+    assert (entries[0], report.left_out) == ({"loc": A}, 2)

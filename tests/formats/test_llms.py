@@ -163,3 +163,7 @@ def test_what_we_write_reads_back_with_and_without_the_parser(title, summary, se
     assert quick == entry | {"loc": published(entry["loc"])}
     with mock.patch.object(reader, "_plain_item", return_value=None):
         assert parsed(text)[0] == [quick]
+
+
+def test_it_is_recognised_with_old_line_ends():
+    assert locs(parsed(f"# Site\r\r- [A]({A})\r")[0]) == [A]

@@ -17,7 +17,7 @@ def _sniff(head: Head) -> bool:
     if is_named and re.match(r"\s*+# ", head.text):
         return True
     if has_title or is_named:
-        return bool(re.search(_ITEM, head.text))
+        return bool(re.search(_ITEM, head.text.replace("\r", "\n")))
     return bool(head.content and re.match(_LINK, head.content[0]))
 
 

@@ -1,6 +1,7 @@
 """Sheets of hreflang links: a column for each language, or a row for each link."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
@@ -51,6 +52,7 @@ def _code_and_label(header: str) -> tuple[str | None, str]:
         return None, ""
     if code := code_in(header):
         return code, ""
+    header = unicodedata.normalize("NFKC", header)  # Brackets may be typed in full width.
     for form in _NAMED_CODES:
         if (found := re.fullmatch(form, header)) and (code := code_in(found["code"])):
             is_other = re.search(_OTHER_LABEL, found["label"])

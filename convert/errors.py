@@ -33,7 +33,9 @@ _CODES = {
         resolved-url respelled short-row stray-element structure trailing-junk undecodable
         unsaved-formula url-encoded
     """,
-    Effect.DOUBT: "invalid-output no-effect page-unknown pattern-row undecided-row",
+    Effect.DOUBT: """
+        invalid-output missing-pages no-effect page-unknown pattern-row undecided-date undecided-row
+    """,
     Effect.FINDING: """
         ambiguous-date broken-extension damaged-value lost-value mixed-encodings no-rule
     """,

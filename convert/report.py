@@ -104,10 +104,8 @@ class Ledger(Struct):
 
     start: Counter[str] = msgspec.field(default_factory=Counter)  # The report's earlier totals.
     read: int = 0  # From inputs, and not from the caller's code.
-    given: int = 0
     left_out: int = 0
     losses: int = 0
-    unfinished: int = 0  # Sources of entries that were not read to their end.
     empty_inputs: list[str] = []  # Those among several inputs that gave no entry.
     files: dict[Hashable, Holdings] = {}  # By identity.
 

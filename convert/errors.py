@@ -22,9 +22,9 @@ class Effect(StrEnum):
 
 _CODES = {
     Effect.NOTE: """
-        derived-value double-escaped encoding formula-guard gone guessed-layout index-rewritten
-        mixed-hosts more-pages no-date no-robots not-compared not-public other-site over-limit
-        repeated-child skipped-text still-listed temporary unfollowed-sitemaps unheld-key
+        chained-row derived-value double-escaped encoding formula-guard gone guessed-layout
+        index-rewritten mixed-hosts more-pages no-date no-robots not-compared not-public other-site
+        over-limit repeated-child skipped-text still-listed temporary unfollowed-sitemaps unheld-key
         unknown-field unused-row
     """,
     Effect.REPAIR: """

@@ -158,6 +158,10 @@ missing-child
 An index lists a sitemap that could not be found.
 Publish that sitemap, or remove it from the index. If it is online, check again with --fetch.
 
+missing-pages
+The last saved page of an API says that more pages follow.
+Save the other pages too, and check again.
+
 missing-url
 An entry has no URL.
 Give it one, or remove it.

@@ -181,7 +181,7 @@ def test_columns_that_cannot_be_told(table):
 
 
 def test_unused_rows_are_noted_with_their_near_miss():
-    table = f"old,new\n/nowhere,/x\nhttp://example.com/a,/x\nhttps://www.example.com/b,/x\n/c/,/x\n{D},/x\n/other,/x\n"
+    table = f"old,new\n/nowhere,/x\nhttp://example.com/a,/x\nhttps://example.com/B,/x\n/c/,/x\n{D},/x\n/other,/x\n"
     _, report = mapped(table, [A, B, C, D])
     assert (report.counts, report.rewritten) == ({"unused-row": 5}, {"--rewrite-map map": 1})
     assert [(p.line, p.message.partition(", but nearly ")[2]) for p in report.problems] == [

@@ -126,7 +126,7 @@ def test_strip_param(before, after):
 )
 def test_the_map_takes_whole_urls_and_comes_before_prefixes(table):
     stream = convert.rewrite([A, A + "/x"], rewrite_map=save("map", table), rewrite={SITE: NEW})
-    assert locs(stream) == [C, f"{NEW}/a/x"]
+    assert locs(stream) == [f"{NEW}/c", f"{NEW}/a/x"]
 
 
 def test_redirects_list_the_pages_that_changed_and_serve_as_a_map():

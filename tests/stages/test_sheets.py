@@ -87,6 +87,16 @@ def test_what_a_target_decides(target, expected):
         ("Action", "Delete and redirect,/c", "/c"),
         ("Action", "301 or 410,/c", "undecided"),
         ("Action", "Do not redirect,/c", "undecided"),
+        *[
+            ("Action", f"{word},/c", "undecided")
+            for word in ("Rejected", "Remove redirect", "Canonical", "Noindex", "404")
+        ],
+        ("Status", "Not approved,/c", "undecided"),
+        ("Status", "Done,/c", "/c"),
+        ("type", "pass,/c", "undecided"),
+        ("Delete?", "Yes,/c", "gone"),
+        ("Delete?", "No,/c", "/c"),
+        ("Delete?", "ask,/c", "undecided"),
         ("Action", "TBD,/c", "undecided"),
         ("Status Code", "200,", "stays"),
         ("Status Code", "200,/c", "/c"),
@@ -303,6 +313,9 @@ def test_any_other_pattern_is_a_finding_and_no_rule(row):
         ("/p/*,410\n/p/b/*,TBD", ["/p/b/c"]),
         ("/p/*,410\n/p/b/*,Keep", ["/p/b/c"]),
         ("/p/*,410\n/p/x,/p/a", ["/p/a"]),
+        ("/q/*,410\n/p/a,/q/new", ["/q/new", "/p/b/c"]),
+        ("/p/*,/p/\n/x,/p/a", ["/p/a", "/p/"]),
+        ("/p/*,/p/a/*", ["/p/a", "/p/a/b/c"]),
         ("/*,/\n/p/b/*,/q/*", ["/", "/q/c"]),
         ("/p/*,/p/b/*", ["/p/b/a", "/p/b/c"]),
         ("/p/*,/q/*\n/q/*,/r/*\n/r/a,/x", ["/x", "/r/b/c"]),
@@ -312,6 +325,55 @@ def test_any_other_pattern_is_a_finding_and_no_rule(row):
 )
 def test_wildcards_among_other_rows(rows, expected):
     assert run(f"Old,New\n{rows}\n", ["/p/a", "/p/b/c"])[0] == expected
+
+
+@pytest.mark.parametrize("page", ["/p/a/", "/p/A", "/p/a?page=2"])
+@pytest.mark.parametrize(("target", "is_finding"), [("Keep", False), ("TBD", True), ("/x", True)])
+def test_a_wildcard_takes_no_page_that_nearly_has_a_row(page, target, is_finding):
+    paths, findings = run(f"Old,New\n/p/a,{target}\n/p/*,410\n", [page])
+    assert (paths, findings) == ([page], [("undecided-row", 2)] if is_finding else [])
+
+
+def test_a_near_miss_that_agrees_with_the_wildcard_is_no_finding():
+    assert run("Old,New\n/p,/q\n/p/*,/q/*\n", ["/p/"]) == (["/q/"], [])
+
+
+def test_a_regular_expression_also_changes_a_page_under_a_wildcard():
+    options = {"rewrite_regex": r"\.html$=/", "redirects": "r.csv"}
+    assert run("/p/*,/q/*\n", ["/p/a.html"], **options)[0] == ["/q/a/"]
+    assert f"{SITE}/p/*,{SITE}/q/*" in files()["r.csv"].decode()
+
+
+def test_whole_targets_on_the_old_host_follow_it():
+    assert run(f"{A},{C}\n{B},{B}\n", rewrite={SITE: NEW})[0] == [f"{NEW}/c", f"{NEW}/b"]
+
+
+def test_rows_hold_for_the_www_twin_of_their_host():
+    www = "https://www.example.com"
+    table = save("m.csv", f"{A},/x\n{B},Keep\n{SITE}/unlisted,/y\n{SITE}/p/*,/q/*\n")
+    pages = [f"{www}/a", f"{www}/b", f"{www}/p/1"]
+    moved = convert.rewrite(pages, rewrite_map=table, rewrite={www: NEW}, redirects="r.csv")
+    assert locs(moved) == [f"{NEW}/x", f"{NEW}/b", f"{NEW}/q/1"]
+    rows = files()["r.csv"].decode()
+    assert f"{www}/unlisted,{NEW}/y" in rows
+    assert SITE not in rows
+
+
+def test_a_chain_gets_a_note():
+    report = convert.Report()
+    list(convert.rewrite([A, B], rewrite_map=save("m", "/a,/c\n/b,/a\n"), report=report))
+    assert [(p.code, p.line) for p in report.problems] == [("chained-row", 2)]
+
+
+def test_a_sheet_of_actions_needs_no_targets_and_is_not_passed_over():
+    moves = [["Old", "New"], ["/a", "/c"]]
+    book = books.xlsx({"Moves": moves, "Delete": [["URL", "Action"], ["/b", "Delete"]]})
+    with pytest.raises(convert.InputError, match=r"'Moves', 'Delete' .* for each"):
+        run(book)
+    assert run(book, map_sheet=["Moves", "Delete"]) == (["/c"], [])
+    report, book = convert.Report(), books.xlsx({"Moves": moves, "Old pages": [["URL"], [B]]})
+    list(convert.rewrite([A], rewrite_map=save("m", book), report=report))
+    assert "'Old pages' has URLs too" in report.problems[0].message
 
 
 def test_a_wildcard_with_status_200_is_no_redirect():

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from convert import limits
-from convert.errors import InputError, LimitError, quoted
+from convert.errors import InputError, LimitError, Problem, quoted
 from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.tables.header import names_url
@@ -16,6 +16,10 @@ from convert.values import urls
 
 _NAMES_SHOWN = 50
 _NONE, _A_FEW, _NAMED, _PAGES, _SURE = range(5)  # How likely it is that a sheet is the one.
+
+
+class SkippedSheet(Problem, frozen=True):
+    """The note for a sheet of a redirect workbook that has URLs, but was not read."""
 
 
 class Sheet(NamedTuple):
@@ -62,7 +66,15 @@ def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
     if others:
         raise _undecided(
             f"the sheets {_listed([first, *others])} all have URLs; pass {option} NAME"
+            + (" for each one to read" if document.sheet.find_old_column else "")
         )
+    for sheet, rank in zip(visible, ranks, strict=True) if document.sheet.find_old_column else ():
+        if _NONE < rank < best:
+            message = (
+                f"only the sheet {quoted(first.name)} was read, though {quoted(sheet.name)} has "
+                f"URLs too; to read both, pass {option} for each"
+            )
+            document.problem("skipped-text", message, None, SkippedSheet)
     return first
 
 

@@ -41,6 +41,17 @@ def spellings_of(url: str, *, by_path: bool = True) -> list[str]:
     return [*with_host, rest[rest.find("/") :]] if by_path else with_host
 
 
+def www_twin(url: str) -> str:
+    """Return a URL in normal spelling with www. added to its host, or taken away."""
+    scheme, _, rest = url.partition("//")
+    return f"{scheme}//{rest[4:] if rest.startswith('www.') else 'www.' + rest}"
+
+
+def site_of(url: str) -> str:
+    """Return the host without any www., since server rules hold for both names."""
+    return urls.host(url).removeprefix("www.")
+
+
 def all_normal(addresses: Sequence[str]) -> list[str]:
     """Each in its normal spelling, and of the same kind as before."""
     if not all(addresses):

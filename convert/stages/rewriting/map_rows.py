@@ -32,7 +32,7 @@ _SETUP = """
     -- `written` and `next` are empty where they equal `old` and `new`, which saves much time.
     create table rows (line, hash, next_hash, old, written, new, next);
     create table temporaries (id integer primary key);
-    create table spared (old);
+    create table spared (old, key);
     create table near (id integer primary key, url);
 """
 _TEMPORARY_CHAINS = """
@@ -77,7 +77,7 @@ class MapRows:
             self._add(pairs)
         database.execute("create index by_hash on rows (hash)")
         if self.has_wildcards:
-            database.execute("create index by_old on spared (old)")
+            database.execute("create index by_key on spared (key)")
         self.count = self.last_id - self._drop_repeats()
         self._has_chains = self._resolve_chains()
         if self.has_temporary:
@@ -96,11 +96,13 @@ class MapRows:
 
     def spare(self, addresses: Iterable[str]) -> None:
         """Note addresses, in normal spelling, that no wildcard may move."""
-        self._db.executemany("insert into spared values (?)", zip(addresses))
+        rows = ((address, *loose_keys([address])) for address in addresses)
+        self._db.executemany("insert into spared values (?, ?)", rows)
 
     def is_spared(self, addresses: Sequence[str]) -> bool:
-        query = "select 1 from spared where old = ?"
-        return any(self._db.execute(query, [each]).fetchone() for each in addresses)
+        """Return whether one of these, or a near miss of it, is spared."""
+        query = "select 1 from spared where key = ?"
+        return any(self._db.execute(query, [each]).fetchone() for each in loose_keys(addresses))
 
     def spared(self) -> Iterator[str]:
         return (old for (old,) in self._db.execute("select distinct old from spared"))

@@ -17,7 +17,7 @@ from convert.model.spread import part_urls
 from convert.options import strings
 from convert.report import Ledger, Report, Reporter, Writable
 from convert.stages.context import Context
-from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute
+from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, www_twin
 from convert.stages.rewriting.moving import Move, Mover, PrefixMove, Rewrites
 from convert.stages.rewriting.options import MapSettings, MigrationOptions
 from convert.stages.rewriting.redirects import Redirects, RedirectsTo
@@ -171,6 +171,7 @@ class Migration:
         if url_map := self._map:
             for prefix, row in url_map.wildcards.in_order():
                 for old in self._on_each_site(prefix):
+                    old = old if urls.origin(old) == old else self._on_known_twin(old, [])
                     yield _without_any_site(self._wildcard_move(url_map, row, old))
         for rule in prefixes.rules:
             for old in self._on_each_site(rule.old):
@@ -183,7 +184,8 @@ class Migration:
         """Return the end result for a wildcard's prefix, by following one URL under it."""
         rest = WILDCARD if old.endswith("/") else "/" + WILDCARD
         if row:
-            target = url_map.end_of(row, old + rest)
+            # --rewrite-regex is for real pages, and must not see this made-up one.
+            target = url_map.end_of(row, old + rest)._replace(is_by_wildcard=False)
             new = self._mover().to(None, old + rest, target)
             status = Move(old, new, is_temporary=target.is_temporary).status
         else:  # The sheet spares this prefix, so only --rewrite can move it.
@@ -192,6 +194,18 @@ class Migration:
             return PrefixMove(old, new, status, keeps_rest=False)
         new = new.removesuffix(rest)
         return PrefixMove(old, new + "/" if new.count("/") == 2 else new, status)
+
+    def _on_known_twin(self, url: str, sites: list[str]) -> str:
+        """Return the URL on its www. twin, if only the twin has pages or moves as a whole.
+
+        One host's rules cover its twin, unless a rule for the twin makes that a site of its own.
+        """
+        rules = self._plan.rewrites.prefixes.rules
+        known = {*sites, *(urls.origin(rule.old) for rule in rules if rule.is_for_site)}
+        origin = urls.origin(url)
+        return (
+            www_twin(urls.normal(url)) if origin not in known and www_twin(origin) in known else url
+        )
 
     def _on_each_site(self, prefix: str) -> list[str]:
         """Return a prefix as whole URLs. A path belongs to the sites that move, or else to any."""
@@ -256,6 +270,11 @@ class Migration:
             for old, page in zip(olds, map(urls.normal, olds), strict=True):
                 if not row.old.startswith("/") or url_map.row_for(page) == row:
                     target = url_map.end_of(row, page)
+                    url_map.note_chain(row, page, target)
+                    twin = self._on_known_twin(old, sites)
+                    # A row such as example.com/a,www.example.com/a is about just that host.
+                    if twin not in (old, urls.normal(target.url)) and not url_map.row_for(twin):
+                        old, target = twin, url_map.end_of(row, twin)
                     yield Move(old, self._mover().to(None, old, target), 0, target.is_temporary)
         for address in url_map.rows.spared() if url_map.rows.has_wildcards else ():
             for page in () if address.endswith(WILDCARD) else _on_sites(address, sites):

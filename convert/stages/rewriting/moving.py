@@ -8,6 +8,7 @@ from convert.errors import Problem
 from convert.formats.markup.escaping import escape_attribute, unescaped
 from convert.model.entry import Alternate, Entry, beyond_core
 from convert.model.spread import part_urls
+from convert.stages.rewriting.addresses import site_of
 from convert.stages.rewriting.url_rules import Parameters, Patterns, Prefixes
 from convert.values import urls
 
@@ -82,15 +83,15 @@ class Mover:
     def to(self, owner: object, url: str, target: "Target | None", by_path: bool = True) -> str:
         """Return a URL's new address, given what the map says of it. `owner` is for the account."""
         names: tuple[str, ...] = ()
+        if self._patterns and (not target or (target.is_by_wildcard and target.url)):
+            url, names = self._patterns.apply(url, by_path)
+            if target and names and self._map:
+                target = self._map.find(url, by_path=by_path)
         if target is None:
-            if self._patterns:
-                url, names = self._patterns.apply(url, by_path)
             new, more = self._prefixes.apply(url, by_path)
         else:
-            new, more = target.url, ()
-            names = (self._map_name,) if target.is_elsewhere else ()
-            if target.is_path:
-                new, more = self._prefixes.with_host(new, keeps_folder=not target.is_elsewhere)
+            names += (self._map_name,) if target.is_elsewhere else ()
+            new, more = self._on_new_host(target)
         for name in names + more:
             self.changes.append((owner, name))
         if self._parameters and (stripped := self._parameters.apply(new)) != new:
@@ -98,12 +99,20 @@ class Mover:
             return stripped
         return new
 
+    def _on_new_host(self, target: "Target") -> tuple[str, tuple[str, ...]]:
+        """Return a target after the move of its host, if there is one, and that rule's name."""
+        if not (target.url and self._prefixes):
+            return target.url, ()
+        is_new_path = target.is_path and target.is_elsewhere
+        new, names = self._prefixes.with_host(target.url, keeps_folder=not is_new_path)
+        return (new, names) if urls.origin(new) != urls.origin(target.url) else (target.url, ())
+
     def is_on_other_site(self, old: str, target: "Target") -> bool:
         """Return whether a target is on neither the site of --base-url nor the page's own."""
         if not (self._base_url and target.url) or target.is_path:
             return False
         ours = (self._base_url, old, self._prefixes.with_host(old)[0])
-        return _site(target.url) not in map(_site, ours)
+        return site_of(self._on_new_host(target)[0]) not in map(site_of, ours)
 
     def _move_page(self, entry: Entry) -> Move:
         if entry.extensions:
@@ -154,7 +163,3 @@ class Mover:
 def _as_listed(new: str, target: "Target | None") -> str:
     """Return a URL as a sitemap lists it, which is without a fragment that the map gave it."""
     return new.partition("#")[0] if target and target.is_elsewhere else new
-
-
-def _site(url: str) -> str:
-    return urls.host(url).removeprefix("www.")

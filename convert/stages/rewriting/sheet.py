@@ -16,6 +16,7 @@ from convert.formats.tables.columns import unique_names
 from convert.formats.tables.finding import AboveTable
 from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
 from convert.formats.tables.sample import is_filler
+from convert.formats.tables.sheets import SkippedSheet
 from convert.report import Reporter
 from convert.stages.context import Context
 from convert.stages.rewriting.addresses import GONE
@@ -149,6 +150,8 @@ class _Sheet:
     def _report_rows_above(self) -> None:
         """Report what starts like a redirect but stands above the table. A title is no loss."""
         for _, problem in self._document.backlog.take()[1]:
+            if isinstance(problem, SkippedSheet):
+                self._reporter.tell(problem)
             text = problem.record if isinstance(problem, LeftOut) else ""
             text = problem.text if isinstance(problem, AboveTable) else str(text)
             if text.lstrip('"').startswith(_ADDRESS_STARTS):
@@ -157,6 +160,8 @@ class _Sheet:
     def _at_once(self, rows: Rows) -> Pairs | None:
         """Return what `_one_by_one` would, or None unless every row is of a plain kind."""
         if set(map(len, rows.cells)) != {self._width} or self._document.doubts or rows.may_be_cut:
+            return None
+        if self._columns.new == self._width:
             return None
         places = (self._columns.old, self._columns.new, *self._columns.others)
         olds, news, *others = (self._table.clean([row[at] for row in rows.cells]) for at in places)
@@ -201,7 +206,8 @@ class _Sheet:
             try:
                 if any(cells[self._width :]):
                     raise Undecided(f"it has {len(cells)} cells, and the table {self._width}")
-                decision = self._rows.decide(cells)
+                has_targets = self._columns.new < self._width
+                decision = self._rows.decide(cells if has_targets else self._padded(cells))
             except Undecided as reason:
                 hint = unread.get((line, self._columns.new)) or unread.get((line, at_old))
                 self._report(old, Undecided(hint) if hint else reason, line, self._record(cells))
@@ -213,6 +219,10 @@ class _Sheet:
             else:
                 found.append((line, *decision))
         return _pairs(self._document.source, found)
+
+    def _padded(self, cells: list[str]) -> list[str]:
+        """Return a row of a sheet without targets as if its target were blank."""
+        return cells + [""] * (self._width + 1 - len(cells))
 
     def _check_encoding(self, cells: list[str], line: int) -> None:
         """Fail if a guessed encoding would decide a URL."""

@@ -31,7 +31,8 @@ _WORDS = {
         entfällt supprimer supprimé eliminar eliminado verwijderen verwijderd""",
     Says.KEEP: """keep kept retain stay stays leave same unchanged behalten bleibt unverändert
         garder conserver mantener behouden""",
-    Says.REDIRECT: "301 308 permanent redirect redirected redirects weiterleitung",
+    Says.REDIRECT: """301 308 permanent redirect redirected redirects weiterleitung weiterleiten
+        merge merged move moved migrate consolidate combine rename""",
     Says.TEMPORARY: "302 303 307 temp temporary temporarily temporär temporaire temporal",
     Says.WAS_LIVE: "200",
     Says.SWITCHED_OFF: "disabled inactive off deactivated inaktiv deaktiviert",
@@ -40,6 +41,7 @@ _WORDS = {
 _MEANINGS = {word: says for says, words in _WORDS.items() for word in words.split()}
 # These words may stand beside the others and change nothing, as in "Page to be deleted".
 _FILLERS = frozenset("as be http is it ok page permanently status the this to url".split())
+_REFUSALS = frozenset("reject rejected declined cancel cancelled canceled skip ignore".split())
 _NEGATIONS = frozenset("no not don dont never kein keine nicht".split())
 
 _FILE_NAME = r"(?i)\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|pdf|xml|txt|jpe?g|png|gif|svg|docx?|xlsx?)$"
@@ -66,12 +68,14 @@ def meaning_of(cell: str) -> Says:
     words = set(re.findall(r"[^\W_]+|\?", text)) - _FILLERS
     found = {_MEANINGS.get(word, Says.NOTHING) for word in words}
     known = found - {Says.NOTHING}
-    if words == {"error"} or (known == {Says.REDIRECT} and words & _NEGATIONS):
+    is_negated = words & _NEGATIONS and (known == {Says.REDIRECT} or "approved" in words)
+    if words == {"error"} or words & _REFUSALS or is_negated:
         return Says.NO_REDIRECT
     if Says.UNSURE in found or (known and words & _NEGATIONS):
         return Says.UNSURE
     if Says.GONE in known and Says.REDIRECT in known and not words & {"410", "or"}:
-        return Says.REDIRECT  # As in "Delete and redirect".
+        # "Delete and redirect" asks for a redirect, and "Remove redirect" does not.
+        return Says.REDIRECT if re.search(r"[&+,]|\b(?:and|then)\b", text) else Says.UNSURE
     if known & {Says.GONE, Says.KEEP}:
         if found == {Says.GONE}:
             return Says.GONE

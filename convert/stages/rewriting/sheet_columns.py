@@ -36,7 +36,10 @@ _NO = frozenset("0 false no n off falsch nein disabled inactive".split())
 class Role(Enum):
     """How to take the cells of a column that holds no URLs."""
 
-    PLAN = auto()  # The author's decisions.
+    ACTION = auto()  # The author's decisions. One that we do not know allows no redirect.
+    PLAN = auto()  # Statuses, among which there may be words such as "Done".
+    TYPE = auto()  # The same, with the kinds of rule that WordPress's Redirection has.
+    DELETE = auto()  # Yes or no, under a header such as "Delete?".
     CRAWL = auto()  # Statuses with a 200 among them, whose 302 is what a crawler met.
     HISTORY = auto()  # Statuses of one side, such as "Current status". A target overrules them.
     ENABLED = auto()
@@ -51,17 +54,28 @@ class Role(Enum):
             if cell.lower() not in _YES:
                 return Says.NOTHING
             return Says.REGEX if self is Role.REGEX else Says.SWITCHED_OFF
+        if self is Role.DELETE:
+            if is_empty(cell) or cell.lower() in _NO:
+                return Says.NOTHING
+            return Says.GONE if cell.lower() in _YES else Says.UNSURE
         says = meaning_of(cell)
+        if self is Role.ACTION and says is Says.NOTHING and not is_empty(cell):
+            return Says.NO_REDIRECT
+        if self is Role.TYPE and cell.lower() in ("pass", "nothing", "random"):
+            return Says.NO_REDIRECT
         if self is Role.HISTORY:
             return {Says.GONE: Says.WAS_GONE, Says.WAS_LIVE: says}.get(says, Says.NOTHING)
         return Says.REDIRECT if self is Role.CRAWL and says is Says.TEMPORARY else says
+
+
+_DECIDING = (Role.ACTION, Role.PLAN, Role.TYPE, Role.CRAWL)
 
 
 class Columns(NamedTuple):
     """The places of a sheet's columns, counted from zero."""
 
     old: int
-    new: int
+    new: int  # It lies past the last column if the sheet has only actions.
     others: dict[int, Role]
     is_guessed: bool  # No header says which of the two is the old one.
     is_clear: bool  # Both are named, so a path in them needs no first slash.
@@ -75,16 +89,19 @@ def columns_of(layout: Layout, chosen: Mapping[str, str]) -> Columns:
         holding = _holding_addresses(layout)
         if layout.width == 2 and holding == [0] and not layout.header:
             holding = [0, 1]
-        if len(holding) != 2 or places.keys() - {"status"}:
+        if len(holding) == 1 and "new" not in places and _has_actions(layout, holding[0]):
+            named = holding[0], layout.width
+            holding = list(named)
+        elif len(holding) != 2 or places.keys() - {"status"}:
             raise _unclear(layout, holding)
         found = holding[0], holding[1]
     roles = dict(_roles(layout, found))
     if not named and layout.header and Role.CRAWL in roles.values():
         raise _unclear(layout, list(found))  # A crawl's second URL may be the canonical one.
     if "status" in places:
-        roles = {at: role for at, role in roles.items() if role not in (Role.PLAN, Role.CRAWL)}
+        roles = {at: role for at, role in roles.items() if role not in _DECIDING}
         roles[places["status"]] = Role.PLAN
-    words = _header_words(layout)
+    words = [*_header_words(layout), set()]
     is_clear = all(at in places.values() or _names_urls(words[at]) for at in found)
     return Columns(*found, roles, not named, bool(named) and is_clear)
 
@@ -200,18 +217,27 @@ def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Role]]
         if at in taken or at in holding:
             continue
         cells, core = layout.column(at), words - {"is", "redirect"}
-        if core in ({"enabled"}, {"active"}):
+        if core in ({"enabled"}, {"active"}, {"approved"}):
             yield at, Role.ENABLED
         elif core in ({"disabled"}, {"inactive"}):
             yield at, Role.DISABLED
         elif core in ({"regex"}, {"regexp"}, {"regular", "expression"}):
             yield at, Role.REGEX
         elif words & _ACTION_WORDS:
-            yield at, Role.PLAN
+            yield at, Role.ACTION
+        elif words and meaning_of(" ".join(words)) is Says.GONE:
+            yield at, Role.DELETE
+        elif words == {"type"}:
+            yield at, Role.TYPE
         elif _names_statuses(words) or _are_statuses(cells, has_header=bool(words)):
             is_crawl = any(re.match(r"2\d\d\b", in_plain_digits(cell)) for cell in cells)
             is_history = words & _SIDE_WORDS and not words <= {"new", "status", "code"}
             yield at, Role.HISTORY if is_history else Role.CRAWL if is_crawl else Role.PLAN
+
+
+def _has_actions(layout: Layout, old: int) -> bool:
+    """Return whether a sheet without targets still says what becomes of its pages."""
+    return any(role in (Role.ACTION, Role.DELETE) for _, role in _roles(layout, (old, old)))
 
 
 def _names_statuses(words: set[str]) -> bool:

@@ -1,5 +1,6 @@
 """Where a redirect sheet sends a URL, and which of its rows were of use."""
 
+import re
 import sqlite3
 import tempfile
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from convert.stages.rewriting.addresses import (
     loose_keys,
     path_of,
     spellings_of,
+    www_twin,
 )
 from convert.stages.rewriting.map_rows import MapRows, Row
 from convert.stages.rewriting.options import MapSettings
@@ -36,6 +38,7 @@ class Target(NamedTuple):
     is_elsewhere: bool  # It is not the page's own URL.
     is_path: bool  # It has the old URL's host only because the sheet names none.
     is_temporary: bool
+    is_by_wildcard: bool  # The page has no row of its own.
 
 
 class UrlMap:
@@ -54,6 +57,8 @@ class UrlMap:
         # Otherwise the database has already followed every chain to its end.
         self._has_open_chains = len(rows.kinds) > 1 or rows.has_wildcards or rows.has_fragments
         self.saved = Marks(rows.last_id)  # The rows that a page has put among the redirects.
+        self._reporter = context.reporter
+        self._chained = Marks(rows.last_id)  # The rows whose chain has had its note.
         self._used = Marks(rows.last_id)
         for number in rows.within_chains():
             self._used.add(number)
@@ -62,21 +67,64 @@ class UrlMap:
         """Return where a listed URL goes, or None if no row is for it."""
         if not (row := self.row_for(normal := urls.normal(url), by_path=by_path, listed=url)):
             return None
+        target = self.end_of(row, normal)
+        if row.is_wildcard and self._is_contested(normal, target, by_path):
+            return None
         self._used.add(row.id)
-        return self.end_of(row, normal)
+        self.note_chain(row, normal, target)
+        return target
 
     def row_for(self, url: str, *, by_path: bool = True, listed: str = "") -> Row | None:
-        """Return the row for a URL in normal spelling. Its host counts for more than its path."""
+        """Return the row for a URL in normal spelling. Its host counts for more than its path.
+
+        A `listed` URL with no row of its own takes that of its www. twin, as a server's rules do.
+        """
         wanted, kinds = spellings_of(url, by_path=by_path), self.rows.old_kinds
-        # The first two spellings share their key in the database.
+        # The first two spellings share their key in the database, and so does the twin.
         found = self.rows.like(wanted[1 + (kinds == {Kind.PATH}) : 2 + (Kind.PATH in kinds)])
-        for old in found.keys() - wanted if listed else ():
-            if loose_keys([old])[0] in loose_keys(wanted):
-                self.rows.note_near_miss(found[old], listed)
+        if listed and found:
+            wanted += spellings_of(www_twin(url), by_path=False)
+            for old in found.keys() - wanted:
+                if loose_keys([old])[0] in loose_keys(wanted):
+                    self.rows.note_near_miss(found[old], listed)
         if row := next((found[old] for old in wanted if old in found), None):
             return row
-        row = self.wildcards.row_for(url, by_path=by_path) if self.rows.has_wildcards else None
-        return None if row and self.rows.is_spared(wanted) else row
+        if not (self.rows.has_wildcards and (row := self.wildcards.row_for(url, by_path=by_path))):
+            return None
+        return None if self.rows.is_spared(_with_and_without_query(url, by_path)) else row
+
+    def note_chain(self, row: Row, page: str, target: Target) -> None:
+        """Say, once for a row, if its page does not end up at the row's own target."""
+        if row.id in self._chained or not row.new or row.is_wildcard:
+            return
+        if target.url.partition("#")[0] != (first := _step(row, page)[0]).partition("#")[0]:
+            self._chained.add(row.id)
+            end = f"goes to {target.url}" if target.url else "is gone"
+            message = f"the target {first} has a row too, so {quoted(row.written, 200)} {end}"
+            self._reporter.add("chained-row", message, self.rows.source_of(row), row.line)
+
+    def _is_contested(self, page: str, target: Target, by_path: bool) -> bool:
+        """Return whether a row that nearly matches a page disagrees with the page's wildcard.
+
+        The page then stays. That is a finding, unless the row says to keep it.
+        """
+        wanted = _with_and_without_query(page, by_path)
+        keys = loose_keys(wanted)
+        for old, row in self.rows.like(wanted).items():
+            if loose_keys([old])[0] not in keys:
+                continue
+            other = self.end_of(row, absolute(old, urls.origin(page)))
+            ends = [urls.normal(re.split("[?#]", each.url)[0]) for each in (target, other)]
+            if len(set(loose_keys(ends))) == 1:
+                continue
+            if other.is_elsewhere:
+                message = (
+                    f"{page} stays, because it nearly matches this row but a wildcard says "
+                    "something else; give it a row of its own"
+                )
+                self._reporter.add("undecided-row", message, self.rows.source_of(row), row.line)
+            return True
+        return False
 
     def end_of(self, first: Row, page: str) -> Target:
         """Return where the chain ends that a row begins for a page in normal spelling."""
@@ -98,7 +146,10 @@ class UrlMap:
             if not onward or onward.id == row.id:
                 is_path = kind_of(row.new) is Kind.PATH
                 target = address and address + fragment
-                return Target(first.id, target, url != page, is_path, is_temporary)
+                is_elsewhere = url != page
+                return Target(
+                    first.id, target, is_elsewhere, is_path, is_temporary, first.is_wildcard
+                )
             row, url = onward, url.partition("#")[0]
             self._used.add(row.id)
         raise self.rows.loop(steps.values())
@@ -107,7 +158,10 @@ class UrlMap:
         """Return the row that leads on from a target. A path row is only for the page's host."""
         url = url.partition("#")[0]
         row = self.row_for(url, by_path=urls.host(url) == urls.host(page))
-        return None if row and row.is_wildcard and _step(row, url)[1] == url else row
+        if not (row and row.is_wildcard):
+            return row
+        # A target is a live page, which a wildcard may move but not delete or collapse.
+        return row if row.new.endswith(WILDCARD) and _step(row, url)[1] != url else None
 
     def unused(self) -> tuple[int, Iterator[tuple[Problem, Row]]]:
         """Return how many rows matched no URL, and each of them with its note."""
@@ -127,12 +181,21 @@ def _step(row: Row, url: str) -> tuple[str, str]:
         return row.new, row.next
     # Along a chain of whole URLs, the host may have changed since `url`.
     origin = urls.origin(absolute(row.old, urls.origin(url)))
-    written, normal = absolute(row.new, origin), absolute(row.next, origin)
+    if origin == www_twin(urls.origin(url)):
+        origin = urls.origin(url)
+    written = absolute(row.new, origin)
+    normal = urls.normal(written) if written else GONE
     if not row.new.endswith(WILDCARD):
         return written, normal
-    old = absolute(row.old, origin).removesuffix(WILDCARD)
+    old = absolute(path_of(row.old), origin).removesuffix(WILDCARD)
     moved = with_prefix_replaced(url, old, normal.removesuffix(WILDCARD)) or url
     return moved, moved
+
+
+def _with_and_without_query(url: str, by_path: bool) -> list[str]:
+    """Return the spellings of a URL and of its path alone, whose rule matches any query."""
+    forms = dict.fromkeys([url, url.partition("?")[0]])
+    return [each for form in forms for each in spellings_of(form, by_path=by_path)]
 
 
 class Wildcards:
@@ -148,7 +211,7 @@ class Wildcards:
         self._by_prefix: dict[str, Row | None] = {row.old[:-1]: row for row in found}
         self._lengths = self._path_lengths()
         if any(not row.new.endswith(WILDCARD) for row in found):
-            rows.spare(row.next for row in chain(rows, found) if self._is_exception(row, site))
+            rows.spare(row.next for row in chain(rows, found) if self._is_threatened(row, site))
         spared = (old for old in rows.spared() if old.endswith(WILDCARD)) if found else ()
         for old in spared:
             self._by_prefix.setdefault(old[:-1], None)
@@ -166,27 +229,23 @@ class Wildcards:
     def _covering(self, url: str, by_path: bool = True) -> Iterator[Row | None]:
         path = spellings_of(url)[-1]
         starts = [each.removesuffix(path) for each in spellings_of(url, by_path=by_path)]
+        twins = [each.removesuffix(path) for each in spellings_of(www_twin(url), by_path=False)]
         for length in self._lengths:
             prefix, rest = path[:length], path[length:]
             if len(prefix) == length and (prefix.endswith("/") or rest[:1] in "/?#"):
-                found = (start + prefix for start in starts)
+                # A rule for a whole host, such as one that retires www., is not for its twin.
+                found = (start + prefix for start in (starts + twins if length > 1 else starts))
                 yield from (self._by_prefix[each] for each in found if each in self._by_prefix)
 
     def _path_lengths(self) -> list[int]:
         return sorted({len(path_of(prefix)) for prefix in self._by_prefix}, reverse=True)
 
-    def _is_exception(self, row: Row, site: str) -> bool:
-        """Return whether a row moves a page within a prefix whose other pages are given up.
-
-        Beside `/blog/*,410`, the row `/blog/a,/blog/b` shows that /blog/b is a live page.
-        """
+    def _is_threatened(self, row: Row, site: str) -> bool:
+        """Return whether another row's wildcard would delete or collapse this row's target."""
         if not row.next:
             return False
-        old = absolute(row.old, site)
-        catch_all = self.row_for(absolute(row.next, urls.origin(old)))
-        if not catch_all or catch_all == row or catch_all.new.endswith(WILDCARD):
-            return False
-        return catch_all in self._covering(old)
+        catch_all = self.row_for(absolute(row.next, urls.origin(absolute(row.old, site))))
+        return bool(catch_all and catch_all != row and not catch_all.new.endswith(WILDCARD))
 
 
 class Marks:

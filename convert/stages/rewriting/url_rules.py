@@ -8,7 +8,14 @@ from urllib.parse import unquote_plus
 
 from convert.errors import UsageError, quoted, without_credentials
 from convert.options import Pairs, regex, strings
-from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, path_of
+from convert.stages.rewriting.addresses import (
+    ANY_SITE,
+    WILDCARD,
+    absolute,
+    path_of,
+    site_of,
+    www_twin,
+)
 from convert.values import urls
 
 
@@ -70,6 +77,9 @@ class Prefixes:
         With `keeps_folder`, a site that moves into a folder takes the URL there too.
         """
         root, names = self.apply(urls.origin(url), False)
+        if not names and self.rules:  # A move to another site takes the www. twin along.
+            root, names = self.apply(www_twin(urls.origin(url)), False)
+            names = names if site_of(root) != site_of(url) else ()
         if not names:
             return url, ()
         return (root if keeps_folder else urls.origin(root)).rstrip("/") + path_of(url), names
@@ -121,7 +131,9 @@ def with_prefix_replaced(url: str, old: str, new: str) -> str | None:
     if not _is_under(url, old):
         return None
     for inner in (new, urls.encode(new)):
-        if _is_under(inner, old) and _is_under(url, inner):
+        # The folder's own address, without its last slash, is there already too.
+        folder = inner.removesuffix("/") if len(inner) > len(old) + 1 else inner
+        if _is_under(inner, old) and _is_under(url, folder):
             return url
     return _joined(old, new, url[len(old) :])
 

@@ -230,6 +230,8 @@ class Rules:
         self._note_hosts(urls.encode(old), new)
         if keeps_rest:
             new = new.removesuffix("/") + "/"
+            if new != old and new.startswith(old):  # /docs/v2 must not go to /docs/v2/v2.
+                self._facts.extend([self._fact(new.removesuffix("/"), _LIVE)])
             self.leaves_host |= request_of(old) == "/" and urls.host(old) != urls.host(new)
         elif new:
             self._facts.extend(list(self._facts_about(new, new, status, _MOVED)))

@@ -334,6 +334,12 @@ def test_a_wildcard_takes_no_page_that_nearly_has_a_row(page, target, is_finding
     assert (paths, findings) == ([page], [("undecided-row", 2)] if is_finding else [])
 
 
+def test_the_rules_spare_a_kept_page_with_either_last_slash():
+    table = save("m.csv", "Old,New\n/p/a,Keep\n/p/*,410\n")
+    convert.run(rewrite_map=table, redirects="r.csv", base_url=SITE)
+    assert f"{SITE}/p/a/,{SITE}/p/a/\n" in files()["r.csv"].decode()
+
+
 def test_a_near_miss_that_agrees_with_the_wildcard_is_no_finding():
     assert run("Old,New\n/p,/q\n/p/*,/q/*\n", ["/p/"]) == (["/q/"], [])
 

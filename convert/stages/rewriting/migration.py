@@ -277,7 +277,9 @@ class Migration:
                         old, target = twin, url_map.end_of(row, twin)
                     yield Move(old, self._mover().to(None, old, target), 0, target.is_temporary)
         for address in url_map.rows.spared() if url_map.rows.has_wildcards else ():
-            for page in () if address.endswith(WILDCARD) else _on_sites(address, sites):
+            pages = [] if address.endswith(WILDCARD) else _on_sites(address, sites)
+            # The page's real address may differ from its row by the last slash.
+            for page in [*pages, *(_other_slash(each) for each in pages if "?" not in each)]:
                 if url_map.wildcards.row_for(page) and not url_map.row_for(page):
                     yield Move(page, self._mover().to(None, page, None))
 
@@ -287,6 +289,11 @@ def _on_sites(address: str, sites: list[str]) -> list[str]:
     if not address.startswith("/"):
         return [address]
     return list(dict.fromkeys(absolute(address, site) for site in sites))
+
+
+def _other_slash(url: str) -> str:
+    """Return a URL with a last slash if it has none, and otherwise without."""
+    return url[:-1] if url.endswith("/") and url != urls.origin(url) else url.rstrip("/") + "/"
 
 
 def _without_any_site(move: PrefixMove) -> PrefixMove:

@@ -1,6 +1,7 @@
 """Tells an input's format from its first bytes, and opens it as a document."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -28,6 +29,8 @@ _SAMPLE_SIZE = 64 * 1024
 _LAST_SIZE = limits.MIB
 _WIDEST_SIZE = 2 * limits.RECORD_SIZE
 _FEWEST_ROWS = 2
+# The rule above or below the header, where a database client lines its columns up for the eye.
+_DRAWN_RULE = r"-+(?: +-+)+|[┌╭]─.*"
 _NO_SETTINGS = DocumentSettings()
 
 
@@ -171,6 +174,8 @@ def _unrecognised(head: Head) -> InputError:
         advice = "name the format with -f, or a table's pages with --column loc=NAME"
         if head.url_columns:
             advice = f"no header has all that --column names in {listed([*head.url_columns])}"
+        if any(re.fullmatch(_DRAWN_RULE, line) for line in head.content[:2]):
+            advice = "this table is drawn for the eye; export it as CSV, as with sqlite3 -csv"
         message = what_else(head) or (
             f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 60)}; "
             + advice

@@ -95,6 +95,7 @@ class EntryBuilder:
         entries = conversion.entries() if lot.lines else []
         if told := [*lot.problems, *conversion.told]:
             told.sort(key=itemgetter(0))
+            told = list(_without_repeats(told)) if lot.shares_cells else told
             return self._in_turn(entries, conversion.rows, told, lot)
         return entries
 
@@ -126,3 +127,16 @@ class EntryBuilder:
             holds_slugs=self.holds_slugs and not shape,
             is_markup=self.is_markup,
         )
+
+
+def _without_repeats(
+    told: list[tuple[int, Problem | InputError]],
+) -> Iterator[tuple[int, Problem | InputError]]:
+    """Yield each plain problem once, though several records have the cell that caused it."""
+    seen = set[Problem | InputError]()
+    for row, problem in told:
+        if type(problem) is Problem:
+            if problem in seen:
+                continue
+            seen.add(problem)
+        yield row, problem

@@ -24,6 +24,7 @@ class Lot(Struct):
     bases: Sequence[str | None] = ()  # Where any overrides the source's own, as xml:base does.
     problems: Placed = []  # What the reader found, each with the number of records before it.
     marks: Columns = {}  # Other attributes of the entries, which are taken as they are.
+    shares_cells: bool = False  # One row of a table gave several records.
 
 
 def as_lot(records: Sequence[Any], lines: Sequence[int | None]) -> Lot | None:

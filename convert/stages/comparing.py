@@ -49,6 +49,7 @@ def compare(
         if not is_new_whole:
             found = _without("removed", "NEW", found, context)
         for entries in in_lots(found):
+            period.tell_doubts(entries, context)
             yield _counted(entries, facts, report)
 
 

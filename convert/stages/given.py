@@ -3,6 +3,7 @@
 Rows and data frames are read by the code that reads tables, which is imported when one turns up.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, groupby, islice
@@ -181,5 +182,17 @@ def _item(given: object, line: int) -> _Record | NamedRow:
         marks = (source or _SOURCE, *others)
         return _Record(given.file or _SOURCE, values, given.line or line, marks)
     if type(given) is not str and (named := names_and_values(given)):
+        _refuse_renamed(getattr(given, "_fields", ()) if isinstance(given, tuple) else ())
         return named_row(*named, line)
     return _Record(_SOURCE, {"loc": plain(given)}, line)
+
+
+def _refuse_renamed(fields: Iterable[str]) -> None:
+    """Fail if a named tuple has lost a column's name, as `itertuples` loses "Last Modified"."""
+    for name in fields:
+        if name[0] == "_" and re.fullmatch(r"_\d+", name):
+            message = (
+                f"a column was renamed {name}, so its meaning is lost; "
+                "pass the data frame itself, and not its itertuples()"
+            )
+            raise InputError(message, code="ambiguous-column")

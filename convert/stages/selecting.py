@@ -121,6 +121,13 @@ class Period(Struct, frozen=True):
             end = dates.last_instant(values.zoned(self.until))
             yield lambda entry: dates.instant(entry.lastmod) <= end
 
+    def tell_doubts(self, kept: list[Entry], context: Context) -> None:
+        """Report each entry that passed the tests although its date could not be read."""
+        for entry in kept if self.since or self.until else ():
+            if not entry.lastmod and (text := entry.extra.get(INVALID + "lastmod")) is not None:
+                message = f"kept {entry.loc}, since its date {quoted(text)} may be in the period"
+                context.reporter.tell(entry.problem("undecided-date", message))
+
 
 # Finding the end of a day is slow, and a sitemap has the same few days again and again.
 _last_instant = lru_cache(maxsize=4096)(dates.last_instant)
@@ -179,6 +186,7 @@ class _Selection(Struct, frozen=True):
             except UsageError:  # A limit may be reached before an entry that cannot be judged.
                 yield _narrowed(batch, kept, context.report)
                 raise
+            self.period.tell_doubts(kept, context)
             yield _narrowed(batch, kept, context.report)
         if unknown and has_entries:
             raise unknown[0].unknown(seen)

@@ -35,6 +35,8 @@ def delimiter_of(head: Head) -> str | None:
 @lru_cache(maxsize=1)
 def find_layout(head: Head, *, is_table: bool) -> tuple[str, Layout] | None:
     """The delimiter and the layout. `is_table` says that a table is meant."""
+    if head.content and head.content[0].startswith(("┌─", "╭─")):
+        return None  # A client may wrap or shorten the values in a box.
     lines, delimiters, url_columns = head.lines, _DELIMITERS, head.url_columns
     if lines and (declared := re.match(r'(?i)"?sep=([^"\r\n])', lines[0])):
         lines, delimiters = ["\n", *lines[1:]], declared[1]
@@ -81,10 +83,22 @@ def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
         second_urls = sum(urls.looks_like_url(row.cell(1)) for row in layout.rows)
         return is_even or bool(fields) or 2 * second_urls > len(layout.rows)
     # A date after a comma is hardly part of a URL. A number, words or a URL may be.
+    if not is_even:
+        return _has_undated_rows(layout)
     is_likely = fields or any(
         urls.is_web(cell) or " " in cell for cells in columns for cell in cells
     )
-    return is_even and bool(fields - {"priority"} or (is_likely and head.suffix != ".txt"))
+    return bool(fields - {"priority"} or (is_likely and head.suffix != ".txt"))
+
+
+def _has_undated_rows(layout: Layout) -> bool:
+    """Return whether dates follow the URLs, though some rows end early.
+
+    A single date in a longer list may be the end of an odd URL.
+    """
+    seconds = layout.column(1)
+    is_usual = len(seconds) > 1 or len(layout.rows) == 2
+    return is_usual and inferred_field(seconds) in ("lastmod", "changefreq")
 
 
 def _merit(

@@ -66,7 +66,8 @@ def _table(names: list[str], lots: Iterator[Rows]) -> Table:
         start.append(lot)
         rows = islice(zip(lot.lines, lot.cells, strict=True), SAMPLE_LINES - len(sample))
         sample += (Row(line, line + 1, all_trimmed(cells)) for line, cells in rows)
-    return Table(Layout(Row(0, 1, all_trimmed(names)), sample), chain(start, lots))
+    layout = Layout(Row(0, 1, all_trimmed(names)), sample)
+    return Table(layout, chain(start, lots), has_only_data=True)
 
 
 def _set_aside_types_and_metadata(stored: Any, document: Document) -> None:

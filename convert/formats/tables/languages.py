@@ -152,6 +152,7 @@ def a_record_for_each_page(lot: Lot) -> Lot:
         | {"loc": [page for some in pages for page in some]},
         [lot.lines[at] for at in owners],
         problems=[(starts[at], problem) for at, problem in lot.problems],
+        shares_cells=True,
     )
 
 

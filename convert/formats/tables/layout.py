@@ -56,3 +56,4 @@ class Table(NamedTuple):
     rows: Iterator[Rows | BrokenLine]  # From the first row of data on.
     clean: Callable[[Sequence[str]], Sequence[str]] = all_trimmed  # Gives cells' values.
     hidden_links: str | None = None  # Why any word may stand for a URL that is not known.
+    has_only_data: bool = False  # No row is a comment, a blank line or a repeated header.

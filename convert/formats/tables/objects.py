@@ -5,6 +5,7 @@ of a CSV file, so that the same columns give the same entries.
 """
 
 import re
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain, groupby
@@ -71,7 +72,7 @@ class RowDocument(Document):
             has_lists = isinstance(first[0].values.get("alternates"), list)
             clean = values_of if is_csv or _is_our_csv(columns, has_lists) else all_trimmed
             cells = map(partial(self._cells, columns), chain([first], lots))
-            yield from self._entries_of_table(Table(layout, cells, clean))
+            yield from self._entries_of_table(Table(layout, cells, clean, has_only_data=not is_csv))
 
     def entries_of_frame(self, frame: object) -> Iterator[Iterable[Entry]]:
         """Yield the entries of a data frame, which is read as a Parquet file of it would be."""
@@ -114,6 +115,8 @@ class RowDocument(Document):
     def _cell(self, value: object, field: str | None) -> str:
         if field in schema.PART_SHAPES:
             return cell_text(as_json(value))
+        if field == "priority" and type(value) is float and 0 < value < 1:
+            value = _before_widening(value)
         # A number in a column of the script's own should reach JSON as a number. A list where a
         # title belongs should be reported, and not become the title.
         is_own = field in (None, "source") and isinstance(value, int | float | list | dict)
@@ -123,6 +126,12 @@ class RowDocument(Document):
             self._has_typed_cells = True
             return _TYPED + to_json(value).decode()
         return cell_text(value)
+
+
+def _before_widening(number: float) -> float:
+    """Return 0.8 for 0.800000011920929, which is what a float32 of 0.8 becomes in Python."""
+    short = round(number, 6)
+    return short if struct.unpack("f", struct.pack("f", short)) == (number,) else number
 
 
 def _refuse_misread(columns: list[str]) -> None:

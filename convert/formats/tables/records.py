@@ -13,16 +13,18 @@ from convert.formats.tables.columns import assign_columns
 from convert.formats.tables.languages import a_record_for_each_page
 from convert.formats.tables.layout import BrokenLine, Rows, Table
 from convert.formats.tables.looking_ahead import with_order_foreseen
-from convert.formats.tables.sample import is_filler
+from convert.formats.tables.sample import is_filler, is_from_client
+from convert.formats.tables.slots import slot_reader
 from convert.model import choices, names, schema
 from convert.model.batching import Placed
 from convert.model.entry import INVALID, NESTED_FIELDS, Entry
 from convert.model.lot import RECORD_KEYS, Columns, Lot, columns_of
 from convert.model.shaping import as_record
 from convert.values import dates, urls
-from convert.values.cells import nested, without_database_nulls
+from convert.values.cells import DATABASE_NULLS, nested, without_database_nulls
 
 _TOTALS = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum(?:me)?|gesamt\w*|итого|合计|总计|合計):?"
+_HASH_SLUG = r"#[^\s#]"  # As in #1-best. A comment has a space after its sign.
 _LINKS_AT_ONCE = 5_000
 _WEB = ("https://", "http://")
 # The columns that hold dates, with the shape and the key that each fills.
@@ -65,6 +67,21 @@ class _Records:
         self._header = layout.header.cells if layout.header else None
         self._fewest_cells = len(self._header or ())
         self._has_short_rows = False
+        self._has_only_data = table.has_only_data
+        # What we stored must read back unchanged. We head our own tables with `loc`, and never
+        # write a null where a date, a frequency or a priority belongs.
+        self._may_be_ours = "loc" in document.columns and not any(
+            cell in DATABASE_NULLS
+            for field in self._places.keys() & {"lastmod", "changefreq", "priority"}
+            for cell in layout.column(self._places[field])
+        )
+        self._slot_readers = {
+            (field, key): slot_reader(key, layout.column(list(document.columns).index(key)))
+            for field, places in self._assigned.derived.items()
+            if choices.holds_url(field) and choices.is_template(self._assigned.choices[field])
+            for key, steps in places
+            if not steps
+        }
 
     def rows(self, table: Table) -> Iterator[Rows | BrokenLine]:
         document, lots = self._document, table.rows
@@ -136,19 +153,26 @@ class _Records:
                 yield line, cells + [""] * (len(self._columns) - len(cells))
 
     def _is_filler(self, cells: list[str], line: int) -> bool:
-        """A row of data may start with #, as an order number does."""
+        """Return whether a row holds no page. One that does may start with #, as a slug may."""
         if not self._document.bare_words and _is_totals(cells, self._url_places[0]):
             self._document.problem("skipped-text", "this is a row of totals", line)
             self._document.set_aside("totals")
             return True
-        is_data = self._url_places[0] > 0 and len(cells) == len(self._columns)
-        if not any(cells) or is_data or not is_filler(cells):
-            return not any(cells)
-        self._document.problem("skipped-text", f"{quoted(cells[0], 40)} is no row", line)
+        if self._has_only_data:
+            return False
+        if not any(cells):
+            return True
+        is_whole = len(cells) == len(self._columns)
+        is_slug = self._document.holds_slugs and re.match(_HASH_SLUG, cells[0])
+        may_be_comment = not (is_slug or (is_whole and self._url_places[0] > 0))
+        if not (is_filler(cells) if may_be_comment else is_from_client(cells)):
+            return False
+        text = next(filter(None, cells))
+        self._document.problem("skipped-text", f"{quoted(text, 40)} is no row", line)
         return True
 
     def _fits(self, cells: list[str], line: int, may_be_cut: bool) -> bool:
-        if cells == self._header:
+        if cells == self._header and not self._has_only_data:
             self._document.problem("skipped-text", "the header is repeated here", line)
             return False
         counts = f"cells for {len(cells)} columns, not {len(self._columns)}"
@@ -170,13 +194,13 @@ class _Records:
         """Return the cells by field, with the table's own columns gathered in `extra`."""
         fields: Columns = {}
         own: Columns = {}
-        # We head our own tables with `loc`, and what we stored must read back unchanged.
-        may_be_ours = "loc" in self._assigned.columns
         for (name, field), cells in zip(self._columns, columns, strict=False):
-            if not (may_be_ours or field == "loc" or name.startswith(INVALID)):
+            if not (self._may_be_ours or field == "loc" or name.startswith(INVALID)):
                 cells = without_database_nulls(cells)
             if any(cells):
                 values = list(map(nested, cells)) if field in NESTED_FIELDS else cells
+                if self._may_be_ours and names.FLAT.get(field or "") == ("videos", "tags"):
+                    values = list(map(_stored_tags, cells))
                 (fields if field else own)[field or name] = values
         if stored := fields.get("extra"):
             fields["extra"] = list(map(_with_stored, _filled(own) or repeat({}), stored))
@@ -192,10 +216,18 @@ class _Records:
                 [choices.below(nested(cell), steps) for cell in cells[key]] if steps else cells[key]
                 for key, steps in places
             ]
+            for at, (key, steps) in enumerate(places):
+                if not steps and (read := self._slot_readers.get((field, key))):
+                    values[at] = list(map(read, values[at]))
             choice = self._assigned.choices[field]
             fill = partial(choices.filled, field, choice)
             found[field] = list(map(fill, *values)) if choices.is_template(choice) else values[0]
         return found
+
+
+def _stored_tags(cell: str) -> str | list[str]:
+    """Return a cell of tags so that one such as {a,b} is not taken for a list from Postgres."""
+    return cell.splitlines() if cell.startswith(("{", "c(")) and cell != "{}" else cell
 
 
 def _lined_up(written: str, value: str) -> str:

@@ -9,7 +9,11 @@ from convert.model import names
 from convert.values import dates, numbers, urls
 from convert.values.cells import is_null
 
-_DRAWING = r"[+:=|-]{3,}+|\(\d+ rows?\)"
+_RULE = r"[+:=|-]{3,}+"
+_STATUS = (
+    r"\(\d+ rows?(?: affected)?\)|\d+ rows? selected\.|COPY \d+|Time: [\d.,]+ ?ms(?: \(.*\))?"
+    r"|(?:\d+ rows? in set|Empty set|Query OK)\b.*\([\w .,]+ sec\)"
+)
 _SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]?"
 
 
@@ -26,9 +30,14 @@ class Row(NamedTuple):
         return self.cells[at] if at < len(self.cells) else ""
 
 
+def is_from_client(cells: list[str]) -> bool:
+    """Return whether a row is a rule or a status line that a database client prints."""
+    return bool(re.fullmatch(_RULE, "".join(cells)) or re.fullmatch(_STATUS, ",".join(cells)))
+
+
 def is_filler(cells: list[str]) -> bool:
-    """An empty row, a comment, or what a database client draws around its rows."""
-    if not any(cells) or re.fullmatch(_DRAWING, "".join(cells)):
+    """Return whether a row is empty, is a comment, or is a database client's own line."""
+    if not any(cells) or is_from_client(cells):
         return True
     first, *others = cells
     is_for_numbers = first == "#" and any(others)  # As the header of a column.

@@ -137,3 +137,74 @@ def test_half_a_character_in_a_title_does_not_cost_the_line():
 def test_alternates_as_a_map(given):
     (entry,), _ = parsed(json.dumps({"loc": A, "alternates": given}))
     assert entry["alternates"] == [{"hreflang": "de", "href": B}, {"hreflang": "en_GB", "href": C}]
+
+
+PAGE = {"data": [{"url": A}]}
+
+
+def lines(*values):
+    return "".join(json.dumps(value) + "\n" for value in values)
+
+
+@pytest.mark.parametrize("key", ["data", "results"])
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"error": {"code": 500, "message": "x"}},
+        {"error": "timeout"},
+        {"errors": [{"message": "x"}]},
+        {"status": "error", "message": "rate limited"},
+        {"success": False, "error": "timeout"},
+    ],
+)
+def test_an_error_page_with_an_empty_list_fails(key, error):
+    page, bad = {key: [{"url": A}]}, {key: []} | error
+    for values in ([page, bad, page], [page, bad], [bad, page]):
+        with pytest.raises(convert.InputError, match="server's"):
+            parsed(lines(*values))
+
+
+@pytest.mark.parametrize("rest", [{"error": None}, {"error": False}, {"errors": []}])
+def test_an_empty_error_is_none(rest):
+    assert locs(parsed(lines(PAGE | rest, {"data": []} | rest))[0]) == [A]
+
+
+def test_an_error_record_fills_no_template():
+    text = lines(
+        {"id": 1, "slug": "a"},
+        {"id": "not_found", "message": "The resource was not found."},
+        {"id": "x1", "error": "timeout"},
+        {"id": 404, "message": "Hello"},
+        {"id": "tea", "message": "Not found"},
+        {"id": "forbidden", "title": "A film", "message": "Hello"},
+    )
+    entries, report = parsed(text, column=f"loc={SITE}/{{id}}")
+    assert locs(entries) == [f"{SITE}/{name}" for name in (1, 404, "tea", "forbidden")]
+    assert report.left_out == 2
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        {"url": {"0": A, "1": B}, "message": {"0": "Hi", "1": None}},
+        {"columns": ["url"], "index": [0, 1], "data": [[A], [B]]},
+        {"0": {"url": A}, "1": {"url": B}},
+    ],
+)
+def test_other_layouts_of_pandas_are_named(frame):
+    with pytest.raises(convert.InputError, match="orient='records'"):
+        parsed(json.dumps(frame))
+
+
+@pytest.mark.parametrize(
+    ("paging", "is_cut"),
+    [
+        ({"has_more": True}, True),
+        ({"links": {"next": B}}, True),
+        ({"meta": {"pageInfo": {"hasNextPage": True}}}, True),
+        ({"links": {"next": None}}, False),
+        ({"has_more": False, "next_cursor": "abc"}, False),
+    ],
+)
+def test_a_dump_that_stops_before_the_last_page_is_doubted(paging, is_cut):
+    assert ("missing-pages" in parsed(lines(PAGE, PAGE | paging))[1].counts) == is_cut

@@ -167,3 +167,30 @@ def test_what_we_write_reads_back_with_and_without_the_parser(title, summary, se
 
 def test_it_is_recognised_with_old_line_ends():
     assert locs(parsed(f"# Site\r\r- [A]({A})\r")[0]) == [A]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"- Products: {SITE}/products/{{slug}}",
+        f"- [Products]({SITE}/products/{{slug}})",
+        f"- Search: {SITE}/search?q=<query>",
+        f"- [Search]({SITE}/search?q=<query>)",
+        f"Sitemap: {SITE}/sitemap.xml",
+        f"- **Sitemap**: {SITE}/sitemap.xml",
+        "License: https://creativecommons.org/licenses/by/4.0/",
+    ],
+)
+def test_placeholders_and_metadata_are_no_pages(line):
+    entries, report = parsed(f"# T\n\n{line}\n\n- License: {A}/<br>\n", "llms.txt")
+    assert (locs(entries), report.counts) == ([f"{A}/"], {"skipped-text": 1})
+
+
+def test_a_page_of_ours_with_braces_reads_back():
+    convert.write([{"loc": f"{SITE}/{{a}}<b>", "title": "A"}], "llms.txt")
+    assert len(parsed(files()["llms.txt"].decode(), "llms.txt")[0]) == 1
+
+
+def test_a_heading_that_repeats_the_first_folder_is_not_kept():
+    entries, _ = parsed(f"# T\n\n## Post\n\n- [P]({SITE}/post/)\n- [Q]({SITE}/q/)\n", "llms.txt")
+    assert [entry.get("extra") for entry in entries] == [None, {"section": "Post"}]

@@ -51,6 +51,7 @@ class _Assembler:
         self._url_keys = document.choices.for_url
         self._size = 0
         self._has_entries = False
+        self._page_has_entries = False
         self._earlier_key: str | None = None  # Of the list in an earlier page of the same API.
         self._unfinished: int | None = (
             None  # The line of the last page, if it says that more follow.
@@ -72,8 +73,11 @@ class _Assembler:
 
     def finish(self) -> None:
         if self._unfinished:
-            message = "the last page says that more follow, which were not read"
-            self._document.problem("more-pages", message, self._unfinished)
+            message = (
+                "the last page says that more follow; save them all in one file, "
+                "or join their files with cat"
+            )
+            self._document.problem("missing-pages", message, self._unfinished)
 
     def _start(self, value: Any, line: int) -> None:
         if len(self._open) >= limits.NESTING:
@@ -102,7 +106,12 @@ class _Assembler:
         is_first_or_page = not self._has_entries or self._earlier_key is not None
         if not is_first_or_page or "loc" in top or url_choice(self._url_keys, list(top)):
             return
-        if is_error(top) or has_message(top):
+        if _is_data_frame(top):
+            message = (
+                "this JSON is a data frame that pandas did not save as records; "
+                "save it with to_json(orient='records')"
+            )
+        elif is_error(top) or has_message(top):
             message = f"this JSON is a server's message, and holds no entries: {quoted(top)}"
         elif is_paged(top) or not any(
             isinstance(value, str) and urls.looks_like_url(value) and not is_about_response(key)
@@ -118,7 +127,8 @@ class _Assembler:
         document = self._document
         others = [key for key, value in top.items() if value not in ({}, [])]
         # GraphQL sends as much as it could get, and says beside it what went wrong.
-        if ("data" in top or not self._has_entries) and is_error(top):
+        is_graphql = "data" in top or self._list_key == "data"
+        if (is_graphql or not self._page_has_entries) and is_error(top):
             message = (
                 f"the server's answer reports an error, so pages may be missing: {quoted(top)}"
             )
@@ -132,7 +142,7 @@ class _Assembler:
         if isinstance(following := top.get("next_url"), str) and following:  # JSON Feed.
             document.name_next_page(following, document.base, line)
         self._unfinished = line if has_more(top) and not document.next_page else None
-        self._list_key = None
+        self._list_key, self._page_has_entries = None, False
 
     def _place(self, value: Any, line: int) -> Iterator[tuple[int, object]]:
         parent = self._open[-1] if self._open else None
@@ -140,6 +150,7 @@ class _Assembler:
             self._consider(parent, value, self._open[:-1])
         if parent is None or parent.is_list:
             self._size, self._has_entries = 0, True
+            self._page_has_entries = parent is not None and len(self._open) > 1
             yield line, value
         elif isinstance(parent.value, dict):
             parent.value[parent.next_key] = value
@@ -162,3 +173,12 @@ class _Assembler:
                 code="ambiguous-column",
             )
         array.is_list, self._list_key = True, self._list_key or array.key
+
+
+def _is_data_frame(top: dict[str, Any]) -> bool:
+    """Return whether an object is pandas' JSON in the layout "split", "columns" or "index"."""
+    if top.keys() >= {"columns", "data"}:
+        return True
+    if not top or not all(isinstance(value, dict) and value for value in top.values()):
+        return False
+    return any(all(map(str.isdecimal, keys)) for keys in (top, next(iter(top.values()))))

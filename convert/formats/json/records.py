@@ -9,7 +9,13 @@ from typing import Any
 from convert.errors import quoted
 from convert.formats.chosen import url_choice
 from convert.formats.document import Document
-from convert.formats.json.responses import ERROR_KEYS, is_about_response, is_error, is_paged
+from convert.formats.json.responses import (
+    ERROR_KEYS,
+    is_about_response,
+    is_error,
+    is_only_error,
+    is_paged,
+)
 from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.namespaces import URIS
 from convert.model import choices, names
@@ -96,6 +102,10 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
     if not document.choices.given and value.keys() <= RECORD_KEYS:
         return value
     wanted = document.choices.applying(partial(_has_key, value)) if document.choices.given else {}
+    # `--column loc=url` is the way to read a record that only looks like an error.
+    if wanted.get("loc", "url") != "url" and is_only_error(value):
+        document.leave_out("missing-url", _why_no_url(document, value), line, value)
+        return None
     chosen, derived = _chosen(document, wanted, value) if wanted else ({}, {})
     keys, taken = list(value), tuple(derived)
     fields = _fields(tuple(keys), taken, *chosen.items())
@@ -130,7 +140,7 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
 
 
 def _why_no_url(document: Document, value: dict[str, Any]) -> str:
-    if is_error(value):
+    if is_error(value) or is_only_error(value):
         return f"this is an error message, not a page: {quoted(value)}"
     if is_wrapper(value, document.choices.for_url):
         return (

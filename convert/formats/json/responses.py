@@ -13,10 +13,16 @@ ERROR_KEYS = ("error", "errors", "Error", "Errors", "fault")
 _ERRORS = {"error", "errors", "errorcode", "errormessage", "errormessages", "fault", "exception"}
 _MESSAGES = _ERRORS | {"message", "msg", "detail", "statusmessage"}
 _STATUSES = ("status", "statuscode", "code")
-_MORE = {
-    *("next", "nextpage", "nextlink", "nextcursor", "nextpagetoken", "odatanextlink"),
-    *("hasmore", "hasnextpage"),
-}
+_PARTS_OF_ERROR = _MESSAGES | {*_STATUSES, "id", "requestid", "ok", "success", "type", "url"}
+_ERROR_NAME = (
+    r"notfound|unauthori[sz]ed|forbidden|badrequest|toomanyrequests|ratelimit(?:ed|exceeded)?"
+    r"|(?:internal|server|internalserver)error|(?:service)?unavailable|timeout|invalid(?:params|request)"
+)
+_HAS_MORE = ("hasmore", "hasnextpage")
+_NEXT = (
+    *("next", "nextpage", "nextpageurl", "nextlink", "nextcursor", "nextpagetoken"),
+    "odatanextlink",
+)
 _SIGNS_OF_PAGING = ({"hasmore"}, {"perpage"}, {"nextcursor"}, {"limit", "offset"})
 _ABOUT_RESPONSE = (
     r"(?:odata)?(?:next|prev|previous)(?:page)?(?:url|link|token|cursor)?|(?:first|last)pageurl"
@@ -47,6 +53,17 @@ def is_error(value: dict[str, Any]) -> bool:
     return has_failed and any(found.get(key) for key in (*_MESSAGES, "description"))
 
 
+def is_only_error(value: dict[str, Any]) -> bool:
+    """Return whether an object is an error and nothing else, so that its id names no page."""
+    if not _may_be_error(tuple(value)):
+        return False
+    found = _by_folded_key(value)
+    if not all(key in _PARTS_OF_ERROR or is_about_response(key) for key in found):
+        return False
+    labels = (folded(str(found.get(key))) for key in ("id", "code"))
+    return is_error(value) or any(re.fullmatch(_ERROR_NAME, label) for label in labels)
+
+
 @lru_cache(maxsize=16)
 def _may_be_error(keys: tuple[str, ...]) -> bool:
     """Return a quick no for most records, whose keys are the same each time."""
@@ -67,7 +84,12 @@ def is_paged(value: dict[str, Any]) -> bool:
 
 def has_more(value: dict[str, Any]) -> bool:
     """Return whether one page of an API's results says that another follows."""
-    return any(item for key, item in _by_folded_key(value).items() if key in _MORE)
+    found = _by_folded_key(value)
+    if answers := [found[key] for key in _HAS_MORE if key in found]:
+        return any(answers)  # Some APIs give a cursor on their last page too.
+    return any(found.get(key) for key in _NEXT) or any(
+        has_more(item) for item in found.values() if isinstance(item, dict)
+    )
 
 
 @lru_cache(maxsize=1024)

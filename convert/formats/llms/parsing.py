@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 # Markdown allows a space in a link's address only between angle brackets. Sites leave them out.
 _SPACED_ADDRESS = r"""(?<!\\)\]\(([^()<>"\s]++(?: ++[^()<>"'\s][^()<>"\s]*+)++)\)"""
 _ENDS_URL = r"\s<>`\"|\u3001\u3002\uff08\uff09\uff0c\uff1a\uff1b"
-_AFTER_SCHEME = re.compile(rf"://(?:[^{_ENDS_URL}\\&]++|\\[_&~]|&(?!#))++")
+_BLANK = r"(?<=[=/])<(?!(?i:br|p)>)[\w-]++>"  # As in ?q=<query>, which the reader must see whole.
+_AFTER_SCHEME = re.compile(rf"://(?:[^{_ENDS_URL}\\&]++|\\[_&~]|&(?!#)|{_BLANK})++")
 _PUNCTUATION = "\\.,:;!?*'\N{RIGHT SINGLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}\xbb"
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _HREF = r"""(?is)<a\s(?:[^>]*?\s)?href\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))"""

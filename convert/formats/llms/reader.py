@@ -35,6 +35,11 @@ _LABELLED_PATH = r"(.*?): (/[^\s<>]*?)[:,.;]?(\s.*)?"
 # These words say that a link follows, or invite a click. They are no page's title.
 _NO_LABEL = r"(?i)(?:canonical |page |source )?(?:url|link)|permalink|href|source"
 _NO_TITLE = r"(?i)(?:read |learn |see )?more|(?:click )?here|link|url"
+# A URL with a blank to fill in, such as /products/{slug}, stands for many pages and is none.
+_has_placeholder = re.compile(r"\{[\w .-]++\}|<[\w .-]++>").search
+# These labels state a fact about the site. In a list they may also name a page, such as /license.
+_METADATA_LABEL = r"(?i)(?:xml )?sitemaps?(?: index)?|licen[cs]e|robots(?:\.txt)?|rss(?: feed)?"
+_METADATA_URL = r"\.(?:xml|gz|txt)\Z|//(?:www\.)?(?:creativecommons|opensource|spdx)\.org/"
 
 
 def read(document: Document) -> Iterator[Iterable[Entry]]:
@@ -149,13 +154,12 @@ class _Outline:
     def _placed(self, page: Page) -> Iterator[Record]:
         """Yield a page with its section, unless its link leads to no page."""
         loc, self._subheading = str(page["loc"]), None
-        if loc.startswith(("#", "mailto:", "tel:")):
+        if loc.startswith(("#", "mailto:", "tel:")) or _has_placeholder(loc):
             self._document.filter_out("skipped-text", f"{quoted(loc)} is no page", self._number)
             self._document.set_aside("prose", loc)
             return
-        if self._section and self._section != sections.by_url(
-            loc, self._document.settings.base_url
-        ):
+        base_url = self._document.settings.base_url
+        if self._section and not sections.is_told_by_url(self._section, loc, base_url):
             page["extra"] = {sections.KEY: self._section}
         yield page, self._number, None
 
@@ -189,10 +193,17 @@ def _starts_with_link(line: Line) -> bool:
 
 def _lists_pages(line: Line) -> bool:
     """Return whether a line's links are pages, rather than mentions in prose."""
-    if not line.links or line.kind == "quote":
+    if not line.links or line.kind == "quote" or _is_metadata(line):
         return False
     is_labelled = line.texts[0].rstrip().endswith(":") and not line.texts[1].strip(" .")
     return line.kind == "item" or _starts_with_link(line) or is_labelled
+
+
+def _is_metadata(line: Line) -> bool:
+    """Return whether a line, such as `Sitemap: URL`, describes the site and lists no page."""
+    if not re.fullmatch(_METADATA_LABEL, _label(line.texts[0])):
+        return False
+    return line.kind != "item" or all(re.search(_METADATA_URL, link.url) for link in line.links)
 
 
 def _pages(line: Line) -> Iterator[Page]:

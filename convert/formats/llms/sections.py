@@ -1,5 +1,6 @@
 """Which section a page stands in."""
 
+import re
 from functools import lru_cache
 
 from convert.model.entry import SUMMARY_TYPE, Entry
@@ -13,6 +14,17 @@ _FOR_TOP_PAGES = "Pages"
 def by_url(url: str, base_url: str | None = None) -> str:
     """Return the heading that a page gets from its URL alone."""
     return _heading(section(url, base_url))
+
+
+def is_told_by_url(heading: str, url: str, base_url: str | None) -> bool:
+    """Return whether a heading says no more than the URL does.
+
+    The first folder always counts, since files from version 1.2 have `/post/` under "Post".
+    """
+    if heading == by_url(url, base_url):
+        return True
+    folder = re.match(rf"{urls.ADDRESS}/([^/?#]++)/", url)
+    return folder is not None and heading == _heading(folder[1])
 
 
 @lru_cache(maxsize=256)

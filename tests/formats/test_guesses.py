@@ -65,7 +65,7 @@ def test_pages_of_an_api_saved_one_after_another(page, indent):
 def test_only_the_last_page_tells_whether_more_follow():
     first, last = ({"next": following, "results": [{"url": A}]} for following in (HELP, None))
     assert parsed(lines(first, last))[1].counts == {}
-    assert parsed(lines(first, first))[1].counts == {"more-pages": 1}
+    assert parsed(lines(first, first))[1].counts == {"missing-pages": 1}
 
 
 def test_records_that_have_lists_of_links_are_no_pages_of_an_api():

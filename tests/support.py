@@ -7,11 +7,13 @@ import time
 import zipfile
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from lxml import etree
 
 import convert
+from convert.cli import _exit_code
 
 PROJECT = Path(__file__).parent.parent
 SAMPLES = PROJECT / "samples"
@@ -123,10 +125,10 @@ def install(name, source, entry_point, monkeypatch):
 
 
 class Done:
-    def __init__(self, process):
-        self.code = process.returncode
-        self.raw = process.stdout or b""
-        self.out, self.err = self.raw.decode(errors="replace"), process.stderr.decode()
+    def __init__(self, finished):
+        self.code = finished.returncode
+        self.raw = finished.stdout or b""
+        self.out, self.err = self.raw.decode(errors="replace"), finished.stderr.decode()
         assert "Traceback" not in self.err, self.err
 
     @property
@@ -138,8 +140,22 @@ class Done:
         return locs(self.entries)
 
 
-def cli(*arguments, stdin=b"", limits=None, **more):
-    """Run the real command. `limits` maps resource limits to their values."""
+def cli(*arguments, stdin=b""):
+    """Run the command in this process, which is many times as quick as starting one."""
+    data = stdin.encode() if isinstance(stdin, str) else stdin
+    streams = [io.TextIOWrapper(io.BufferedReader(io.BytesIO(data)), "utf-8")]
+    streams += [io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in range(2)]
+    with (
+        patch.multiple(sys, **dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))),
+        patch("signal.signal"),  # The command ignores signals from its commit on.
+    ):
+        code = _exit_code(list(map(str, arguments)))
+    out, err = (stream.buffer.getvalue() for stream in streams[1:])
+    return Done(subprocess.CompletedProcess(arguments, code, out, err))
+
+
+def run_process(*arguments, stdin=b"", limits=None, **more):
+    """Run the command as a process of its own. `limits` maps resource limits to their values."""
 
     def restrict():
         for kind, value in (limits or {}).items():

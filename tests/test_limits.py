@@ -20,6 +20,7 @@ from tests.support import (
     pages,
     parsed,
     rss,
+    run_process,
     save,
     url,
     urlset,
@@ -112,7 +113,7 @@ REFUSED = {
 
 @pytest.mark.parametrize(("make", "message"), REFUSED.values(), ids=REFUSED)
 def test_refusal(make, message):
-    done = cli(save("input", make()), "-o", "out.xml", limits=CAPS)
+    done = run_process(save("input", make()), "-o", "out.xml", limits=CAPS)
     assert done.code == 1
     assert done.err.startswith("input")
     assert message in done.err
@@ -122,7 +123,7 @@ def test_refusal(make, message):
 @pytest.mark.parametrize("more", ['"extra":{{"k{}":1}}', '"images":["https://example.com/{}"]'])
 def test_merging_one_urls_duplicates(more):
     lines = "".join(f'{{"loc":"{A}",{more.format(n)}}}\n' for n in range(110_000))
-    done = cli(save("input", lines), "--dedupe", limits=CAPS)
+    done = run_process(save("input", lines), "--dedupe", limits=CAPS)
     assert (done.code, done.out) == (1, "")
     assert "100,000 parts" in done.err
 
@@ -181,7 +182,7 @@ TAKEN = {
 @pytest.mark.parametrize(("make", "count"), TAKEN.values(), ids=TAKEN)
 def test_below_the_limits(make, count):
     assert (
-        len(cli(save("input", make()), "-t", "txt", "--no-follow", limits=CAPS).out.split())
+        len(run_process(save("input", make()), "-t", "txt", "--no-follow", limits=CAPS).out.split())
         == count
     )
 

@@ -16,6 +16,7 @@ from tests.support import (
     cli,
     files,
     pages,
+    run_process,
     save,
     start,
     url,
@@ -73,7 +74,7 @@ def test_quiet_hides_the_closing_line_and_no_loss():
     ],
 )  # fmt: skip
 def test_wrong_usage(arguments):
-    done = cli(save("in.txt", A), *arguments.split())
+    done = run_process(save("in.txt", A), *arguments.split())
     assert (done.code, done.out, done.err.count("\n")) == (2, "", 1)
     assert files() == {"in.txt": A.encode()}
 
@@ -146,7 +147,7 @@ def test_shell_completion(typed, offered):
 
 def test_a_plain_conversion_imports_no_library_that_it_does_not_need(monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    imported = {line.split()[-1] for line in cli(SAMPLES / "pages.xml").err.splitlines()}
+    imported = {line.split()[-1] for line in run_process(SAMPLES / "pages.xml").err.splitlines()}
     assert "defusedxml" in imported
     assert not imported & {
         "feedparser",

@@ -17,7 +17,19 @@ from benchmarks.share import counting, is_input
 from convert.formats.markup.layouts import cutting
 from convert.formats.markup.namespaces import URIS
 from tests.formats import generators
-from tests.support import SAMPLES, SHARED, A, B, C, cli, needs_shared, pages, save, url, urlset
+from tests.support import (
+    SAMPLES,
+    SHARED,
+    A,
+    B,
+    C,
+    needs_shared,
+    pages,
+    run_process,
+    save,
+    url,
+    urlset,
+)
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 SWITCHES = {
@@ -221,7 +233,7 @@ WIDE = {
 def test_wide_pages_across_several_windows(field, part, width, count, last):
     first, *others = pages(count)
     data = urlset(url(first, part * width), *(url(page, part * width + last) for page in others))
-    done = cli(save("a.xml", data), limits={resource.RLIMIT_CPU: 30})
+    done = run_process(save("a.xml", data), limits={resource.RLIMIT_CPU: 30})
     assert [len(entry[field]) for entry in done.entries] == [width] * count
 
 
@@ -237,7 +249,7 @@ def test_a_pumped_part_keeps_every_pattern_linear(part):
     pumped = part * (60_000 // len(part))
     records = [url(A, pumped), *pages(20), url(B, f"<x:a x='{pumped}'>{pumped}</x:a>")] * 4
     data = urlset(*records).removesuffix("\n").removesuffix("</urlset>") + f"<url><loc>{pumped}"
-    assert cli(save("a.xml", data), limits={resource.RLIMIT_CPU: 30}).code == 1
+    assert run_process(save("a.xml", data), limits={resource.RLIMIT_CPU: 30}).code == 1
 
 
 MISFITS = {

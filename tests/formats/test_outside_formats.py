@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from tests.formats import packed_format
-from tests.support import PROJECT, SAMPLES, SITE, A, B, cli, files, install, save
+from tests.support import PROJECT, SAMPLES, SITE, A, B, files, install, run_process, save
 
 MANUAL = (PROJECT / "docs/python.md").read_text("utf-8")
 GEMINI = next(block for block in re.findall(r"(?s)```python(.*?)```", MANUAL) if "GEMINI" in block)
@@ -15,22 +15,22 @@ PACKED = Path(packed_format.__file__).read_text("utf-8")
 
 
 def test_the_manuals_text_format(monkeypatch):
-    assert cli("-t", "gemini", stdin=A).code == 2
+    assert run_process("-t", "gemini", stdin=A).code == 2
     install("gemini_links", GEMINI, "GEMINI", monkeypatch)
-    done = cli(SAMPLES / "pages.xml", "-o", "links.gmi")
+    done = run_process(SAMPLES / "pages.xml", "-o", "links.gmi")
     assert Path("links.gmi").read_text().startswith(f"=> {SITE}/\n")
     assert "does not hold: lastmod" in done.err
-    assert cli("links.gmi").locs == cli(SAMPLES / "pages.xml").locs
-    assert "gemini" in cli("--help").out
+    assert run_process("links.gmi").locs == run_process(SAMPLES / "pages.xml").locs
+    assert "gemini" in run_process("--help").out
 
 
 def test_a_binary_format_gets_a_seekable_file_from_any_source(monkeypatch, server):
     install("packed", PACKED, "PACKED", monkeypatch)
-    assert cli(SAMPLES / "pages.xml", "-o", "a.packed").code == 0
+    assert run_process(SAMPLES / "pages.xml", "-o", "a.packed").code == 0
     data = server.routes["/a"] = files()["a.packed"]
-    expected = cli(SAMPLES / "pages.xml", "--fields", "loc,lastmod").out
+    expected = run_process(SAMPLES / "pages.xml", "--fields", "loc,lastmod").out
     for source in ("a.packed", "-", server.url + "/a", save("a.gz", gzip.compress(data))):
-        assert cli(source, "--strict", stdin=data).out == expected
+        assert run_process(source, "--strict", stdin=data).out == expected
 
 
 def test_a_table_of_any_format_serves_as_a_rewrite_map(monkeypatch):
@@ -38,7 +38,7 @@ def test_a_table_of_any_format_serves_as_a_rewrite_map(monkeypatch):
     row = msgspec.msgpack.encode([A, B])
     magic, footer = packed_format.MAGIC, packed_format.FOOTER
     table = save("map", magic + len(row).to_bytes(4) + row + footer + magic)
-    assert cli("--rewrite-map", table, stdin=A).locs == [B]
+    assert run_process("--rewrite-map", table, stdin=A).locs == [B]
 
 
 def test_the_shared_suite_enrols_it(monkeypatch):

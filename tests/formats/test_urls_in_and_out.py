@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import SITE, A, B, cli, locs, parsed, rss, url, urlset, written
+from tests.support import SITE, A, B, cli, locs, parsed, rss, run_process, url, urlset, written
 
 WRONG = {
     f"{A}?x=1&amp;y=2&amp;amp;z[]=3": f"{A}?x=1&y=2&z[]=3",
@@ -63,10 +63,10 @@ def test_what_is_published_is_what_a_browser_would_ask_for(wrong, to):
 
 def test_a_password_reaches_no_finding_and_no_redirect():
     given = "https://user:secret@example.com/a#x\n" * 2
-    assert "secret" not in cli("check", stdin=given).out
+    assert "secret" not in run_process("check", stdin=given).out
     assert (
         "secret"
-        not in cli(
+        not in run_process(
             "-t", "txt", "--rewrite", f"{SITE}={B}", "--redirects", "/dev/stdout", stdin=given
         ).out
     )

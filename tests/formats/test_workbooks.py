@@ -12,7 +12,21 @@ import convert
 from convert import limits
 from tests.formats import books
 from tests.formats.books import Link
-from tests.support import SAMPLES, SITE, A, B, C, cli, encoded, files, locs, pages, parsed, save
+from tests.support import (
+    SAMPLES,
+    SITE,
+    A,
+    B,
+    C,
+    cli,
+    encoded,
+    files,
+    locs,
+    pages,
+    parsed,
+    run_process,
+    save,
+)
 
 every_kind = pytest.mark.parametrize("make", books.MAKERS.values(), ids=books.MAKERS)
 typed_kinds = pytest.mark.parametrize("make", [books.xlsx, books.xls, books.ods])
@@ -313,5 +327,5 @@ def test_the_same_bytes_in_any_zone(monkeypatch):
     outputs = set()
     for zone in ("UTC", "Pacific/Kiritimati"):
         monkeypatch.setenv("TZ", zone)
-        outputs.add(cli(SAMPLES / "pages.xml", "-t", "xlsx").raw)
+        outputs.add(run_process(SAMPLES / "pages.xml", "-t", "xlsx").raw)
     assert [data[:2] for data in outputs] == [b"PK"]

@@ -19,6 +19,7 @@ from tests.support import (
     index,
     locs,
     pages,
+    run_process,
     save,
     start,
     urlset,
@@ -36,7 +37,7 @@ def _folder():
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_keeps_the_layout_and_points_the_index_at_the_new_names(jobs):
-    done = cli(
+    done = run_process(
         "in",
         "--out-dir",
         "out",
@@ -94,7 +95,7 @@ def test_one_bad_input_does_not_stop_the_others():
         "--rewrite",
         f"{A}={C}",
     )
-    done = cli("in", "--out-dir", "out", "--jobs", 2, *sides)
+    done = run_process("in", "--out-dir", "out", "--jobs", 2, *sides)
     assert done.code == 3
     assert "in/b.xml:3: cut-off" in done.err
     assert list(files("out")) == ["a.jsonl", "c.jsonl", "de/b.jsonl"]
@@ -112,7 +113,7 @@ def test_one_bad_input_does_not_stop_the_others():
 @pytest.mark.parametrize("to", ["xml", "txt"])
 def test_an_index_lists_the_shards_of_a_child_that_was_split(jobs, to):
     save("in/de/b.xml.gz", gzip.compress(urlset(*pages(25)).encode()))
-    done = cli(
+    done = run_process(
         "in", "--out-dir", "out", "-t", to, "--max-urls", 2, "--base-url", SITE, "--jobs", jobs
     )
     listed = locs(convert.read(f"out/i.{to}", no_follow=True))
@@ -179,7 +180,7 @@ def test_workers_end_with_a_parent_that_is_killed_and_the_next_run_sweeps():
         wait_until(lambda: any(Path("out").glob(".slow*tmp")) and Path("out/a.jsonl").exists())
         process.kill()
         assert process.communicate(timeout=60) == (b"", b"")  # The workers hold these pipes too.
-    assert cli(*arguments).code == 0
+    assert run_process(*arguments).code == 0
     assert (os.listdir("out"), list(Path().glob(".*"))) == (["a.jsonl"], [])
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import convert
 from tests.formats import books
-from tests.support import SITE, A, B, C, cli, files, locs, pages, save
+from tests.support import SITE, A, B, C, cli, files, locs, pages, run_process, save
 
 D = f"{SITE}/d"
 NEW = "https://new.example"
@@ -301,10 +301,10 @@ def test_a_batch_gives_one_account(jobs):
     save("in/a.txt", A)
     save("in/b.txt", B)
     save("map.csv", "/a,/c\n/x,/y\n")
-    done = cli(
+    done = run_process(
         "in", "--out-dir", "out", "--rewrite-map", "map.csv", "--redirects", "r.csv", "--jobs", jobs
     )
     assert (done.code, done.err.count("unused-row"), done.err.count("changed 1 URL")) == (0, 1, 1)
     assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/x,{SITE}/y\n"
-    assert cli("in", "--out-dir", "out", "--rewrite", f"{A}={C}", "--jobs", jobs).code == 0
-    assert cli("in", "--out-dir", "out", "--rewrite", f"{D}={C}", "--jobs", jobs).code == 3
+    assert run_process("in", "--out-dir", "out", "--rewrite", f"{A}={C}", "--jobs", jobs).code == 0
+    assert run_process("in", "--out-dir", "out", "--rewrite", f"{D}={C}", "--jobs", jobs).code == 3

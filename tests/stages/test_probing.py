@@ -13,7 +13,7 @@ import convert
 from convert import limits
 from tests import daemons
 from tests.server import Server, dripping
-from tests.support import A, cli, files, locs, save, urlset
+from tests.support import A, cli, files, locs, run_process, save, urlset
 
 HTML = {"Content-Type": "text/html"}
 
@@ -319,8 +319,11 @@ def test_without_a_host_it_suggests_one(server, arguments):
 
 def test_jobs_cannot_multiply_the_rate(server):
     inputs = save("a.txt", server.url + "/a"), save("b.txt", server.url + "/b")
-    assert cli(*inputs, "--out-dir=out", "--probe", "--jobs=2", "--base-url", server.url).code == 2
-    assert cli("--rate=1", stdin=A).code == 2
+    assert (
+        run_process(*inputs, "--out-dir=out", "--probe", "--jobs=2", "--base-url", server.url).code
+        == 2
+    )
+    assert run_process("--rate=1", stdin=A).code == 2
 
 
 def test_progress_counts_the_pages(server):

@@ -15,7 +15,20 @@ import convert
 from convert.storage import buckets
 from convert.storage.stores import locate
 from tests.clouds import KEY, SECRET, Stored
-from tests.support import SAMPLES, SITE, A, B, cli, files, index, locs, pages, save, urlset
+from tests.support import (
+    SAMPLES,
+    SITE,
+    A,
+    B,
+    cli,
+    files,
+    index,
+    locs,
+    pages,
+    run_process,
+    save,
+    urlset,
+)
 
 SPLIT = {"max_urls": 100, "base_url": SITE}
 PACKERS = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress}
@@ -394,7 +407,7 @@ def assert_converted(cloud):
 def test_a_prefix_is_a_folder_for_a_batch(cloud):
     upload_shop(cloud)
     options = "-t", "xml", "--compress=gzip", "--jobs=2", "--rejects=x.jsonl"
-    done = cli(f"{cloud.bucket}/in/", "--out-dir", f"{cloud.bucket}/out", *options)
+    done = run_process(f"{cloud.bucket}/in/", "--out-dir", f"{cloud.bucket}/out", *options)
     assert (done.code, b"N/A" in files()["x.jsonl"]) == (3, True)
     assert_converted(cloud)
 

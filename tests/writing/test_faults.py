@@ -24,6 +24,7 @@ from tests.support import (
     locs,
     pages,
     parsed,
+    run_process,
     save,
     start,
     urlset,
@@ -44,7 +45,7 @@ def earlier():
     "more", [(), ("--dedupe", "--temp-dir", "out"), ("--compress", "gzip")], ids=str
 )
 def test_a_full_disk(earlier, more):
-    done = cli(*PUBLISH, *more, stdin=MANY, limits={resource.RLIMIT_FSIZE: 2000})
+    done = run_process(*PUBLISH, *more, stdin=MANY, limits={resource.RLIMIT_FSIZE: 2000})
     assert (done.code, files("out")) == (1, earlier)
     assert done.err.count("\n") == 1
     assert "write-failed: File too large" in done.err
@@ -54,7 +55,10 @@ def test_a_full_disk_behind_unbuffered_standard_output(monkeypatch):
     monkeypatch.setenv("PYTHONUNBUFFERED", "1")
     with open("out.txt", "wb") as output:
         assert (
-            cli(SAMPLES / "pages.xml", stdout=output, limits={resource.RLIMIT_FSIZE: 400}).code == 1
+            run_process(
+                SAMPLES / "pages.xml", stdout=output, limits={resource.RLIMIT_FSIZE: 400}
+            ).code
+            == 1
         )
 
 

@@ -23,6 +23,7 @@ from tests.support import (
     locs,
     needs_shared,
     pages,
+    run_process,
     save,
 )
 
@@ -182,7 +183,7 @@ def test_few_files_are_open():
         "--base-url",
         SITE,
     ]
-    assert cli(*arguments, limits={resource.RLIMIT_NOFILE: 32}).code == 0
+    assert run_process(*arguments, limits={resource.RLIMIT_NOFILE: 32}).code == 0
     assert len(files("out")) == 301
 
 

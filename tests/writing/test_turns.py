@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import convert
-from tests.support import SITE, A, B, cli, files, locs, pages, save, start, wait_until
+from tests.support import SITE, A, B, files, locs, pages, run_process, save, start, wait_until
 
 MERGE = ("out/s.xml", "-", "--dedupe", "-o", "out/s.xml", "-q")
 
@@ -36,7 +36,7 @@ def test_overlapping_merges_lose_no_update(count):
 def test_other_outputs_in_the_folder_do_not_wait():
     with start("-o", "out/s.xml") as first:
         wait_until(Path("out/.s.xml.lock").exists)
-        assert cli("-o", "out/t.xml", "-q", stdin=A).err == ""
+        assert run_process("-o", "out/t.xml", "-q", stdin=A).err == ""
         first.communicate(B.encode(), timeout=60)
     assert sorted(os.listdir("out")) == ["s.xml", "t.xml"]
 
@@ -49,7 +49,7 @@ def test_what_a_killed_run_left_is_swept_and_nothing_else():
         killed.stdin.flush()
         wait_until(lambda: len(os.listdir("out")) > 10)
         killed.kill()
-    assert cli(*arguments, stdin=A).code == 0
+    assert run_process(*arguments, stdin=A).code == 0
     assert set(files()) == {"out/s.xml", "out/r", *bystanders}
 
 
@@ -67,7 +67,7 @@ def test_the_first_shard_is_whole_through_a_link_to_another_file_system():
     elsewhere = tempfile.mkdtemp(dir="/dev/shm")
     try:
         Path("s.xml.gz").symlink_to(f"{elsewhere}/real.xml.gz")
-        done = cli("-o", "s.xml.gz", "--base-url", SITE, stdin="\n".join(pages(50_001)))
+        done = run_process("-o", "s.xml.gz", "--base-url", SITE, stdin="\n".join(pages(50_001)))
         assert (done.code, locs(convert.read("s.xml.gz"))) == (0, pages(50_001))
         assert os.listdir(elsewhere) == ["real.xml.gz"]
     finally:

@@ -17,6 +17,7 @@ from tests.support import (
     files,
     locs,
     pages,
+    run_process,
     save,
     url,
     urlset,
@@ -169,7 +170,7 @@ def test_permissions_and_links_are_as_after_a_plain_write():
     Path(save("real/old.xml", "")).chmod(0o604)
     Path("link.xml").symlink_to("real/old.xml")
     assert (
-        cli(
+        run_process(
             "-o", "link.xml", "--max-urls", 1, "--base-url", SITE, stdin=f"{A}\n{B}", umask=0o027
         ).code
         == 0
@@ -198,9 +199,9 @@ def test_too_much_left_out_fails_unless_keep_going(good, output, code):
 
 def test_devices_are_written_directly():
     with open(save("log", "before\n"), "ab") as log:
-        assert cli("-o", "/dev/stdout", "-t", "txt", stdin=A, stdout=log).code == 0
+        assert run_process("-o", "/dev/stdout", "-t", "txt", stdin=A, stdout=log).code == 0
     assert files() == {"log": f"before\n{A}\n".encode()}
-    assert "No space left" in cli("-o", "/dev/full", stdin=A).err
+    assert "No space left" in run_process("-o", "/dev/full", stdin=A).err
 
 
 def test_an_input_is_known_through_a_generator_and_as_an_open_file():

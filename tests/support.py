@@ -143,7 +143,9 @@ class Done:
 def cli(*arguments, stdin=b""):
     """Run the command in this process, which is many times as quick as starting one."""
     data = stdin.encode() if isinstance(stdin, str) else stdin
-    streams = [io.TextIOWrapper(io.BufferedReader(io.BytesIO(data)), "utf-8")]
+    piped = io.BytesIO(data)
+    piped.name = "<stdin>"
+    streams = [io.TextIOWrapper(io.BufferedReader(piped), "utf-8")]
     streams += [io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in range(2)]
     with (
         patch.multiple(sys, **dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))),

@@ -83,7 +83,7 @@ def _say_notes(report: Report) -> None:
         hint = "; see --with-source" if "source" in report.unheld else ""
         say(f"the output does not hold: {_listed(report.unheld)}{hint}")
     for index, address in islice(report.indexes.items(), _NAMES_SHOWN):
-        say(f"the index {index} starts with {address}")
+        say(f"the index {os.path.basename(index)} starts with {address}")
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -25,7 +25,7 @@ def test_lists_sitemaps_by_their_paths_with_their_newest_dates():
     done = make("public/a.xml", "public/de/thé 1.txt.gz", "./public/a.xml")
     assert (done.code, done.err) == (
         0,
-        f"the index public/sitemap.xml starts with {SITE}/a.xml\n2 sitemaps listed\n",
+        f"the index sitemap.xml starts with {SITE}/a.xml\n2 sitemaps listed\n",
     )
     assert listed() == [("/a.xml", "2025-01-01"), ("/de/th%C3%A9%201.txt.gz", None)]
     assert locs(convert.read("public/sitemap.xml")) == [A, B, C, A]

@@ -19,4 +19,4 @@ def test_what_a_sort_has_read_past_it_is_filtered():
 
 def test_redirects_are_saved_when_a_caller_iterates_to_it():
     list(convert.limit(convert.rewrite([A, B], rewrite={SITE: C}, redirects="r.csv"), 1))
-    assert files() == {"r.csv": f"from,to\n{A},{C}/a\n".encode()}
+    assert files() == {"r.csv": f"from,to\n{A},{C}/a\n{SITE}/*,{C}/*\n".encode()}

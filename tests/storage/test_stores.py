@@ -1,6 +1,7 @@
 """A second store, chosen by its scheme, gets reading, splitting and the guards as they are."""
 
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,7 +24,7 @@ class Put(Staged):
         self.location = location
 
     def draft(self):
-        raise NotImplementedError
+        return SimpleNamespace(size=lambda: len(self.data))
 
     def changes_nothing(self):
         return False
@@ -95,6 +96,6 @@ def test_publishes_reads_lists_and_guards():
 
 @pytest.mark.parametrize("option", ["-o", "--out-dir", "--report", "--index", "--redirects"])
 def test_an_unknown_scheme_is_wrong_usage_and_no_folder(option):
-    done = cli(SAMPLES / "pages.xml", "-t", "xml", option, "nosuch://bucket/s.xml")
+    done = cli(SAMPLES / "pages.xml", "-t", "xml", option, "nosuch://bucket/s")
     assert (done.code, files()) == (2, {})
     assert "no store for nosuch://" in done.err

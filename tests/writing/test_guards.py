@@ -208,7 +208,8 @@ def test_no_option_may_name_a_child_of_an_input(option, more):
     save("a.xml", urlset(A))
     save("inner.xml", index(f"{SITE}/de/b.xml"))
     save("de/b.xml", urlset(B))
-    output = ["-o", "new.xml", *BASE] * (option == "--index")
+    needed = {"--index": ["-o", "new.xml", *BASE], "--redirects": ["--redirects-as", "csv"]}
+    output = needed.get(option, [])
     refused(
         2,
         f"{option} names the same file as a child of inner.xml",

@@ -1,12 +1,17 @@
-"""What happened in a run: problems counted by code, with the first few of each kept."""
+"""Keeps the record of a run: its counts, its problems and the files that it read and wrote.
+
+A `Report` is what the user gets, and it may span several runs. A `Reporter` belongs to one run, and
+is the only way in which that run changes the report. It also decides which problems end the run.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from operator import attrgetter
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from convert.errors import (
     ConvertError,
@@ -20,8 +25,7 @@ from convert.errors import (
 )
 
 EXAMPLES_PER_CODE = 3
-FILE_LISTS = ("files", "changed", "unchanged", "removed")
-_TOTALS = (
+Total: TypeAlias = Literal[
     "read",
     "written",
     "left_out",
@@ -33,20 +37,11 @@ _TOTALS = (
     "redirects",
     "differences",
     "failed_inputs",
-)
-_DETAILS = (
-    "counts",
-    "ignored",
-    "problems",
-    "unheld",
-    "discarded",
-    "rewritten",
-    "inputs",
-    *FILE_LISTS,
-    "indexes",
-    "planned",
-    "error",
-)
+]
+_TOTALS = get_args(Total)
+_COUNTERS = ("ignored", "unheld", "discarded", "rewritten")
+_LISTS = ("inputs", "files", "changed", "unchanged", "removed", "planned")
+_KEYS = (*_TOTALS, "counts", "problems", *_COUNTERS, *_LISTS, "indexes", "error")
 
 
 class Writable(Protocol):
@@ -54,26 +49,37 @@ class Writable(Protocol):
 
 
 class InputSummary(Struct, gc=False):
-    """One file or URL that was read."""
+    """What the report says of one file or URL that was read."""
 
     source: str
     format: str | None = None
     entries: int = 0
-    bytes: int | None = None  # Uncompressed; unknown unless it was read to its end.
-    outputs: tuple[str, ...] = ()  # In a batch.
+    bytes: int | None = None  # The uncompressed size, if the input was read to its end.
+    outputs: tuple[str, ...] = ()  # The files that a batch made of it.
     error: str | None = None
 
     def fail(self, error: ConvertError) -> None:
         self.error = f"{error.code}: {error.message}"
 
 
+class OutputSummary(Struct, frozen=True):
+    """What one output adds to the report."""
+
+    written: int
+    unheld: Mapping[str, int] = {}
+    files: list[str] = []
+    unchanged: set[str] = set()
+    removed: list[str] = []
+    indexes: dict[str, str] = {}
+
+
 class Holdings(Struct):
-    """What an input file held, in case the output replaces it."""
+    """What an input file held, so that the guards can tell what overwriting it would lose."""
 
     source: str
-    # The fields, and the keys of `extra`, that its entries have; None if nobody looked.
+    # The fields and the keys of `extra` that its entries have, or None if nobody looked.
     names: set[str] | None
-    # What it holds beside its entries, such as a feed's title, as names and values.
+    # What it holds besides its entries, such as a feed's title, as names and values.
     asides: set[tuple[str, str]]
 
 
@@ -99,22 +105,11 @@ class Codes(Struct, frozen=True):
         return Codes((self.ignored | other.ignored) - failing, failing)
 
 
-class Ledger(Struct):
-    """What the guards before publishing must know of the reading."""
-
-    start: Counter[str] = msgspec.field(default_factory=Counter)  # The report's earlier totals.
-    read: int = 0  # From inputs, and not from the caller's code.
-    left_out: int = 0
-    losses: int = 0
-    empty_inputs: list[str] = []  # Those among several inputs that gave no entry.
-    files: dict[Hashable, Holdings] = {}  # By identity.
-
-
 class Report:
     """Collects the problems of a run. Pass one to `read`, and entries left out no longer raise.
 
     `rejects` takes each left-out record as a JSON line. `on_problem` sees every problem, and
-    `on_progress` the bytes read and expected so far.
+    `on_progress` the bytes read and expected so far. docs/problems.md explains the attributes.
     """
 
     def __init__(
@@ -124,24 +119,14 @@ class Report:
         on_problem: Callable[[Problem], None] | None = None,
         on_progress: Callable[[int, int], None] | None = None,
     ) -> None:
-        self.rejects = rejects
-        self.on_problem = on_problem
-        self.on_progress = on_progress
-        self.read = 0
-        self.written = 0
-        self.left_out = 0
-        self.duplicates = 0
-        self.filtered = 0
-        self.pruned = 0  # These are the filtered pages that --indexable removed.
-        self.gone = 0
-        self.elsewhere = 0  # These pages moved to another site, and so are not listed.
-        self.redirects = 0
-        self.differences = 0
-        self.failed_inputs = 0
+        self.rejects, self.on_problem, self.on_progress = rejects, on_problem, on_progress
+        self.read = self.written = self.left_out = self.duplicates = 0
+        self.filtered = self.pruned = self.gone = self.elsewhere = 0
+        self.redirects = self.differences = self.failed_inputs = 0
+        self.has_findings = False  # Whether the command would exit 3.
         self.counts: Counter[str] = Counter()
-        self.ignored: Counter[str] = Counter()
-        self.ignored_left_out = 0
         self.problems: list[Problem] = []
+        self.ignored: Counter[str] = Counter()
         self.unheld: Counter[str] = Counter()
         self.discarded: Counter[str] = Counter()
         self.rewritten: Counter[str] = Counter()
@@ -150,62 +135,114 @@ class Report:
         self.changed: list[str] = []
         self.unchanged: list[str] = []
         self.removed: list[str] = []
-        self.indexes: dict[str, str] = {}  # The first address in each index that was written.
         self.planned: list[PlannedChange] = []
+        self.indexes: dict[str, str] = {}
         self.error: Problem | None = None
-        # For entries that pass through the caller's own code on their way to the next `write`.
-        self.unwritten = Ledger()
+        # The reading whose entries are in the caller's own code, on their way to the next `write`.
+        self.unwritten: Reporter | None = None
 
-    def count(self, problem: Problem) -> None:
+    def add_problem(self, problem: Problem) -> None:
+        """Count a problem, and keep it if it is among the first few of its code."""
         self.counts[problem.code] += 1
         if self.counts[problem.code] <= EXAMPLES_PER_CODE:
             self.problems.append(problem)
         if self.on_problem:
             self.on_problem(problem)
 
-    @property
-    def losses(self) -> int:
-        """How many entries, values and inputs were left out, apart from those that are ignored."""
-        values = sum(n for code, n in self.counts.items() if effect_of(code) is Effect.FINDING)
-        return self.left_out - self.ignored_left_out + values + self.failed_inputs
-
-    @property
-    def has_findings(self) -> bool:
-        return bool(self.losses) or Effect.DOUBT in map(effect_of, self.counts)
-
-    def totals(self) -> Counter[str]:
-        return Counter({name: getattr(self, name) for name in _TOTALS})
-
     def absorb(self, other: "Report") -> None:
-        """Add the report of work that was done elsewhere."""
-        for total in (*_TOTALS, "ignored_left_out"):
-            setattr(self, total, getattr(self, total) + getattr(other, total))
+        """Add the report of work that was done elsewhere, such as in a worker process."""
         for problem in other.problems:
-            self.count(problem)
+            self.add_problem(problem)
         self.counts += other.counts - Counter(problem.code for problem in other.problems)
-        self.ignored += other.ignored
-        self.indexes |= other.indexes
-        self.planned += other.planned
-        self.unheld += other.unheld
-        self.discarded += other.discarded
-        self.rewritten.update(other.rewritten)
-        self.inputs += other.inputs
-        for name in FILE_LISTS:
-            getattr(self, name).extend(getattr(other, name))
+        self.has_findings |= other.has_findings
+        for name in (*_TOTALS, *_LISTS):
+            vars(self)[name] += getattr(other, name)
+        for name in (*_COUNTERS, "indexes"):
+            getattr(self, name).update(getattr(other, name))
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: msgspec.to_builtins(getattr(self, key)) for key in _TOTALS + _DETAILS}
+        return {key: msgspec.to_builtins(getattr(self, key)) for key in _KEYS}
 
 
-class Reporter(Struct, frozen=True):
-    """How one run tells its report. A problem with a `refused` effect raises instead."""
+class Reporter:
+    """Writes one run's events into a report, and raises for a problem whose effect is `refused`."""
 
-    report: Report
-    ledger: Ledger
-    refused: frozenset[Effect] = frozenset()
-    # Hears every problem as it was told, in the order of the input, even one that is ignored.
-    listener: Callable[[Problem], None] | None = None
-    codes: Codes = Codes()
+    def __init__(
+        self, report: Report, refused: frozenset[Effect] = frozenset(), codes: Codes | None = None
+    ) -> None:
+        self.report = report
+        self._refused = refused
+        self._codes = codes or Codes()
+        # `check` hears every problem through this, in the order of the input.
+        self.listener: Callable[[Problem], None] | None = None
+        # The guards judge a run by these three. `totals` has this run's share of the report's,
+        # and also "losses" and "from_inputs", which leaves out entries that the caller gave.
+        self.totals = Counter[str]()
+        self.files_read: dict[Hashable, Holdings] = {}  # By each file's identity.
+        self.empty_inputs: list[str] = []
+
+    def refusing_losses(self) -> "Reporter":
+        """Return a reporter for the same report that lets no entry be left out."""
+        return Reporter(self.report, self._refused | {Effect.LEFT_OUT})
+
+    def continue_unwritten(self) -> None:
+        """Count together with all that the caller has read since its last `write`."""
+        if earlier := self.report.unwritten:
+            self.totals, self.files_read = earlier.totals, earlier.files_read
+            self.empty_inputs = earlier.empty_inputs
+        self.report.unwritten = self
+
+    def forget_unwritten(self) -> None:
+        self.report.unwritten = None
+
+    def count(self, total: Total, number: int = 1) -> None:
+        vars(self.report)[total] += number
+        self.totals[total] += number
+
+    def count_each(
+        self, name: Literal["discarded", "rewritten"], counts: Mapping[str, int]
+    ) -> None:
+        getattr(self.report, name).update(counts)
+
+    def show_progress(self, done: int, expected: int) -> None:
+        if self.report.on_progress:
+            self.report.on_progress(done, expected)
+
+    def add_input(self, summary: InputSummary) -> InputSummary:
+        """List an input in the report. The caller fills in the summary as it reads."""
+        self.report.inputs.append(summary)
+        return summary
+
+    def drop_last_input(self) -> None:
+        self.report.inputs.pop()
+
+    def add_output(self, output: OutputSummary) -> Callable[[], None]:
+        """List an output in the report, and return a function that takes it out again.
+
+        The report is saved in the same commit as the output, so it must speak before that is sure.
+        """
+        report, names = self.report, ("written", "unheld", "indexes", *_LISTS[1:5])
+        before = {name: getattr(report, name) for name in names}
+        report.written += output.written
+        report.unheld = report.unheld + Counter(output.unheld)
+        report.indexes = report.indexes | output.indexes
+        report.files = report.files + output.files
+        report.changed = report.changed + [f for f in output.files if f not in output.unchanged]
+        report.unchanged = report.unchanged + [f for f in output.files if f in output.unchanged]
+        report.removed = report.removed + output.removed
+        return lambda: vars(report).update(before)
+
+    def add_plan(self, changes: Iterable[PlannedChange]) -> None:
+        self.report.planned += changes
+
+    def fail(self, error: ConvertError) -> None:
+        """Note the failure that ended the run."""
+        self.report.error = error.problem
+
+    def pass_over(self, error: ConvertError) -> None:
+        """Note an input's failure that the run goes on after."""
+        self.tell(error.problem)
+        self.count("failed_inputs")
 
     def add(
         self, code: str, message: str, source: str | None = None, line: int | None = None
@@ -213,96 +250,83 @@ class Reporter(Struct, frozen=True):
         self.tell(Problem(code, message, source, line))
 
     def tell(self, problem: Problem) -> None:
-        effect = problem.effect
+        """Report a problem, or raise it if it ends the run."""
         if "@" in problem.message:
-            problem = msgspec.structs.replace(problem, message=without_credentials(problem.message))
+            problem = replace(problem, message=without_credentials(problem.message))
         if self.listener:
             self.listener(problem)
+        code, effect, is_last = problem.code, problem.effect, self.ends_run(problem)
         if isinstance(problem, LeftOut):
-            self.report.left_out += 1
-            self.report.ignored_left_out += problem.code in self.codes.ignored
-            self.ledger.left_out += 1
-            self._save_reject(problem, problem.record)
-            problem = Problem(problem.code, problem.message, problem.source, problem.line)
-        self.report.filtered += isinstance(problem, Unlisted)
-        if self._refuses(problem.code, effect):
-            raise LossError(
-                problem.message, source=problem.source, line=problem.line, code=problem.code
-            )
-        self.ledger.losses += _is_loss(effect)
-        if problem.code in self.codes.ignored:
-            self.report.ignored[problem.code] += 1
-            return
-        self.report.count(problem)
+            self.count("left_out")
+            self.reject(problem, problem.record)
+            problem = Problem(code, problem.message, problem.source, problem.line)
+        elif isinstance(problem, Unlisted):
+            self.count("filtered")
+        if is_last:
+            raise LossError(problem.message, source=problem.source, line=problem.line, code=code)
+        self._note_effect(code, effect, 1)
+        if code in self._codes.ignored:
+            self.report.ignored[code] += 1
+        else:
+            self.report.add_problem(problem)
 
     def reject(self, problem: Problem, record: object) -> None:
-        """Write a line of --rejects for a record that is no entry, such as a row of a map.
+        """Write a line of --rejects. This does not report the problem; `tell` does that."""
+        if self.report.rejects:
+            line = {"source": problem.source, "line": problem.line, "code": problem.code}
+            more = {"message": without_credentials(problem.message), "record": record}
+            self.report.rejects.write(to_json(line | more) + b"\n")
 
-        This does not report the problem; `tell` does that.
-        """
-        message = without_credentials(problem.message)
-        self._save_reject(msgspec.structs.replace(problem, message=message), record)
-
-    def totals(self) -> Counter[str]:
-        """Return what this run has added to the report's totals."""
-        return self.report.totals() - self.ledger.start
-
-    def pass_over(self, error: ConvertError) -> None:
-        """Note a failure that the run goes on after."""
-        self.tell(error.problem)
-        self.report.failed_inputs += 1
+    def ends_run(self, problem: Problem) -> bool:
+        if problem.code in self._codes.failing:
+            return True
+        return problem.effect in self._refused and problem.code not in self._codes.ignored
 
     def is_urgent(self, problem: Problem) -> bool:
-        """Whether it would show if `problem` were told before or after its turn."""
-        is_shown = problem.code not in self.codes.ignored
+        """Return whether anyone could notice if the problem were told before or after its turn.
+
+        Most problems are only counted, and those may be counted in bulk for a whole batch.
+        """
+        is_shown = problem.code not in self._codes.ignored
         return bool(
             (is_shown and self.report.counts[problem.code] < EXAMPLES_PER_CODE)
             or self.listener
             or isinstance(problem, Unlisted)
-            or self._refuses(problem.code, problem.effect)
+            or self.ends_run(problem)
         )
 
     def is_any_urgent(self, problems: Iterable[Problem]) -> bool:
         return any(map(self.is_urgent, {(type(p), p.code): p for p in problems}.values()))
 
-    def tell_lesser(self, problems: list[Problem]) -> None:
-        """None is urgent, so unless the caller listens they need only be counted."""
+    def tell_in_bulk(self, problems: list[Problem]) -> None:
+        """Report problems of which none is urgent."""
         if self.report.on_problem:
             for problem in problems:
                 self.tell(problem)
-            return
-        for code, count in Counter(map(attrgetter("code"), problems)).items():
-            self._counter_for(code)[code] += count
-            self.ledger.losses += count * _is_loss(effect_of(code))
+        else:
+            for code, number in Counter(map(attrgetter("code"), problems)).items():
+                self._count_unseen(code, number)
 
-    def tell_many(self, count: int, notes: Iterable[Problem]) -> None:
-        """Of one code. Those that nobody would see are counted without being made."""
-        for told, note in enumerate(notes if count else ()):
-            if not (self.is_urgent(note) or self.report.on_problem):
-                self._counter_for(note.code)[note.code] += count - told
+    def tell_many(self, number: int, problems: Iterable[Problem]) -> None:
+        """Report `number` problems of one code, making only those that someone would see."""
+        for told, problem in enumerate(problems if number else ()):
+            if not (self.is_urgent(problem) or self.report.on_problem):
+                self._count_unseen(problem.code, number - told)
                 return
-            self.tell(note)
+            self.tell(problem)
 
-    def _refuses(self, code: str, effect: Effect) -> bool:
-        if code in self.codes.failing:
-            return True
-        return effect in self.refused and code not in self.codes.ignored
+    def _count_unseen(self, code: str, number: int) -> None:
+        (self.report.ignored if code in self._codes.ignored else self.report.counts)[code] += number
+        self._note_effect(code, effect_of(code), number)
 
-    def _counter_for(self, code: str) -> Counter[str]:
-        return self.report.ignored if code in self.codes.ignored else self.report.counts
-
-    def _save_reject(self, problem: Problem, record: object) -> None:
-        if self.report.rejects:
-            line = {key: getattr(problem, key) for key in ("source", "line", "code", "message")}
-            self.report.rejects.write(to_json({**line, "record": record}) + b"\n")
-
-
-def _is_loss(effect: Effect) -> bool:
-    return effect not in (Effect.NOTE, Effect.REPAIR, Effect.DOUBT)
+    def _note_effect(self, code: str, effect: Effect, number: int) -> None:
+        if effect not in (Effect.NOTE, Effect.REPAIR):
+            self.report.has_findings |= code not in self._codes.ignored
+            self.totals["losses"] += 0 if effect is Effect.DOUBT else number
 
 
 def to_json(value: object) -> bytes:
-    """JSON for any value, even one with the lone surrogates of an undecodable file name."""
+    """Return JSON for any value, even one with the lone surrogates of an undecodable file name."""
     try:
         return msgspec.json.encode(value, enc_hook=str)
     except (UnicodeEncodeError, TypeError):

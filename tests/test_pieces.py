@@ -89,7 +89,9 @@ def test_a_conversion():
     def compare(sources, size, to, options):
         report, whole = outcome(sources, 1 << 20, to, options)
         assert outcome(sources, size, to, options)[1] == whole
-        seen.update(failed=bool(report.error), lossy=bool(report.losses), clean=not report.error)
+        seen.update(
+            failed=bool(report.error), lossy=bool(report.has_findings), clean=not report.error
+        )
         seen.update(limited=report.written == options.get("limit"), split=len(report.files) > 1)
 
     compare()

@@ -25,8 +25,8 @@ class SpeakingReport(Report):
         super().__init__()
         self._is_quiet = is_quiet
 
-    def count(self, problem: Problem) -> None:
-        super().count(problem)
+    def add_problem(self, problem: Problem) -> None:
+        super().add_problem(problem)
         is_hidden = self._is_quiet and is_harmless(problem.code)
         if self.counts[problem.code] <= EXAMPLES_PER_CODE and not is_hidden:
             say(str(problem))
@@ -49,7 +49,7 @@ def reporting(shared: Shared, inputs: Sequence[str], options: dict[str, Any]) ->
             with progress_bar(bool(is_clear) and not options["quiet"]) as report.on_progress:
                 yield context
             publication.finish()
-            report.planned += publication.take_plan()
+            context.reporter.add_plan(publication.take_plan())
             saved.stage()
             _commit(publication)
         except UsageError:
@@ -70,7 +70,7 @@ def _commit(publication: Publication) -> None:
 def _save_after(
     error: ConvertError, saved: "_SavedReport", rejects: object, context: Context
 ) -> None:
-    context.report.error = error.problem
+    context.reporter.fail(error)
     context.publication.withdraw(rejects)
     try:
         saved.stage()

@@ -104,9 +104,9 @@ class Writer(Encoder):
         held.sort(key=itemgetter(0))
         reporter = self.setup.reporter
         if not reporter.is_any_urgent(problems := list(map(itemgetter(2), held))):
-            reporter.tell_lesser(problems)
+            reporter.tell_in_bulk(problems)
             return len(entries)
-        ends = (at for at, _, problem in held if problem.effect in reporter.refused)
+        ends = (at for at, _, problem in held if reporter.ends_run(problem))
         count = min((max(1, at) for at in ends), default=len(entries))
         for at, entry, problem in held:
             if at < count:

@@ -125,7 +125,7 @@ class _Lister:
             return
         if len(above) > limits.INDEX_DEPTH:
             raise indexes_too_deep(source.name)
-        self._context.report.inputs.append(summary := InputSummary(source.name))
+        summary = self._context.reporter.add_input(InputSummary(source.name))
         with self._sources.open(source) as content:
             opened = open_document(content)
             summary.format = opened.format.name
@@ -139,7 +139,7 @@ class _Lister:
             yield from self._below(source, children, [*above, identity])
         elif self._is_new(urls.normal(loc)):
             if not summary.entries:
-                self._context.reporter.ledger.empty_inputs.append(source.name)
+                self._context.reporter.empty_inputs.append(source.name)
             yield Entry(loc, newest and dates.for_sitemap(newest), is_sitemap=True)
 
     def _children(self, opened: Opened) -> list[Entry]:

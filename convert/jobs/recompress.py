@@ -61,7 +61,7 @@ class Recompression(Struct, frozen=True):
             Sources(inputs, self.network, context) as sources,
             sources.open(source := sources.input(inputs[0])) as content,
         ):
-            context.report.inputs.append(summary := InputSummary(source.name))
+            summary = context.reporter.add_input(InputSummary(source.name))
             for piece in content.bytes:
                 sink.write(piece)
                 content.excuse_expansion()

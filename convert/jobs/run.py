@@ -76,7 +76,7 @@ class SheetAlone:
 
         assert self._plan
         Migration(self._plan, context).count_rows()
-        return Result([], 0, context.report)
+        return Result([], 0, context.reporter.report)
 
 
 def may_be_sheet_alone(output: Output | None, options: RunOptions) -> bool:

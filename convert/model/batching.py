@@ -85,6 +85,6 @@ class Batcher:
     def _batch(self, entries: list[Entry], lesser: Placed) -> Batch:
         def settle(stop: int | None) -> None:
             self._count(entries if stop is None else entries[:stop], 0)
-            self._reporter.tell_lesser([p for at, p in lesser if stop is None or at < stop])
+            self._reporter.tell_in_bulk([p for at, p in lesser if stop is None or at < stop])
 
         return Batch(entries, self._facts(entries), settle)

@@ -61,5 +61,4 @@ class Sources:
 
     def _advance(self, size: int) -> None:
         self._done += size
-        if on_progress := self._context.report.on_progress:
-            on_progress(self._done, self._expected)
+        self._context.reporter.show_progress(self._done, self._expected)

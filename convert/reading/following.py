@@ -54,8 +54,8 @@ class _Follower:
 
     def of_input(self, route: Route, *, is_one_of_several: bool) -> Iterator[Event]:
         """Yield the events of one input, and note for the guards if it came back empty."""
-        report, has_entries, is_opened = self._context.report, False, False
-        setbacks = report.failed_inputs + self._seen.repeats
+        totals, has_entries, is_opened = self._context.reporter.totals, False, False
+        setbacks = totals["failed_inputs"] + self._seen.repeats
         with closing(self.events(route)) as events:
             for event in events:
                 is_opened = True
@@ -63,10 +63,10 @@ class _Follower:
                     has_entries = has_entries or bool(event.batch.entries)
                 yield event
         is_explained = (
-            report.failed_inputs + self._seen.repeats > setbacks or self._settings.children
+            totals["failed_inputs"] + self._seen.repeats > setbacks or self._settings.children
         )
         if is_one_of_several and is_opened and not (has_entries or is_explained):
-            self._context.reporter.ledger.empty_inputs.append(route.source.name)
+            self._context.reporter.empty_inputs.append(route.source.name)
 
     def events(self, first: Route) -> Generator[Event]:
         """Of a source, its children, and its further pages."""
@@ -82,7 +82,8 @@ class _Follower:
     def _of_one(self, route: Route) -> Generator[Event, None, Visit | None]:
         """An index is read whole before its children, which may compete for one file."""
         index, closed, listed = None, None, list[Child]()
-        left_out, content = self._context.report.left_out, self._sources.open(route.source)
+        totals = self._context.reporter.totals
+        left_out, content = totals["left_out"], self._sources.open(route.source)
         found = visit(route, content, self._seen, self._settings, self._context)
         with self.passing_failures(), closing(found):
             for event in found:
@@ -96,11 +97,7 @@ class _Follower:
                 else:
                     self.columns.seen(event.visit)
                 yield event
-            if (
-                index
-                and self._context.report.left_out > left_out
-                and not self._settings.keeps_going
-            ):
+            if index and totals["left_out"] > left_out and not self._settings.keeps_going:
                 message = "a child's address is unusable"
                 raise _failed(index, InputError(message, code="missing-child", line=1))
         if index:
@@ -134,7 +131,7 @@ class _Follower:
             for route in routes:
                 with self.passing_failures():
                     if isinstance(route, Missing):
-                        self._context.report.inputs.append(route.summary)
+                        self._context.reporter.add_input(route.summary)
                         raise route.error
                     yield from self.events(route)
 

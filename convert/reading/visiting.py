@@ -27,12 +27,12 @@ _loc = attrgetter("loc")
 def visit(
     route: Route, content: Content, seen: Seen, settings: ReadSettings, context: Context
 ) -> Generator[Event]:
-    context.report.inputs.append(summary := InputSummary(route.source.name))
+    summary = context.reporter.add_input(InputSummary(route.source.name))
     try:
         with content:
             content.bytes.peek(1)  # A download knows its last URL by then.
             if not seen.admit_redirected(route):
-                context.report.inputs.pop()
+                context.reporter.drop_last_input()
                 return
             yield from _Visitor(route, content, summary, settings, context).events()
     except InputError as error:
@@ -125,8 +125,8 @@ class _Visitor:
                 : 1 - len(self._sitemaps)
             ]
         count = left_out + (0 if self._visit.is_followed else len(entries))
-        self._reporter.report.read += count
-        self._reporter.ledger.read += count
+        self._reporter.count("read", count)
+        self._reporter.totals["from_inputs"] += count
 
 
 def _note_holdings(visit: Visit, context: Context) -> set[str] | None:
@@ -138,7 +138,7 @@ def _note_holdings(visit: Visit, context: Context) -> set[str] | None:
         identity, source.location
     )
     holdings = Holdings(source.name, set() if is_at_risk else None, visit.document.asides)
-    return context.reporter.ledger.files.setdefault(identity, holdings).names
+    return context.reporter.files_read.setdefault(identity, holdings).names
 
 
 def _add_names(names: set[str], entries: list[Entry]) -> None:

@@ -14,7 +14,7 @@ from convert.model.batch import Batch, Batches, Facts, in_lots
 from convert.model.entry import FIELDS, Entry
 from convert.model.packing import key_of, pack, payload, unpack
 from convert.model.spread import part_urls
-from convert.report import Report
+from convert.report import Reporter
 from convert.stages.context import Context
 from convert.stages.selecting import Period
 from convert.stages.sorting import fill
@@ -31,7 +31,7 @@ def compare(
     old: EntryStream, new: EntryStream, wanted: frozenset[str], period: Period, context: Context
 ) -> Batches:
     """Yield the differences that have a `wanted` status and a date in the period."""
-    report = context.report
+    reporter = context.reporter
     with Sorter(context.temp_dir) as before, Sorter(context.temp_dir) as after:
         old_facts, is_old_whole = _sort_side(old, before, _old_key, context)
         before.release()
@@ -40,7 +40,7 @@ def compare(
         # A text list has no dates, which is no change to any page.
         held = [side.fields for side in (old_facts, new_facts) if side.fields]
         fields = [name for name in FIELDS[1:] if all(name in each for each in held)]
-        found = _differences(_paired(before, after, report), fields)
+        found = _differences(_paired(before, after, reporter), fields)
         found = (entry for entry in found if entry.status in wanted)
         for test in period.tests(context.values):
             found = filter(test, found)
@@ -50,7 +50,7 @@ def compare(
             found = _without("removed", "NEW", found, context)
         for entries in in_lots(found):
             period.tell_doubts(entries, context)
-            yield _counted(entries, facts, report)
+            yield _counted(entries, facts, reporter)
 
 
 def _without(status: str, side: str, found: Iterable[Entry], context: Context) -> Iterator[Entry]:
@@ -77,15 +77,15 @@ def _sort_side(
     side: EntryStream, sorter: Sorter, key: Callable[[Entry], bytes], context: Context
 ) -> tuple[Facts, bool]:
     """Fill the sorter. Return the side's facts, and whether all its inputs were read whole."""
-    failures = context.report.failed_inputs
+    failures = context.reporter.totals["failed_inputs"]
     with closing(side.open(context)) as batches:
         fill(sorter, intake := Intake(batches), key)
-    return intake.facts, context.report.failed_inputs == failures
+    return intake.facts, context.reporter.totals["failed_inputs"] == failures
 
 
-def _counted(entries: list[Entry], facts: Facts, report: Report) -> Batch:
+def _counted(entries: list[Entry], facts: Facts, reporter: Reporter) -> Batch:
     def settle(stop: int | None) -> None:
-        report.differences += len(entries[:stop])
+        reporter.count("differences", len(entries[:stop]))
 
     return Batch(entries, facts, settle)
 
@@ -99,17 +99,17 @@ def _old_key(entry: Entry) -> bytes:
     return b"%b\1%b" % (_url_key(entry), urls.normal(entry.old_loc or entry.loc).encode())
 
 
-def _paired(before: Sorter, after: Sorter, report: Report) -> Iterator[dict[str, Entry]]:
+def _paired(before: Sorter, after: Sorter, reporter: Reporter) -> Iterator[dict[str, Entry]]:
     """For each URL, its entry on each side that has it. Twins on one side are merged."""
 
     def counted(items: Iterable[bytes]) -> Iterator[Entry]:
         for number, item in enumerate(items):
-            report.duplicates += number > 0
+            reporter.count("duplicates", number > 0)
             yield unpack(payload(item))
 
     def labelled(side: str, sorter: Sorter) -> Iterator[tuple[bytes, str, Entry]]:
         for key, items in groupby(sorter, key_of):
-            yield key.partition(b"\1")[0], side, _one_of(counted(items), report)
+            yield key.partition(b"\1")[0], side, _one_of(counted(items), reporter)
 
     both = merge(labelled("new", after), labelled("old", before), key=itemgetter(0))
     for _, group in groupby(both, itemgetter(0)):
@@ -124,12 +124,12 @@ def _paired(before: Sorter, after: Sorter, report: Report) -> Iterator[dict[str,
             yield new
 
 
-def _one_of(twins: Iterator[Entry], report: Report) -> Entry:
+def _one_of(twins: Iterator[Entry], reporter: Reporter) -> Entry:
     first = next(twins)
     if (second := next(twins, None)) is None:
         return first
     entry = survivor(merged, chain([first, second], twins), discarded := Counter[str]())
-    report.discarded += discarded
+    reporter.count_each("discarded", discarded)
     return entry
 
 

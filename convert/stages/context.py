@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from convert.errors import CHECK_CODES, EFFECTS, Effect, UsageError, quoted
 from convert.model.settings import ValueOptions, ValueSettings
 from convert.options import FilePath, Input, Option, Strings, comma_list
-from convert.report import Codes, Ledger, Report, Reporter
+from convert.report import Codes, Report, Reporter
 from convert.storage.publishing import Publication, PublishSettings
 
 _LOSSES = frozenset((Effect.FINDING, Effect.LEFT_OUT, Effect.FAILURE))
@@ -52,10 +52,6 @@ class Context(Struct, frozen=True):
     # The entries go to the caller's own code, and from there perhaps to any output.
     is_iterated: bool = False
     inputs: tuple[Input, ...] = ()  # Of the stream that a stage works on.
-
-    @property
-    def report(self) -> Report:
-        return self.reporter.report
 
     def under(self, shared: "Shared") -> Self:
         """For a step that was given settings of its own."""
@@ -103,14 +99,13 @@ class Shared(Struct, frozen=True):
         )
 
     @contextmanager
-    def started(self, ledger: Ledger | None = None) -> Iterator[Context]:
+    def started(self) -> Iterator[Context]:
         """A run, whose files are published if the block ends well."""
         refused = _ALL_BUT_NOTES if self.is_strict else frozenset() if self.is_watched else _LOSSES
-        ledger = Ledger(self.report.totals()) if ledger is None else ledger
-        reporter = Reporter(self.report, ledger, refused, codes=self.codes)
+        reporter = Reporter(self.report, refused, self.codes)
         with Publication(self.temp_dir, self.publishing) as publication:
             yield Context(reporter, self.values, self.temp_dir, publication)
-            self.report.planned += publication.take_plan()
+            reporter.add_plan(publication.take_plan())
 
 
 def _parse_codes(options: CodeOptions, *, is_check: bool) -> Codes:

@@ -62,12 +62,12 @@ def _distinct(choose: Choose, batches: Batches, context: Context) -> Batches:
         for entries in (intake := Intake(batches)):
             keys = map(str.encode, urls.all_normal([entry.loc for entry in entries]))
             by_url.extend(keyed(keys, tape.append(pack_lines(entries))))
-        context.report.duplicates += (duplicates := _mark_twins(by_url, marks))
+        context.reporter.count("duplicates", (duplicates := _mark_twins(by_url, marks)))
         for text, found in _played(tape, marks):
             groups.extend(_group_members(text, found))
-        context.report.discarded += _choose_survivors(groups, choose, edits)
+        context.reporter.count_each("discarded", _choose_survivors(groups, choose, edits))
         lots = (unpack_lines(_edited(text, found)) for text, found in _played(tape, edits))
-        yield from intake.replay(lots, intake.count - duplicates, context.report)
+        yield from intake.replay(lots, intake.count - duplicates, context.reporter)
 
 
 def _mark_twins(by_url: Sorter, marks: Sorter) -> int:

@@ -158,7 +158,7 @@ class _Checker:
 
     def _count(self, entries: list[Entry], left_out: int) -> None:
         # An entry that was read from an input was counted then.
-        self._reporter.report.read += left_out + sum(entry.file == _SOURCE for entry in entries)
+        self._reporter.count("read", left_out + sum(entry.file == _SOURCE for entry in entries))
 
 
 def _items(entries: Any) -> Iterator[_Record | NamedRow]:

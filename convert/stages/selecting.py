@@ -14,7 +14,7 @@ from convert.model.batch import Batch, Batches, Facts
 from convert.model.entry import INVALID, Entry
 from convert.model.settings import ValueSettings
 from convert.options import Option, Strings, pick, regex, strings
-from convert.report import Report
+from convert.report import Report, Reporter
 from convert.stages.conditions import Condition, Where, parse_conditions
 from convert.stages.context import Context, SharedOptions
 from convert.stages.given import Entries
@@ -184,10 +184,10 @@ class _Selection(Struct, frozen=True):
             try:
                 kept.extend(passing)
             except UsageError:  # A limit may be reached before an entry that cannot be judged.
-                yield _narrowed(batch, kept, context.report)
+                yield _narrowed(batch, kept, context.reporter)
                 raise
             self.period.tell_doubts(kept, context)
-            yield _narrowed(batch, kept, context.report)
+            yield _narrowed(batch, kept, context.reporter)
         if unknown and has_entries:
             raise unknown[0].unknown(seen)
 
@@ -219,7 +219,7 @@ class _EitherSide:
                 tape.add(entries)
             self._end_side(unknown, intake)
             held = [each for each in self._selection.conditions if each not in unknown]
-            replayed = intake.replay(tape.lots(), intake.count, context.report)
+            replayed = intake.replay(tape.lots(), intake.count, context.reporter)
             yield from _Selection(held)(replayed, context)
 
     def _end_side(self, unknown: list[Condition], intake: Intake) -> None:
@@ -230,10 +230,10 @@ class _EitherSide:
             raise self._unknown[0].unknown(self._seen)
 
 
-def _narrowed(batch: Batch, kept: list[Entry], report: Report) -> Batch:
+def _narrowed(batch: Batch, kept: list[Entry], reporter: Reporter) -> Batch:
     def settle(stop: int | None) -> None:
         seen = None if stop is None else list(map(id, batch.entries)).index(id(kept[stop - 1])) + 1
-        report.filtered += len(batch.entries[:seen]) - len(kept[:stop])
+        reporter.count("filtered", len(batch.entries[:seen]) - len(kept[:stop]))
         batch.settle(seen)
 
     return Batch(kept, batch.facts, settle)

@@ -90,7 +90,7 @@ def sorted_by(key: Callable[[Entry], bytes], batches: Batches, context: Context)
     with Sorter(context.temp_dir) as sorter:
         fill(sorter, intake := Intake(batches), key)
         lots = map(entries_in, sorter.sorted_blocks())
-        yield from intake.replay(lots, intake.count, context.report)
+        yield from intake.replay(lots, intake.count, context.reporter)
 
 
 def fill(sorter: Sorter, lots: Iterable[list[Entry]], key: Callable[[Entry], bytes]) -> None:

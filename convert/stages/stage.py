@@ -11,7 +11,7 @@ from convert.model.batch import Batch, Batches, Facts
 from convert.model.entry import Entry
 from convert.model.settings import ValueSettings
 from convert.options import refuse_unknown
-from convert.report import Report
+from convert.report import Report, Reporter
 from convert.stages.context import Shared, SharedOptions
 from convert.stages.given import Entries, as_stream
 from convert.stages.stream import EntryStream, Step
@@ -62,13 +62,13 @@ class Intake:
             self.count += len(batch.entries)
             yield batch.entries
 
-    def replay(self, lots: Iterable[list[Entry]], count: int, report: Report) -> Batches:
+    def replay(self, lots: Iterable[list[Entry]], count: int, reporter: Reporter) -> Batches:
         """All `count` entries were read, so those past a limit count as filtered."""
         facts = self.facts | Facts()
         for entries in chain(lots, [[]]):
 
             def settle(stop: int | None, left: int = count) -> None:
-                report.filtered += 0 if stop is None else left - stop
+                reporter.count("filtered", 0 if stop is None else left - stop)
 
             yield Batch(entries, facts, settle)
             count -= len(entries)

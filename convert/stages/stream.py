@@ -11,7 +11,7 @@ from convert.formats import Setup, catalogue
 from convert.model.batch import Batch, Batches, Facts
 from convert.model.entry import DIFF_FIELDS, FIELDS, Entry
 from convert.options import Input
-from convert.report import Ledger, Reporter
+from convert.report import Reporter
 from convert.stages.context import Context, Shared
 
 # A stage with its settings.
@@ -67,7 +67,7 @@ class EntryStream:
         if self._is_spent:
             raise self._spent()
         setup = Setup(
-            Reporter(self.shared.report, Ledger()), (*DIFF_FIELDS * self.is_diff, *FIELDS, "source")
+            Reporter(self.shared.report), (*DIFF_FIELDS * self.is_diff, *FIELDS, "source")
         )
         return catalogue.arrow_stream(self._lent(), setup).__arrow_c_stream__(requested_schema)
 
@@ -111,9 +111,10 @@ class EntryStream:
         """A run of its own, for a caller who iterates."""
         try:
             with (
-                self.shared.started(self.shared.report.unwritten) as context,
+                self.shared.started() as context,
                 closing(self._produce(replace(context, is_iterated=True))) as batches,
             ):
+                context.reporter.continue_unwritten()
                 for batch in batches:
                     batch.settle(None)
                     yield Batch(batch.entries, batch.facts)

@@ -1,14 +1,12 @@
 """Batches of entries to files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from typing import Unpack
 
 from convert.options import Output, refuse_unknown
-from convert.report import Ledger, Report
-from convert.stages.context import Context, Shared
+from convert.report import Report
+from convert.stages.context import Shared
 from convert.stages.given import Entries, as_stream
-from convert.stages.stream import EntryStream
 from convert.writing.output import write_stream
 from convert.writing.result import Result
 from convert.writing.settings import WriteOptions, WriteSettings
@@ -30,19 +28,10 @@ def write(
     stream = as_stream(entries, shared)
     shared = shared.inheriting(stream.shared)
     settings = WriteSettings.parse(output, options, shared.values)
-    with _started(shared, stream) as context:
+    with ExitStack() as stack:
+        context = stack.enter_context(shared.started())
+        # Entries that came through the caller's code may stem from anything that it has read.
+        if not stream.is_direct:
+            context.reporter.continue_unwritten()
+            stack.callback(context.reporter.forget_unwritten)
         return write_stream(stream, settings, context)
-
-
-@contextmanager
-def _started(shared: Shared, stream: EntryStream) -> Iterator[Context]:
-    """Entries that came through the caller's hands answer for all read since the last `write`."""
-    if stream.is_direct:
-        with shared.started() as context:
-            yield context
-        return
-    try:
-        with shared.started(shared.report.unwritten) as context:
-            yield context
-    finally:
-        shared.report.unwritten = Ledger(shared.report.totals())

@@ -41,10 +41,10 @@ class Draft(Struct, frozen=True):
 
 def guard(draft: Draft, settings: WriteSettings, context: Context) -> None:
     """Fail if publishing the draft would do harm."""
-    ledger = context.reporter.ledger
+    files_read = context.reporter.files_read
     replaced = [*(each.location for each in draft.staged), *draft.stale]
-    overwritten = list(filter(None, (ledger.files.get(each.identity()) for each in replaced)))
-    totals = context.reporter.totals()
+    overwritten = list(filter(None, (files_read.get(each.identity()) for each in replaced)))
+    totals = context.reporter.totals
     if totals["failed_inputs"] and not totals["read"]:
         message = "no input could be read, so there is nothing to write"
         raise OutputError(message, source=str(draft.location), code="no-entries")
@@ -106,7 +106,7 @@ def _refuse_empty(output: Location, written: int, context: Context) -> None:
     if not written:
         message = "there are no entries to write; if that is meant, pass --allow-empty"
         raise OutputError(message, source=str(output), code="no-entries")
-    for name in context.reporter.ledger.empty_inputs:
+    for name in context.reporter.empty_inputs:
         message = (
             f"this input gave no entries, so {output} would lack its pages; "
             "if that is meant, pass --allow-empty"
@@ -133,7 +133,7 @@ def _refuse_shrunk_file(staged: Staged, context: Context) -> None:
 
 
 def _where_entries_went(written: int, context: Context) -> str:
-    totals = context.reporter.totals()
+    totals = context.reporter.totals
     fates = {
         "filtered": totals["filtered"] - totals["pruned"],
         "pruned by --indexable": totals["pruned"],
@@ -153,17 +153,17 @@ def _where_entries_went(written: int, context: Context) -> str:
 
 def _entries_seen(written: int, context: Context) -> int:
     """Return how many entries came into the run, from its inputs or from the caller's code."""
-    totals, ledger = context.reporter.totals(), context.reporter.ledger
+    totals = context.reporter.totals
     unwritten = sum(totals[name] for name in ("filtered", "gone", "elsewhere", "duplicates"))
-    return max(ledger.read, written + unwritten + ledger.left_out)
+    return max(totals["from_inputs"], written + unwritten + totals["left_out"])
 
 
 def _refuse_losses(draft: Draft, is_in_place: bool, context: Context) -> None:
-    ledger, read = context.reporter.ledger, _entries_seen(draft.written, context)
-    if is_in_place and ledger.losses:
+    left_out, read = context.reporter.totals["left_out"], _entries_seen(draft.written, context)
+    if is_in_place and context.reporter.totals["losses"]:
         what = "something was left out, and the output would overwrite the input"
-    elif ledger.left_out * 10 > read:
-        what = f"{ledger.left_out:,} of {read:,} entries were left out, which is over a tenth"
+    elif left_out * 10 > read:
+        what = f"{left_out:,} of {read:,} entries were left out, which is over a tenth"
     else:
         return
     raise LossError(f"{what}; to write anyway, pass --keep-going", source=str(draft.location))

@@ -209,7 +209,7 @@ class OwnFiles:
 
 def refuse_index_over_pages(location: Location, context: Context) -> None:
     """Fail if an index would replace a file of pages, unless that file is being converted."""
-    if location.identity() not in context.reporter.ledger.files and holds_pages(location):
+    if location.identity() not in context.reporter.files_read and holds_pages(location):
         raise UsageError(
             f"{location} holds pages, and the index would replace it; give the index another name"
         )
@@ -220,12 +220,12 @@ def refuse_unlisting(index: Location, listed: Collection[str], context: Context)
     if not listed:
         return
     found = files_for(listed, index)
-    fetched = {summary.source for summary in context.report.inputs}
+    fetched = {summary.source for summary in context.reporter.report.inputs}
     lost = [
         url
         for url in listed
         if without_credentials(url) not in fetched
-        and not (url in found and found[url].identity() in context.reporter.ledger.files)
+        and not (url in found and found[url].identity() in context.reporter.files_read)
     ]
     if lost:
         message = (

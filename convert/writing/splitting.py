@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from convert import limits
-from convert.errors import Effect, OutputError, Problem
+from convert.errors import OutputError, Problem
 from convert.formats import Capacity, Setup, Shard
 from convert.model.entry import Entry
 from convert.storage.compression import Compression
@@ -117,7 +117,7 @@ def write_index(index: Index, listed: list[Entry], outlet: Outlet, setup: Setup)
         message = f"an index cannot list {len(listed):,} files; make them larger"
         raise OutputError(message, source=str(index.location), code="overflow")
     # An index that left a shard out would lose all its entries.
-    reporter = replace(setup.reporter, refused=setup.reporter.refused | {Effect.LEFT_OUT})
+    reporter = setup.reporter.refusing_losses()
     target = outlet.open(index.location)
     file = OpenShard(
         Shard(), target, index.format, index.compression, replace(setup, reporter=reporter)

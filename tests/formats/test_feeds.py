@@ -232,7 +232,7 @@ def test_drafts_settings_and_comments_stay_in_a_blogger_export():
         feed.replace("<feed", '<feed xmlns:b="http://schemas.google.com/blogger/2018"'),
         base_url=SITE,
     )
-    assert (locs(entries), report.filtered, report.losses) == ([B, A], 6, 0)
+    assert (locs(entries), report.filtered, report.has_findings) == ([B, A], 6, 0)
 
 
 @pytest.mark.parametrize("way", ["rss", "atom rss", "jsonl atom csv rss"])

@@ -25,7 +25,7 @@ SHAPES = {
 @pytest.mark.parametrize("data", SHAPES.values(), ids=SHAPES)
 def test_shapes(data):
     entries, report = parsed(data)
-    assert (entries, report.losses) == (OBJECTS, 0)
+    assert (entries, report.has_findings) == (OBJECTS, 0)
 
 
 def test_json_feed():
@@ -125,12 +125,12 @@ def test_nan_as_python_writes_it_does_not_cost_the_line():
 
 def test_an_empty_list_under_a_key_is_no_entries():
     entries, report = parsed('{"urls": []}')
-    assert (entries, report.losses) == ([], 0)
+    assert (entries, report.has_findings) == ([], 0)
 
 
 def test_half_a_character_in_a_title_does_not_cost_the_line():
     entries, report = parsed(f'{{"loc":"{A}","title":"cut \\ud83d"}}')
-    assert (entries, report.losses) == ([{"loc": A, "title": "cut \ufffd"}], 0)
+    assert (entries, report.has_findings) == ([{"loc": A, "title": "cut \ufffd"}], 0)
 
 
 @pytest.mark.parametrize("given", [{"de": B, "en_GB": C}, {"languages": {"de": B, "en_GB": C}}])

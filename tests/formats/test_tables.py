@@ -38,7 +38,7 @@ TWINS = {
 @pytest.mark.parametrize("data", TWINS.values(), ids=TWINS)
 def test_gives_what_its_clean_twin_gives(data, name):
     entries, report = parsed(data, name)
-    assert (entries, report.losses) == (EXPECTED, 0)
+    assert (entries, report.has_findings) == (EXPECTED, 0)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_a_table_that_ends_inside_quotes_is_cut_off():
 
 def test_a_totals_row_does_not_become_a_relative_url():
     entries, report = parsed(f"URL,Clicks\n{A},1\n/b,2\nTotal,3\n", base_url=SITE)
-    assert (locs(entries), report.losses) == ([A, B], 0)
+    assert (locs(entries), report.has_findings) == ([A, B], 0)
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "'=kept", "'plain"])
@@ -279,7 +279,7 @@ def test_one_date_settles_the_order_of_its_column(shows, read, before):
     days = [*["03/05/2024"] * before, shows, "03/05/2024"]
     entries, report = parsed("url,lastmod\n" + "".join(f"{A},{day}\n" for day in days))
     assert [entry["lastmod"] for entry in entries].count(read) == before + 1
-    assert not report.losses
+    assert not report.has_findings
 
 
 def test_a_date_that_contradicts_its_column_is_a_finding():
@@ -292,7 +292,7 @@ def test_a_date_that_contradicts_its_column_is_a_finding():
 @pytest.mark.parametrize("last", ["Total,,7", ",Grand total,7", "Summe:,,7"])
 def test_a_row_of_totals_is_no_lost_entry(last):
     entries, report = parsed(f"url,name,n\n{A},x,3\n{last}\n")
-    assert (locs(entries), report.losses) == ([A], 0)
+    assert (locs(entries), report.has_findings) == ([A], 0)
 
 
 @pytest.mark.parametrize("name", [None, "a.txt"])
@@ -306,7 +306,7 @@ def test_a_row_of_totals_is_no_lost_entry(last):
 )
 def test_what_a_database_client_prints(data, name):
     entries, report = parsed(data, name)
-    assert (locs(entries), report.losses) == ([A, B], 0)
+    assert (locs(entries), report.has_findings) == ([A, B], 0)
 
 
 @pytest.mark.parametrize(

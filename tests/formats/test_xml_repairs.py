@@ -94,7 +94,7 @@ def test_gives_what_its_clean_twin_gives_and_says_so(data, code):
     entries, report = parsed(data)
     assert entries == parsed(CLEAN)[0]
     assert code in report.counts if code else not report.counts
-    assert not report.losses
+    assert not report.has_findings
 
 
 @pytest.mark.parametrize("data", [data for data, _ in TWINS.values()], ids=TWINS)

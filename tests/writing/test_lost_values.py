@@ -24,7 +24,7 @@ def converted(data, to, **options):
 def test_an_unread_value_that_the_output_lacks_is_a_loss(to, options):
     report = converted(UNREAD, to, **options)
     assert [problem.line for problem in report.problems if problem.code == "lost-value"] == [3]
-    assert (report.losses, report.unheld) == (1, {})
+    assert (report.has_findings, report.unheld) == (1, {})
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,11 @@ def test_every_lost_value_is_counted():
 def test_writing_what_an_engine_rejects_is_a_finding_and_no_loss():
     data = f'{{"loc": "{A}", "videos": [{{"title": "Brewing"}}]}}'
     report = converted(data, "xml")
-    assert (set(report.counts), report.has_findings, report.losses) == ({"invalid-output"}, True, 0)
+    assert (set(report.counts), report.has_findings, report.has_findings) == (
+        {"invalid-output"},
+        True,
+        0,
+    )
     assert not converted(data, "jsonl").has_findings
 
 

@@ -72,7 +72,7 @@ class Batching:
         return [task.source for task in self._tasks]
 
     def __call__(self, context: Context, executor: "Executor | None" = None) -> list[Outcome]:
-        report, publication, outcomes = context.report, context.publication, list[Outcome]()
+        reporter, publication, outcomes = context.reporter, context.publication, list[Outcome]()
         if self._is_probed and (executor or self._jobs > 1):
             raise UsageError("pages are requested at one --rate, so by one job at a time")
         sides = SideFiles(self._plan, context)
@@ -86,10 +86,9 @@ class Batching:
                 map_tasks = stack.enter_context(own_pool(self._jobs))
             for task, outcome in _performed(tasks, map_tasks):
                 outcomes.append(outcome)
-                report.absorb(outcome.report)
+                reporter.report.absorb(outcome.report)
                 sides.gather(task, outcome)
-                if report.on_progress:
-                    report.on_progress(len(outcomes), len(tasks))
+                reporter.show_progress(len(outcomes), len(tasks))
         return outcomes
 
 

@@ -15,7 +15,7 @@ from convert.storage.stores import locate
 
 class SideFiles:
     def __init__(self, plan: Plan | None, context: Context) -> None:
-        self._rejects = context.report.rejects
+        self._rejects = context.reporter.report.rejects
         self._migration = Migration(plan, context) if plan else None
         self._needs_journals = bool(plan and (plan.url_map or plan.redirects))
         self._is_whole = True

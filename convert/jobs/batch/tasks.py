@@ -12,7 +12,7 @@ from convert.jobs.batch import indexes
 from convert.jobs.run import Conversion, parse_job, run_options
 from convert.options import declared
 from convert.reading.arguments import is_url
-from convert.report import InputSummary, Report
+from convert.report import InputSummary, Report, Reporter
 from convert.stages.context import Shared
 from convert.stages.rewriting.step import Rewrite
 from convert.stages.stream import Step
@@ -65,8 +65,7 @@ def perform(task: Task) -> Outcome:
     except ConvertError as failure:
         error = failure.with_traceback(None)
         error.source = error.source or name
-        report.count(error.problem)
-        report.failed_inputs = 1
+        Reporter(report).pass_over(error)
     summary = report.inputs[0] if report.inputs else InputSummary(name)
     summary.outputs, report.inputs, report.rejects = tuple(report.files), [summary], None
     if error:
@@ -84,7 +83,7 @@ def is_for_engines(task: Task) -> bool:
 def skipped(index: Task) -> Outcome:
     """Return the outcome for an index that gets no output, since all its children have one."""
     report = Report()
-    report.inputs.append(InputSummary(urls.without_credentials(index.source)))
+    Reporter(report).add_input(InputSummary(urls.without_credentials(index.source)))
     return Outcome(report)
 
 

@@ -113,8 +113,9 @@ class Check:
         if context.publication.claims:
             protect_inputs(self._side_inputs, context)
         heard: list[Problem] = []
-        reporter = replace(context.reporter, listener=heard.append)
-        context = replace(context, reporter=reporter, inputs=self._inputs)
+        reporter = context.reporter
+        reporter.listener = heard.append
+        context = replace(context, inputs=self._inputs)
         with closing(_faults(self._inputs, self._reading, self._rules, context)) as steps:
             for step in steps:
                 if isinstance(step, tuple):

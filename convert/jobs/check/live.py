@@ -76,7 +76,7 @@ class LiveRedirects:
         trials = ((trial.old, trial) for trial in self._trials())
         judge = partial(_fault, self._visits.asker)
         for trial, fault in self._visits.in_order(trials, self._map.rows.count, judge):
-            self._context.report.redirects += 1
+            self._context.reporter.count("redirects")
             if fault:
                 message = f"{trial.old}: {fault[1]}"
                 yield trial.old, Problem(fault[0], message, trial.source, trial.line)

@@ -14,7 +14,7 @@ from convert.jobs.check.findings import Finding
 from convert.model.batch import BATCH_WEIGHT
 from convert.model.entry import Entry
 from convert.options import name_of
-from convert.report import Ledger, Report, Reporter, Writable, to_json
+from convert.report import Report, Reporter, Writable, to_json
 from convert.stages.context import Context
 from convert.storage.claims import Role
 from convert.storage.compression import Compression
@@ -73,9 +73,7 @@ class _Delimited:
         writer = catalogue.writable(format).writer
         assert writer
         # The writer gets a report of its own, since a guarded cell is no fault of the sitemap.
-        self._writer = writer(
-            file, Shard(), Setup(Reporter(Report(), Ledger()), _COLUMNS, _COLUMNS)
-        )
+        self._writer = writer(file, Shard(), Setup(Reporter(Report()), _COLUMNS, _COLUMNS))
         self._waiting: list[Entry] = []
 
     def add(self, finding: Finding) -> None:

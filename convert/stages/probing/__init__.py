@@ -13,7 +13,7 @@ from convert.model.batch import Batches
 from convert.model.entry import PROBE_COLUMNS, Entry
 from convert.model.settings import ValueSettings
 from convert.options import Option, pick
-from convert.report import Report
+from convert.report import Report, Reporter
 from convert.stages import selecting
 from convert.stages.context import Context, SharedOptions
 from convert.stages.given import Entries
@@ -80,14 +80,14 @@ class Probing(Struct, frozen=True):
                 tape.add(entries)
             intake.facts = replace(intake.facts, added=intake.facts.added | set(PROBE_COLUMNS))
             waiting = chain.from_iterable(tape.lots())
-            lots = self._one_by_one(visits.annotated(waiting, intake.count), context.report)
-            yield from intake.replay(lots, intake.count, context.report)
+            lots = self._one_by_one(visits.annotated(waiting, intake.count), context.reporter)
+            yield from intake.replay(lots, intake.count, context.reporter)
 
-    def _one_by_one(self, entries: Iterator[Entry], report: Report) -> Iterator[list[Entry]]:
+    def _one_by_one(self, entries: Iterator[Entry], reporter: Reporter) -> Iterator[list[Entry]]:
         """Pass each page on as soon as it has answered, and count those that will be pruned."""
         for entry in entries:
             if self.prunes and entry.extra["probe"] not in _INDEXABLE:
-                report.pruned += 1
+                reporter.count("pruned")
             yield [entry]
 
 

@@ -64,7 +64,7 @@ class Visits:
         """Each item comes with its URL. Few are begun at first, in case a limit wants no more."""
         begun: deque[tuple[_T, Future[_R]]] = deque()
         remaining, done = iter(items), 0
-        on_progress = self._context.report.on_progress or (lambda done, count: None)
+        on_progress = self._context.reporter.show_progress
         on_progress(0, count)
         while True:
             while len(begun) < min(_MOST_THREADS + done, _MOST_AHEAD):

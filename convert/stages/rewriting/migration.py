@@ -15,7 +15,7 @@ from convert.model.entry import Entry
 from convert.model.packing import pack_lines
 from convert.model.spread import part_urls
 from convert.options import strings
-from convert.report import Ledger, Report, Reporter, Writable
+from convert.report import Report, Reporter, Writable
 from convert.stages.context import Context
 from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, www_twin
 from convert.stages.rewriting.moving import Move, Mover, PrefixMove, Rewrites
@@ -87,13 +87,13 @@ class Migration:
         rewrites = plan.rewrites
         names = (*rewrites.patterns.names, *rewrites.prefixes.names, plan.map_name)
         self._names = list(filter(None, [*names, rewrites.parameters.name]))
-        context.report.rewritten.update(dict.fromkeys(self._names, 0))
+        context.reporter.count_each("rewritten", dict.fromkeys(self._names, 0))
         self._counts = Counter[str]()
         if not plan.is_task:
             publication.before_commit(self._finish)
 
     def apply(self, batch: Batch) -> Batch:
-        entries, report = batch.entries, self._context.report
+        entries, reporter = batch.entries, self._context.reporter
         before = pack_lines(entries).splitlines(keepends=True) if self._journal else []
         moves = (mover := self._mover()).move(entries)
         places = list(compress(range(len(entries)), map(itemgetter(1), moves)))
@@ -104,8 +104,8 @@ class Migration:
             seen = None if stop is None else places[stop - 1] + 1
             batch.settle(seen)
             elsewhere = len(mover.on_other_sites.intersection(map(id, entries[:seen])))
-            report.elsewhere += elsewhere
-            report.gone += len(moves[:seen]) - len(places[:stop]) - elsewhere
+            reporter.count("elsewhere", elsewhere)
+            reporter.count("gone", len(moves[:seen]) - len(places[:stop]) - elsewhere)
             self._account(mover, None if seen is None else entries[:seen])
             self._save(moves[:seen])
             if self._journal:
@@ -125,7 +125,7 @@ class Migration:
 
     def count_rows(self) -> None:
         """Put the number of the map's rows in the report, for a run that has no pages to count."""
-        self._context.report.redirects += self._map.rows.count if self._map else 0
+        self._context.reporter.count("redirects", self._map.rows.count if self._map else 0)
 
     def replay(self, entries: list[Entry]) -> None:
         """From a task's journal. The task has counted them."""
@@ -146,7 +146,7 @@ class Migration:
             publication.claims.protect(source.identity(), Use("--rewrite-map"))
         publication.claims.check_all()
         if self._plan.is_task:  # The batch has reported the map's rows, once for all its tasks.
-            context = replace(context, reporter=Reporter(Report(), Ledger()))
+            context = replace(context, reporter=Reporter(Report()))
         return UrlMap(settings, context, publication.resources)
 
     def _check_base_url(self, url_map: "UrlMap") -> None:
@@ -226,7 +226,7 @@ class Migration:
             changes = [change for change in changes if id(change[0]) in owners]
             notes = [note for note in notes if id(note[0]) in owners]
         self.add_counts(counts := Counter(map(itemgetter(1), changes)))
-        self._context.report.rewritten.update(counts)
+        self._context.reporter.count_each("rewritten", counts)
         for _, note in notes:
             self._context.reporter.tell(note)
 

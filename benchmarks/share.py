@@ -11,7 +11,7 @@ from unittest import mock
 import convert
 from convert.formats.markup.layouts import Layouts
 from convert.formats.markup.repair import parse_leniently
-from convert.model.converting import Conversion
+from convert.model.converting import ColumnConverter
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def counting() -> Iterator[Counter[str]]:
     Formats that are not XML have no other way than by columns.
     """
     counts = Counter[str]()
-    take, convert_lot = Layouts.take, Conversion.entries
+    take, convert_lot = Layouts.take, ColumnConverter.entries
     is_xml = False
 
     def taking(*arguments: Any) -> Any:
@@ -30,7 +30,7 @@ def counting() -> Iterator[Counter[str]]:
         counts["taken"] += len(lot.lines) if lot else 0
         return lot
 
-    def converting(conversion: Conversion) -> Any:
+    def converting(conversion: ColumnConverter) -> Any:
         counts["taken"] += 0 if is_xml else len(conversion.rows)
         return convert_lot(conversion)
 
@@ -43,7 +43,7 @@ def counting() -> Iterator[Counter[str]]:
 
     with (
         mock.patch.object(Layouts, "take", taking),
-        mock.patch.object(Conversion, "entries", converting),
+        mock.patch.object(ColumnConverter, "entries", converting),
         mock.patch("convert.formats.markup.scanner.parse_leniently", parsing),
     ):
         yield counts

@@ -36,7 +36,7 @@ from convert.stages.sorting import sort
 from convert.stages.stream import EntryStream
 from convert.writing import write
 from convert.writing.encoding import encode
-from convert.writing.result import Result
+from convert.writing.output import Result
 
 if TYPE_CHECKING:
     from convert.jobs.batch import batch

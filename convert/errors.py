@@ -84,19 +84,19 @@ class Problem(Struct, frozen=True, gc=False):
         return f"{place(self.source, self.line)}{self.code}: {self.message}"
 
 
-class Quibble(Problem, frozen=True, gc=False):
+class SchemaProblem(Problem, frozen=True, gc=False):
     """A problem that a schema minds, and no search engine."""
 
 
-class Once(Problem, frozen=True, gc=False):
+class OncePerInput(Problem, frozen=True, gc=False):
     """A problem that is told for the first record of an input that has it, and for no other."""
 
 
-class Unlisted(Problem, frozen=True, gc=False):
+class SkippedRecord(Problem, frozen=True, gc=False):
     """A record was read, and gave no entry. Unless it is `LeftOut`, it was never meant to."""
 
 
-class LeftOut(Unlisted, frozen=True, gc=False):
+class LeftOut(SkippedRecord, frozen=True, gc=False):
     """A problem that cost an entry, with what was read of it."""
 
     record: object = None

@@ -52,7 +52,7 @@ def refuse_unknown(options: Mapping[str, object], *groups: type) -> None:
         raise TypeError(f"unexpected keyword argument {name!r}")
 
 
-def given(options: Mapping[str, object]) -> dict[str, object]:
+def with_values(options: Mapping[str, object]) -> dict[str, object]:
     """The options that were given a value."""
     return {
         name: value
@@ -64,7 +64,7 @@ def given(options: Mapping[str, object]) -> dict[str, object]:
 def pick(options: Mapping[str, object], *groups: type) -> Any:
     """The options that belong to `groups` and were given a value."""
     names = declared(*groups)
-    return {name: value for name, value in given(options).items() if name in names}
+    return {name: value for name, value in with_values(options).items() if name in names}
 
 
 def flag(name: str) -> str:

@@ -19,7 +19,7 @@ from convert.errors import (
     LeftOut,
     LossError,
     Problem,
-    Unlisted,
+    SkippedRecord,
     effect_of,
     without_credentials,
 )
@@ -73,14 +73,14 @@ class OutputSummary(Struct, frozen=True):
     indexes: dict[str, str] = {}
 
 
-class Holdings(Struct):
+class InputContents(Struct):
     """What an input file held, so that the guards can tell what overwriting it would lose."""
 
     source: str
     # The fields and the keys of `extra` that its entries have, or None if nobody looked.
     names: set[str] | None
     # What it holds besides its entries, such as a feed's title, as names and values.
-    asides: set[tuple[str, str]]
+    metadata: set[tuple[str, str]]
 
 
 class PlannedChange(Struct, frozen=True):
@@ -178,7 +178,7 @@ class Reporter:
         # The guards judge a run by these three. `totals` has this run's share of the report's,
         # and also "losses" and "from_inputs", which leaves out entries that the caller gave.
         self.totals = Counter[str]()
-        self.files_read: dict[Hashable, Holdings] = {}  # By each file's identity.
+        self.files_read: dict[Hashable, InputContents] = {}  # By each file's identity.
         self.empty_inputs: list[str] = []
 
     def refusing_losses(self) -> "Reporter":
@@ -260,7 +260,7 @@ class Reporter:
             self.count("left_out")
             self.reject(problem, problem.record)
             problem = Problem(code, problem.message, problem.source, problem.line)
-        elif isinstance(problem, Unlisted):
+        elif isinstance(problem, SkippedRecord):
             self.count("filtered")
         if is_last:
             raise LossError(problem.message, source=problem.source, line=problem.line, code=code)
@@ -291,7 +291,7 @@ class Reporter:
         return bool(
             (is_shown and self.report.counts[problem.code] < EXAMPLES_PER_CODE)
             or self.listener
-            or isinstance(problem, Unlisted)
+            or isinstance(problem, SkippedRecord)
             or self.ends_run(problem)
         )
 

@@ -22,7 +22,7 @@ from convert.stages.stage import Stage
 from tests.support import PROJECT, A, B, locs, save
 
 # Each may import only what stands after it.
-LAYERS = "__main__ cli __init__ jobs reading writing stages formats storage model values options report errors limits".split()
+LAYERS = "__main__ cli __init__ jobs reading writing stages pages context formats storage model values options report errors limits".split()
 SOURCES = {
     path.relative_to(PROJECT / "convert").with_suffix("").parts: ast.parse(path.read_text("utf-8"))
     for path in PROJECT.glob("convert/**/*.py")
@@ -107,7 +107,7 @@ def test_a_new_stage_is_one_row(monkeypatch):
         for batch in batches:
             for entry in batch.entries:
                 entry.title = entry.title.upper()
-            yield Batch(batch.entries, batch.facts, batch.settle)
+            yield Batch(batch.entries, batch.info, batch.settle)
 
     row = Stage("Shout", ShoutOptions, lambda given, _: shout if given.get("shout") else None)
     with pytest.raises(TypeError, match="shout"):

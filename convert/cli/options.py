@@ -4,10 +4,10 @@ from typing import Annotated, Any, TypeAlias, TypedDict
 
 import click
 
+from convert.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
 from convert.model.settings import ValueOptions
 from convert.options import Option, declared, flag
 from convert.reading.settings import InputOptions
-from convert.stages.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
 from convert.stages.stage import Stage
 from convert.storage.http.settings import NetworkOptions
 from convert.storage.publishing import PublishOptions

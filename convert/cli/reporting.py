@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from convert.cli.messages import is_harmless, progress_bar, say, say_totals
+from convert.context import Context, RunSettings
 from convert.errors import ConvertError, Problem, UsageError
 from convert.jobs.signals import ignore_signals
 from convert.reading.protecting import protect_inputs
 from convert.report import EXAMPLES_PER_CODE, Report, to_json
-from convert.stages.context import Context, Shared
 from convert.storage.claims import Claim, Role
 from convert.storage.publishing import Publication
 from convert.storage.stores import locate_output
@@ -33,12 +33,14 @@ class SpeakingReport(Report):
 
 
 @contextmanager
-def reporting(shared: Shared, inputs: Sequence[str], options: dict[str, Any]) -> Iterator[Context]:
+def reporting(
+    run_settings: RunSettings, inputs: Sequence[str], options: dict[str, Any]
+) -> Iterator[Context]:
     """The report is published with the output, or alone after a failure."""
-    report, failure = shared.report, None
+    report, failure = run_settings.report, None
     # A bar would be torn by entries on the same terminal.
     is_clear = options.get("output") or options.get("out_dir") or not sys.stdout.isatty()
-    with shared.started() as context:
+    with run_settings.started() as context:
         publication = context.publication
         saved = _SavedReport(options["report"], report, publication)
         rejects = options["rejects"] and publication.open(options["rejects"], "--rejects", Role.LOG)
@@ -57,7 +59,7 @@ def reporting(shared: Shared, inputs: Sequence[str], options: dict[str, Any]) ->
         except ConvertError as error:
             failure = error
             _save_after(error, saved, rejects, context)
-    say_totals(report, is_quiet=options["quiet"], is_dry_run=shared.publishing.is_dry_run)
+    say_totals(report, is_quiet=options["quiet"], is_dry_run=run_settings.publishing.is_dry_run)
     if failure:
         raise failure
 

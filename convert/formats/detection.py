@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from convert import limits
 from convert.errors import InputError, listed, quoted
-from convert.formats import catalogue, strangers
+from convert.formats import catalogue, unsupported
 from convert.formats.chosen import ColumnChoices
 from convert.formats.document import Document, DocumentSettings
 from convert.formats.format import Format
@@ -34,7 +34,7 @@ _DRAWN_RULE = r"-+(?: +-+)+|[┌╭]─.*"
 _NO_SETTINGS = DocumentSettings()
 
 
-class Opened(NamedTuple):
+class OpenDocument(NamedTuple):
     format: Format
     document: Document
 
@@ -48,7 +48,7 @@ class Opened(NamedTuple):
         with suppress(InputError):
             for entry in chain.from_iterable(self.pieces()):
                 self.document.content.excuse_expansion()
-                self.document.backlog.take()
+                self.document.buffer.take()
                 yield entry
 
 
@@ -58,9 +58,9 @@ def open_document(
     *,
     named: Format | None = None,
     otherwise: Format | None = None,
-) -> Opened:
+) -> OpenDocument:
     head = _look(content, settings, _FIRST_SIZE)
-    if kind := strangers.kind_of(head):
+    if kind := unsupported.kind_of(head):
         return _of_an_outside_format(kind, named, head, content, settings)
     if named:
         if not named.is_binary and (meant := _sniff(head, catalogue.BINARY)):
@@ -81,7 +81,7 @@ def open_document(
 @contextmanager
 def consulted(
     source: Source, among: Iterable[Format], size: int = _SAMPLE_SIZE
-) -> Iterator[Opened | None]:
+) -> Iterator[OpenDocument | None]:
     """A file that the run looks at and does not convert, if it is of one of these formats."""
     with Content(source) as content:
         head = _look(content, _NO_SETTINGS, size)
@@ -91,9 +91,11 @@ def consulted(
         yield _opened(format, content, head, _NO_SETTINGS) if format else None
 
 
-def _opened(format: Format, content: Content, head: Head, settings: DocumentSettings) -> Opened:
+def _opened(
+    format: Format, content: Content, head: Head, settings: DocumentSettings
+) -> OpenDocument:
     decoder = _decoder(content.source, settings, may_guess=not format.is_unicode)
-    return Opened(format, Document(content, head, decoder, settings))
+    return OpenDocument(format, Document(content, head, decoder, settings))
 
 
 def _decoder(source: Source, settings: DocumentSettings, *, may_guess: bool = True) -> Decoder:
@@ -102,7 +104,7 @@ def _decoder(source: Source, settings: DocumentSettings, *, may_guess: bool = Tr
 
 def _of_an_outside_format(
     kind: str, named: Format | None, head: Head, content: Content, settings: DocumentSettings
-) -> Opened:
+) -> OpenDocument:
     binary = (format for format in catalogue.registry() if format.is_binary)
     if format := named if named and named.is_binary else _sniff(head, binary):
         return _opened(format, content, head, settings)

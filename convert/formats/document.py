@@ -10,12 +10,12 @@ from msgspec import Struct
 from convert import limits
 from convert.errors import record_too_large
 from convert.formats.chosen import Choice, ColumnChoices
-from convert.formats.doubts import Doubts
+from convert.formats.encoding_warnings import EncodingWarnings
 from convert.formats.head import Head, split_lines
 from convert.model.batch import Columns
 from convert.model.building import EntryBuilder
 from convert.model.entry import Entry
-from convert.model.lot import Lot
+from convert.model.records import RecordColumns
 from convert.model.settings import ValueSettings
 from convert.storage.chunks import Chunks
 from convert.storage.content import Content
@@ -56,7 +56,7 @@ class Document(EntryBuilder):
         super().__init__(content.source.name, settings.values)
         self.content = content
         self.decoder = decoder
-        self.doubts = Doubts(decoder)
+        self.encoding_warnings = EncodingWarnings(decoder)
         self.choices = ColumnChoices(settings.chosen_columns)
         self.sheet = settings.sheet
         self.is_pedantic = settings.is_pedantic
@@ -65,7 +65,7 @@ class Document(EntryBuilder):
         self.next_page: tuple[str, int] | None = None  # Of a feed, with the line that names it.
         self.crawl_rules: str | None = None  # The text of a robots.txt.
         self.may_be_empty = False
-        self.asides: set[tuple[str, str]] = set()
+        self.metadata: set[tuple[str, str]] = set()
         self.sniffed = head
         if content.source.url:
             self.base = urls.without_credentials(content.source.url)
@@ -99,7 +99,7 @@ class Document(EntryBuilder):
     def take_text_from(self, pieces: Iterable[bytes]) -> None:
         """For a file inside the input."""
         self.decoder = self.decoder.anew()
-        self.doubts = Doubts(self.decoder)
+        self.encoding_warnings = EncodingWarnings(self.decoder)
         self.text = Chunks(self.decoder.decode(Chunks(pieces, b"")), "")
         start = self.text.peek(limits.MIB)[: limits.MIB]
         if self.text.failure:
@@ -127,31 +127,31 @@ class Document(EntryBuilder):
         if partial:
             yield number, split_lines("".join(partial))
 
-    def set_aside(self, name: str, value: str = "") -> None:
+    def add_metadata(self, name: str, value: str = "") -> None:
         """Note what the document holds beside its entries, which overwriting it would lose."""
-        if len(self.asides) < _MOST_ASIDES:
-            self.asides.add((name, value[:_ASIDE_LENGTH]))
+        if len(self.metadata) < _MOST_ASIDES:
+            self.metadata.add((name, value[:_ASIDE_LENGTH]))
 
     def name_next_page(self, address: str, base: str | None, line: int) -> None:
         with suppress(urls.UnusableUrl):
             address = urls.join(base, address)
         self.next_page = address, line
 
-    def entries_of(self, lot: Lot) -> Iterable[Entry]:
+    def entries_of(self, lot: RecordColumns) -> Iterable[Entry]:
         entries = super().entries_of(lot)
-        return map(self._doubted, entries) if self.doubts else entries
+        return map(self._doubted, entries) if self.encoding_warnings else entries
 
     def _doubted(self, entry: Entry) -> Entry:
-        for code, message in self.doubts.in_entry(entry):
+        for code, message in self.encoding_warnings.in_entry(entry):
             self.problem(code, message, entry.line)
         return entry
 
     def finish(self) -> None:
         """Tell what concerns the input as a whole."""
-        for problem in self.doubts.at_end():
+        for problem in self.encoding_warnings.at_end():
             self.problem(*problem)
         for told in self.content.problems:
-            self.backlog.add(told)
+            self.buffer.add(told)
 
 
 # Yields the entries of each piece of input, so that output need not wait for the next.

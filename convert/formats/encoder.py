@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from convert.errors import LeftOut, OutputError, Problem, Quibble
+from convert.errors import LeftOut, OutputError, Problem, SchemaProblem
 from convert.model.entry import FIELDS, Entry
 from convert.report import Reporter, Writable
 from convert.values import urls
@@ -136,4 +136,4 @@ def url_change(old: str, new: str) -> tuple[str, str, type[Problem]]:
         removed = ", without its credentials" * (urls.split(old).credentials is not None)
         return "mended-url", f"written as {new}{removed}", Problem
     in_ascii = "".join(letter if letter.isascii() or letter.isspace() else "a" for letter in old)
-    return "url-encoded", f"written as {new}", Quibble if urls.is_valid(in_ascii) else Problem
+    return "url-encoded", f"written as {new}", SchemaProblem if urls.is_valid(in_ascii) else Problem

@@ -78,7 +78,7 @@ class Format(Struct, frozen=True, kw_only=True):
         return self.index if self.index and self.index.is_index else None
 
 
-class Later(Struct, frozen=True):
+class LazyImport(Struct, frozen=True):
     """A function or a class that is imported when it is called, so that a row costs little."""
 
     module: str
@@ -90,7 +90,7 @@ class Later(Struct, frozen=True):
 
 
 @cache
-def _load(later: Later) -> Any:
+def _load(later: LazyImport) -> Any:
     try:
         return getattr(import_module(later.module), later.name)
     except ModuleNotFoundError as error:

@@ -11,7 +11,7 @@ from convert.formats.format import Format
 from convert.formats.head import Head, is_comment
 from convert.formats.writer import ColumnWriter
 from convert.model.entry import Entry
-from convert.model.lot import Lot, Record
+from convert.model.records import Record, RecordColumns
 from convert.values import cells, numbers, urls
 from convert.values.text import all_trimmed, trim
 
@@ -59,7 +59,9 @@ def _read(document: Document) -> Iterator[Iterable[Entry]]:
     for first, lines in document.lines():
         texts = list(map(str.strip, lines))
         if _are_single_urls(texts):
-            yield document.entries_of(Lot({"loc": texts}, range(first, first + len(texts))))
+            yield document.entries_of(
+                RecordColumns({"loc": texts}, range(first, first + len(texts)))
+            )
         else:
             yield document.entries(_records(document, column, first, texts))
 

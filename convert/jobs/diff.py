@@ -4,6 +4,7 @@ from functools import partial
 from typing import Annotated, Any, TypedDict, Unpack
 
 from convert import stages
+from convert.context import RunSettings
 from convert.options import (
     Input,
     Option,
@@ -17,9 +18,8 @@ from convert.reading import stream_of
 from convert.reading.arguments import refuse_stdin_twice
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
+from convert.stages.caller_entries import Entries, as_stream, is_file
 from convert.stages.comparing import STATUSES, compare
-from convert.stages.context import Shared
-from convert.stages.given import Entries, as_stream, is_file
 from convert.stages.selecting import Period, PeriodOptions
 from convert.stages.stage import InDiff
 from convert.stages.stream import EntryStream, Step
@@ -54,7 +54,7 @@ def diff(
     refuse_unknown(options, *diff_options())
     refuse_stdin_twice([old, new])
     wanted = frozenset(one_of(name, STATUSES, "--only") for name in comma_list(options.get("only")))
-    reading, own = ReadSettings.parse(options), Shared.parse(options, report)
+    reading, own = ReadSettings.parse(options), RunSettings.parse(options, report)
     period = Period.parse(options, own.values)
     for_sides = {**options, **dict.fromkeys(declared(PeriodOptions))}
 
@@ -70,7 +70,9 @@ def diff(
 
     before = side(old, both + stages.parse_steps(stages.in_diff(InDiff.OLD), options, own.values))
     after = side(new, both)
-    shared = own.inheriting(after.shared.inheriting(before.shared))
+    run_settings = own.inheriting(after.run_settings.inheriting(before.run_settings))
     produce = partial(compare, before, after, wanted or frozenset(STATUSES), period)
     steps = stages.parse_steps(stages.in_diff(InDiff.RESULT), options, own.values)
-    return stages.staged(EntryStream(produce, shared, before, after, is_diff=True), steps, shared)
+    return stages.staged(
+        EntryStream(produce, run_settings, before, after, is_diff=True), steps, run_settings
+    )

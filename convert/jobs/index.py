@@ -9,16 +9,16 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from convert import limits
+from convert.context import CodeOptions, CommonOptions, Context, RunSettings, SpillOptions
 from convert.errors import InputError, UsageError, indexes_too_deep, too_many_children
 from convert.formats import catalogue
-from convert.formats.detection import Opened, open_document
+from convert.formats.detection import OpenDocument, open_document
 from convert.model.entry import Entry
 from convert.options import FilePath, Option, Output, flattened, pick, refuse_unknown
 from convert.reading.arguments import Sources, is_url
 from convert.reading.protecting import protect_inputs
 from convert.report import InputSummary, Report
-from convert.stages.context import CodeOptions, Context, Shared, SharedOptions, SpillOptions
-from convert.stages.given import as_stream
+from convert.stages.caller_entries import as_stream
 from convert.storage.finding import Finder, url_key
 from convert.storage.http.settings import NetworkOptions, NetworkSettings
 from convert.storage.location import Location
@@ -27,9 +27,8 @@ from convert.storage.sources import Source, StoredSource
 from convert.storage.stores import locate
 from convert.values import dates, urls
 from convert.writing.file_set import refuse_wrong_address
-from convert.writing.output import write_stream
+from convert.writing.output import Result, write_stream
 from convert.writing.ownership import is_left_over
-from convert.writing.result import Result
 from convert.writing.settings import CompressionOptions, WriteOptions, WriteSettings
 
 
@@ -52,23 +51,23 @@ def index(
 ) -> Result:
     """List sitemaps, each with its newest date. An index gives its children, a folder its XML."""
     refuse_unknown(options, IndexOptions)
-    shared = Shared.parse(pick(options, SharedOptions, PublishOptions), report)
-    job = Indexing.parse(output, options, shared)
-    with shared.started() as context:
+    run_settings = RunSettings.parse(pick(options, CommonOptions, PublishOptions), report)
+    job = Indexing.parse(output, options, run_settings)
+    with run_settings.started() as context:
         return job(list(map(_name, flattened(inputs))), context)
 
 
 class Indexing(Struct, frozen=True):
-    shared: Shared
+    run_settings: RunSettings
     network: NetworkSettings
     writing: WriteSettings
 
     @classmethod
-    def parse(cls, output: Output | None, options: IndexOptions, shared: Shared) -> Self:
+    def parse(cls, output: Output | None, options: IndexOptions, run_settings: RunSettings) -> Self:
         writing = WriteSettings.parse(
-            output, pick({**options, "to": catalogue.INDEX.name}, WriteOptions), shared.values
+            output, pick({**options, "to": catalogue.INDEX.name}, WriteOptions), run_settings.values
         )
-        return cls(shared, NetworkSettings.parse(options), writing)
+        return cls(run_settings, NetworkSettings.parse(options), writing)
 
     def __call__(self, inputs: Sequence[str], context: Context) -> Result:
         if not inputs or "-" in inputs:
@@ -76,7 +75,7 @@ class Indexing(Struct, frozen=True):
         with Sources(inputs, self.network, context) as sources:
             # Taken from once the output is locked.
             listed = _Lister(sources, self, context).entries(inputs)
-            stream = as_stream(listed, self.shared)
+            stream = as_stream(listed, self.run_settings)
             stream.inputs = tuple(inputs)  # An index that is one of them keeps its stylesheet.
             return write_stream(stream, self.writing, context)
 
@@ -142,13 +141,13 @@ class _Lister:
                 self._context.reporter.empty_inputs.append(source.name)
             yield Entry(loc, newest and dates.for_sitemap(newest), is_sitemap=True)
 
-    def _children(self, opened: Opened) -> list[Entry]:
+    def _children(self, opened: OpenDocument) -> list[Entry]:
         children: list[Entry] = []
         for piece in opened.pieces():
             children += piece
             if len(children) > limits.INDEX_CHILDREN:
                 raise too_many_children()
-        for _, problem in opened.document.backlog.take()[1]:
+        for _, problem in opened.document.buffer.take()[1]:
             self._context.reporter.tell(problem)
         return children
 
@@ -167,7 +166,7 @@ class _Lister:
                 self._context.reporter.tell(child.problem("index-rewritten", message))
                 yield Entry(child.loc, child.lastmod, extensions=child.extensions, is_sitemap=True)
 
-    def _address(self, source: Source, listed: str | None, opened: Opened) -> str:
+    def _address(self, source: Source, listed: str | None, opened: OpenDocument) -> str:
         if not opened.format.is_for_engines:
             message = f"engines do not read {opened.format.name} files; convert it to XML first"
             raise InputError(message, code="unrecognised")
@@ -194,13 +193,13 @@ def _name(given: object) -> str:
     return os.fspath(given) if isinstance(given, str | os.PathLike) else "-"
 
 
-def _newest_and_count(opened: Opened) -> tuple[str | None, int]:
+def _newest_and_count(opened: OpenDocument) -> tuple[str | None, int]:
     """What is wrong with single entries is for `check`."""
     newest, count = None, 0
     for piece in opened.pieces():
         lastmods = [entry.lastmod for entry in piece]
         newest, count = dates.newest([newest, *lastmods]), count + len(lastmods)
-        opened.document.backlog.take()
+        opened.document.buffer.take()
         if lastmods:
             opened.document.content.excuse_expansion()
     return newest, count

@@ -5,19 +5,19 @@ from typing import Annotated, Any, Self, TypedDict
 
 from msgspec import Struct
 
+from convert.context import CodeOptions, Context, LossOptions, SpillOptions, StrictOptions
 from convert.errors import UsageError
-from convert.options import Input, Option, Output, flag, given, pick
+from convert.options import Input, Option, Output, flag, pick, with_values
 from convert.reading.arguments import Sources
 from convert.reading.protecting import protect_inputs
 from convert.report import InputSummary
-from convert.stages.context import CodeOptions, Context, LossOptions, SpillOptions, StrictOptions
 from convert.storage.claims import Role
 from convert.storage.compression import Compression
 from convert.storage.http.settings import NetworkOptions, NetworkSettings
 from convert.storage.location import Staged
 from convert.storage.publishing import PublishOptions
 from convert.writing.guards import count_copy_for_the_plan, guard_copy
-from convert.writing.result import Result, record
+from convert.writing.output import Result, record
 from convert.writing.settings import CompressionOptions, parse_compression
 
 
@@ -44,7 +44,7 @@ class Recompression(Struct, frozen=True):
 
     @classmethod
     def parse(cls, output: Output | None, options: Any) -> Self:
-        for name in sorted(given(options).keys() - pick(options, *_TAKEN).keys()):
+        for name in sorted(with_values(options).keys() - pick(options, *_TAKEN).keys()):
             raise UsageError(
                 f"--recompress changes the compression alone, so it cannot take {flag(name)}"
             )

@@ -6,15 +6,14 @@ from typing import Self, Unpack
 from msgspec import Struct
 
 from convert import stages
+from convert.context import Context, RunSettings
 from convert.jobs.recompress import Recompression, RecompressOptions
 from convert.options import Input, Output, flattened, refuse_unknown
 from convert.reading import stream_of
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
-from convert.stages.context import Context, Shared
 from convert.stages.stream import Step
-from convert.writing.output import write_stream
-from convert.writing.result import Result
+from convert.writing.output import Result, write_stream
 from convert.writing.settings import WriteOptions, WriteSettings
 
 
@@ -34,31 +33,31 @@ def run(
 ) -> Result:
     """Convert `inputs` to `output`, taking every option of the command as a keyword."""
     refuse_unknown(options, *run_options())
-    shared = Shared.parse(options, report)
+    run_settings = RunSettings.parse(options, report)
     is_sheet_alone = not inputs and may_be_sheet_alone(output, options)
-    job = SheetAlone(options) if is_sheet_alone else parse_job(output, options, shared)
-    with shared.started() as context:
+    job = SheetAlone(options) if is_sheet_alone else parse_job(output, options, run_settings)
+    with run_settings.started() as context:
         return job(flattened(inputs), context)
 
 
 class Conversion(Struct, frozen=True):
-    shared: Shared
+    run_settings: RunSettings
     reading: ReadSettings
     steps: list[Step]
     writing: WriteSettings
 
     @classmethod
-    def parse(cls, output: Output | None, options: RunOptions, shared: Shared) -> Self:
+    def parse(cls, output: Output | None, options: RunOptions, run_settings: RunSettings) -> Self:
         return cls(
-            shared,
+            run_settings,
             ReadSettings.parse(options),
-            stages.parse_steps(stages.STAGES, options, shared.values),
-            WriteSettings.parse(output, options, shared.values),
+            stages.parse_steps(stages.STAGES, options, run_settings.values),
+            WriteSettings.parse(output, options, run_settings.values),
         )
 
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         stream = stages.staged(
-            stream_of(inputs, self.reading, self.shared), self.steps, self.shared
+            stream_of(inputs, self.reading, self.run_settings), self.steps, self.run_settings
         )
         return write_stream(stream, self.writing, context)
 
@@ -85,8 +84,8 @@ def may_be_sheet_alone(output: Output | None, options: RunOptions) -> bool:
 
 
 def parse_job(
-    output: Output | None, options: RunOptions, shared: Shared
+    output: Output | None, options: RunOptions, run_settings: RunSettings
 ) -> Conversion | Recompression:
     if options.get("recompress"):
         return Recompression.parse(output, options)
-    return Conversion.parse(output, options, shared)
+    return Conversion.parse(output, options, run_settings)

@@ -10,13 +10,13 @@ from typing import Any, Unpack
 import msgspec
 
 from convert import limits
+from convert.context import RunSettings
 from convert.model.entry import FIELDS, Entry, count_with
 from convert.options import Input, flattened, refuse_unknown
 from convert.reading import stream_of
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
-from convert.stages.context import Shared
-from convert.stages.stage import Intake
+from convert.stages.stage import CollectedEntries
 from convert.storage.spill import Sorter
 from convert.values import urls
 from convert.values.sections import section_path
@@ -61,15 +61,15 @@ def stats(
         report, options["keep_going"] = Report(), False
     left_out, inputs_before = report.left_out, len(report.inputs)
     fields, extensions, months = Counter[str](), Counter[str](), Counter[str]()
-    shared = Shared.parse(options, report)
+    run_settings = RunSettings.parse(options, report)
     with (
-        shared.started() as context,
-        stream_of(flattened(inputs), ReadSettings.parse(options), shared) as stream,
+        run_settings.started() as context,
+        stream_of(flattened(inputs), ReadSettings.parse(options), run_settings) as stream,
         Sorter(context.temp_dir) as by_url,
     ):
-        for entries in Intake(stream.open(context)):
+        for entries in CollectedEntries(stream.open(context)):
             locs = urls.all_normal([entry.loc for entry in entries])
-            by_url.extend([_sort_key(url, shared.values.base_url) for url in locs])
+            by_url.extend([_sort_key(url, run_settings.values.base_url) for url in locs])
             months.update(_month(entry.lastmod) for entry in entries if entry.lastmod)
             _count_fields(entries, fields, extensions)
         hosts, sections = _Top(), _Top()

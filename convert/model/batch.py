@@ -14,13 +14,13 @@ Columns: TypeAlias = Mapping[str, str | None]
 BATCH_WEIGHT = 500
 
 
-class Facts(Struct, frozen=True):
+class BatchInfo(Struct, frozen=True):
     """About the source of a batch; after sorting and the like, about all sources."""
 
     tables: tuple[Columns, ...] = ()
     fields: frozenset[str] = frozenset()  # What its format can hold.
     dropped: frozenset[str] = frozenset()  # The names that the user dropped.
-    asides: frozenset[str] = frozenset()  # The names of what it has shown beside its entries.
+    metadata: frozenset[str] = frozenset()  # The names of what it has shown beside its entries.
     lists_pages: bool = False
     lists_sitemaps: bool = False
     is_diff: bool = False
@@ -32,12 +32,12 @@ class Facts(Struct, frozen=True):
     used: frozenset[str] = frozenset()
     is_last: bool = True  # No other input follows.
 
-    def __or__(self, later: "Facts") -> "Facts":
-        return Facts(
+    def __or__(self, later: "BatchInfo") -> "BatchInfo":
+        return BatchInfo(
             self.tables + tuple(table for table in later.tables if table not in self.tables),
             self.fields | later.fields,
             self.dropped | later.dropped,
-            self.asides | later.asides,
+            self.metadata | later.metadata,
             self.lists_pages or later.lists_pages,
             self.lists_sitemaps or later.lists_sitemaps,
             self.is_diff or later.is_diff,
@@ -77,7 +77,7 @@ Settle: TypeAlias = Callable[[int | None], None]
 
 class Batch(Struct, gc=False):
     entries: list[Entry]  # There may be none.
-    facts: Facts
+    info: BatchInfo
     settle: Settle = lambda stop: None
 
 

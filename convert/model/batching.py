@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import Any
 
-from convert.errors import Once, Problem, Unlisted
-from convert.model.batch import Batch, Batches, Facts
+from convert.errors import OncePerInput, Problem, SkippedRecord
+from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import Entry
 from convert.report import Reporter
 
@@ -17,7 +17,7 @@ from convert.report import Reporter
 Placed = list[tuple[int, Problem]]
 
 
-class Backlog:
+class ReadBuffer:
     """What a reader has found in the present piece."""
 
     def __init__(self) -> None:
@@ -26,7 +26,7 @@ class Backlog:
         self._told_once: set[str] = set()
 
     def add(self, problem: Problem) -> None:
-        if type(problem) is Once:
+        if type(problem) is OncePerInput:
             if problem.message in self._told_once:
                 return
             self._told_once.add(problem.message)
@@ -43,14 +43,14 @@ class Batcher:
 
     def __init__(
         self,
-        backlog: Backlog,
+        buffer: ReadBuffer,
         reporter: Reporter,
-        facts: Callable[[list[Entry]], Facts],
+        info: Callable[[list[Entry]], BatchInfo],
         count: Callable[[list[Entry], int], None],
     ) -> None:
-        self._backlog = backlog
+        self._backlog = buffer
         self._reporter = reporter
-        self._facts = facts
+        self._facts = info
         self._count = count
 
     def batches(self, pieces: Iterable[Iterable[Entry]]) -> Batches:
@@ -78,7 +78,7 @@ class Batcher:
             if at > start or lesser:
                 yield self._batch(entries[start:at], lesser)
                 start, lesser = at, []
-            self._count([], isinstance(problem, Unlisted))
+            self._count([], isinstance(problem, SkippedRecord))
             self._reporter.tell(problem)
         yield self._batch(entries[start:] if start else entries, lesser)
 

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from operator import itemgetter
 from typing import Any
 
-from convert.errors import InputError, LeftOut, Problem, Unlisted
-from convert.model.batching import Backlog
-from convert.model.converting import Conversion
+from convert.errors import InputError, LeftOut, Problem, SkippedRecord
+from convert.model.batching import ReadBuffer
+from convert.model.converting import ColumnConverter
 from convert.model.date_order import DateOrder
 from convert.model.entry import Entry
 from convert.model.kinds import Reading
-from convert.model.lot import Lot, Record, as_lot
+from convert.model.records import Record, RecordColumns, as_lot
 from convert.model.schema import Field, Shape
 from convert.model.settings import ValueSettings
 from convert.model.shaping import as_record
@@ -23,14 +23,14 @@ class BetweenRecords(Problem, frozen=True, gc=False):
 
 
 class EntryBuilder:
-    """Checks and repairs the records of one source. What it did waits in `backlog`.
+    """Checks and repairs the records of one source. What it did waits in `buffer`.
 
     It does so as the entries are taken, so that each problem stands before its entry.
     """
 
     def __init__(self, source: str | None, settings: ValueSettings) -> None:
         self.source = source
-        self.backlog = Backlog()
+        self.buffer = ReadBuffer()
         self.base = settings.base_url
         # Whether `about` is a relative URL. Below a column of absolute ones, it is a stray word.
         self.bare_words = True
@@ -45,14 +45,14 @@ class EntryBuilder:
     ) -> None:
         if self.is_between_records and kind is Problem:
             kind = BetweenRecords
-        self.backlog.add(kind(code, message, self.source, line))
+        self.buffer.add(kind(code, message, self.source, line))
 
     def filter_out(self, code: str, message: str, line: int | None) -> None:
         """For a record that was never meant to be an entry."""
-        self.problem(code, message, line, Unlisted)
+        self.problem(code, message, line, SkippedRecord)
 
     def leave_out(self, code: str, message: str, line: int | None, record: object) -> None:
-        self.backlog.add(LeftOut(code, message, self.source, line, record))
+        self.buffer.add(LeftOut(code, message, self.source, line, record))
 
     def entry(
         self, record: Mapping[str, Any], line: int | None, base: str | None = None
@@ -75,23 +75,25 @@ class EntryBuilder:
         values, lines, bases = zip(*heard.entries, strict=True) if heard.entries else ((), (), ())
         lot = as_lot(values, lines) or as_lot(list(map(as_record, values)), lines)
         assert lot
-        yield from self.entries_of(Lot(lot.columns, lines, bases * any(bases), heard.problems))
+        yield from self.entries_of(
+            RecordColumns(lot.columns, lines, bases * any(bases), heard.problems)
+        )
         if failure:
             raise failure
 
     @contextmanager
-    def overheard(self) -> Iterator[Backlog]:
+    def overheard(self) -> Iterator[ReadBuffer]:
         """Keeps the problems that are told meanwhile out of the real backlog."""
-        real, self.backlog = self.backlog, Backlog()
+        real, self.buffer = self.buffer, ReadBuffer()
         try:
-            yield self.backlog
+            yield self.buffer
         finally:
-            self.backlog = real
+            self.buffer = real
 
-    def entries_of(self, lot: Lot) -> Iterable[Entry]:
+    def entries_of(self, lot: RecordColumns) -> Iterable[Entry]:
         if lot.bases:
             lot.bases = [base or self.base for base in lot.bases]
-        conversion = Conversion(lot, self.source, self._reading)
+        conversion = ColumnConverter(lot, self.source, self._reading)
         entries = conversion.entries() if lot.lines else []
         if told := [*lot.problems, *conversion.told]:
             told.sort(key=itemgetter(0))
@@ -104,7 +106,7 @@ class EntryBuilder:
         entries: list[Entry],
         rows: Sequence[int],
         told: list[tuple[int, Problem | InputError]],
-        lot: Lot,
+        lot: RecordColumns,
     ) -> Iterator[Entry]:
         given = 0
         for row, problem in told:
@@ -114,7 +116,7 @@ class EntryBuilder:
             if isinstance(problem, InputError):
                 problem.line = lot.lines[row]
                 raise problem
-            self.backlog.add(problem)
+            self.buffer.add(problem)
         yield from entries[given:]
 
     def _reading(self, shape: Shape | None, field: Field) -> Reading:

@@ -13,7 +13,7 @@ from convert.errors import InputError, LeftOut, Problem, quoted
 from convert.model import extras, schema, shaping
 from convert.model.entry import FIELDS, INVALID, Entry
 from convert.model.kinds import WAYS, Meaningless, Read, Reading, leniently, text_of
-from convert.model.lot import Columns, Lot, columns_of, keys_of
+from convert.model.records import Columns, RecordColumns, columns_of, keys_of
 from convert.model.schema import Field, Shape
 from convert.values import cells, urls
 
@@ -31,9 +31,12 @@ class _Owners(Struct):
     rejected: list[tuple[int, str, object]] = []
 
 
-class Conversion:
+class ColumnConverter:
     def __init__(
-        self, lot: Lot, source: str | None, reading: Callable[[Shape | None, Field], Reading]
+        self,
+        lot: RecordColumns,
+        source: str | None,
+        reading: Callable[[Shape | None, Field], Reading],
     ) -> None:
         # Each with its record. A failure ends the reading when that record's turn comes.
         self.told: list[tuple[int, Problem | InputError]] = []

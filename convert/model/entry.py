@@ -100,7 +100,7 @@ class News(Part):
     stock_tickers: str | None = None
 
 
-class Content(Struct, omit_defaults=True, repr_omit_defaults=True, gc=False):
+class EntryContent(Struct, omit_defaults=True, repr_omit_defaults=True, gc=False):
     """What an entry says about its page: exactly the keys of a JSONL line."""
 
     loc: str
@@ -117,7 +117,7 @@ class Content(Struct, omit_defaults=True, repr_omit_defaults=True, gc=False):
     extra: dict[str, Any] = field(default_factory=dict)
 
 
-class Entry(Content, eq=False):
+class Entry(EntryContent, eq=False):
     """One page, and where it was found. Entries are equal when their content is."""
 
     source: str | None = None
@@ -132,7 +132,7 @@ class Entry(Content, eq=False):
     status: str | None = None
     changed: tuple[str, ...] = ()
 
-    def content(self) -> Content:
+    def content(self) -> EntryContent:
         return contents([self])[0]
 
     def to_dict(self, *, with_source: bool = False) -> dict[str, Any]:
@@ -161,7 +161,7 @@ class Entry(Content, eq=False):
         return not self == other
 
 
-FIELDS = Content.__struct_fields__
+FIELDS = EntryContent.__struct_fields__
 CORE_FIELDS = ("loc", "lastmod", "changefreq", "priority")
 NESTED_FIELDS = ("alternates", "images", "videos", "news", "extensions", "extra")
 DIFF_FIELDS = ("status", "changed", "old_loc")
@@ -173,9 +173,9 @@ INVALID = "invalid_"
 _MOST_NAMES = 10_000
 
 
-def contents(entries: Iterable[Entry]) -> list[Content]:
+def contents(entries: Iterable[Entry]) -> list[EntryContent]:
     return [
-        Content(
+        EntryContent(
             e.loc,
             e.lastmod,
             e.changefreq,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct, field
 
-from convert.errors import Problem, Quibble, quoted
+from convert.errors import Problem, SchemaProblem, quoted
 from convert.model import extras
 from convert.model.date_order import DateOrder
 from convert.model.schema import Kind
@@ -51,7 +51,7 @@ class Reading(Struct):
 Read: TypeAlias = Callable[[Any, Reading], Any]
 
 
-class Way(NamedTuple):
+class ValueParser(NamedTuple):
     """Neither sees an absent value."""
 
     one: Read  # Raises `Meaningless` or `UnusableUrl`.
@@ -157,7 +157,7 @@ def _date(value: object, reading: Reading) -> str | None:
     if dates.is_day_number(text):
         reading.note("respelled", f"{quoted(text)} read as a spreadsheet's day number: {iso}")
     elif reading.is_markup and iso != text:
-        reading.respelled(text, iso, Quibble if dates.is_w3c(text) else Problem)
+        reading.respelled(text, iso, SchemaProblem if dates.is_w3c(text) else Problem)
     return reading.settings.zoned(iso)
 
 
@@ -205,7 +205,7 @@ def _all_elements(values: Sequence[Any]) -> list[list[str]] | None:
     return list(map(list.copy, values)) if is_regular else None
 
 
-def _remembered(read: Read) -> Way:
+def _remembered(read: Read) -> ValueParser:
     """For a kind whose values repeat, and mean the same everywhere."""
 
     @lru_cache(maxsize=4096, typed=True)
@@ -230,21 +230,21 @@ def _remembered(read: Read) -> Way:
             return None
         return None if reading.notes else list(map(results.__getitem__, values))
 
-    return Way(one, many)
+    return ValueParser(one, many)
 
 
 _LONGEST_REMEMBERED = 40
 _urls = partial(_as_they_are, urls.all_plain)
 
 WAYS = {
-    Kind.PAGE: Way(_page, _urls),
-    Kind.URL: Way(lambda value, reading: _page(text_of(value), reading), _urls),
-    Kind.TEXT: Way(lambda value, _: text_of(value), _texts),
-    Kind.DATE: Way(_date, partial(_as_they_are, dates.all_plain)),
+    Kind.PAGE: ValueParser(_page, _urls),
+    Kind.URL: ValueParser(lambda value, reading: _page(text_of(value), reading), _urls),
+    Kind.TEXT: ValueParser(lambda value, _: text_of(value), _texts),
+    Kind.DATE: ValueParser(_date, partial(_as_they_are, dates.all_plain)),
     Kind.CHANGEFREQ: _remembered(_changefreq),
     Kind.PRIORITY: _remembered(partial(_number, numbers.priority, "a number from 0 to 1")),
     Kind.DECIMAL: _remembered(partial(_number, numbers.decimal, "a number")),
-    Kind.WHOLE: Way(partial(_number, numbers.whole, "a whole number"), numbers.all_whole),
-    Kind.ELEMENTS: Way(_elements, _all_elements),
-    Kind.EXTRA: Way(lambda value, _: extras.kept(value), extras.all_kept),
+    Kind.WHOLE: ValueParser(partial(_number, numbers.whole, "a whole number"), numbers.all_whole),
+    Kind.ELEMENTS: ValueParser(_elements, _all_elements),
+    Kind.EXTRA: ValueParser(lambda value, _: extras.kept(value), extras.all_kept),
 }

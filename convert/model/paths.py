@@ -5,20 +5,20 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from convert.model import names, schema
-from convert.model.batch import Facts
+from convert.model.batch import BatchInfo
 from convert.model.entry import Alternate, Entry, Part
 
 Path: TypeAlias = tuple[str, ...]
 
 
-def path_of(name: str, facts: Facts) -> Path:
-    if field := facts.field_for(name):
+def path_of(name: str, info: BatchInfo) -> Path:
+    if field := info.field_for(name):
         return (field,)
-    column = facts.column(name)
+    column = info.column(name)
     if in_part := names.part_of((column[1] if column else names.field_named(name)) or ""):
         return in_part
     head, *rest = name.split(".")
-    if not (rest and facts.field_for(head) == head):
+    if not (rest and info.field_for(head) == head):
         return "extra", name
     shape = schema.PART_SHAPES.get(head)
     element = shape and shape.elements.get(rest[0])  # As videos.tag stands for videos.tags.

@@ -9,7 +9,7 @@ from convert.model import flat, names, schema
 from convert.model.entry import Part
 from convert.model.extras import is_blank, with_strangers_in_extra
 from convert.model.kinds import Meaningless, text_of
-from convert.model.lot import RECORD_KEYS
+from convert.model.records import RECORD_KEYS
 from convert.model.schema import Field, Shape
 from convert.values import urls
 from convert.values.cells import nested

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, Unpack
 
+from convert.context import Context, RunSettings
 from convert.model.batch import Batches
 from convert.options import Input, flattened, refuse_unknown
 from convert.reading.events import Found
 from convert.reading.following import follow
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
-from convert.stages.context import Context, Shared
-from convert.stages.given import Entries, as_stream, is_file, peek_for_rows
+from convert.stages.caller_entries import Entries, as_stream, is_file, peek_for_rows
 from convert.stages.stream import EntryStream
 
 
@@ -24,20 +24,22 @@ def read(
     Without a `report`, an entry that would be left out raises.
     """
     refuse_unknown(options, ReadOptions)
-    settings, shared = ReadSettings.parse(options), Shared.parse(options, report)
+    settings, run_settings = ReadSettings.parse(options), RunSettings.parse(options, report)
     given: list[Any] = list(inputs)
     if len(given) == 1 and not is_file(given[0]):
         given[0], has_rows = peek_for_rows(given[0])
         if has_rows:
-            return as_stream(given[0], shared, settings.chosen_columns)
-    return stream_of(flattened(given), settings, shared)
+            return as_stream(given[0], run_settings, settings.chosen_columns)
+    return stream_of(flattened(given), settings, run_settings)
 
 
-def stream_of(inputs: Sequence[Input], settings: ReadSettings, shared: Shared) -> EntryStream:
+def stream_of(
+    inputs: Sequence[Input], settings: ReadSettings, run_settings: RunSettings
+) -> EntryStream:
     def produce(context: Context) -> Batches:
         with closing(follow(inputs, settings, context)) as events:
             for event in events:
                 if isinstance(event, Found) and not event.visit.is_followed:
                     yield event.batch
 
-    return EntryStream(produce, shared, inputs=tuple(inputs))
+    return EntryStream(produce, run_settings, inputs=tuple(inputs))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from convert.context import Context
 from convert.errors import UsageError
 from convert.options import Input
-from convert.stages.context import Context
 from convert.storage.content import Content
 from convert.storage.http.settings import NetworkSettings
 from convert.storage.sources import Source, source_of

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
 
+from convert.context import Context
 from convert.errors import InputError, quoted
 from convert.reading.arguments import Sources
 from convert.reading.events import Child, Route, Visit
 from convert.reading.settings import ReadSettings
 from convert.report import InputSummary, Reporter
-from convert.stages.context import Context
 from convert.storage.finding import Finder, url_key
 from convert.storage.location import Location
 from convert.storage.sources import Source, StoredSource

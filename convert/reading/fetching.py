@@ -3,10 +3,10 @@
 import re
 
 from convert import limits
+from convert.context import Context
 from convert.errors import InputError
 from convert.formats import catalogue
 from convert.formats.detection import consulted
-from convert.stages.context import Context
 from convert.storage.http.client import Client, FetchError
 from convert.storage.http.download import Download
 from convert.storage.http.hosts import Trust

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from convert import limits
+from convert.context import Context
 from convert.errors import InputError, LimitError, indexes_too_deep, too_many_children
 from convert.options import Input
 from convert.reading.arguments import Sources
@@ -13,7 +14,6 @@ from convert.reading.events import Child, Closed, Event, Found, Opened, Route, V
 from convert.reading.protecting import protect_inputs
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import visit
-from convert.stages.context import Context
 
 
 def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) -> Generator[Event]:

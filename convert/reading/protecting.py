@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterable
 from itertools import islice
 
 from convert import limits
+from convert.context import Context
 from convert.formats import catalogue
 from convert.formats.detection import consulted
 from convert.options import Input
 from convert.reading.arguments import is_url
-from convert.stages.context import Context
 from convert.storage.claims import Claims, Use
 from convert.storage.finding import Finder
 from convert.storage.location import Location

@@ -5,11 +5,11 @@ from typing import Annotated, Self, TypedDict
 
 from msgspec import Struct
 
+from convert.context import CommonOptions, LossOptions
 from convert.formats import Format, catalogue
 from convert.formats.chosen import Choice
 from convert.model import names
 from convert.options import Option, Pairs, Strings, pair_list, regex, strings
-from convert.stages.context import LossOptions, SharedOptions
 from convert.storage.decoding import known_encoding
 from convert.storage.http.settings import NetworkOptions, NetworkSettings
 
@@ -42,7 +42,7 @@ class InputOptions(TypedDict, total=False):
     ]
 
 
-class ReadOptions(InputOptions, NetworkOptions, LossOptions, SharedOptions):
+class ReadOptions(InputOptions, NetworkOptions, LossOptions, CommonOptions):
     pass
 
 

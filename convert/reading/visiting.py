@@ -5,19 +5,19 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from convert.context import Context
 from convert.errors import CutOffError, InputError, quoted
 from convert.formats import catalogue
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model import choices
-from convert.model.batch import Facts
+from convert.model.batch import BatchInfo
 from convert.model.batching import Batcher
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
 from convert.reading.children import Seen
 from convert.reading.events import Closed, Event, Found, Opened, Route, Visit
 from convert.reading.settings import ReadSettings
-from convert.report import Holdings, InputSummary
-from convert.stages.context import Context
+from convert.report import InputContents, InputSummary
 from convert.storage.content import Content
 from convert.values import urls
 
@@ -78,8 +78,8 @@ class _Visitor:
         if visit.route.only_as_index and not visit.format.is_index:
             return
         yield Opened(visit)
-        backlog = visit.document.backlog
-        batcher = Batcher(backlog, self._reporter, self._facts, self._count)
+        buffer = visit.document.buffer
+        batcher = Batcher(buffer, self._reporter, self._facts, self._count)
         try:
             for batch in batcher.batches(map(self._wanted, self._input.pieces())):
                 if batch.entries:
@@ -99,16 +99,16 @@ class _Visitor:
         visit.summary.bytes = visit.document.content.size
         yield Closed(visit)
 
-    def _facts(self, _: list[Entry]) -> Facts:
+    def _facts(self, _: list[Entry]) -> BatchInfo:
         """A table's columns are known by its first batch."""
         format, columns = self._visit.format, self._visit.document.columns
-        return Facts(
+        return BatchInfo(
             tables=(columns,) if columns else (),
             fields=frozenset(format.fields),
-            asides=frozenset(name for name, _ in self._visit.document.asides),
+            metadata=frozenset(name for name, _ in self._visit.document.metadata),
             lists_pages=not format.is_index,
             lists_sitemaps=format.is_index,
-            may_be_damaged=bool(self._visit.document.doubts),
+            may_be_damaged=bool(self._visit.document.encoding_warnings),
             used=choices.names_used(self._settings.chosen_columns),
             is_last=self._visit.route.is_last,
         )
@@ -137,7 +137,7 @@ def _note_holdings(visit: Visit, context: Context) -> set[str] | None:
     is_at_risk = context.is_iterated or context.publication.claims.may_replace(
         identity, source.location
     )
-    holdings = Holdings(source.name, set() if is_at_risk else None, visit.document.asides)
+    holdings = InputContents(source.name, set() if is_at_risk else None, visit.document.metadata)
     return context.reporter.files_read.setdefault(identity, holdings).names
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from convert.context import RunSettings
 from convert.model.settings import ValueSettings
 from convert.stages import deduping, limiting, probing, rewriting, selecting, sorting
-from convert.stages.context import Shared
 from convert.stages.rewriting.options import RewriteOptions
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
@@ -44,7 +44,7 @@ def parse_steps(stages: Iterable[Stage], options: object, values: ValueSettings)
     return steps
 
 
-def staged(stream: EntryStream, steps: Iterable[Step], shared: Shared) -> EntryStream:
+def staged(stream: EntryStream, steps: Iterable[Step], run_settings: RunSettings) -> EntryStream:
     for step in steps:
-        stream = stream.through(step, shared)
+        stream = stream.through(step, run_settings)
     return stream

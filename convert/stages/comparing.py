@@ -10,17 +10,17 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
-from convert.model.batch import Batch, Batches, Facts, in_lots
+from convert.context import Context
+from convert.model.batch import Batch, Batches, BatchInfo, in_lots
 from convert.model.entry import FIELDS, Entry
+from convert.model.field_columns import part_urls
 from convert.model.packing import key_of, pack, payload, unpack
-from convert.model.spread import part_urls
 from convert.report import Reporter
-from convert.stages.context import Context
+from convert.stages.deduping import merged, survivor
 from convert.stages.selecting import Period
 from convert.stages.sorting import fill
-from convert.stages.stage import Intake
+from convert.stages.stage import CollectedEntries
 from convert.stages.stream import EntryStream
-from convert.stages.twins import merged, survivor
 from convert.storage.spill import Sorter
 from convert.values import dates, urls
 
@@ -36,7 +36,7 @@ def compare(
         old_facts, is_old_whole = _sort_side(old, before, _old_key, context)
         before.release()
         new_facts, is_new_whole = _sort_side(new, after, _url_key, context)
-        facts = new_facts | old_facts | Facts(is_diff=True)
+        info = new_facts | old_facts | BatchInfo(is_diff=True)
         # A text list has no dates, which is no change to any page.
         held = [side.fields for side in (old_facts, new_facts) if side.fields]
         fields = [name for name in FIELDS[1:] if all(name in each for each in held)]
@@ -50,7 +50,7 @@ def compare(
             found = _without("removed", "NEW", found, context)
         for entries in in_lots(found):
             period.tell_doubts(entries, context)
-            yield _counted(entries, facts, reporter)
+            yield _counted(entries, info, reporter)
 
 
 def _without(status: str, side: str, found: Iterable[Entry], context: Context) -> Iterator[Entry]:
@@ -75,19 +75,19 @@ def _without(status: str, side: str, found: Iterable[Entry], context: Context) -
 
 def _sort_side(
     side: EntryStream, sorter: Sorter, key: Callable[[Entry], bytes], context: Context
-) -> tuple[Facts, bool]:
+) -> tuple[BatchInfo, bool]:
     """Fill the sorter. Return the side's facts, and whether all its inputs were read whole."""
     failures = context.reporter.totals["failed_inputs"]
     with closing(side.open(context)) as batches:
-        fill(sorter, intake := Intake(batches), key)
-    return intake.facts, context.reporter.totals["failed_inputs"] == failures
+        fill(sorter, intake := CollectedEntries(batches), key)
+    return intake.info, context.reporter.totals["failed_inputs"] == failures
 
 
-def _counted(entries: list[Entry], facts: Facts, reporter: Reporter) -> Batch:
+def _counted(entries: list[Entry], info: BatchInfo, reporter: Reporter) -> Batch:
     def settle(stop: int | None) -> None:
         reporter.count("differences", len(entries[:stop]))
 
-    return Batch(entries, facts, settle)
+    return Batch(entries, info, settle)
 
 
 def _url_key(entry: Entry) -> bytes:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from convert.errors import UsageError, listed, quoted
 from convert.formats.tables.typed import cell_text, plain
-from convert.model.batch import Batch, Facts
+from convert.model.batch import Batch, BatchInfo
 from convert.model.entry import Entry
 from convert.model.paths import path_of, values_at
 from convert.model.settings import ValueSettings
@@ -66,9 +66,9 @@ class Condition(Struct, frozen=True):
         )
         return cls(name.strip(), tuple(tests), sign.startswith("!"))
 
-    def test_for(self, facts: Facts, settings: ValueSettings) -> Callable[[Entry], bool]:
+    def test_for(self, info: BatchInfo, settings: ValueSettings) -> Callable[[Entry], bool]:
         """Return the test for the entries of one batch. An absent value counts as empty text."""
-        path = path_of(self.name, facts)
+        path = path_of(self.name, info)
         is_date = path[0] != "extra" and path[-1].endswith(("lastmod", "_date"))
 
         def is_met(entry: Entry) -> bool:
@@ -81,26 +81,26 @@ class Condition(Struct, frozen=True):
         return is_met
 
     def is_known_in(self, batch: Batch) -> bool:
-        path = path_of(self.name, batch.facts)
+        path = path_of(self.name, batch.info)
         return bool(
             path != ("extra", self.name)
-            or batch.facts.column(self.name)
+            or batch.info.column(self.name)
             or any(values_at(entry, path) for entry in batch.entries)
         )
 
     def is_held_in(self, batch: Batch) -> bool:
         """Stricter than `is_known_in`: a list has no dates, nor a table without that column."""
-        facts, path = batch.facts, path_of(self.name, batch.facts)
-        is_field = path[0] != "extra" and path[0] in facts.fields and not facts.tables
-        has_column = facts.column(self.name) or any(
-            path[0] in t.values() for t in facts.tables if path[0] != "extra"
+        info, path = batch.info, path_of(self.name, batch.info)
+        is_field = path[0] != "extra" and path[0] in info.fields and not info.tables
+        has_column = info.column(self.name) or any(
+            path[0] in t.values() for t in info.tables if path[0] != "extra"
         )
         return bool(
             is_field or has_column or any(values_at(entry, path) for entry in batch.entries)
         )
 
-    def unknown(self, facts: Facts) -> UsageError:
-        known = dict.fromkeys(name for table in facts.tables for name in table)
+    def unknown(self, info: BatchInfo) -> UsageError:
+        known = dict.fromkeys(name for table in info.tables for name in table)
         columns = listed(list(known))
         return UsageError(
             f"--where names {quoted(self.name)}, which is no field and which no entry has"

@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Annotated, TypedDict, Unpack
 
+from convert.context import CommonOptions, Context
 from convert.errors import UsageError
 from convert.model.batch import Batch, Batches
 from convert.model.settings import ValueSettings
 from convert.options import Option
 from convert.report import Report
-from convert.stages.context import Context, SharedOptions
-from convert.stages.given import Entries
+from convert.stages.caller_entries import Entries
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
 
@@ -19,7 +19,7 @@ class LimitOptions(TypedDict, total=False):
 
 
 def limit(
-    entries: Entries, count: int, *, report: Report | None = None, **options: Unpack[SharedOptions]
+    entries: Entries, count: int, *, report: Report | None = None, **options: Unpack[CommonOptions]
 ) -> EntryStream:
     """The first `count` entries. Reading stops there."""
     return STAGE.apply(entries, report, {**options, "limit": count})
@@ -47,7 +47,7 @@ def _first(count: int, batches: Batches, context: Context) -> Batches:
 
 
 def _cut(batch: Batch, count: int) -> Batch:
-    return Batch(batch.entries[:count], batch.facts, lambda stop: batch.settle(stop or count))
+    return Batch(batch.entries[:count], batch.info, lambda stop: batch.settle(stop or count))
 
 
 STAGE = Stage("Order", LimitOptions, _parse, InDiff.RESULT)

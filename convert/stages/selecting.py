@@ -9,18 +9,18 @@ from typing import Annotated, Self, TypedDict, Unpack
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.context import CommonOptions, Context
 from convert.errors import UsageError, quoted
-from convert.model.batch import Batch, Batches, Facts
+from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import INVALID, Entry
 from convert.model.settings import ValueSettings
 from convert.options import Option, Strings, pick, regex, strings
 from convert.report import Report, Reporter
+from convert.stages.caller_entries import Entries
 from convert.stages.conditions import Condition, Where, parse_conditions
-from convert.stages.context import Context, SharedOptions
-from convert.stages.given import Entries
-from convert.stages.stage import InDiff, Intake, Stage
+from convert.stages.stage import CollectedEntries, InDiff, Stage
 from convert.stages.stream import EntryStream, Step
-from convert.storage.spill import EntryTape
+from convert.storage.spill import EntrySpill
 from convert.values import dates
 
 _SPAN = r"(?i)(\d{1,9}(?:\.\d+)?) ?([a-z]+)(?: ago)?"
@@ -67,7 +67,7 @@ class SelectOptions(_UrlOptions, PeriodOptions, total=False):
     ]
 
 
-class _Keywords(SelectOptions, SharedOptions):
+class _Keywords(SelectOptions, CommonOptions):
     pass
 
 
@@ -171,13 +171,13 @@ class _Selection(Struct, frozen=True):
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         tests = list(self._tests(context.values))
-        unknown, seen, has_entries = self.conditions, Facts(), False
+        unknown, seen, has_entries = self.conditions, BatchInfo(), False
         used = frozenset(condition.name for condition in self.conditions)
         for batch in batches:
-            batch.facts = replace(batch.facts, used=batch.facts.used | used)
+            batch.info = replace(batch.info, used=batch.info.used | used)
             unknown = [condition for condition in unknown if not condition.is_known_in(batch)]
-            seen, has_entries = seen | batch.facts, has_entries or bool(batch.entries)
-            conditions = (each.test_for(batch.facts, context.values) for each in self.conditions)
+            seen, has_entries = seen | batch.info, has_entries or bool(batch.entries)
+            conditions = (each.test_for(batch.info, context.values) for each in self.conditions)
             passing, kept = iter(batch.entries), list[Entry]()
             for test in (*tests, *conditions):
                 passing = filter(test, passing)
@@ -205,16 +205,16 @@ class _EitherSide:
     def __init__(self, selection: _Selection) -> None:
         self._selection = selection
         self._unknown = selection.conditions
-        self._seen, self._sides, self._has_entries = Facts(), 0, False
+        self._seen, self._sides, self._has_entries = BatchInfo(), 0, False
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         unknown, rest = self._selection.conditions, replace(self._selection, conditions=[])
         if not unknown:
             yield from rest(batches, context)
             return
-        with EntryTape(context.temp_dir) as tape:  # Any entry may be the first to have a key.
-            for entries in (intake := Intake(rest(batches, context))):
-                batch = Batch(entries, intake.facts)
+        with EntrySpill(context.temp_dir) as tape:  # Any entry may be the first to have a key.
+            for entries in (intake := CollectedEntries(rest(batches, context))):
+                batch = Batch(entries, intake.info)
                 unknown = [condition for condition in unknown if not condition.is_held_in(batch)]
                 tape.add(entries)
             self._end_side(unknown, intake)
@@ -222,9 +222,9 @@ class _EitherSide:
             replayed = intake.replay(tape.lots(), intake.count, context.reporter)
             yield from _Selection(held)(replayed, context)
 
-    def _end_side(self, unknown: list[Condition], intake: Intake) -> None:
+    def _end_side(self, unknown: list[Condition], intake: CollectedEntries) -> None:
         self._unknown = [condition for condition in self._unknown if condition in unknown]
-        self._seen, self._sides = self._seen | intake.facts, self._sides + 1
+        self._seen, self._sides = self._seen | intake.info, self._sides + 1
         self._has_entries |= bool(intake.count)
         if self._unknown and self._has_entries and self._sides == 2:
             raise self._unknown[0].unknown(self._seen)
@@ -236,7 +236,7 @@ def _narrowed(batch: Batch, kept: list[Entry], reporter: Reporter) -> Batch:
         reporter.count("filtered", len(batch.entries[:seen]) - len(kept[:stop]))
         batch.settle(seen)
 
-    return Batch(kept, batch.facts, settle)
+    return Batch(kept, batch.info, settle)
 
 
 STAGE = Stage("Select", SelectOptions, _Selection.parse, InDiff.BOTH, _EitherSide)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Annotated, TypedDict, Unpack
 
+from convert.context import CommonOptions, Context
 from convert.errors import UsageError
 from convert.model.batch import Batches
 from convert.model.entry import Entry
@@ -12,9 +13,8 @@ from convert.model.packing import entries_in, keyed, pack
 from convert.model.settings import ValueSettings
 from convert.options import Option, one_of
 from convert.report import Report
-from convert.stages.context import Context, SharedOptions
-from convert.stages.given import Entries
-from convert.stages.stage import InDiff, Intake, Stage
+from convert.stages.caller_entries import Entries
+from convert.stages.stage import CollectedEntries, InDiff, Stage
 from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import Sorter
 from convert.values import dates
@@ -54,7 +54,7 @@ def sort(
     *,
     reverse: bool = False,
     report: Report | None = None,
-    **options: Unpack[SharedOptions],
+    **options: Unpack[CommonOptions],
 ) -> EntryStream:
     """Sort by "loc", "lastmod" or "priority". Equal entries keep their order, in reverse too."""
     return STAGE.apply(entries, report, {**options, "sort": by, "reverse": reverse})
@@ -88,7 +88,7 @@ def by_first_of(group: Callable[[Entry], str]) -> Callable[[Entry], bytes]:
 def sorted_by(key: Callable[[Entry], bytes], batches: Batches, context: Context) -> Batches:
     """`key` gives bytes without a NUL."""
     with Sorter(context.temp_dir) as sorter:
-        fill(sorter, intake := Intake(batches), key)
+        fill(sorter, intake := CollectedEntries(batches), key)
         lots = map(entries_in, sorter.sorted_blocks())
         yield from intake.replay(lots, intake.count, context.reporter)
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from convert.model.batch import Batch, Batches, Facts
+from convert.context import CommonOptions, RunSettings
+from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import Entry
 from convert.model.settings import ValueSettings
 from convert.options import refuse_unknown
 from convert.report import Report, Reporter
-from convert.stages.context import Shared, SharedOptions
-from convert.stages.given import Entries, as_stream
+from convert.stages.caller_entries import Entries, as_stream
 from convert.stages.stream import EntryStream, Step
 
 
@@ -40,35 +40,35 @@ class Stage(Struct, frozen=True):
         self, entries: Entries, report: Report | None, options: Any, *more: type
     ) -> EntryStream:
         """The stage as a function of the API. It may need `more` of the run's options."""
-        refuse_unknown(options, self.options, SharedOptions, *more)
-        shared = Shared.parse(options, report)
-        stream = as_stream(entries, shared)
-        step = self.parse(options, shared.inheriting(stream.shared).values)
-        return stream.through(step or (lambda batches, _: batches), shared)
+        refuse_unknown(options, self.options, CommonOptions, *more)
+        run_settings = RunSettings.parse(options, report)
+        stream = as_stream(entries, run_settings)
+        step = self.parse(options, run_settings.inheriting(stream.run_settings).values)
+        return stream.through(step or (lambda batches, _: batches), run_settings)
 
 
-class Intake:
+class CollectedEntries:
     """For a stage that sees all before it gives any: the entries, and then what they add up to."""
 
     def __init__(self, batches: Iterable[Batch]) -> None:
-        self.facts = Facts()
+        self.info = BatchInfo()
         self.count = 0
         self._batches = batches
 
     def __iter__(self) -> Iterator[list[Entry]]:
         for batch in self._batches:
             batch.settle(None)
-            self.facts |= batch.facts
+            self.info |= batch.info
             self.count += len(batch.entries)
             yield batch.entries
 
     def replay(self, lots: Iterable[list[Entry]], count: int, reporter: Reporter) -> Batches:
         """All `count` entries were read, so those past a limit count as filtered."""
-        facts = self.facts | Facts()
+        info = self.info | BatchInfo()
         for entries in chain(lots, [[]]):
 
             def settle(stop: int | None, left: int = count) -> None:
                 reporter.count("filtered", 0 if stop is None else left - stop)
 
-            yield Batch(entries, facts, settle)
+            yield Batch(entries, info, settle)
             count -= len(entries)

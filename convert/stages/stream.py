@@ -6,13 +6,13 @@ from typing import Self, TypeAlias
 
 from msgspec.structs import replace
 
+from convert.context import Context, RunSettings
 from convert.errors import UsageError
 from convert.formats import Setup, catalogue
-from convert.model.batch import Batch, Batches, Facts
+from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import DIFF_FIELDS, FIELDS, Entry
 from convert.options import Input
 from convert.report import Reporter
-from convert.stages.context import Context, Shared
 
 # A stage with its settings.
 Step: TypeAlias = Callable[[Batches, Context], Batches]
@@ -28,12 +28,12 @@ class EntryStream:
     def __init__(
         self,
         produce: Callable[[Context], Batches],
-        shared: Shared,
+        run_settings: RunSettings,
         *upstream: "EntryStream",
         inputs: tuple[Input, ...] = (),
         is_diff: bool = False,
     ) -> None:
-        self.shared = shared
+        self.run_settings = run_settings
         self.inputs: tuple[Input, ...] = sum((stream.inputs for stream in upstream), inputs)
         self.is_diff: bool = is_diff or any(stream.is_diff for stream in upstream)
         self._produce = produce
@@ -43,7 +43,7 @@ class EntryStream:
         self._failure: BaseException | None = None
         # While the caller iterates: what is left of the present batch.
         self._rest: Iterator[Entry] = iter(())
-        self._facts = Facts()
+        self._facts = BatchInfo()
 
     def __iter__(self) -> Self:
         return self
@@ -56,7 +56,7 @@ class EntryStream:
                 raise StopIteration
             self._batches = self._batches or self._alone()
             batch = next(self._batches)
-            self._rest, self._facts = iter(batch.entries), batch.facts
+            self._rest, self._facts = iter(batch.entries), batch.info
         return entry
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -67,7 +67,7 @@ class EntryStream:
         if self._is_spent:
             raise self._spent()
         setup = Setup(
-            Reporter(self.shared.report), (*DIFF_FIELDS * self.is_diff, *FIELDS, "source")
+            Reporter(self.run_settings.report), (*DIFF_FIELDS * self.is_diff, *FIELDS, "source")
         )
         return catalogue.arrow_stream(self._lent(), setup).__arrow_c_stream__(requested_schema)
 
@@ -84,15 +84,15 @@ class EntryStream:
         self._is_spent = True
         if self._batches:
             return self._resumed(self._batches)
-        self._batches = self._produce(context.under(self.shared))
+        self._batches = self._produce(context.under(self.run_settings))
         return self._batches
 
-    def through(self, step: Step, shared: Shared) -> "EntryStream":
+    def through(self, step: Step, run_settings: RunSettings) -> "EntryStream":
         def produce(context: Context) -> Batches:
             with closing(self.open(context)) as batches:
                 yield from step(batches, replace(context, inputs=self.inputs))
 
-        return EntryStream(produce, shared.inheriting(self.shared), self)
+        return EntryStream(produce, run_settings.inheriting(self.run_settings), self)
 
     def close(self) -> None:
         self._is_spent, self._rest = True, iter(())
@@ -111,13 +111,13 @@ class EntryStream:
         """A run of its own, for a caller who iterates."""
         try:
             with (
-                self.shared.started() as context,
+                self.run_settings.started() as context,
                 closing(self._produce(replace(context, is_iterated=True))) as batches,
             ):
                 context.reporter.continue_unwritten()
                 for batch in batches:
                     batch.settle(None)
-                    yield Batch(batch.entries, batch.facts)
+                    yield Batch(batch.entries, batch.info)
         except (Exception, KeyboardInterrupt) as error:
             self._failure = error
             raise
@@ -141,7 +141,7 @@ class EntryStream:
             while not rest:
                 if (batch := next(batches, None)) is None:
                     raise self._spent()
-                rest, self._facts = batch.entries, batch.facts
+                rest, self._facts = batch.entries, batch.info
             yield Batch(rest, self._facts)
             yield from batches
 

@@ -19,9 +19,9 @@ from convert.report import PlannedChange
 from convert.storage.claims import Claim, Claims, Role
 from convert.storage.location import Change, Location, Staged
 from convert.storage.stores import locate_output
-from convert.storage.targets import Direct
+from convert.storage.targets import DirectTarget
 
-Target: TypeAlias = Staged | Direct
+Target: TypeAlias = Staged | DirectTarget
 _Action: TypeAlias = Literal["write", "keep", "remove"]
 
 
@@ -70,7 +70,7 @@ class Publication:
         self.resources = ExitStack()  # Locks, and what else must last to the end.
         self._last_steps: list[Callable[[], None]] = []
         self._changes: list[tuple[Change, Claim]] = []
-        self._direct: list[Direct] = []
+        self._direct: list[DirectTarget] = []
         self._retractions: list[Callable[[], None]] = []
 
     def claim(self, claim: Claim) -> Claim:
@@ -88,8 +88,8 @@ class Publication:
             return self.stage(location, self.claim(Claim(location, option, role)))
         return self.direct(output)
 
-    def direct(self, output: Output | None) -> Direct:
-        self._direct.append(target := Direct.open(output))
+    def direct(self, output: Output | None) -> DirectTarget:
+        self._direct.append(target := DirectTarget.open(output))
         return target
 
     def stage(self, location: Location, claim: Claim, *, is_first: bool = False) -> Staged:

@@ -67,7 +67,7 @@ class _Spill:
                 self.file.close()
 
 
-class Tape(_Spill):
+class SpillFile(_Spill):
     """Lines on disk, read back in order."""
 
     def append(self, lines: bytes) -> Iterator[int]:
@@ -86,7 +86,7 @@ class Tape(_Spill):
             start += len(piece)
 
 
-class EntryTape(Tape):
+class EntrySpill(SpillFile):
     def add(self, entries: list[Entry]) -> None:
         self.write(pack_lines(entries))
 

@@ -30,7 +30,7 @@ def writing_to(name: object) -> Iterator[None]:
         raise OutputError(error.strerror or str(error), source=source) from None
 
 
-class Direct:
+class DirectTarget:
     """A pipe, a device or the caller's file. Writes go through at once, for the next program."""
 
     def __init__(self, name: object, file: IO[Any], *, is_ours: bool = False) -> None:

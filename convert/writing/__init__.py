@@ -3,12 +3,11 @@
 from contextlib import ExitStack
 from typing import Unpack
 
+from convert.context import RunSettings
 from convert.options import Output, refuse_unknown
 from convert.report import Report
-from convert.stages.context import Shared
-from convert.stages.given import Entries, as_stream
-from convert.writing.output import write_stream
-from convert.writing.result import Result
+from convert.stages.caller_entries import Entries, as_stream
+from convert.writing.output import Result, write_stream
 from convert.writing.settings import WriteOptions, WriteSettings
 
 
@@ -24,12 +23,12 @@ def write(
     Files change only if all goes well. `report` defaults to the one that `read` was given.
     """
     refuse_unknown(options, WriteOptions)
-    shared = Shared.parse(options, report)
-    stream = as_stream(entries, shared)
-    shared = shared.inheriting(stream.shared)
-    settings = WriteSettings.parse(output, options, shared.values)
+    run_settings = RunSettings.parse(options, report)
+    stream = as_stream(entries, run_settings)
+    run_settings = run_settings.inheriting(stream.run_settings)
+    settings = WriteSettings.parse(output, options, run_settings.values)
     with ExitStack() as stack:
-        context = stack.enter_context(shared.started())
+        context = stack.enter_context(run_settings.started())
         # Entries that came through the caller's code may stem from anything that it has read.
         if not stream.is_direct:
             context.reporter.continue_unwritten()

@@ -7,10 +7,10 @@ from typing import IO, Annotated, Unpack
 from msgspec.structs import replace
 
 from convert import limits
+from convert.context import CommonOptions, RunSettings
 from convert.options import Option, pick, refuse_unknown
 from convert.report import Report
-from convert.stages.context import Shared, SharedOptions
-from convert.stages.given import Entries, as_stream
+from convert.stages.caller_entries import Entries, as_stream
 from convert.stages.stream import EntryStream
 from convert.writing.output import write_in_steps
 from convert.writing.settings import CompressionOptions, ContentOptions, WriteSettings
@@ -19,7 +19,7 @@ _CHUNK_SIZE = limits.MIB // 4
 _MOST_IN_MEMORY = 4 * limits.MIB
 
 
-class EncodeOptions(ContentOptions, CompressionOptions, SharedOptions, total=False):
+class EncodeOptions(ContentOptions, CompressionOptions, CommonOptions, total=False):
     no_split: Annotated[bool, Option("Go past the protocol's limits for one file.")]
 
 
@@ -32,22 +32,24 @@ def encode(
     from the generator. Closing the generator releases the inputs and any temporary files.
     """
     refuse_unknown(options, EncodeOptions)
-    shared = Shared.parse(options, report)
-    stream = as_stream(entries, shared)
-    shared = shared.inheriting(stream.shared)
-    settings = WriteSettings.parse(None, pick(options, EncodeOptions), shared.values)
-    return _chunks(stream, settings, shared)
+    run_settings = RunSettings.parse(options, report)
+    stream = as_stream(entries, run_settings)
+    run_settings = run_settings.inheriting(stream.run_settings)
+    settings = WriteSettings.parse(None, pick(options, EncodeOptions), run_settings.values)
+    return _chunks(stream, settings, run_settings)
 
 
-def _chunks(stream: EntryStream, settings: WriteSettings, shared: Shared) -> Generator[bytes]:
+def _chunks(
+    stream: EntryStream, settings: WriteSettings, run_settings: RunSettings
+) -> Generator[bytes]:
     from tempfile import SpooledTemporaryFile
 
     # Some formats, such as xlsx, write the whole file in their last step. That goes to disk.
-    folder = str(shared.temp_dir) if shared.temp_dir else None
+    folder = str(run_settings.temp_dir) if run_settings.temp_dir else None
     with SpooledTemporaryFile(_MOST_IN_MEMORY, dir=folder) as buffer:
         settings = replace(settings, output=buffer)
         with (
-            shared.started() as context,
+            run_settings.started() as context,
             closing(write_in_steps(stream, settings, context)) as steps,
         ):
             for _ in steps:

@@ -11,7 +11,7 @@ import msgspec
 from convert.errors import Problem, quoted
 from convert.formats import Format
 from convert.model import names
-from convert.model.batch import Facts
+from convert.model.batch import BatchInfo
 from convert.model.entry import (
     CORE_FIELDS,
     DIFF_FIELDS,
@@ -33,19 +33,23 @@ from convert.values.text import REPLACEMENT
 from convert.writing.settings import WriteSettings
 
 if TYPE_CHECKING:
-    from convert.writing.survey import Survey
+    from convert.writing.flat_columns import FlatColumns
 
 
-def are_enough(facts: Facts, format: Format, settings: WriteSettings) -> bool:
+def are_enough(info: BatchInfo, format: Format, settings: WriteSettings) -> bool:
     """Whether no later input can change which fields are written."""
     if settings.fields:
-        return all(name in (*FIELDS, "source") or facts.column(name) for name in settings.fields)
-    return bool(facts.tables) or not format.is_table
+        return all(name in (*FIELDS, "source") or info.column(name) for name in settings.fields)
+    return bool(info.tables) or not format.is_table
 
 
 class FieldChoice:
     def __init__(
-        self, format: Format, facts: Facts, settings: WriteSettings, survey: "Survey | None"
+        self,
+        format: Format,
+        info: BatchInfo,
+        settings: WriteSettings,
+        survey: "FlatColumns | None",
     ) -> None:
         self._format = format
         self.aliases: dict[str, str] = {}
@@ -53,17 +57,17 @@ class FieldChoice:
         self.unheld = Counter[str]()  # What the user is told that the output lacks.
         # The other fields that it lacks, and each `extra.KEY`. They matter if an input is replaced.
         self.unheld_keys: set[str] = set()
-        leading: tuple[str, ...] = DIFF_FIELDS if facts.is_diff and "extra" in format.fields else ()
-        leading = leading if facts.is_rewritten or settings.fields else leading[:-1]
+        leading: tuple[str, ...] = DIFF_FIELDS if info.is_diff and "extra" in format.fields else ()
+        leading = leading if info.is_rewritten or settings.fields else leading[:-1]
         if settings.fields:
-            wanted = [self._resolved(name, facts) for name in settings.fields]
+            wanted = [self._resolved(name, info) for name in settings.fields]
             wanted += ["source"] * settings.with_source
             self.written = tuple(dict.fromkeys((*leading[:1], *wanted)))
             known = (*FIELDS, "source", *leading, *self.aliases)
             self.columns = tuple(name for name in self.written if name not in known)
         else:
-            table = facts.tables[0] if facts.tables and format.is_table else {}
-            table = {**table, **dict.fromkeys(sorted(facts.added) if format.is_table else ())}
+            table = info.tables[0] if info.tables and format.is_table else {}
+            table = {**table, **dict.fromkeys(sorted(info.added) if format.is_table else ())}
             own = (name for name, field in table.items() if field is None and not survey)
             self.columns = tuple(name for name in own if name not in (*names.MAPPABLE, *leading))
             has_source = settings.with_source or "source" in table.values()
@@ -75,7 +79,7 @@ class FieldChoice:
         self._unheld = [n for n in (*FIELDS, "source") if n in meant and n not in format.fields]
         self._unpicked = [name for name in FIELDS[1:] if name not in meant]
         self._drops_stored_source = not settings.fields and "source" not in meant
-        self._unseen = {name for name in self.columns if not facts.column(name)}
+        self._unseen = {name for name in self.columns if not info.column(name)}
         self._holds_all_extra = "extra" in whole
         # The keys of `extra` that hold an unread value of a written field, and are not written.
         self._lost_keys = {
@@ -88,22 +92,22 @@ class FieldChoice:
         split_key = settings.splitting.key
         self._split_by = [split_key.name] if split_key and not split_key.fixed else []
         if survey:
-            self._flatten(survey, facts, leading, are_picked=bool(settings.fields))
+            self._flatten(survey, info, leading, are_picked=bool(settings.fields))
 
-    def _resolved(self, name: str, facts: Facts) -> str:
-        if facts.is_diff and name in DIFF_FIELDS:
+    def _resolved(self, name: str, info: BatchInfo) -> str:
+        if info.is_diff and name in DIFF_FIELDS:
             return name
-        field, *steps = path = path_of(name, facts)
+        field, *steps = path = path_of(name, info)
         if is_in_part(path):
             self.paths[name] = path
         elif steps:
-            return facts.key_for(name)
+            return info.key_for(name)
         if field != name:
             self.aliases[name] = field
         return name
 
     def _flatten(
-        self, survey: "Survey", facts: Facts, leading: tuple[str, ...], *, are_picked: bool
+        self, survey: "FlatColumns", info: BatchInfo, leading: tuple[str, ...], *, are_picked: bool
     ) -> None:
         """Put the columns that have values in the place of each field. JSON goes to the right."""
         written: list[str] = []
@@ -111,7 +115,7 @@ class FieldChoice:
             field = self.aliases.get(name, name)
             is_spread = field in (NESTED_FIELDS if are_picked else FIELDS)
             if is_spread and name not in self.paths:
-                found = survey.columns_for(field, facts)
+                found = survey.columns_for(field, info)
                 if field == "extra":
                     found += [field] * any(key in leading for key in found)
                     self.columns += tuple(key for key in found if key not in (field, *leading))
@@ -123,7 +127,7 @@ class FieldChoice:
         self.written = tuple(dict.fromkeys(written)) or ("loc",)
 
     def fitted(
-        self, entries: list[Entry], facts: Facts, reporter: Reporter
+        self, entries: list[Entry], info: BatchInfo, reporter: Reporter
     ) -> Iterator[list[Entry]]:
         """Yield the entries with only the chosen fields, and report the values that they lose.
 
@@ -131,10 +135,10 @@ class FieldChoice:
         """
         keys = _keys_in(entries) if self._lost_keys or "extra" in self._unheld else set()
         if self._unheld or self._unseen:
-            self._count(entries, beyond_core(entries), keys, facts)
+            self._count(entries, beyond_core(entries), keys, info)
         fitted = self._narrowed(entries)
         problems = list(self._lost_values(entries, keys))
-        if facts.may_be_damaged:
+        if info.may_be_damaged:
             problems = sorted([*problems, *self._damaged_values(fitted)], key=itemgetter(0))
         start = 0
         for at, problem in problems:
@@ -154,12 +158,14 @@ class FieldChoice:
         absent = {name: empty_value(name) for name in self._unpicked}
         return [msgspec.structs.replace(entry, **absent) for entry in entries]
 
-    def _count(self, entries: list[Entry], rich: list[Entry], keys: set[str], facts: Facts) -> None:
+    def _count(
+        self, entries: list[Entry], rich: list[Entry], keys: set[str], info: BatchInfo
+    ) -> None:
         """Count what the format cannot hold, except for what the run added or used up."""
         if self._unseen:
             self._unseen -= _keys_in(rich)
-        used = {*facts.used, *facts.added, *self._split_by}
-        used_fields = set(map(facts.field_for, used))
+        used = {*info.used, *info.added, *self._split_by}
+        used_fields = set(map(info.field_for, used))
         if held_keys := self._format.held_keys:
             rich = [
                 _without_keys(entry, held_keys(entry)) if entry.extra else entry for entry in rich

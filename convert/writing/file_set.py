@@ -20,7 +20,7 @@ _ANY_LABEL = r"[a-z0-9][a-z0-9._-]*"
 _NUMBER = r"-(?!00000)[0-9]{5}"
 
 
-class Index(Struct, frozen=True):
+class IndexFile(Struct, frozen=True):
     location: Location
     format: Format
     compression: Compression
@@ -32,7 +32,7 @@ class FileSet(Struct, frozen=True):
     format: Format
     capacity: Capacity
     is_always_numbered: bool
-    index: Index | None  # What lists the shards, once there are any.
+    index: IndexFile | None  # What lists the shards, once there are any.
     address: str | None  # Of their folder; empty if they are listed by name.
     in_batch: PlaceInBatch | None
 
@@ -173,17 +173,17 @@ def _possible_site_tops(folder: Location) -> list[tuple[Location, list[str]]]:
     return tops
 
 
-def _index(format: Format, settings: WriteSettings) -> Index | None:
+def _index(format: Format, settings: WriteSettings) -> IndexFile | None:
     location, splitting = settings.location, settings.splitting
     if own := splitting.index:
-        return Index(own, catalogue.INDEX, Compression.of(None, None, own.name))
+        return IndexFile(own, catalogue.INDEX, Compression.of(None, None, own.name))
     if location and format.index:
-        return Index(location, format.index, settings.compression)
+        return IndexFile(location, format.index, settings.compression)
     if location and splitting.is_asked:
         # A key cannot be told from the name of another output, so its files must be on a list.
         hidden = manifest_of(location)
         if splitting.key or hidden.is_file():
-            return Index(hidden, catalogue.MANIFEST, Compression(), is_hidden=True)
+            return IndexFile(hidden, catalogue.MANIFEST, Compression(), is_hidden=True)
     return None
 
 

@@ -8,18 +8,18 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from convert.context import Context
 from convert.errors import LossError, OutputError, quoted
 from convert.formats import catalogue
 from convert.formats.document import STYLESHEET
-from convert.model.batch import Facts
+from convert.model.batch import BatchInfo
 from convert.model.entry import Entry
-from convert.report import Holdings
-from convert.stages.context import Context
+from convert.report import InputContents
 from convert.storage.location import Location, Staged
 from convert.values import urls
 from convert.writing.file_set import FileSet
 from convert.writing.ownership import refuse_index_over_pages, refuse_unlisting
-from convert.writing.previous import EntryCounter, asides_of, read_listing
+from convert.writing.previous import EntryCounter, metadata_of, read_listing
 from convert.writing.settings import WriteSettings
 
 _NAMES_SHOWN = 12
@@ -36,7 +36,7 @@ class Draft(Struct, frozen=True):
     written: int
     shard_entries: Mapping[str, int]  # By the name of each shard.
     unheld: set[str]  # The fields, and the keys of `extra`, that its format cannot hold.
-    facts: Facts
+    info: BatchInfo
 
 
 def guard(draft: Draft, settings: WriteSettings, context: Context) -> None:
@@ -49,8 +49,8 @@ def guard(draft: Draft, settings: WriteSettings, context: Context) -> None:
         message = "no input could be read, so there is nothing to write"
         raise OutputError(message, source=str(draft.location), code="no-entries")
     # A short or empty diff is a normal result.
-    is_guarded = draft.files.format.is_published and not draft.facts.is_diff
-    if draft.facts.is_diff and overwritten:
+    is_guarded = draft.files.format.is_published and not draft.info.is_diff
+    if draft.info.is_diff and overwritten:
         what = "its entries, since the output is a diff"
         raise _overwriting(overwritten[0], what, "write to another file")
     if is_guarded:
@@ -170,17 +170,17 @@ def _refuse_losses(draft: Draft, is_in_place: bool, context: Context) -> None:
 
 
 def _refuse_overwriting(
-    held: Holdings, draft: Draft, settings: WriteSettings, context: Context
+    held: InputContents, draft: Draft, settings: WriteSettings, context: Context
 ) -> None:
     """An input that is replaced must come through whole, but for what the user named."""
     if not (draft.written or context.publication.settings.allows_empty) and held.names != set():
         raise _overwriting(held, "every entry", "check the conditions, or pass --allow-empty")
     unheld = draft.unheld if held.names is None else draft.unheld & held.names
     lost = sorted(name.removeprefix("extra.") for name in unheld - {"extra"})
-    asides = _not_named(held.asides, draft.facts, settings)
+    metadata = _not_named(held.metadata, draft.info, settings)
     for staged in draft.staged:
-        asides -= asides_of(staged.draft(), draft.files.format) if asides else set()
-    if lost := lost + sorted({name for name, _ in asides}):
+        metadata -= metadata_of(staged.draft(), draft.files.format) if metadata else set()
+    if lost := lost + sorted({name for name, _ in metadata}):
         names = ", ".join(quoted(name, 40) for name in lost[:_NAMES_SHOWN])
         names += f" and {len(lost) - _NAMES_SHOWN:,} more" * (len(lost) > _NAMES_SHOWN)
         remedy = "pass --with-source" if lost == ["source"] else "--drop what may go"
@@ -188,19 +188,19 @@ def _refuse_overwriting(
 
 
 def _not_named(
-    asides: set[tuple[str, str]], facts: Facts, settings: WriteSettings
+    metadata: set[tuple[str, str]], info: BatchInfo, settings: WriteSettings
 ) -> set[tuple[str, str]]:
     """A new title also replaces the old one wherever that was repeated."""
-    replaced = {value for name, value in asides if settings.title and name.endswith(".title")}
-    named = facts.dropped | ({STYLESHEET} if settings.stylesheet else set())
+    replaced = {value for name, value in metadata if settings.title and name.endswith(".title")}
+    named = info.dropped | ({STYLESHEET} if settings.stylesheet else set())
     return {
         (name, value)
-        for name, value in asides
+        for name, value in metadata
         if value not in replaced and named.isdisjoint((name, name.partition(".")[0]))
     }
 
 
-def _overwriting(held: Holdings, what: str, remedy: str) -> LossError:
+def _overwriting(held: InputContents, what: str, remedy: str) -> LossError:
     message = f"overwriting this input would lose {what}; {remedy}"
     return LossError(message, source=held.source, code="overwrites-input")
 

@@ -3,21 +3,25 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from msgspec import Struct
 
 from convert import limits
-from convert.errors import UsageError, quoted
-from convert.model.batch import Facts
+from convert.context import Context
+from convert.errors import LimitError, UsageError, quoted
+from convert.model.batch import Batch, BatchInfo
 from convert.model.entry import Entry
 from convert.model.flat import as_line
+from convert.model.packing import entries_in, key_of, keyed, pack
 from convert.model.paths import path_of, values_at
 from convert.options import regex
-from convert.values import urls
+from convert.storage.spill import Sorter
+from convert.values import dates, urls
 from convert.values.languages import is_default
 from convert.values.sections import section
 
@@ -64,10 +68,10 @@ class SplitKey(Struct, frozen=True):
         parse = {"regex": _by_regex, "hash": _by_hash}.get(kind)
         return cls(name, parse(argument) if parse else BUILT_IN.get(name))
 
-    def for_source(self, facts: Facts) -> KeyOf:
+    def for_source(self, info: BatchInfo) -> KeyOf:
         if self.fixed:
             return self.fixed
-        path = path_of(self.name, facts)
+        path = path_of(self.name, info)
         return lambda entry: Key(as_line(next(iter(values_at(entry, path)), None)))
 
 
@@ -119,3 +123,65 @@ def _slug(text: str) -> str:
     letters = unicodedata.normalize("NFKD", text[: 2 * _LONGEST_LABEL].casefold())
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return re.sub(r"(?:[^a-z0-9._]|\.{2,})+", "-", plain)[:_LONGEST_LABEL].strip("._-")
+
+
+_LONGEST_KEY = 1_000
+
+
+class KeyGroup(NamedTuple):
+    label: str = ""
+    newest: str | None = None  # If it was asked for.
+
+
+def grouped(
+    batches: Iterable[Batch], by: SplitKey, context: Context, *, is_dated: bool
+) -> Generator[tuple[KeyGroup, Batch]]:
+    """In the order of the keys, and within each, of the input."""
+    prefixes, newest, info, count = _Prefixes(by), dict[bytes, str | None](), BatchInfo(), 0
+    with Sorter(context.temp_dir) as sorter:
+        for batch in batches:
+            batch.settle(None)
+            info, entries = info | batch.info, batch.entries
+            found = list(map(prefixes.__getitem__, map(by.for_source(batch.info), entries)))
+            sorter.extend(
+                keyed(found, range(count, count := count + len(found)), map(pack, entries))
+            )
+            for prefix, entry in zip(found, entries, strict=True) if is_dated else ():
+                newest[prefix] = dates.newest([newest.get(prefix), entry.lastmod])
+        _check_meaning(by, prefixes, info, context)
+        labels = {prefixes[key]: label for key, label in labels_for(prefixes).items()}
+        for block in sorter.sorted_blocks():
+            for prefix, items in groupby(block, key_of):
+                yield KeyGroup(labels[prefix], newest.get(prefix)), Batch(entries_in(items), info)
+
+
+class _Prefixes(dict[Key, bytes]):
+    """What each key is sorted by."""
+
+    def __init__(self, by: SplitKey) -> None:
+        self._option = f"--split-by {quoted(by.name)}"
+
+    def __missing__(self, key: Key) -> bytes:
+        if len(self) >= limits.SPLIT_KEYS:
+            message = f"gives more keys than the limit of {limits.SPLIT_KEYS:,}; see hash:N"
+            raise LimitError(f"{self._option} {message}")
+        if len(key.text) > _LONGEST_KEY:
+            message = f"gives a key of over {_LONGEST_KEY:,} characters: {quoted(key.text)}"
+            raise LimitError(f"{self._option} {message}")
+        self[key] = pack(key)
+        return self[key]
+
+
+def _check_meaning(by: SplitKey, keys: Iterable[Key], info: BatchInfo, context: Context) -> None:
+    name, texts = by.name, {key.text for key in keys}
+    if name in BUILT_IN and any(table.get(name, name) is None for table in info.tables):
+        message = f"--split-by {name} does not mean the column of that name; extra.{name} does"
+        context.reporter.add("guessed-layout", message)
+    if texts != {""}:
+        return
+    if not (by.fixed or info.column(name)) and path_of(name, info) == ("extra", name):
+        raise UsageError(
+            f"--split-by names {quoted(name)}, which no entry has; it also takes "
+            f"{', '.join(BUILT_IN)}, regex:PATTERN and hash:N"
+        )
+    context.reporter.add("unknown-field", f"--split-by {quoted(name)} finds no key in any entry")

@@ -14,15 +14,15 @@ from itertools import count, islice, takewhile
 from typing import TypeAlias
 from urllib.parse import unquote
 
+from convert.context import Context
 from convert.errors import ConvertError, LossError, Problem, UsageError, without_credentials
 from convert.formats import catalogue
 from convert.report import to_json
-from convert.stages.context import Context
 from convert.storage.location import Location, Staged
 from convert.values import urls
 from convert.writing.file_set import FileSet, folder_steps, manifest_of, outputs_that_could_own
-from convert.writing.outlet import Outlet
 from convert.writing.previous import Listing, files_for, holds_pages, read_listing
+from convert.writing.splitting import StagedFiles
 
 # A name alone would go on to claim a file that another output has made under that name since.
 _NameAndSize: TypeAlias = tuple[str, int]
@@ -77,7 +77,7 @@ class OwnFiles:
             )
             raise LossError(message, source=str(taken[0].location), code="other-output")
 
-    def hand_over(self, staged: Sequence[Staged], outlet: Outlet) -> list[Location]:
+    def hand_over(self, staged: Sequence[Staged], outlet: StagedFiles) -> list[Location]:
         """Remove the shards that the staged files make needless, and return them.
 
         A shard that another index lists stays until that index has been written again.
@@ -201,7 +201,7 @@ class OwnFiles:
                         yield index, by_identity[file.identity()], listing.has_keys
 
     def _stage_unlisted(
-        self, shards: Iterable[_NameAndSize], outlet: Outlet, *, is_first: bool = False
+        self, shards: Iterable[_NameAndSize], outlet: StagedFiles, *, is_first: bool = False
     ) -> None:
         staged = outlet.open_hidden(_unlisted_file(self._location), is_first=is_first)
         staged.write(to_json(sorted(set(shards))) + b"\n")

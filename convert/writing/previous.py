@@ -11,9 +11,9 @@ from typing import NamedTuple
 from convert import limits
 from convert.errors import InputError
 from convert.formats import Format, catalogue
-from convert.formats.detection import Opened, consulted
+from convert.formats.detection import OpenDocument, consulted
 from convert.formats.document import STYLESHEET
-from convert.model.batch import Facts
+from convert.model.batch import BatchInfo
 from convert.options import Input
 from convert.storage.content import Content
 from convert.storage.finding import Finder
@@ -103,7 +103,7 @@ class EntryCounter:
             return sum(1 for _ in opened.entries()) if opened else 0
 
 
-def _children(index: Opened) -> list[str]:
+def _children(index: OpenDocument) -> list[str]:
     return [entry.loc for entry in islice(index.entries(), limits.INDEX_CHILDREN)]
 
 
@@ -127,21 +127,21 @@ def _count_marks(mark: bytes, content: Content) -> int:
     return found
 
 
-def asides_of(location: Location, format: Format) -> set[tuple[str, str]]:
+def metadata_of(location: Location, format: Format) -> set[tuple[str, str]]:
     """Return what a file holds in front of its first entry, such as a feed's title."""
     with consulted(StoredSource(location), filter(None, (format, format.index))) as opened:
         if opened is None:
             return set()
         next(opened.entries(), None)
-        return opened.document.asides
+        return opened.document.metadata
 
 
-def kept_stylesheet(files: FileSet, inputs: Iterable[Input], facts: Facts) -> str | None:
+def kept_stylesheet(files: FileSet, inputs: Iterable[Input], info: BatchInfo) -> str | None:
     """Return the stylesheet of an output that is also an input, so that it is written again."""
     location = files.index.location if files.index else files.location
-    if not (location and location.is_file()) or STYLESHEET in facts.dropped:
+    if not (location and location.is_file()) or STYLESHEET in info.dropped:
         return None
     stored = (source_of(given) for given in inputs if not urls.is_web(str(given)))
     if location.identity() not in (source.identity() for source in stored):
         return None
-    return dict(sorted(asides_of(location, files.format))).get(STYLESHEET)
+    return dict(sorted(metadata_of(location, files.format))).get(STYLESHEET)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Self, TypedDict
 
 from msgspec import Struct
 
+from convert.context import CommonOptions, LossOptions
 from convert.errors import UsageError
 from convert.formats import Format, catalogue
 from convert.model.settings import ValueSettings
 from convert.options import FilePath, Option, Output, Strings, comma_list, name_of
-from convert.stages.context import LossOptions, SharedOptions
 from convert.storage.compression import SUFFIXES, Compression
 from convert.storage.location import Location
 from convert.storage.publishing import PublishOptions
@@ -80,7 +80,7 @@ class SplitOptions(TypedDict, total=False):
 
 
 class WriteOptions(
-    ContentOptions, CompressionOptions, PublishOptions, SplitOptions, LossOptions, SharedOptions
+    ContentOptions, CompressionOptions, PublishOptions, SplitOptions, LossOptions, CommonOptions
 ):
     pass
 

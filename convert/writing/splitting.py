@@ -2,23 +2,123 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from convert import limits
 from convert.errors import OutputError, Problem
-from convert.formats import Capacity, Setup, Shard
-from convert.model.entry import Entry
+from convert.formats import Capacity, Format, Setup, Shard
+from convert.model.entry import Entry, count_with
+from convert.storage.claims import Claim, Role
 from convert.storage.compression import Compression
+from convert.storage.location import Location, Staged
+from convert.storage.publishing import Publication, Target
 from convert.values import dates, urls
-from convert.writing.file_set import FileSet, Index
-from convert.writing.outlet import Outlet
-from convert.writing.shard import OpenShard
+from convert.writing.file_set import FileSet, IndexFile
+from convert.writing.settings import WriteSettings
+
+
+class StagedFiles:
+    """Making one waits for other runs on the output, so it comes before any input is read."""
+
+    def __init__(self, files: FileSet, settings: WriteSettings, publication: Publication) -> None:
+        self.staged: list[Staged] = []  # Shards first, their index last.
+        self._output = settings.output
+        self._publication = publication
+        self._claims = [
+            publication.claim(Claim(location, option, Role.OUTPUT, files.is_shard))
+            for location, option in (
+                (files.location, "--output"),
+                (settings.splitting.index, "--index"),
+            )
+            if location
+        ]
+
+    def open(self, location: Location | None) -> Target:
+        if location is None:
+            return self._publication.direct(self._output)
+        claim = next((each for each in self._claims if each.location is location), self._claims[0])
+        self.staged.append(staged := self._publication.stage(location, claim))
+        return staged
+
+    def open_hidden(self, location: Location, *, is_first: bool) -> Staged:
+        """Stage a file that is for later runs alone, and so is not among `staged`."""
+        return self._publication.stage(location, self._claims[0], is_first=is_first)
+
+    def discard_last(self) -> None:
+        self._publication.discard([self.staged.pop()])
+
+    def rename_first(self, location: Location) -> None:
+        self._publication.redirect(self.staged[0], location, self._claims[0])
+
+    def remove(self, location: Location) -> None:
+        self._publication.remove(location, self._claims[0])
+
+
+class OpenShard:
+    def __init__(
+        self, shard: Shard, target: Target, format: Format, compression: Compression, setup: Setup
+    ) -> None:
+        assert format.writer
+        self.shard = shard
+        self.entries = 0
+        self.news = 0
+        self.newest: str | None = None
+        self.foreigner: Entry | None = None  # The first on another host than the first entry's.
+        self._format = format
+        self._target = target
+        self._sink = compression.wrap(target)
+        self._encoder = format.writer(self._sink, shard, setup)
+
+    @property
+    def size(self) -> int:
+        return self._sink.size
+
+    def add(self, entries: list[Entry], capacity: Capacity, *, is_listed: bool = False) -> int:
+        """How many it took, written or left out. A file that `is_listed` needs its newest date."""
+        if not self.entries:
+            self.shard.first = entries[0]
+        room = Capacity(
+            capacity.entries - self.entries, capacity.bytes - self.size, capacity.news - self.news
+        )
+        taken = self._encoder.add(entries, room)
+        written = entries[:taken]
+        if left_out := set(map(id, self._encoder.left_out)):
+            written = [entry for entry in written if id(entry) not in left_out]
+            self._encoder.left_out.clear()
+        if written:
+            self._note(written, is_listed)
+        return taken
+
+    def finish(self) -> None:
+        if not self.entries:
+            self.shard.first = None
+        self._encoder.finish()
+        self.close()
+        self._sink.finish()
+        self._target.close()
+
+    def close(self) -> None:
+        self._encoder.close()
+
+    def _note(self, written: list[Entry], is_listed: bool) -> None:
+        self.entries += len(written)
+        self.shard.last = written[-1]
+        if "news" in self._format.fields and self._format.is_for_engines:
+            self.news += count_with("news", written)
+        if is_listed:
+            self.newest = dates.newest([self.newest, *map(attrgetter("lastmod"), written)])
+        if self._format.is_for_engines and not self.foreigner:
+            first = (self.shard.first or written[0]).loc
+            if not urls.share_origin([entry.loc for entry in written], first):
+                host = urls.host(first)
+                self.foreigner = next((e for e in written if urls.host(e.loc) != host), None)
 
 
 class Splitter:
     def __init__(
-        self, files: FileSet, outlet: Outlet, compression: Compression, setup: Setup
+        self, files: FileSet, outlet: StagedFiles, compression: Compression, setup: Setup
     ) -> None:
         self.taken = 0  # Written or left out.
         self.written = 0
@@ -111,7 +211,7 @@ class Splitter:
             self._notes += _protocol_notes(ended, str(location or "<stdout>"))
 
 
-def write_index(index: Index, listed: list[Entry], outlet: Outlet, setup: Setup) -> None:
+def write_index(index: IndexFile, listed: list[Entry], outlet: StagedFiles, setup: Setup) -> None:
     """Write the file that lists the shards."""
     if len(listed) > limits.FILE_ENTRIES:
         message = f"an index cannot list {len(listed):,} files; make them larger"

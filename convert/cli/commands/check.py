@@ -9,14 +9,14 @@ from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import INPUTS, named_or_stdin
 from convert.cli.messages import counted, progress_bar, say
+from convert.context import CodeOptions
 from convert.errors import without_credentials
 from convert.jobs.check import Check, CheckOptions, EngineOptions, Finding, LiveOptions
 from convert.jobs.signals import ignore_signals
 from convert.options import Option, pick
 from convert.report import Report, to_json
-from convert.stages.context import CodeOptions
 from convert.storage.stores import locate_output
-from convert.storage.targets import Direct
+from convert.storage.targets import DirectTarget
 from convert.values.text import printable
 
 _FINDINGS_PER_CODE = 10
@@ -41,7 +41,7 @@ def _check(inputs: tuple[str, ...], **options: Any) -> int:
     sources = [] if is_table_alone else named_or_stdin(inputs)
     report, listing, severities = Report(), _Listing(options), Counter[str]()
     job = Check(sources, pick(options, CheckOptions), report)
-    with job.shared.started() as context:
+    with job.run_settings.started() as context:
         saved = None
         if options["output"] is not None:
             from convert.jobs.check.saving import FindingsFile
@@ -71,7 +71,7 @@ class _Listing:
 
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
-        self._stdout = Direct.open(None)
+        self._stdout = DirectTarget.open(None)
         self._counts = Counter[str]()
         self._severities = {"error", "warning"}
         if output := options["output"]:

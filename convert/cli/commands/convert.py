@@ -8,12 +8,12 @@ from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import INPUTS, has_piped_input, named_or_stdin
 from convert.cli.messages import closing_line, counted, say, say_rewrites
 from convert.cli.reporting import SpeakingReport, reporting
+from convert.context import RunSettings
 from convert.errors import OutputError, UsageError
 from convert.jobs.recompress import RecompressOptions
 from convert.jobs.run import RunOptions, SheetAlone, may_be_sheet_alone, parse_job, run_options
 from convert.options import Option, pick
 from convert.report import Report
-from convert.stages.context import Shared
 
 
 class _BatchOptions(TypedDict):
@@ -37,13 +37,13 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
         raise UsageError("pass --output or --out-dir, not both")
     if jobs is not None and not out_dir:
         raise UsageError("--jobs needs --out-dir")
-    shared = Shared.parse(keywords, report := SpeakingReport(is_quiet=options["quiet"]))
+    run_settings = RunSettings.parse(keywords, report := SpeakingReport(is_quiet=options["quiet"]))
     is_whole = True
     if out_dir:
-        is_whole = _run_batch(sources, keywords, shared, options)
+        is_whole = _run_batch(sources, keywords, run_settings, options)
     else:
-        job = SheetAlone(keywords) if is_sheet_alone else parse_job(output, keywords, shared)
-        with reporting(shared, sources, options) as context:
+        job = SheetAlone(keywords) if is_sheet_alone else parse_job(output, keywords, run_settings)
+        with reporting(run_settings, sources, options) as context:
             job(sources, context)
     if is_sheet_alone and not options["quiet"]:
         say(f"no sitemap read; the redirects come from {counted(report.redirects, 'row')}")
@@ -54,18 +54,18 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
 
 
 def _run_batch(
-    sources: list[str], keywords: RunOptions, shared: Shared, options: dict[str, Any]
+    sources: list[str], keywords: RunOptions, run_settings: RunSettings, options: dict[str, Any]
 ) -> bool:
     """Its outputs are published one by one, so a side file that fails cannot take them back."""
     from convert.jobs.batch import Batching
 
     jobs = 1 if options["jobs"] is None else options["jobs"]
-    batching = Batching(sources, options["out_dir"], jobs, keywords, shared)
+    batching = Batching(sources, options["out_dir"], jobs, keywords, run_settings)
     try:
-        with reporting(shared, batching.inputs, options) as context:
+        with reporting(run_settings, batching.inputs, options) as context:
             batching(context)
     except OutputError as error:
-        if not shared.report.files:
+        if not run_settings.report.files:
             raise
         say(str(error))
         return False

@@ -10,9 +10,9 @@ from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.messages import closing_line, counted, say, say_rewrites
 from convert.cli.reporting import SpeakingReport, reporting
+from convert.context import RunSettings
 from convert.jobs.diff import StatusOptions, diff_options
 from convert.options import pick
-from convert.stages.context import Shared
 from convert.stages.stage import InDiff
 from convert.writing.output import write_stream
 from convert.writing.settings import WriteOptions, WriteSettings
@@ -24,9 +24,9 @@ def _diff(old: str, new: str, **options: Any) -> int:
     """
     report, keywords = SpeakingReport(is_quiet=options["quiet"]), pick(options, WriteOptions)
     changes = convert.diff(old, new, report=report, **pick(options, *diff_options()))
-    shared = Shared.parse(keywords, report)
-    writing = WriteSettings.parse(options["output"], keywords, shared.values)
-    with reporting(shared, [old, new], options) as context:
+    run_settings = RunSettings.parse(keywords, report)
+    writing = WriteSettings.parse(options["output"], keywords, run_settings.values)
+    with reporting(run_settings, [old, new], options) as context:
         write_stream(changes, writing, context)
     if not options["quiet"]:
         say_rewrites(report)

@@ -9,9 +9,9 @@ from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import named_or_stdin
 from convert.cli.messages import counted, files_changed, say
 from convert.cli.reporting import SpeakingReport, reporting
+from convert.context import CodeOptions, RunSettings, SpillOptions
 from convert.jobs.index import Indexing, IndexOptions, ListingOptions
 from convert.options import pick
-from convert.stages.context import CodeOptions, Shared, SpillOptions
 from convert.storage.http.settings import NetworkOptions
 from convert.storage.publishing import PublishOptions
 from convert.writing.settings import CompressionOptions
@@ -22,9 +22,9 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
     output's folder. An index among them gives its children, and a folder its XML files.
     """
     sources, keywords = named_or_stdin(files), pick(options, IndexOptions)
-    shared = Shared.parse(keywords, report := SpeakingReport(is_quiet=options["quiet"]))
-    job = Indexing.parse(options["output"], keywords, shared)
-    with reporting(shared, sources, options) as context:
+    run_settings = RunSettings.parse(keywords, report := SpeakingReport(is_quiet=options["quiet"]))
+    job = Indexing.parse(options["output"], keywords, run_settings)
+    with reporting(run_settings, sources, options) as context:
         job(sources, context)
     if not options["quiet"]:
         say(", ".join([f"{counted(report.written, 'sitemap')} listed", *files_changed(report)]))

@@ -7,11 +7,11 @@ from convert.cli import options as groups
 from convert.cli.command import CLEAN, FINDINGS, Command
 from convert.cli.inputs import INPUTS, named_or_stdin
 from convert.cli.reporting import SpeakingReport, reporting
+from convert.context import RunSettings
 from convert.options import Option, pick
 from convert.reading.settings import ReadOptions
 from convert.report import to_json
-from convert.stages.context import Shared
-from convert.storage.targets import Direct
+from convert.storage.targets import DirectTarget
 
 
 class _ShowOptions(TypedDict):
@@ -25,9 +25,9 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
         pick(options, ReadOptions),
         SpeakingReport(is_quiet=options["quiet"]),
     )
-    with reporting(Shared.parse(keywords, report), sources, options):
+    with reporting(RunSettings.parse(keywords, report), sources, options):
         stats = convert.stats(sources, report=report, **keywords)
-    stdout = Direct.open(None)
+    stdout = DirectTarget.open(None)
     if options["json"]:
         shown = to_json(stats) + b"\n"
     else:

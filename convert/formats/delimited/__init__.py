@@ -2,13 +2,13 @@
 
 import re
 
-from convert.formats.format import Format, Later
+from convert.formats.format import Format, LazyImport
 from convert.formats.head import Head
 from convert.formats.tables import TableReader
 from convert.model.entry import FIELDS
 
-_delimiter_of = Later(f"{__name__}.layout", "delimiter_of")
-_READER = TableReader(Later(f"{__name__}.reader", "find_table"))
+_delimiter_of = LazyImport(f"{__name__}.layout", "delimiter_of")
+_READER = TableReader(LazyImport(f"{__name__}.reader", "find_table"))
 
 
 def _may_be_child(head: Head) -> bool:
@@ -21,7 +21,7 @@ CSV = Format(
     suffixes=(".csv",),
     sniffer=lambda head: _delimiter_of(head) is not None,
     reader=_READER,
-    writer=Later(f"{__name__}.writer", "CsvWriter"),
+    writer=LazyImport(f"{__name__}.writer", "CsvWriter"),
     fields=(*FIELDS, "source"),
     is_table=True,
     flat="on request",
@@ -32,7 +32,7 @@ ZIP = Format(
     name="zip",
     suffixes=(".zip",),
     sniffer=lambda head: head.data.startswith((b"PK\3\4", b"PK\5\6")),
-    reader=TableReader(Later(f"{__name__}.zipped", "find_table")),
+    reader=TableReader(LazyImport(f"{__name__}.zipped", "find_table")),
     fields=CSV.fields,
     is_binary=True,
     is_table=True,
@@ -44,7 +44,7 @@ TSV = Format(
     suffixes=(".tsv",),
     sniffer=lambda head: _delimiter_of(head) == "\t",
     reader=_READER,
-    writer=Later(f"{__name__}.writer", "TsvWriter"),
+    writer=LazyImport(f"{__name__}.writer", "TsvWriter"),
     fields=CSV.fields,
     is_table=True,
     flat="on request",

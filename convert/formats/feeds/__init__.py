@@ -1,17 +1,17 @@
 """RSS and Atom feeds."""
 
-from convert.formats.format import Format, Later
+from convert.formats.format import Format, LazyImport
 from convert.formats.markup.sniffing import root_of
 
 _FIELDS = ("loc", "lastmod", "title", "summary")
-_held_keys = Later(f"{__name__}.identity", "held_keys")
+_held_keys = LazyImport(f"{__name__}.identity", "held_keys")
 
 RSS = Format(
     name="rss",
     suffixes=(".rss",),
     sniffer=lambda head: root_of(head) in ("rss", "rdf"),
-    reader=Later(f"{__name__}.reader", "read_rss"),
-    writer=Later(f"{__name__}.writer", "RssWriter"),
+    reader=LazyImport(f"{__name__}.reader", "read_rss"),
+    writer=LazyImport(f"{__name__}.writer", "RssWriter"),
     fields=_FIELDS,
     takes_columns=True,
     held_keys=_held_keys,
@@ -22,8 +22,8 @@ ATOM = Format(
     name="atom",
     suffixes=(".atom",),
     sniffer=lambda head: root_of(head) == "feed",
-    reader=Later(f"{__name__}.reader", "read_atom"),
-    writer=Later(f"{__name__}.writer", "AtomWriter"),
+    reader=LazyImport(f"{__name__}.reader", "read_atom"),
+    writer=LazyImport(f"{__name__}.writer", "AtomWriter"),
     fields=_FIELDS,
     takes_columns=True,
     held_keys=_held_keys,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from convert import limits
-from convert.errors import Once
+from convert.errors import OncePerInput
 from convert.formats.document import Document
 from convert.formats.feeds import exports, media
 from convert.formats.feeds.items import AtomEntry, Item, RssItem, chosen_value, url_text
@@ -18,7 +18,7 @@ from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.model import choices
 from convert.model.entry import SUMMARY_TYPE, Entry
-from convert.model.lot import Record
+from convert.model.records import Record
 from convert.values import urls
 from convert.values.text import trim
 
@@ -85,7 +85,7 @@ class _Feed(Dialect):
         children = [child for child in node.children if not self._is_item(child)]
         if why := exports.why_not_public(children):
             document.filter_out("not-public", f"passed over an item, since {why}", line)
-            document.set_aside("items that are not public")
+            document.add_metadata("items that are not public")
             return
         item = _ITEMS[node.name](node, self._public(children, line))
         record, base = self._record(item, line)
@@ -139,9 +139,9 @@ class _Feed(Dialect):
     def _public(self, children: list[Node], line: int) -> list[Node]:
         public = [child for child in children if not exports.is_private_part(child)]
         if len(public) < len(children):
-            self.document.set_aside("comments")
+            self.document.add_metadata("comments")
             message = "the export's comments and post metadata are not public, and are passed over"
-            self.document.problem("skipped-text", message, line, Once)
+            self.document.problem("skipped-text", message, line, OncePerInput)
         return public
 
     def _is_item(self, node: Node) -> bool:
@@ -158,4 +158,4 @@ class _Feed(Dialect):
     def _set_aside(self, path: list[Node], value: str) -> None:
         top = next(node for node in path if node.name not in CONTAINERS)
         if trim(value) and top.name not in _ABOUT_THE_FILE:
-            self.document.set_aside(f"channel.{top.tag}", trim(value).rstrip("/"))
+            self.document.add_metadata(f"channel.{top.tag}", trim(value).rstrip("/"))

@@ -1,19 +1,19 @@
 """JSON Lines and JSON."""
 
-from convert.formats.format import Format, Later
+from convert.formats.format import Format, LazyImport
 from convert.model.entry import FIELDS
 
-_shape_of = Later(f"{__name__}.sniffing", "shape_of")
+_shape_of = LazyImport(f"{__name__}.sniffing", "shape_of")
 
 # Our own shards, and JSON Feed.
-_may_be_child = Later(f"{__name__}.sniffing", "is_ours_or_feed")
+_may_be_child = LazyImport(f"{__name__}.sniffing", "is_ours_or_feed")
 
 JSONL = Format(
     name="jsonl",
     suffixes=(".jsonl", ".ndjson"),
     sniffer=lambda head: _shape_of(head) == "lines",
-    reader=Later(f"{__name__}.lines", "read"),
-    writer=Later(f"{__name__}.writer", "JsonlWriter"),
+    reader=LazyImport(f"{__name__}.lines", "read"),
+    writer=LazyImport(f"{__name__}.writer", "JsonlWriter"),
     fields=(*FIELDS, "source"),
     is_unicode=True,
     takes_columns=True,
@@ -24,8 +24,8 @@ JSON = Format(
     name="json",
     suffixes=(".json",),
     sniffer=lambda head: _shape_of(head) == "document",
-    reader=Later(f"{__name__}.arrays", "read"),
-    writer=Later(f"{__name__}.writer", "JsonWriter"),
+    reader=LazyImport(f"{__name__}.arrays", "read"),
+    writer=LazyImport(f"{__name__}.writer", "JsonWriter"),
     fields=JSONL.fields,
     is_unicode=True,
     takes_columns=True,

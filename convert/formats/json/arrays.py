@@ -137,7 +137,7 @@ class _Assembler:
             message = f"read the array {quoted(self._list_key)}, not {quoted(', '.join(unread))}"
             document.problem("skipped-text", message, line)
         for key in others:
-            document.set_aside(key)
+            document.add_metadata(key)
         document.next_page = None
         if isinstance(following := top.get("next_url"), str) and following:  # JSON Feed.
             document.name_next_page(following, document.base, line)

@@ -9,7 +9,7 @@ from convert.formats.document import Document
 from convert.formats.head import is_comment
 from convert.formats.json.records import entries_of, without_lone_surrogates
 from convert.model.entry import Entry
-from convert.model.lot import as_lot
+from convert.model.records import as_lot
 from convert.values import urls
 from convert.values.text import trim
 

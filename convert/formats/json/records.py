@@ -20,7 +20,7 @@ from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.namespaces import URIS
 from convert.model import choices, names
 from convert.model.entry import Entry
-from convert.model.lot import RECORD_KEYS
+from convert.model.records import RECORD_KEYS
 from convert.values import urls
 
 # Keys under which an array is the list of entries, even if it is empty or a URL stands beside it.
@@ -78,7 +78,7 @@ def without_lone_surrogates(text: str, document: Document) -> str:
     if "\\u" not in text:
         return text
     mended = re.sub(_LONE_SURROGATE, lambda found: found[1] or r"\ufffd", text)
-    document.doubts.has_half_characters |= mended != text
+    document.encoding_warnings.has_half_characters |= mended != text
     return mended
 
 

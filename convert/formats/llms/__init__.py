@@ -2,7 +2,7 @@
 
 import re
 
-from convert.formats.format import Format, Later
+from convert.formats.format import Format, LazyImport
 from convert.formats.head import Head
 
 _FILE_NAME = "llms.txt"
@@ -26,12 +26,12 @@ LLMS = Format(
     suffixes=(".txt",),
     file_names=(_FILE_NAME,),
     sniffer=_sniff,
-    reader=Later(f"{__name__}.reader", "read"),
-    writer=Later(f"{__name__}.writer", "LlmsWriter"),
+    reader=LazyImport(f"{__name__}.reader", "read"),
+    writer=LazyImport(f"{__name__}.writer", "LlmsWriter"),
     fields=("loc", "title", "summary"),
-    held_keys=Later(f"{__name__}.sections", "held_keys"),
+    held_keys=LazyImport(f"{__name__}.sections", "held_keys"),
     published_as="guide",
     record_mark=b"\n- ",
     may_be_blank=True,
-    group_key=Later(f"{__name__}.sections", "section_of"),
+    group_key=LazyImport(f"{__name__}.sections", "section_of"),
 )

@@ -10,7 +10,7 @@ from convert.formats.llms import sections
 from convert.formats.llms.markdown import unescape
 from convert.formats.llms.parsing import Line, Link, parse
 from convert.model.entry import Entry
-from convert.model.lot import Record
+from convert.model.records import Record
 from convert.values import urls
 from convert.values.text import trim
 
@@ -145,7 +145,7 @@ class _Outline:
 
     def _enter(self, level: int, name: str) -> None:
         if level == 1:
-            self._document.set_aside("heading.title", name)
+            self._document.add_metadata("heading.title", name)
             return
         self._section, self._subheading = name, name if level > 2 else None
         if level == 2:
@@ -156,7 +156,7 @@ class _Outline:
         loc, self._subheading = str(page["loc"]), None
         if loc.startswith(("#", "mailto:", "tel:")) or _has_placeholder(loc):
             self._document.filter_out("skipped-text", f"{quoted(loc)} is no page", self._number)
-            self._document.set_aside("prose", loc)
+            self._document.add_metadata("prose", loc)
             return
         base_url = self._document.settings.base_url
         if self._section and not sections.is_told_by_url(self._section, loc, base_url):
@@ -164,7 +164,7 @@ class _Outline:
         yield page, self._number, None
 
     def _pass_over(self, line: str, number: int) -> None:
-        self._document.set_aside("prose", line)
+        self._document.add_metadata("prose", line)
         if "://" in line or "](" in line:
             message = f"{quoted(line, 40)} has a link, and is no item of a list"
             self._document.problem("skipped-text", message, number)

@@ -6,7 +6,7 @@ from convert.formats.document import Document
 from convert.formats.markup.namespaces import Scope
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
-from convert.model.lot import Record
+from convert.model.records import Record
 from convert.values import urls
 
 

@@ -148,7 +148,7 @@ class _Scanner:
         else:
             self._prolog(text, line, is_misplaced=False)
             if text.startswith("<?xml-stylesheet") and (href := re.search(_HREF, text)):
-                self._document.set_aside(STYLESHEET, unescaped(href[2]))
+                self._document.add_metadata(STYLESHEET, unescaped(href[2]))
         return True
 
     def _prolog(self, text: str, line: int, *, is_misplaced: bool) -> None:

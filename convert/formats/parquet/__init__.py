@@ -1,21 +1,21 @@
 """Parquet, for which pyarrow is an extra."""
 
-from convert.formats.format import Format, Later
+from convert.formats.format import Format, LazyImport
 from convert.formats.tables import TableReader
 from convert.model.entry import FIELDS
 
 EXTRA = "parquet"
 # Arrow's own stream of entries, given their batches and the columns.
-arrow_stream = Later(f"{__name__}.arrow", "stream_of", EXTRA)
+arrow_stream = LazyImport(f"{__name__}.arrow", "stream_of", EXTRA)
 # The table in a data frame, which is read as a Parquet file is.
-table_of_frame = Later(f"{__name__}.reader", "table_of_frame", EXTRA)
+table_of_frame = LazyImport(f"{__name__}.reader", "table_of_frame", EXTRA)
 
 PARQUET = Format(
     name="parquet",
     suffixes=(".parquet",),
     sniffer=lambda head: head.data.startswith(b"PAR1") and head.data[4:5] in b"\x15\x19",
-    reader=TableReader(Later(f"{__name__}.reader", "find_table", EXTRA)),
-    writer=Later(f"{__name__}.writer", "ParquetWriter", EXTRA),
+    reader=TableReader(LazyImport(f"{__name__}.reader", "find_table", EXTRA)),
+    writer=LazyImport(f"{__name__}.writer", "ParquetWriter", EXTRA),
     fields=(*FIELDS, "source"),
     is_binary=True,
     is_table=True,

@@ -75,11 +75,11 @@ def _set_aside_types_and_metadata(stored: Any, document: Document) -> None:
     for field in stored.schema_arrow:
         if _spelled(field.type) not in ("null", _spelled(written_type(field.name))):
             # The part before the first dot is the name that --drop takes.
-            document.set_aside(field.name if "." in field.name else f"{field.name}.type")
+            document.add_metadata(field.name if "." in field.name else f"{field.name}.type")
         if field.metadata:
-            document.set_aside(f"metadata.{field.name}")
+            document.add_metadata(f"metadata.{field.name}")
     for key in (stored.metadata.metadata or {}).keys() - {b"ARROW:schema"}:
-        document.set_aside(f"metadata.{key.decode(errors='replace')}")
+        document.add_metadata(f"metadata.{key.decode(errors='replace')}")
 
 
 def _spelled(kind: Any) -> str:

@@ -2,7 +2,7 @@
 
 from convert import limits
 from convert.formats.encoder import Capacity
-from convert.formats.format import Format, Later
+from convert.formats.format import Format, LazyImport
 from convert.formats.markup.sniffing import root_of
 from convert.model.entry import CORE_FIELDS
 
@@ -10,8 +10,8 @@ INDEX = Format(
     name="index",
     suffixes=(".xml",),
     sniffer=lambda head: root_of(head) == "sitemapindex",
-    reader=Later(f"{__name__}.reader", "read_index"),
-    writer=Later(f"{__name__}.writer", "IndexWriter"),
+    reader=LazyImport(f"{__name__}.reader", "read_index"),
+    writer=LazyImport(f"{__name__}.writer", "IndexWriter"),
     fields=("loc", "lastmod", "extensions"),
     is_index=True,
     published_as="index",
@@ -22,8 +22,8 @@ XML = Format(
     name="xml",
     suffixes=(".xml",),
     sniffer=lambda head: root_of(head) == "urlset",
-    reader=Later(f"{__name__}.reader", "read_urlset"),
-    writer=Later(f"{__name__}.writer", "UrlsetWriter"),
+    reader=LazyImport(f"{__name__}.reader", "read_urlset"),
+    writer=LazyImport(f"{__name__}.writer", "UrlsetWriter"),
     fields=(*CORE_FIELDS, "alternates", "images", "videos", "news", "extensions"),
     published_as="sitemap",
     record_mark=b"</url>",

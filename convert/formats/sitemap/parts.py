@@ -8,15 +8,15 @@ from operator import attrgetter
 from typing import Any
 
 from convert import limits
-from convert.errors import Problem, Quibble, quoted
+from convert.errors import Problem, SchemaProblem, quoted
 from convert.formats.encoder import url_change
 from convert.formats.markup.escaping import each_escaped, escape, escape_attribute, is_legal, legal
 from convert.formats.sitemap.extensions import checked
 from convert.formats.writer import escaping_fault
 from convert.model import schema
 from convert.model.entry import Entry, Part
+from convert.model.field_columns import FieldColumn, rows
 from convert.model.schema import Field, Kind, Shape
-from convert.model.spread import Spread, rows
 from convert.values import dates, numbers, urls
 
 _ATTRIBUTE_NAME = r"(?!xmlns)(?:xml:)?[a-zA-Z_][a-zA-Z0-9_.-]*"
@@ -86,7 +86,7 @@ class PartWriter:
     ) -> list[str]:
         space = shape or field.shape
         tag = f"{space.space}:{field.element or field.key}" if space else field.element
-        spread = Spread(owners, field)
+        spread = FieldColumn(owners, field)
         self._check_counts(spread, entries, field, tag)
         if field.shape:
             if not spread.values:
@@ -110,7 +110,7 @@ class PartWriter:
         pairs = zip(column or [""] * len(owners), attributes or repeat(""), strict=False)
         return [xml or (f"<{tag}{own}/>" if own or is_needed else "") for xml, own in pairs]
 
-    def _check_counts(self, spread: Spread, entries: Entries, field: Field, tag: str) -> None:
+    def _check_counts(self, spread: FieldColumn, entries: Entries, field: Field, tag: str) -> None:
         if (field.required and not spread.is_full) or spread.most > field.most:
             for count, entry in zip(spread.counts, entries, strict=True):
                 if count > field.most:
@@ -125,11 +125,11 @@ class PartWriter:
         element: str,
         shape: Shape,
         tag: str,
-        elements: Spread | None = None,
+        elements: FieldColumn | None = None,
     ) -> list[str]:
         columns = [[' rel="alternate"'] * len(parts)] if shape is schema.ALTERNATE else []
         for field in shape.attributes.get(element, ()):
-            spread, name = Spread(parts, field), field.attribute
+            spread, name = FieldColumn(parts, field), field.attribute
             if field.required and not spread.is_full:
                 wanted = elements.counts if elements else repeat(1)
                 for count, is_wanted, entry in zip(spread.counts, wanted, entries, strict=False):
@@ -205,7 +205,7 @@ class PartWriter:
     def _date(self, iso: str, entry: Entry, name: str) -> str:
         if (written := dates.for_sitemap(iso)) != iso:
             why = "has no zone (see --timezone)" if dates.is_zoneless(iso) else "is no whole day"
-            kind = Quibble if dates.is_w3c(iso) else Problem
+            kind = SchemaProblem if dates.is_w3c(iso) else Problem
             self._problem("date-adjusted", f"{name} {iso} {why}; XML gets {written}", entry, kind)
         return written
 
@@ -230,11 +230,11 @@ class PartWriter:
     def _invalid(self, message: str, entry: Entry, *, is_lax: bool = False) -> None:
         """Report content that is written as it came. It is a finding if an engine rejects it."""
         kind = self._kind(is_lax)
-        code = "invalid-extension" if kind is Quibble or self._is_trial else "invalid-output"
+        code = "invalid-extension" if kind is SchemaProblem or self._is_trial else "invalid-output"
         self._problem(code, message, entry, kind)
 
     def _kind(self, is_lax: bool) -> type[Problem]:
-        return Quibble if is_lax or self._is_lax else Problem
+        return SchemaProblem if is_lax or self._is_lax else Problem
 
 
 def _are_regular(texts: Sequence[str], field: Field) -> bool:

@@ -14,7 +14,7 @@ from convert.formats.markup.tree import Node
 from convert.formats.sitemap import audit
 from convert.model import schema
 from convert.model.entry import CORE_FIELDS, Entry
-from convert.model.lot import Record
+from convert.model.records import Record
 from convert.model.schema import Field, Kind, Shape
 from convert.values.text import trim
 
@@ -44,7 +44,7 @@ class _Sitemap(Dialect):
                 self._audit(audit.attribute_faults(node))
                 self.document.may_be_empty = audit.is_for_news(node, self.document.source)
         elif around[-1].name in self.roots:
-            self.document.set_aside(node.tag)
+            self.document.add_metadata(node.tag)
             self._problem("stray-element", f"ignored <{node.tag}> outside every <{self.record}>")
 
     def outer_text(self, around: list[Node], text: str, line: int) -> None:

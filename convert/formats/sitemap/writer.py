@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from convert.errors import Quibble, quoted
+from convert.errors import SchemaProblem, quoted
 from convert.formats.encoder import Shard
 from convert.formats.markup.escaping import (
     DECLARATION,
@@ -16,7 +16,7 @@ from convert.formats.markup.namespaces import PART_SPACES, URIS
 from convert.formats.sitemap.parts import PartWriter
 from convert.formats.writer import ColumnWriter
 from convert.model.entry import Entry, beyond_core
-from convert.model.spread import rows
+from convert.model.field_columns import rows
 from convert.values import numbers, urls
 
 # The schema's minimum for <loc>.
@@ -47,7 +47,7 @@ class _SitemapWriter(ColumnWriter):
         if len(url) < _SHORTEST_URL:
             if len(url := urls.normal(url)) < _SHORTEST_URL:
                 raise urls.UnusableUrl("url-length", f"{quoted(url)} is too short for the schema")
-            self.problem("url-encoded", f"written as {url}", entry, Quibble)
+            self.problem("url-encoded", f"written as {url}", entry, SchemaProblem)
         return url
 
 
@@ -68,7 +68,7 @@ class UrlsetWriter(_SitemapWriter):
         if too_long := {n for n in set(priorities) if n and numbers.within_schema(n) != n}:
             for entry in (entry for entry in entries if entry.priority in too_long):
                 message = f"the priority {entry.priority} has too many digits, and was rounded"
-                self.problem("respelled", message, entry, Quibble)
+                self.problem("respelled", message, entry, SchemaProblem)
         return list(map(_hints, [entry.changefreq for entry in entries], priorities))
 
 

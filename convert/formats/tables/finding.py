@@ -41,8 +41,8 @@ def pass_over(document: Document, text: str, line: int) -> None:
         document.leave_out("broken-record", "this URL is above the table", line, text)
     else:
         message = f"{quoted(text, 40)} is above the table"
-        document.backlog.add(AboveTable("skipped-text", message, document.source, line, text))
-        document.set_aside("title rows", text)
+        document.buffer.add(AboveTable("skipped-text", message, document.source, line, text))
+        document.add_metadata("title rows", text)
 
 
 def _in_lots(rows: Iterator[Row]) -> Iterator[Rows]:

@@ -12,7 +12,7 @@ from convert.formats.tables.layout import Layout
 from convert.formats.tables.sample import are_urls
 from convert.model import flat, names
 from convert.model.entry import FIELDS
-from convert.model.lot import Lot
+from convert.model.records import RecordColumns
 from convert.values import urls
 from convert.values.languages import code_in, is_hreflang
 
@@ -137,7 +137,7 @@ def may_be_link_column(name: str) -> bool:
     return bool(header_code(name) or _first_of(_HREF_NAMES, [name]))
 
 
-def a_record_for_each_page(lot: Lot) -> Lot:
+def a_record_for_each_page(lot: RecordColumns) -> RecordColumns:
     """For a table that has languages in place of a column of pages."""
     columns = [cells for name, cells in lot.columns.items() if names.language_of(name)]
     rows = zip(*columns, strict=True) if columns else [()] * len(lot.lines)
@@ -147,7 +147,7 @@ def a_record_for_each_page(lot: Lot) -> Lot:
             raise too_many_elements(line)
     owners = [at for at, some in enumerate(pages) for _ in some]
     starts = list(accumulate(map(len, pages), initial=0))
-    return Lot(
+    return RecordColumns(
         {name: [cells[at] for at in owners] for name, cells in lot.columns.items()}
         | {"loc": [page for some in pages for page in some]},
         [lot.lines[at] for at in owners],

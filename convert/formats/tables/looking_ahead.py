@@ -9,7 +9,7 @@ import msgspec
 from convert.errors import InputError
 from convert.formats.tables.layout import BrokenLine, Rows
 from convert.model.date_order import DateOrder
-from convert.storage.spill import Tape
+from convert.storage.spill import SpillFile
 from convert.values import dates
 
 Lots = Iterator[Rows | BrokenLine]
@@ -30,7 +30,7 @@ def with_order_foreseen(lots: Lots, place: int, order: DateOrder, temp_dir: Path
 
 def _held_back(lots: Lots, place: int, order: DateOrder, temp_dir: Path | None) -> Lots:
     failure = None
-    with Tape(temp_dir) as tape:
+    with SpillFile(temp_dir) as tape:
         try:
             for lot in lots:
                 row = lot._replace(lines=list(lot.lines)) if isinstance(lot, Rows) else lot

@@ -26,7 +26,7 @@ from convert.formats.tables.sample import Row
 from convert.formats.tables.typed import NamedRow, as_json, cell_text, in_sized_lots
 from convert.model import names, schema
 from convert.model.entry import NESTED_FIELDS, Entry, is_empty
-from convert.model.lot import RECORD_KEYS, Lot
+from convert.model.records import RECORD_KEYS, RecordColumns
 from convert.report import to_json
 from convert.storage.content import Content
 from convert.storage.decoding import Decoder
@@ -91,7 +91,7 @@ class RowDocument(Document):
             error.source = error.source or self.source
             raise
 
-    def entries_of(self, lot: Lot) -> Iterable[Entry]:
+    def entries_of(self, lot: RecordColumns) -> Iterable[Entry]:
         """Give the values in typed cells their types back, and then make the entries."""
         if self._has_typed_cells:
             for field, column in lot.columns.items():

@@ -18,7 +18,7 @@ from convert.formats.tables.slots import slot_reader
 from convert.model import choices, names, schema
 from convert.model.batching import Placed
 from convert.model.entry import INVALID, NESTED_FIELDS, Entry
-from convert.model.lot import RECORD_KEYS, Columns, Lot, columns_of
+from convert.model.records import RECORD_KEYS, Columns, RecordColumns, columns_of
 from convert.model.shaping import as_record
 from convert.values import dates, urls
 from convert.values.cells import DATABASE_NULLS, nested, without_database_nulls
@@ -103,7 +103,7 @@ class _Records:
             for at in range(0, len(lines), most):
                 yield Rows(lines[at : at + most], lot.cells[at : at + most], unread=lot.unread)
 
-    def lot(self, rows: Rows) -> Lot:
+    def lot(self, rows: Rows) -> RecordColumns:
         lines, problems = list(rows.lines), Placed()
         if (columns := self._ordinary_columns(rows.cells)) is None:
             with self._document.overheard() as heard:
@@ -112,7 +112,7 @@ class _Records:
             columns = list(zip(*(cells for _, cells in heard.entries), strict=True))
         for place in self._url_places if columns and (rows.unread or self._hidden_links) else ():
             columns[place] = list(self._readable(columns[place], place, lines, rows))
-        lot = Lot(self._fields(columns), lines, (), problems)
+        lot = RecordColumns(self._fields(columns), lines, (), problems)
         lot = a_record_for_each_page(lot) if self._assigned.is_by_language else lot
         if not lot.columns.keys() <= RECORD_KEYS:
             records = list(map(as_record, _filled(lot.columns)))
@@ -156,7 +156,7 @@ class _Records:
         """Return whether a row holds no page. One that does may start with #, as a slug may."""
         if not self._document.bare_words and _is_totals(cells, self._url_places[0]):
             self._document.problem("skipped-text", "this is a row of totals", line)
-            self._document.set_aside("totals")
+            self._document.add_metadata("totals")
             return True
         if self._has_only_data:
             return False

@@ -39,7 +39,7 @@ def table_of_pages(sheets: Sequence[Sheet], document: Document, hint: str = "") 
         sheet = _likeliest(sheets, document, hint)
     for other in sheets:
         if other is not sheet:
-            document.set_aside(f"sheets.{other.name}")
+            document.add_metadata(f"sheets.{other.name}")
     document.turn_to(sheet.name)
     return sheet.find()
 
@@ -80,10 +80,10 @@ def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
 
 def _rank(sheet: Sheet, document: Document) -> int:
     document.turn_to(sheet.name)
-    asides = set(document.asides)
+    metadata = set(document.metadata)
     with document.overheard():
         table = sheet.find()
-    document.asides.intersection_update(asides)
+    document.metadata.intersection_update(metadata)
     if table and document.sheet.is_sure(table.layout):
         return _SURE
     return _rank_of(table.layout, document.choices.for_url) if table else _NONE

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from convert.formats.format import Format, Later
+from convert.formats.format import Format, LazyImport
 from convert.formats.tables import TableReader
 from convert.model.entry import FIELDS
 
@@ -14,7 +14,7 @@ XLS = Format(
     name="xls",
     suffixes=(".xls",),
     sniffer=lambda head: head.data.startswith(_OLE_MAGIC),
-    reader=TableReader(Later(f"{__name__}.reader", "find_in_xls")),
+    reader=TableReader(LazyImport(f"{__name__}.reader", "find_in_xls")),
     fields=(*FIELDS, "source"),
     is_binary=True,
     is_table=True,
@@ -25,14 +25,14 @@ ODS = replace(
     name="ods",
     suffixes=(".ods",),
     sniffer=lambda head: head.first_in_zip == b"mimetype",
-    reader=TableReader(Later(f"{__name__}.reader", "find_in_ods")),
+    reader=TableReader(LazyImport(f"{__name__}.reader", "find_in_ods")),
 )
 XLSX = replace(
     XLS,
     name="xlsx",
     suffixes=(".xlsx",),
     sniffer=lambda head: head.first_in_zip.startswith(_XLSX_PARTS),
-    reader=TableReader(Later(f"{__name__}.reader", "find_in_xlsx")),
-    writer=Later(f"{__name__}.writer", "XlsxWriter"),
+    reader=TableReader(LazyImport(f"{__name__}.reader", "find_in_xlsx")),
+    writer=LazyImport(f"{__name__}.writer", "XlsxWriter"),
     flat="always",
 )

@@ -62,7 +62,7 @@ class _Workbook:
         with _reading():
             is_ours = self._book.workbook_properties.last_modified_by == AUTHOR
         if not is_ours:
-            self._document.set_aside("formatting")
+            self._document.add_metadata("formatting")
         known = [s for s in self._book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
         names = {sheet.name for sheet in known}
         sequels = {

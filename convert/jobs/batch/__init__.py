@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from msgspec.structs import replace
 
+from convert.context import Context, RunSettings
 from convert.errors import UsageError
 from convert.jobs.batch.indexes import Relisting, child_keys, source_key
 from convert.jobs.batch.planning import plan
@@ -14,15 +15,14 @@ from convert.jobs.batch.pool import Map, own_pool
 from convert.jobs.batch.side_files import SideFiles
 from convert.jobs.batch.tasks import Outcome, Task, is_for_engines, perform, skipped
 from convert.jobs.run import RunOptions, run_options
-from convert.options import FilePath, declared, flattened, given, refuse_unknown
+from convert.options import FilePath, declared, flattened, refuse_unknown, with_values
 from convert.reading.protecting import protect_inputs
 from convert.report import Report
 from convert.stages import probing
-from convert.stages.context import Context, Shared
 from convert.stages.rewriting.migration import Plan
 from convert.stages.rewriting.options import RedirectOptions
 from convert.storage.stores import locate
-from convert.writing.result import Result
+from convert.writing.output import Result
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -42,30 +42,37 @@ def batch(
     first failure is raised when all inputs are done.
     """
     refuse_unknown(options, *run_options())
-    shared = Shared.parse(options, report)
-    written = shared.report.written
-    job = Batching(flattened(inputs), out_dir, jobs, options, shared)
-    with shared.started() as context:
+    run_settings = RunSettings.parse(options, report)
+    written = run_settings.report.written
+    job = Batching(flattened(inputs), out_dir, jobs, options, run_settings)
+    with run_settings.started() as context:
         outcomes = job(context, executor)
     if report is None and (failure := next(filter(None, (o.error for o in outcomes)), None)):
         raise failure
     files = [locate(name).public() for outcome in outcomes for name in outcome.report.files]
-    return Result(files, shared.report.written - written, shared.report)
+    return Result(files, run_settings.report.written - written, run_settings.report)
 
 
 class Batching:
     def __init__(
-        self, inputs: list[Any], out_dir: FilePath, jobs: int, options: RunOptions, shared: Shared
+        self,
+        inputs: list[Any],
+        out_dir: FilePath,
+        jobs: int,
+        options: RunOptions,
+        run_settings: RunSettings,
     ) -> None:
         if jobs < 1:
             raise UsageError("--jobs takes a number above zero")
         self._out_dir = locate(out_dir)
         ours = declared(RedirectOptions)
-        for_tasks = {name: value for name, value in given(options).items() if name not in ours}
-        self._tasks = plan(inputs, self._out_dir, for_tasks, shared)
+        for_tasks = {
+            name: value for name, value in with_values(options).items() if name not in ours
+        }
+        self._tasks = plan(inputs, self._out_dir, for_tasks, run_settings)
         self._jobs = min(jobs, len(self._tasks))
         self._plan = Plan.parse(options)
-        self._is_probed = probing.STAGE.parse(options, shared.values) is not None
+        self._is_probed = probing.STAGE.parse(options, run_settings.values) is not None
 
     @property
     def inputs(self) -> list[str]:

@@ -9,13 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import stages
+from convert.context import Context
 from convert.errors import InputError
 from convert.formats import catalogue
 from convert.formats.detection import consulted
 from convert.model.batch import Batch, Batches
 from convert.options import declared
 from convert.reading.arguments import is_url
-from convert.stages.context import Context
 from convert.stages.rewriting.options import MoveOptions
 from convert.storage.finding import Finder
 from convert.storage.sources import source_of
@@ -32,7 +32,7 @@ class PutOff(Exception):
 def put_off(batches: Batches, _: Context) -> Batches:
     """As the first stage, it ends a conversion whose input turns out to be an index."""
     for batch in batches:
-        if batch.facts.lists_sitemaps:
+        if batch.info.lists_sitemaps:
             raise PutOff([e.loc for each in chain([batch], batches) for e in each.entries])
         yield batch
 
@@ -105,4 +105,4 @@ def relisted(relisting: Relisting, batches: Batches, context: Context) -> Batche
                 context.reporter.tell(child.problem("index-rewritten", message))
             entries += [child] if new_urls is None else [replace(child, loc=u) for u in new_urls]
         batch.settle(None)
-        yield Batch(entries, batch.facts)
+        yield Batch(entries, batch.info)

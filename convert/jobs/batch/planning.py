@@ -10,13 +10,13 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from convert import limits
+from convert.context import RunSettings
 from convert.errors import InputError, UsageError
 from convert.formats import catalogue
 from convert.jobs.batch.tasks import Task
 from convert.jobs.run import Conversion, parse_job
 from convert.options import Input
 from convert.reading.arguments import is_url
-from convert.stages.context import Shared
 from convert.storage.compression import split_suffix
 from convert.storage.location import Location
 from convert.storage.stores import locate
@@ -26,9 +26,9 @@ from convert.writing.settings import PlaceInBatch
 
 
 def plan(
-    inputs: list[Input], out_dir: Location, options: dict[str, Any], shared: Shared
+    inputs: list[Input], out_dir: Location, options: dict[str, Any], run_settings: RunSettings
 ) -> list[Task]:
-    suffix, compression = _naming(out_dir, options, shared)
+    suffix, compression = _naming(out_dir, options, run_settings)
     tasks: dict[str, Task] = {}
     for source, place in (pair for given in inputs for pair in _expanded(given, out_dir)):
         stem = split_suffix(place.name)[0]
@@ -40,7 +40,7 @@ def plan(
             names = (urls.without_credentials(name) for name in (tasks[key].source, source))
             raise UsageError("{} and {} would both become {}".format(*names, output))
         in_batch = PlaceInBatch(f"{place.parent}/" if len(place.parts) > 1 else "")
-        tasks[key] = Task(source, output, options, os.getcwd(), in_batch, shared.is_watched)
+        tasks[key] = Task(source, output, options, os.getcwd(), in_batch, run_settings.is_watched)
     if not tasks:
         raise InputError("there are no files to convert", code="no-entries")
     if options.get("split_by"):
@@ -57,9 +57,9 @@ def _refuse_shared_stems(tasks: dict[str, Task]) -> None:
             raise UsageError(f"split by key, {other.output} and {task.output} could share files")
 
 
-def _naming(out_dir: Location, options: Any, shared: Shared) -> tuple[str, str]:
+def _naming(out_dir: Location, options: Any, run_settings: RunSettings) -> tuple[str, str]:
     """Return the suffixes of the format and of the compression. Wrong options fail here, once."""
-    job = parse_job(str(out_dir / "output"), options, shared)
+    job = parse_job(str(out_dir / "output"), options, run_settings)
     if not isinstance(job, Conversion):
         return "", job.compression.suffix
     if job.writing.splitting.index:

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
+from convert.context import Context
 from convert.jobs.batch.tasks import Outcome, Task
 from convert.model.packing import unpack_lines
-from convert.stages.context import Context
 from convert.stages.rewriting.migration import Migration, Plan
 from convert.storage.location import Location
 from convert.storage.stores import locate

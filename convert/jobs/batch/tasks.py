@@ -7,13 +7,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.context import RunSettings
 from convert.errors import ConvertError
 from convert.jobs.batch import indexes
 from convert.jobs.run import Conversion, parse_job, run_options
 from convert.options import declared
 from convert.reading.arguments import is_url
 from convert.report import InputSummary, Report, Reporter
-from convert.stages.context import Shared
 from convert.stages.rewriting.step import Rewrite
 from convert.stages.stream import Step
 from convert.storage.claims import Role
@@ -76,7 +76,7 @@ def perform(task: Task) -> Outcome:
 def is_for_engines(task: Task) -> bool:
     """Return whether search engines read the task's output, so that an index can stay one."""
     options: Any = task.options
-    job = parse_job(task.output, options, Shared.parse(options, None))
+    job = parse_job(task.output, options, RunSettings.parse(options, None))
     return not isinstance(job, Conversion) or job.writing.format.is_for_engines
 
 
@@ -121,15 +121,15 @@ def _as_part_of_a_batch(step: Step, task: Task) -> Step:
 
 def _convert(task: Task, report: Report) -> None:
     options: Any = task.relisting.options(task.options) if task.relisting else task.options
-    shared = replace(Shared.parse(options, report), is_watched=task.is_watched)
-    job = parse_job(task.output, options, shared)
+    run_settings = replace(RunSettings.parse(options, report), is_watched=task.is_watched)
+    job = parse_job(task.output, options, run_settings)
     # A pipe cannot be read again, and has no children beside it.
     may_put_off = (
         not task.relisting
         and task.skipped_children is None
         and (is_url(task.source) or locate(task.source).can_be_read_twice())
     )
-    with shared.started() as context:
+    with run_settings.started() as context:
         if task.relisting:
             task.relisting.check(task.source, task.options, context)
         if not isinstance(job, Conversion):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple, TypedDict, Unpack
 
 from msgspec.structs import replace
 
+from convert.context import Context, RunSettings
 from convert.errors import Problem, UsageError
 from convert.formats import Setup, Shard, Writer, catalogue
 from convert.jobs.check.across import AcrossFiles
@@ -30,11 +31,10 @@ from convert.reading.following import follow
 from convert.reading.protecting import protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Codes, Report
-from convert.stages.context import Context, Shared
 from convert.stages.rewriting.options import MapSettings, SheetOptions
 from convert.storage.http.settings import NetworkSettings, RateOptions, parse_rate
 from convert.storage.sources import check_exists, source_of
-from convert.storage.spill import EntryTape, Sorter
+from convert.storage.spill import EntrySpill, Sorter
 
 if TYPE_CHECKING:
     from convert.jobs.check.live import LivePages, LiveRedirects
@@ -76,14 +76,14 @@ def check(
     job = Check(flattened(inputs), options, report or Report(), now)
 
     def findings() -> Generator[Finding]:
-        with job.shared.started() as context:
+        with job.run_settings.started() as context:
             yield from job.findings(context)
 
     return findings()
 
 
 class Check:
-    """One check, whose options have been parsed. Start its run from `shared`."""
+    """One check, whose options have been parsed. Start its run from `run_settings`."""
 
     def __init__(
         self,
@@ -96,16 +96,18 @@ class Check:
             check_exists(source)
         engine = ENGINES[one_of(options.get("engine") or "google", ENGINES, "--engine")]
         pages = PageRules(engine, (now or datetime.now(UTC)).timestamp())
-        shared = Shared.parse(options, report, is_check=True)
-        self.codes = shared.codes
+        run_settings = RunSettings.parse(options, report, is_check=True)
+        self.codes = run_settings.codes
         # Neither a file that breaks off nor a --fail-on code ends the check. Both are findings.
-        self.shared = replace(shared, is_strict=False, codes=Codes(shared.codes.ignored))
+        self.run_settings = replace(
+            run_settings, is_strict=False, codes=Codes(run_settings.codes.ignored)
+        )
         self._reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
         self._inputs = tuple(inputs)
         self._side_inputs = flattened([options.get("robots") or (), options.get("redirects") or ()])
         robots = None
         if named := options.get("robots"):
-            with self.shared.started() as context:
+            with self.run_settings.started() as context:
                 robots = named_robots(named, self._reading, engine.crawler, context)
         self._rules = _Rules(engine, pages, robots, _Live.parse(options))
 
@@ -150,10 +152,10 @@ class _Live(NamedTuple):
         self, network: NetworkSettings, crawler: str, context: Context, stack: ExitStack
     ) -> "tuple[LivePages | None, LiveRedirects | None]":
         from convert.jobs.check.live import LivePages, LiveRedirects
-        from convert.stages.probing.visits import Visits
+        from convert.pages.requests import PageRequests
 
-        visits = stack.enter_context(closing(Visits(network, self.rate, context)))
-        tape = stack.enter_context(EntryTape(context.temp_dir))
+        visits = stack.enter_context(closing(PageRequests(network, self.rate, context)))
+        tape = stack.enter_context(EntrySpill(context.temp_dir))
         return (
             LivePages(visits, crawler, tape) if self.has_pages else None,
             LiveRedirects(self.sheets, visits, context, stack) if self.sheets else None,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from convert import limits
-from convert.errors import Problem, Quibble
+from convert.errors import Problem, SchemaProblem
 from convert.jobs.check.engines import Engine
 from convert.model.entry import Entry, count_with
 from convert.reading.events import Visit
@@ -22,7 +22,7 @@ class FileRules:
         for code, message in self._whole_file_faults():
             yield Problem(code, message, self._visit.source.name)
         if not self._visit.summary.entries:
-            kind = Quibble if self._visit.document.may_be_empty else Problem
+            kind = SchemaProblem if self._visit.document.may_be_empty else Problem
             yield kind("no-entries", "the file has no entries", self._visit.source.name)
 
     def _whole_file_faults(self) -> Iterator[tuple[str, str]]:

@@ -11,8 +11,8 @@ from convert.errors import (
     Effect,
     LeftOut,
     Problem,
-    Quibble,
-    Unlisted,
+    SchemaProblem,
+    SkippedRecord,
     place,
     without_credentials,
 )
@@ -58,7 +58,7 @@ def _severity(problem: Problem, engine: Engine, codes: Codes) -> str | None:
     if problem.code in codes.failing:
         return "error"
     is_own = engine.own_shapes and re.match(engine.own_shapes, f"{problem.code}: {problem.message}")
-    if is_own or isinstance(problem, Quibble) or problem.code in _MILD:
+    if is_own or isinstance(problem, SchemaProblem) or problem.code in _MILD:
         return "warning"
     return None if problem.effect is Effect.NOTE else CHECK_CODES.get(problem.code, "error")
 
@@ -72,14 +72,14 @@ def with_pages(problems: Sequence[Problem], following: Entry | None) -> list[Fau
     faults: list[Fault] = []
     loc, start = (following.loc, (following.file, following.line)) if following else (None, None)
     for problem in reversed(problems):
-        if isinstance(problem, Unlisted):
+        if isinstance(problem, SkippedRecord):
             loc, start = _loc_of(problem), (problem.source, problem.line)
         is_its = (problem.source, problem.line) == start and not isinstance(problem, BetweenRecords)
         faults.append((loc if is_its else None, problem))
     return faults[::-1]
 
 
-def _loc_of(problem: Unlisted) -> str | None:
+def _loc_of(problem: SkippedRecord) -> str | None:
     """The URL as it was written in a record that gave no entry, if that much could be read."""
     record = problem.record if isinstance(problem, LeftOut) else None
     loc = record.get("loc") if isinstance(record, Mapping) else None

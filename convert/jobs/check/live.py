@@ -7,20 +7,20 @@ from functools import partial
 from itertools import chain, count
 from typing import NamedTuple
 
+from convert.context import Context
 from convert.errors import InputError, Problem
 from convert.jobs.check.findings import Fault
 from convert.model.entry import Entry
-from convert.stages.context import Context
-from convert.stages.probing.verdicts import GONE_STATUSES, OK
-from convert.stages.probing.visits import Visits
+from convert.pages.asking import Answer, Asker
+from convert.pages.pacing import NoAnswer
+from convert.pages.requests import PageRequests
+from convert.pages.verdicts import GONE_STATUSES, OK
 from convert.stages.rewriting.addresses import WILDCARD, absolute
 from convert.stages.rewriting.map_rows import Row
 from convert.stages.rewriting.options import MapSettings
 from convert.stages.rewriting.url_map import UrlMap
-from convert.storage.http.asking import Answer, Asker
 from convert.storage.http.client import WHOLE_STATUSES
-from convert.storage.http.pacing import NoAnswer
-from convert.storage.spill import EntryTape
+from convert.storage.spill import EntrySpill
 from convert.values import urls
 
 _PERMANENT = (301, 308)
@@ -43,7 +43,7 @@ class _Trial(NamedTuple):
 
 
 class LivePages:
-    def __init__(self, visits: Visits, crawler: str, tape: EntryTape) -> None:
+    def __init__(self, visits: PageRequests, crawler: str, tape: EntrySpill) -> None:
         self._visits = visits
         self._crawler = crawler
         self._tape = tape
@@ -65,7 +65,7 @@ class LiveRedirects:
     """Requests the old URLs of a sheet. It is read first, so a fault in it costs no request."""
 
     def __init__(
-        self, sheets: MapSettings, visits: Visits, context: Context, stack: ExitStack
+        self, sheets: MapSettings, visits: PageRequests, context: Context, stack: ExitStack
     ) -> None:
         self._map = UrlMap(sheets, context, stack)
         self._visits = visits

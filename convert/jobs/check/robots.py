@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from convert import limits
+from convert.context import Context
 from convert.errors import InputError, Problem
 from convert.formats import catalogue
 from convert.formats.detection import open_document
@@ -11,7 +12,6 @@ from convert.model.entry import Entry
 from convert.options import Input
 from convert.reading.arguments import Sources, is_url
 from convert.reading.settings import ReadSettings
-from convert.stages.context import Context
 from convert.values import urls
 from convert.values.crawl_rules import CrawlRules
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 
 from convert import limits
+from convert.context import Context
 from convert.errors import UsageError, quoted
 from convert.formats import Capacity, Setup, Shard, catalogue
 from convert.jobs.check.advice import advice_for
@@ -15,7 +16,6 @@ from convert.model.batch import BATCH_WEIGHT
 from convert.model.entry import Entry
 from convert.options import name_of
 from convert.report import Report, Reporter, Writable, to_json
-from convert.stages.context import Context
 from convert.storage.claims import Role
 from convert.storage.compression import Compression
 from convert.values.text import printable

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import PurePath
 
-from convert.errors import Problem, Quibble
+from convert.errors import Problem, SchemaProblem
 from convert.model.entry import Entry
 from convert.reading.events import Visit
 from convert.values import urls
@@ -55,7 +55,7 @@ class Scope:
             elif self._folder and not url.startswith(self._folder):
                 message = f"{entry.loc} is not below {self._folder}, where this file is served"
                 # Multilingual sites list /about/ in /en/sitemap.xml, below an index at the top.
-                kind = Quibble if url.startswith(self._index_folders) else Problem
+                kind = SchemaProblem if url.startswith(self._index_folders) else Problem
                 yield entry, entry.problem("out-of-scope", message, kind)
             if may_be_local and (local := self._local_url(entry)):
                 message = (

@@ -2,18 +2,18 @@
 
 from typing import Unpack
 
+from convert.context import CommonOptions
 from convert.model.settings import ValueSettings
 from convert.options import pick
 from convert.report import Report
-from convert.stages.context import SharedOptions
-from convert.stages.given import Entries
+from convert.stages.caller_entries import Entries
 from convert.stages.rewriting.options import RewriteOptions
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
 from convert.storage.publishing import PublishOptions
 
 
-class _Keywords(RewriteOptions, SharedOptions, PublishOptions):
+class _Keywords(RewriteOptions, CommonOptions, PublishOptions):
     pass
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from convert.errors import UsageError, quoted
 from convert.model import flat, names
-from convert.model.batch import Batch, Facts
+from convert.model.batch import Batch, BatchInfo
 from convert.model.building import EntryBuilder
 from convert.model.entry import INVALID, NESTED_FIELDS, Alternate, Entry, Image, empty_value
 from convert.model.paths import Path, is_in_part, is_link_in, path_of, values_at
@@ -20,19 +20,19 @@ class Edits(Struct, frozen=True):
 
     def check(self, settings: ValueSettings) -> None:
         """Fail before any input is read. A name such as Page may yet be a column of its own."""
-        Edits(("loc",) * ("loc" in self.dropped), self.given).values(Facts(), settings)
+        Edits(("loc",) * ("loc" in self.dropped), self.given).values(BatchInfo(), settings)
 
-    def values(self, facts: Facts, settings: ValueSettings) -> dict[Path, Any]:
+    def values(self, info: BatchInfo, settings: ValueSettings) -> dict[Path, Any]:
         """Return what --set gives each field, column or key of a part, read as an input is."""
-        if "loc" in map(facts.field_for, (*self.dropped, *self.given)):
+        if "loc" in map(info.field_for, (*self.dropped, *self.given)):
             raise UsageError("loc cannot be set or dropped; see --rewrite")
         values = {}
         for name, value in self.given.items():
-            path = path_of(name, facts)
+            path = path_of(name, info)
             if len(path) == 1 or is_in_part(path):
                 values[path] = _read(name, path, value, settings)
             else:
-                values["extra", facts.key_for(name)] = _read(name, ("title",), value, settings)
+                values["extra", info.key_for(name)] = _read(name, ("title",), value, settings)
         return values
 
     def unknown(self, names_left: list[str], batch: Batch) -> list[str]:
@@ -49,15 +49,15 @@ class Edits(Struct, frozen=True):
             return f"--set {quoted(name)} did nothing, because no entry has such a part"
         return f"--drop names {quoted(name)}, which no entry has"
 
-    def apply(self, entries: list[Entry], facts: Facts, settings: ValueSettings) -> Facts:
+    def apply(self, entries: list[Entry], info: BatchInfo, settings: ValueSettings) -> BatchInfo:
         """Edit the entries, and return what is true of them then."""
-        values = self.values(facts, settings)
+        values = self.values(info, settings)
         for name in self.dropped:
-            _drop(name, facts, entries)
+            _drop(name, info, entries)
         # A URL comes first, since it may add the part that the other values belong to.
         for path in sorted(values, key=_adds_part, reverse=True):
             _set(path, values[path], entries)
-        gone = set(map(facts.key_for, self.dropped))
+        gone = set(map(info.key_for, self.dropped))
         tables = tuple(
             {
                 name: field
@@ -65,10 +65,10 @@ class Edits(Struct, frozen=True):
                 if field or not (name in gone or "extra" in gone)
             }
             | {path[1]: None for path in values if path[0] == "extra" and path[1] not in table}
-            for table in facts.tables
+            for table in info.tables
         )
-        dropped, used = facts.dropped.union(self.dropped), facts.used.union(self.given)
-        return replace(facts, tables=tables, dropped=dropped, used=used)
+        dropped, used = info.dropped.union(self.dropped), info.used.union(self.given)
+        return replace(info, tables=tables, dropped=dropped, used=used)
 
 
 def _read(name: str, path: Path, value: object, settings: ValueSettings) -> Any:
@@ -83,7 +83,7 @@ def _read(name: str, path: Path, value: object, settings: ValueSettings) -> Any:
     assert example
     owners = [example] if len(path) == 1 else values_at(example, (field,))
     if example.extra or len(owners) > 1:
-        told = [problem.message for _, problem in builder.backlog.problems]
+        told = [problem.message for _, problem in builder.buffer.problems]
         why = told[-1] if told else f"{name} takes one URL, not {quoted(value)}"
         raise UsageError(f"--set: {why}")
     return getattr(owners[0], "href" if is_link else key) if owners else None
@@ -126,25 +126,25 @@ def _set_in_parts(path: Path, value: Any, entries: list[Entry]) -> None:
 
 
 def _can_be_set(name: str, batch: Batch) -> bool:
-    path = path_of(name, batch.facts)
+    path = path_of(name, batch.info)
     needs_part = is_in_part(path) and not _adds_part(path)
     return not needs_part or any(getattr(entry, path[0]) for entry in batch.entries)
 
 
 def _is_known(name: str, batch: Batch) -> bool:
-    facts = batch.facts
-    asides = {each for aside in facts.asides for each in (aside, aside.partition(".")[0])}
+    info = batch.info
+    metadata = {each for aside in info.metadata for each in (aside, aside.partition(".")[0])}
     return bool(
-        facts.field_for(name)
-        or facts.column(name)
-        or is_in_part(path_of(name, facts))
-        or name in asides
+        info.field_for(name)
+        or info.column(name)
+        or is_in_part(path_of(name, info))
+        or name in metadata
         or any(names.find(name, list(entry.extra)) for entry in batch.entries)
     )
 
 
-def _drop(name: str, facts: Facts, entries: list[Entry]) -> None:
-    field, path = facts.field_for(name), path_of(name, facts)
+def _drop(name: str, info: BatchInfo, entries: list[Entry]) -> None:
+    field, path = info.field_for(name), path_of(name, info)
     if len(path) == 2 and is_in_part(path):
         _drop_in_parts(*path, entries=entries)
         return

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.context import Context
 from convert.errors import InputError
 from convert.model.batch import Batch
 from convert.model.entry import Entry
+from convert.model.field_columns import part_urls
 from convert.model.packing import pack_lines
-from convert.model.spread import part_urls
 from convert.options import strings
 from convert.report import Report, Reporter, Writable
-from convert.stages.context import Context
 from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, www_twin
 from convert.stages.rewriting.moving import Move, Mover, PrefixMove, Rewrites
 from convert.stages.rewriting.options import MapSettings, MigrationOptions
@@ -114,7 +114,7 @@ class Migration:
         self._pages += len(entries)
         self._pages_elsewhere += len(mover.on_other_sites)
         kept = entries if len(places) == len(entries) else [entries[at] for at in places]
-        return Batch(kept, batch.facts, settle)
+        return Batch(kept, batch.info, settle)
 
     def end_pages(self) -> None:
         """Note that every page was seen. Fail if the map seems to be for another --base-url."""

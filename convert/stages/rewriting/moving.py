@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from convert.errors import Problem
 from convert.formats.markup.escaping import escape_attribute, unescaped
 from convert.model.entry import Alternate, Entry, beyond_core
-from convert.model.spread import part_urls
+from convert.model.field_columns import part_urls
 from convert.stages.rewriting.addresses import site_of
 from convert.stages.rewriting.url_rules import Parameters, Patterns, Prefixes
 from convert.values import urls

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain, compress, repeat
 from typing import NamedTuple
 
+from convert.context import Context
 from convert.errors import InputError, LeftOut, Problem, quoted
 from convert.formats import catalogue
 from convert.formats.detection import open_document
@@ -18,7 +19,6 @@ from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
 from convert.formats.tables.sample import is_filler
 from convert.formats.tables.sheets import SkippedSheet
 from convert.report import Reporter
-from convert.stages.context import Context
 from convert.stages.rewriting.addresses import GONE
 from convert.stages.rewriting.options import MapSettings
 from convert.stages.rewriting.sheet_cells import Says, are_regular
@@ -149,7 +149,7 @@ class _Sheet:
 
     def _report_rows_above(self) -> None:
         """Report what starts like a redirect but stands above the table. A title is no loss."""
-        for _, problem in self._document.backlog.take()[1]:
+        for _, problem in self._document.buffer.take()[1]:
             if isinstance(problem, SkippedSheet):
                 self._reporter.tell(problem)
             text = problem.record if isinstance(problem, LeftOut) else ""
@@ -159,7 +159,11 @@ class _Sheet:
 
     def _at_once(self, rows: Rows) -> Pairs | None:
         """Return what `_one_by_one` would, or None unless every row is of a plain kind."""
-        if set(map(len, rows.cells)) != {self._width} or self._document.doubts or rows.may_be_cut:
+        if (
+            set(map(len, rows.cells)) != {self._width}
+            or self._document.encoding_warnings
+            or rows.may_be_cut
+        ):
             return None
         if self._columns.new == self._width:
             return None

@@ -5,10 +5,10 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.context import Context
 from convert.model.batch import Batch, Batches
 from convert.model.settings import ValueSettings
 from convert.options import comma_list, pairs
-from convert.stages.context import Context
 from convert.stages.rewriting.edits import Edits
 from convert.stages.rewriting.migration import Migration, Plan
 from convert.stages.rewriting.options import RewriteOptions
@@ -30,10 +30,10 @@ class Rewrite(Struct, frozen=True):
         for batch in batches:
             batch = migration.apply(batch) if migration else batch
             unknown = self.edits.unknown(unknown, batch)
-            facts = self.edits.apply(batch.entries, batch.facts, context.values)
+            info = self.edits.apply(batch.entries, batch.info, context.values)
             if self.plan and self.plan.changes_urls:
-                facts = replace(facts, is_rewritten=True)
-            yield Batch(batch.entries, facts, batch.settle)
+                info = replace(info, is_rewritten=True)
+            yield Batch(batch.entries, info, batch.settle)
         if migration:
             migration.end_pages()
         for name in unknown:

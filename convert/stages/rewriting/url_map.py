@@ -9,8 +9,8 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from convert import limits
+from convert.context import Context
 from convert.errors import LimitError, OutputError, Problem, quoted
-from convert.stages.context import Context
 from convert.stages.rewriting.addresses import (
     ANY_SITE,
     GONE,

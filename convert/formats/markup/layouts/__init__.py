@@ -11,7 +11,7 @@ from convert.formats.markup.layouts.cutting import Misfit
 from convert.formats.markup.layouts.parsing import Setting
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
-from convert.model.lot import Lot
+from convert.model.records import RecordColumns
 
 # Too short for any limit on a record to be passed.
 _LONGEST_STRETCH = 256 * 1024
@@ -27,7 +27,7 @@ class Layouts:
         self._reach = _LONGEST_STRETCH
         self._failures = self._pause = 0
 
-    def take(self, window: Window, tag: str, parent: Node) -> Lot | None:
+    def take(self, window: Window, tag: str, parent: Node) -> RecordColumns | None:
         """The records at the window's position, up to the first that does not fit."""
         if self._pause:
             self._pause -= 1

@@ -14,7 +14,7 @@ from convert.formats.markup.layouts.learning import Learner
 from convert.formats.markup.layouts.parsing import Part, Setting
 from convert.formats.markup.layouts.plans import Group, merged
 from convert.model.batching import Placed
-from convert.model.lot import Lot
+from convert.model.records import RecordColumns
 
 
 class Assembler:
@@ -22,7 +22,7 @@ class Assembler:
         self._dialect = dialect
         self._learner = Learner(dialect)
 
-    def read(self, stretch: str, setting: Setting, line: int) -> tuple[Lot, int]:
+    def read(self, stretch: str, setting: Setting, line: int) -> tuple[RecordColumns, int]:
         """With the line that the stretch ends on. Raises `Misfit` unless all its records fit."""
         text = cutting.without_sections(stretch, setting.end)
         # With the space that the others have in front of them, the first has their layout.
@@ -43,7 +43,7 @@ class Assembler:
 
     def _lot_with_parts(
         self, text: str, setting: Setting, line: int, lists: dict[str, str]
-    ) -> tuple[Lot, int]:
+    ) -> tuple[RecordColumns, int]:
         """Parts that repeat are read as records of their own, or layouts would be countless."""
         outer, items = text, {}
         for mark, (tag, key) in zip(cutting.PART_MARKS, lists.items(), strict=False):
@@ -55,7 +55,7 @@ class Assembler:
 
     def _lot(
         self, text: str, cut: Cut, setting: Setting, line: int, items: dict[Part, Sequence[Any]]
-    ) -> tuple[Lot, int]:
+    ) -> tuple[RecordColumns, int]:
         groups = self._learner.groups(cut, setting, list(items))
         count = len(cut.layouts)
         columns = merged(groups, count, lambda plan: plan.record or {})
@@ -64,7 +64,7 @@ class Assembler:
             columns[part.key] = [found[start:stop] for start, stop in pairwise(starts)]
         lines, last = _lines(text, setting.end, cut, line, is_whole=not items)
         bases = merged(groups, count, lambda plan: {"": plan.base} if plan.base else {})
-        lot = Lot(columns, lines, bases.get("", ()), _problems(groups, lines))
+        lot = RecordColumns(columns, lines, bases.get("", ()), _problems(groups, lines))
         return _without_filtered(lot, groups), last
 
     def _items(self, parts: list[str], setting: Setting, outer: str, mark: str) -> Sequence[Any]:
@@ -106,12 +106,12 @@ def _lines(
     return list(map(add, starts, map(leads.__getitem__, cut.layouts))), starts[-1]
 
 
-def _without_filtered(lot: Lot, groups: list[Group]) -> Lot:
+def _without_filtered(lot: RecordColumns, groups: list[Group]) -> RecordColumns:
     if all(plan.record is not None for plan, _ in groups):
         return lot
     kept = merged(groups, len(lot.lines), lambda plan: {"": plan.record is not None})[""]
     before = list(accumulate(kept, initial=0))
-    return Lot(
+    return RecordColumns(
         {key: list(compress(column, kept)) for key, column in lot.columns.items()},
         list(compress(lot.lines, kept)),
         list(compress(lot.bases, kept)),

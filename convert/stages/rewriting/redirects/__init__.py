@@ -6,12 +6,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from convert.context import Context
 from convert.errors import UsageError
 from convert.formats.delimited.cells import csv_row
-from convert.formats.format import Later
+from convert.formats.format import LazyImport
 from convert.options import FilePath, name_of, one_of
 from convert.report import Writable
-from convert.stages.context import Context
 from convert.stages.rewriting.addresses import absolute
 from convert.stages.rewriting.moving import Move, PrefixMove
 from convert.stages.rewriting.options import REDIRECT_FORMS, RedirectOptions
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 
 TITLE = "# Redirects by sitemap-convert."  # The start of each file of rules.
 _SERVERS = {
-    "nginx": Later(f"{__name__}.nginx", "Nginx"),
-    "apache": Later(f"{__name__}.apache", "Apache"),
-    "netlify": Later(f"{__name__}.netlify", "Netlify"),
-    "cloudflare": Later(f"{__name__}.netlify", "Cloudflare"),
+    "nginx": LazyImport(f"{__name__}.nginx", "Nginx"),
+    "apache": LazyImport(f"{__name__}.apache", "Apache"),
+    "netlify": LazyImport(f"{__name__}.netlify", "Netlify"),
+    "cloudflare": LazyImport(f"{__name__}.netlify", "Cloudflare"),
 }
 _MOST_SITES = 20  # A rule that has only a path is written for this many hosts.
 _ENDINGS = {".conf": "nginx", ".htaccess": "apache", "_redirects": "netlify"}

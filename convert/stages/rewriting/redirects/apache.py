@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote, unquote_to_bytes
 
-from convert.stages.context import Context
+from convert.context import Context
 from convert.stages.rewriting.redirects import TITLE
 from convert.stages.rewriting.redirects.rules import (
     GONE,

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from convert.stages.context import Context
+from convert.context import Context
 from convert.stages.rewriting.redirects import TITLE
 from convert.stages.rewriting.redirects.rules import (
     GONE,

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from convert.stages.context import Context
+from convert.context import Context
 from convert.stages.rewriting.redirects import TITLE
 from convert.stages.rewriting.redirects.rules import GONE, STAY, Inexpressible, Match, Rule, Rules
 from convert.storage.spill import Sorter

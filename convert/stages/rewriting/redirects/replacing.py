@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterator
 from itertools import groupby
 
+from convert.context import Context
 from convert.errors import LossError, OutputError, quoted
-from convert.stages.context import Context
 from convert.storage.location import Location, Staged
 from convert.storage.spill import Sorter
 

@@ -13,9 +13,9 @@ from operator import attrgetter
 from typing import NamedTuple
 from urllib.parse import quote
 
-from convert.stages.context import Context
+from convert.context import Context
 from convert.stages.rewriting.moving import Move, PrefixMove
-from convert.storage.spill import Sorter, Tape
+from convert.storage.spill import Sorter, SpillFile
 from convert.values import urls
 
 STAY, GONE = 200, 410
@@ -105,7 +105,7 @@ class Rules:
         self.name = name
         self.context = context
         keep = context.publication.resources.enter_context
-        self.tapes = {match: keep(Tape(context.temp_dir)) for match in Match}
+        self.tapes = {match: keep(SpillFile(context.temp_dir)) for match in Match}
         self.old_hosts: dict[str, bool] = {}  # Each with whether anything on it moves.
         self.has_ports = False
         self.leaves_host = (
@@ -156,14 +156,14 @@ class Rules:
 
     def add(self, moves: list[Move]) -> None:
         """Note these moves. Pages that stay count too, since no rule may lead away from them."""
-        facts: list[bytes] = []
+        info: list[bytes] = []
         for move in moves:
             old = urls.without_credentials(move.old)
             try:
-                facts += self._facts_about(old, move.new, move.status, _MOVED)
+                info += self._facts_about(old, move.new, move.status, _MOVED)
             except urls.UnusableUrl as error:
                 self.refuse(old, error)
-        self._facts.extend(facts)
+        self._facts.extend(info)
 
     def decide(self, prefixes: Iterable[PrefixMove]) -> None:
         """Write every rule, once all moves are known. The first prefix that matches wins."""
@@ -177,8 +177,8 @@ class Rules:
                 self.refuse(prefix.old, error)
         self.leaves_host |= self._lead > 0
         self._spare_new_prefixes()
-        facts = (_Fact(*line.decode().split("\0", 6)) for line in self._facts)
-        for (site, path), group in groupby(facts, attrgetter("site", "path")):
+        info = (_Fact(*line.decode().split("\0", 6)) for line in self._facts)
+        for (site, path), group in groupby(info, attrgetter("site", "path")):
             self._write_path(group, self._prefix_over(site, path))
         self._write_prefixes()
 
@@ -272,11 +272,11 @@ class Rules:
             return False
         return not (self.knows_scheme and live.lower().startswith("https") and rule.is_to_https)
 
-    def _write_path(self, facts: Iterator[_Fact], prefix: Rule | None) -> None:
+    def _write_path(self, info: Iterator[_Fact], prefix: Rule | None) -> None:
         """Write the rules for one path: first for any query, and then for each listed query."""
         broader = prefix
         spared: dict[str, str] = {}  # A live URL for the name of each first parameter.
-        for query, group in groupby(facts, attrgetter("query")):
+        for query, group in groupby(info, attrgetter("query")):
             if query:
                 # A spared parameter may hide the prefix, which then stands for no listed query.
                 self._write_move(Match.QUERY, group, None if spared else broader, {})
@@ -290,7 +290,7 @@ class Rules:
                 self._spare(Rule(Match.PARAMETER, _up_to_parameter(url)), prefix)
 
     def _write_move(
-        self, match: Match, facts: Iterable[_Fact], broader: Rule | None, spared: dict[str, str]
+        self, match: Match, info: Iterable[_Fact], broader: Rule | None, spared: dict[str, str]
     ) -> tuple[Rule | None, str | None]:
         """Write the rule for one request, unless the broader rule does the same.
 
@@ -298,7 +298,7 @@ class Rules:
         that differ from the request by their query are added to `spared`.
         """
         live = chosen = written = None
-        for fact in facts:
+        for fact in info:
             if fact.kind == _LIVE_WITH_QUERY:
                 name = _parameter(fact.url)
                 if name in spared or (len(spared) < _MOST_PARAMETERS and self.can_spare(name)):

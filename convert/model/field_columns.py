@@ -12,7 +12,7 @@ from convert.model.schema import Field, Kind
 _T = TypeVar("_T")
 
 
-class Spread:
+class FieldColumn:
     def __init__(self, owners: Sequence[Any], field: Field) -> None:
         column = list(map(attrgetter(field.key), owners))
         self.counts: Sequence[int]  # Of each owner's values.
@@ -56,8 +56,8 @@ def part_urls(
     """The parts below `owners` that hold a URL under one key, with that key."""
     for field in fields if owners else ():
         if field.shape:
-            yield from part_urls(Spread(owners, field).values, field.shape.fields)
+            yield from part_urls(FieldColumn(owners, field).values, field.shape.fields)
         elif field.kind is Kind.URL:
-            yield Spread(owners, field).beside(owners), field.key
+            yield FieldColumn(owners, field).beside(owners), field.key
     if owners and isinstance(owners[0], VideoId):
         yield [each for each in owners if each.type == "url" and each.value], "value"

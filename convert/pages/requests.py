@@ -8,11 +8,11 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from convert import limits
+from convert.context import Context
 from convert.errors import UsageError
 from convert.model.entry import PROBE_COLUMNS, Entry
-from convert.stages.context import Context
-from convert.stages.probing.verdicts import UNKNOWN, Verdict, verdict_on
-from convert.storage.http.asking import Asker
+from convert.pages.asking import Asker
+from convert.pages.verdicts import UNKNOWN, Verdict, verdict_on
 from convert.storage.http.settings import NetworkSettings
 from convert.values import urls
 
@@ -22,7 +22,7 @@ _MOST_THREADS = 4 * limits.HOST_CONNECTIONS
 _MOST_AHEAD = 500  # So that one slow page holds the others up only after a while.
 
 
-class Visits:
+class PageRequests:
     def __init__(self, network: NetworkSettings, rate: float | None, context: Context) -> None:
         named = [each for each in context.inputs if isinstance(each, str) and urls.is_web(each)]
         self.asker = Asker(network, rate, named, context.values.base_url)

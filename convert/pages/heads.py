@@ -18,7 +18,7 @@ _MOST_ENDS_TRIED = 20
 _MARK = "end-of-the-head"
 
 
-class Head(NamedTuple):
+class PageHead(NamedTuple):
     title: str | None = None
     summary: str | None = None
     base: str | None = None
@@ -48,7 +48,7 @@ def _is_whole(head: bytes) -> bool:
     return bool(LexborHTMLParser(head + f"<{_MARK}>".encode()).css_first(_MARK))
 
 
-def head_of(data: bytes, headers: urllib3.HTTPHeaderDict) -> Head:
+def head_of(data: bytes, headers: urllib3.HTTPHeaderDict) -> PageHead:
     encoding = codec_name(detect_encoding(data, charset_of(headers))) or "utf-8"
     page = LexborHTMLParser(data.decode(encoding, "replace").removeprefix("\ufeff"))
     # An image ends a head early. Engines then pass over a canonical, and still heed the rest.
@@ -57,7 +57,7 @@ def head_of(data: bytes, headers: urllib3.HTTPHeaderDict) -> Head:
     contents = dict(reversed(named))
     refreshes = (node for node in metas if _value(node, "http-equiv").lower() == "refresh")
     title, base = page.css_first("title:not(svg title)"), page.css_first("base[href]")
-    return Head(
+    return PageHead(
         _prose(title.text() if title else ""),
         _prose(contents.get("description") or contents.get("og:description") or ""),
         _value(base, "href") if base else None,

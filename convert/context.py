@@ -40,7 +40,7 @@ class CodeOptions(TypedDict, total=False):
     ]
 
 
-class SharedOptions(ValueOptions, SpillOptions, StrictOptions, CodeOptions):
+class CommonOptions(ValueOptions, SpillOptions, StrictOptions, CodeOptions):
     """Every function takes these."""
 
 
@@ -53,13 +53,13 @@ class Context(Struct, frozen=True):
     is_iterated: bool = False
     inputs: tuple[Input, ...] = ()  # Of the stream that a stage works on.
 
-    def under(self, shared: "Shared") -> Self:
+    def under(self, run_settings: "RunSettings") -> Self:
         """For a step that was given settings of its own."""
-        values = shared.values.or_else(self.values)
-        return replace(self, values=values, temp_dir=shared.temp_dir or self.temp_dir)
+        values = run_settings.values.or_else(self.values)
+        return replace(self, values=values, temp_dir=run_settings.temp_dir or self.temp_dir)
 
 
-class Shared(Struct, frozen=True):
+class RunSettings(Struct, frozen=True):
     """What one call gave for the whole run, which starts from the last call's."""
 
     report: Report
@@ -72,7 +72,7 @@ class Shared(Struct, frozen=True):
 
     @classmethod
     def parse(
-        cls, options: SharedOptions, report: Report | None, *, is_check: bool = False
+        cls, options: CommonOptions, report: Report | None, *, is_check: bool = False
     ) -> Self:
         temp_dir = options.get("temp_dir")
         if temp_dir is not None and not os.path.isdir(temp_dir):

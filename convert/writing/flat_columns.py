@@ -8,14 +8,14 @@ from convert.formats.encoder import Overview
 from convert.formats.tables.languages import may_be_link_column
 from convert.formats.tables.values import stays_the_same_in_a_cell
 from convert.model import flat, names
-from convert.model.batch import Facts
+from convert.model.batch import BatchInfo
 from convert.model.entry import FIELDS, Entry, beyond_core, count_with
 from convert.values import numbers, urls
 
 _LONGEST_HEADER = 200
 
 
-class Survey:
+class FlatColumns:
     def __init__(self) -> None:
         self._count = 0
         self._filled = {"loc"}
@@ -37,10 +37,10 @@ class Survey:
             for key, value in entry.extra.items():
                 self._add_extra(key, value)
 
-    def columns_for(self, field: str, facts: Facts) -> list[str]:
+    def columns_for(self, field: str, info: BatchInfo) -> list[str]:
         """Those that stand for a field. Its own comes last, if anything is left for it."""
         if field == "extra":
-            known = [name for table in facts.tables for name in table if name in self._keys]
+            known = [name for table in info.tables for name in table if name in self._keys]
             keys = [key for key in dict.fromkeys([*known, *self._keys]) if key not in self._unfit]
             return keys + [field] * bool(self._unfit or field in self._filled)
         found = self._languages if field == "alternates" else flat.COLUMNS.get(field, {}).values()

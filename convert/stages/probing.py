@@ -8,6 +8,7 @@ from typing import Annotated, Self, TypedDict, Unpack
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.context import CommonOptions, Context
 from convert.errors import UsageError
 from convert.model.batch import Batches
 from convert.model.entry import PROBE_COLUMNS, Entry
@@ -15,12 +16,11 @@ from convert.model.settings import ValueSettings
 from convert.options import Option, pick
 from convert.report import Report, Reporter
 from convert.stages import selecting
-from convert.stages.context import Context, SharedOptions
-from convert.stages.given import Entries
-from convert.stages.stage import Intake, Stage
+from convert.stages.caller_entries import Entries
+from convert.stages.stage import CollectedEntries, Stage
 from convert.stages.stream import EntryStream, Step
 from convert.storage.http.settings import NetworkOptions, NetworkSettings, RateOptions, parse_rate
-from convert.storage.spill import EntryTape
+from convert.storage.spill import EntrySpill
 
 _INDEXABLE = ["ok", "unknown"]  # The verdicts that --indexable keeps.
 
@@ -34,7 +34,7 @@ class ProbeOptions(_VerdictOptions, RateOptions):
     pass
 
 
-class _Keywords(ProbeOptions, NetworkOptions, SharedOptions):
+class _Keywords(ProbeOptions, NetworkOptions, CommonOptions):
     pass
 
 
@@ -69,16 +69,16 @@ class Probing(Struct, frozen=True):
 
     def _probed(self, batches: Batches, context: Context) -> Batches:
         """All is read first: a broken input then costs no request, and the time left is known."""
-        from convert.stages.probing.visits import Visits
+        from convert.pages.requests import PageRequests
 
         with (
-            EntryTape(context.temp_dir) as tape,
-            closing(Visits(self.network, self.rate, context)) as visits,
+            EntrySpill(context.temp_dir) as tape,
+            closing(PageRequests(self.network, self.rate, context)) as visits,
         ):
-            for entries in (intake := Intake(batches)):
+            for entries in (intake := CollectedEntries(batches)):
                 visits.require_a_host(entry.loc for entry in entries)
                 tape.add(entries)
-            intake.facts = replace(intake.facts, added=intake.facts.added | set(PROBE_COLUMNS))
+            intake.info = replace(intake.info, added=intake.info.added | set(PROBE_COLUMNS))
             waiting = chain.from_iterable(tape.lots())
             lots = self._one_by_one(visits.annotated(waiting, intake.count), context.reporter)
             yield from intake.replay(lots, intake.count, context.reporter)

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 from convert.errors import InputError, quoted
 from convert.model.entry import Entry
+from convert.model.field_columns import part_urls
 from convert.model.packing import pack
-from convert.model.spread import part_urls
 from convert.storage.decoding import Decoder
 from convert.values.text import REPLACEMENT
 
 _URL_IN_MARKUP = r"""https?://[^\s"<>]++"""
 
 
-class Doubts:
+class EncodingWarnings:
     def __init__(self, decoder: Decoder) -> None:
         self.has_half_characters = False  # Set by a reader that replaces them.
         self._decoder = decoder

@@ -16,7 +16,7 @@ Record: TypeAlias = tuple[Mapping[str, Any], int | None, str | None]
 Columns: TypeAlias = dict[str, Sequence[Any]]
 
 
-class Lot(Struct):
+class RecordColumns(Struct):
     """An absent value is None or blank."""
 
     columns: Columns
@@ -27,11 +27,13 @@ class Lot(Struct):
     shares_cells: bool = False  # One row of a table gave several records.
 
 
-def as_lot(records: Sequence[Any], lines: Sequence[int | None]) -> Lot | None:
+def as_lot(records: Sequence[Any], lines: Sequence[int | None]) -> RecordColumns | None:
     """None unless each record is a dict that has our keys alone."""
     keys = keys_of(records)
     return (
-        Lot(columns_of(records, keys), lines) if keys is not None and keys <= RECORD_KEYS else None
+        RecordColumns(columns_of(records, keys), lines)
+        if keys is not None and keys <= RECORD_KEYS
+        else None
     )
 
 

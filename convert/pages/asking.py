@@ -11,11 +11,11 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Tim
 
 from convert import limits
 from convert.errors import InputError
+from convert.pages.pacing import Host, NoAnswer, Pace
 from convert.storage.chunks import CHUNK_SIZE, Chunks
 from convert.storage.http.client import Client, location_of, retry_after
 from convert.storage.http.connections import answers_within
 from convert.storage.http.hosts import Trust, same_site
-from convert.storage.http.pacing import Host, NoAnswer, Pace
 from convert.storage.http.settings import NetworkSettings
 from convert.values import urls
 from convert.values.crawl_rules import CrawlRules

@@ -10,17 +10,17 @@ from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
+from convert.context import Context, RunSettings
 from convert.errors import InputError
 from convert.formats.chosen import Choice
 from convert.formats.document import DocumentSettings
 from convert.formats.tables.typed import NamedRow, in_sized_lots, named_row, names_and_values, plain
-from convert.model.batch import Batches, Columns, Facts
+from convert.model.batch import Batches, BatchInfo, Columns
 from convert.model.batching import Batcher
 from convert.model.building import EntryBuilder
 from convert.model.entry import FIELDS, Entry
-from convert.model.lot import as_lot
+from convert.model.records import as_lot
 from convert.options import is_input
-from convert.stages.context import Context, Shared
 from convert.stages.stream import EntryStream
 
 if TYPE_CHECKING:
@@ -42,7 +42,9 @@ _MARKS = tuple(name for name in Entry.__struct_fields__ if name not in (*FIELDS,
 _marks_of = attrgetter(*_MARKS)
 
 
-def as_stream(entries: Entries, shared: Shared, chosen: tuple[Choice, ...] = ()) -> EntryStream:
+def as_stream(
+    entries: Entries, run_settings: RunSettings, chosen: tuple[Choice, ...] = ()
+) -> EntryStream:
     """Return the entries as a stream. `chosen` is what the `column` option says about rows."""
     if isinstance(entries, EntryStream):
         return entries
@@ -54,7 +56,7 @@ def as_stream(entries: Entries, shared: Shared, chosen: tuple[Choice, ...] = ())
     columns = getattr(type(entries), "columns", None)
     if columns is not None and not callable(columns) and not is_frame(entries):
         raise TypeError("this data frame has no __arrow_c_stream__; collect it, or pass its rows")
-    return EntryStream(lambda context: _Checker(entries, chosen, context).batches(), shared)
+    return EntryStream(lambda context: _Checker(entries, chosen, context).batches(), run_settings)
 
 
 def is_frame(given: object) -> bool:
@@ -111,7 +113,7 @@ class _Checker:
         self._tables: tuple[Columns, ...] = ()
 
     def batches(self) -> Batches:
-        batcher = Batcher(self._builder.backlog, self._reporter, self._facts, self._count)
+        batcher = Batcher(self._builder.buffer, self._reporter, self._facts, self._count)
         return batcher.batches(self._pieces())
 
     def _pieces(self) -> Iterator[Iterable[Entry]]:
@@ -133,7 +135,7 @@ class _Checker:
         from convert.formats.tables.objects import RowDocument
 
         document = RowDocument(_SOURCE, self._settings, self._temp_dir)
-        document.backlog = self._builder.backlog
+        document.buffer = self._builder.buffer
         return document
 
     def _of_records(self, records: list[_Record]) -> Iterator[Entry]:
@@ -145,9 +147,9 @@ class _Checker:
             lot.marks = dict(zip(_MARKS, zip(*marks, strict=True), strict=False))
             yield from self._builder.entries_of(lot)
 
-    def _facts(self, entries: list[Entry]) -> Facts:
+    def _facts(self, entries: list[Entry]) -> BatchInfo:
         sitemaps = sum(entry.is_sitemap for entry in entries)
-        return Facts(
+        return BatchInfo(
             tables=self._tables,
             fields=frozenset(FIELDS),
             lists_pages=sitemaps < len(entries),

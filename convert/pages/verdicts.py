@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from convert.stages.probing.heads import Head, head_of, take_head
-from convert.storage.http.asking import Answer, Asker
+from convert.pages.asking import Answer, Asker
+from convert.pages.heads import PageHead, head_of, take_head
+from convert.pages.pacing import NoAnswer
 from convert.storage.http.client import WHOLE_STATUSES
-from convert.storage.http.pacing import NoAnswer
 from convert.values import urls
 
 OK, REDIRECT, MISSING, NOINDEX, CANONICAL, BLOCKED, UNKNOWN = (
@@ -50,7 +50,7 @@ def verdict_on(url: str, asker: Asker, crawler: str) -> Verdict:
 
 
 def _on_content(url: str, answer: Answer, crawler: str) -> Verdict:
-    head = head_of(answer.body, answer.headers) if answer.body else Head()
+    head = head_of(answer.body, answer.headers) if answer.body else PageHead()
     base = _resolved(url, head.base) or url
     refresh = re.fullmatch(_REFRESH, answer.headers.get("refresh") or head.refresh or "")
     if refresh and (there := _resolved(base, refresh[1])) and not _is_same(there, url):
@@ -66,7 +66,7 @@ def _on_content(url: str, answer: Answer, crawler: str) -> Verdict:
     return found
 
 
-def _directives(answer: Answer, head: Head, crawler: str) -> Iterator[str]:
+def _directives(answer: Answer, head: PageHead, crawler: str) -> Iterator[str]:
     """Those for `crawler` or for all. In a header, a crawler's name holds until the next."""
     for name, content in head.robots:
         if name in ("robots", crawler):

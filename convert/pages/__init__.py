@@ -1,0 +1,1 @@
+"""Requests web pages, and judges whether each belongs in a sitemap."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from convert import limits
 from convert.errors import record_too_large
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
     from convert.formats.tables.layout import Layout
 
 STYLESHEET = "stylesheet"  # The name that it is set aside under.
-_MOST_ASIDES = 1000
-_ASIDE_LENGTH = 1000
+_MOST_METADATA = 1000
+_METADATA_LENGTH = 1000
 
 
 class SheetChoice(Struct, frozen=True):
@@ -47,6 +48,21 @@ class DocumentSettings(Struct, frozen=True):
     sheet: SheetChoice = SheetChoice()
 
 
+class DocumentSummary(Struct, frozen=True):
+    """What a reader has learned about an input, besides its entries. It can be pickled."""
+
+    columns: Columns = {}  # A table's columns, each with the field that it fills.
+    # What the input holds besides its entries, such as a feed's title, as names and values.
+    metadata: frozenset[tuple[str, str]] = frozenset()
+    next_page: tuple[str, int] | None = None  # A feed's next page, and the line that names it.
+    crawl_rules: str | None = None  # The text of a robots.txt.
+    may_be_empty: bool = False  # It is a news sitemap, which is empty on a quiet day.
+    may_be_damaged: bool = False  # Some of its text may have been decoded wrongly.
+    has_chosen_sheet: bool = False  # The sheet that --sheet names was there.
+    has_sought_columns: bool = False  # A record was searched for the names of --column.
+    used_choices: frozenset[Choice] = frozenset()  # The --column options that applied.
+
+
 class Document(EntryBuilder):
     """An input as a file, text or lines, of which a reader takes one."""
 
@@ -60,15 +76,23 @@ class Document(EntryBuilder):
         self.choices = ColumnChoices(settings.chosen_columns)
         self.sheet = settings.sheet
         self.is_pedantic = settings.is_pedantic
-        self.columns: Columns = {}  # Set by a table's reader.
-        self.has_chosen_sheet = False  # The sheet that --sheet names was there.
-        self.next_page: tuple[str, int] | None = None  # Of a feed, with the line that names it.
-        self.crawl_rules: str | None = None  # The text of a robots.txt.
-        self.may_be_empty = False
-        self.metadata: set[tuple[str, str]] = set()
+        self._learned = DocumentSummary()
         self.sniffed = head
         if content.source.url:
             self.base = urls.without_credentials(content.source.url)
+
+    def learn(self, **found: Any) -> None:
+        """Add to the summary. The keywords are the fields of `DocumentSummary`."""
+        self._learned = replace(self._learned, **found)
+
+    def summary(self) -> DocumentSummary:
+        """Return all that is known so far. Code outside the formats uses nothing else."""
+        return replace(
+            self._learned,
+            may_be_damaged=bool(self.encoding_warnings),
+            has_sought_columns=self.choices.were_sought,
+            used_choices=frozenset(self.choices.used),
+        )
 
     def file(self) -> IO[Any]:
         """Seekable and binary. A pipe, a download or a compressed input is spooled for it."""
@@ -129,13 +153,14 @@ class Document(EntryBuilder):
 
     def add_metadata(self, name: str, value: str = "") -> None:
         """Note what the document holds beside its entries, which overwriting it would lose."""
-        if len(self.metadata) < _MOST_ASIDES:
-            self.metadata.add((name, value[:_ASIDE_LENGTH]))
+        known, item = self._learned.metadata, (name, value[:_METADATA_LENGTH])
+        if len(known) < _MOST_METADATA and item not in known:
+            self.learn(metadata=known | {item})
 
     def name_next_page(self, address: str, base: str | None, line: int) -> None:
         with suppress(urls.UnusableUrl):
             address = urls.join(base, address)
-        self.next_page = address, line
+        self.learn(next_page=(address, line))
 
     def entries_of(self, lot: RecordColumns) -> Iterable[Entry]:
         entries = super().entries_of(lot)

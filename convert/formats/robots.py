@@ -24,7 +24,7 @@ def _sniff(head: Head) -> bool:
 
 
 def _read(document: Document) -> Iterator[Iterable[Entry]]:
-    document.crawl_rules = document.text.peek(limits.ROBOTS_SIZE)[: limits.ROBOTS_SIZE]
+    document.learn(crawl_rules=document.text.peek(limits.ROBOTS_SIZE)[: limits.ROBOTS_SIZE])
     is_named = False
     for first, lines in document.lines():
         for number, line in enumerate(lines, first):

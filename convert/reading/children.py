@@ -86,9 +86,9 @@ class Children:
 
     def next_page(self, page: Visit) -> Route | None:
         """A feed's, under an index's rules. One that is not followed is named."""
-        if not (page.document.next_page and page.summary.entries):
+        if not ((next_page := page.document.summary().next_page) and page.summary.entries):
             return None
-        url, line = page.document.next_page
+        url, line = next_page
         source, link = page.source, Child(url, page.source.name, line)
         if not (
             self._settings.follows

@@ -25,11 +25,11 @@ class ChosenColumns:
 
     def seen(self, visit: Visit) -> None:
         """Take note of what an input has used so far."""
-        choices = visit.document.choices
-        has_records = visit.summary.entries or choices.were_sought
+        learned = visit.document.summary()
+        has_records = visit.summary.entries or learned.has_sought_columns
         self._has_records |= bool(has_records and not visit.is_followed)
-        self._unused = [choice for choice in self._unused if choice not in choices.used]
-        if visit.document.has_chosen_sheet:
+        self._unused = [choice for choice in self._unused if choice not in learned.used_choices]
+        if learned.has_chosen_sheet:
             self._unused_sheet = None
 
     def finish(self) -> None:

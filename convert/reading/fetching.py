@@ -58,7 +58,7 @@ class Fetcher:
                     return robots
                 if opened and (failure := opened.document.content.bytes.failure):
                     raise failure
-                rules = opened.document.crawl_rules if opened else None
+                rules = opened.document.summary().crawl_rules if opened else None
                 why = "it names no sitemap" if opened else "it is no robots.txt"
         except InputError as error:
             if not _is_refusal(error):

@@ -71,7 +71,7 @@ class _Visitor:
         self._sitemaps: list[Entry] = []  # The first entry that looks like one.
         self._settings = settings
         self._reporter = context.reporter
-        self._names = _note_holdings(self._visit, context)
+        self._contents = _note_contents(self._visit, context)
 
     def events(self) -> Iterator[Event]:
         visit = self._visit
@@ -84,8 +84,8 @@ class _Visitor:
             for batch in batcher.batches(map(self._wanted, self._input.pieces())):
                 if batch.entries:
                     visit.document.content.excuse_expansion()
-                if self._names is not None:
-                    _add_names(self._names, batch.entries)
+                if self._contents and self._contents.names is not None:
+                    _add_names(self._contents.names, batch.entries)
                 yield Found(visit, batch)
         except InputError as error:
             error.source = error.source or visit.document.source
@@ -101,14 +101,17 @@ class _Visitor:
 
     def _facts(self, _: list[Entry]) -> BatchInfo:
         """A table's columns are known by its first batch."""
-        format, columns = self._visit.format, self._visit.document.columns
+        format, learned = self._visit.format, self._visit.document.summary()
+        columns = learned.columns
+        if self._contents:
+            self._contents.metadata |= learned.metadata
         return BatchInfo(
             tables=(columns,) if columns else (),
             fields=frozenset(format.fields),
-            metadata=frozenset(name for name, _ in self._visit.document.metadata),
+            metadata=frozenset(name for name, _ in learned.metadata),
             lists_pages=not format.is_index,
             lists_sitemaps=format.is_index,
-            may_be_damaged=bool(self._visit.document.encoding_warnings),
+            may_be_damaged=learned.may_be_damaged,
             used=choices.names_used(self._settings.chosen_columns),
             is_last=self._visit.route.is_last,
         )
@@ -129,16 +132,16 @@ class _Visitor:
         self._reporter.totals["from_inputs"] += count
 
 
-def _note_holdings(visit: Visit, context: Context) -> set[str] | None:
-    """Return where to add the names of what its entries have, if the output may replace it."""
+def _note_contents(visit: Visit, context: Context) -> InputContents | None:
+    """Return where to note what a file holds, in case the output replaces it."""
     source = visit.source
     if not (identity := source.identity()):
         return None
     is_at_risk = context.is_iterated or context.publication.claims.may_replace(
         identity, source.location
     )
-    holdings = InputContents(source.name, set() if is_at_risk else None, visit.document.metadata)
-    return context.reporter.files_read.setdefault(identity, holdings).names
+    contents = InputContents(source.name, set() if is_at_risk else None, set())
+    return context.reporter.files_read.setdefault(identity, contents)
 
 
 def _add_names(names: set[str], entries: list[Entry]) -> None:

@@ -120,7 +120,7 @@ class _Checker:
         if is_frame(self._entries):
             for entries in self._document.entries_of_frame(self._entries):
                 # Only a frame is sure to have the same columns in every row.
-                self._tables = (self._document.columns,)
+                self._tables = (self._document.summary().columns,)
                 yield entries
             return
         items: Any

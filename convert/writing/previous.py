@@ -133,7 +133,7 @@ def metadata_of(location: Location, format: Format) -> set[tuple[str, str]]:
         if opened is None:
             return set()
         next(opened.entries(), None)
-        return opened.document.metadata
+        return set(opened.document.summary().metadata)
 
 
 def kept_stylesheet(files: FileSet, inputs: Iterable[Input], info: BatchInfo) -> str | None:

@@ -1,6 +1,7 @@
 """One suite, in which every registered format is enrolled."""
 
 import io
+import pickle
 
 import feedparser
 import pytest
@@ -10,9 +11,14 @@ from hypothesis import strategies as st
 import convert
 from convert import formats
 from convert.formats import catalogue
+from convert.formats.detection import open_document
+from convert.formats.document import DocumentSummary
+from convert.storage.content import Content
+from convert.storage.sources import source_of
 from tests import strategies
 from tests.formats import books
 from tests.support import (
+    SAMPLES,
     SITE,
     A,
     B,
@@ -165,3 +171,12 @@ def test_feedparser_reads_written_feeds(format):
     date = feed.entries[0]["published_parsed" if format.name == "rss" else "updated_parsed"]
     assert date[:6] == (2024, 3, 5, 9, 20, 30)
     assert report.counts["derived-value"]
+
+
+@pytest.mark.parametrize("name", ["crawl.csv", "blog.rss", "languages.xlsx", "shop/robots.txt"])
+def test_what_a_reader_learns_can_be_sent_to_another_process(name):
+    with Content(source_of(SAMPLES / name)) as content:
+        opened = open_document(content)
+        assert list(opened.entries())
+    summary = opened.document.summary()
+    assert pickle.loads(pickle.dumps(summary)) == summary != DocumentSummary()

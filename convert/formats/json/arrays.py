@@ -138,10 +138,10 @@ class _Assembler:
             document.problem("skipped-text", message, line)
         for key in others:
             document.add_metadata(key)
-        document.next_page = None
+        document.learn(next_page=None)
         if isinstance(following := top.get("next_url"), str) and following:  # JSON Feed.
             document.name_next_page(following, document.base, line)
-        self._unfinished = line if has_more(top) and not document.next_page else None
+        self._unfinished = line if has_more(top) and not document.summary().next_page else None
         self._list_key, self._page_has_entries = None, False
 
     def _place(self, value: Any, line: int) -> Iterator[tuple[int, object]]:

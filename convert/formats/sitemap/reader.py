@@ -42,7 +42,7 @@ class _Sitemap(Dialect):
             self._check_case(node)
             if self.document.is_pedantic:
                 self._audit(audit.attribute_faults(node))
-                self.document.may_be_empty = audit.is_for_news(node, self.document.source)
+                self.document.learn(may_be_empty=audit.is_for_news(node, self.document.source))
         elif around[-1].name in self.roots:
             self.document.add_metadata(node.tag)
             self._problem("stray-element", f"ignored <{node.tag}> outside every <{self.record}>")

@@ -107,7 +107,8 @@ class RowDocument(Document):
         for name in columns:
             values = [row.values.get(name, "") for row in rows]
             if set(map(type, values)) != {str}:
-                values = [self._cell(value, self.columns.get(name)) for value in values]
+                field = self.summary().columns.get(name)
+            values = [self._cell(value, field) for value in values]
             cells.append(values)
         texts = [[*some, *row.surplus] for row, *some in zip(rows, *cells, strict=True)]
         return Rows([row.line for row in rows], texts)

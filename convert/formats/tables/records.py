@@ -56,10 +56,10 @@ class _Records:
         self._clean = table.clean
         self._hidden_links = table.hidden_links
         self._assigned = assign_columns(layout, document)
-        document.columns = self._assigned.columns
-        self._columns = list(document.columns.items())
+        document.learn(columns=self._assigned.columns)
+        self._columns = list(self._assigned.columns.items())
         self._places = {field: at for at, (_, field) in enumerate(self._columns) if field}
-        self._url_places = list(map(list(document.columns).index, self._assigned.url_names))
+        self._url_places = list(map(list(self._assigned.columns).index, self._assigned.url_names))
         self._lined = [at for field, at in self._places.items() if field in names.FLAT]
         sample = (cell for place in self._url_places for cell in layout.column(place))
         document.bare_words = not (self._assigned.is_by_language or any(map(urls.is_web, sample)))
@@ -70,13 +70,13 @@ class _Records:
         self._has_only_data = table.has_only_data
         # What we stored must read back unchanged. We head our own tables with `loc`, and never
         # write a null where a date, a frequency or a priority belongs.
-        self._may_be_ours = "loc" in document.columns and not any(
+        self._may_be_ours = "loc" in self._assigned.columns and not any(
             cell in DATABASE_NULLS
             for field in self._places.keys() & {"lastmod", "changefreq", "priority"}
             for cell in layout.column(self._places[field])
         )
         self._slot_readers = {
-            (field, key): slot_reader(key, layout.column(list(document.columns).index(key)))
+            (field, key): slot_reader(key, layout.column(list(self._assigned.columns).index(key)))
             for field, places in self._assigned.derived.items()
             if choices.holds_url(field) and choices.is_template(self._assigned.choices[field])
             for key, steps in places
@@ -92,7 +92,7 @@ class _Records:
             if not order.foresee(sample) and all(map(dates.has_open_order, sample[:1])):
                 lots = with_order_foreseen(lots, place, order, document.content.temp_dir)
         # Each entry repeats the names of the columns.
-        most = max(1, limits.MIB // sum(map(len, document.columns)))
+        most = max(1, limits.MIB // sum(map(len, self._assigned.columns)))
         if self._assigned.is_by_language:
             most = min(most, max(1, _LINKS_AT_ONCE // len(self._url_places) ** 2))
         for lot in lots:

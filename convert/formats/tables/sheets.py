@@ -34,7 +34,7 @@ def table_of_pages(sheets: Sequence[Sheet], document: Document, hint: str = "") 
         raise LimitError(f"more sheets than the limit of {limits.SHEETS:,}")
     if document.sheet.name is not None:
         sheet = _named(document.sheet.name, sheets, document.sheet.option)
-        document.has_chosen_sheet = True
+        document.learn(has_chosen_sheet=True)
     else:
         sheet = _likeliest(sheets, document, hint)
     for other in sheets:
@@ -80,10 +80,10 @@ def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
 
 def _rank(sheet: Sheet, document: Document) -> int:
     document.turn_to(sheet.name)
-    metadata = set(document.metadata)
+    metadata = document.summary().metadata
     with document.overheard():
         table = sheet.find()
-    document.metadata.intersection_update(metadata)
+    document.learn(metadata=metadata)
     if table and document.sheet.is_sure(table.layout):
         return _SURE
     return _rank_of(table.layout, document.choices.for_url) if table else _NONE

@@ -225,8 +225,8 @@ def _faults(
 def _robots_above(visit: Visit, parse: Callable[[str, str | None], Robots]) -> Robots | None:
     """The robots.txt that led to a file, or that was fetched on the way to it."""
     for each in (*visit.route.ancestors, visit):
-        if each is not visit and each.document.crawl_rules:
-            return parse(each.document.crawl_rules, each.source.url)
+        if each is not visit and (rules := each.document.summary().crawl_rules):
+            return parse(rules, each.source.url)
         if passed := each.source.robots:
             return parse(passed[1], passed[0])
     return None

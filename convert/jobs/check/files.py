@@ -22,7 +22,7 @@ class FileRules:
         for code, message in self._whole_file_faults():
             yield Problem(code, message, self._visit.source.name)
         if not self._visit.summary.entries:
-            kind = SchemaProblem if self._visit.document.may_be_empty else Problem
+            kind = SchemaProblem if self._visit.document.summary().may_be_empty else Problem
             yield kind("no-entries", "the file has no entries", self._visit.source.name)
 
     def _whole_file_faults(self) -> Iterator[tuple[str, str]]:

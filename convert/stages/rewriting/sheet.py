@@ -77,11 +77,13 @@ class _MapFile:
         """Yield the sheets that --map-sheet names, or else the one that holds redirects."""
         document, has_named = self.document, False
         for name in self._settings.sheets if self._has_sheets else ():
-            document.has_chosen_sheet = False
+            document.learn(has_chosen_sheet=False)
             try:
                 table = self._find(name)
             except InputError as error:
-                is_absent = error.code == "ambiguous-sheet" and not document.has_chosen_sheet
+                is_absent = (
+                    error.code == "ambiguous-sheet" and not document.summary().has_chosen_sheet
+                )
                 if is_absent and len(self._settings.sources) > 1:
                     continue  # Another workbook may have it.
                 raise
@@ -161,7 +163,7 @@ class _Sheet:
         """Return what `_one_by_one` would, or None unless every row is of a plain kind."""
         if (
             set(map(len, rows.cells)) != {self._width}
-            or self._document.encoding_warnings
+            or self._document.summary().may_be_damaged
             or rows.may_be_cut
         ):
             return None

@@ -10,9 +10,8 @@ import pytest
 
 import convert
 from convert import stages
-from convert.cli import _exit_code, commands, options
-from convert.cli.command import Command
-from convert.cli.inputs import INPUTS
+from convert.cli import _exit_code, command, commands
+from convert.cli.command import INPUTS, Command
 from convert.formats import catalogue
 from convert.jobs.diff import DiffOptions, diff_options
 from convert.jobs.run import RunOptions, run_options
@@ -94,7 +93,7 @@ def test_the_manual_shows_the_tree():
     assert shown == [layer for layer in LAYERS if layer != "__main__"]
 
 
-def test_the_keywords_types_match_the_table_of_stages():
+def test_the_keywords_types_match_the_table_stage_groups():
     assert declared(*run_options()).keys() == declared(RunOptions).keys()
     assert declared(*diff_options()).keys() == declared(DiffOptions).keys()
 
@@ -115,8 +114,8 @@ def test_a_new_stage_is_one_row(monkeypatch):
     monkeypatch.setattr(stages, "STAGES", [row, *stages.STAGES])
     convert.run(save("a.csv", f"loc,title\n{A},tea\n{B},pot"), output="b.csv", shout=True, limit=1)
     assert [entry.title for entry in convert.read("b.csv")] == ["TEA"]
-    title, groups = options.of_stages(stages.STAGES)[0]
-    assert (title, options.click_options(groups)[0].opts) == ("Shout", ["--shout"])
+    title, groups = command.stage_groups(stages.STAGES)[0]
+    assert (title, command.click_options(groups)[0].opts) == ("Shout", ["--shout"])
 
 
 def test_a_new_command_is_one_module_and_one_row(monkeypatch, capsys):

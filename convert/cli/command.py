@@ -1,11 +1,111 @@
 """A command whose help shows its options in groups, and examples."""
 
+import os
+import sys
 from collections.abc import Callable
+from io import BufferedReader
+from typing import Annotated, Any, TypeAlias, TypedDict, cast
 
 import click
 
-from convert.cli.options import Group, click_options
+from convert.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
+from convert.errors import UsageError
 from convert.formats import catalogue
+from convert.model.settings import ValueOptions
+from convert.options import Option, declared, flag
+from convert.reading.settings import InputOptions
+from convert.stages.stage import Stage
+from convert.storage.http.settings import NetworkOptions
+from convert.storage.publishing import PublishOptions
+from convert.writing.settings import CompressionOptions, ContentOptions, SplitOptions
+
+Group: TypeAlias = tuple[str, list[type]]
+PATH = click.Path(readable=False)
+
+
+class OutputOptions(TypedDict):
+    output: Annotated[str, Option("Default: standard output.", "FILE", short="-o")]
+
+
+class MessageOptions(TypedDict):
+    report: Annotated[str, Option("Save counts and problems as JSON.", "FILE")]
+    rejects: Annotated[str, Option("Save every left-out record as JSONL.", "FILE")]
+    quiet: Annotated[bool, Option("Show only losses, findings and failures.", short="-q")]
+
+
+READING: list[Group] = [
+    ("Input", [InputOptions, ValueOptions, SpillOptions]),
+    ("Network", [NetworkOptions]),
+]
+WRITING: list[Group] = [
+    ("Output", [OutputOptions, ContentOptions, CompressionOptions, PublishOptions]),
+    ("Splitting", [SplitOptions]),
+]
+PROBLEMS: Group = ("Problems", [StrictOptions, CodeOptions, LossOptions, MessageOptions])
+
+
+def stage_groups(chosen: list[Stage]) -> list[Group]:
+    titles = dict.fromkeys(stage.title for stage in chosen)
+    return [
+        (title, [stage.options for stage in chosen if stage.title == title]) for title in titles
+    ]
+
+
+def click_options(groups: list[type]) -> list[click.Option]:
+    return [_click_option(name, option) for name, option in declared(*groups).items()]
+
+
+def _click_option(name: str, option: Option) -> click.Option:
+    more: dict[str, Any] = {"is_flag": True}
+    if option.choices:
+        more = {"metavar": "|".join(option.choices), "type": click.Choice(option.choices)}
+    elif option.value:
+        more = {"metavar": option.value, "type": PATH if option.is_path else option.type}
+    if not (option.is_repeatable or more.get("is_flag")):
+        more["callback"] = _only_value
+    if suggest := option.suggestions:
+        more["shell_complete"] = lambda _, __, start: [s for s in suggest() if s.startswith(start)]
+    return click.Option(
+        list(filter(None, [option.short, flag(name), name])),
+        help=f"{option.help} Repeatable." if option.is_repeatable else option.help,
+        multiple=not more.get("is_flag"),
+        **more,
+    )
+
+
+def _only_value(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Refuse a second value. Left to itself, click would keep the last one in silence."""
+    if len(values) > 1 and not context.resilient_parsing:
+        raise click.UsageError(f"{option.opts[-1]} is given {len(values)} times; pass it once")
+    return values[0] if values else None
+
+
+INPUTS = [click.Argument(["inputs"], nargs=-1, type=PATH, metavar="[INPUT]...")]
+# The shells of Windows pass a pattern on as it was typed.
+EXPANDS_PATTERNS = os.name == "nt"
+
+
+def named_or_stdin(inputs: tuple[str, ...]) -> list[str]:
+    if not inputs and sys.stdin.isatty():
+        raise UsageError("name an input, or pipe one in; see --help")
+    return [name for given in inputs or "-" for name in _expanded(given)]
+
+
+def has_piped_input() -> bool:
+    """Return whether standard input has data. A terminal is never waited on, but a pipe is."""
+    if not sys.stdin or sys.stdin.isatty():
+        return False
+    return bool(cast("BufferedReader", sys.stdin.buffer).peek(1))
+
+
+def _expanded(given: str) -> list[str]:
+    """Only inputs, since an option's value may be a pattern of another kind."""
+    if not EXPANDS_PATTERNS or "://" in given or os.path.exists(given):
+        return [given]
+    from glob import glob
+
+    return sorted(glob(os.path.expanduser(given), recursive=True)) or [given]
+
 
 CLEAN, FAILED, WRONG_USAGE, FINDINGS = range(4)
 

@@ -1,21 +1,138 @@
 """A run as a command has it: problems go to stderr, and --report and --rejects are saved."""
 
+import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
 
-from convert.cli.messages import is_harmless, progress_bar, say, say_totals
 from convert.context import Context, RunSettings
-from convert.errors import ConvertError, Problem, UsageError
+from convert.errors import ConvertError, Effect, Problem, UsageError, effect_of
 from convert.jobs.signals import ignore_signals
 from convert.reading.protecting import protect_inputs
-from convert.report import EXAMPLES_PER_CODE, Report, to_json
+from convert.report import EXAMPLES_PER_CODE, PlannedChange, Report, to_json
 from convert.storage.claims import Claim, Role
 from convert.storage.publishing import Publication
 from convert.storage.stores import locate_output
+from convert.values.text import printable
+
+_NAMES_SHOWN = 5
+
+
+def say(message: str) -> None:
+    with suppress(OSError):  # Nobody is listening, which is no reason to lose the output.
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+@contextmanager
+def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]:
+    if not (is_wanted and sys.stderr.isatty()):
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("so far,"),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("left"),
+    )
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(done: int, total: int) -> None:
+            if not done:  # Requesting the pages begins once they are read.
+                bar.reset(task, total=total)
+            bar.update(task, completed=done, total=total if done <= total else None)
+
+        yield show
+
+
+def is_harmless(code: str) -> bool:
+    """Return whether -q hides the problems that have this code."""
+    return effect_of(code) in (Effect.NOTE, Effect.REPAIR)
+
+
+def say_totals(report: Report, *, is_quiet: bool, is_dry_run: bool) -> None:
+    """Print what stands between the single problems and the closing line."""
+    for code, count in report.counts.items():
+        if count > EXAMPLES_PER_CODE and not (is_quiet and is_harmless(code)):
+            say(f"{code}: {count:,} in all")
+    if not is_quiet:
+        _say_notes(report)
+    if is_dry_run:
+        for planned in report.planned:
+            say(_in_words(planned))
+        say("this was a dry run, so no output was changed")
+    else:
+        for name in report.removed:
+            say(f"removed {name}, a shard of the earlier output")
+
+
+def _in_words(planned: PlannedChange) -> str:
+    before, after = ("?" if n is None else f"{n:,}" for n in (planned.before, planned.after))
+    return f"would {planned.action} {planned.file} ({planned.unit}: {before} before, {after} after)"
+
+
+def _say_notes(report: Report) -> None:
+    if report.discarded:
+        say(f"duplicates had other values, which were discarded: {_listed(report.discarded)}")
+    if report.unheld:
+        hint = "; see --with-source" if "source" in report.unheld else ""
+        say(f"the output does not hold: {_listed(report.unheld)}{hint}")
+    for index, address in islice(report.indexes.items(), _NAMES_SHOWN):
+        say(f"the index {os.path.basename(index)} starts with {address}")
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.items())
+
+
+def say_rewrites(report: Report) -> None:
+    for name, count in report.rewritten.items():
+        if count:
+            say(f"{name} changed {counted(count, 'URL')}")
+
+
+def closing_line(report: Report) -> str:
+    parts = [
+        f"{report.read:,} read",
+        f"{report.written:,} written",
+        f"{report.left_out:,} left out",
+    ]
+    optional = (
+        (report.duplicates, counted(report.duplicates, "duplicate")),
+        (report.filtered, f"{report.filtered:,} filtered"),
+        (report.gone, f"{report.gone:,} gone"),
+        (report.elsewhere, f"{report.elsewhere:,} moved to another site"),
+        (report.failed_inputs, counted(report.failed_inputs, "failed input")),
+    )
+    return ", ".join(parts + [text for shown, text in optional if shown] + files_changed(report))
+
+
+def files_changed(report: Report) -> list[str]:
+    """A run that changes every file and removes none only counts them."""
+    changed, unchanged, removed = report.changed, report.unchanged, report.removed
+    if not (unchanged or removed):
+        return [counted(len(changed), "file")] * (len(changed) > 1)
+    names = [os.path.basename(name) for name in changed[:_NAMES_SHOWN]]
+    which = ", ".join(names + ["..."] * (len(changed) > _NAMES_SHOWN))
+    return [
+        f"{counted(len(changed), 'file')} changed" + f" ({which})" * bool(which),
+        f"{len(unchanged):,} unchanged",
+        *[f"{len(removed):,} removed"] * bool(removed),
+    ]
 
 
 class SpeakingReport(Report):

@@ -5,10 +5,15 @@ from collections import Counter
 from contextlib import closing
 from typing import Annotated, Any, TypedDict
 
-from convert.cli import options as groups
-from convert.cli.command import CLEAN, FINDINGS, Command
-from convert.cli.inputs import INPUTS, named_or_stdin
-from convert.cli.messages import counted, progress_bar, say
+from convert.cli.command import (
+    CLEAN,
+    FINDINGS,
+    INPUTS,
+    READING,
+    Command,
+    named_or_stdin,
+)
+from convert.cli.reporting import counted, progress_bar, say
 from convert.context import CodeOptions
 from convert.errors import without_credentials
 from convert.jobs.check import Check, CheckOptions, EngineOptions, Finding, LiveOptions
@@ -124,7 +129,7 @@ COMMAND = Command(
     [
         ("Check", [EngineOptions, _ShowOptions, CodeOptions]),
         ("Live site", [LiveOptions]),
-        *groups.READING,
+        *READING,
     ],
     """
 sitemap-convert check samples/shop/sitemap_index.xml --robots samples/shop/robots.txt

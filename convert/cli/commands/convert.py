@@ -3,11 +3,26 @@
 from typing import Annotated, Any, TypedDict
 
 from convert import stages
-from convert.cli import options as groups
-from convert.cli.command import CLEAN, FINDINGS, Command
-from convert.cli.inputs import INPUTS, has_piped_input, named_or_stdin
-from convert.cli.messages import closing_line, counted, say, say_rewrites
-from convert.cli.reporting import SpeakingReport, reporting
+from convert.cli.command import (
+    CLEAN,
+    FINDINGS,
+    INPUTS,
+    PROBLEMS,
+    READING,
+    WRITING,
+    Command,
+    has_piped_input,
+    named_or_stdin,
+    stage_groups,
+)
+from convert.cli.reporting import (
+    SpeakingReport,
+    closing_line,
+    counted,
+    reporting,
+    say,
+    say_rewrites,
+)
 from convert.context import RunSettings
 from convert.errors import OutputError, UsageError
 from convert.jobs.recompress import RecompressOptions
@@ -84,11 +99,11 @@ COMMAND = Command(
     _convert,
     INPUTS,
     [
-        *groups.READING,
-        *groups.WRITING,
-        *groups.of_stages(stages.STAGES),
+        *READING,
+        *WRITING,
+        *stage_groups(stages.STAGES),
         ("Whole files", [RecompressOptions, _BatchOptions]),
-        groups.PROBLEMS,
+        PROBLEMS,
     ],
     """
 sitemap-convert samples/shop/sitemap_index.xml -o pages.xlsx --with-source

@@ -6,10 +6,24 @@ import click
 
 import convert
 from convert import stages
-from convert.cli import options as groups
-from convert.cli.command import CLEAN, FINDINGS, Command
-from convert.cli.messages import closing_line, counted, say, say_rewrites
-from convert.cli.reporting import SpeakingReport, reporting
+from convert.cli.command import (
+    CLEAN,
+    FINDINGS,
+    PATH,
+    PROBLEMS,
+    READING,
+    WRITING,
+    Command,
+    stage_groups,
+)
+from convert.cli.reporting import (
+    SpeakingReport,
+    closing_line,
+    counted,
+    reporting,
+    say,
+    say_rewrites,
+)
 from convert.context import RunSettings
 from convert.jobs.diff import StatusOptions, diff_options
 from convert.options import pick
@@ -36,13 +50,13 @@ def _diff(old: str, new: str, **options: Any) -> int:
 
 COMMAND = Command(
     _diff,
-    [click.Argument([name], type=groups.PATH) for name in ("old", "new")],
+    [click.Argument([name], type=PATH) for name in ("old", "new")],
     [
         ("Diff", [StatusOptions]),
-        *groups.READING,
-        *groups.WRITING,
-        *groups.of_stages(stages.in_diff(*InDiff)),
-        groups.PROBLEMS,
+        *READING,
+        *WRITING,
+        *stage_groups(stages.in_diff(*InDiff)),
+        PROBLEMS,
     ],
     "sitemap-convert diff samples/pages.xml samples/blog.rss --only added -o new.xml",
 )

@@ -4,11 +4,16 @@ from typing import Any
 
 import click
 
-from convert.cli import options as groups
-from convert.cli.command import CLEAN, FINDINGS, Command
-from convert.cli.inputs import named_or_stdin
-from convert.cli.messages import counted, files_changed, say
-from convert.cli.reporting import SpeakingReport, reporting
+from convert.cli.command import (
+    CLEAN,
+    FINDINGS,
+    PATH,
+    Command,
+    MessageOptions,
+    OutputOptions,
+    named_or_stdin,
+)
+from convert.cli.reporting import SpeakingReport, counted, files_changed, reporting, say
 from convert.context import CodeOptions, RunSettings, SpillOptions
 from convert.jobs.index import Indexing, IndexOptions, ListingOptions
 from convert.options import pick
@@ -33,11 +38,11 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
 
 COMMAND = Command(
     _index,
-    [click.Argument(["files"], nargs=-1, required=True, type=groups.PATH, metavar="FILE...")],
+    [click.Argument(["files"], nargs=-1, required=True, type=PATH, metavar="FILE...")],
     [
-        ("Output", [groups.OutputOptions, ListingOptions, CompressionOptions, PublishOptions]),
+        ("Output", [OutputOptions, ListingOptions, CompressionOptions, PublishOptions]),
         ("Input", [NetworkOptions, SpillOptions]),
-        ("Problems", [CodeOptions, groups.MessageOptions]),
+        ("Problems", [CodeOptions, MessageOptions]),
     ],
     "sitemap-convert index samples/shop/*.gz -o samples/all.xml --base-url https://shop.example/",
 )

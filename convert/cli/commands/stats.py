@@ -3,9 +3,15 @@
 from typing import Annotated, Any, TypedDict
 
 import convert
-from convert.cli import options as groups
-from convert.cli.command import CLEAN, FINDINGS, Command
-from convert.cli.inputs import INPUTS, named_or_stdin
+from convert.cli.command import (
+    CLEAN,
+    FINDINGS,
+    INPUTS,
+    PROBLEMS,
+    READING,
+    Command,
+    named_or_stdin,
+)
 from convert.cli.reporting import SpeakingReport, reporting
 from convert.context import RunSettings
 from convert.options import Option, pick
@@ -42,6 +48,6 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
 COMMAND = Command(
     _stats,
     INPUTS,
-    [("Stats", [_ShowOptions]), *groups.READING, groups.PROBLEMS],
+    [("Stats", [_ShowOptions]), *READING, PROBLEMS],
     "sitemap-convert stats samples/shop/sitemap_index.xml",
 )

@@ -46,6 +46,7 @@ class DocumentSettings(Struct, frozen=True):
     # Whether to report what only a schema minds, such as element order.
     is_pedantic: bool = False
     sheet: SheetChoice = SheetChoice()
+    is_last_input: bool = True
 
 
 class DocumentSummary(Struct, frozen=True):
@@ -76,6 +77,7 @@ class Document(EntryBuilder):
         self.choices = ColumnChoices(settings.chosen_columns)
         self.sheet = settings.sheet
         self.is_pedantic = settings.is_pedantic
+        self.is_last_input = settings.is_last_input
         self._learned = DocumentSummary()
         self.sniffed = head
         if content.source.url:

@@ -34,8 +34,7 @@ from convert.stages.rewriting import rewrite
 from convert.stages.selecting import select
 from convert.stages.sorting import sort
 from convert.stages.stream import EntryStream
-from convert.writing import write
-from convert.writing.encoding import encode
+from convert.writing import encode, write
 from convert.writing.output import Result
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """The other jobs are imported when they are asked for, which spares a conversion time."""
+        """Import one of the other jobs when it is first used, so that a run starts sooner."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(

@@ -1,3 +1,5 @@
+"""Lets `python -m convert` run the command."""
+
 from convert.cli import main
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""What travels down through a run: the report, the shared settings and the publication."""
+"""Holds what every step of a run needs: the common settings, the reporter and the publication.
+
+A run is one execution, from opening the first input to committing the files. `RunSettings` is
+parsed from the options that every function takes. Its `started` begins a run and gives the
+`Context`, which is then passed down to each reader, stage and writer.
+"""
 
 import os
 from collections.abc import Iterator
@@ -41,26 +46,32 @@ class CodeOptions(TypedDict, total=False):
 
 
 class CommonOptions(ValueOptions, SpillOptions, StrictOptions, CodeOptions):
-    """Every function takes these."""
+    """The options that every function of the API takes."""
 
 
 class Context(Struct, frozen=True):
+    """One run in progress."""
+
     reporter: Reporter
     values: ValueSettings
     temp_dir: Path | None
     publication: Publication
     # The entries go to the caller's own code, and from there perhaps to any output.
     is_iterated: bool = False
-    inputs: tuple[Input, ...] = ()  # Of the stream that a stage works on.
+    inputs: tuple[Input, ...] = ()  # The inputs of the stream that a stage works on.
 
     def under(self, run_settings: "RunSettings") -> Self:
-        """For a step that was given settings of its own."""
+        """Return the context for a step that was given settings of its own, which come first."""
         values = run_settings.values.or_else(self.values)
         return replace(self, values=values, temp_dir=run_settings.temp_dir or self.temp_dir)
 
 
 class RunSettings(Struct, frozen=True):
-    """What one call gave for the whole run, which starts from the last call's."""
+    """The settings that concern a whole run.
+
+    In a chain such as `write(dedupe(read(...)))`, each call has its own, and takes over from the
+    calls before it whatever it does not set. The run then starts from the last call's.
+    """
 
     report: Report
     is_watched: bool  # The caller has the report, so a loss need not raise.
@@ -100,8 +111,10 @@ class RunSettings(Struct, frozen=True):
 
     @contextmanager
     def started(self) -> Iterator[Context]:
-        """A run, whose files are published if the block ends well."""
-        refused = _ALL_BUT_NOTES if self.is_strict else frozenset() if self.is_watched else _LOSSES
+        """Begin a run. Its files are published if the `with` block ends without an exception."""
+        refused = frozenset[Effect]() if self.is_watched else _LOSSES
+        if self.is_strict:
+            refused = _ALL_BUT_NOTES
         reporter = Reporter(self.report, refused, self.codes)
         with Publication(self.temp_dir, self.publishing) as publication:
             yield Context(reporter, self.values, self.temp_dir, publication)

@@ -1,6 +1,6 @@
-"""What can go wrong: problems, which a run goes on after, and exceptions, which end it.
+"""Defines what can go wrong. A run goes on after a `Problem`, and ends with a `ConvertError`.
 
-Each has a code, which docs/problems.md explains, and the source and line where they are known.
+Both have a code, which docs/problems.md explains, and a source and a line where those are known.
 """
 
 import re
@@ -12,8 +12,10 @@ from convert import limits
 
 
 class Effect(StrEnum):
-    NOTE = "note"  # Only said.
-    REPAIR = "repair"  # Fails under --strict.
+    """What a problem means for the run."""
+
+    NOTE = "note"  # It is only reported.
+    REPAIR = "repair"  # The entry was mended. The run fails under --strict.
     DOUBT = "doubt"  # Nothing is lost, but someone should look: exit 3.
     FINDING = "finding"  # A value or an input was left out: exit 3.
     LEFT_OUT = "left-out"  # An entry was left out: exit 3.
@@ -66,7 +68,7 @@ CHECK_CODES = {code: severity for severity, codes in _CHECK_CODES.items() for co
 
 
 def effect_of(code: str) -> Effect:
-    """A code that we do not know, as from an outside format, is a repair."""
+    """Return a code's effect. An unknown code, as from an outside format, counts as a repair."""
     return EFFECTS.get(code, Effect.REPAIR)
 
 
@@ -85,19 +87,19 @@ class Problem(Struct, frozen=True, gc=False):
 
 
 class SchemaProblem(Problem, frozen=True, gc=False):
-    """A problem that a schema minds, and no search engine."""
+    """A problem that breaks a schema, but that no search engine objects to."""
 
 
 class OncePerInput(Problem, frozen=True, gc=False):
-    """A problem that is told for the first record of an input that has it, and for no other."""
+    """A problem that is reported only for the first record of an input that has it."""
 
 
 class SkippedRecord(Problem, frozen=True, gc=False):
-    """A record was read, and gave no entry. Unless it is `LeftOut`, it was never meant to."""
+    """A record that gave no entry on purpose, such as a draft in a blog's export."""
 
 
 class LeftOut(SkippedRecord, frozen=True, gc=False):
-    """A problem that cost an entry, with what was read of it."""
+    """A record that should have given an entry and did not, with what was read of it."""
 
     record: object = None
 
@@ -107,25 +109,29 @@ class LeftOut(SkippedRecord, frozen=True, gc=False):
 
 
 def place(source: str | None, line: int | None) -> str:
-    """The `file:line: ` that starts a message."""
+    """Return the `file:line: ` that starts a message."""
     if source is None:
         return ""
     return f"{source}:{line}: " if line else f"{source}: "
 
 
 def without_credentials(text: str) -> str:
-    """For any text with URLs in it, however broken, since this is what messages show."""
+    """Remove the user and password from every URL in a message, even from a broken URL."""
     return re.sub(r"(?<=://)[^/?#\s]*@", "", text) if "@" in text else text
 
 
 def quoted(value: object, most: int = 80) -> str:
-    """A user's value, made short and harmless enough to stand in a message."""
+    """Return a user's value, made short and harmless enough to stand in a message."""
     text = without_credentials(str(value))
     return repr(text if len(text) <= most else text[:most] + "...")
 
 
 def listed(columns: list[str]) -> str:
     return ", ".join(quoted(name, 40) for name in columns[:100])
+
+
+def and_more(count: int) -> str:
+    return f" and {count:,} more" if count > 0 else ""
 
 
 class ConvertError(Exception):

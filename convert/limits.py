@@ -1,4 +1,4 @@
-"""Every limit: the sitemap protocol's, and ours against hostile input. See docs/limits.md."""
+"""Lists every limit: the sitemap protocol's, and ours against hostile input. See docs/limits.md."""
 
 MIB = 1024 * 1024
 
@@ -9,7 +9,7 @@ FILE_NEWS = 1_000
 URL_LENGTH = 2_047
 PAGE_IMAGES = 1_000
 
-# Excel's.
+# These are Excel's limits.
 SHEET_ROWS = 1_048_576
 CELL_LENGTH = 32_767
 
@@ -27,7 +27,7 @@ NUMBER_DIGITS = 4_000  # Python refuses to read or write a number that is not mu
 RESCUED_SIZE = MIB
 RESCUED_TAGS = 10_000
 TABLE_COLUMNS = 16_384
-# Of languages, and of keys of `extra`, in a flat table that we write. The others stay JSON.
+# A flat table has this many columns for languages, and as many for `extra`. The rest stay JSON.
 FLAT_COLUMNS = 1_000
 SHEETS = 1_000
 # A workbook's sheet is held in memory.
@@ -35,8 +35,8 @@ SHEET_BYTES = 512 * MIB
 SHEET_CELLS = 20_000_000
 COMPRESSION_LAYERS = 4
 COMPRESSION_WINDOW = 128 * MIB
-EXPANSION_RATIO = 500  # Of what gives no entries.
-HIGHEST_EXPANSION = 40_000  # More than one layer of zstd or gzip can reach.
+EXPANSION_RATIO = 500  # Compressed input may expand this much without giving an entry.
+HIGHEST_EXPANSION = 40_000  # One layer of zstd or gzip cannot reach this.
 EXPANSION_GRACE = 64 * MIB
 # RFC 9309 lets a reader stop after 500 KiB.
 ROBOTS_SIZE = MIB
@@ -53,8 +53,8 @@ REDIRECTS = 10
 RETRIES = 3
 RETRY_AFTER_SECONDS = 120
 
-# For requesting pages.
-RATE = 10  # A second, unless the user says otherwise.
+# These apply when pages are requested.
+RATE = 10  # Requests a second, unless the user says otherwise.
 HOST_CONNECTIONS = 4
-HOST_FAILURES = 20  # In a row, after which a host is asked no more.
+HOST_FAILURES = 20  # After this many failures in a row, a host is asked no more.
 HEAD_SIZE = MIB

@@ -1,7 +1,7 @@
-"""How options are declared and parsed. See docs/options.md.
+"""Provides the means to declare options and to parse their values. See docs/options.md.
 
-Each package declares its own as a TypedDict, from which the API takes its keywords and the command
-its options. A `parse` beside it turns them into frozen settings, and nothing else reads them.
+Each package declares its options as a TypedDict, from which the API takes its keywords and the
+command its flags. A `parse` beside it turns them into frozen settings, which all other code uses.
 """
 
 import os
@@ -22,10 +22,10 @@ Pairs: TypeAlias = Mapping[str, Any] | Strings
 
 
 class Option(Struct, frozen=True):
-    """A keyword as the command line shows it."""
+    """How the command line shows and takes one keyword."""
 
     help: str
-    value: str = ""  # What help calls its value. Without one, and without choices, it is a flag.
+    value: str = ""  # The name of its value in the help. A flag has neither this nor choices.
     short: str = ""
     choices: tuple[str, ...] = ()
     # Its values add up. Any other option that takes a value may be given only once.
@@ -47,13 +47,13 @@ def declared(*groups: type) -> dict[str, Option]:
 
 
 def refuse_unknown(options: Mapping[str, object], *groups: type) -> None:
-    """A misspelt keyword must not be ignored."""
-    for name in options.keys() - declared(*groups).keys():
-        raise TypeError(f"unexpected keyword argument {name!r}")
+    """Raise for a keyword that none of the groups declares, as Python does for a function's own."""
+    if unknown := options.keys() - declared(*groups).keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 
 def with_values(options: Mapping[str, object]) -> dict[str, object]:
-    """The options that were given a value."""
+    """Return the options that were given a value."""
     return {
         name: value
         for name, value in options.items()
@@ -62,13 +62,13 @@ def with_values(options: Mapping[str, object]) -> dict[str, object]:
 
 
 def pick(options: Mapping[str, object], *groups: type) -> Any:
-    """The options that belong to `groups` and were given a value."""
+    """Return the options that belong to `groups` and were given a value."""
     names = declared(*groups)
     return {name: value for name, value in with_values(options).items() if name in names}
 
 
 def flag(name: str) -> str:
-    """The command-line spelling of a keyword."""
+    """Return the command-line spelling of a keyword."""
     return "--" + name.rstrip("_").replace("_", "-")
 
 
@@ -77,7 +77,7 @@ def strings(value: Strings | None) -> list[str]:
 
 
 def comma_list(value: Strings | None) -> list[str]:
-    """For an option that may be repeated, and may name several things at once."""
+    """Return the names in an option that may be repeated and may have commas."""
     return [name.strip() for text in strings(value) for name in text.split(",")]
 
 
@@ -118,7 +118,7 @@ def regex(pattern: str, option: str) -> re.Pattern[str]:
 
 
 def name_of(output: object) -> str:
-    """Empty for a stream."""
+    """Return an output's file name, or "" for a stream."""
     return os.path.basename(output) if isinstance(output, str | os.PathLike) else ""
 
 
@@ -127,7 +127,7 @@ def is_input(value: object) -> TypeGuard[Input]:
 
 
 def flattened(inputs: Iterable[Input | Iterable[Input]]) -> list[Input]:
-    """Inputs may be given one by one or as lists, such as what `glob` returns."""
+    """Return one list of the inputs, which may come singly or in lists such as `glob` gives."""
     found: list[Any] = []
     for each in inputs:
         found += [each] if is_input(each) or not isinstance(each, Iterable) else each

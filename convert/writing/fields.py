@@ -1,4 +1,8 @@
-"""Which fields are written, and the count of those that the format cannot hold."""
+"""Decides which fields and columns an output gets, and accounts for the values that it lacks.
+
+The choice follows --fields, or else the format and the first input table. It is made once, before
+the first entry is written, because a table's header depends on it.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -36,20 +40,24 @@ if TYPE_CHECKING:
     from convert.writing.flat_columns import FlatColumns
 
 
-def are_enough(info: BatchInfo, format: Format, settings: WriteSettings) -> bool:
-    """Whether no later input can change which fields are written."""
+def are_fields_known(info: BatchInfo, format: Format, settings: WriteSettings) -> bool:
+    """Return whether no later input can change which fields are written."""
+    if info.is_last:
+        return True
     if settings.fields:
         return all(name in (*FIELDS, "source") or info.column(name) for name in settings.fields)
     return bool(info.tables) or not format.is_table
 
 
 class FieldChoice:
+    """The fields of one output. `written` names them in order; `columns` are keys of `extra`."""
+
     def __init__(
         self,
         format: Format,
         info: BatchInfo,
         settings: WriteSettings,
-        survey: "FlatColumns | None",
+        flat_columns: "FlatColumns | None",
     ) -> None:
         self._format = format
         self.aliases: dict[str, str] = {}
@@ -58,17 +66,19 @@ class FieldChoice:
         # The other fields that it lacks, and each `extra.KEY`. They matter if an input is replaced.
         self.unheld_keys: set[str] = set()
         leading: tuple[str, ...] = DIFF_FIELDS if info.is_diff and "extra" in format.fields else ()
-        leading = leading if info.is_rewritten or settings.fields else leading[:-1]
+        if not (info.is_rewritten or settings.fields):
+            leading = leading[:-1]  # The last of a diff's columns is the URL before a rewrite.
         if settings.fields:
             wanted = [self._resolved(name, info) for name in settings.fields]
-            wanted += ["source"] * settings.with_source
+            if settings.with_source:
+                wanted.append("source")
             self.written = tuple(dict.fromkeys((*leading[:1], *wanted)))
             known = (*FIELDS, "source", *leading, *self.aliases)
             self.columns = tuple(name for name in self.written if name not in known)
         else:
             table = info.tables[0] if info.tables and format.is_table else {}
             table = {**table, **dict.fromkeys(sorted(info.added) if format.is_table else ())}
-            own = (name for name, field in table.items() if field is None and not survey)
+            own = (name for name, field in table.items() if field is None and not flat_columns)
             self.columns = tuple(name for name in own if name not in (*names.MAPPABLE, *leading))
             has_source = settings.with_source or "source" in table.values()
             last = ("extra", "source") if has_source else ("extra",)
@@ -91,10 +101,11 @@ class FieldChoice:
         }
         split_key = settings.splitting.key
         self._split_by = [split_key.name] if split_key and not split_key.fixed else []
-        if survey:
-            self._flatten(survey, info, leading, are_picked=bool(settings.fields))
+        if flat_columns:
+            self._flatten(flat_columns, info, leading, are_picked=bool(settings.fields))
 
     def _resolved(self, name: str, info: BatchInfo) -> str:
+        """Return the column for a name in --fields, and note the field or path behind it."""
         if info.is_diff and name in DIFF_FIELDS:
             return name
         field, *steps = path = path_of(name, info)
@@ -107,7 +118,12 @@ class FieldChoice:
         return name
 
     def _flatten(
-        self, survey: "FlatColumns", info: BatchInfo, leading: tuple[str, ...], *, are_picked: bool
+        self,
+        flat_columns: "FlatColumns",
+        info: BatchInfo,
+        leading: tuple[str, ...],
+        *,
+        are_picked: bool,
     ) -> None:
         """Put the columns that have values in the place of each field. JSON goes to the right."""
         written: list[str] = []
@@ -115,9 +131,10 @@ class FieldChoice:
             field = self.aliases.get(name, name)
             is_spread = field in (NESTED_FIELDS if are_picked else FIELDS)
             if is_spread and name not in self.paths:
-                found = survey.columns_for(field, info)
+                found = flat_columns.columns_for(field, info)
                 if field == "extra":
-                    found += [field] * any(key in leading for key in found)
+                    if any(key in leading for key in found):
+                        found.append(field)
                     self.columns += tuple(key for key in found if key not in (field, *leading))
                 written += found
             else:
@@ -211,7 +228,7 @@ class FieldChoice:
         )
 
     def finish(self, reporter: Reporter) -> None:
-        order = (*FIELDS, "source")  # And not the order in which batches happened to show them.
+        order = (*FIELDS, "source")  # The order of the counts must not depend on the batches.
         self.unheld = Counter({name: self.unheld[name] for name in order if name in self.unheld})
         for name in sorted(self._unseen):
             reporter.add("unknown-field", f"--fields names {quoted(name)}, which no entry has")

@@ -1,4 +1,8 @@
-"""The files of one output: what they are called, where they are served and what each may hold."""
+"""Names the files of one output, and says where they are served and how much each may hold.
+
+A shard of `sitemap.xml.gz` is `sitemap-00001.xml.gz`, or `sitemap-blog-00001.xml.gz` if it has the
+key "blog". This is the only module that builds such names or takes them apart.
+"""
 
 import re
 from collections.abc import Collection
@@ -24,7 +28,7 @@ class IndexFile(Struct, frozen=True):
     location: Location
     format: Format
     compression: Compression
-    is_hidden: bool = False  # It only serves to find the shards again.
+    is_hidden: bool = False  # A hidden list only lets a later run find the shards.
 
 
 class FileSet(Struct, frozen=True):
@@ -32,8 +36,8 @@ class FileSet(Struct, frozen=True):
     format: Format
     capacity: Capacity
     is_always_numbered: bool
-    index: IndexFile | None  # What lists the shards, once there are any.
-    address: str | None  # Of their folder; empty if they are listed by name.
+    index: IndexFile | None  # This lists the shards, once there are any.
+    address: str | None  # The URL of the shards' folder, or "" if they are listed by name.
     in_batch: PlaceInBatch | None
 
     @classmethod
@@ -68,14 +72,14 @@ class FileSet(Struct, frozen=True):
         return self.in_batch.neighbours if self.in_batch else ()
 
     def name_of(self, number: int, label: str = "") -> str:
-        """0 is the output's own name."""
+        """Return the name of a shard, or for the number 0 the output's own name."""
         stem, tail = name_parts(self.location.name if self.location else "")
         return f"{stem}{label and '-' + label}-{number:05}{tail}" if number else stem + tail
 
     def is_shard(self, name: str, *, may_have_key: bool = True, any_suffix: bool = False) -> bool:
-        """By its name alone."""
+        """Return whether a shard of this output could have this name."""
         stem, tail = map(re.escape, name_parts(self.name_of(0)))
-        label = f"(?:-{_ANY_LABEL})?" * may_have_key
+        label = f"(?:-{_ANY_LABEL})?" if may_have_key else ""
         pattern = f"{stem}{label}{_NUMBER}" + (r"(?:\.\w+)*" if any_suffix else tail)
         return bool(re.fullmatch(pattern, name)) and name not in self.neighbours
 
@@ -91,6 +95,7 @@ class FileSet(Struct, frozen=True):
         return location
 
     def check_can_split(self, example: Entry) -> None:
+        """Fail, naming the option that would help, if the output cannot have a second file."""
         message = "there is more than one file may hold; pass "
         if not self.location:
             message += "-o FILE to split it, or --no-split"
@@ -103,7 +108,7 @@ class FileSet(Struct, frozen=True):
 
 
 def name_parts(name: str) -> tuple[str, str]:
-    """What stands before a shard's number, and after it."""
+    """Split a file name where a shard's number would go, as into "sitemap" and ".xml.gz"."""
     stem = len(split_suffix(name)[0]) - len(catalogue.suffix_of(name))
     return name[:stem], name[stem:]
 

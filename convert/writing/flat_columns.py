@@ -1,4 +1,8 @@
-"""Which flat columns have values. It sees every entry before the header is written."""
+"""Finds the columns of a flat table, such as `hreflang_de` and `image_loc`.
+
+A flat table has only the columns that hold values, so `FlatColumns` sees every entry before the
+header is written. model/flat.py turns an entry's parts into cells.
+"""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -21,14 +25,15 @@ class FlatColumns:
         self._filled = {"loc"}
         self._languages: list[str] = []
         self._known_languages: set[str] = set()
-        self._keys: dict[str, None] = {}  # Of `extra`.
+        self._keys: dict[str, None] = {}  # The keys of `extra`, in the order first seen.
         self._unfit: set[str] = set()  # The keys that would not be read back from a column.
         self._texts: set[str] = set()  # The columns that have more than numbers.
 
     def add(self, entries: list[Entry]) -> None:
         self._count += len(entries)
         for name in {*FIELDS[:-1]} - flat.COLUMNS.keys() - self._filled:
-            self._filled.update([name] * bool(count_with(name, entries)))
+            if count_with(name, entries):
+                self._filled.add(name)
         for entry in beyond_core(entries):
             cells = flat.flattened(entry, self._has_room)
             if not self._filled.issuperset(cells):
@@ -38,11 +43,11 @@ class FlatColumns:
                 self._add_extra(key, value)
 
     def columns_for(self, field: str, info: BatchInfo) -> list[str]:
-        """Those that stand for a field. Its own comes last, if anything is left for it."""
+        """Return a field's columns. Its JSON column comes last, if anything is left for that."""
         if field == "extra":
             known = [name for table in info.tables for name in table if name in self._keys]
             keys = [key for key in dict.fromkeys([*known, *self._keys]) if key not in self._unfit]
-            return keys + [field] * bool(self._unfit or field in self._filled)
+            return [*keys, field] if self._unfit or field in self._filled else keys
         found = self._languages if field == "alternates" else flat.COLUMNS.get(field, {}).values()
         return [name for name in (*found, field) if name in self._filled]
 
@@ -56,7 +61,7 @@ class FlatColumns:
         return language in self._known_languages
 
     def _place_languages(self, columns: Iterable[str]) -> None:
-        """Each behind the one that it follows in its entry, so that the links keep their order."""
+        """Put each new language behind its neighbour in the entry, so links keep their order."""
         placed = self._languages
         for before, name in pairwise(["", *columns]):
             if name not in placed:

@@ -4,12 +4,10 @@ The guards run when the output is staged, and before any file changes. `ownershi
 half of the rules: which files a run may touch at all.
 """
 
-from collections.abc import Mapping
-
 from msgspec import Struct
 
 from convert.context import Context
-from convert.errors import LossError, OutputError, quoted
+from convert.errors import LossError, OutputError, and_more, quoted
 from convert.formats import catalogue
 from convert.formats.document import STYLESHEET
 from convert.model.batch import BatchInfo
@@ -21,6 +19,7 @@ from convert.writing.file_set import FileSet
 from convert.writing.ownership import refuse_index_over_pages, refuse_unlisting
 from convert.writing.previous import EntryCounter, metadata_of, read_listing
 from convert.writing.settings import WriteSettings
+from convert.writing.splitting import Splitter
 
 _NAMES_SHOWN = 12
 
@@ -33,14 +32,16 @@ class Draft(Struct, frozen=True):
     staged: list[Staged]  # The shards come first, and their index last.
     previous: list[Location]  # The files whose entries it takes the place of.
     stale: list[Location]  # The shards that it removes.
-    written: int
-    shard_entries: Mapping[str, int]  # By the name of each shard.
-    unheld: set[str]  # The fields, and the keys of `extra`, that its format cannot hold.
+    splitter: Splitter  # It has counted the entries.
     info: BatchInfo
 
+    @property
+    def written(self) -> int:
+        return self.splitter.written
 
-def guard(draft: Draft, settings: WriteSettings, context: Context) -> None:
-    """Fail if publishing the draft would do harm."""
+
+def guard(draft: Draft, unheld: set[str], settings: WriteSettings, context: Context) -> None:
+    """Fail if publishing the draft would do harm. Its format cannot hold the names in `unheld`."""
     files_read = context.reporter.files_read
     replaced = [*(each.location for each in draft.staged), *draft.stale]
     overwritten = list(filter(None, (files_read.get(each.identity()) for each in replaced)))
@@ -57,8 +58,8 @@ def guard(draft: Draft, settings: WriteSettings, context: Context) -> None:
         _refuse_empty(draft.location, draft.written, context)
     if not settings.keeps_going:
         _refuse_losses(draft, bool(overwritten), context)
-        for held in overwritten:
-            _refuse_overwriting(held, draft, settings, context)
+        for contents in overwritten:
+            _refuse_overwriting(contents, draft, unheld, settings, context)
     if is_guarded and draft.files.format.is_index:
         for staged in draft.staged:
             _refuse_shrunk_file(staged, context)
@@ -106,12 +107,12 @@ def _refuse_empty(output: Location, written: int, context: Context) -> None:
     if not written:
         message = "there are no entries to write; if that is meant, pass --allow-empty"
         raise OutputError(message, source=str(output), code="no-entries")
-    for name in context.reporter.empty_inputs:
+    if empty_inputs := context.reporter.empty_inputs:
         message = (
             f"this input gave no entries, so {output} would lack its pages; "
             "if that is meant, pass --allow-empty"
         )
-        raise OutputError(message, source=name, code="no-entries")
+        raise OutputError(message, source=empty_inputs[0], code="no-entries")
 
 
 def _refuse_shrinking(draft: Draft, context: Context) -> None:
@@ -123,7 +124,7 @@ def _refuse_shrinking(draft: Draft, context: Context) -> None:
 
 
 def _refuse_shrunk_file(staged: Staged, context: Context) -> None:
-    """The same rule for an index or a copy, whose entries have not passed through this run."""
+    """Refuse a shrunken index or copy, whose entries have not passed through this run."""
     old, new, publication = staged.location, staged.draft(), context.publication
     if not publication.would_shrink(EntryCounter(is_rough=True).count(old) or 0, 0):
         return
@@ -170,27 +171,35 @@ def _refuse_losses(draft: Draft, is_in_place: bool, context: Context) -> None:
 
 
 def _refuse_overwriting(
-    held: InputContents, draft: Draft, settings: WriteSettings, context: Context
+    contents: InputContents,
+    draft: Draft,
+    unheld: set[str],
+    settings: WriteSettings,
+    context: Context,
 ) -> None:
-    """An input that is replaced must come through whole, but for what the user named."""
-    if not (draft.written or context.publication.settings.allows_empty) and held.names != set():
-        raise _overwriting(held, "every entry", "check the conditions, or pass --allow-empty")
-    unheld = draft.unheld if held.names is None else draft.unheld & held.names
+    """Fail if an input that the output replaces would lose anything that the user did not name."""
+    if not (draft.written or context.publication.settings.allows_empty) and contents.names != set():
+        raise _overwriting(contents, "every entry", "check the conditions, or pass --allow-empty")
+    if contents.names is not None:
+        unheld = unheld & contents.names
     lost = sorted(name.removeprefix("extra.") for name in unheld - {"extra"})
-    metadata = _not_named(held.metadata, draft.info, settings)
+    metadata = _not_named(contents.metadata, draft.info, settings)
     for staged in draft.staged:
         metadata -= metadata_of(staged.draft(), draft.files.format) if metadata else set()
     if lost := lost + sorted({name for name, _ in metadata}):
         names = ", ".join(quoted(name, 40) for name in lost[:_NAMES_SHOWN])
-        names += f" and {len(lost) - _NAMES_SHOWN:,} more" * (len(lost) > _NAMES_SHOWN)
+        names += and_more(len(lost) - _NAMES_SHOWN)
         remedy = "pass --with-source" if lost == ["source"] else "--drop what may go"
-        raise _overwriting(held, names, f"{remedy}, write to another file, or pass --keep-going")
+        raise _overwriting(
+            contents, names, f"{remedy}, write to another file, or pass --keep-going"
+        )
 
 
 def _not_named(
     metadata: set[tuple[str, str]], info: BatchInfo, settings: WriteSettings
 ) -> set[tuple[str, str]]:
-    """A new title also replaces the old one wherever that was repeated."""
+    """Return the metadata that the user has neither dropped nor replaced."""
+    # A new title also replaces the old one wherever that was repeated.
     replaced = {value for name, value in metadata if settings.title and name.endswith(".title")}
     named = info.dropped | ({STYLESHEET} if settings.stylesheet else set())
     return {
@@ -200,9 +209,9 @@ def _not_named(
     }
 
 
-def _overwriting(held: InputContents, what: str, remedy: str) -> LossError:
+def _overwriting(contents: InputContents, what: str, remedy: str) -> LossError:
     message = f"overwriting this input would lose {what}; {remedy}"
-    return LossError(message, source=held.source, code="overwrites-input")
+    return LossError(message, source=contents.source, code="overwrites-input")
 
 
 def _count_for_the_plan(draft: Draft, context: Context) -> None:
@@ -213,7 +222,7 @@ def _count_for_the_plan(draft: Draft, context: Context) -> None:
         location = staged.location
         if draft.files.format.is_index:
             count_copy_for_the_plan(staged, context)
-        elif (after := draft.shard_entries.get(location.name)) is not None:
+        elif (after := draft.splitter.shard_entries.get(location.name)) is not None:
             publication.note_counts(location, _any_format().count(location), after)
         else:
             publication.note_counts(location, _any_format().total(draft.previous), draft.written)

@@ -1,4 +1,8 @@
-"""--split-by: which key an entry has, and what that key is called in a file name."""
+"""Implements --split-by: finds each entry's key, and brings the entries of each key together.
+
+The entries are sorted by key on disk, so that only one output file is open at a time. A key's
+label is its spelling in a file name.
+"""
 
 import re
 import unicodedata
@@ -29,8 +33,8 @@ _LONGEST_LABEL = 60
 
 
 class Key(NamedTuple):
-    text: str = ""  # Empty for entries that have none.
-    host: str = ""  # Of a section.
+    text: str = ""  # It is empty for an entry that has no key.
+    host: str = ""  # Sections of the same name on two hosts are two keys.
 
 
 KeyOf = Callable[[Entry], Key]
@@ -58,7 +62,7 @@ BUILT_IN: dict[str, KeyOf] = {
 
 class SplitKey(Struct, frozen=True):
     name: str
-    fixed: KeyOf | None  # None for a field or a column, which depends on the input.
+    fixed: KeyOf | None  # A field or a column has none, since it depends on the input.
 
     @classmethod
     def parse(cls, name: str, base_url: str | None) -> Self:
@@ -91,7 +95,7 @@ def _by_hash(text: str) -> KeyOf:
 
 
 def labels_for(keys: Collection[Key]) -> dict[Key, str]:
-    """In lower-case ASCII, and each its own. Of two that would be one, the plainer key keeps it."""
+    """Return a distinct label for each key. If two want the same, the one spelled so gets it."""
     spellings = {key: _spellings(key) for key in sorted(keys)}
     labels: dict[str, Key] = {}
     while spellings:
@@ -108,6 +112,7 @@ def labels_for(keys: Collection[Key]) -> dict[Key, str]:
 
 
 def _spellings(key: Key) -> Iterator[str]:
+    """Yield ever less readable texts for a key's label, without end."""
     from hashlib import blake2b
 
     yield key.text
@@ -130,13 +135,13 @@ _LONGEST_KEY = 1_000
 
 class KeyGroup(NamedTuple):
     label: str = ""
-    newest: str | None = None  # If it was asked for.
+    newest: str | None = None  # The newest date of its entries, for a feed.
 
 
 def grouped(
     batches: Iterable[Batch], by: SplitKey, context: Context, *, is_dated: bool
 ) -> Generator[tuple[KeyGroup, Batch]]:
-    """In the order of the keys, and within each, of the input."""
+    """Yield batches in the order of their keys. The entries of one key keep their order."""
     prefixes, newest, info, count = _Prefixes(by), dict[bytes, str | None](), BatchInfo(), 0
     with Sorter(context.temp_dir) as sorter:
         for batch in batches:
@@ -146,8 +151,9 @@ def grouped(
             sorter.extend(
                 keyed(found, range(count, count := count + len(found)), map(pack, entries))
             )
-            for prefix, entry in zip(found, entries, strict=True) if is_dated else ():
-                newest[prefix] = dates.newest([newest.get(prefix), entry.lastmod])
+            if is_dated:
+                for prefix, entry in zip(found, entries, strict=True):
+                    newest[prefix] = dates.newest([newest.get(prefix), entry.lastmod])
         _check_meaning(by, prefixes, info, context)
         labels = {prefixes[key]: label for key, label in labels_for(prefixes).items()}
         for block in sorter.sorted_blocks():
@@ -156,7 +162,7 @@ def grouped(
 
 
 class _Prefixes(dict[Key, bytes]):
-    """What each key is sorted by."""
+    """The bytes that each key is sorted by. Adding a key checks the limits."""
 
     def __init__(self, by: SplitKey) -> None:
         self._option = f"--split-by {quoted(by.name)}"

@@ -1,6 +1,11 @@
-"""One output, from its batches to its place in the publication."""
+"""Writes one output: it takes a stream's batches, and stages the files that hold them.
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+`write_in_steps` shows the whole job. It chooses the fields (fields.py), fills the files
+(splitting.py), and then asks whether they may be published (ownership.py and guards.py). No file
+changes here; that happens when the run's `Publication` is committed.
+"""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
@@ -16,83 +21,41 @@ from convert.model.batch import Batch, Batches, BatchInfo
 from convert.report import OutputSummary, Report
 from convert.stages.sorting import by_first_of, sorted_by
 from convert.stages.stream import EntryStream
-from convert.storage.location import Location, Staged
+from convert.storage.location import Staged
 from convert.storage.spill import EntrySpill
 from convert.values import dates
-from convert.writing.fields import FieldChoice, are_enough
+from convert.writing.fields import FieldChoice, are_fields_known
 from convert.writing.file_set import FileSet, refuse_wrong_address
 from convert.writing.guards import Draft, guard, refuse_pages
 from convert.writing.ownership import OwnFiles
 from convert.writing.previous import KEYED_MARK, kept_stylesheet
 from convert.writing.settings import WriteSettings
-from convert.writing.splitting import Splitter, StagedFiles, write_index
+from convert.writing.splitting import Splitter, StagedFiles
 
 if TYPE_CHECKING:
     from convert.writing.flat_columns import FlatColumns
 
 
 class Result(Struct):
-    files: list[Path | str]  # Shards first, their index last. Empty for a pipe or an open file.
+    """What a job wrote."""
+
+    files: list[Path | str]  # The shards come first, and their index last. A pipe gives none.
     written: int
     report: Report
 
 
-def record(
-    context: Context,
-    staged: Sequence[Staged],
-    written: int = 0,
-    removed: Sequence[Location] = (),
-    unheld: Mapping[str, int] = {},
-    indexes: Mapping[str, str] = {},
-) -> Result:
-    """Take the unchanged files out of the publication, and list the output in the report."""
-    unchanged = context.publication.spare_unchanged(staged)
-    files = [each.location.public() for each in staged]
-    summary = OutputSummary(
-        written,
-        unheld,
-        list(map(str, files)),
-        {str(each.location.public()) for each in unchanged},
-        list(map(str, removed)),
-        dict(indexes),
-    )
-    context.publication.if_withdrawn(context.reporter.add_output(summary))
-    return Result(files, written, context.reporter.report)
+class _Preview(NamedTuple):
+    """What is known of the entries before the first is written."""
 
-
-class Prepared(NamedTuple):
     info: BatchInfo
-    newest: str | None  # Among the entries that were held back.
-    survey: "FlatColumns | None"
-    batches: Iterator[Batch]
-
-
-def prepared(
-    batches: Iterator[Batch],
-    are_enough: Callable[[BatchInfo], bool],
-    tape: EntrySpill,
-    survey: "FlatColumns | None",
-) -> Prepared:
-    info, newest, first = BatchInfo(), None, list[Batch]()
-    for batch in batches:
-        info |= batch.info
-        if batch.entries and are_enough(info):
-            first.append(batch)
-            break
-        batch.settle(None)
-        if batch.entries:
-            newest = dates.newest([newest, *(entry.lastmod for entry in batch.entries)])
-            if survey:
-                survey.add(batch.entries)
-            tape.add(batch.entries)
-    held = (Batch(entries, info) for entries in tape.lots())
-    return Prepared(info, newest, survey, chain(held, first, batches))
+    newest: str | None  # The newest date among the entries that had to wait.
+    flat_columns: "FlatColumns | None"
+    batches: Iterator[Batch]  # All the entries, starting with those that had to wait.
 
 
 def write_stream(stream: EntryStream, settings: WriteSettings, context: Context) -> Result:
     """Write a stream to its output, and stage the files in the run's publication."""
-    steps = write_in_steps(stream, settings, context)
-    with closing(steps):
+    with closing(write_in_steps(stream, settings, context)) as steps:
         while True:
             try:
                 next(steps)
@@ -108,66 +71,107 @@ def write_in_steps(
     # The inputs are closed before any file is replaced, as Windows demands.
     with stream, ExitStack() as stack:
         files = FileSet.of(settings.format, settings)
-        outlet = StagedFiles(files, settings, context.publication)
-        held = _prepare(stream, settings, context, stack)
-        if held.info.lists_sitemaps and (format := files.format.for_sitemaps):
-            files = FileSet.of(format, settings)
-        fields = FieldChoice(files.format, held.info, settings, held.survey)
-        stylesheet = settings.stylesheet or kept_stylesheet(files, stream.inputs, held.info)
-        setup = _setup(held, fields, stylesheet, settings, context)
-        splitter = stack.enter_context(
-            closing(Splitter(files, outlet, settings.compression, setup))
-        )
-        batches = held.batches
+        staged = StagedFiles(files, settings, context.publication)
+        preview = _look_ahead(stream, settings, context, stack)
+        if preview.info.lists_sitemaps and files.format.for_sitemaps:
+            files = FileSet.of(files.format.for_sitemaps, settings)
+        fields = FieldChoice(files.format, preview.info, settings, preview.flat_columns)
+        stylesheet = settings.stylesheet or kept_stylesheet(files, stream.inputs, preview.info)
+        setup = _setup(preview, fields, stylesheet, settings, context)
+        splitter = Splitter(files, staged, settings.compression, setup)
+        stack.callback(splitter.close)
+        batches = preview.batches
         if settings.splitting.key:
-            batches = stack.enter_context(
-                closing(_by_key(batches, splitter, setup, settings, context))
-            )
-        info = yield from _pour(batches, held.info, fields, splitter, settings, context)
+            batches = _by_key(batches, splitter, setup, settings, context)
+            stack.callback(batches.close)
+        info = yield from _fill(batches, preview.info, fields, splitter, settings, context)
         fields.finish(context.reporter)
         splitter.finish()
     context.publication.finish()
-    if not (location := files.location):
-        return record(context, [], splitter.written, unheld=fields.unheld)
-    published, indexes = list(outlet.staged), {}
+    summary = OutputSummary(splitter.written, fields.unheld)
+    if not files.location:
+        return result_of([], summary, context)
+
+    published = list(staged.files)
     if files.index and splitter.listed:
-        mark = KEYED_MARK if settings.splitting.key else ""
-        write_index(files.index, splitter.listed, outlet, replace(setup, keyed_mark=mark))
-        published = published if files.index.is_hidden else outlet.staged
-        if files.address:
-            indexes[str(files.index.location)] = splitter.listed[0].loc
-            if settings.base_url and not settings.files_url:
-                refuse_wrong_address(location, settings.base_url, "--files-url", settings.in_batch)
-    elif files.format.is_index and splitter.first_url:
-        indexes[str(published[0].location)] = splitter.first_url
-    own = OwnFiles(files, location, context)
+        splitter.write_index(files.index, KEYED_MARK if settings.splitting.key else "")
+        if not files.index.is_hidden:
+            published = staged.files
+        if files.address and settings.base_url and not settings.files_url:
+            refuse_wrong_address(files.location, settings.base_url, "--files-url", files.in_batch)
+    own = OwnFiles(files, files.location, context)
     own.refuse_harm(published)
-    stale = own.hand_over(published, outlet)
-    draft = Draft(
-        location,
-        files,
-        published,
-        own.holding_entries,
-        stale,
-        splitter.written,
-        splitter.shard_entries,
-        {*fields.unheld, *fields.unheld_keys},
-        info,
-    )
-    guard(draft, settings, context)
+    stale = own.remove_stale_shards(published, staged)
+    draft = Draft(files.location, files, published, own.holding_entries, stale, splitter, info)
+    guard(draft, {*fields.unheld, *fields.unheld_keys}, settings, context)
     for note in own.notes:
         context.reporter.tell(note)
-    context.publication.spare_unchanged(outlet.staged[len(published) :])
-    return record(context, published, splitter.written, stale, fields.unheld, indexes)
+    context.publication.spare_unchanged(staged.files[len(published) :])
+    summary = replace(summary, removed=list(map(str, stale)), indexes=splitter.first_addresses())
+    return result_of(published, summary, context)
+
+
+def result_of(staged: Sequence[Staged], summary: OutputSummary, context: Context) -> Result:
+    """Take the unchanged files out of the publication, and list the output in the report."""
+    unchanged = {
+        str(each.location.public()) for each in context.publication.spare_unchanged(staged)
+    }
+    files = [each.location.public() for each in staged]
+    summary = replace(summary, files=list(map(str, files)), unchanged=unchanged)
+    context.publication.if_withdrawn(context.reporter.add_output(summary))
+    return Result(files, summary.written, context.reporter.report)
+
+
+def _look_ahead(
+    stream: EntryStream, settings: WriteSettings, context: Context, stack: ExitStack
+) -> _Preview:
+    """Read on, keeping entries on disk, until the format knows all that its header needs.
+
+    For most outputs the first batch is enough. Flat columns and Atom's date need every entry.
+    """
+    format = settings.format
+    batches = stack.enter_context(closing(stream.open(context)))
+    sort_key = format.sort_key
+    if group_key := format.group_key:
+        sort_key = by_first_of(lambda entry: group_key(entry, settings.base_url))
+    if sort_key:
+        batches = stack.enter_context(closing(sorted_by(sort_key, batches, context)))
+    flat_columns = None
+    if settings.is_flat:
+        from convert.writing.flat_columns import FlatColumns
+
+        flat_columns = FlatColumns()
+    needs_all = settings.is_flat or (format.needs_newest and not settings.updated)
+    spill = stack.enter_context(EntrySpill(context.temp_dir))
+    info, newest, first = BatchInfo(), None, list[Batch]()
+    for batch in batches:
+        info |= batch.info
+        if batch.entries and not needs_all and are_fields_known(info, format, settings):
+            first.append(batch)
+            break
+        batch.settle(None)
+        if batch.entries:
+            newest = dates.newest([newest, *(entry.lastmod for entry in batch.entries)])
+            if flat_columns:
+                flat_columns.add(batch.entries)
+            spill.add(batch.entries)
+    waiting = (Batch(entries, info) for entries in spill.lots())
+    return _Preview(info, newest, flat_columns, chain(waiting, first, batches))
 
 
 def _setup(
-    held: Prepared,
+    preview: _Preview,
     fields: FieldChoice,
     stylesheet: str | None,
     settings: WriteSettings,
     context: Context,
 ) -> Setup:
+    updated = settings.updated
+    if settings.format.needs_newest and not updated:
+        updated = preview.newest or dates.now()
+        if not preview.newest:
+            message = "no entry has a date, so the clock's is used; see --updated"
+            context.reporter.add("derived-value", message)
     return Setup(
         context.reporter,
         fields.written,
@@ -176,11 +180,11 @@ def _setup(
         settings.base_url,
         settings.title,
         stylesheet,
-        _updated(held.newest, settings, context),
+        updated,
         settings.guards_formulas,
         context.temp_dir,
         fields.paths,
-        held.survey.overview if held.survey else None,
+        preview.flat_columns.overview if preview.flat_columns else None,
     )
 
 
@@ -191,10 +195,11 @@ def _by_key(
     settings: WriteSettings,
     context: Context,
 ) -> Batches:
-    """Each key's feed has its own date, so that one new entry changes no other."""
+    """Yield the entries key by key, and have the splitter begin new files for each key."""
     from convert.writing.keys import grouped
 
     assert settings.splitting.key
+    # Each key's feed has its own date, so that one new entry changes no other feed.
     is_dated = settings.format.needs_newest and not settings.updated
     with closing(grouped(batches, settings.splitting.key, context, is_dated=is_dated)) as groups:
         for group, batch in groups:
@@ -202,39 +207,7 @@ def _by_key(
             yield batch
 
 
-def _prepare(
-    stream: EntryStream, settings: WriteSettings, context: Context, stack: ExitStack
-) -> Prepared:
-    format = settings.format
-    batches = stack.enter_context(closing(stream.open(context)))
-    key = format.sort_key
-    if group_key := format.group_key:
-        key = by_first_of(lambda entry: group_key(entry, settings.base_url))
-    if key:
-        batches = stack.enter_context(closing(sorted_by(key, batches, context)))
-
-    def can_begin(info: BatchInfo) -> bool:
-        needs_all = settings.is_flat or (format.needs_newest and not settings.updated)
-        return not needs_all and (info.is_last or are_enough(info, format, settings))
-
-    survey = None
-    if settings.is_flat:
-        from convert.writing.flat_columns import FlatColumns
-
-        survey = FlatColumns()
-    return prepared(batches, can_begin, stack.enter_context(EntrySpill(context.temp_dir)), survey)
-
-
-def _updated(newest: str | None, settings: WriteSettings, context: Context) -> str | None:
-    if settings.updated or not settings.format.needs_newest:
-        return settings.updated
-    if not newest:
-        message = "no entry has a date, so the clock's is used; see --updated"
-        context.reporter.add("derived-value", message)
-    return newest or dates.now()
-
-
-def _pour(
+def _fill(
     batches: Iterable[Batch],
     info: BatchInfo,
     fields: FieldChoice,
@@ -242,23 +215,32 @@ def _pour(
     settings: WriteSettings,
     context: Context,
 ) -> Generator[None, None, BatchInfo]:
-    """Return what is true of all the batches."""
-    asked = settings.format
+    """Hand each batch to the splitter, and return what is true of all of them."""
+    format = settings.format
     for batch in batches:
         info |= batch.info
-        if asked.is_index and not settings.keeps_going:
+        if format.is_index and not settings.keeps_going:
             refuse_pages(batch.entries)
-        if asked.for_sitemaps and info.lists_pages and info.lists_sitemaps:
+        if format.for_sitemaps and info.lists_pages and info.lists_sitemaps:
             raise UsageError(
-                f"with --no-follow, indexes and sitemaps cannot merge into one {asked.name} file"
+                f"with --no-follow, indexes and sitemaps cannot merge into one {format.name} file"
             )
-        taken = splitter.taken
+        taken_before = splitter.taken
         try:
             for entries in fields.fitted(batch.entries, info, context.reporter):
                 splitter.add(entries)
         except ConvertError:
-            batch.settle(splitter.taken - taken + 1)
+            # The report counts up to the entry that ended the run, and no further.
+            batch.settle(splitter.taken - taken_before + 1)
             raise
         batch.settle(None)
         yield
     return info
+
+
+def result_of_copy(context: Context, staged: Sequence[Staged]) -> Result:
+    """Return the result of a job that copied files without reading their entries."""
+    return result_of(staged, OutputSummary(0), context)
+
+
+record = result_of_copy  # TEMP-RENAMED

@@ -15,7 +15,14 @@ from typing import TypeAlias
 from urllib.parse import unquote
 
 from convert.context import Context
-from convert.errors import ConvertError, LossError, Problem, UsageError, without_credentials
+from convert.errors import (
+    ConvertError,
+    LossError,
+    Problem,
+    UsageError,
+    and_more,
+    without_credentials,
+)
 from convert.formats import catalogue
 from convert.report import to_json
 from convert.storage.location import Location, Staged
@@ -71,13 +78,13 @@ class OwnFiles:
         ]
         if taken and not self._are_orphaned_copies(taken):
             message = (
-                f"this run would replace it{_and_more(len(taken) - 1)}, but it is not listed as a "
+                f"this run would replace it{and_more(len(taken) - 1)}, but it is not listed as a "
                 f"file of {self._location.name}; choose another name for the output, or remove "
                 "the file if it is left over"
             )
             raise LossError(message, source=str(taken[0].location), code="other-output")
 
-    def hand_over(self, staged: Sequence[Staged], outlet: StagedFiles) -> list[Location]:
+    def remove_stale_shards(self, staged: Sequence[Staged], output: StagedFiles) -> list[Location]:
         """Remove the shards that the staged files make needless, and return them.
 
         A shard that another index lists stays until that index has been written again.
@@ -95,13 +102,13 @@ class OwnFiles:
         if is_changing:
             # If the run is killed while files are changing, the next one finds them by this list.
             drafts = [(name, shard.draft().size()) for name, shard in new.items()]
-            self._stage_unlisted([*_sizes(old.values()), *drafts], outlet, is_first=True)
+            self._stage_unlisted([*_sizes(old.values()), *drafts], output, is_first=True)
         for shard in removed:
-            outlet.remove(shard)
+            output.remove(shard)
         if kept:
-            self._stage_unlisted(_sizes(old[name] for name in kept), outlet)
+            self._stage_unlisted(_sizes(old[name] for name in kept), output)
         elif is_changing or _unlisted_file(self._location).is_file():
-            outlet.remove(_unlisted_file(self._location))
+            output.remove(_unlisted_file(self._location))
         return removed
 
     def _read_own_index(self) -> Listing | None:
@@ -201,9 +208,9 @@ class OwnFiles:
                         yield index, by_identity[file.identity()], listing.has_keys
 
     def _stage_unlisted(
-        self, shards: Iterable[_NameAndSize], outlet: StagedFiles, *, is_first: bool = False
+        self, shards: Iterable[_NameAndSize], output: StagedFiles, *, is_first: bool = False
     ) -> None:
-        staged = outlet.open_hidden(_unlisted_file(self._location), is_first=is_first)
+        staged = output.open_hidden(_unlisted_file(self._location), is_first=is_first)
         staged.write(to_json(sorted(set(shards))) + b"\n")
 
 
@@ -229,7 +236,7 @@ def refuse_unlisting(index: Location, listed: Collection[str], context: Context)
     ]
     if lost:
         message = (
-            f"it lists {without_credentials(lost[0])}{_and_more(len(lost) - 1)}, which this run "
+            f"it lists {without_credentials(lost[0])}{and_more(len(lost) - 1)}, which this run "
             "would unlist; write to another name and join the outputs with "
             "`sitemap-convert index`, or remove this file to start anew"
         )
@@ -290,7 +297,3 @@ def _possible_indexes(folder: Location) -> list[Location]:
 def _folder_and_name(url: str) -> tuple[str, str]:
     folder, _, name = urls.normal(url).rpartition("/")
     return folder, unquote(name, errors="surrogateescape")
-
-
-def _and_more(count: int) -> str:
-    return f" and {count:,} more" if count else ""

@@ -1,4 +1,4 @@
-"""The settings for writing."""
+"""Declares the options for writing, and parses them into frozen settings."""
 
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Self, TypedDict
@@ -135,7 +135,7 @@ class PlaceInBatch(Struct, frozen=True):
 
 class WriteSettings(Struct, frozen=True):
     output: Output | None
-    location: Location | None  # None for a pipe, a device or an open file.
+    location: Location | None  # A pipe, a device or an open file has none.
     format: Format
     compression: Compression
     splitting: Splitting

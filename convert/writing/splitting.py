@@ -1,4 +1,8 @@
-"""One splitter for every format: fills files up to their capacity."""
+"""Fills an output's files one after another, whatever their format.
+
+The `Splitter` keeps one `OpenShard`, and begins the next when that is full or the key changes. The
+first file is staged under the output's own name, and becomes shard 1 only if a second is needed.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -20,10 +24,13 @@ from convert.writing.settings import WriteSettings
 
 
 class StagedFiles:
-    """Making one waits for other runs on the output, so it comes before any input is read."""
+    """Locks an output, and stages its files in the run's publication.
+
+    Create this before reading any input, so that an in-place run sees the latest file.
+    """
 
     def __init__(self, files: FileSet, settings: WriteSettings, publication: Publication) -> None:
-        self.staged: list[Staged] = []  # Shards first, their index last.
+        self.files: list[Staged] = []  # The shards come first, and their index last.
         self._output = settings.output
         self._publication = publication
         self._claims = [
@@ -39,24 +46,26 @@ class StagedFiles:
         if location is None:
             return self._publication.direct(self._output)
         claim = next((each for each in self._claims if each.location is location), self._claims[0])
-        self.staged.append(staged := self._publication.stage(location, claim))
+        self.files.append(staged := self._publication.stage(location, claim))
         return staged
 
     def open_hidden(self, location: Location, *, is_first: bool) -> Staged:
-        """Stage a file that is for later runs alone, and so is not among `staged`."""
+        """Stage a file that is for later runs alone, and so is not among `files`."""
         return self._publication.stage(location, self._claims[0], is_first=is_first)
 
     def discard_last(self) -> None:
-        self._publication.discard([self.staged.pop()])
+        self._publication.discard([self.files.pop()])
 
     def rename_first(self, location: Location) -> None:
-        self._publication.redirect(self.staged[0], location, self._claims[0])
+        self._publication.redirect(self.files[0], location, self._claims[0])
 
     def remove(self, location: Location) -> None:
         self._publication.remove(location, self._claims[0])
 
 
 class OpenShard:
+    """One file that is being written, with its encoder and the counts that limit it."""
+
     def __init__(
         self, shard: Shard, target: Target, format: Format, compression: Compression, setup: Setup
     ) -> None:
@@ -65,7 +74,7 @@ class OpenShard:
         self.entries = 0
         self.news = 0
         self.newest: str | None = None
-        self.foreigner: Entry | None = None  # The first on another host than the first entry's.
+        self.other_host: Entry | None = None  # The first entry that is on a second host.
         self._format = format
         self._target = target
         self._sink = compression.wrap(target)
@@ -76,7 +85,7 @@ class OpenShard:
         return self._sink.size
 
     def add(self, entries: list[Entry], capacity: Capacity, *, is_listed: bool = False) -> int:
-        """How many it took, written or left out. A file that `is_listed` needs its newest date."""
+        """Take as many entries as fit, and return their number, counting those left out."""
         if not self.entries:
             self.shard.first = entries[0]
         room = Capacity(
@@ -107,35 +116,37 @@ class OpenShard:
         self.shard.last = written[-1]
         if "news" in self._format.fields and self._format.is_for_engines:
             self.news += count_with("news", written)
-        if is_listed:
+        if is_listed:  # The index gives each file's newest date.
             self.newest = dates.newest([self.newest, *map(attrgetter("lastmod"), written)])
-        if self._format.is_for_engines and not self.foreigner:
+        if self._format.is_for_engines and not self.other_host:
             first = (self.shard.first or written[0]).loc
             if not urls.share_origin([entry.loc for entry in written], first):
                 host = urls.host(first)
-                self.foreigner = next((e for e in written if urls.host(e.loc) != host), None)
+                self.other_host = next((e for e in written if urls.host(e.loc) != host), None)
 
 
 class Splitter:
+    """Takes an output's entries, and spreads them over as many files as they need."""
+
     def __init__(
-        self, files: FileSet, outlet: StagedFiles, compression: Compression, setup: Setup
+        self, files: FileSet, staged: StagedFiles, compression: Compression, setup: Setup
     ) -> None:
-        self.taken = 0  # Written or left out.
+        self.taken = 0  # This counts the entries that were written or left out.
         self.written = 0
-        self.first_url: str | None = None
+        self._first_url: str | None = None
         self.listed: list[Entry] = []  # The numbered shards, as an index lists them.
         self.shard_entries: dict[str, int] = {}  # By the name of each numbered shard.
         self._files = files
-        self._outlet = outlet
+        self._staged = staged
         self._compression = compression
         self._setup = setup
         self._open: OpenShard | None = None
-        self._label, self._number = "", 1  # Of the file that is open, or next.
-        self._has_begun = False
+        self._label, self._number = "", 1  # These name the open file, or else the next one.
+        self._has_ended_a_file = False
         self._notes: list[Problem] = []
 
     def turn_to(self, label: str, updated: str | None) -> None:
-        """The entries that follow have this key."""
+        """Put the entries that follow into the files for the key that has this label."""
         if label != self._label:
             self._end_key()
             self._label, self._number = label, 1
@@ -163,12 +174,36 @@ class Splitter:
 
     def finish(self) -> None:
         self._end_key()
-        if not self._outlet.staged and (self._files.location or not self._has_begun):
+        if not self._has_ended_a_file:  # An output without entries is still one file.
             self._label, self._number = "", 1
             self._end(self._begin())
-        # Told last, since where they would fall among the entries' problems is chance.
+        # These come last, since their place among the entries' problems would depend on batches.
         for note in self._notes:
             self._setup.reporter.tell(note)
+
+    def write_index(self, index: IndexFile, keyed_mark: str) -> None:
+        """Write the file that lists the shards."""
+        listed = self.listed
+        if len(listed) > limits.FILE_ENTRIES:
+            message = f"an index cannot list {len(listed):,} files; make them larger"
+            raise OutputError(message, source=str(index.location), code="overflow")
+        # An index that left a shard out would lose all its entries.
+        reporter = self._setup.reporter.refusing_losses()
+        setup = replace(self._setup, reporter=reporter, keyed_mark=keyed_mark)
+        target = self._staged.open(index.location)
+        file = OpenShard(Shard(), target, index.format, index.compression, setup)
+        while listed:
+            listed = listed[file.add(listed, Capacity()) :]
+        file.finish()
+
+    def first_addresses(self) -> dict[str, str]:
+        """Return the first address in the index, by its file, if an index was written."""
+        files = self._files
+        if files.index and files.address and self.listed:
+            return {str(files.index.location): self.listed[0].loc}
+        if files.format.is_index and self._first_url:
+            return {str(self._staged.files[0].location): self._first_url}
+        return {}
 
     def close(self) -> None:
         if self._open:
@@ -181,13 +216,12 @@ class Splitter:
         elif self._open:
             self._open.close()
             self._open = None
-            self._outlet.discard_last()
+            self._staged.discard_last()
 
     def _begin(self) -> OpenShard:
-        self._has_begun = True
         files, number, label = self._files, self._number, self._label
         is_numbered = files.is_always_numbered or number > 1
-        target = self._outlet.open(files.shard(number, label) if is_numbered else files.location)
+        target = self._staged.open(files.shard(number, label) if is_numbered else files.location)
         shard = Shard(number, partial(files.name_of, label=label), is_listed=is_numbered)
         self._open = OpenShard(shard, target, files.format, self._compression, self._setup)
         return self._open
@@ -197,12 +231,13 @@ class Splitter:
         ended.finish()
         self._open, self._number = None, self._number + 1
         self.written += ended.entries
-        if shard.first and not self.first_url:
-            self.first_url = urls.without_credentials(shard.first.loc)
+        self._has_ended_a_file = True
+        if shard.first and not self._first_url:
+            self._first_url = urls.without_credentials(shard.first.loc)
         if shard.is_listed or shard.has_next:
             location = files.shard(shard.number, self._label)
             if not shard.is_listed:
-                self._outlet.rename_first(location)
+                self._staged.rename_first(location)
             lastmod = ended.newest and dates.for_sitemap(ended.newest)
             title = shard.first.loc if shard.first else None
             self.shard_entries[location.name] = ended.entries
@@ -211,24 +246,8 @@ class Splitter:
             self._notes += _protocol_notes(ended, str(location or "<stdout>"))
 
 
-def write_index(index: IndexFile, listed: list[Entry], outlet: StagedFiles, setup: Setup) -> None:
-    """Write the file that lists the shards."""
-    if len(listed) > limits.FILE_ENTRIES:
-        message = f"an index cannot list {len(listed):,} files; make them larger"
-        raise OutputError(message, source=str(index.location), code="overflow")
-    # An index that left a shard out would lose all its entries.
-    reporter = setup.reporter.refusing_losses()
-    target = outlet.open(index.location)
-    file = OpenShard(
-        Shard(), target, index.format, index.compression, replace(setup, reporter=reporter)
-    )
-    while listed:
-        listed = listed[file.add(listed, Capacity()) :]
-    file.finish()
-
-
 def _protocol_notes(ended: OpenShard, name: str) -> Iterator[Problem]:
-    if (other := ended.foreigner) and (first := ended.shard.first):
+    if (other := ended.other_host) and (first := ended.shard.first):
         hosts = f"{urls.host(other.loc)} shares a sitemap with {urls.host(first.loc)}"
         yield other.problem("mixed-hosts", f"{hosts}; engines want one host a file")
     is_over = ended.entries > limits.FILE_ENTRIES or ended.size > limits.FILE_BYTES

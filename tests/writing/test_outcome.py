@@ -208,3 +208,9 @@ def test_every_job_has_a_dry_run(job, options, planned, tmp_path):
 def test_a_dry_run_fails_as_the_real_one_would():
     convert.write(pages(200), "s.xml")
     refused("shrunk", listed(5), output="s.xml", dry_run=True)
+
+
+def test_exactly_a_tenth_may_be_left_out_and_no_more():
+    report = convert.Report()
+    assert convert.write([*pages(18), "N/A", "N/A"], "s.xml", report=report).written == 18
+    refused("2 of 19 entries", save("a.txt", "\n".join([*pages(17), "N/A", "N/A"])), output="s.xml")

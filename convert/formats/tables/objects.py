@@ -102,13 +102,13 @@ class RowDocument(Document):
         return super().entries_of(lot)
 
     def _cells(self, columns: list[str], rows: list[NamedRow]) -> Rows:
-        """Return the rows as text. The table's reader has set `self.columns` by now."""
+        """Return the rows as text. The table's reader has noted the columns by now."""
         cells = []
         for name in columns:
             values = [row.values.get(name, "") for row in rows]
             if set(map(type, values)) != {str}:
                 field = self.summary().columns.get(name)
-            values = [self._cell(value, field) for value in values]
+                values = [self._cell(value, field) for value in values]
             cells.append(values)
         texts = [[*some, *row.surplus] for row, *some in zip(rows, *cells, strict=True)]
         return Rows([row.line for row in rows], texts)

@@ -15,7 +15,7 @@ from convert.options import (
     refuse_unknown,
 )
 from convert.reading import stream_of
-from convert.reading.arguments import refuse_stdin_twice
+from convert.reading.inputs import refuse_stdin_twice
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
 from convert.stages.caller_entries import Entries, as_stream, is_file

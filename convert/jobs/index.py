@@ -15,8 +15,7 @@ from convert.formats import catalogue
 from convert.formats.detection import OpenDocument, open_document
 from convert.model.entry import Entry
 from convert.options import FilePath, Option, Output, flattened, pick, refuse_unknown
-from convert.reading.arguments import Sources, is_url
-from convert.reading.protecting import protect_inputs
+from convert.reading.inputs import Sources, is_url, protect_inputs
 from convert.report import InputSummary, Report
 from convert.stages.caller_entries import as_stream
 from convert.storage.finding import Finder, url_key

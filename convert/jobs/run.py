@@ -1,20 +1,105 @@
 """A whole conversion: read, the stages in their order, write."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self, Unpack
+from typing import Annotated, Any, Self, TypedDict, Unpack
 
 from msgspec import Struct
 
 from convert import stages
-from convert.context import Context, RunSettings
-from convert.jobs.recompress import Recompression, RecompressOptions
-from convert.options import Input, Output, flattened, refuse_unknown
+from convert.context import (
+    CodeOptions,
+    Context,
+    LossOptions,
+    RunSettings,
+    SpillOptions,
+    StrictOptions,
+)
+from convert.errors import UsageError
+from convert.options import (
+    Input,
+    Option,
+    Output,
+    flag,
+    flattened,
+    pick,
+    refuse_unknown,
+    with_values,
+)
 from convert.reading import stream_of
+from convert.reading.inputs import Sources, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
-from convert.report import Report
+from convert.report import InputSummary, Report
 from convert.stages.stream import Step
-from convert.writing.output import Result, write_stream
-from convert.writing.settings import WriteOptions, WriteSettings
+from convert.storage.claims import Role
+from convert.storage.compression import Compression
+from convert.storage.http.settings import NetworkOptions, NetworkSettings
+from convert.storage.location import Staged
+from convert.storage.publishing import PublishOptions
+from convert.writing.guards import count_copy_for_the_plan, guard_copy
+from convert.writing.output import Result, record, write_stream
+from convert.writing.settings import (
+    CompressionOptions,
+    WriteOptions,
+    WriteSettings,
+    parse_compression,
+)
+
+
+class RecompressOptions(TypedDict, total=False):
+    recompress: Annotated[bool, Option("Change the compression, and not a byte inside.")]
+
+
+_TAKEN = (
+    RecompressOptions,
+    CompressionOptions,
+    NetworkOptions,
+    PublishOptions,
+    SpillOptions,
+    StrictOptions,
+    CodeOptions,
+    LossOptions,
+)
+
+
+class Recompression(Struct, frozen=True):
+    output: Output | None
+    compression: Compression
+    network: NetworkSettings
+
+    @classmethod
+    def parse(cls, output: Output | None, options: Any) -> Self:
+        for name in sorted(with_values(options).keys() - pick(options, *_TAKEN).keys()):
+            raise UsageError(
+                f"--recompress changes the compression alone, so it cannot take {flag(name)}"
+            )
+        network, compression = NetworkSettings.parse(options), parse_compression(output, options)
+        return cls(output, compression, network)
+
+    def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
+        if len(inputs) != 1:
+            raise UsageError("--recompress takes one input, or several with --out-dir")
+        protect_inputs(inputs, context)
+        target = context.publication.open(self.output, "--output", Role.OUTPUT)
+        sink = self.compression.wrap(target)
+        with (
+            Sources(inputs, self.network, context) as sources,
+            sources.open(source := sources.input(inputs[0])) as content,
+        ):
+            summary = context.reporter.add_input(InputSummary(source.name))
+            for piece in content.bytes:
+                sink.write(piece)
+                content.excuse_expansion()
+        summary.bytes = content.size
+        for problem in content.problems:
+            context.reporter.tell(problem)
+        sink.finish()
+        if not isinstance(target, Staged):
+            return record(context, [])
+        if target.location.is_file() and target.location.identity() == source.identity():
+            count_copy_for_the_plan(target, context)
+        else:
+            guard_copy(target, context)
+        return record(context, [target])
 
 
 class RunOptions(ReadOptions, stages.StageOptions, WriteOptions, RecompressOptions):

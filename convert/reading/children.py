@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from convert.context import Context
 from convert.errors import InputError, quoted
-from convert.reading.arguments import Sources
 from convert.reading.events import Child, Route, Visit
+from convert.reading.inputs import Sources
 from convert.reading.settings import ReadSettings
 from convert.report import InputSummary, Reporter
 from convert.storage.finding import Finder, url_key
@@ -25,7 +25,7 @@ class Missing(NamedTuple):
     error: InputError
 
 
-class Seen:
+class SeenSources:
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
         self.repeats = 0
@@ -60,7 +60,7 @@ class Seen:
 
 class Children:
     def __init__(
-        self, sources: Sources, seen: Seen, settings: ReadSettings, context: Context
+        self, sources: Sources, seen: SeenSources, settings: ReadSettings, context: Context
     ) -> None:
         self._sources = sources
         self._seen = seen

@@ -5,13 +5,19 @@ from contextlib import closing, contextmanager
 
 from convert import limits
 from convert.context import Context
-from convert.errors import InputError, LimitError, indexes_too_deep, too_many_children
+from convert.errors import (
+    InputError,
+    LimitError,
+    UsageError,
+    indexes_too_deep,
+    quoted,
+    too_many_children,
+)
+from convert.formats.chosen import Choice
 from convert.options import Input
-from convert.reading.arguments import Sources
-from convert.reading.children import Children, Missing, Seen
-from convert.reading.columns import ChosenColumns
+from convert.reading.children import Children, Missing, SeenSources
 from convert.reading.events import Child, Closed, Event, Found, Opened, Route, Visit
-from convert.reading.protecting import protect_inputs
+from convert.reading.inputs import Sources, protect_inputs
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import visit
 
@@ -37,7 +43,7 @@ class _Follower:
         self._sources = sources
         self._settings = settings
         self._context = context
-        self._seen = Seen(context.reporter)
+        self._seen = SeenSources(context.reporter)
         self._children = Children(sources, self._seen, settings, context)
         self._child_count = 0
         self._listings: dict[int, int] = {}  # Of the indexes being followed, by their depth.
@@ -140,3 +146,41 @@ def _failed(index: Visit, error: InputError) -> InputError:
     error.source = index.source.name
     index.summary.fail(error)
     return error
+
+
+class ChosenColumns:
+    """The --column and --sheet options that no input has used so far."""
+
+    def __init__(self, chosen: Sequence[Choice], sheet: str | None) -> None:
+        self._given = chosen
+        self._unused = list(chosen)
+        self._unused_sheet = sheet
+        self._has_records = False
+
+    def opened(self, visit: Visit) -> None:
+        """Tell the last input what it must use, so that a misspelt name fails before any output."""
+        if visit.route.is_last and not (visit.route.parent or visit.is_followed):
+            visit.document.choices.required = list(self._unused)
+            if not visit.format.takes_columns:
+                self._refuse_unused(f"; {visit.format.name} has no columns to choose from")
+
+    def seen(self, visit: Visit) -> None:
+        """Take note of what an input has used so far."""
+        learned = visit.document.summary()
+        has_records = visit.summary.entries or learned.has_sought_columns
+        self._has_records |= bool(has_records and not visit.is_followed)
+        self._unused = [choice for choice in self._unused if choice not in learned.used_choices]
+        if learned.has_chosen_sheet:
+            self._unused_sheet = None
+
+    def finish(self) -> None:
+        if self._has_records:
+            self._refuse_unused("")
+
+    def _refuse_unused(self, why: str) -> None:
+        for field, name in self._unused:
+            if (first := dict(reversed(self._given))[field]) != name:
+                why = why or f", or only beside {quoted(first)}, which comes first"
+            raise UsageError(f"--column names {quoted(name)}, which no input has{why}")
+        if (sheet := self._unused_sheet) is not None:
+            raise UsageError(f"--sheet names {quoted(sheet)}, which no input has{why}")

@@ -14,7 +14,7 @@ from convert.model import choices
 from convert.model.batch import BatchInfo
 from convert.model.batching import Batcher
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
-from convert.reading.children import Seen
+from convert.reading.children import SeenSources
 from convert.reading.events import Closed, Event, Found, Opened, Route, Visit
 from convert.reading.settings import ReadSettings
 from convert.report import InputContents, InputSummary
@@ -25,7 +25,7 @@ _loc = attrgetter("loc")
 
 
 def visit(
-    route: Route, content: Content, seen: Seen, settings: ReadSettings, context: Context
+    route: Route, content: Content, seen: SeenSources, settings: ReadSettings, context: Context
 ) -> Generator[Event]:
     summary = context.reporter.add_input(InputSummary(route.source.name))
     try:

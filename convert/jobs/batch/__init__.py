@@ -9,18 +9,27 @@ from msgspec.structs import replace
 
 from convert.context import Context, RunSettings
 from convert.errors import UsageError
-from convert.jobs.batch.indexes import Relisting, child_keys, source_key
 from convert.jobs.batch.planning import plan
 from convert.jobs.batch.pool import Map, own_pool
-from convert.jobs.batch.side_files import SideFiles
-from convert.jobs.batch.tasks import Outcome, Task, is_for_engines, perform, skipped
+from convert.jobs.batch.tasks import (
+    Relisting,
+    Task,
+    TaskResult,
+    child_keys,
+    is_for_engines,
+    perform,
+    skipped,
+    source_key,
+)
 from convert.jobs.run import RunOptions, run_options
+from convert.model.packing import unpack_lines
 from convert.options import FilePath, declared, flattened, refuse_unknown, with_values
-from convert.reading.protecting import protect_inputs
+from convert.reading.inputs import protect_inputs
 from convert.report import Report
 from convert.stages import probing
-from convert.stages.rewriting.migration import Plan
+from convert.stages.rewriting.migration import Migration, Plan
 from convert.stages.rewriting.options import RedirectOptions
+from convert.storage.location import Location
 from convert.storage.stores import locate
 from convert.writing.output import Result
 
@@ -78,8 +87,8 @@ class Batching:
     def inputs(self) -> list[str]:
         return [task.source for task in self._tasks]
 
-    def __call__(self, context: Context, executor: "Executor | None" = None) -> list[Outcome]:
-        reporter, publication, outcomes = context.reporter, context.publication, list[Outcome]()
+    def __call__(self, context: Context, executor: "Executor | None" = None) -> list[TaskResult]:
+        reporter, publication, outcomes = context.reporter, context.publication, list[TaskResult]()
         if self._is_probed and (executor or self._jobs > 1):
             raise UsageError("pages are requested at one --rate, so by one job at a time")
         sides = SideFiles(self._plan, context)
@@ -99,7 +108,7 @@ class Batching:
         return outcomes
 
 
-def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Outcome]]:
+def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, TaskResult]]:
     """Perform the tasks in the order of the inputs, but each index after its children.
 
     In a format that engines do not read, an index would be rows of URLs that do not exist. There it
@@ -133,12 +142,12 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ou
         yield task, outcome
 
 
-def _planned_pages(task: Task, outcome: Outcome) -> int:
+def _planned_pages(task: Task, outcome: TaskResult) -> int:
     own = (change.after for change in outcome.report.planned if change.file == task.output)
     return next(own, None) or outcome.report.written
 
 
-def _names_to_list(task: Task, outcome: Outcome) -> list[str]:
+def _names_to_list(task: Task, outcome: TaskResult) -> list[str]:
     """Indexes may not nest, so an output that was split is listed by its shards."""
     own = locate(task.output).name
     names = [locate(file).name for file in outcome.report.files]
@@ -150,3 +159,46 @@ def _inner_first(children: dict[str, Any]) -> list[str]:
         return [key for key in TopologicalSorter(children).static_order() if key in children]
     except CycleError:
         return list(children)
+
+
+class SideFiles:
+    def __init__(self, plan: Plan | None, context: Context) -> None:
+        self._rejects = context.reporter.report.rejects
+        self._migration = Migration(plan, context) if plan else None
+        self._needs_journals = bool(plan and (plan.url_map or plan.redirects))
+        self._is_whole = True
+
+    def with_parts(self, tasks: list[Task], out_dir: Location, stack: ExitStack) -> list[Task]:
+        if not (self._rejects or self._needs_journals):
+            return tasks
+        # Tasks may run on other machines, so it lies where all can reach it.
+        folder = stack.enter_context(out_dir.scratch())
+        return [
+            replace(
+                task,
+                rejects=str(folder / f"{number}.rejects") if self._rejects else None,
+                journal=str(folder / f"{number}.journal") if self._needs_journals else None,
+            )
+            for number, task in enumerate(tasks)
+        ]
+
+    def gather(self, task: Task, outcome: TaskResult) -> None:
+        if self._rejects:
+            for piece in _lines_of(task.rejects):
+                self._rejects.write(piece)
+        if migration := self._migration:
+            self._is_whole &= not outcome.error and "limit" not in task.options
+            migration.is_whole = self._is_whole
+            migration.add_counts(outcome.report.rewritten)
+            for piece in _lines_of(task.journal):
+                migration.replay(unpack_lines(piece))
+
+
+def _lines_of(part: str | None) -> Iterator[bytes]:
+    """Whole ones."""
+    if not (part and (location := locate(part)).is_file()):
+        return
+    rest = b""
+    for piece in location.pieces():
+        lines, end, rest = (rest + piece).rpartition(b"\n")
+        yield lines + end

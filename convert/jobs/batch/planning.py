@@ -16,7 +16,7 @@ from convert.formats import catalogue
 from convert.jobs.batch.tasks import Task
 from convert.jobs.run import Conversion, parse_job
 from convert.options import Input
-from convert.reading.arguments import is_url
+from convert.reading.inputs import is_url
 from convert.storage.compression import split_suffix
 from convert.storage.location import Location
 from convert.storage.stores import locate

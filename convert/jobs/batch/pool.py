@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from convert.errors import ConvertError
 from convert.jobs import signals
-from convert.jobs.batch.tasks import Outcome, Task
+from convert.jobs.batch.tasks import Task, TaskResult
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
     from multiprocessing.connection import Connection
 
-Perform: TypeAlias = Callable[[Task], Outcome]
-Map: TypeAlias = Callable[[Perform, Sequence[Task]], Iterator[Outcome]]
+Perform: TypeAlias = Callable[[Task], TaskResult]
+Map: TypeAlias = Callable[[Perform, Sequence[Task]], Iterator[TaskResult]]
 
 _REPEAT_SECONDS = 0.05
 _in_task = threading.Lock()
@@ -43,7 +43,7 @@ def own_pool(workers: int) -> Iterator[Map]:
             raise
 
 
-def _map(pool: "Executor", perform: Perform, tasks: Sequence[Task]) -> Iterator[Outcome]:
+def _map(pool: "Executor", perform: Perform, tasks: Sequence[Task]) -> Iterator[TaskResult]:
     """`pool.map` cancels what is left, on which the pool of Python 3.11 fails as a worker ends."""
     futures = deque(pool.submit(_stoppable, perform, task) for task in tasks)
     while futures:
@@ -78,7 +78,7 @@ def _stop(number: int, frame: object) -> None:
         os._exit(1)
 
 
-def _stoppable(perform: Perform, task: Task) -> Outcome:
+def _stoppable(perform: Perform, task: Task) -> TaskResult:
     try:
         with _in_task:
             return perform(task)

@@ -1,26 +1,119 @@
 """One input's conversion, in a form that can be sent to another process or machine."""
 
 import os
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, Self
+from urllib.parse import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from convert.context import RunSettings
-from convert.errors import ConvertError
-from convert.jobs.batch import indexes
+from convert import stages
+from convert.context import Context, RunSettings
+from convert.errors import ConvertError, InputError
+from convert.formats import catalogue
+from convert.formats.detection import consulted
 from convert.jobs.run import Conversion, parse_job, run_options
+from convert.model.batch import Batch, Batches
 from convert.options import declared
-from convert.reading.arguments import is_url
+from convert.reading.inputs import is_url
 from convert.report import InputSummary, Report, Reporter
+from convert.stages.rewriting.options import MoveOptions
 from convert.stages.rewriting.step import Rewrite
 from convert.stages.stream import Step
 from convert.storage.claims import Role
+from convert.storage.finding import Finder
 from convert.storage.publishing import Publication
+from convert.storage.sources import source_of
 from convert.storage.stores import locate
 from convert.values import urls
-from convert.writing.settings import PlaceInBatch
+from convert.writing.settings import PlaceInBatch, SplitOptions
+
+
+class Postponed(Exception):
+    def __init__(self, children: list[str]) -> None:
+        self.children = children
+
+
+def postpone_index(batches: Batches, _: Context) -> Batches:
+    """As the first stage, it ends a conversion whose input turns out to be an index."""
+    for batch in batches:
+        if batch.info.lists_sitemaps:
+            raise Postponed([e.loc for each in chain([batch], batches) for e in each.entries])
+        yield batch
+
+
+def postpone_file(source: str) -> None:
+    with consulted(source_of(source), [catalogue.INDEX]) as opened:
+        if opened:
+            raise Postponed([entry.loc for entry in opened.entries()])
+
+
+def source_key(source: str) -> str:
+    return urls.normal(urls.without_credentials(source)) if is_url(source) else locate(source).key()
+
+
+def child_keys(index: str, children: list[str]) -> dict[str, str]:
+    """For each child's URL, the key of the input that it would be."""
+    if is_url(index):
+        return {url: source_key(url) for url in children}
+    location = locate(index)
+    files = Finder(None).find(children, location.folder, [location.identity()])
+    return {url: file.key() for url, file in files.items()}
+
+
+class Relisting(Struct, frozen=True):
+    # For each child in the batch, the URLs that take its place: none if it failed, or its shards'.
+    new_urls: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, names: Mapping[str, list[str]]) -> Self:
+        def beside(url: str, name: str) -> str:
+            return urls.join(url, "./" + quote(name, errors="surrogateescape"))
+
+        return cls({url: [beside(url, name) for name in each] for url, each in names.items()})
+
+    @property
+    def changes_nothing(self) -> bool:
+        return all(
+            list(map(urls.normal, new)) == [urls.normal(old)] for old, new in self.new_urls.items()
+        )
+
+    def options(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Conditions, edits and splitting are meant for pages. Only moving a site concerns it."""
+        if given.get("recompress"):
+            return given if self.changes_nothing else {**given, "recompress": False, "to": "index"}
+        for_pages = declared(SplitOptions, *(stage.options for stage in stages.STAGES))
+        unmeant = for_pages.keys() - declared(MoveOptions).keys()
+        return {name: value for name, value in given.items() if name not in unmeant}
+
+    def check(self, source: str, given: dict[str, Any], context: Context) -> None:
+        failed = next((url for url, new in self.new_urls.items() if not new), None)
+        if failed and not given.get("keep_going"):
+            message = (
+                f"its child {urls.without_credentials(failed)} failed; "
+                "to write the index without it, pass --keep-going"
+            )
+            raise InputError(message, code="missing-child")
+        if given.get("recompress") and not self.changes_nothing:
+            message = "written anew, to point at its children's new names"
+            context.reporter.add("index-rewritten", message, source)
+
+
+def relisted(relisting: Relisting, batches: Batches, context: Context) -> Batches:
+    for batch in batches:
+        entries = []
+        for child in batch.entries:
+            new_urls = relisting.new_urls.get(child.loc)
+            if not new_urls:
+                fate = "is not in this batch, and keeps its name" if new_urls is None else "failed"
+                message = f"{urls.without_credentials(child.loc)} {fate}"
+                context.reporter.tell(child.problem("index-rewritten", message))
+            entries += [child] if new_urls is None else [replace(child, loc=u) for u in new_urls]
+        batch.settle(None)
+        yield Batch(entries, batch.info)
 
 
 class Task(Struct, frozen=True):
@@ -35,19 +128,19 @@ class Task(Struct, frozen=True):
     rejects: str | None = None
     journal: str | None = None  # Of its entries, for the batch's redirects.
     # For an index, once its children are done.
-    relisting: indexes.Relisting | None = None
+    relisting: Relisting | None = None
     # For an index in a format that engines do not read: the children with outputs of their own.
     skipped_children: frozenset[str] | None = None
 
 
-class Outcome(Struct):
+class TaskResult(Struct):
     report: Report
     error: ConvertError | None = None
     # It is an index, and was put off until these are done.
     children: list[str] | None = None
 
 
-def perform(task: Task) -> Outcome:
+def perform(task: Task) -> TaskResult:
     report, error = Report(), None
     name = urls.without_credentials(task.source)
     try:
@@ -60,8 +153,8 @@ def perform(task: Task) -> Outcome:
             except ConvertError:
                 apart.commit()
                 raise
-    except indexes.PutOff as found:
-        return Outcome(Report(), children=found.children)
+    except Postponed as found:
+        return TaskResult(Report(), children=found.children)
     except ConvertError as failure:
         error = failure.with_traceback(None)
         error.source = error.source or name
@@ -70,7 +163,7 @@ def perform(task: Task) -> Outcome:
     summary.outputs, report.inputs, report.rejects = tuple(report.files), [summary], None
     if error:
         summary.fail(error)
-    return Outcome(report, error)
+    return TaskResult(report, error)
 
 
 def is_for_engines(task: Task) -> bool:
@@ -80,11 +173,11 @@ def is_for_engines(task: Task) -> bool:
     return not isinstance(job, Conversion) or job.writing.format.is_for_engines
 
 
-def skipped(index: Task) -> Outcome:
+def skipped(index: Task) -> TaskResult:
     """Return the outcome for an index that gets no output, since all its children have one."""
     report = Report()
     Reporter(report).add_input(InputSummary(urls.without_credentials(index.source)))
-    return Outcome(report)
+    return TaskResult(report)
 
 
 def _anchored(task: Task) -> Task:
@@ -124,7 +217,7 @@ def _convert(task: Task, report: Report) -> None:
     run_settings = replace(RunSettings.parse(options, report), is_watched=task.is_watched)
     job = parse_job(task.output, options, run_settings)
     # A pipe cannot be read again, and has no children beside it.
-    may_put_off = (
+    may_postpone = (
         not task.relisting
         and task.skipped_children is None
         and (is_url(task.source) or locate(task.source).can_be_read_twice())
@@ -133,13 +226,13 @@ def _convert(task: Task, report: Report) -> None:
         if task.relisting:
             task.relisting.check(task.source, task.options, context)
         if not isinstance(job, Conversion):
-            if may_put_off and not is_url(task.source):
-                indexes.put_off_file(task.source)
+            if may_postpone and not is_url(task.source):
+                postpone_file(task.source)
             job([task.source], context)
             return
         steps = [_as_part_of_a_batch(step, task) for step in job.steps]
-        first = [indexes.put_off] * may_put_off
-        first += [partial(indexes.relisted, task.relisting)] if task.relisting else []
+        first = [postpone_index] * may_postpone
+        first += [partial(relisted, task.relisting)] if task.relisting else []
         if task.skipped_children is None:
             reading = replace(job.reading, follows=False)
         else:

@@ -16,19 +16,14 @@ from msgspec.structs import replace
 from convert.context import Context, RunSettings
 from convert.errors import Problem, UsageError
 from convert.formats import Setup, Shard, Writer, catalogue
-from convert.jobs.check.across import AcrossFiles
-from convert.jobs.check.engines import ENGINES, Engine
-from convert.jobs.check.files import FileRules
-from convert.jobs.check.findings import Fault, Finding, findings_for, with_pages
-from convert.jobs.check.pages import PageRules
+from convert.jobs.check.findings import ENGINES, Engine, Fault, Finding, findings_for, with_pages
 from convert.jobs.check.robots import Robots, named_robots
-from convert.jobs.check.scope import Scope
+from convert.jobs.check.rules import AcrossFiles, FileRules, PageRules, ScopeRules
 from convert.model.entry import Entry
 from convert.options import Input, Option, flattened, one_of, pick, refuse_unknown
-from convert.reading.arguments import is_url
 from convert.reading.events import Closed, Found, Opened, Visit
 from convert.reading.following import follow
-from convert.reading.protecting import protect_inputs
+from convert.reading.inputs import is_url, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Codes, Report
 from convert.stages.rewriting.options import MapSettings, SheetOptions
@@ -194,7 +189,9 @@ def _faults(
             match event:
                 case Opened(visit):
                     file = FileRules(visit, engine)
-                    scope = Scope(visit, context.values.base_url, reading.network.allowed_hosts)
+                    scope = ScopeRules(
+                        visit, context.values.base_url, reading.network.allowed_hosts
+                    )
                     robots = named_rules or _robots_above(visit, parse_robots)
                 case Found(visit, batch):
                     file.add(batch.entries)

@@ -90,7 +90,7 @@ class _Delimited:
             del self._waiting[: self._writer.add(self._waiting, Capacity())]
 
 
-class _Workbook:
+class _FindingsWorkbook:
     """Has a sheet that sums up each code, and then one with a row for each finding."""
 
     def __init__(self, file: Writable, context: Context) -> None:
@@ -164,8 +164,8 @@ def _cell(text: str) -> str:
     return text if len(text) <= limits.CELL_LENGTH else text[: limits.CELL_LENGTH - 3] + "..."
 
 
-_WRITERS: dict[str, Callable[[Writable, Context], _JsonLines | _Delimited | _Workbook]] = {
-    ".xlsx": _Workbook,
+_WRITERS: dict[str, Callable[[Writable, Context], _JsonLines | _Delimited | _FindingsWorkbook]] = {
+    ".xlsx": _FindingsWorkbook,
     ".csv": partial(_Delimited, "csv"),
     ".tsv": partial(_Delimited, "tsv"),
     **dict.fromkeys((".jsonl", ".ndjson", ""), _JsonLines),

@@ -1,0 +1,331 @@
+"""The rules for one file: its size, its encoding and its kind."""
+
+import ipaddress
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from pathlib import PurePath
+
+from convert import limits
+from convert.errors import Problem, SchemaProblem, place, quoted
+from convert.jobs.check.findings import Engine, Fault
+from convert.model.entry import Alternate, Entry, count_with
+from convert.reading.events import Visit
+from convert.storage.spill import Sorter
+from convert.values import dates, urls
+from convert.values.languages import is_hreflang
+
+
+class FileRules:
+    def __init__(self, visit: Visit, engine: Engine) -> None:
+        self._visit = visit
+        self._engine = engine
+        self._news = 0
+
+    def add(self, entries: list[Entry]) -> None:
+        self._news += count_with("news", entries)
+
+    def last_faults(self) -> Iterator[Problem]:
+        for code, message in self._whole_file_faults():
+            yield Problem(code, message, self._visit.source.name)
+        if not self._visit.summary.entries:
+            kind = SchemaProblem if self._visit.document.summary().may_be_empty else Problem
+            yield kind("no-entries", "the file has no entries", self._visit.source.name)
+
+    def _whole_file_faults(self) -> Iterator[tuple[str, str]]:
+        visit, engine = self._visit, self._engine
+        kind, parent = visit.format.published_as, visit.route.parent
+        entries, size = visit.summary.entries, visit.summary.bytes or 0
+        encoding = visit.document.decoder.encoding
+        if encoding not in ("utf-8", *(engine.other_list_encodings if kind == "list" else ())):
+            yield "not-utf8", f"the encoding is {encoding}, and must be UTF-8"
+        if kind == "index" and parent and parent.format.published_as == "index":
+            yield "nested-index", f"an index, listed in the index {parent.source.name}"
+        if kind in engine.unread_kinds:
+            yield "engine-limit", f"{engine.name} does not read {visit.format.name} files"
+        if not visit.format.is_for_engines:
+            return
+        if entries > limits.FILE_ENTRIES:
+            yield "too-many-entries", f"{entries:,} entries; the most is {limits.FILE_ENTRIES:,}"
+        if size > engine.most_bytes:
+            yield "too-large", f"{size:,} bytes uncompressed; the most is {engine.most_bytes:,}"
+        if self._news > limits.FILE_NEWS:
+            yield "too-many-news", f"{self._news:,} news entries; the most is {limits.FILE_NEWS:,}"
+
+
+_DAY = 24 * 3600
+# A day has begun somewhere this long before it does in UTC.
+_EARLIEST_ZONE = 14 * 3600
+_NEWS_AGE = 2 * _DAY
+_SURELY_NOT_EARLY = "1970-01-02"  # A later date is not before 1970 in any zone.
+# With fewer entries than this, one date for all is no sign of a generator's clock.
+_FEWEST_FOR_SAME_LASTMOD = 3
+
+
+def hreflang_links(entry: Entry) -> list[Alternate]:
+    return [link for link in entry.alternates if link.hreflang and link.href]
+
+
+class PageRules:
+    def __init__(self, engine: Engine, now: float) -> None:
+        self._engine = engine
+        self._now = now
+        self._surely_past = datetime.fromtimestamp(now - 2 * _DAY, UTC).date().isoformat()
+        self._first_dated: Entry | None = None
+        self._same_dates = 0
+        self._dates_differ = False
+        self._files_without_default: set[str | None] = set()
+
+    def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        if dated := [entry for entry in entries if entry.lastmod]:
+            first = self._first_dated = self._first_dated or dated[0]
+            self._dates_differ = self._dates_differ or any(
+                e.lastmod != first.lastmod for e in dated
+            )
+            self._same_dates += len(dated)
+        longest = self._engine.longest_url
+        for entry in entries:
+            if "#" in entry.loc:
+                yield entry, entry.problem("fragment", f"engines drop the fragment of {entry.loc}")
+            if longest < len(entry.loc.encode()) <= limits.URL_LENGTH:
+                message = f"{self._engine.name} takes URLs of up to {longest} bytes"
+                yield entry, entry.problem("engine-limit", message)
+            if entry.news and self._is_old(published := entry.news.publication_date):
+                message = f"published {published}, more than two days ago"
+                yield entry, entry.problem("old-news", message)
+            if entry.alternates and (links := hreflang_links(entry)):
+                for code, message in self._hreflang_faults(entry, links):
+                    yield entry, entry.problem(code, message)
+
+    def date_faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        """The rules for `lastmod`, which hold for the lines of an index too."""
+        for entry in entries:
+            if not (lastmod := entry.lastmod) or _SURELY_NOT_EARLY < lastmod < self._surely_past:
+                continue
+            leeway = 0 if dates.is_instant(lastmod) else _EARLIEST_ZONE
+            if lastmod < "1970" or dates.instant(lastmod) < 0:
+                message = f"{lastmod} is before 1970, which Search Console calls an invalid date"
+                yield entry, entry.problem("early-lastmod", message)
+            elif dates.instant(lastmod) > self._now + leeway:
+                yield entry, entry.problem("future-lastmod", f"{lastmod} is in the future")
+
+    def last_faults(self) -> Iterator[Fault]:
+        first = self._first_dated
+        if first and not self._dates_differ and self._same_dates >= _FEWEST_FOR_SAME_LASTMOD:
+            message = (
+                f"all {self._same_dates:,} dates are {first.lastmod}, so engines will ignore them"
+            )
+            yield first.loc, first.problem("same-lastmod", message)
+
+    def _is_old(self, published: str | None) -> bool:
+        if not (published and dates.is_parsed(published)):
+            return False
+        return dates.last_instant(published) < self._now - _NEWS_AGE
+
+    def _hreflang_faults(self, entry: Entry, links: list[Alternate]) -> Iterator[tuple[str, str]]:
+        codes = [link.hreflang or "" for link in links]
+        hrefs = [link.href or "" for link in links]
+        for code in codes:
+            if not is_hreflang(code):
+                message = f"{quoted(code)} is not a language with an optional script and region"
+                yield "hreflang-code", message
+        if entry.loc not in hrefs and urls.normal(entry.loc) not in map(urls.normal, hrefs):
+            yield "hreflang-no-self", f"{entry.loc} is not among its own alternates"
+        languages = set(map(str.lower, codes))
+        if len(languages) < len(codes):
+            yield from _conflicts(links)
+        if "x-default" not in languages and entry.file not in self._files_without_default:
+            self._files_without_default.add(entry.file)
+            message = f"{entry.loc} is the first page of this file with no x-default alternate"
+            yield "hreflang-no-default", message
+
+
+def _conflicts(links: list[Alternate]) -> Iterator[tuple[str, str]]:
+    """Each language that leads to several pages. Its mobile or PDF version is no other page."""
+    pages = defaultdict[tuple[str, str | None, str | None], set[str]](set)
+    for link in links:
+        version = (link.hreflang or "").lower(), link.media, link.type
+        pages[version].add(urls.normal(link.href or ""))
+    for (language, _, _), found in pages.items():
+        if len(found) > 1:
+            one, other, *_ = sorted(found)
+            yield "hreflang-conflict", f"{quoted(language)} leads to both {one} and {other}"
+
+
+# A name without a dot, or with an ending that is set aside for private use.
+_LOCAL_NAME = r"[^.]*|.*\.(?:localhost|localdomain|local|lan|internal|test|invalid|home\.arpa)"
+
+
+class ScopeRules:
+    """The rules for the hosts and folders of one file's URLs."""
+
+    def __init__(self, visit: Visit, base_url: str | None, allowed: frozenset[str]) -> None:
+        route = visit.route
+        self._code = "foreign-child" if visit.format.is_index else "foreign-host"
+        self._allowed = allowed
+        self._folder = _folder_of(visit, base_url)
+        self._host = urls.host(self._folder) if self._folder else None
+        self._index_folders = _index_folders(visit, base_url)
+        # The user has said that these hosts are the site's. A local index says no such thing.
+        addresses = [base_url, *(each.source.url for each in (*route.ancestors, visit))]
+        self._stated = allowed | {urls.host(address) for address in addresses if address}
+        # robots.txt vouches for its own host's URLs, wherever the sitemap is served.
+        self._vouched = None
+        for step in [*(above.route for above in route.ancestors), route]:
+            if step.parent and step.parent.format.vouches and step.listed:
+                self._vouched = urls.host(step.parent.source.url or base_url or step.listed.loc)
+
+    def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        if not (locs := [entry.loc for entry in entries]):
+            return
+        self._host = self._host or urls.host(locs[0])
+        hosts, normal = _hosts_of(locs), urls.all_normal(locs)
+        may_be_local = any(map(self._is_local, hosts | _hosts_of(_links_of(entries))))
+        is_below = not self._folder or all(url.startswith(self._folder) for url in normal)
+        if is_below and hosts == {self._host} and not may_be_local:
+            return
+        for entry, url in zip(entries, normal, strict=True):
+            host = urls.host(entry.loc)
+            if host == self._vouched or (host != self._host and urls.is_among(host, self._allowed)):
+                pass
+            elif host != self._host:
+                own = self._vouched or self._host
+                message = f"{host} is not {own}; if it is yours too, pass --allow-host"
+                yield entry, entry.problem(self._code, message)
+                continue
+            elif self._folder and not url.startswith(self._folder):
+                message = f"{entry.loc} is not below {self._folder}, where this file is served"
+                # Multilingual sites list /about/ in /en/sitemap.xml, below an index at the top.
+                kind = SchemaProblem if url.startswith(self._index_folders) else Problem
+                yield entry, entry.problem("out-of-scope", message, kind)
+            if may_be_local and (local := self._local_url(entry)):
+                message = (
+                    f"search engines cannot reach {local}; if that host is meant, "
+                    f"pass --allow-host {urls.host(local)}"
+                )
+                yield entry, entry.problem("local-host", message)
+
+    def _local_url(self, entry: Entry) -> str | None:
+        links = filter(urls.is_web, (entry.loc, *_links_of([entry])))
+        return next((url for url in links if self._is_local(urls.host(url))), None)
+
+    def _is_local(self, host: str) -> bool:
+        return _is_private(host) and not urls.is_among(host, self._stated)
+
+
+def _folder_of(visit: Visit, base_url: str | None) -> str | None:
+    """The URL of the folder that a file is served from, if that is known."""
+    listed = visit.route.listed
+    if not (address := visit.source.url or (listed.loc if listed else base_url)):
+        return None
+    path = urls.normal(urls.without_credentials(address)).partition("?")[0]
+    return path[: path.rfind("/") + 1]
+
+
+def _index_folders(visit: Visit, base_url: str | None) -> tuple[str, ...]:
+    """The URLs of the folders of the indexes that led to a file."""
+    indexes = [each for each in visit.route.ancestors if each.format.published_as == "index"]
+    folders = (_folder_of(index, base_url) or _folder_above(visit, index) for index in indexes)
+    return tuple(filter(None, folders))
+
+
+def _folder_above(child: Visit, index: Visit) -> str | None:
+    """Where a local index is served: as many folders above its child as it lies on disk."""
+    folder, file, index_file = _folder_of(child, None), child.source.location, index.source.location
+    if not (folder and file and index_file):
+        return None
+    levels = len(PurePath(file.key()).parts) - len(PurePath(index_file.key()).parts)
+    return urls.join(folder, "./" + "../" * levels)
+
+
+def _links_of(entries: list[Entry]) -> list[str]:
+    """The URLs of the entries' alternates, images and videos."""
+    links = [link.href for entry in entries for link in entry.alternates]
+    links += [image.loc for entry in entries for image in entry.images]
+    for video in [video for entry in entries for video in entry.videos]:
+        links += (video.thumbnail_loc, video.content_loc, video.player_loc)
+    return list(filter(None, links))
+
+
+def _hosts_of(links: list[str]) -> set[str]:
+    """The hosts of those links that have one. Each is parsed once, however often it comes."""
+    if links and urls.is_web(links[0]) and urls.share_origin(links, links[0]):
+        return {urls.host(links[0])}
+    addresses = re.findall(r"\n((?i:https?)://[^/?#\n]*)", "\n" + "\n".join(links))
+    return set(map(urls.host, set(addresses)))
+
+
+@lru_cache(maxsize=64)
+def _is_private(host: str) -> bool:
+    """Whether a host can be reached only from its own machine or network."""
+    name = re.sub(r"\.?(?::\d+)?$", "", host).strip("[]")
+    try:
+        return not ipaddress.ip_address(name).is_global
+    except ValueError:
+        return bool(re.fullmatch(_LOCAL_NAME, name))
+
+
+# An item is a page, another page, a kind, a place, a language, and the URL at that place if it is
+# not in its normal spelling. In sorted order, a page's own listings come first, and for each other
+# page, the link to it comes before any wish for that link.
+_LISTED, _LINKS_TO, _SHOULD_LINK_TO = "abc"
+_MOST_LANGUAGES = 10_000
+
+
+class AcrossFiles:
+    def __init__(self, sorter: Sorter) -> None:
+        self._sorter = sorter
+        self._languages: set[str] = set()  # Of the pages that were listed.
+        self._files: dict[str | None, int] = {}
+
+    def add(self, entries: list[Entry]) -> None:
+        items = []
+        for entry, page in zip(entries, urls.all_normal([e.loc for e in entries]), strict=True):
+            file = self._files.setdefault(entry.file, len(self._files))
+            where = f"{file:07}\0{entry.line or 0:012}"
+            written = "" if entry.loc == page else entry.loc
+            items.append(f"{page}\0\0{_LISTED}\0{where}\0\0{written}")
+            if not entry.alternates:
+                continue
+            links: dict[str, str] = {}  # The language of each page that this one links to.
+            for link in hreflang_links(entry):
+                other = page if link.href == entry.loc else urls.normal(link.href or "")
+                links[other] = max(_language(link), links.get(other, ""))
+            if len(self._languages) < _MOST_LANGUAGES:
+                self._languages.add(links.pop(page, ""))
+            for other, language in links.items():
+                if other != page:
+                    items.append(f"{page}\0{other}\0{_LINKS_TO}\0{where}\0\0")
+                    wish = f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}\0{language}\0{written}"
+                    items.append(wish)
+        self._sorter.extend(list(map(str.encode, items)))
+
+    def faults(self) -> Iterator[Fault]:
+        files = list(self._files)
+        items = (item.decode().split("\0", 6) for item in self._sorter)
+        for page, group in groupby(items, itemgetter(0)):
+            first = linked = None
+            for _, other, kind, file, line, language, written in group:
+                where = files[int(file)], int(line)
+                if kind == _LINKS_TO:
+                    linked = other
+                elif kind == _LISTED and first is None:
+                    first = where
+                elif kind == _LISTED and first:
+                    message = f"{page} is already listed at {place(*first).rstrip(': ')}"
+                    yield written or page, Problem("duplicate", message, *where)
+                # An unlisted page may have its links in a file that we were not given.
+                elif other != linked and (first or (language and language in self._languages)):
+                    why = "does not link back" if first else "is in no sitemap, so cannot link back"
+                    message = f"{page} {why} to {other}"
+                    yield written or other, Problem("hreflang-no-return", message, *where)
+
+
+def _language(link: Alternate) -> str:
+    """Empty for x-default, which any file may hold."""
+    code = (link.hreflang or "").lower()
+    return code if code != "x-default" and code.isprintable() else ""

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from convert import limits
 from convert.errors import InputError, listed, quoted
 from convert.formats import catalogue, unsupported
-from convert.formats.chosen import ColumnChoices
 from convert.formats.document import Document, DocumentSettings
 from convert.formats.format import Format
 from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.markup.sniffing import what_else
+from convert.model.choices import ColumnChoices
 from convert.model.entry import Entry
 from convert.storage.chunks import Chunks
 from convert.storage.compression import split_suffix

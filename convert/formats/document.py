@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from convert import limits
 from convert.errors import record_too_large
-from convert.formats.chosen import Choice, ColumnChoices
 from convert.formats.encoding_warnings import EncodingWarnings
 from convert.formats.head import Head, split_lines
 from convert.model.batch import Columns
 from convert.model.building import EntryBuilder
+from convert.model.choices import Choice, ColumnChoices
 from convert.model.entry import Entry
 from convert.model.records import RecordColumns
 from convert.model.settings import ValueSettings

@@ -1,21 +1,27 @@
 """Raw records become entries here, whatever format they came in."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import accumulate, chain, compress, pairwise
 from operator import itemgetter
 from typing import Any
 
-from convert.errors import InputError, LeftOut, Problem, SkippedRecord
-from convert.model.batching import ReadBuffer
-from convert.model.converting import ColumnConverter
-from convert.model.date_order import DateOrder
-from convert.model.entry import Entry
-from convert.model.kinds import Reading
-from convert.model.records import Record, RecordColumns, as_lot
+from msgspec import Struct
+
+from convert import limits
+from convert.errors import InputError, LeftOut, Problem, SkippedRecord, quoted
+from convert.model import extras, schema, shaping
+from convert.model.batch import ReadBuffer
+from convert.model.entry import FIELDS, INVALID, Entry
+from convert.model.kinds import PARSERS, DateOrder, InvalidValue, Read, Reading, leniently, text_of
+from convert.model.records import Columns, Record, RecordColumns, as_lot, columns_of, keys_of
 from convert.model.schema import Field, Shape
 from convert.model.settings import ValueSettings
 from convert.model.shaping import as_record
+from convert.values import cells, urls
 
 
 class BetweenRecords(Problem, frozen=True, gc=False):
@@ -142,3 +148,214 @@ def _without_repeats(
                 continue
             seen.add(problem)
         yield row, problem
+
+
+# Gives the owner of the value at a place in its column. Only a problem needs to know.
+Places = Callable[[int], int]
+
+
+class _Owners(Struct):
+    """The entries, or all parts of one shape, that are being built."""
+
+    count: int
+    row: Places  # The record that each belongs to.
+    shape: Shape | None = None
+    # The values that have no meaning, each with its owner's place and its key.
+    rejected: list[tuple[int, str, object]] = []
+
+
+class ColumnConverter:
+    def __init__(
+        self,
+        lot: RecordColumns,
+        source: str | None,
+        reading: Callable[[Shape | None, Field], Reading],
+    ) -> None:
+        # Each with its record. A failure ends the reading when that record's turn comes.
+        self.told: list[tuple[int, Problem | InputError]] = []
+        self.rows: Sequence[int] = range(len(lot.lines))  # The record of each entry.
+        self._lot = lot
+        self._source = source
+        self._reading = reading
+
+    def entries(self) -> list[Entry]:
+        columns, lines = self._lot.columns, self._lot.lines
+        locs = self._pages(columns.get("loc") or [None] * len(lines))
+        if not all(locs):
+            columns = {key: list(compress(column, locs)) for key, column in columns.items()}
+            self.rows, lines = list(compress(self.rows, locs)), list(compress(lines, locs))
+            locs = list(filter(None, locs))
+        owners = _Owners(len(locs), self.rows.__getitem__)
+        entries = self._built(Entry, schema.ENTRY_FIELDS, columns, owners, loc=locs)
+        source = self._source
+        for entry, line in zip(entries, lines, strict=True):
+            entry.source = source
+            entry.line = line
+        for at, named in enumerate(columns.get("source", ())):
+            if isinstance(named, str) and (named := text_of(named)):
+                entries[at].source, entries[at].stored_in = named, source
+            elif not extras.is_blank(named):
+                self._keep(entries[at].extra, "source", named, self.rows[at])
+        for name, column in self._lot.marks.items():
+            for entry, row in zip(entries, self.rows, strict=True):
+                setattr(entry, name, column[row])
+        return entries
+
+    def _pages(self, values: Sequence[Any]) -> Sequence[Any]:
+        """None for a record that is left out."""
+        way = PARSERS[schema.LOC.kind]
+        if all(values) and (regular := way.regular(values)):
+            return regular
+        reading = self._reading(None, schema.LOC)
+        found: list[str | None] = []
+        for row, value in enumerate(values):
+            try:
+                if extras.is_blank(value):
+                    raise urls.UnusableUrl("missing-url", "the record has no URL")
+                found.append(self._one(way.one, value, reading, row))
+            except urls.UnusableUrl as error:
+                found.append(None)
+                place = self._source, self._lot.lines[row]
+                self.told.append((row, LeftOut(error.code, str(error), *place, self._record(row))))
+        return found
+
+    def _record(self, row: int) -> dict[str, Any]:
+        columns = self._lot.columns
+        values = {key: columns[key][row] for key in (*FIELDS, "source") if key in columns}
+        return {
+            key: value
+            for key, value in values.items()
+            if not (extras.is_blank(value) or isinstance(value, urls.UnusableUrl))
+        }
+
+    def _built(
+        self,
+        make: Any,
+        fields: Sequence[Field],
+        columns: Columns,
+        owners: _Owners,
+        **converted: Sequence[Any],
+    ) -> list[Any]:
+        for field in fields:
+            if field.key in columns:
+                converted[field.key] = self._column(field, columns[field.key], owners)
+        # Arguments are quicker than attributes, but can only be given up to the first list.
+        absent = [None] * owners.count
+        built = list(map(make, *(converted.pop(key, absent) for key in schema.leading_keys(make))))
+        for key, column in converted.items():
+            for owner, value in zip(built, column, strict=True):
+                if value is not None:
+                    setattr(owner, key, value)
+        for at, key, value in owners.rejected:
+            self._keep(built[at].extra, INVALID + key, value, owners.row(at))
+        return built
+
+    def _keep(self, extra: dict[str, Any], key: str, value: object, row: int) -> None:
+        try:
+            extras.keep(extra, key, value)
+        except InputError as error:
+            self.told.append((row, error))
+
+    def _column(self, field: Field, values: Sequence[Any], owners: _Owners) -> Sequence[Any]:
+        """None for each value that is absent."""
+        convert = self._nested if field.shape or field.most > 1 else self._single
+        if all(values):
+            return convert(field, values, lambda at: at, owners) if values else values
+        column = [None] * len(values)
+        if places := [at for at, value in enumerate(values) if value or value == 0]:
+            converted = convert(field, [values[at] for at in places], places.__getitem__, owners)
+            for at, value in zip(places, converted, strict=True):
+                column[at] = value
+        return column
+
+    def _single(
+        self, field: Field, values: Sequence[Any], places: Places, owners: _Owners
+    ) -> Sequence[Any]:
+        way = PARSERS[field.kind]
+        if regular := way.regular(values):
+            return regular
+        is_lenient = owners.shape and field not in schema.COMMON_FIELDS
+        read = partial(leniently, way.one) if is_lenient else way.one
+        return self._one_by_one(read, field, values, places, owners)
+
+    def _nested(
+        self, field: Field, values: Sequence[Any], places: Places, owners: _Owners
+    ) -> Sequence[Any]:
+        """The items of all the lists are converted as one column."""
+        lists = values if field.most > 1 else [[value] for value in values]
+        if (flat := _flattened(field, lists)) is None:
+            shaped = self._one_by_one(
+                lambda value, _: shaping.as_items(field, value), field, values, places, owners
+            )
+            lists = [items or [] for items in shaped]
+            flat = _flattened(field, lists)
+        assert flat
+        (items, keys), starts = flat, list(accumulate(map(len, lists), initial=0))
+
+        def owner(item: int) -> int:
+            return places(bisect_right(starts, item) - 1)
+
+        if not items:
+            return [None] * len(values)
+        if field.shape:
+            parts = _Owners(len(items), lambda part: owners.row(owner(part)), field.shape)
+            items = self._parts(field.shape, columns_of(items, keys), parts)
+        else:
+            items = self._single(field, items, owner, owners)
+        lists = [items[start:stop] for start, stop in pairwise(starts)]
+        if not all(items):
+            lists = [list(filter(None, some)) for some in lists]
+        return lists if field.most > 1 else [some[0] if some else None for some in lists]
+
+    def _parts(self, shape: Shape, columns: Columns, owners: _Owners) -> list[Any]:
+        """None for each that holds nothing."""
+        fields = (*shape.fields, *schema.COMMON_FIELDS)
+        parts, empty = self._built(shape.part, fields, columns, owners), shape.part()
+        return [None if part == empty else part for part in parts] if empty in parts else parts
+
+    def _one_by_one(
+        self, read: Read, field: Field, values: Sequence[Any], places: Places, owners: _Owners
+    ) -> list[Any]:
+        reading = self._reading(owners.shape, field)
+        found: list[Any] = []
+        for place, value in enumerate(values):
+            result, row = None, owners.row(at := places(place))
+            try:
+                if not extras.is_blank(value):
+                    result = self._one(read, value, reading, row)
+            except InvalidValue as error:
+                name = f"{owners.shape.space} {field.key}" if owners.shape else field.key
+                if not cells.is_null(value):
+                    self._tell(row, error.code, f"{name} {error}")
+                    as_given = text_of(value) if isinstance(value, str) else value
+                    owners.rejected.append((at, field.key, as_given))
+                elif reading.is_markup:
+                    self._tell(row, "respelled", f"{name} {quoted(value)} read as no value")
+            except InputError as error:
+                self.told.append((row, error))
+            found.append(result)
+        return found
+
+    def _one(self, read: Read, value: object, reading: Reading, row: int) -> Any:
+        if self._lot.bases:
+            reading.base = self._lot.bases[row]
+        try:
+            return read(value, reading)
+        finally:
+            for kind, code, message in reading.notes:
+                self._tell(row, code, message, kind)
+            reading.notes.clear()
+
+    def _tell(self, row: int, code: str, message: str, kind: type[Problem] = Problem) -> None:
+        self.told.append((row, kind(code, message, self._source, self._lot.lines[row])))
+
+
+def _flattened(field: Field, lists: Sequence[Any]) -> tuple[Sequence[Any], set[str]] | None:
+    """The items of the lists and their keys, if they have our shape."""
+    if set(map(type, lists)) != {list} or max(map(len, lists)) > limits.RECORD_ELEMENTS:
+        return None
+    items = list(chain.from_iterable(lists))
+    if not field.shape:
+        return (items, set()) if set(map(type, items)) <= {str, bool} else None
+    keys = keys_of(items)
+    return (items, keys) if keys is not None and keys <= field.shape.keys else None

@@ -45,7 +45,7 @@ def all_kept(values: Sequence[Any]) -> list[dict[str, Any]] | None:
     return list(map(dict.copy, values)) if are_filled else None
 
 
-def with_strangers_in_extra(record: Mapping[Any, Any], known: Container[str]) -> dict[str, Any]:
+def with_unknown_keys_in_extra(record: Mapping[Any, Any], known: Container[str]) -> dict[str, Any]:
     ours: dict[str, Any] = {}
     extra: dict[str, Any] = {}
     for key, value in record.items():

@@ -1,6 +1,6 @@
 """How each kind of value is read: a regular column in one pass, any other value by itself."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from functools import lru_cache, partial
 from itertools import chain, repeat
@@ -10,20 +10,43 @@ from msgspec import Struct, field
 
 from convert.errors import Problem, SchemaProblem, quoted
 from convert.model import extras
-from convert.model.date_order import DateOrder
 from convert.model.schema import Kind
 from convert.model.settings import ValueSettings
 from convert.values import dates, numbers, urls
 from convert.values.text import XML_SPACES, all_trimmed, is_encodable, trim, without_surrogates
 
+
+class DateOrder:
+    def __init__(self) -> None:
+        self._shown: set[str] = set()  # By the dates read so far.
+        self._foreseen: set[str] = set()
+
+    @property
+    def settled(self) -> str | None:
+        orders = self._shown | self._foreseen
+        return next(iter(orders)) if len(orders) == 1 else None
+
+    def foresee(self, texts: Iterable[str]) -> bool:
+        """Take note of dates still to come, and say whether any shows an order."""
+        self._foreseen.update(filter(None, map(dates.order_shown, texts)))
+        return bool(self._foreseen)
+
+    def is_contradicted_by(self, text: str) -> bool:
+        """Take note of a date. True for the first that shows the other order."""
+        if (order := dates.order_shown(text)) is None or order in self._shown:
+            return False
+        self._shown.add(order)
+        return len(self._shown) > 1
+
+
 Note: TypeAlias = tuple[type[Problem], str, str]  # With a problem's code and message.
 
 
-class Meaningless(ValueError):
+class InvalidValue(ValueError):
     code = "invalid-value"
 
 
-class Ambiguous(Meaningless):
+class Ambiguous(InvalidValue):
     code = "ambiguous-date"
 
 
@@ -54,7 +77,7 @@ Read: TypeAlias = Callable[[Any, Reading], Any]
 class ValueParser(NamedTuple):
     """Neither sees an absent value."""
 
-    one: Read  # Raises `Meaningless` or `UnusableUrl`.
+    one: Read  # Raises `InvalidValue` or `UnusableUrl`.
     # What `one` would give for each, or None unless it is sure that `one` would say nothing.
     # It may raise `TypeError` for a value that is no text.
     many: Callable[[Sequence[Any]], Sequence[Any] | None]
@@ -70,7 +93,7 @@ def text_of(value: object) -> str:
     if isinstance(value, str):
         return without_surrogates(trim(value))
     if isinstance(value, Mapping | list | tuple | bool | bytes):
-        raise Meaningless(f"{quoted(value)} is not a single value")
+        raise InvalidValue(f"{quoted(value)} is not a single value")
     return str(value)
 
 
@@ -82,7 +105,7 @@ def leniently(read: Read, value: object, reading: Reading) -> Any:
         return read(value, reading)
     except Ambiguous as error:
         reading.note(error.code, f"{reading.key} {error}")
-    except (Meaningless, urls.UnusableUrl):
+    except (InvalidValue, urls.UnusableUrl):
         pass
     return text_of(value)
 
@@ -149,7 +172,7 @@ def _date(value: object, reading: Reading) -> str | None:
     except dates.AmbiguousDate as error:
         raise Ambiguous(error) from None
     except dates.UnusableDate as error:
-        raise Meaningless(error) from None
+        raise InvalidValue(error) from None
     if iso is None:
         if reading.is_markup:  # Elsewhere it is the usual null of Go and .NET.
             reading.note("no-date", f"{quoted(text)} stands for no date")
@@ -176,7 +199,7 @@ def _order_for(text: str, reading: Reading) -> str | None:
 def _changefreq(value: object, reading: Reading) -> str:
     text = _trimmed(value, reading)
     if text.lower() not in numbers.CHANGEFREQS:
-        raise Meaningless(f"{quoted(text)} is none of {', '.join(numbers.CHANGEFREQS)}")
+        raise InvalidValue(f"{quoted(text)} is none of {', '.join(numbers.CHANGEFREQS)}")
     if not text.islower():
         reading.respelled(text, text.lower())
     return text.lower()
@@ -185,7 +208,7 @@ def _changefreq(value: object, reading: Reading) -> str:
 def _number(parse: Callable[[str], Any], expects: str, value: object, reading: Reading) -> Any:
     text = _trimmed(value, reading)
     if (number := parse(text)) is None:
-        raise Meaningless(f"{quoted(text)} is not {expects}")
+        raise InvalidValue(f"{quoted(text)} is not {expects}")
     is_exact = numbers.is_xml_decimal(text) and (text.isdigit() or isinstance(number, float))
     if isinstance(value, str) and not is_exact:
         reading.respelled(text, number)
@@ -195,7 +218,7 @@ def _number(parse: Callable[[str], Any], expects: str, value: object, reading: R
 def _elements(value: object, _: Reading) -> list[str]:
     items = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str) and trim(item).startswith("<") for item in items):
-        raise Meaningless(f"{quoted(value)} is not a list of XML elements")
+        raise InvalidValue(f"{quoted(value)} is not a list of XML elements")
     return list(map(text_of, items))
 
 
@@ -226,7 +249,7 @@ def _remembered(read: Read) -> ValueParser:
             return None
         try:
             results = {value: one(value, reading) for value in distinct}
-        except Meaningless:
+        except InvalidValue:
             return None
         return None if reading.notes else list(map(results.__getitem__, values))
 
@@ -236,7 +259,7 @@ def _remembered(read: Read) -> ValueParser:
 _LONGEST_REMEMBERED = 40
 _urls = partial(_as_they_are, urls.all_plain)
 
-WAYS = {
+PARSERS = {
     Kind.PAGE: ValueParser(_page, _urls),
     Kind.URL: ValueParser(lambda value, reading: _page(text_of(value), reading), _urls),
     Kind.TEXT: ValueParser(lambda value, _: text_of(value), _texts),

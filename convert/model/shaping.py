@@ -7,8 +7,8 @@ from convert import limits
 from convert.errors import quoted, too_many_elements
 from convert.model import flat, names, schema
 from convert.model.entry import Part
-from convert.model.extras import is_blank, with_strangers_in_extra
-from convert.model.kinds import Meaningless, text_of
+from convert.model.extras import is_blank, with_unknown_keys_in_extra
+from convert.model.kinds import InvalidValue, text_of
 from convert.model.records import RECORD_KEYS
 from convert.model.schema import Field, Shape
 from convert.values import urls
@@ -31,7 +31,7 @@ def as_record(raw: Mapping[str, Any]) -> dict[str, Any]:
     for part in (part for part in schema.PARTS if part.key in cells):
         record[part.key], unfit = flat.gathered(part, cells[part.key], record.get(part.key))
         record |= {key: trim(v) if isinstance(v := raw[key], str) else v for key in unfit}
-    return with_strangers_in_extra(record, RECORD_KEYS)
+    return with_unknown_keys_in_extra(record, RECORD_KEYS)
 
 
 def as_items(field: Field, value: object) -> list[Any]:
@@ -73,13 +73,13 @@ def _as_part(shape: Shape, raw: object) -> dict[str, Any]:
         raw = {key: getattr(raw, key) for key in raw.__struct_fields__}
     elif shape.fields[0].key in ("loc", "value") and not isinstance(raw, Mapping | list):
         if shape is schema.IMAGE and not urls.looks_like_url(text_of(raw)):
-            raise Meaningless(f"{quoted(raw)} is not an image")
+            raise InvalidValue(f"{quoted(raw)} is not an image")
         raw = {shape.fields[0].key: raw}
     if not isinstance(raw, Mapping):
-        raise Meaningless(f"{quoted(raw)} is not an object")
+        raise InvalidValue(f"{quoted(raw)} is not an object")
     if raw.keys() <= shape.keys:
         return dict(raw)
-    return with_strangers_in_extra(_in_our_keys(shape, raw), shape.keys)
+    return with_unknown_keys_in_extra(_in_our_keys(shape, raw), shape.keys)
 
 
 def _in_our_keys(shape: Shape, raw: Mapping[Any, Any]) -> dict[Any, Any]:

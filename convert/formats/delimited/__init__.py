@@ -7,7 +7,7 @@ from convert.formats.head import Head
 from convert.formats.tables import TableReader
 from convert.model.entry import FIELDS
 
-_delimiter_of = LazyImport(f"{__name__}.layout", "delimiter_of")
+_delimiter_of = LazyImport(f"{__name__}.reader", "delimiter_of")
 _READER = TableReader(LazyImport(f"{__name__}.reader", "find_table"))
 
 

@@ -11,11 +11,11 @@ from convert.formats.head import Head
 from convert.formats.json.records import (
     LIST_KEYS,
     has_list,
+    has_message,
     has_own_url,
     is_wrapper,
     keys_with_urls,
 )
-from convert.formats.json.responses import has_message
 from convert.model import names
 from convert.values import urls
 

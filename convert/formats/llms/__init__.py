@@ -29,9 +29,9 @@ LLMS = Format(
     reader=LazyImport(f"{__name__}.reader", "read"),
     writer=LazyImport(f"{__name__}.writer", "LlmsWriter"),
     fields=("loc", "title", "summary"),
-    held_keys=LazyImport(f"{__name__}.sections", "held_keys"),
+    held_keys=LazyImport(f"{__name__}.writer", "held_keys"),
     published_as="guide",
     record_mark=b"\n- ",
     may_be_blank=True,
-    group_key=LazyImport(f"{__name__}.sections", "section_of"),
+    group_key=LazyImport(f"{__name__}.writer", "section_of"),
 )

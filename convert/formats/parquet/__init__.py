@@ -6,7 +6,7 @@ from convert.model.entry import FIELDS
 
 EXTRA = "parquet"
 # Arrow's own stream of entries, given their batches and the columns.
-arrow_stream = LazyImport(f"{__name__}.arrow", "stream_of", EXTRA)
+arrow_stream = LazyImport(f"{__name__}.writer", "stream_of", EXTRA)
 # The table in a data frame, which is read as a Parquet file is.
 table_of_frame = LazyImport(f"{__name__}.reader", "table_of_frame", EXTRA)
 

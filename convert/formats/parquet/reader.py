@@ -16,9 +16,8 @@ from convert import limits
 from convert.errors import CutOffError, InputError, record_too_large
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES
-from convert.formats.parquet.arrow import written_type
-from convert.formats.tables.layout import Layout, Rows, Table
-from convert.formats.tables.sample import Row
+from convert.formats.parquet.writer import written_type
+from convert.formats.tables.layout import Layout, Row, Rows, Table
 from convert.formats.tables.typed import as_json, cell_text
 from convert.values.text import all_trimmed
 

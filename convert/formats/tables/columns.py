@@ -8,8 +8,7 @@ from convert import limits
 from convert.errors import InputError, LimitError, UsageError, listed, quoted
 from convert.formats.document import Document
 from convert.formats.tables.languages import is_stored, link_columns, refuse_countries
-from convert.formats.tables.layout import Layout
-from convert.formats.tables.sample import are_urls, inferred_field
+from convert.formats.tables.layout import Layout, are_urls, inferred_field
 from convert.model import choices, names
 from convert.model.choices import Place
 from convert.model.entry import NESTED_FIELDS

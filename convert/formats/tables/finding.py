@@ -1,14 +1,24 @@
 """Finds the table among rows of cells."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, takewhile
 
 from convert.errors import Problem, quoted
+from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES
-from convert.formats.tables.header import find_header
-from convert.formats.tables.layout import Rows, Table
-from convert.formats.tables.sample import Row, is_filler
+from convert.formats.tables.languages import header_code
+from convert.formats.tables.layout import (
+    Layout,
+    Row,
+    Rows,
+    Table,
+    commonest_url_place,
+    is_date,
+    is_filler,
+    usual_width,
+)
+from convert.model import names
 from convert.values import urls
 from convert.values.text import all_trimmed
 
@@ -48,3 +58,61 @@ def pass_over(document: Document, text: str, line: int) -> None:
 def _in_lots(rows: Iterator[Row]) -> Iterator[Rows]:
     while lot := list(islice(rows, _ROWS_AT_ONCE)):
         yield Rows([row.line for row in lot], [row.cells for row in lot])
+
+
+# Export details may hold a URL or two, such as the site's. More than that is data.
+_MOST_URLS_ABOVE = 2
+
+
+def names_url(row: Row, url_columns: Sequence[str]) -> bool:
+    """Return whether a row is a header that names the column, or the languages, of the pages."""
+    languages = sum(
+        bool(header_code(c) or names.language_of(names.field_named(c) or "")) for c in row.cells
+    )
+    named = bool(names.url_names(row.cells) or url_choice(url_columns, row.cells))
+    named = named or (languages > 1 and not row.has_url)
+    # "URL,https://..." is an export's detail. In a real header, a column may be named by a URL.
+    names_more = len(set(map(names.field_named, row.cells)) - {None}) > 2
+    return named and (names_more or not any(map(urls.is_web, row.cells)))
+
+
+def find_header(rows: list[Row], url_columns: Sequence[str]) -> Layout | None:
+    """None if no row names the URL's column or holds a URL."""
+    place = commonest_url_place(rows)
+    is_data = [urls.looks_like_url(row.cell(place or 0)) for row in rows]
+    for at, row in enumerate(rows):
+        starts_with_data = at and all(is_data[:at]) and urls.is_web(rows[0].cells[0])
+        if starts_with_data or sum(is_data[:at]) > _MOST_URLS_ABOVE:
+            break
+        if names_url(row, url_columns) and not _is_detail(row, rows[at + 1 :]):
+            return Layout(row, rows[at + 1 :])
+    return None if place is None else _by_shape(rows, place, is_data)
+
+
+def _is_detail(row: Row, below: list[Row]) -> bool:
+    """Whether `row` is a line such as "Page,1 of 3" that a better header follows."""
+    return any(other.has_url for other in below) and any(
+        names.url_names(other.cells) and len(other.cells) >= len(row.cells)
+        for other in takewhile(lambda other: not other.has_url, below)
+        if other.cells != row.cells
+    )
+
+
+def _by_shape(rows: list[Row], place: int, is_data: list[bool]) -> Layout:
+    """Where no name is known, the header is the row of words right above the data."""
+    width = usual_width(rows)
+    first = is_data.index(True)
+    is_site_detail = len(rows[first].cells) < width and is_data[first + 1 : first + 2] == [False]
+    if is_site_detail and any(is_data[first + 1 :]):
+        first = is_data.index(True, first + 1)
+    while first and len(rows[first - 1].cells) == width and _lacks_its_url(rows[first - 1], place):
+        first -= 1
+    above = rows[first - 1].cells if first else []
+    is_filled = 2 * sum(map(bool, above)) >= sum(map(bool, rows[first].cells))
+    is_title = (len(above) == 1 and width > 1) or any(map(urls.is_web, above))
+    return Layout(rows[first - 1] if is_filled and not is_title else None, rows[first:])
+
+
+def _lacks_its_url(row: Row, place: int) -> bool:
+    cell = row.cell(place)
+    return not cell or urls.is_placeholder(cell) or any(map(is_date, row.cells))

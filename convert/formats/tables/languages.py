@@ -8,8 +8,7 @@ from itertools import accumulate
 
 from convert import limits
 from convert.errors import InputError, quoted, too_many_elements
-from convert.formats.tables.layout import Layout
-from convert.formats.tables.sample import are_urls
+from convert.formats.tables.layout import Layout, are_urls
 from convert.model import flat, names
 from convert.model.entry import FIELDS
 from convert.model.records import RecordColumns

@@ -1,11 +1,99 @@
 """A table: its layout as a sample of it shows, and its rows."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from convert.formats.tables.sample import Row, commonest_url_place, usual_width
+from convert.formats.head import is_comment
 from convert.model import names
+from convert.values import dates, numbers, urls
+from convert.values.cells import is_null
 from convert.values.text import all_trimmed
+
+_RULE = r"[+:=|-]{3,}+"
+_STATUS = (
+    r"\(\d+ rows?(?: affected)?\)|\d+ rows? selected\.|COPY \d+|Time: [\d.,]+ ?ms(?: \(.*\))?"
+    r"|(?:\d+ rows? in set|Empty set|Query OK)\b.*\([\w .,]+ sec\)"
+)
+_SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]?"
+
+
+class Row(NamedTuple):
+    line: int
+    end: int  # The line after it.
+    cells: list[str]
+
+    @property
+    def has_url(self) -> bool:
+        return any(map(urls.looks_like_url, self.cells))
+
+    def cell(self, at: int) -> str:
+        return self.cells[at] if at < len(self.cells) else ""
+
+
+def is_from_client(cells: list[str]) -> bool:
+    """Return whether a row is a rule or a status line that a database client prints."""
+    return bool(re.fullmatch(_RULE, "".join(cells)) or re.fullmatch(_STATUS, ",".join(cells)))
+
+
+def is_filler(cells: list[str]) -> bool:
+    """Return whether a row is empty, is a comment, or is a database client's own line."""
+    if not any(cells) or is_from_client(cells):
+        return True
+    first, *others = cells
+    is_for_numbers = first == "#" and any(others)  # As the header of a column.
+    if (
+        not first
+        or is_for_numbers
+        or not is_comment(first)
+        or re.fullmatch(_SPREADSHEET_ERROR, first)
+    ):
+        return False
+    return not any(map(urls.looks_like_url, others)) and not names.url_names(others)
+
+
+def are_urls(cells: list[str]) -> bool:
+    """Return whether at least half of the cells that have a value hold URLs."""
+    cells = [cell for cell in cells if not is_null(cell)]
+    return bool(cells) and 2 * sum(map(urls.looks_like_url, cells)) >= len(cells)
+
+
+def commonest_url_place(rows: list[Row]) -> int | None:
+    places = Counter(
+        at for row in rows for at, cell in enumerate(row.cells) if urls.looks_like_url(cell)
+    )
+    return max(places, key=places.__getitem__, default=None)
+
+
+def usual_width(rows: list[Row]) -> int:
+    """Of the rows that hold a URL; zero if none does."""
+    widths = Counter(len(row.cells) for row in rows if row.has_url)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def is_date(cell: str) -> bool:
+    """Not a bare number, which is more often a count."""
+    if numbers.decimal(cell) is not None or not any(map(str.isdigit, cell)):
+        return False
+    try:
+        dates.parse(cell)
+    except dates.UnusableDate as error:
+        return isinstance(error, dates.AmbiguousDate)
+    return True
+
+
+def inferred_field(cells: list[str]) -> str | None:
+    """The field that a column without a header holds, if its cells leave no doubt."""
+    cells = [cell for cell in cells if not is_null(cell)]
+    if not cells:
+        return None
+    if all(map(is_date, cells)):
+        return "lastmod"
+    if all(cell.lower() in numbers.CHANGEFREQS for cell in cells):
+        return "changefreq"
+    is_priority = all(numbers.priority(cell) is not None for cell in cells)
+    return "priority" if is_priority and not all(map(str.isdigit, cells)) else None
 
 
 class Layout(NamedTuple):

@@ -20,9 +20,8 @@ from convert.formats.document import Document, DocumentSettings
 from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.parquet import table_of_frame
 from convert.formats.tables.languages import is_stored
-from convert.formats.tables.layout import Layout, Rows, Table
+from convert.formats.tables.layout import Layout, Row, Rows, Table
 from convert.formats.tables.records import entries_of
-from convert.formats.tables.sample import Row
 from convert.formats.tables.typed import NamedRow, as_json, cell_text, in_sized_lots
 from convert.model import names, schema
 from convert.model.entry import NESTED_FIELDS, Entry, is_empty

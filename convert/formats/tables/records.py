@@ -1,27 +1,29 @@
 """Turns the rows of a table into records."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
+from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from convert import limits
-from convert.errors import quoted
+from convert.errors import InputError, quoted
 from convert.formats.document import Document
 from convert.formats.tables.columns import assign_columns
 from convert.formats.tables.languages import a_record_for_each_page
-from convert.formats.tables.layout import BrokenLine, Rows, Table
-from convert.formats.tables.looking_ahead import with_order_foreseen
-from convert.formats.tables.sample import is_filler, is_from_client
-from convert.formats.tables.slots import slot_reader
+from convert.formats.tables.layout import BrokenLine, Rows, Table, is_filler, is_from_client
 from convert.model import choices, names, schema
 from convert.model.batching import Placed
+from convert.model.date_order import DateOrder
 from convert.model.entry import INVALID, NESTED_FIELDS, Entry
 from convert.model.records import RECORD_KEYS, Columns, RecordColumns, columns_of
 from convert.model.shaping import as_record
+from convert.storage.spill import SpillFile
 from convert.values import dates, urls
-from convert.values.cells import DATABASE_NULLS, nested, without_database_nulls
+from convert.values.cells import DATABASE_NULLS, is_null, nested, without_database_nulls
 
 _TOTALS = r"(?i)(?:grand |sub-?)?(?:total[es]?|totaal|sum(?:me)?|gesamt\w*|итого|合计|总计|合計):?"
 _HASH_SLUG = r"#[^\s#]"  # As in #1-best. A comment has a space after its sign.
@@ -255,3 +257,75 @@ def _with_stored(own: dict[str, Any], stored: object) -> dict[str, Any]:
 def _is_totals(cells: list[str], url_place: int) -> bool:
     label = "".join(cells[url_place : url_place + 1]) or next(filter(None, cells), "")
     return bool(re.fullmatch(_TOTALS, label))
+
+
+Lots = Iterator[Rows | BrokenLine]
+
+
+def with_order_foreseen(lots: Lots, place: int, order: DateOrder, temp_dir: Path | None) -> Lots:
+    """Only the first date that shows an order is foreseen, wherever a lot of rows ends."""
+    for lot in lots:
+        if first := next(_slashed(lot, place), None):
+            if not order.foresee([first]):
+                yield from _held_back(chain([lot], lots), place, order, temp_dir)
+                break
+            yield lot
+            break
+        yield lot
+    yield from lots
+
+
+def _held_back(lots: Lots, place: int, order: DateOrder, temp_dir: Path | None) -> Lots:
+    failure = None
+    with SpillFile(temp_dir) as tape:
+        try:
+            for lot in lots:
+                row = lot._replace(lines=list(lot.lines)) if isinstance(lot, Rows) else lot
+                tape.append(msgspec.json.encode(row) + b"\n")
+                if any(order.foresee([cell]) for cell in _slashed(lot, place)):
+                    break
+        except InputError as error:
+            failure = error
+        for _, piece in tape.pieces():
+            for held in msgspec.json.Decoder().decode_lines(piece):
+                yield BrokenLine(*held) if isinstance(held[0], int) else Rows(*held)
+    if failure:
+        raise failure
+
+
+def _slashed(lot: Rows | BrokenLine, place: int) -> Iterator[str]:
+    """The dates that could have either order, were it not for their numbers."""
+    rows: Iterable[list[str]] = lot.cells if isinstance(lot, Rows) else ()
+    return filter(dates.has_open_order, (row[place] for row in rows if place < len(row)))
+
+
+_is_whole_float = re.compile(r"-?\d+\.0").fullmatch
+_ID_NAME = r"(?i:(?:^|[\W_])(?:id|pk|sku))$|[a-z](?:Id|ID)$"
+_VERSION_NAME = r"(?i)version|release|^(?:v|ver)$"
+_LABEL = r"\[[^\W\d][^,]*\]"  # As in [Live], which is no list.
+
+
+def slot_reader(name: str, sample: list[str]) -> Callable[[str], object]:
+    """Return a function that gives the value of a cell in the column `name`.
+
+    pandas writes the id 1 as 1.0 once its column has a gap, but a version may really be 1.0.
+    """
+    sample = [cell for cell in sample if not is_null(cell)]
+    if sample and all(cell.lower() in ("true", "false") for cell in sample):
+        return lambda cell: _value(cell.title() if cell.lower() in ("true", "false") else cell)
+    if not (sample and all(map(_is_whole_float, sample))) or re.search(_VERSION_NAME, name):
+        return _value
+    if re.search(_ID_NAME, name):
+        return lambda cell: cell.removesuffix(".0") if _is_whole_float(cell) else _value(cell)
+    message = (
+        f"the column {quoted(name)} has numbers such as {sample[0]}, and the URL may or may not "
+        "have the .0; end the column's name with _id to drop it, or with _version to keep it"
+    )
+    raise InputError(message, code="ambiguous-column")
+
+
+def _value(cell: str) -> object:
+    """Return the list or the truth value that a cell spells, which no URL takes, or the cell."""
+    if cell in ("True", "False"):
+        return cell == "True"
+    return cell if cell.startswith("[") and re.fullmatch(_LABEL, cell) else nested(cell)

@@ -8,9 +8,8 @@ from convert import limits
 from convert.errors import InputError, LimitError, Problem, quoted
 from convert.formats.chosen import url_choice
 from convert.formats.document import Document
-from convert.formats.tables.header import names_url
-from convert.formats.tables.layout import Layout, Table
-from convert.formats.tables.sample import are_urls
+from convert.formats.tables.finding import names_url
+from convert.formats.tables.layout import Layout, Table, are_urls
 from convert.model import names
 from convert.values import urls
 

@@ -60,8 +60,7 @@ def named_row(names: Iterable[object], values: Iterable[object], line: int) -> N
 def _column_names(keys: tuple[object, ...]) -> list[str]:
     """Return a distinct name for each key, since a join may give two columns the same one."""
     from convert.formats.tables.columns import unique_names
-    from convert.formats.tables.layout import Layout
-    from convert.formats.tables.sample import Row
+    from convert.formats.tables.layout import Layout, Row
 
     header = all_trimmed([without_surrogates(str(key)) for key in keys])
     return unique_names(Layout(Row(0, 1, header), []))

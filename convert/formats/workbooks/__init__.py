@@ -36,3 +36,12 @@ XLSX = replace(
     writer=LazyImport(f"{__name__}.writer", "XlsxWriter"),
     flat="always",
 )
+
+
+AUTHOR = "sitemap-convert"
+FIRST_SHEET = "Pages"
+
+
+def continuation(sheet: str, number: int) -> str:
+    """Not "Pages (2)", which is what Excel calls a copy."""
+    return f"{sheet} continued {number}"

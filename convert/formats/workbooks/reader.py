@@ -9,28 +9,31 @@ from typing import Any
 import python_calamine as calamine
 
 from convert.errors import InputError, quoted
+from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES
-from convert.formats.tables import archives, finding
-from convert.formats.tables.layout import BrokenLine, Rows, Table
+from convert.formats.tables import archives
+from convert.formats.tables.finding import find_table, names_url
+from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
 from convert.formats.tables.sheets import Sheet, table_of_pages
 from convert.formats.tables.typed import cell_text
-from convert.formats.workbooks import ods_scan, xlsx_scan
-from convert.formats.workbooks.links import with_links
-from convert.formats.workbooks.naming import AUTHOR, continuation
-from convert.formats.workbooks.scan import Scan, check_size
-from convert.values.text import all_trimmed
+from convert.formats.workbooks import AUTHOR, continuation
+from convert.formats.workbooks.scan import Cell, Package, Scan, check_size, scans_of
+from convert.model import choices, names
+from convert.values import urls
+from convert.values.languages import code_in
+from convert.values.text import all_trimmed, trim
 
 _XLS_LINKS = "links in xls files cannot be read, so if it has any, save it as xlsx"
 
 
 def find_in_xlsx(document: Document) -> Table | None:
-    package = xlsx_scan.Package(archives.archive_of(document))
+    package = Package(archives.archive_of(document))
     return _Workbook(document, package.scan, has_links=True, has_merges=True).table()
 
 
 def find_in_ods(document: Document) -> Table | None:
-    scans = ods_scan.scans_of(archives.archive_of(document))
+    scans = scans_of(archives.archive_of(document))
     return _Workbook(document, lambda name: scans.get(name, Scan())).table()
 
 
@@ -115,7 +118,7 @@ class _Workbook:
             header = find_old_column(map(all_trimmed, islice(read_rows(), SAMPLE_LINES)))
             document.choices.for_url = (header,) if header else ()
         rows = with_links(read_rows, scan.links, document)
-        if not (table := finding.find_table(rows, document)):
+        if not (table := find_table(rows, document)):
             return None
         if unsaved := scan.unsaved:
             message = (
@@ -204,3 +207,83 @@ def _reading() -> Iterator[None]:
     except (calamine.CalamineError, OSError) as error:
         message = f"the workbook is damaged, has a password, or is another Office file ({error})"
         raise InputError(message) from None
+
+
+RowsOf = Callable[[], Iterator[list[str]]]
+
+
+def with_links(rows: RowsOf, links: dict[Cell, str], document: Document) -> Iterator[list[str]]:
+    targets = _targets(rows, links) if links else {}
+    if not targets or not (layout := _layout(rows, targets, document)):
+        return rows()
+    header = layout.header.cells if layout.header else []
+    places = sorted(
+        {at for line, some in targets.items() if line >= layout.first_line for at in some}
+    )
+    url_column = url_choice(document.choices.for_url, header)
+    is_for_urls = not header or bool(document.sheet.find_old_column)  # As in a redirect sheet.
+    # For each place, whether the target takes it, and the text moves to the added column.
+    swaps = {at: is_for_urls or _is_for_urls(header[at], header, url_column) for at in places}
+
+    def widened(line: int, cells: list[str]) -> list[str]:
+        if layout.header and line == layout.header.line:
+            return cells + [f"{header[at]} {'text' if swaps[at] else 'link'}" for at in places]
+        found = targets.get(line, {}) if line >= layout.first_line else {}
+        for at in places:
+            cells.append(found.get(at, ""))
+            if swaps[at] and at in found:
+                cells[at], cells[-1] = (
+                    cells[-1],
+                    "" if urls.looks_like_url(cells[at]) else cells[at],
+                )
+        return cells
+
+    return (widened(line, cells) for line, cells in enumerate(rows(), 1))
+
+
+def _targets(rows: RowsOf, links: dict[Cell, str]) -> dict[int, dict[int, str]]:
+    """By line and place. A URL that shows wins, since a copied cell keeps its old link."""
+    by_line: dict[int, dict[int, str]] = {}
+    for (line, at), target in links.items():
+        if urls.is_web(target):
+            by_line.setdefault(line, {})[at] = target
+    found = {}
+    for line, cells in enumerate(rows(), 1):
+        linked = by_line.get(line, {}).items()
+        if hidden := {at: url for at, url in linked if at < len(cells) and _hides(cells[at], url)}:
+            found[line] = hidden
+    return found
+
+
+def _hides(cell: str, target: str) -> bool:
+    if not urls.looks_like_url(text := trim(cell)):
+        return bool(text)  # A cell that was emptied keeps its link too.
+    return not urls.is_web(text) and target.rstrip("/").endswith(text.rstrip("/"))
+
+
+def _layout(rows: RowsOf, targets: dict[int, dict[int, str]], document: Document) -> Layout | None:
+    """A title or a header may be a link too, so a known header is looked for without them."""
+
+    def as_targets() -> Iterator[list[str]]:
+        for line, cells in enumerate(rows(), 1):
+            yield [targets.get(line, {}).get(at, cell) for at, cell in enumerate(cells)]
+
+    with document.overheard():
+        table = find_table(rows(), document)
+        header = table and table.layout.header
+        if not (header and names_url(header, document.choices.for_url)):
+            table = find_table(as_targets(), document)
+    return table.layout if table else None
+
+
+def _is_for_urls(name: str, header: list[str], url_column: str | None) -> bool:
+    field = names.field_named(name) or ""
+    if (
+        url_column
+        and not choices.is_template(url_column)
+        and names.find(url_column, header) == name
+    ):
+        return True
+    if code_in(name) or (field and choices.holds_url(field)):
+        return True
+    return not (field or names.url_names(header) or choices.is_among(url_column, header))

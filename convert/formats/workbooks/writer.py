@@ -17,7 +17,7 @@ from convert import limits
 from convert.errors import OutputError, quoted
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard
 from convert.formats.tables.values import ColumnValues, text_of
-from convert.formats.workbooks.naming import AUTHOR, FIRST_SHEET, continuation
+from convert.formats.workbooks import AUTHOR, FIRST_SHEET, continuation
 from convert.model import names, schema
 from convert.model.entry import Entry
 from convert.report import Writable

@@ -5,11 +5,18 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from convert.formats.delimited.cells import values_of
-from convert.formats.delimited.rows import NO_DELIMITER, RowReader, cell_reader
+from convert.formats.delimited.rows import NO_DELIMITER, CsvRowReader, cell_reader
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES, Head
-from convert.formats.tables.finding import find_header, names_url, pass_over
-from convert.formats.tables.layout import Layout, Row, Table, inferred_field, is_filler, usual_width
+from convert.formats.tables.finding import find_header, names_url, skip_title_row
+from convert.formats.tables.layout import (
+    Layout,
+    SampleRow,
+    Table,
+    inferred_field,
+    is_filler,
+    usual_width,
+)
 from convert.values import urls
 from convert.values.text import trim
 
@@ -20,7 +27,7 @@ def find_table(document: Document) -> Table | None:
         return None
     delimiter, layout = found
     return Table(
-        layout, iter(RowReader(_data_lines(document, layout), delimiter, layout)), values_of
+        layout, iter(CsvRowReader(_data_lines(document, layout), delimiter, layout)), values_of
     )
 
 
@@ -30,7 +37,7 @@ def _data_lines(document: Document, layout: Layout) -> Iterator[tuple[int, list[
     for first, lines in document.lines():
         for number, line in enumerate(lines[: max(0, top - first)], first):
             if not _is_blank(text := trim(line)):
-                pass_over(document, text, number)
+                skip_title_row(document, text, number)
         if (above := max(0, layout.first_line - first)) < len(lines):
             yield first + above, lines[above:]
 
@@ -80,13 +87,13 @@ def find_layout(head: Head, *, is_table: bool) -> tuple[str, Layout] | None:
     return max(possible, key=lambda found: _merit(url_columns, *found), default=None)
 
 
-def _sample(lines: list[str], delimiter: str) -> list[Row]:
-    rows: list[Row] = []
+def _sample(lines: list[str], delimiter: str) -> list[SampleRow]:
+    rows: list[SampleRow] = []
     reader = cell_reader(lines, delimiter, strict=False)
     start = 1
     for written in reader:
         if not is_filler(cells := values_of(written)):
-            rows.append(Row(start, reader.line_num + 1, cells))
+            rows.append(SampleRow(start, reader.line_num + 1, cells))
         if len(rows) == SAMPLE_LINES:
             break
         start = reader.line_num + 1

@@ -8,7 +8,7 @@ from typing import Any
 
 from convert import limits
 from convert.errors import CutOffError, InputError, record_too_large
-from convert.formats.tables.layout import BrokenLine, Layout, Rows
+from convert.formats.tables.layout import BrokenLine, Layout, RowBatch
 from convert.model import names
 from convert.values import urls
 
@@ -34,7 +34,7 @@ def cell_reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) ->
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-class RowReader:
+class CsvRowReader:
     def __init__(
         self, lots: Iterator[tuple[int, list[str]]], delimiter: str, layout: Layout
     ) -> None:
@@ -52,10 +52,10 @@ class RowReader:
         # A quote that is open at the end of a line before this one is known to lead to a fault.
         self._hopeless_until = 0
 
-    def __iter__(self) -> Iterator[Rows | BrokenLine]:
+    def __iter__(self) -> Iterator[RowBatch | BrokenLine]:
         for first, lines in self._lots:
             if _is_ended(lines[-1]) and (rows := self._one_a_line(lines)):
-                yield Rows(range(first, first + len(lines)), rows)
+                yield RowBatch(range(first, first + len(lines)), rows)
             else:
                 self._line = first
                 self._waiting += lines
@@ -71,16 +71,18 @@ class RowReader:
             return None
         return rows if len(rows) == len(lines) else None
 
-    def _together(self, singles: Iterator[Rows | BrokenLine]) -> Iterator[Rows | BrokenLine]:
+    def _together(
+        self, singles: Iterator[RowBatch | BrokenLine]
+    ) -> Iterator[RowBatch | BrokenLine]:
         """Rows of several lines are as many as any others in a flat table."""
         lines, cells, size = list[int](), list[list[str]](), 0
         try:
             for row in singles:
-                is_usual = isinstance(row, Rows) and not (row.may_be_cut or row.has_stray_quote)
+                is_usual = isinstance(row, RowBatch) and not (row.may_be_cut or row.has_stray_quote)
                 if lines and not (is_usual and size < _SIZE_AT_ONCE):
-                    yield Rows(lines, cells)
+                    yield RowBatch(lines, cells)
                     lines, cells, size = [], [], 0
-                if isinstance(row, Rows) and is_usual:
+                if isinstance(row, RowBatch) and is_usual:
                     lines += row.lines
                     cells += row.cells
                     size += self._row_size
@@ -88,18 +90,18 @@ class RowReader:
                     yield row
         except InputError:
             if lines:  # What was whole comes first.
-                yield Rows(lines, cells)
+                yield RowBatch(lines, cells)
             raise
         if lines:
-            yield Rows(lines, cells)
+            yield RowBatch(lines, cells)
 
-    def _one_by_one(self) -> Iterator[Rows | BrokenLine]:
+    def _one_by_one(self) -> Iterator[RowBatch | BrokenLine]:
         """Until a row ends where a lot of lines does."""
         reader = cell_reader(self._feed(), self._delimiter)
         while self._waiting:
             self._row_lines, self._row_size, self._is_stray = [], 0, False
             try:
-                yield Rows([self._line], [next(reader)], not _is_ended(self._row_lines[-1]))
+                yield RowBatch([self._line], [next(reader)], not _is_ended(self._row_lines[-1]))
                 self._line += len(self._row_lines)
             except csv.Error:
                 if self._ran_out:
@@ -114,7 +116,7 @@ class RowReader:
                 self._line += 1
                 reader = cell_reader(self._feed(), self._delimiter)
 
-    def _first_line_alone(self) -> Rows | BrokenLine:
+    def _first_line_alone(self) -> RowBatch | BrokenLine:
         cells = self._loose_cells(text := self._row_lines[0])
         is_sure = (
             '"' not in "".join(cells[self._url_place :][:1])
@@ -123,7 +125,7 @@ class RowReader:
         )
         if not is_sure:
             return BrokenLine(self._line, text)
-        return Rows([self._line], [cells], not _is_ended(text), self._is_stray)
+        return RowBatch([self._line], [cells], not _is_ended(text), self._is_stray)
 
     def _is_whole(self, line: str) -> bool:
         """For one that leaves a quote open. A flat column has a URL on each of its lines."""

@@ -14,7 +14,7 @@ def find_table(document: Document) -> Table | None:
     archive = archives.archive_of(document)
     names = list(dict.fromkeys(filter(_is_table, archive.namelist())))
     if not names:
-        raise archives.unwanted(archive)
+        raise archives.unsupported_error(archive)
     sheets = [Sheet(name, partial(_table_in, name, archive, document)) for name in names]
     return table_of_pages(sheets, document)
 

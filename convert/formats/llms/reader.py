@@ -7,7 +7,7 @@ from convert import limits
 from convert.errors import CutOffError, quoted, too_many_elements
 from convert.formats.document import Document
 from convert.formats.llms.markdown import Line, Link, parse, unescape
-from convert.formats.llms.writer import KEY, is_told_by_url
+from convert.formats.llms.writer import SECTION_KEY, is_implied_by_url
 from convert.model.entry import Entry
 from convert.model.records import Record
 from convert.values import urls
@@ -158,8 +158,8 @@ class _Outline:
             self._document.add_metadata("prose", loc)
             return
         base_url = self._document.settings.base_url
-        if self._section and not is_told_by_url(self._section, loc, base_url):
-            page["extra"] = {KEY: self._section}
+        if self._section and not is_implied_by_url(self._section, loc, base_url):
+            page["extra"] = {SECTION_KEY: self._section}
         yield page, self._number, None
 
     def _pass_over(self, line: str, number: int) -> None:

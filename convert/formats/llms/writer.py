@@ -42,7 +42,7 @@ class LlmsWriter(Writer):
         return urls.readable_name(url)
 
 
-KEY = "section"  # Of `extra`, where the URL does not tell it.
+SECTION_KEY = "section"  # Of `extra`, where the URL does not tell it.
 _FOR_TOP_PAGES = "Pages"
 
 
@@ -51,7 +51,7 @@ def by_url(url: str, base_url: str | None = None) -> str:
     return _heading(section(url, base_url))
 
 
-def is_told_by_url(heading: str, url: str, base_url: str | None) -> bool:
+def is_implied_by_url(heading: str, url: str, base_url: str | None) -> bool:
     """Return whether a heading says no more than the URL does.
 
     The first folder always counts, since files from version 1.2 have `/post/` under "Post".
@@ -69,8 +69,10 @@ def _heading(folder: str) -> str:
 
 def section_of(entry: Entry, base_url: str | None = None) -> str:
     """Return the heading that an entry stands under."""
-    return entry.extra[KEY] if KEY in held_keys(entry) else by_url(entry.loc, base_url)
+    return (
+        entry.extra[SECTION_KEY] if SECTION_KEY in held_keys(entry) else by_url(entry.loc, base_url)
+    )
 
 
 def held_keys(entry: Entry) -> list[str]:
-    return [SUMMARY_TYPE] + [KEY] * isinstance(entry.extra.get(KEY), str)
+    return [SUMMARY_TYPE] + [SECTION_KEY] * isinstance(entry.extra.get(SECTION_KEY), str)

@@ -17,7 +17,7 @@ from convert.errors import CutOffError, InputError, record_too_large
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES
 from convert.formats.parquet.writer import written_type
-from convert.formats.tables.layout import Layout, Row, Rows, Table
+from convert.formats.tables.layout import Layout, RowBatch, SampleRow, Table
 from convert.formats.tables.typed import as_json, cell_text
 from convert.values.text import all_trimmed
 
@@ -58,14 +58,14 @@ def table_of_frame(frame: object) -> Iterator[tuple[Table, list[str]]]:
         yield _table([names[at] for at in places], _lots(batches, _FRAME_FAILURE)), nested
 
 
-def _table(names: list[str], lots: Iterator[Rows]) -> Table:
+def _table(names: list[str], lots: Iterator[RowBatch]) -> Table:
     # A stream may come a row at a time, and the sample must not depend on that.
-    start, sample = list[Rows](), list[Row]()
+    start, sample = list[RowBatch](), list[SampleRow]()
     while len(sample) < SAMPLE_LINES and (lot := next(lots, None)):
         start.append(lot)
         rows = islice(zip(lot.lines, lot.cells, strict=True), SAMPLE_LINES - len(sample))
-        sample += (Row(line, line + 1, all_trimmed(cells)) for line, cells in rows)
-    layout = Layout(Row(0, 1, all_trimmed(names)), sample)
+        sample += (SampleRow(line, line + 1, all_trimmed(cells)) for line, cells in rows)
+    layout = Layout(SampleRow(0, 1, all_trimmed(names)), sample)
     return Table(layout, chain(start, lots), has_only_data=True)
 
 
@@ -87,7 +87,7 @@ def _spelled(kind: Any) -> str:
     return re.sub(r"\blarge_|_view\b|(?<=list<)\w+: ", "", str(kind))
 
 
-def _lots(batches: Iterable[Any], failure: str) -> Iterator[Rows]:
+def _lots(batches: Iterable[Any], failure: str) -> Iterator[RowBatch]:
     line = 1
     with _reading(failure):
         for batch in batches:
@@ -95,7 +95,7 @@ def _lots(batches: Iterable[Any], failure: str) -> Iterator[Rows]:
             for number, cells in enumerate(rows, line) if batch.nbytes > limits.MIB else ():
                 if sum(map(len, cells)) > limits.RECORD_SIZE:
                     raise record_too_large(number)
-            yield Rows(range(line, line + len(rows)), rows)
+            yield RowBatch(range(line, line + len(rows)), rows)
             line += len(rows)
 
 

@@ -39,7 +39,7 @@ class _Outlet:
 class ParquetWriter(Encoder):
     def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
         super().__init__(file, shard, setup)
-        self._columns = Columns(setup)
+        self._columns = ArrowColumns(setup)
         self._outlet = _Outlet(file)
         self._writer = pq.ParquetWriter(
             self._outlet,
@@ -97,7 +97,7 @@ _NUMBERS = {Kind.WHOLE: pa.int64(), Kind.DECIMAL: pa.float64(), Kind.PRIORITY: p
 _FIELDS = {field.key: field for field in (schema.LOC, *schema.ENTRY_FIELDS)}
 
 
-class Columns:
+class ArrowColumns:
     def __init__(self, setup: Setup) -> None:
         self._values = ColumnValues(setup)
         plain = (*setup.columns, *setup.paths)
@@ -115,7 +115,7 @@ class Columns:
 
 
 def stream_of(lots: Iterable[list[Entry]], setup: Setup) -> Any:
-    columns = Columns(setup)
+    columns = ArrowColumns(setup)
     return pa.RecordBatchReader.from_batches(columns.schema, map(columns.of, filter(None, lots)))
 
 

@@ -40,7 +40,7 @@ def pieces_of(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
             yield piece
 
 
-def unwanted(archive: zipfile.ZipFile) -> InputError:
+def unsupported_error(archive: zipfile.ZipFile) -> InputError:
     names = set(archive.namelist())
     kind = next((kind for name, kind in _OTHER_KINDS.items() if name in names), None)
     message = f"this is {kind or 'a zip archive without CSV files; unpack it first'}"

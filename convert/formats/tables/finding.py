@@ -10,8 +10,8 @@ from convert.formats.head import SAMPLE_LINES
 from convert.formats.tables.languages import header_code
 from convert.formats.tables.layout import (
     Layout,
-    Row,
-    Rows,
+    RowBatch,
+    SampleRow,
     Table,
     commonest_url_place,
     is_date,
@@ -32,7 +32,7 @@ class AboveTable(Problem, frozen=True):
 
 
 def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
-    rest = (Row(number, number + 1, row) for number, row in enumerate(cells, 1))
+    rest = (SampleRow(number, number + 1, row) for number, row in enumerate(cells, 1))
     start = list(islice((row for row in rest if any(row.cells)), SAMPLE_LINES))
     trimmed = (row._replace(cells=all_trimmed(row.cells)) for row in start)
     sample = [row for row in trimmed if not is_filler(row.cells)]
@@ -40,12 +40,12 @@ def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
         return None
     for row in sample:
         if row.line < layout.first_line and row is not layout.header:
-            pass_over(document, " ".join(filter(None, row.cells)), row.line)
+            skip_title_row(document, " ".join(filter(None, row.cells)), row.line)
     below = (row for row in start if row.line >= layout.first_line)
     return Table(layout, _in_lots(chain(below, rest)))
 
 
-def pass_over(document: Document, text: str, line: int) -> None:
+def skip_title_row(document: Document, text: str, line: int) -> None:
     """For a row above the table."""
     if urls.is_web(text) and " " not in text:
         document.leave_out("broken-record", "this URL is above the table", line, text)
@@ -55,16 +55,16 @@ def pass_over(document: Document, text: str, line: int) -> None:
         document.add_metadata("title rows", text)
 
 
-def _in_lots(rows: Iterator[Row]) -> Iterator[Rows]:
+def _in_lots(rows: Iterator[SampleRow]) -> Iterator[RowBatch]:
     while lot := list(islice(rows, _ROWS_AT_ONCE)):
-        yield Rows([row.line for row in lot], [row.cells for row in lot])
+        yield RowBatch([row.line for row in lot], [row.cells for row in lot])
 
 
 # Export details may hold a URL or two, such as the site's. More than that is data.
 _MOST_URLS_ABOVE = 2
 
 
-def names_url(row: Row, url_columns: Sequence[str]) -> bool:
+def names_url(row: SampleRow, url_columns: Sequence[str]) -> bool:
     """Return whether a row is a header that names the column, or the languages, of the pages."""
     languages = sum(
         bool(header_code(c) or names.language_of(names.field_named(c) or "")) for c in row.cells
@@ -76,7 +76,7 @@ def names_url(row: Row, url_columns: Sequence[str]) -> bool:
     return named and (names_more or not any(map(urls.is_web, row.cells)))
 
 
-def find_header(rows: list[Row], url_columns: Sequence[str]) -> Layout | None:
+def find_header(rows: list[SampleRow], url_columns: Sequence[str]) -> Layout | None:
     """None if no row names the URL's column or holds a URL."""
     place = commonest_url_place(rows)
     is_data = [urls.looks_like_url(row.cell(place or 0)) for row in rows]
@@ -89,7 +89,7 @@ def find_header(rows: list[Row], url_columns: Sequence[str]) -> Layout | None:
     return None if place is None else _by_shape(rows, place, is_data)
 
 
-def _is_detail(row: Row, below: list[Row]) -> bool:
+def _is_detail(row: SampleRow, below: list[SampleRow]) -> bool:
     """Whether `row` is a line such as "Page,1 of 3" that a better header follows."""
     return any(other.has_url for other in below) and any(
         names.url_names(other.cells) and len(other.cells) >= len(row.cells)
@@ -98,7 +98,7 @@ def _is_detail(row: Row, below: list[Row]) -> bool:
     )
 
 
-def _by_shape(rows: list[Row], place: int, is_data: list[bool]) -> Layout:
+def _by_shape(rows: list[SampleRow], place: int, is_data: list[bool]) -> Layout:
     """Where no name is known, the header is the row of words right above the data."""
     width = usual_width(rows)
     first = is_data.index(True)
@@ -113,6 +113,6 @@ def _by_shape(rows: list[Row], place: int, is_data: list[bool]) -> Layout:
     return Layout(rows[first - 1] if is_filled and not is_title else None, rows[first:])
 
 
-def _lacks_its_url(row: Row, place: int) -> bool:
+def _lacks_its_url(row: SampleRow, place: int) -> bool:
     cell = row.cell(place)
     return not cell or urls.is_placeholder(cell) or any(map(is_date, row.cells))

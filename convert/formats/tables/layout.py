@@ -19,7 +19,7 @@ _STATUS = (
 _SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]?"
 
 
-class Row(NamedTuple):
+class SampleRow(NamedTuple):
     line: int
     end: int  # The line after it.
     cells: list[str]
@@ -59,14 +59,14 @@ def are_urls(cells: list[str]) -> bool:
     return bool(cells) and 2 * sum(map(urls.looks_like_url, cells)) >= len(cells)
 
 
-def commonest_url_place(rows: list[Row]) -> int | None:
+def commonest_url_place(rows: list[SampleRow]) -> int | None:
     places = Counter(
         at for row in rows for at, cell in enumerate(row.cells) if urls.looks_like_url(cell)
     )
     return max(places, key=places.__getitem__, default=None)
 
 
-def usual_width(rows: list[Row]) -> int:
+def usual_width(rows: list[SampleRow]) -> int:
     """Of the rows that hold a URL; zero if none does."""
     widths = Counter(len(row.cells) for row in rows if row.has_url)
     return max(widths, key=lambda width: (widths[width], width), default=0)
@@ -97,8 +97,8 @@ def inferred_field(cells: list[str]) -> str | None:
 
 
 class Layout(NamedTuple):
-    header: Row | None
-    rows: list[Row]  # The sample below the header.
+    header: SampleRow | None
+    rows: list[SampleRow]  # The sample below the header.
 
     @property
     def first_line(self) -> int:
@@ -125,7 +125,7 @@ class Layout(NamedTuple):
         return [cell for row in self.rows if (cell := row.cell(at))]
 
 
-class Rows(NamedTuple):
+class RowBatch(NamedTuple):
     lines: Iterable[int]
     cells: list[list[str]]
     may_be_cut: bool = False  # It is the last row, and nothing shows that it is whole.
@@ -141,7 +141,10 @@ class BrokenLine(NamedTuple):
 
 class Table(NamedTuple):
     layout: Layout
-    rows: Iterator[Rows | BrokenLine]  # From the first row of data on.
+    rows: Iterator[RowBatch | BrokenLine]  # From the first row of data on.
     clean: Callable[[Sequence[str]], Sequence[str]] = all_trimmed  # Gives cells' values.
     hidden_links: str | None = None  # Why any word may stand for a URL that is not known.
     has_only_data: bool = False  # No row is a comment, a blank line or a repeated header.
+
+
+Rows = RowBatch  # TEMP-RENAMED

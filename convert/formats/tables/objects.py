@@ -20,9 +20,9 @@ from convert.formats.document import Document, DocumentSettings
 from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.parquet import table_of_frame
 from convert.formats.tables.languages import is_stored
-from convert.formats.tables.layout import Layout, Row, Rows, Table
+from convert.formats.tables.layout import Layout, RowBatch, SampleRow, Table
 from convert.formats.tables.records import entries_of
-from convert.formats.tables.typed import NamedRow, as_json, cell_text, in_sized_lots
+from convert.formats.tables.typed import NamedRow, as_json, cell_text, in_sized_batches
 from convert.model import names, schema
 from convert.model.entry import NESTED_FIELDS, Entry, is_empty
 from convert.model.records import RECORD_KEYS, RecordColumns
@@ -57,7 +57,7 @@ class RowDocument(Document):
     ) -> Iterator[Iterable[Entry]]:
         """Yield the entries of each lot of rows. `is_csv` says that a CSV parser gave them."""
         for header, some in groupby(rows, _Headers().header_for):
-            lots = in_sized_lots(some)
+            lots = in_sized_batches(some)
             first = next(lots)
             header.may_grow = False
             columns, sample = list(header.names), first[:SAMPLE_LINES]
@@ -65,8 +65,8 @@ class RowDocument(Document):
             if not (is_named or any(map(_has_url, sample))):
                 columns.append("loc")  # Then each row is reported as having no URL.
             layout = Layout(
-                Row(0, 1, columns),
-                [Row(row.line, row.line + 1, _sampled(row, columns)) for row in sample],
+                SampleRow(0, 1, columns),
+                [SampleRow(row.line, row.line + 1, _sampled(row, columns)) for row in sample],
             )
             has_lists = isinstance(first[0].values.get("alternates"), list)
             clean = values_of if is_csv or _is_our_csv(columns, has_lists) else all_trimmed
@@ -100,7 +100,7 @@ class RowDocument(Document):
                     lot.columns[field] = list(map(_restored, column))
         return super().entries_of(lot)
 
-    def _cells(self, columns: list[str], rows: list[NamedRow]) -> Rows:
+    def _cells(self, columns: list[str], rows: list[NamedRow]) -> RowBatch:
         """Return the rows as text. The table's reader has noted the columns by now."""
         cells = []
         for name in columns:
@@ -110,7 +110,7 @@ class RowDocument(Document):
                 values = [self._cell(value, field) for value in values]
             cells.append(values)
         texts = [[*some, *row.surplus] for row, *some in zip(rows, *cells, strict=True)]
-        return Rows([row.line for row in rows], texts)
+        return RowBatch([row.line for row in rows], texts)
 
     def _cell(self, value: object, field: str | None) -> str:
         if field in schema.PART_SHAPES:

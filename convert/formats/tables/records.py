@@ -14,7 +14,7 @@ from convert.errors import InputError, quoted
 from convert.formats.document import Document
 from convert.formats.tables.columns import assign_columns
 from convert.formats.tables.languages import a_record_for_each_page
-from convert.formats.tables.layout import BrokenLine, Rows, Table, is_filler, is_from_client
+from convert.formats.tables.layout import BrokenLine, RowBatch, Table, is_filler, is_from_client
 from convert.model import choices, names, schema
 from convert.model.batching import Placed
 from convert.model.date_order import DateOrder
@@ -85,7 +85,7 @@ class _Records:
             if not steps
         }
 
-    def rows(self, table: Table) -> Iterator[Rows | BrokenLine]:
+    def rows(self, table: Table) -> Iterator[RowBatch | BrokenLine]:
         document, lots = self._document, table.rows
         for field, place in self._places.items():
             if not (key := _DATE_KEYS.get(field)) or document.settings.date_order:
@@ -103,9 +103,9 @@ class _Records:
                 continue
             lines = list(lot.lines)
             for at in range(0, len(lines), most):
-                yield Rows(lines[at : at + most], lot.cells[at : at + most], unread=lot.unread)
+                yield RowBatch(lines[at : at + most], lot.cells[at : at + most], unread=lot.unread)
 
-    def lot(self, rows: Rows) -> RecordColumns:
+    def lot(self, rows: RowBatch) -> RecordColumns:
         lines, problems = list(rows.lines), Placed()
         if (columns := self._ordinary_columns(rows.cells)) is None:
             with self._document.overheard() as heard:
@@ -122,7 +122,7 @@ class _Records:
         return lot
 
     def _readable(
-        self, cells: Sequence[str], place: int, lines: list[int], rows: Rows
+        self, cells: Sequence[str], place: int, lines: list[int], rows: RowBatch
     ) -> Iterator[Any]:
         """A link's label must not pass for a relative URL."""
         reasons = {line: why for line, at, why in rows.unread if at == place}
@@ -146,7 +146,7 @@ class _Records:
             columns if all(map(str.startswith, locs, repeat(_WEB))) and not may_be_header else None
         )
 
-    def _data_rows(self, rows: Rows) -> Iterator[tuple[int, list[str]]]:
+    def _data_rows(self, rows: RowBatch) -> Iterator[tuple[int, list[str]]]:
         for line, written in zip(rows.lines, rows.cells, strict=True):
             cells = list(self._clean(written))
             if not self._is_filler(cells, line) and self._fits(cells, line, rows.may_be_cut):
@@ -259,7 +259,7 @@ def _is_totals(cells: list[str], url_place: int) -> bool:
     return bool(re.fullmatch(_TOTALS, label))
 
 
-Lots = Iterator[Rows | BrokenLine]
+Lots = Iterator[RowBatch | BrokenLine]
 
 
 def with_order_foreseen(lots: Lots, place: int, order: DateOrder, temp_dir: Path | None) -> Lots:
@@ -280,7 +280,7 @@ def _held_back(lots: Lots, place: int, order: DateOrder, temp_dir: Path | None) 
     with SpillFile(temp_dir) as tape:
         try:
             for lot in lots:
-                row = lot._replace(lines=list(lot.lines)) if isinstance(lot, Rows) else lot
+                row = lot._replace(lines=list(lot.lines)) if isinstance(lot, RowBatch) else lot
                 tape.append(msgspec.json.encode(row) + b"\n")
                 if any(order.foresee([cell]) for cell in _slashed(lot, place)):
                     break
@@ -288,14 +288,14 @@ def _held_back(lots: Lots, place: int, order: DateOrder, temp_dir: Path | None) 
             failure = error
         for _, piece in tape.pieces():
             for held in msgspec.json.Decoder().decode_lines(piece):
-                yield BrokenLine(*held) if isinstance(held[0], int) else Rows(*held)
+                yield BrokenLine(*held) if isinstance(held[0], int) else RowBatch(*held)
     if failure:
         raise failure
 
 
-def _slashed(lot: Rows | BrokenLine, place: int) -> Iterator[str]:
+def _slashed(lot: RowBatch | BrokenLine, place: int) -> Iterator[str]:
     """The dates that could have either order, were it not for their numbers."""
-    rows: Iterable[list[str]] = lot.cells if isinstance(lot, Rows) else ()
+    rows: Iterable[list[str]] = lot.cells if isinstance(lot, RowBatch) else ()
     return filter(dates.has_open_order, (row[place] for row in rows if place < len(row)))
 
 

@@ -60,13 +60,13 @@ def named_row(names: Iterable[object], values: Iterable[object], line: int) -> N
 def _column_names(keys: tuple[object, ...]) -> list[str]:
     """Return a distinct name for each key, since a join may give two columns the same one."""
     from convert.formats.tables.columns import unique_names
-    from convert.formats.tables.layout import Layout, Row
+    from convert.formats.tables.layout import Layout, SampleRow
 
     header = all_trimmed([without_surrogates(str(key)) for key in keys])
-    return unique_names(Layout(Row(0, 1, header), []))
+    return unique_names(Layout(SampleRow(0, 1, header), []))
 
 
-def in_sized_lots(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+def in_sized_batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
     """Group plain items into lists that are limited both in length and in size as JSON."""
     lot: list[_Item] = []
     size = 0
@@ -186,3 +186,6 @@ def as_json(value: Any) -> Any:
         with suppress(ValueError, RecursionError):
             found["extra"] = msgspec.json.decode(extra)
     return found
+
+
+in_sized_lots = in_sized_batches  # TEMP-RENAMED

@@ -14,7 +14,7 @@ from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES
 from convert.formats.tables import archives
 from convert.formats.tables.finding import find_table, names_url
-from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
+from convert.formats.tables.layout import BrokenLine, Layout, RowBatch, Table
 from convert.formats.tables.sheets import Sheet, table_of_pages
 from convert.formats.tables.typed import cell_text
 from convert.formats.workbooks import AUTHOR, continuation
@@ -29,20 +29,20 @@ _XLS_LINKS = "links in xls files cannot be read, so if it has any, save it as xl
 
 def find_in_xlsx(document: Document) -> Table | None:
     package = Package(archives.archive_of(document))
-    return _Workbook(document, package.scan, has_links=True, has_merges=True).table()
+    return _WorkbookReader(document, package.scan, has_links=True, has_merges=True).table()
 
 
 def find_in_ods(document: Document) -> Table | None:
     scans = scans_of(archives.archive_of(document))
-    return _Workbook(document, lambda name: scans.get(name, Scan())).table()
+    return _WorkbookReader(document, lambda name: scans.get(name, Scan())).table()
 
 
 def find_in_xls(document: Document) -> Table | None:
-    table = _Workbook(document, lambda name: Scan(), has_merges=True).table(_XLS_LINKS)
+    table = _WorkbookReader(document, lambda name: Scan(), has_merges=True).table(_XLS_LINKS)
     return table and table._replace(hidden_links=_XLS_LINKS)
 
 
-class _Workbook:
+class _WorkbookReader:
     def __init__(
         self,
         document: Document,
@@ -91,7 +91,7 @@ class _Workbook:
         more = (self._sequel(name, header) for name in sequels)
         return table._replace(rows=chain(table.rows, chain.from_iterable(more)))
 
-    def _sequel(self, name: str, header: list[str] | None) -> Iterator[Rows | BrokenLine]:
+    def _sequel(self, name: str, header: list[str] | None) -> Iterator[RowBatch | BrokenLine]:
         self._document.turn_to(name)
         table = self._table_in(name)
         if not table or (table.layout.header and table.layout.header.cells) != header:
@@ -189,12 +189,14 @@ def _text(value: Any) -> str:
     return value.value if type(value) is calamine.CellError else cell_text(value)
 
 
-def _with_reasons(lots: Iterator[Rows | BrokenLine], scan: Scan) -> Iterator[Rows | BrokenLine]:
+def _with_reasons(
+    lots: Iterator[RowBatch | BrokenLine], scan: Scan
+) -> Iterator[RowBatch | BrokenLine]:
     by_line: dict[int, list[tuple[int, int, str]]] = {}
     for (line, at), why in scan.unread.items():
         by_line.setdefault(line, []).append((line, at, why))
     for lot in lots:
-        assert isinstance(lot, Rows)
+        assert isinstance(lot, RowBatch)
         yield lot._replace(unread=[cell for line in lot.lines for cell in by_line.get(line, ())])
 
 

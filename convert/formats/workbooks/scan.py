@@ -77,7 +77,7 @@ class Package:
         self._archive = archive
         self._names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
         if not (book := next((n for n in self._names if n.endswith("/workbook.xml")), None)):
-            raise archives.unwanted(archive)
+            raise archives.unsupported_error(archive)
         folder = posixpath.dirname(book)
         parts = {
             link.get("Id"): posixpath.join("/", folder, link.get("Target", "")).lower()
@@ -163,8 +163,8 @@ _CELLS = ("table:table-cell", "table:covered-table-cell")
 def scans_of(archive: ZipFile) -> dict[str, Scan]:
     has_parts = {_CONTENT, "mimetype"} <= set(archive.namelist())
     if not (has_parts and b".spreadsheet" in next(archives.pieces_of(archive, "mimetype"), b"")):
-        raise archives.unwanted(archive)
-    scanner, parser = _Scanner(archive.getinfo(_CONTENT).file_size), guarded_parser()
+        raise archives.unsupported_error(archive)
+    scanner, parser = _OdsScanner(archive.getinfo(_CONTENT).file_size), guarded_parser()
     parser.StartElementHandler, parser.CharacterDataHandler = scanner.start, scanner.text
     parser.buffer_text = True
     try:
@@ -175,7 +175,7 @@ def scans_of(archive: ZipFile) -> dict[str, Scan]:
     return scanner.scans
 
 
-class _Scanner:
+class _OdsScanner:
     """A row or a cell may stand for any number like it."""
 
     def __init__(self, size: int) -> None:

@@ -48,7 +48,7 @@ class XlsxWriter(Encoder):
             for name in setup.fields
         ]
         self._book = Workbook(setup.title or "", setup.temp_dir)
-        self._table = Table(self._book, FIRST_SHEET, setup.fields, numeric)
+        self._table = TableWriter(self._book, FIRST_SHEET, setup.fields, numeric)
 
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
         columns = [list(map(text_of, values)) for _, values in self._values.of(entries)]
@@ -138,7 +138,7 @@ class _ZipTarget:
             self._file.flush()
 
 
-class Table:
+class TableWriter:
     """Rows under a frozen header with filters. When a sheet is full, they go on in another.
 
     `numeric` says for each column whether a text that is a plain number is written as a number.
@@ -261,3 +261,6 @@ def _spilling() -> Iterator[None]:
 
 def _cannot_spill(error: Exception) -> OutputError:
     return OutputError(f"a temporary file cannot be written ({error}); see --temp-dir")
+
+
+Table = TableWriter  # TEMP-RENAMED

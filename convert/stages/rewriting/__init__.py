@@ -13,12 +13,12 @@ from convert.stages.stream import EntryStream, Step
 from convert.storage.publishing import PublishOptions
 
 
-class _Keywords(RewriteOptions, CommonOptions, PublishOptions):
+class _RewriteKeywords(RewriteOptions, CommonOptions, PublishOptions):
     pass
 
 
 def rewrite(
-    entries: Entries, *, report: Report | None = None, **options: Unpack[_Keywords]
+    entries: Entries, *, report: Report | None = None, **options: Unpack[_RewriteKeywords]
 ) -> EntryStream:
     """Apply `rewrite`, its map and patterns, `strip_param`, `set` and `drop`; save `redirects`."""
     return STAGE.apply(entries, report, options, PublishOptions)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from convert.values import urls
 
-GONE = ""  # As a new address.
+GONE = ""  # The new address of a page that was removed.
 WILDCARD = "*"  # An address that ends in this stands for every URL under it.
 ANY_SITE = "https://any.invalid/"  # A path stands on this host while its real one is unknown.
 
@@ -28,6 +28,13 @@ def absolute(address: str, origin: str) -> str:
     return (origin.partition("/")[0] if address.startswith("//") else origin[:-1]) + address
 
 
+def on_sites(address: str, origins: Sequence[str]) -> list[str]:
+    """Return a whole URL as it is, and any other address on each of the origins."""
+    if not address.startswith("/"):
+        return [address]
+    return list(dict.fromkeys(absolute(address, origin) for origin in origins))
+
+
 def path_of(address: str) -> str:
     """Return the address without its scheme and host."""
     rest = urls.split(absolute(address, ANY_SITE)).rest
@@ -41,10 +48,14 @@ def spellings_of(url: str, *, by_path: bool = True) -> list[str]:
     return [*with_host, rest[rest.find("/") :]] if by_path else with_host
 
 
-def www_twin(url: str) -> str:
+def www_variant(url: str) -> str:
     """Return a URL in normal spelling with www. added to its host, or taken away."""
     scheme, _, rest = url.partition("//")
-    return f"{scheme}//{rest[4:] if rest.startswith('www.') else 'www.' + rest}"
+    return f"{scheme}//{toggle_www(rest)}"
+
+
+def toggle_www(host: str) -> str:
+    return host[4:] if host.startswith("www.") else "www." + host
 
 
 def site_of(url: str) -> str:

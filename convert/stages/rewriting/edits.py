@@ -16,18 +16,19 @@ from convert.model.settings import ValueSettings
 
 class Edits(Struct, frozen=True):
     dropped: tuple[str, ...]
-    given: dict[str, Any]
+    assigned: dict[str, Any]
 
     def check(self, settings: ValueSettings) -> None:
         """Fail before any input is read. A name such as Page may yet be a column of its own."""
-        Edits(("loc",) * ("loc" in self.dropped), self.given).values(BatchInfo(), settings)
+        dropped = ("loc",) if "loc" in self.dropped else ()
+        Edits(dropped, self.assigned).values(BatchInfo(), settings)
 
     def values(self, info: BatchInfo, settings: ValueSettings) -> dict[Path, Any]:
         """Return what --set gives each field, column or key of a part, read as an input is."""
-        if "loc" in map(info.field_for, (*self.dropped, *self.given)):
+        if "loc" in map(info.field_for, (*self.dropped, *self.assigned)):
             raise UsageError("loc cannot be set or dropped; see --rewrite")
         values = {}
-        for name, value in self.given.items():
+        for name, value in self.assigned.items():
             path = path_of(name, info)
             if len(path) == 1 or is_in_part(path):
                 values[path] = _read(name, path, value, settings)
@@ -40,12 +41,12 @@ class Edits(Struct, frozen=True):
         return [
             name
             for name in names_left
-            if not (_can_be_set if name in self.given else _is_known)(name, batch)
+            if not (_can_be_set if name in self.assigned else _is_known)(name, batch)
         ]
 
     def complaint(self, name: str) -> str:
         """Return the message for a name that meant nothing to any batch."""
-        if name in self.given:
+        if name in self.assigned:
             return f"--set {quoted(name)} did nothing, because no entry has such a part"
         return f"--drop names {quoted(name)}, which no entry has"
 
@@ -67,7 +68,7 @@ class Edits(Struct, frozen=True):
             | {path[1]: None for path in values if path[0] == "extra" and path[1] not in table}
             for table in info.tables
         )
-        dropped, used = info.dropped.union(self.dropped), info.used.union(self.given)
+        dropped, used = info.dropped.union(self.dropped), info.used.union(self.assigned)
         return replace(info, tables=tables, dropped=dropped, used=used)
 
 
@@ -83,8 +84,8 @@ def _read(name: str, path: Path, value: object, settings: ValueSettings) -> Any:
     assert example
     owners = [example] if len(path) == 1 else values_at(example, (field,))
     if example.extra or len(owners) > 1:
-        told = [problem.message for _, problem in builder.buffer.problems]
-        why = told[-1] if told else f"{name} takes one URL, not {quoted(value)}"
+        messages = [problem.message for _, problem in builder.buffer.problems]
+        why = messages[-1] if messages else f"{name} takes one URL, not {quoted(value)}"
         raise UsageError(f"--set: {why}")
     return getattr(owners[0], "href" if is_link else key) if owners else None
 
@@ -115,7 +116,9 @@ def _set_in_parts(path: Path, value: Any, entries: list[Entry]) -> None:
     code = names.language_of(key)
     if value is None or code:
         _drop_in_parts(field, key, entries=entries)
-    for entry in entries if value is not None else ():
+    if value is None:
+        return
+    for entry in entries:
         if code:
             entry.alternates.append(Alternate(hreflang=code, href=value))
             continue
@@ -133,7 +136,7 @@ def _can_be_set(name: str, batch: Batch) -> bool:
 
 def _is_known(name: str, batch: Batch) -> bool:
     info = batch.info
-    metadata = {each for aside in info.metadata for each in (aside, aside.partition(".")[0])}
+    metadata = {each for key in info.metadata for each in (key, key.partition(".")[0])}
     return bool(
         info.field_for(name)
         or info.column(name)

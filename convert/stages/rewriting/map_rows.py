@@ -20,7 +20,7 @@ from convert.stages.rewriting.addresses import (
     kind_of,
     loose_keys,
 )
-from convert.stages.rewriting.sheet import Pairs
+from convert.stages.rewriting.sheet import MapBatch
 from convert.values import urls
 
 _LINES_SHOWN = 20
@@ -50,10 +50,10 @@ _ROW = """
 class Row(NamedTuple):
     id: int
     line: int
-    old: str  # In its normal spelling.
-    written: str  # As the sheet has it.
-    new: str  # As the sheet has it.
-    next: str  # In its normal spelling.
+    old: str  # The old address in its normal spelling.
+    written: str  # The old address as the sheet has it.
+    new: str  # The new address as the sheet has it.
+    next: str  # The new address in its normal spelling, which may be the `old` of another row.
 
     @property
     def is_wildcard(self) -> bool:
@@ -63,18 +63,16 @@ class Row(NamedTuple):
 class MapRows:
     """The rows of all sheets, with each old address once and no loop among those of one kind."""
 
-    def __init__(self, lots: Iterable[Pairs], database: sqlite3.Connection) -> None:
+    def __init__(self, batches: Iterable[MapBatch], database: sqlite3.Connection) -> None:
         self.old_kinds: set[Kind] = set()
         self.kinds: set[Kind] = set()
         self.last_id = 0
         self.has_temporary = self.has_wildcards = self.has_fragments = False
-        self._sources: list[
-            tuple[int, str | None]
-        ] = []  # Each sheet, with the id of its first row.
+        self._sources: list[tuple[int, str | None]] = []  # Each sheet's first row id and name.
         self._db = database
         database.executescript(_SETUP)
-        for pairs in lots:
-            self._add(pairs)
+        for batch in batches:
+            self._add(batch)
         database.execute("create index by_hash on rows (hash)")
         if self.has_wildcards:
             database.execute("create index by_key on spared (key)")
@@ -149,35 +147,34 @@ class MapRows:
         return InputError(message, source=self.source_of(row), line=row.line, code="bad-map")
 
     def _where(self, condition: str, *values: int) -> Iterator[Row]:
-        return map(
-            Row._make, self._db.execute(f"select {_ROW} from rows where {condition}", values)
-        )
+        query = f"select {_ROW} from rows where {condition}"
+        return map(Row._make, self._db.execute(query, values))
 
     def _row(self, number: int) -> Row:
         return next(self._where("rowid = ?", number))
 
-    def _add(self, pairs: Pairs) -> None:
-        if not self._sources or self._sources[-1][1] != pairs.source:
-            self._sources.append((self.last_id + 1, pairs.source))
-        self.spare(all_normal(pairs.spared))
-        self.has_wildcards |= WILDCARD in "".join(pairs.olds)
-        self.has_fragments |= "#" in "".join(pairs.news)
-        olds, nexts = all_normal(pairs.olds), all_normal(pairs.news)
+    def _add(self, batch: MapBatch) -> None:
+        if not self._sources or self._sources[-1][1] != batch.source:
+            self._sources.append((self.last_id + 1, batch.source))
+        self.spare(all_normal(batch.spared))
+        self.has_wildcards |= WILDCARD in "".join(batch.olds)
+        self.has_fragments |= "#" in "".join(batch.news)
+        olds, nexts = all_normal(batch.olds), all_normal(batch.news)
         old_kinds, new_kinds = _kinds(olds), _kinds(nexts)
         if Kind.URL in old_kinds and new_kinds - {Kind.URL}:
             nexts = list(map(_beside, nexts, olds))
         self.old_kinds |= old_kinds
         self.kinds |= old_kinds | new_kinds
         columns = (
-            *(pairs.lines, _hashes(olds), _hashes(nexts)),
-            *(olds, _where_other(pairs.olds, olds), pairs.news, _where_other(nexts, pairs.news)),
+            *(batch.lines, _hashes(olds), _hashes(nexts)),
+            *(olds, _where_other(batch.olds, olds), batch.news, _where_other(nexts, batch.news)),
         )
         values = list(chain.from_iterable(zip(*columns, strict=True)))
         step = _ROWS_A_STATEMENT * len(columns)
         for some in (values[at : at + step] for at in range(0, len(values), step)):
             slots = ",".join(["(?,?,?,?,?,?,?)"] * (len(some) // len(columns)))
             self._db.execute(f"insert into rows values {slots}", some)
-        temporary = [(self.last_id + 1 + at,) for at in pairs.temporary]
+        temporary = [(self.last_id + 1 + at,) for at in batch.temporary]
         self._db.executemany("insert into temporaries values (?)", temporary)
         self.has_temporary |= bool(temporary)
         self.last_id += len(olds)

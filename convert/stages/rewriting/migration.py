@@ -17,10 +17,10 @@ from convert.model.field_columns import part_urls
 from convert.model.packing import pack_lines
 from convert.options import strings
 from convert.report import Report, Reporter, Writable
-from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, www_twin
+from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, on_sites, www_variant
 from convert.stages.rewriting.moving import Move, Mover, PrefixMove, Rewrites
 from convert.stages.rewriting.options import MapSettings, MigrationOptions
-from convert.stages.rewriting.redirects import Redirects, RedirectsTo
+from convert.stages.rewriting.redirects import ListedPages, Redirects, RedirectsTo
 from convert.stages.rewriting.url_rules import Parameters, Patterns, Prefixes
 from convert.storage.claims import Role, Use
 from convert.values import urls
@@ -36,7 +36,8 @@ class Plan(Struct, frozen=True):
     rewrites: Rewrites
     url_map: MapSettings | None
     redirects: tuple[RedirectsTo, ...]
-    # A batch gives the account for all its tasks. Each leaves its entries in a journal, if asked.
+    # A batch job reports and writes redirects for all its tasks. For that, a task may have to
+    # save its entries, as they were before the move, in a journal file.
     is_task: bool = False
     journal: str | None = None
 
@@ -74,11 +75,12 @@ class Migration:
         self._plan = plan
         self._context = context
         publication = context.publication
-        self._files = [Redirects(to, context) for to in plan.redirects]
+        self._listed = ListedPages(context.values.base_url)
+        self._files = [Redirects(to, self._listed, context) for to in plan.redirects]
         self._journal: Writable | None = None
         if plan.journal:
             self._journal = publication.open(plan.journal, "--redirects", Role.LOG)
-        self._map = self._loaded(plan.url_map) if plan.url_map else None
+        self._map = self._load_map(plan.url_map) if plan.url_map else None
         prefixes = list(dict.fromkeys(self._prefix_moves())) if self._files else []
         for file in self._files:
             file.begin(has_temporary=bool(self._map and self._map.rows.has_temporary))
@@ -95,7 +97,8 @@ class Migration:
     def apply(self, batch: Batch) -> Batch:
         entries, reporter = batch.entries, self._context.reporter
         before = pack_lines(entries).splitlines(keepends=True) if self._journal else []
-        moves = (mover := self._mover()).move(entries)
+        mover = self._mover()
+        moves = mover.move(entries)
         places = list(compress(range(len(entries)), map(itemgetter(1), moves)))
         if mover.on_other_sites:
             places = [at for at in places if id(entries[at]) not in mover.on_other_sites]
@@ -106,7 +109,7 @@ class Migration:
             elsewhere = len(mover.on_other_sites.intersection(map(id, entries[:seen])))
             reporter.count("elsewhere", elsewhere)
             reporter.count("gone", len(moves[:seen]) - len(places[:stop]) - elsewhere)
-            self._account(mover, None if seen is None else entries[:seen])
+            self._report_changes(mover, None if seen is None else entries[:seen])
             self._save(moves[:seen])
             if self._journal:
                 self._journal.write(b"".join(before[:seen]))
@@ -138,7 +141,7 @@ class Migration:
         plan = self._plan
         return Mover(plan.rewrites, self._map, plan.map_name, self._context.values.base_url)
 
-    def _loaded(self, settings: MapSettings) -> "UrlMap":
+    def _load_map(self, settings: MapSettings) -> "UrlMap":
         from convert.stages.rewriting.url_map import UrlMap
 
         context, publication = self._context, self._context.publication
@@ -157,7 +160,8 @@ class Migration:
             if (target := url_map.end_of(row, old)).url and target.is_elsewhere:
                 targets += 1
                 if mover.is_on_other_site(old, target):
-                    elsewhere, example = elsewhere + 1, example or urls.origin(target.url)
+                    elsewhere += 1
+                    example = example or urls.origin(target.url)
         if 2 * elsewhere > targets:
             message = (
                 f"{elsewhere:,} of the map's {targets:,} targets are on another site than {site}, "
@@ -171,7 +175,7 @@ class Migration:
         if url_map := self._map:
             for prefix, row in url_map.wildcards.in_order():
                 for old in self._on_each_site(prefix):
-                    old = old if urls.origin(old) == old else self._on_known_twin(old, [])
+                    old = old if urls.origin(old) == old else self._on_known_host(old, [])
                     yield _without_any_site(self._wildcard_move(url_map, row, old))
         for rule in prefixes.rules:
             for old in self._on_each_site(rule.old):
@@ -186,7 +190,7 @@ class Migration:
         if row:
             # --rewrite-regex is for real pages, and must not see this made-up one.
             target = url_map.end_of(row, old + rest)._replace(is_by_wildcard=False)
-            new = self._mover().to(None, old + rest, target)
+            new = self._mover().new_url(None, old + rest, target)
             status = Move(old, new, is_temporary=target.is_temporary).status
         else:  # The sheet spares this prefix, so only --rewrite can move it.
             new, status = self._plan.rewrites.prefixes.apply(old + rest)[0], 301
@@ -195,17 +199,16 @@ class Migration:
         new = new.removesuffix(rest)
         return PrefixMove(old, new + "/" if new.count("/") == 2 else new, status)
 
-    def _on_known_twin(self, url: str, sites: list[str]) -> str:
-        """Return the URL on its www. twin, if only the twin has pages or moves as a whole.
+    def _on_known_host(self, url: str, sites: list[str]) -> str:
+        """Return the URL on its www. variant, if only the variant has pages or moves as a whole.
 
-        One host's rules cover its twin, unless a rule for the twin makes that a site of its own.
+        One host's rules cover its variant, unless a rule for the variant makes that a site of its own.
         """
-        rules = self._plan.rewrites.prefixes.rules
-        known = {*sites, *(urls.origin(rule.old) for rule in rules if rule.is_for_site)}
+        known = {*sites, *self._plan.rewrites.prefixes.sites}
         origin = urls.origin(url)
-        return (
-            www_twin(urls.normal(url)) if origin not in known and www_twin(origin) in known else url
-        )
+        if origin not in known and www_variant(origin) in known:
+            return www_variant(urls.normal(url))
+        return url
 
     def _on_each_site(self, prefix: str) -> list[str]:
         """Return a prefix as whole URLs. A path belongs to the sites that move, or else to any."""
@@ -214,56 +217,63 @@ class Migration:
         if prefix.startswith("//"):
             return ["https:" + prefix, "http:" + prefix]
         prefixes = self._plan.rewrites.prefixes
-        sites = [urls.origin(rule.old) for rule in prefixes.rules if rule.is_for_site]
+        sites = list(prefixes.sites)
         if all(urls.host(prefixes.with_host(site)[0]) == urls.host(site) for site in sites):
             sites.append(ANY_SITE)
         return [absolute(prefix, site) for site in sites]
 
-    def _account(self, mover: Mover, only: list[Entry] | None) -> None:
+    def _report_changes(self, mover: Mover, only: list[Entry] | None) -> None:
         changes, notes = mover.changes, mover.notes
         if only is not None:
             owners = {*map(id, only), *(id(p) for parts, _ in part_urls(only) for p in parts)}
             changes = [change for change in changes if id(change[0]) in owners]
             notes = [note for note in notes if id(note[0]) in owners]
-        self.add_counts(counts := Counter(map(itemgetter(1), changes)))
+        counts = Counter(map(itemgetter(1), changes))
+        self.add_counts(counts)
         self._context.reporter.count_each("rewritten", counts)
         for _, note in notes:
             self._context.reporter.tell(note)
 
     def _save(self, moves: list[Move]) -> None:
+        if not self._files:
+            return
+        self._listed.add(moves)
         for file in self._files:
             file.add(moves)
-        if self._map and self._files:
+        if self._map:
             for move in moves:
                 self._map.saved.add(move.row)
 
     def _finish(self) -> None:
         if self.is_whole:
-            self._tell_what_was_idle()
-        for move in self._unlisted(self._map) if self._map and self._files else ():
-            for file in self._files:
-                file.add([move], is_listed=False)
+            self._report_unused()
+        if self._map and self._files:
+            for move in chain(self._unlisted_moves(self._map), self._spared_moves(self._map)):
+                for file in self._files:
+                    file.add([move])
         for file in self._files:
             file.finish()
 
-    def _tell_what_was_idle(self) -> None:
+    def _report_unused(self) -> None:
         reporter = self._context.reporter
         if self._map:
             count, unused = self._map.unused()
             reporter.tell_many(count, (note for note, _ in unused))
-            for note, row in self._map.unused()[1] if reporter.report.rejects else ():
-                old, new = map(urls.without_credentials, (row.written, row.new or "410"))
-                reporter.reject(note, {"old": old, "new": new})
+            if reporter.report.rejects:
+                for note, row in self._map.unused()[1]:
+                    old, new = map(urls.without_credentials, (row.written, row.new or "410"))
+                    reporter.reject(note, {"old": old, "new": new})
         for name in self._names:
-            # Parameters are stripped in case there are any.
+            # --strip-param is a precaution, so it is no surprise when it finds nothing.
             if not self._counts[name] and name != self._plan.rewrites.parameters.name:
                 reporter.add("no-effect", f"{name} changed no URL")
 
-    def _unlisted(self, url_map: "UrlMap") -> Iterator[Move]:
-        """Yield a move for each row that no page had, and for each page that wildcards spare."""
-        sites = self._files[0].sites()
+    def _unlisted_moves(self, url_map: "UrlMap") -> Iterator[Move]:
+        """Yield a move for each row of the map whose page is not in the input."""
+        sites = self._listed.sites()
         for row in (row for row in url_map.rows if row.id not in url_map.saved):
-            if not (olds := _on_sites(row.written, sites)):
+            olds = on_sites(row.written, sites)
+            if not olds:
                 message = f"{row.written} has no host, since no page was read; pass --base-url"
                 source = url_map.rows.source_of(row)
                 self._context.reporter.add("no-rule", message, source, row.line)
@@ -271,24 +281,23 @@ class Migration:
                 if not row.old.startswith("/") or url_map.row_for(page) == row:
                     target = url_map.end_of(row, page)
                     url_map.note_chain(row, page, target)
-                    twin = self._on_known_twin(old, sites)
+                    known = self._on_known_host(old, sites)
                     # A row such as example.com/a,www.example.com/a is about just that host.
-                    if twin not in (old, urls.normal(target.url)) and not url_map.row_for(twin):
-                        old, target = twin, url_map.end_of(row, twin)
-                    yield Move(old, self._mover().to(None, old, target), 0, target.is_temporary)
-        for address in url_map.rows.spared() if url_map.rows.has_wildcards else ():
-            pages = [] if address.endswith(WILDCARD) else _on_sites(address, sites)
+                    if known not in (old, urls.normal(target.url)) and not url_map.row_for(known):
+                        old, target = known, url_map.end_of(row, known)
+                    yield Move(old, self._mover().new_url(None, old, target), 0, target.is_temporary)
+
+    def _spared_moves(self, url_map: "UrlMap") -> Iterator[Move]:
+        """Yield a move for each spared page that the rule for a wildcard would otherwise catch."""
+        if not url_map.rows.has_wildcards:
+            return
+        sites = self._listed.sites()
+        for address in url_map.rows.spared():
+            pages = [] if address.endswith(WILDCARD) else on_sites(address, sites)
             # The page's real address may differ from its row by the last slash.
             for page in [*pages, *(_other_slash(each) for each in pages if "?" not in each)]:
                 if url_map.wildcards.row_for(page) and not url_map.row_for(page):
-                    yield Move(page, self._mover().to(None, page, None))
-
-
-def _on_sites(address: str, sites: list[str]) -> list[str]:
-    """Return a whole URL as it is, and any other address on each of the sites."""
-    if not address.startswith("/"):
-        return [address]
-    return list(dict.fromkeys(absolute(address, site) for site in sites))
+                    yield Move(page, self._mover().new_url(None, page, None))
 
 
 def _other_slash(url: str) -> str:

@@ -15,7 +15,7 @@ from convert.values import urls
 if TYPE_CHECKING:
     from convert.stages.rewriting.url_map import Target, UrlMap
 
-# Such as the page's AMP version. Extensions are written with double quotes.
+# A link in an extension, such as to the page's AMP version. Extensions always use double quotes.
 _LINK = r"""(<(?:[\w.-]++:)?link\s(?:[^<>]*?\s)?href=")([^"]*+)"""
 
 
@@ -42,7 +42,9 @@ class Move(NamedTuple):
 
     @property
     def status(self) -> int:
-        return 410 if not self.new else 302 if self.is_temporary else 301
+        if not self.new:
+            return 410
+        return 302 if self.is_temporary else 301
 
 
 class Rewrites(NamedTuple):
@@ -80,7 +82,7 @@ class Mover:
                     setattr(part, key, self._moved(part, getattr(part, key)))
         return list(map(self._move_page, entries))
 
-    def to(self, owner: object, url: str, target: "Target | None", by_path: bool = True) -> str:
+    def new_url(self, owner: object, url: str, target: "Target | None", by_path: bool = True) -> str:
         """Return a URL's new address, given what the map says of it. `owner` is for the account."""
         names: tuple[str, ...] = ()
         if self._patterns and (not target or (target.is_by_wildcard and target.url)):
@@ -119,7 +121,7 @@ class Mover:
             link = partial(self._link, entry)
             entry.extensions = [re.sub(_LINK, link, xml) for xml in entry.extensions]
         target = self._map.find(entry.loc) if self._map else None
-        old, new = entry.loc, self.to(entry, entry.loc, target)
+        old, new = entry.loc, self.new_url(entry, entry.loc, target)
         if target and self.is_on_other_site(old, target):
             self.on_other_sites.add(id(entry))
             message = f"{old} moved to another site, so the sitemap does not list {new}"
@@ -131,7 +133,8 @@ class Mover:
 
     def _move_parts(self, entry: Entry) -> None:
         """Move an entry's other URLs. A path rule is for the page's host, and for alternates."""
-        home, gone = urls.host(entry.loc), dict[int, str]()
+        home = urls.host(entry.loc)
+        gone: dict[int, str] = {}  # The old URL of each part that is gone, by the part's `id`.
         for parts, key in part_urls([entry]):
             for part in parts:
                 old = getattr(part, key)
@@ -140,7 +143,9 @@ class Mover:
                     setattr(part, key, new)
                 elif key in ("href", "loc"):
                     gone[id(part)] = old
-        for name in ("alternates", "images") if gone else ():
+        if not gone:
+            return
+        for name in ("alternates", "images"):
             parts = getattr(entry, name)
             setattr(entry, name, [part for part in parts if id(part) not in gone])
             for url in filter(None, map(gone.get, map(id, parts))):
@@ -151,12 +156,13 @@ class Mover:
             by_path, target = home is None or home == urls.host(url), None
             if self._map and urls.is_web(url):
                 target = self._map.find(url, by_path=by_path)
-            return _as_listed(self.to(owner, url, target, by_path), target)
+            return _as_listed(self.new_url(owner, url, target, by_path), target)
         except urls.UnusableUrl:  # An app link, or a value that came in invalid.
             return url
 
     def _link(self, entry: Entry, found: re.Match[str]) -> str:
-        new = self._moved(entry, old := unescaped(found[2]), urls.host(entry.loc))
+        old = unescaped(found[2])
+        new = self._moved(entry, old, urls.host(entry.loc))
         return found[1] + escape_attribute(new) if new and new != old else found[0]
 
 

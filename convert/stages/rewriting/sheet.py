@@ -23,14 +23,14 @@ from convert.stages.rewriting.addresses import GONE
 from convert.stages.rewriting.options import MapSettings
 from convert.stages.rewriting.sheet_cells import Says, are_regular
 from convert.stages.rewriting.sheet_columns import columns_of, find_old_column, has_named_columns
-from convert.stages.rewriting.sheet_rows import Outcome, RowReader, Undecided
+from convert.stages.rewriting.sheet_rows import Verdict, RowDecider, Undecided
 from convert.storage.content import Content
 from convert.values import urls
 
 _ADDRESS_STARTS = ("/", "http://", "https://")
 
 
-class Pairs(NamedTuple):
+class MapBatch(NamedTuple):
     """Some rows of one sheet, as columns."""
 
     source: str | None
@@ -41,7 +41,7 @@ class Pairs(NamedTuple):
     spared: Sequence[str]  # The old addresses of other rows, which no wildcard may move.
 
 
-def read_sheets(settings: MapSettings, context: Context) -> Iterator[Pairs]:
+def read_sheets(settings: MapSettings, context: Context) -> Iterator[MapBatch]:
     """Yield the rows of every sheet. Each --map-sheet is read from every workbook that has it."""
     missing = set(settings.sheets)
     for source in settings.sources:
@@ -76,19 +76,20 @@ class _MapFile:
     def tables(self) -> Iterator[tuple[str, Table]]:
         """Yield the sheets that --map-sheet names, or else the one that holds redirects."""
         document, has_named = self.document, False
-        for name in self._settings.sheets if self._has_sheets else ():
+        names = self._settings.sheets if self._has_sheets else ()
+        for name in names:
             document.learn(has_chosen_sheet=False)
             try:
                 table = self._find(name)
             except InputError as error:
-                is_absent = (
-                    error.code == "ambiguous-sheet" and not document.summary().has_chosen_sheet
-                )
+                was_found = document.summary().has_chosen_sheet
+                is_absent = error.code == "ambiguous-sheet" and not was_found
                 if is_absent and len(self._settings.sources) > 1:
                     continue  # Another workbook may have it.
                 raise
             has_named = True
-            yield from [(name, table)] if table else []
+            if table:
+                yield name, table
         if not has_named and (table := self._find(None)):
             yield "", table
 
@@ -117,20 +118,20 @@ class _Sheet:
     def __init__(
         self, table: Table, document: Document, settings: MapSettings, reporter: Reporter
     ) -> None:
-        layout, lots = table.layout, table.rows
+        layout, batches = table.layout, table.rows
         if (header := layout.header) and header.has_url:
             layout = Layout(None, [header, *layout.rows])
-            lots = chain([Rows([header.line], [header.cells])], lots)
-        self._table = table._replace(layout=layout, rows=lots)
+            batches = chain([Rows([header.line], [header.cells])], batches)
+        self._table = table._replace(layout=layout, rows=batches)
         self._document = document
         self._reporter = reporter
         self._width = layout.width
         self._headers = unique_names(layout)
         self._columns = columns_of(layout, settings.columns)
-        self._rows = RowReader(self._columns, settings.blank_target)
+        self._rows = RowDecider(self._columns, settings.blank_target)
         self._has_temporary = False
 
-    def __iter__(self) -> Iterator[Pairs]:
+    def __iter__(self) -> Iterator[MapBatch]:
         if self._columns.is_guessed and (header := self._table.layout.header):
             name = quoted(header.cell(self._columns.old))
             message = f"read {name} as the old URLs; if that is wrong, pass --map-column old=NAME"
@@ -142,12 +143,12 @@ class _Sheet:
                 self._report(text, Undecided("its quotes do not pair up"), rows.line, text)
                 continue
             rows = rows._replace(lines=list(rows.lines))
-            pairs = self._at_once(rows) or self._one_by_one(rows)
-            if pairs.temporary and not self._has_temporary:
+            batch = self._at_once(rows) or self._one_by_one(rows)
+            if batch.temporary and not self._has_temporary:
                 self._has_temporary = True
                 message = "this row's status makes its redirect temporary, as it does in any other"
-                self._note("temporary", message, pairs.lines[pairs.temporary[0]])
-            yield pairs
+                self._note("temporary", message, batch.lines[batch.temporary[0]])
+            yield batch
 
     def _report_rows_above(self) -> None:
         """Report what starts like a redirect but stands above the table. A title is no loss."""
@@ -159,53 +160,50 @@ class _Sheet:
             if text.lstrip('"').startswith(_ADDRESS_STARTS):
                 self._report(text, Undecided("it stands above the table"), problem.line, text)
 
-    def _at_once(self, rows: Rows) -> Pairs | None:
+    def _at_once(self, rows: Rows) -> MapBatch | None:
         """Return what `_one_by_one` would, or None unless every row is of a plain kind."""
-        if (
-            set(map(len, rows.cells)) != {self._width}
-            or self._document.summary().may_be_damaged
-            or rows.may_be_cut
-        ):
+        if set(map(len, rows.cells)) != {self._width} or self._columns.new == self._width:
             return None
-        if self._columns.new == self._width:
+        if self._document.summary().may_be_damaged or rows.may_be_cut:
             return None
         places = (self._columns.old, self._columns.new, *self._columns.others)
         olds, news, *others = (self._table.clean([row[at] for row in rows.cells]) for at in places)
         lines, source = list(rows.lines), self._document.source
         if not others and are_regular(olds, news):
-            return Pairs(source, lines, olds, news, (), ())
-        # Rows that differ only in their addresses have the same outcome.
+            return MapBatch(source, lines, olds, news, (), ())
+        # Rows that differ only in their addresses have the same verdict.
         has_address = list(map(str.startswith, news, repeat(_ADDRESS_STARTS)))
         targets = ["/" if is_one else cell for cell, is_one in zip(news, has_address, strict=True)]
         kinds = list(zip(targets, *others, strict=True))
         distinct = set(kinds)
-        known = {kind: outcome for kind in distinct if (outcome := self._plain_outcome(*kind))}
+        known = {kind: verdict for kind in distinct if (verdict := self._plain_verdict(*kind))}
         if len(known) < len(distinct) or not are_regular(olds, list(compress(news, has_address))):
             return None
-        outcomes = list(map(known.__getitem__, kinds))
-        if set(known.values()) == {Outcome.MOVES}:
-            return Pairs(source, lines, olds, news, (), ())
-        return _pairs(source, list(zip(lines, outcomes, olds, news, strict=True)))
+        verdicts = list(map(known.__getitem__, kinds))
+        if set(known.values()) == {Verdict.MOVES}:
+            return MapBatch(source, lines, olds, news, (), ())
+        return _as_batch(source, list(zip(lines, verdicts, olds, news, strict=True)))
 
-    def _plain_outcome(self, target: str, *statuses: str) -> Outcome | None:
-        """Return the outcome of such rows, or None if each needs a closer look."""
+    def _plain_verdict(self, target: str, *statuses: str) -> Verdict | None:
+        """Return the verdict of such rows, or None if each needs a closer look."""
         said = self._rows.said_by(statuses)
         if target not in ("/", "", "410") or said.keys() & {Says.REGEX, Says.SWITCHED_OFF}:
             return None
         with suppress(Undecided):
-            outcome = self._rows.outcome(said, target, is_address=target == "/")
-            return None if outcome is Outcome.IS_KEPT else outcome
+            verdict = self._rows.verdict(said, target, is_address=target == "/")
+            return None if verdict is Verdict.IS_KEPT else verdict
         return None
 
-    def _one_by_one(self, rows: Rows) -> Pairs:
-        found: list[tuple[int, Outcome, str, str]] = []
+    def _one_by_one(self, rows: Rows) -> MapBatch:
+        found: list[tuple[int, Verdict, str, str]] = []
         header, at_old = self._table.layout.header, self._columns.old
         unread = {(line, at): why for line, at, why in rows.unread}
         for line, written in zip(rows.lines, rows.cells, strict=True):
             cells = list(self._table.clean(written))
             if is_filler(cells) or (header and cells == header.cells):
                 continue
-            if not (old := cells[at_old] if at_old < len(cells) else ""):
+            old = cells[at_old] if at_old < len(cells) else ""
+            if not old:
                 self._note("skipped-text", "this row has no old URL, so it redirects nothing", line)
                 continue
             self._check_encoding(cells, line)
@@ -218,13 +216,13 @@ class _Sheet:
                 hint = unread.get((line, self._columns.new)) or unread.get((line, at_old))
                 self._report(old, Undecided(hint) if hint else reason, line, self._record(cells))
                 with suppress(Undecided):
-                    found.append((line, Outcome.IS_LEFT, self._rows.old_address(old), GONE))
+                    found.append((line, Verdict.IS_LEFT, self._rows.old_address(old), GONE))
                 continue
-            if decision.outcome is Outcome.IS_SWITCHED_OFF:
+            if decision.verdict is Verdict.IS_SWITCHED_OFF:
                 self._note("skipped-text", f"the row for {quoted(old)} is switched off", line)
             else:
                 found.append((line, *decision))
-        return _pairs(self._document.source, found)
+        return _as_batch(self._document.source, found)
 
     def _padded(self, cells: list[str]) -> list[str]:
         """Return a row of a sheet without targets as if its target were blank."""
@@ -232,9 +230,9 @@ class _Sheet:
 
     def _check_encoding(self, cells: list[str], line: int) -> None:
         """Fail if a guessed encoding would decide a URL."""
-        for at in (
-            (self._columns.old, self._columns.new) if self._document.decoder.is_guessed else ()
-        ):
+        if not self._document.decoder.is_guessed:
+            return
+        for at in (self._columns.old, self._columns.new):
             if at < len(cells) and not cells[at].isascii():
                 message = f"{quoted(cells[at])} may be misread; save the map as UTF-8 or a workbook"
                 raise InputError(message, line=line, code="unknown-encoding")
@@ -254,15 +252,15 @@ class _Sheet:
         self._reporter.add(code, message, self._document.source, line)
 
 
-def _pairs(source: str | None, rows: list[tuple[int, Outcome, str, str]]) -> Pairs:
-    """Turn rows of line, outcome, old address and new address into columns."""
-    spared = [old for _, outcome, old, _ in rows if outcome is Outcome.IS_LEFT]
-    rows = [row for row in rows if row[1] is not Outcome.IS_LEFT]
-    return Pairs(
+def _as_batch(source: str | None, rows: list[tuple[int, Verdict, str, str]]) -> MapBatch:
+    """Turn rows of line, verdict, old address and new address into columns."""
+    spared = [old for _, verdict, old, _ in rows if verdict is Verdict.IS_LEFT]
+    rows = [row for row in rows if row[1] is not Verdict.IS_LEFT]
+    return MapBatch(
         source,
         [row[0] for row in rows],
         [row[2] for row in rows],
-        [GONE if outcome is Outcome.IS_GONE else new for _, outcome, _, new in rows],
-        [at for at, row in enumerate(rows) if row[1] is Outcome.MOVES_FOR_NOW],
+        [GONE if verdict is Verdict.IS_GONE else new for _, verdict, _, new in rows],
+        [at for at, row in enumerate(rows) if row[1] is Verdict.MOVES_TEMPORARILY],
         spared,
     )

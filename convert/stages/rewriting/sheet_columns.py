@@ -33,12 +33,12 @@ _YES = frozenset("1 true yes y on x wahr ja".split())
 _NO = frozenset("0 false no n off falsch nein disabled inactive".split())
 
 
-class Role(Enum):
+class ColumnRole(Enum):
     """How to take the cells of a column that holds no URLs."""
 
-    ACTION = auto()  # The author's decisions. One that we do not know allows no redirect.
+    ACTION = auto()  # The author's decisions. An unknown word here allows no redirect.
     PLAN = auto()  # Statuses, among which there may be words such as "Done".
-    TYPE = auto()  # The same, with the kinds of rule that WordPress's Redirection has.
+    TYPE = auto()  # Statuses, or the kinds of rule that WordPress's Redirection has.
     DELETE = auto()  # Yes or no, under a header such as "Delete?".
     CRAWL = auto()  # Statuses with a 200 among them, whose 302 is what a crawler met.
     HISTORY = auto()  # Statuses of one side, such as "Current status". A target overrules them.
@@ -48,40 +48,40 @@ class Role(Enum):
 
     def meaning_of(self, cell: str) -> Says:
         """Return what a cell in such a column says."""
-        if self is Role.ENABLED:
+        if self is ColumnRole.ENABLED:
             return Says.SWITCHED_OFF if cell.lower() in _NO else Says.NOTHING
-        if self in (Role.DISABLED, Role.REGEX):
+        if self in (ColumnRole.DISABLED, ColumnRole.REGEX):
             if cell.lower() not in _YES:
                 return Says.NOTHING
-            return Says.REGEX if self is Role.REGEX else Says.SWITCHED_OFF
-        if self is Role.DELETE:
+            return Says.REGEX if self is ColumnRole.REGEX else Says.SWITCHED_OFF
+        if self is ColumnRole.DELETE:
             if is_empty(cell) or cell.lower() in _NO:
                 return Says.NOTHING
             return Says.GONE if cell.lower() in _YES else Says.UNSURE
         says = meaning_of(cell)
-        if self is Role.ACTION and says is Says.NOTHING and not is_empty(cell):
+        if self is ColumnRole.ACTION and says is Says.NOTHING and not is_empty(cell):
             return Says.NO_REDIRECT
-        if self is Role.TYPE and cell.lower() in ("pass", "nothing", "random"):
+        if self is ColumnRole.TYPE and cell.lower() in ("pass", "nothing", "random"):
             return Says.NO_REDIRECT
-        if self is Role.HISTORY:
+        if self is ColumnRole.HISTORY:
             return {Says.GONE: Says.WAS_GONE, Says.WAS_LIVE: says}.get(says, Says.NOTHING)
-        return Says.REDIRECT if self is Role.CRAWL and says is Says.TEMPORARY else says
+        return Says.REDIRECT if self is ColumnRole.CRAWL and says is Says.TEMPORARY else says
 
 
-_DECIDING = (Role.ACTION, Role.PLAN, Role.TYPE, Role.CRAWL)
+_DECIDING = (ColumnRole.ACTION, ColumnRole.PLAN, ColumnRole.TYPE, ColumnRole.CRAWL)
 
 
-class Columns(NamedTuple):
+class SheetColumns(NamedTuple):
     """The places of a sheet's columns, counted from zero."""
 
     old: int
-    new: int  # It lies past the last column if the sheet has only actions.
-    others: dict[int, Role]
+    new: int  # This lies past the last column if the sheet has only actions.
+    others: dict[int, ColumnRole]
     is_guessed: bool  # No header says which of the two is the old one.
     is_clear: bool  # Both are named, so a path in them needs no first slash.
 
 
-def columns_of(layout: Layout, chosen: Mapping[str, str]) -> Columns:
+def columns_of(layout: Layout, chosen: Mapping[str, str]) -> SheetColumns:
     """Return the columns, given those that --map-column names. Fail if they cannot be told."""
     places = {role: _chosen_place(role, name, layout) for role, name in chosen.items()}
     found = named = _named_places(layout, places)
@@ -96,14 +96,14 @@ def columns_of(layout: Layout, chosen: Mapping[str, str]) -> Columns:
             raise _unclear(layout, holding)
         found = holding[0], holding[1]
     roles = dict(_roles(layout, found))
-    if not named and layout.header and Role.CRAWL in roles.values():
+    if not named and layout.header and ColumnRole.CRAWL in roles.values():
         raise _unclear(layout, list(found))  # A crawl's second URL may be the canonical one.
     if "status" in places:
         roles = {at: role for at, role in roles.items() if role not in _DECIDING}
-        roles[places["status"]] = Role.PLAN
+        roles[places["status"]] = ColumnRole.PLAN
     words = [*_header_words(layout), set()]
     is_clear = all(at in places.values() or _names_urls(words[at]) for at in found)
-    return Columns(*found, roles, not named, bool(named) and is_clear)
+    return SheetColumns(*found, roles, not named, bool(named) and is_clear)
 
 
 def has_named_columns(layout: Layout, chosen: Mapping[str, str]) -> bool:
@@ -210,7 +210,7 @@ def _named_places(layout: Layout, chosen: dict[str, int]) -> tuple[int, int] | N
     return (olds[0], news[0]) if len(olds) == len(news) == 1 and olds != news else None
 
 
-def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Role]]:
+def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, ColumnRole]]:
     """Yield the other columns that have a say, each with its role."""
     holding = _holding_addresses(layout)
     for at, words in enumerate(_header_words(layout)):
@@ -218,26 +218,29 @@ def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Role]]
             continue
         cells, core = layout.column(at), words - {"is", "redirect"}
         if core in ({"enabled"}, {"active"}, {"approved"}):
-            yield at, Role.ENABLED
+            yield at, ColumnRole.ENABLED
         elif core in ({"disabled"}, {"inactive"}):
-            yield at, Role.DISABLED
+            yield at, ColumnRole.DISABLED
         elif core in ({"regex"}, {"regexp"}, {"regular", "expression"}):
-            yield at, Role.REGEX
+            yield at, ColumnRole.REGEX
         elif words & _ACTION_WORDS:
-            yield at, Role.ACTION
+            yield at, ColumnRole.ACTION
         elif words and meaning_of(" ".join(words)) is Says.GONE:
-            yield at, Role.DELETE
+            yield at, ColumnRole.DELETE
         elif words == {"type"}:
-            yield at, Role.TYPE
+            yield at, ColumnRole.TYPE
         elif _names_statuses(words) or _are_statuses(cells, has_header=bool(words)):
             is_crawl = any(re.match(r"2\d\d\b", in_plain_digits(cell)) for cell in cells)
             is_history = words & _SIDE_WORDS and not words <= {"new", "status", "code"}
-            yield at, Role.HISTORY if is_history else Role.CRAWL if is_crawl else Role.PLAN
+            if is_history:
+                yield at, ColumnRole.HISTORY
+            else:
+                yield at, ColumnRole.CRAWL if is_crawl else ColumnRole.PLAN
 
 
 def _has_actions(layout: Layout, old: int) -> bool:
     """Return whether a sheet without targets still says what becomes of its pages."""
-    return any(role in (Role.ACTION, Role.DELETE) for _, role in _roles(layout, (old, old)))
+    return any(role in (ColumnRole.ACTION, ColumnRole.DELETE) for _, role in _roles(layout, (old, old)))
 
 
 def _names_statuses(words: set[str]) -> bool:
@@ -268,7 +271,9 @@ def _names_urls(words: set[str]) -> bool:
 def _side(words: set[str]) -> str | None:
     """Return "old" or "new" if a header names just one of them."""
     is_old, is_new = bool(words & _OLD_WORDS), bool(words & _NEW_WORDS)
-    return None if is_old == is_new else "old" if is_old else "new"
+    if is_old == is_new:
+        return None
+    return "old" if is_old else "new"
 
 
 def _may_name_new(words: set[str]) -> bool:

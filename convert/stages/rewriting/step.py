@@ -26,7 +26,7 @@ class Rewrite(Struct, frozen=True):
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         migration = Migration(self.plan, context) if self.plan else None
-        unknown = [*self.edits.dropped, *self.edits.given]
+        unknown = [*self.edits.dropped, *self.edits.assigned]
         for batch in batches:
             batch = migration.apply(batch) if migration else batch
             unknown = self.edits.unknown(unknown, batch)

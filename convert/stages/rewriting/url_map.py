@@ -21,7 +21,7 @@ from convert.stages.rewriting.addresses import (
     loose_keys,
     path_of,
     spellings_of,
-    www_twin,
+    www_variant,
 )
 from convert.stages.rewriting.map_rows import MapRows, Row
 from convert.stages.rewriting.options import MapSettings
@@ -35,8 +35,8 @@ class Target(NamedTuple):
 
     row: int  # The id of the chain's first row.
     url: str  # With any fragment, or `GONE`.
-    is_elsewhere: bool  # It is not the page's own URL.
-    is_path: bool  # It has the old URL's host only because the sheet names none.
+    is_elsewhere: bool  # The target is not the page's own URL.
+    is_path: bool  # The target has the old URL's host only because the sheet names none.
     is_temporary: bool
     is_by_wildcard: bool  # The page has no row of its own.
 
@@ -54,18 +54,20 @@ class UrlMap:
             self.wildcards = Wildcards(rows, urls.origin(context.values.base_url or ANY_SITE))
         except sqlite3.Error as error:
             raise OutputError(f"{error}; see --temp-dir", source=folder) from None
-        # Otherwise the database has already followed every chain to its end.
+        # The database follows chains of like addresses, and `end_of` must follow any others.
         self._has_open_chains = len(rows.kinds) > 1 or rows.has_wildcards or rows.has_fragments
-        self.saved = Marks(rows.last_id)  # The rows that a page has put among the redirects.
+        self.saved = RowSet(rows.last_id)  # The rows that a page has put among the redirects.
         self._reporter = context.reporter
-        self._chained = Marks(rows.last_id)  # The rows whose chain has had its note.
-        self._used = Marks(rows.last_id)
+        self._chained = RowSet(rows.last_id)  # The rows whose chain has had its note.
+        self._used = RowSet(rows.last_id)
         for number in rows.within_chains():
             self._used.add(number)
 
     def find(self, url: str, *, by_path: bool = True) -> Target | None:
         """Return where a listed URL goes, or None if no row is for it."""
-        if not (row := self.row_for(normal := urls.normal(url), by_path=by_path, listed=url)):
+        normal = urls.normal(url)
+        row = self.row_for(normal, by_path=by_path, listed=url)
+        if not row:
             return None
         target = self.end_of(row, normal)
         if row.is_wildcard and self._is_contested(normal, target, by_path):
@@ -77,13 +79,14 @@ class UrlMap:
     def row_for(self, url: str, *, by_path: bool = True, listed: str = "") -> Row | None:
         """Return the row for a URL in normal spelling. Its host counts for more than its path.
 
-        A `listed` URL with no row of its own takes that of its www. twin, as a server's rules do.
+        A `listed` URL with no row of its own takes that of its www. variant, as a server's rules do.
         """
         wanted, kinds = spellings_of(url, by_path=by_path), self.rows.old_kinds
-        # The first two spellings share their key in the database, and so does the twin.
-        found = self.rows.like(wanted[1 + (kinds == {Kind.PATH}) : 2 + (Kind.PATH in kinds)])
+        # The first two spellings share their key in the database, and so does the variant.
+        start = 2 if kinds == {Kind.PATH} else 1
+        found = self.rows.like(wanted[start : 3 if Kind.PATH in kinds else 2])
         if listed and found:
-            wanted += spellings_of(www_twin(url), by_path=False)
+            wanted += spellings_of(www_variant(url), by_path=False)
             for old in found.keys() - wanted:
                 if loose_keys([old])[0] in loose_keys(wanted):
                     self.rows.note_near_miss(found[old], listed)
@@ -97,7 +100,8 @@ class UrlMap:
         """Say, once for a row, if its page does not end up at the row's own target."""
         if row.id in self._chained or not row.new or row.is_wildcard:
             return
-        if target.url.partition("#")[0] != (first := _step(row, page)[0]).partition("#")[0]:
+        first, _ = _step(row, page)
+        if target.url.partition("#")[0] != first.partition("#")[0]:
             self._chained.add(row.id)
             end = f"goes to {target.url}" if target.url else "is gone"
             message = f"the target {first} has a row too, so {quoted(row.written, 200)} {end}"
@@ -181,7 +185,7 @@ def _step(row: Row, url: str) -> tuple[str, str]:
         return row.new, row.next
     # Along a chain of whole URLs, the host may have changed since `url`.
     origin = urls.origin(absolute(row.old, urls.origin(url)))
-    if origin == www_twin(urls.origin(url)):
+    if origin == www_variant(urls.origin(url)):
         origin = urls.origin(url)
     written = absolute(row.new, origin)
     normal = urls.normal(written) if written else GONE
@@ -229,12 +233,12 @@ class Wildcards:
     def _covering(self, url: str, by_path: bool = True) -> Iterator[Row | None]:
         path = spellings_of(url)[-1]
         starts = [each.removesuffix(path) for each in spellings_of(url, by_path=by_path)]
-        twins = [each.removesuffix(path) for each in spellings_of(www_twin(url), by_path=False)]
+        variants = [each.removesuffix(path) for each in spellings_of(www_variant(url), by_path=False)]
         for length in self._lengths:
             prefix, rest = path[:length], path[length:]
             if len(prefix) == length and (prefix.endswith("/") or rest[:1] in "/?#"):
-                # A rule for a whole host, such as one that retires www., is not for its twin.
-                found = (start + prefix for start in (starts + twins if length > 1 else starts))
+                # A rule for a whole host, such as one that retires www., is not for its variant.
+                found = (start + prefix for start in (starts + variants if length > 1 else starts))
                 yield from (self._by_prefix[each] for each in found if each in self._by_prefix)
 
     def _path_lengths(self) -> list[int]:
@@ -248,7 +252,7 @@ class Wildcards:
         return bool(catch_all and catch_all != row and not catch_all.new.endswith(WILDCARD))
 
 
-class Marks:
+class RowSet:
     """A set of rows, at one bit each."""
 
     def __init__(self, most: int) -> None:

@@ -14,7 +14,7 @@ from convert.stages.rewriting.addresses import (
     absolute,
     path_of,
     site_of,
-    www_twin,
+    www_variant,
 )
 from convert.values import urls
 
@@ -24,7 +24,7 @@ def _with_plain_origin(url: str) -> str:
     return urls.origin(url)[:-1] + urls.split(url).rest
 
 
-class Prefix(NamedTuple):
+class PrefixRule(NamedTuple):
     """One --rewrite. Each side is a whole URL or a path."""
 
     old: str
@@ -43,19 +43,20 @@ class Prefixes:
     A new prefix that is only a path stays on the URL's host, or follows that host if it moves.
     """
 
-    def __init__(self, given: Pairs | None) -> None:
-        rules = given.items() if isinstance(given, Mapping) else map(_old_and_new, strings(given))
-        found: dict[str, Prefix] = {}
+    def __init__(self, option: Pairs | None) -> None:
+        rules = option.items() if isinstance(option, Mapping) else map(_old_and_new, strings(option))
+        found: dict[str, PrefixRule] = {}
         for old, new in rules:
             name = without_credentials(f"--rewrite {old}={new}")
             for spelling in _spellings(old, new):
-                found[spelling] = Prefix(spelling, new, name)
+                found[spelling] = PrefixRule(spelling, new, name)
         self.names = list(dict.fromkeys(rule.name for rule in found.values()))
         self.rules = sorted(
             found.values(), key=lambda rule: (-len(path_of(rule.old)), rule.old.startswith("/"))
         )
+        self.sites = [urls.origin(rule.old) for rule in self.rules if rule.is_for_site]
         self.has_paths = any(old.startswith("/") for old in found)
-        # No rule looks further into a URL than this, so few starts stand for all URLs.
+        # No rule looks further into a URL than `reach`, so results are cached by a URL's start.
         sides = (side for rule in self.rules for side in (rule.old, urls.encode(rule.new)))
         reach = 1 + max((len(path_of(side)) for side in sides), default=0)
         self._start = re.compile(rf"(?s){urls.ADDRESS}.{{0,{reach}}}").match
@@ -77,8 +78,8 @@ class Prefixes:
         With `keeps_folder`, a site that moves into a folder takes the URL there too.
         """
         root, names = self.apply(urls.origin(url), False)
-        if not names and self.rules:  # A move to another site takes the www. twin along.
-            root, names = self.apply(www_twin(urls.origin(url)), False)
+        if not names and self.rules:  # A move to another site takes the www. variant along.
+            root, names = self.apply(www_variant(urls.origin(url)), False)
             names = names if site_of(root) != site_of(url) else ()
         if not names:
             return url, ()
@@ -91,7 +92,8 @@ class Prefixes:
                 continue
             old, new = absolute(rule.old, origin), absolute(rule.new, origin)
             is_home = plain + "/" == old == origin
-            if not (moved := new if is_home else with_prefix_replaced(plain, old, new)):
+            moved = new if is_home else with_prefix_replaced(plain, old, new)
+            if not moved:
                 continue
             moved, names = (url, ()) if moved == plain else (moved, (rule.name,))
             if rule.new.startswith("/") and not rule.is_for_site:
@@ -146,11 +148,8 @@ def _joined(old: str, new: str, rest: str) -> str | None:
     """None unless `old` ends at a boundary. A last slash on one side only changes nothing."""
     if old.endswith("/") and "?" not in old:
         return new.removesuffix("/") + "/" + rest if "?" not in new else new + rest
-    if (
-        rest
-        and rest[0] not in ("&#" if "?" in old else "/?#")
-        and not old.endswith(("?", "&", "="))
-    ):
+    boundaries = "&#" if "?" in old else "/?#"
+    if rest and rest[0] not in boundaries and not old.endswith(("?", "&", "=")):
         return None
     if rest.startswith("&") and "?" not in new:
         return f"{new}?{rest[1:]}"
@@ -160,8 +159,8 @@ def _joined(old: str, new: str, rest: str) -> str | None:
 class Patterns:
     """--rewrite-regex: each pattern in turn replaces all its matches in a URL."""
 
-    def __init__(self, given: Pairs | None) -> None:
-        rules = given.items() if isinstance(given, Mapping) else map(_split_at_sign, strings(given))
+    def __init__(self, option: Pairs | None) -> None:
+        rules = option.items() if isinstance(option, Mapping) else map(_split_at_sign, strings(option))
         self._rules = [_Pattern(pattern, replacement) for pattern, replacement in rules]
         self.names = [rule.name for rule in self._rules]
 

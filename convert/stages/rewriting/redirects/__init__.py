@@ -12,7 +12,7 @@ from convert.formats.delimited.cells import csv_row
 from convert.formats.format import LazyImport
 from convert.options import FilePath, name_of, one_of
 from convert.report import Writable
-from convert.stages.rewriting.addresses import absolute
+from convert.stages.rewriting.addresses import absolute, on_sites
 from convert.stages.rewriting.moving import Move, PrefixMove
 from convert.stages.rewriting.options import REDIRECT_FORMS, RedirectOptions
 from convert.stages.rewriting.redirects.replacing import LAST_LINE, guard_rules, refuse_other_rules
@@ -50,8 +50,8 @@ class RedirectsTo(NamedTuple):
     @classmethod
     def parse(cls, options: RedirectOptions) -> "tuple[RedirectsTo, ...]":
         """Return each file with its form. Among several files, a .csv is always the table."""
-        given, form = options.get("redirects") or (), options.get("redirects_as")
-        outputs = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+        option, form = options.get("redirects") or (), options.get("redirects_as")
+        outputs = option if isinstance(option, Sequence) and not isinstance(option, str) else [option]
         if form and not outputs:
             raise UsageError("--redirects-as needs --redirects")
         form = form and one_of(form, REDIRECT_FORMS, "--redirects-as")
@@ -80,10 +80,39 @@ def _form_by_name(name: str) -> str:
     )
 
 
+class ListedPages:
+    """The sites that the input's pages are on, and whether any of those pages moved."""
+
+    def __init__(self, base_url: str | None) -> None:
+        self._base_url = base_url
+        self._sites: dict[str, str] = {}  # The origin for each host, with https if any page has it.
+        self._has_moved = False
+
+    def add(self, moves: list[Move]) -> None:
+        self._has_moved = self._has_moved or any(move.old != move.new for move in moves)
+        for origin in dict.fromkeys(urls.origin(move.old) for move in moves):
+            if (host := urls.host(origin)) in self._sites or len(self._sites) < _MOST_SITES:
+                self._sites[host] = max(origin, self._sites.get(host, ""), key=len)
+
+    def sites(self) -> list[str]:
+        """Return the origins that a path stands for: the listed pages', or else --base-url's."""
+        if not self._sites and self._base_url:
+            return [urls.origin(self._base_url)]
+        return sorted(self._sites.values())
+
+    def seem_migrated(self, prefixes: Sequence[PrefixMove]) -> bool:
+        """Return whether no listed page moved, or the pages are on a site's new host already."""
+        if self._sites and not self._has_moved:
+            return True
+        moves = [each[:2] for each in prefixes if all(map(urls.is_web, each[:2]))]
+        olds, news = ({urls.host(move[side]) for move in moves} for side in (0, 1))
+        return olds.isdisjoint(self._sites) and not news.isdisjoint(self._sites)
+
+
 class Redirects:
     """One file of redirects. Call `begin`, `add_prefixes`, `add` and `finish`, in that order."""
 
-    def __init__(self, to: RedirectsTo, context: Context) -> None:
+    def __init__(self, to: RedirectsTo, listed: ListedPages, context: Context) -> None:
         file = to.output
         if isinstance(file, str | os.PathLike):
             file = context.publication.open(file, "--redirects", Role.COMPANION)
@@ -97,8 +126,7 @@ class Redirects:
         self._width = 2
         self._prefixes: Sequence[PrefixMove] = ()
         self._starts: tuple[str, ...] = ()
-        self._sites: dict[str, str] = {}  # The origin of the listed pages, for each host.
-        self._has_moved_pages = False
+        self._listed = listed
 
     def begin(self, *, has_temporary: bool) -> None:
         """Start the file. A table gets a column of statuses only if some move is temporary."""
@@ -118,10 +146,8 @@ class Redirects:
         ]
         self._starts = tuple({urls.normal(each.old).split("//", 1)[-1] for each in self._prefixes})
 
-    def add(self, moves: list[Move], *, is_listed: bool = True) -> None:
-        """Take some moves, and the pages that stay. `is_listed` says that the input has them."""
-        if is_listed:
-            self._note_pages(moves)
+    def add(self, moves: list[Move]) -> None:
+        """Add some moves. Include the pages that stay, since no rule may lead away from them."""
         if self._rules:
             self._rules.add(moves)
         else:
@@ -140,33 +166,14 @@ class Redirects:
                 checksum = zlib.crc32(text, checksum)
             self._file.write(LAST_LINE % checksum)
         if isinstance(self._file, Staged):
-            guard_rules(self._file, self._context, is_migrated=self._seems_migrated())
-
-    def sites(self) -> list[str]:
-        """Return the origins that a path stands for: the listed pages', or else --base-url's."""
-        base_url = self._context.values.base_url
-        return sorted(self._sites.values()) or ([urls.origin(base_url)] if base_url else [])
-
-    def _seems_migrated(self) -> bool:
-        """Return whether no listed page moved, or the pages are on a site's new host already."""
-        if self._sites and not self._has_moved_pages:
-            return True
-        moves = [each[:2] for each in self._prefixes if all(map(urls.is_web, each[:2]))]
-        olds, news = ({urls.host(move[side]) for move in moves} for side in (0, 1))
-        return olds.isdisjoint(self._sites) and not news.isdisjoint(self._sites)
-
-    def _note_pages(self, moves: list[Move]) -> None:
-        self._has_moved_pages = self._has_moved_pages or any(m.old != m.new for m in moves)
-        for origin in dict.fromkeys(urls.origin(move.old) for move in moves):
-            if (host := urls.host(origin)) in self._sites or len(self._sites) < _MOST_SITES:
-                self._sites[host] = max(origin, self._sites.get(host, ""), key=len)  # With https.
+            is_migrated = self._listed.seem_migrated(self._prefixes)
+            guard_rules(self._file, self._context, is_migrated=is_migrated)
 
     def _prefixes_with_hosts(self) -> Iterator[PrefixMove]:
         """Yield the prefixes as whole URLs, so that no request can choose the target's host."""
-        sites = self.sites()
+        sites = self._listed.sites()
         for prefix in self._prefixes:
-            olds = [absolute(prefix.old, site) for site in sites] or [prefix.old]
-            for old in dict.fromkeys(olds):
+            for old in on_sites(prefix.old, sites) or [prefix.old]:
                 new = absolute(prefix.new, urls.origin(old)) if urls.is_web(old) else prefix.new
                 yield prefix._replace(old=old, new=new)
 

@@ -56,7 +56,7 @@ class Apache(Rules):
         if max(map(len, lines)) > _LONGEST_LINE:
             raise Inexpressible("it is too long for a line of .htaccess")
         self._count += len(actions)
-        self.tapes[rule.match].write("".join(line + "\n" for line in lines).encode())
+        self.spills[rule.match].write("".join(line + "\n" for line in lines).encode())
 
     def texts(self) -> Iterator[bytes]:
         following = self._count

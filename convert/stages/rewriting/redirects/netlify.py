@@ -73,7 +73,7 @@ class _RedirectsFile(Rules):
 
     def _add_line(self, match: Match, line: str) -> None:
         self._counts[match is Match.PREFIX] += 1
-        self.tapes[match].write(line.encode() + b"\n")
+        self.spills[match].write(line.encode() + b"\n")
 
 
 class Netlify(_RedirectsFile):

@@ -118,9 +118,9 @@ class Nginx(Rules):
     def _host_map(self) -> str:
         variable = "$http_host" if self.has_ports else "$host"
         names = (self.names_of(host) for host, moves in sorted(self.old_hosts.items()) if moves)
-        twins = "".join(f"    {twin} {host};\n" for host, *others in names for twin in others)
+        variants = "".join(f"    {variant} {host};\n" for host, *others in names for variant in others)
         heading = "Each rule names its host, and holds for it with or without www."
-        return _TABLE % (heading, variable, "host") + f"{twins}    default {variable};\n}}\n"
+        return _TABLE % (heading, variable, "host") + f"{variants}    default {variable};\n}}\n"
 
     def _hash(self, match: Match, variable: str, name: str, heading: str) -> Iterator[bytes]:
         """Yield a map of exact rules. Those that its hash cannot hold go to the patterns."""
@@ -142,7 +142,7 @@ class Nginx(Rules):
 
     def _write_patterns(self, match: Match, keys: list[str], value: str) -> None:
         lines = (f'    "~^{_pattern(key)}{_ENDS[match]}" "{value}";\n' for key in keys)
-        self.tapes[match].write("".join(lines).encode())
+        self.spills[match].write("".join(lines).encode())
 
     def _named(self, text: str) -> bytes:
         return text.replace("$_", f"${self._start}").encode()

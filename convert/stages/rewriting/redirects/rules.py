@@ -14,6 +14,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from convert.context import Context
+from convert.stages.rewriting.addresses import toggle_www
 from convert.stages.rewriting.moving import Move, PrefixMove
 from convert.storage.spill import Sorter, SpillFile
 from convert.values import urls
@@ -105,12 +106,10 @@ class Rules:
         self.name = name
         self.context = context
         keep = context.publication.resources.enter_context
-        self.tapes = {match: keep(SpillFile(context.temp_dir)) for match in Match}
-        self.old_hosts: dict[str, bool] = {}  # Each with whether anything on it moves.
+        self.spills = {match: keep(SpillFile(context.temp_dir)) for match in Match}
+        self.old_hosts: dict[str, bool] = {}  # Whether anything moves, for each old host.
         self.has_ports = False
-        self.leaves_host = (
-            False  # The site as a whole, or most of its pages, moves to another host.
-        )
+        self.leaves_host = False  # The whole site, or most of its pages, moves to another host.
         self._facts = keep(Sorter(context.temp_dir))
         self._hosts: set[str] = set()
         self._lead = 0  # How many more pages leave their host than stay on it.
@@ -140,7 +139,7 @@ class Rules:
 
     def written(self, *matches: Match) -> Iterator[bytes]:
         """Yield the lines on these tapes, many at a time."""
-        return (piece for match in matches for _, piece in self.tapes[match].pieces())
+        return (piece for match in matches for _, piece in self.spills[match].pieces())
 
     @property
     def names_hosts(self) -> bool:
@@ -148,22 +147,22 @@ class Rules:
         return len(self._hosts) > 1
 
     def names_of(self, host: str) -> list[str]:
-        """Return the host, and its twin with or without www. unless that plays its own part."""
-        twin = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
-        is_domain = re.fullmatch(r".+\.[a-z][\w-]*(?::[0-9]+)?", min(host, twin, key=len))
-        is_free = twin not in self._hosts and len(self._hosts) < _MOST_HOSTS
-        return [host, twin] if is_domain and is_free else [host]
+        """Return the host, and its variant with or without www. unless that plays its own part."""
+        variant = toggle_www(host)
+        is_domain = re.fullmatch(r".+\.[a-z][\w-]*(?::[0-9]+)?", min(host, variant, key=len))
+        is_free = variant not in self._hosts and len(self._hosts) < _MOST_HOSTS
+        return [host, variant] if is_domain and is_free else [host]
 
     def add(self, moves: list[Move]) -> None:
         """Note these moves. Pages that stay count too, since no rule may lead away from them."""
-        info: list[bytes] = []
+        facts: list[bytes] = []
         for move in moves:
             old = urls.without_credentials(move.old)
             try:
-                info += self._facts_about(old, move.new, move.status, _MOVED)
+                facts += self._facts_about(old, move.new, move.status, _MOVED)
             except urls.UnusableUrl as error:
                 self.refuse(old, error)
-        self._facts.extend(info)
+        self._facts.extend(facts)
 
     def decide(self, prefixes: Iterable[PrefixMove]) -> None:
         """Write every rule, once all moves are known. The first prefix that matches wins."""
@@ -177,8 +176,8 @@ class Rules:
                 self.refuse(prefix.old, error)
         self.leaves_host |= self._lead > 0
         self._spare_new_prefixes()
-        info = (_Fact(*line.decode().split("\0", 6)) for line in self._facts)
-        for (site, path), group in groupby(info, attrgetter("site", "path")):
+        facts = (_Fact(*line.decode().split("\0", 6)) for line in self._facts)
+        for (site, path), group in groupby(facts, attrgetter("site", "path")):
             self._write_path(group, self._prefix_over(site, path))
         self._write_prefixes()
 
@@ -272,25 +271,26 @@ class Rules:
             return False
         return not (self.knows_scheme and live.lower().startswith("https") and rule.is_to_https)
 
-    def _write_path(self, info: Iterator[_Fact], prefix: Rule | None) -> None:
+    def _write_path(self, facts: Iterator[_Fact], prefix: Rule | None) -> None:
         """Write the rules for one path: first for any query, and then for each listed query."""
         broader = prefix
         spared: dict[str, str] = {}  # A live URL for the name of each first parameter.
-        for query, group in groupby(info, attrgetter("query")):
+        for query, group in groupby(facts, attrgetter("query")):
             if query:
                 # A spared parameter may hide the prefix, which then stands for no listed query.
                 self._write_move(Match.QUERY, group, None if spared else broader, {})
                 continue
             rule, live = self._write_move(Match.PATH, group, prefix, spared)
             if not rule and live and self._leads_away(prefix, live):
-                self._spare(rule := Rule(Match.PATH, live), prefix)
+                rule = Rule(Match.PATH, live)
+                self._spare(rule, prefix)
             broader = rule or prefix
             spared = {name: url for name, url in spared.items() if self._leads_away(broader, url)}
             for url in spared.values():
                 self._spare(Rule(Match.PARAMETER, _up_to_parameter(url)), prefix)
 
     def _write_move(
-        self, match: Match, info: Iterable[_Fact], broader: Rule | None, spared: dict[str, str]
+        self, match: Match, facts: Iterable[_Fact], broader: Rule | None, spared: dict[str, str]
     ) -> tuple[Rule | None, str | None]:
         """Write the rule for one request, unless the broader rule does the same.
 
@@ -298,7 +298,7 @@ class Rules:
         that differ from the request by their query are added to `spared`.
         """
         live = chosen = written = None
-        for fact in info:
+        for fact in facts:
             if fact.kind == _LIVE_WITH_QUERY:
                 name = _parameter(fact.url)
                 if name in spared or (len(spared) < _MOST_PARAMETERS and self.can_spare(name)):

@@ -308,3 +308,11 @@ def test_a_batch_gives_one_account(jobs):
     assert files()["r.csv"].decode() == f"from,to\n{A},{C}\n{SITE}/x,{SITE}/y\n"
     assert run_process("in", "--out-dir", "out", "--rewrite", f"{A}={C}", "--jobs", jobs).code == 0
     assert run_process("in", "--out-dir", "out", "--rewrite", f"{D}={C}", "--jobs", jobs).code == 3
+
+
+@pytest.mark.parametrize("name", ["map", "map.csv", "map.jsonl", "map.xlsx"])
+@pytest.mark.parametrize("text", ["", "\ufeff\n \n", "# To do\n"])
+def test_an_empty_map_is_refused_with_advice_for_a_map(name, text):
+    with pytest.raises(convert.InputError, match="the map is empty; fill in") as caught:
+        list(convert.rewrite([A], rewrite_map=save(name, text)))
+    assert name in str(caught.value)

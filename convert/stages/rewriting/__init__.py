@@ -1,4 +1,17 @@
-"""Rewrites URLs and edits fields."""
+"""The stage that rewrites URLs, saves their redirects and edits fields.
+
+`step` runs the stage, and `migration` directs it. A sheet's cell becomes a server's rule like this:
+
+1. `sheet_columns` finds the columns with the old URLs, the new URLs and the statuses.
+2. `sheet_cells` reads a cell as a word such as "Delete", or as an address (see `addresses`).
+3. `sheet` decides what each row means, and reports the rows that are unclear.
+4. `map_rows` stores the rows on disk, and refuses conflicts and loops.
+5. `url_map` finds the row for a URL, and follows any chain of rows to a `Target`.
+6. `moving` adds --rewrite and its kin, changes the entry, and returns a `Move`.
+7. `migration` hands the moves to `redirects`, with those of wildcards and of unlisted pages.
+8. `redirects` writes them as CSV, or `redirects.rules` picks the rules that a server needs, and
+   `redirects.nginx`, `redirects.apache` or `redirects.netlify` spells them.
+"""
 
 from typing import Unpack
 

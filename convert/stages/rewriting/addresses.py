@@ -1,4 +1,7 @@
-"""What a redirect sheet has in a cell: a whole URL, `//host/path` or `/path`."""
+"""Functions on addresses. An address is a whole URL, `//host/path` or `/path`.
+
+An origin is a scheme and a host with a last slash. The "normal spelling" is that of `urls.normal`.
+"""
 
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -10,19 +13,20 @@ WILDCARD = "*"  # An address that ends in this stands for every URL under it.
 ANY_SITE = "https://any.invalid/"  # A path stands on this host while its real one is unknown.
 
 
-class Kind(Enum):
+class AddressKind(Enum):
     URL = auto()
     WITHOUT_SCHEME = auto()
     PATH = auto()
 
 
-def kind_of(address: str) -> Kind:
+def kind_of(address: str) -> AddressKind:
     if address.startswith("//"):
-        return Kind.WITHOUT_SCHEME
-    return Kind.PATH if address.startswith("/") else Kind.URL
+        return AddressKind.WITHOUT_SCHEME
+    return AddressKind.PATH if address.startswith("/") else AddressKind.URL
 
 
 def absolute(address: str, origin: str) -> str:
+    """Return an address as a whole URL, taking what it lacks from `origin`."""
     if not address.startswith("/"):
         return address
     return (origin.partition("/")[0] if address.startswith("//") else origin[:-1]) + address
@@ -64,7 +68,7 @@ def site_of(url: str) -> str:
 
 
 def all_normal(addresses: Sequence[str]) -> list[str]:
-    """Each in its normal spelling, and of the same kind as before."""
+    """Return each address in its normal spelling. A path stays a path."""
     if not all(addresses):
         found = iter(all_normal(list(filter(None, addresses))))
         return [address and next(found) for address in addresses]
@@ -76,12 +80,12 @@ def all_normal(addresses: Sequence[str]) -> list[str]:
 
 
 def are_plain(cells: Sequence[str]) -> bool:
-    """A quick yes for cells that are addresses as they stand."""
+    """Return True if a quick test shows that all cells are addresses as they stand."""
     return not cells or urls.all_plain(_on_any_site(cells) if _are_paths(cells) else cells)
 
 
 def loose_keys(addresses: Sequence[str]) -> list[str]:
-    """For normal ones: without scheme, www., last slash and case."""
+    """Return each normal address in lower case, without scheme, www. and last slash."""
     text = ("\n" + "\n".join(addresses) + "\n").lower()
     for start in ("https:", "http:", "//", "www."):
         text = text.replace("\n" + start, "\n")

@@ -1,6 +1,7 @@
-"""A redirect sheet's rows in a temporary database, so that any number fit.
+"""Stores the rows of redirect sheets in a temporary database, so that any number fit.
 
-They are found by a key that near misses share, so that one look finds those too.
+Rows are indexed by their loose key, so one look-up also finds a URL's near misses: the rows that
+differ from it only in scheme, www., case or last slash.
 """
 
 import sqlite3
@@ -14,7 +15,7 @@ from typing import NamedTuple
 from convert.errors import InputError, quoted
 from convert.stages.rewriting.addresses import (
     WILDCARD,
-    Kind,
+    AddressKind,
     absolute,
     all_normal,
     kind_of,
@@ -47,7 +48,7 @@ _ROW = """
 """
 
 
-class Row(NamedTuple):
+class MapRow(NamedTuple):
     id: int
     line: int
     old: str  # The old address in its normal spelling.
@@ -64,8 +65,8 @@ class MapRows:
     """The rows of all sheets, with each old address once and no loop among those of one kind."""
 
     def __init__(self, batches: Iterable[MapBatch], database: sqlite3.Connection) -> None:
-        self.old_kinds: set[Kind] = set()
-        self.kinds: set[Kind] = set()
+        self.old_kinds: set[AddressKind] = set()
+        self.kinds: set[AddressKind] = set()
         self.last_id = 0
         self.has_temporary = self.has_wildcards = self.has_fragments = False
         self._sources: list[tuple[int, str | None]] = []  # Each sheet's first row id and name.
@@ -81,19 +82,19 @@ class MapRows:
         if self.has_temporary:
             database.executescript(_TEMPORARY_CHAINS)
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[MapRow]:
         """Yield the rows for single pages, which are all but the wildcards."""
         return self._where("old not glob '*[*]'")
 
-    def wildcards(self) -> Iterator[Row]:
+    def wildcards(self) -> Iterator[MapRow]:
         return self._where("old glob '*[*]'") if self.has_wildcards else iter(())
 
-    def source_of(self, row: Row) -> str | None:
+    def source_of(self, row: MapRow) -> str | None:
         """Return the name of the file and sheet that a row is from."""
         return self._sources[bisect_right(self._sources, row.id, key=itemgetter(0)) - 1][1]
 
     def spare(self, addresses: Iterable[str]) -> None:
-        """Note addresses, in normal spelling, that no wildcard may move."""
+        """Record addresses, in normal spelling, that no wildcard may move."""
         rows = ((address, *loose_keys([address])) for address in addresses)
         self._db.executemany("insert into spared values (?, ?)", rows)
 
@@ -105,52 +106,54 @@ class MapRows:
     def spared(self) -> Iterator[str]:
         return (old for (old,) in self._db.execute("select distinct old from spared"))
 
-    def like(self, addresses: Sequence[str]) -> dict[str, Row]:
-        """By old address: those for these, their near misses, and by chance others."""
+    def like(self, addresses: Sequence[str]) -> dict[str, MapRow]:
+        """Return, by old address, the rows whose hash matches. Some may be unrelated."""
         found = (self._where("hash = ?", key) for key in _hashes(addresses))
         return {row.old: row for row in chain.from_iterable(found)}
 
-    def last_after(self, row: Row) -> Row:
+    def last_after(self, row: MapRow) -> MapRow:
+        """Return the last row of the stored chain that starts at `row`."""
         query = "rowid = (select last from hops where id = ?)"
         return next(self._where(query, row.id), row) if self._has_chains else row
 
-    def is_temporary(self, row: Row) -> bool:
-        """It is, or a row on the way to `last_after` it."""
+    def is_temporary(self, row: MapRow) -> bool:
+        """Return whether a row, or a later row in its stored chain, is temporary."""
         query = "select 1 from temporaries where id = ?"
         return self.has_temporary and bool(self._db.execute(query, [row.id]).fetchone())
 
     def within_chains(self) -> Iterator[int]:
+        """Yield the id of each row that another row leads to."""
         return (number for (number,) in self._db.execute("select next from hops"))
 
-    def note_near_miss(self, row: Row, url: str) -> None:
+    def note_near_miss(self, row: MapRow, url: str) -> None:
         self._db.execute("insert or ignore into near values (?, ?)", [row.id, url])
 
-    def with_near_misses(self) -> Iterator[tuple[Row, str]]:
-        """Those that have one come first."""
+    def with_near_misses(self) -> Iterator[tuple[MapRow, str]]:
+        """Yield each row with a URL that nearly matched it (those first), or else with ""."""
         near = f"select {_ROW}, url from near cross join rows on rows.rowid = id"
-        yield from ((Row(*row), url) for *row, url in self._db.execute(near))
+        yield from ((MapRow(*row), url) for *row, url in self._db.execute(near))
         yield from zip(self._where("rowid not in (select id from near)"), repeat(""))
 
-    def loop(self, rows: Iterable[Row]) -> InputError:
+    def loop(self, rows: Iterable[MapRow]) -> InputError:
         """Return the error for rows that lead to each other."""
         distinct = sorted(set(rows))
         shown = ", ".join(self._line_of(row, distinct[0]) for row in distinct[:_LINES_SHOWN])
         more = " and more" if len(distinct) > _LINES_SHOWN else ""
         return self._fault(f"the redirects on lines {shown}{more} loop", distinct[0])
 
-    def _line_of(self, row: Row, reported: Row) -> str:
+    def _line_of(self, row: MapRow, reported: MapRow) -> str:
         """Return a row's line, with its sheet unless that is the one that the message names."""
         source = self.source_of(row)
         return str(row.line) if source == self.source_of(reported) else f"{row.line} of {source}"
 
-    def _fault(self, message: str, row: Row) -> InputError:
+    def _fault(self, message: str, row: MapRow) -> InputError:
         return InputError(message, source=self.source_of(row), line=row.line, code="bad-map")
 
-    def _where(self, condition: str, *values: int) -> Iterator[Row]:
+    def _where(self, condition: str, *values: int) -> Iterator[MapRow]:
         query = f"select {_ROW} from rows where {condition}"
-        return map(Row._make, self._db.execute(query, values))
+        return map(MapRow._make, self._db.execute(query, values))
 
-    def _row(self, number: int) -> Row:
+    def _row(self, number: int) -> MapRow:
         return next(self._where("rowid = ?", number))
 
     def _add(self, batch: MapBatch) -> None:
@@ -161,7 +164,7 @@ class MapRows:
         self.has_fragments |= "#" in "".join(batch.news)
         olds, nexts = all_normal(batch.olds), all_normal(batch.news)
         old_kinds, new_kinds = _kinds(olds), _kinds(nexts)
-        if Kind.URL in old_kinds and new_kinds - {Kind.URL}:
+        if AddressKind.URL in old_kinds and new_kinds - {AddressKind.URL}:
             nexts = list(map(_beside, nexts, olds))
         self.old_kinds |= old_kinds
         self.kinds |= old_kinds | new_kinds
@@ -180,6 +183,7 @@ class MapRows:
         self.last_id += len(olds)
 
     def _drop_repeats(self) -> int:
+        """Delete repeated rows and return their number. Fail if their targets differ."""
         self._db.executescript("""
             create table repeats as select * from (
                 select rowid as id, min(rowid) over (partition by old) as first from rows
@@ -198,7 +202,10 @@ class MapRows:
         return self._db.execute("delete from rows where rowid in (select id from repeats)").rowcount
 
     def _resolve_chains(self) -> bool:
-        """Each round doubles the steps that a row looks ahead, so only loops outlast them."""
+        """Store the last row of each chain, and return whether there are chains. Fail on a loop.
+
+        Each round doubles the steps that a row looks ahead, so only loops outlast the rounds.
+        """
         self._db.executescript("""
             create table hops (id integer primary key, next integer, last);
             insert into hops select a.rowid, b.rowid, b.rowid from rows a cross join rows b
@@ -223,22 +230,27 @@ class MapRows:
         raise self.loop(map(self._row, steps))
 
 
-def _kinds(addresses: Sequence[str]) -> set[Kind]:
+def _kinds(addresses: Sequence[str]) -> set[AddressKind]:
     if min(addresses, default="") >= "h":  # A slash sorts first, so all of these are whole URLs.
-        return {Kind.URL}
+        return {AddressKind.URL}
     return set(map(kind_of, {address[:2] for address in addresses if address}))
 
 
 def _beside(new: str, old: str) -> str:
+    """Return a new address on the old one's host, if only the old one names a host."""
     return new if old.startswith("/") else absolute(new, urls.origin(old))
 
 
 def _hashes(addresses: Sequence[str]) -> list[int]:
-    """Half the bits make an index that is quicker to search, and few more rows to look at."""
+    """Return a 32-bit hash of each loose key. Short hashes make the index quicker to search."""
     return list(map(rshift, map(hash, loose_keys(addresses)), repeat(_SPARE_BITS)))
 
 
 def _where_other(texts: Sequence[str], usual: Sequence[str]) -> list[str]:
+    """Return the texts, with "" for each that equals its counterpart in `usual`."""
     if all(map(eq, texts, usual)):
         return [""] * len(texts)
     return ["" if text == other else text for text, other in zip(texts, usual, strict=True)]
+
+
+Row = MapRow  # TEMP-RENAMED

@@ -1,4 +1,6 @@
-"""One run's change of URLs: the rules, the map, the redirects, and the account of them."""
+"""Directs one run's change of URLs: it loads the map, has a `Mover` change each batch, reports
+what changed, and hands the moves to each file of `Redirects`.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,19 +20,26 @@ from convert.model.packing import pack_lines
 from convert.options import strings
 from convert.report import Report, Reporter, Writable
 from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, on_sites, www_variant
-from convert.stages.rewriting.moving import Move, Mover, PrefixMove, Rewrites
+from convert.stages.rewriting.moving import (
+    Move,
+    Mover,
+    Parameters,
+    Patterns,
+    Prefixes,
+    PrefixMove,
+    Rewrites,
+)
 from convert.stages.rewriting.options import MapSettings, MigrationOptions
 from convert.stages.rewriting.redirects import ListedPages, Redirects, RedirectsTo
-from convert.stages.rewriting.url_rules import Parameters, Patterns, Prefixes
 from convert.storage.claims import Role, Use
 from convert.values import urls
 
 if TYPE_CHECKING:
-    from convert.stages.rewriting.map_rows import Row
+    from convert.stages.rewriting.map_rows import MapRow
     from convert.stages.rewriting.url_map import UrlMap
 
 
-class Plan(Struct, frozen=True):
+class MigrationPlan(Struct, frozen=True):
     """The parsed options of a migration."""
 
     rewrites: Rewrites
@@ -66,11 +75,11 @@ class Plan(Struct, frozen=True):
 class Migration:
     """Moves the pages of one run, and saves their redirects.
 
-    It finishes with the publication, since --limit may end its stream early. Given no pages at
-    all, it still writes a rule for each row of the map.
+    The redirects are finished just before the run is published, since --limit may end the stream
+    early. A run without any pages still writes a rule for each row of the map.
     """
 
-    def __init__(self, plan: Plan, context: Context) -> None:
+    def __init__(self, plan: MigrationPlan, context: Context) -> None:
         self.is_whole = False  # Every page was seen.
         self._plan = plan
         self._context = context
@@ -95,6 +104,10 @@ class Migration:
             publication.before_commit(self._finish)
 
     def apply(self, batch: Batch) -> Batch:
+        """Return the batch with its new URLs, less the pages that are gone or on other sites.
+
+        Moves are counted and saved only when the batch settles, since --limit may cut it short.
+        """
         entries, reporter = batch.entries, self._context.reporter
         before = pack_lines(entries).splitlines(keepends=True) if self._journal else []
         mover = self._mover()
@@ -131,7 +144,7 @@ class Migration:
         self._context.reporter.count("redirects", self._map.rows.count if self._map else 0)
 
     def replay(self, entries: list[Entry]) -> None:
-        """From a task's journal. The task has counted them."""
+        """Save the redirects for entries from a task's journal. The task has counted them."""
         self._save(self._mover().move(entries))
 
     def add_counts(self, counts: Counter[str]) -> None:
@@ -153,6 +166,7 @@ class Migration:
         return UrlMap(settings, context, publication.resources)
 
     def _check_base_url(self, url_map: "UrlMap") -> None:
+        """Fail if most of the map's targets are on another site than that of --base-url."""
         mover, site = self._mover(), urls.origin(self._context.values.base_url or ANY_SITE)
         targets, elsewhere, example = 0, 0, ""
         for row in chain(url_map.rows, url_map.wildcards.rows):
@@ -170,7 +184,7 @@ class Migration:
             raise InputError(message, code="bad-map")
 
     def _prefix_moves(self) -> Iterator[PrefixMove]:
-        """Yield the end result for each prefix that moves. The first that matches a URL wins."""
+        """Yield a move for each wildcard and each --rewrite. The first that matches a URL wins."""
         prefixes = self._plan.rewrites.prefixes
         if url_map := self._map:
             for prefix, row in url_map.wildcards.in_order():
@@ -184,8 +198,8 @@ class Migration:
                     new, _ = prefixes.with_host(new)
                 yield _without_any_site(PrefixMove(old, new))
 
-    def _wildcard_move(self, url_map: "UrlMap", row: "Row | None", old: str) -> PrefixMove:
-        """Return the end result for a wildcard's prefix, by following one URL under it."""
+    def _wildcard_move(self, url_map: "UrlMap", row: "MapRow | None", old: str) -> PrefixMove:
+        """Return where a wildcard's prefix ends up, by following a made-up URL under it."""
         rest = WILDCARD if old.endswith("/") else "/" + WILDCARD
         if row:
             # --rewrite-regex is for real pages, and must not see this made-up one.
@@ -200,9 +214,9 @@ class Migration:
         return PrefixMove(old, new + "/" if new.count("/") == 2 else new, status)
 
     def _on_known_host(self, url: str, sites: list[str]) -> str:
-        """Return the URL on its www. variant, if only the variant has pages or moves as a whole.
+        """Return the URL with www. toggled, if only that host has pages or moves as a whole.
 
-        One host's rules cover its variant, unless a rule for the variant makes that a site of its own.
+        A host's rules cover both names, unless a rule for the other name makes that a second site.
         """
         known = {*sites, *self._plan.rewrites.prefixes.sites}
         origin = urls.origin(url)
@@ -223,6 +237,7 @@ class Migration:
         return [absolute(prefix, site) for site in sites]
 
     def _report_changes(self, mover: Mover, only: list[Entry] | None) -> None:
+        """Count a mover's changes and report its notes, for all entries or `only` for some."""
         changes, notes = mover.changes, mover.notes
         if only is not None:
             owners = {*map(id, only), *(id(p) for parts, _ in part_urls(only) for p in parts)}
@@ -285,7 +300,9 @@ class Migration:
                     # A row such as example.com/a,www.example.com/a is about just that host.
                     if known not in (old, urls.normal(target.url)) and not url_map.row_for(known):
                         old, target = known, url_map.end_of(row, known)
-                    yield Move(old, self._mover().new_url(None, old, target), 0, target.is_temporary)
+                    yield Move(
+                        old, self._mover().new_url(None, old, target), 0, target.is_temporary
+                    )
 
     def _spared_moves(self, url_map: "UrlMap") -> Iterator[Move]:
         """Yield a move for each spared page that the rule for a wildcard would otherwise catch."""
@@ -309,3 +326,6 @@ def _without_any_site(move: PrefixMove) -> PrefixMove:
     """Turn the URLs that stand on no real host back into paths."""
     old, new = (side.removeprefix(ANY_SITE[:-1]) for side in (move.old, move.new))
     return move._replace(old=old, new=new)
+
+
+Plan = MigrationPlan  # TEMP-RENAMED

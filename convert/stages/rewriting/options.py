@@ -1,4 +1,4 @@
-"""The options for rewriting. They stand apart, since every run needs them and few need the rest."""
+"""The options of the rewrite stage. Every run imports them, but few runs need the other modules."""
 
 from collections.abc import Sequence
 from typing import Annotated, Self, TypedDict
@@ -56,7 +56,7 @@ class _MoveOptions(TypedDict, total=False):
 
 
 class MoveOptions(_MoveOptions, SheetOptions):
-    """What moves a site, and so concerns its index too."""
+    """The options that move a site, and so apply to the URLs in its index too."""
 
 
 class RedirectOptions(TypedDict, total=False):
@@ -90,7 +90,7 @@ class MapSettings(Struct, frozen=True):
 
     @classmethod
     def parse(cls, tables: Input | Sequence[Input] | None, options: SheetOptions) -> Self | None:
-        """Return None if `tables` names no sheet."""
+        """Return the settings for the files in `tables`, or None if there are no files."""
         if not tables:
             if pick(options, SheetOptions):
                 raise UsageError("--map-sheet, --map-column and --blank-target need --rewrite-map")

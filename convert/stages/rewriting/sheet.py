@@ -1,11 +1,18 @@
-"""Reads redirect sheets as clients make them: any table, with its columns anywhere."""
+"""Reads redirect sheets as clients make them: any table, with its columns anywhere.
+
+`read_sheets` is the way in. `_MapFile` finds the tables in a file, `_Sheet` walks one table, and
+`RowDecider` says what a row means. A row with a cell that we do not understand decides nothing.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from enum import Enum, auto
 from functools import partial
 from itertools import chain, compress, repeat
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from convert.context import Context
 from convert.errors import InputError, LeftOut, Problem, quoted
@@ -19,19 +26,152 @@ from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
 from convert.formats.tables.sample import is_filler
 from convert.formats.tables.sheets import SkippedSheet
 from convert.report import Reporter
-from convert.stages.rewriting.addresses import GONE
+from convert.stages.rewriting import sheet_cells
+from convert.stages.rewriting.addresses import GONE, WILDCARD, path_of
 from convert.stages.rewriting.options import MapSettings
-from convert.stages.rewriting.sheet_cells import Says, are_regular
-from convert.stages.rewriting.sheet_columns import columns_of, find_old_column, has_named_columns
-from convert.stages.rewriting.sheet_rows import Verdict, RowDecider, Undecided
+from convert.stages.rewriting.sheet_cells import Says, address_in, are_regular, meaning_of
+from convert.stages.rewriting.sheet_columns import (
+    SheetColumns,
+    columns_of,
+    find_old_column,
+    has_named_columns,
+)
 from convert.storage.content import Content
 from convert.values import urls
+
+_NO_PATTERNS = "only a wildcard at the end is read, so list its URLs, or use --rewrite-regex"
+
+
+class Effect(Enum):
+    """What a row does to its page."""
+
+    MOVES = auto()
+    MOVES_TEMPORARILY = auto()
+    IS_GONE = auto()
+    IS_KEPT = auto()  # The row says that the page keeps its path.
+    IS_LEFT = auto()  # The row asks for nothing, as when a crawl found the page alive.
+    IS_SWITCHED_OFF = auto()
+
+
+class Undecided(Exception):
+    """The reason why a row decides nothing, with the code of its finding."""
+
+    def __init__(self, why: str, code: str = "undecided-row") -> None:
+        super().__init__(why)
+        self.code = code
+
+
+class Decision(NamedTuple):
+    effect: Effect
+    old: str = ""
+    new: str = GONE
+
+
+class RowDecider:
+    """Decides what the rows of one table mean."""
+
+    def __init__(self, columns: SheetColumns, blank_target: str | None) -> None:
+        self._columns = columns
+        self._blank_target = blank_target
+
+    def decide(self, cells: Sequence[str]) -> Decision:
+        """Return what a row decides, or raise `Undecided`. A short row lacks its last cells."""
+        columns = self._columns
+        statuses = [cells[at] if at < len(cells) else "" for at in columns.others]
+        said = self.said_by(statuses)
+        if Says.SWITCHED_OFF in said:
+            return Decision(Effect.IS_SWITCHED_OFF)
+        old = self.old_address(cells[columns.old], is_regex=Says.REGEX in said)
+        target = cells[columns.new] if columns.new < len(cells) else None
+        new = self._new_address(target or "", old, cells[columns.old])
+        if not new and sheet_cells.is_surely_word(cells[columns.old]):
+            raise Undecided("it looks like a heading; if it is a path, start it with /")
+        effect = self.effect(said, target, is_address=bool(new))
+        if effect is Effect.IS_KEPT:
+            return _kept(old, new)
+        if effect in (Effect.IS_GONE, Effect.IS_LEFT):
+            new = None
+        if sheet_cells.has_remark(old, new or ""):
+            raise Undecided("an address is followed by a remark, or by another address")
+        if new and old.endswith(WILDCARD) and Says.WAS_LIVE in said and new != old:
+            raise Undecided("with status 200, a wildcard serves other content and moves nothing")
+        return Decision(effect, old, new or GONE)
+
+    def said_by(self, statuses: Sequence[str]) -> dict[Says, str]:
+        """Return what the cells in `SheetColumns.others` say, each with the cell that says it."""
+        roles = self._columns.others.values()
+        return {role.meaning_of(cell): cell for role, cell in zip(roles, statuses, strict=True)}
+
+    def effect(self, said: dict[Says, str], target: str | None, *, is_address: bool) -> Effect:
+        """Return what becomes of the page, or raise `Undecided`. A short row's target is None."""
+        if Says.UNSURE in said:
+            raise Undecided(f"it says {quoted(said[Says.UNSURE])}, which is not a clear decision")
+        if target and not is_address:
+            said = {meaning_of(target): target, **said}
+        if Says.GONE in said and Says.KEEP in said:
+            both = f"{quoted(said[Says.KEEP])} and {quoted(said[Says.GONE])}"
+            raise Undecided(f"it says both {both}")
+        if Says.GONE in said:
+            return Effect.IS_GONE
+        if Says.KEEP in said:
+            return Effect.IS_KEPT
+        if Says.NO_REDIRECT in said:
+            raise Undecided(f"it says {quoted(said[Says.NO_REDIRECT])}, but neither keep nor gone")
+        if is_address:
+            return Effect.MOVES_TEMPORARILY if Says.TEMPORARY in said else Effect.MOVES
+        if sheet_cells.is_empty(target or "") and not said.keys() & {Says.REDIRECT, Says.TEMPORARY}:
+            if Says.WAS_GONE in said:
+                return Effect.IS_GONE
+            if Says.WAS_LIVE in said:
+                return Effect.IS_LEFT
+        if target is None:
+            raise Undecided("the row ends before its target")
+        if target:
+            raise Undecided(f"its target {quoted(target)} is neither a URL nor a path")
+        if not self._blank_target:
+            raise Undecided("its target is blank; fill it in, or pass --blank-target keep or gone")
+        return Effect.IS_GONE if self._blank_target == "gone" else Effect.IS_LEFT
+
+    def old_address(self, cell: str, *, is_regex: bool = False) -> str:
+        """Return the address in a cell of the old column, or raise `Undecided`."""
+        text: str | None = cell
+        if is_regex or sheet_cells.is_old_pattern(cell):
+            text = sheet_cells.old_wildcard(cell, is_regex=is_regex)
+        if text is None:
+            raise Undecided(f"it is a pattern; {_NO_PATTERNS}", "pattern-row")
+        if not (address := address_in(text, takes_bare_path=self._columns.is_clear)):
+            raise Undecided("it is neither a URL nor a path that starts with /")
+        return address
+
+    def _new_address(self, cell: str, old: str, old_cell: str) -> str | None:
+        """Return the address in a cell of the new column, or None if it holds something else."""
+        if sheet_cells.is_new_pattern(cell) and "/" in cell:
+            wildcard = sheet_cells.new_wildcard(cell) if old.endswith(WILDCARD) else None
+            if not wildcard:
+                raise Undecided(f"its target is a pattern; {_NO_PATTERNS}", "pattern-row")
+            cell = wildcard
+        # A single word is a path only in a row whose old path has no first slash either.
+        takes_word = old == "/" + old_cell and not sheet_cells.is_surely_word(cell)
+        is_path_like = takes_word or not sheet_cells.may_be_word(cell)
+        return address_in(cell, takes_bare_path=self._columns.is_clear and is_path_like)
+
+
+def _kept(old: str, new: str | None) -> Decision:
+    """Return the decision of a row that says to keep its page, whose path then stays the same."""
+    path = path_of(old)
+    if new and path_of(new) != path:
+        raise Undecided(f"it says to keep the page, but has the target {quoted(new)}")
+    if new and new not in (old, path):  # The plan for a new domain names each page on it.
+        return Decision(Effect.MOVES, old, new)
+    # As a path, the page follows its host when the whole site moves.
+    return Decision(Effect.IS_KEPT, old, old if path.startswith("//") else path)
+
 
 _ADDRESS_STARTS = ("/", "http://", "https://")
 
 
 class MapBatch(NamedTuple):
-    """Some rows of one sheet, as columns."""
+    """Consecutive rows of one sheet, stored as columns."""
 
     source: str | None
     lines: Sequence[int]
@@ -63,7 +203,12 @@ class _MapFile:
     """One file of --rewrite-map, which may be a workbook with several sheets."""
 
     def __init__(self, content: Content, settings: MapSettings) -> None:
-        format, self.document = open_document(content, otherwise=catalogue.TABLE)
+        # A blank file is refused here, since the usual advice for it is about sitemaps.
+        fallback = replace(catalogue.TABLE, may_be_blank=True)
+        format, self.document = open_document(content, otherwise=fallback)
+        if self.document.head.is_whole and not self.document.head.content:
+            message = "the map is empty; fill in its old and new URLs, or leave it out"
+            raise InputError(message, line=1, code="unrecognised")
         # Two URLs and a comma look like one URL, but here a table is meant.
         readers = (format.reader, catalogue.TABLE.reader)
         self._reader = next(each for each in readers if isinstance(each, TableReader))
@@ -161,7 +306,7 @@ class _Sheet:
                 self._report(text, Undecided("it stands above the table"), problem.line, text)
 
     def _at_once(self, rows: Rows) -> MapBatch | None:
-        """Return what `_one_by_one` would, or None unless every row is of a plain kind."""
+        """Return what `_one_by_one` would, but faster, or None unless every row is plain."""
         if set(map(len, rows.cells)) != {self._width} or self._columns.new == self._width:
             return None
         if self._document.summary().may_be_damaged or rows.may_be_cut:
@@ -171,31 +316,31 @@ class _Sheet:
         lines, source = list(rows.lines), self._document.source
         if not others and are_regular(olds, news):
             return MapBatch(source, lines, olds, news, (), ())
-        # Rows that differ only in their addresses have the same verdict.
+        # Rows that differ only in their addresses have the same effect.
         has_address = list(map(str.startswith, news, repeat(_ADDRESS_STARTS)))
         targets = ["/" if is_one else cell for cell, is_one in zip(news, has_address, strict=True)]
         kinds = list(zip(targets, *others, strict=True))
         distinct = set(kinds)
-        known = {kind: verdict for kind in distinct if (verdict := self._plain_verdict(*kind))}
+        known = {kind: effect for kind in distinct if (effect := self._plain_effect(*kind))}
         if len(known) < len(distinct) or not are_regular(olds, list(compress(news, has_address))):
             return None
-        verdicts = list(map(known.__getitem__, kinds))
-        if set(known.values()) == {Verdict.MOVES}:
+        effects = list(map(known.__getitem__, kinds))
+        if set(known.values()) == {Effect.MOVES}:
             return MapBatch(source, lines, olds, news, (), ())
-        return _as_batch(source, list(zip(lines, verdicts, olds, news, strict=True)))
+        return _as_batch(source, list(zip(lines, effects, olds, news, strict=True)))
 
-    def _plain_verdict(self, target: str, *statuses: str) -> Verdict | None:
-        """Return the verdict of such rows, or None if each needs a closer look."""
+    def _plain_effect(self, target: str, *statuses: str) -> Effect | None:
+        """Return the effect of rows with these cells, or None if each needs a closer look."""
         said = self._rows.said_by(statuses)
         if target not in ("/", "", "410") or said.keys() & {Says.REGEX, Says.SWITCHED_OFF}:
             return None
         with suppress(Undecided):
-            verdict = self._rows.verdict(said, target, is_address=target == "/")
-            return None if verdict is Verdict.IS_KEPT else verdict
+            effect = self._rows.effect(said, target, is_address=target == "/")
+            return None if effect is Effect.IS_KEPT else effect
         return None
 
     def _one_by_one(self, rows: Rows) -> MapBatch:
-        found: list[tuple[int, Verdict, str, str]] = []
+        found: list[tuple[int, Effect, str, str]] = []
         header, at_old = self._table.layout.header, self._columns.old
         unread = {(line, at): why for line, at, why in rows.unread}
         for line, written in zip(rows.lines, rows.cells, strict=True):
@@ -216,9 +361,9 @@ class _Sheet:
                 hint = unread.get((line, self._columns.new)) or unread.get((line, at_old))
                 self._report(old, Undecided(hint) if hint else reason, line, self._record(cells))
                 with suppress(Undecided):
-                    found.append((line, Verdict.IS_LEFT, self._rows.old_address(old), GONE))
+                    found.append((line, Effect.IS_LEFT, self._rows.old_address(old), GONE))
                 continue
-            if decision.verdict is Verdict.IS_SWITCHED_OFF:
+            if decision.effect is Effect.IS_SWITCHED_OFF:
                 self._note("skipped-text", f"the row for {quoted(old)} is switched off", line)
             else:
                 found.append((line, *decision))
@@ -252,15 +397,15 @@ class _Sheet:
         self._reporter.add(code, message, self._document.source, line)
 
 
-def _as_batch(source: str | None, rows: list[tuple[int, Verdict, str, str]]) -> MapBatch:
-    """Turn rows of line, verdict, old address and new address into columns."""
-    spared = [old for _, verdict, old, _ in rows if verdict is Verdict.IS_LEFT]
-    rows = [row for row in rows if row[1] is not Verdict.IS_LEFT]
+def _as_batch(source: str | None, rows: list[tuple[int, Effect, str, str]]) -> MapBatch:
+    """Turn rows of line, effect, old address and new address into columns."""
+    spared = [old for _, effect, old, _ in rows if effect is Effect.IS_LEFT]
+    rows = [row for row in rows if row[1] is not Effect.IS_LEFT]
     return MapBatch(
         source,
         [row[0] for row in rows],
         [row[2] for row in rows],
-        [GONE if verdict is Verdict.IS_GONE else new for _, verdict, _, new in rows],
-        [at for at, row in enumerate(rows) if row[1] is Verdict.MOVES_TEMPORARILY],
+        [GONE if effect is Effect.IS_GONE else new for _, effect, _, new in rows],
+        [at for at, row in enumerate(rows) if row[1] is Effect.MOVES_TEMPORARILY],
         spared,
     )

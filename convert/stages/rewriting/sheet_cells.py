@@ -1,4 +1,7 @@
-"""What one cell of a redirect sheet holds: an address, a pattern, or words such as "Delete"."""
+"""Reads one cell of a redirect sheet as an address, a pattern, or words such as "Delete".
+
+`sheet_columns` uses this to recognise columns, and `sheet` to decide rows.
+"""
 
 import re
 import unicodedata
@@ -178,13 +181,13 @@ def new_wildcard(cell: str) -> str | None:
 
 
 def _as_wildcard(prefix: str) -> str | None:
-    """A prefix must end where a step of the path does, which `/item-` and `/a?b=` do not."""
+    """Return a prefix with `*`, or None if it ends inside a step, as `/item-` and `/a?b=` do."""
     is_whole_steps = "/" in prefix.split("//")[-1] and re.fullmatch(r"[^?#]*(?:/|[^\W_])", prefix)
     return prefix + WILDCARD if is_whole_steps else None
 
 
 def are_regular(olds: Sequence[str], news: Sequence[str]) -> bool:
-    """Return a quick yes for columns of plain addresses, with no pattern and no remark."""
+    """Return True if a quick test finds only plain addresses, with no pattern and no remark."""
     for cells, pattern in ((olds, _OLD_PATTERN), (news, _NEW_PATTERN)):
         if not are_plain(cells):
             return False

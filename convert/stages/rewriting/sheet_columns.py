@@ -1,4 +1,7 @@
-"""Which columns of a redirect sheet hold the old URLs, the new ones and the statuses."""
+"""Finds the columns of a redirect sheet that hold the old URLs, the new URLs and the statuses.
+
+`columns_of` goes by --map-column first, then by the headers, and last by the first rows' cells.
+"""
 
 import re
 import shlex
@@ -211,7 +214,7 @@ def _named_places(layout: Layout, chosen: dict[str, int]) -> tuple[int, int] | N
 
 
 def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, ColumnRole]]:
-    """Yield the other columns that have a say, each with its role."""
+    """Yield the other columns that affect a row's meaning, each with its role."""
     holding = _holding_addresses(layout)
     for at, words in enumerate(_header_words(layout)):
         if at in taken or at in holding:
@@ -240,7 +243,9 @@ def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Column
 
 def _has_actions(layout: Layout, old: int) -> bool:
     """Return whether a sheet without targets still says what becomes of its pages."""
-    return any(role in (ColumnRole.ACTION, ColumnRole.DELETE) for _, role in _roles(layout, (old, old)))
+    return any(
+        role in (ColumnRole.ACTION, ColumnRole.DELETE) for _, role in _roles(layout, (old, old))
+    )
 
 
 def _names_statuses(words: set[str]) -> bool:
@@ -248,7 +253,7 @@ def _names_statuses(words: set[str]) -> bool:
 
 
 def _are_statuses(cells: list[str], *, has_header: bool) -> bool:
-    """Return whether the cells alone show it. Under "Clicks", a lone 410 does not."""
+    """Return whether the cells alone show that they are statuses. A 410 under "Clicks" does not."""
     found = set(map(meaning_of, cells))
     is_telling = found & {Says.REDIRECT, Says.TEMPORARY, Says.KEEP} or not has_header
     is_brief = all(len(cell.split()) <= 2 for cell in cells)

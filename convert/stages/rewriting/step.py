@@ -1,28 +1,94 @@
-"""The stage's step: first the URLs, then the edits."""
+"""The step of the rewrite stage: it lets a `Migration` change URLs, then does --drop and --set."""
 
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.context import Context
-from convert.model.batch import Batch, Batches
+from convert.errors import UsageError, quoted
+from convert.model import flat, names
+from convert.model.batch import Batch, Batches, BatchInfo
+from convert.model.building import EntryBuilder
+from convert.model.entry import INVALID, NESTED_FIELDS, Alternate, Entry, Image, empty_value
+from convert.model.paths import Path, is_in_part, is_link_in, path_of, values_at
 from convert.model.settings import ValueSettings
 from convert.options import comma_list, pairs
-from convert.stages.rewriting.edits import Edits
-from convert.stages.rewriting.migration import Migration, Plan
+from convert.stages.rewriting.migration import Migration, MigrationPlan
 from convert.stages.rewriting.options import RewriteOptions
 
 
+class Edits(Struct, frozen=True):
+    """The names that --drop removes, and the values that --set assigns."""
+
+    dropped: tuple[str, ...]
+    assigned: dict[str, Any]
+
+    def check(self, settings: ValueSettings) -> None:
+        """Refuse bad edits before any input is read. Only the input can tell if Page means loc."""
+        dropped = ("loc",) if "loc" in self.dropped else ()
+        Edits(dropped, self.assigned).values(BatchInfo(), settings)
+
+    def values(self, info: BatchInfo, settings: ValueSettings) -> dict[Path, Any]:
+        """Return what --set gives each field, column or key of a part, read as an input is."""
+        if "loc" in map(info.field_for, (*self.dropped, *self.assigned)):
+            raise UsageError("loc cannot be set or dropped; see --rewrite")
+        values = {}
+        for name, value in self.assigned.items():
+            path = path_of(name, info)
+            if len(path) == 1 or is_in_part(path):
+                values[path] = _read(name, path, value, settings)
+            else:
+                values["extra", info.key_for(name)] = _read(name, ("title",), value, settings)
+        return values
+
+    def unknown(self, names_left: list[str], batch: Batch) -> list[str]:
+        """Return those of the names that mean nothing to this batch."""
+        return [
+            name
+            for name in names_left
+            if not (_can_be_set if name in self.assigned else _is_known)(name, batch)
+        ]
+
+    def complaint(self, name: str) -> str:
+        """Return the message for a name that meant nothing to any batch."""
+        if name in self.assigned:
+            return f"--set {quoted(name)} did nothing, because no entry has such a part"
+        return f"--drop names {quoted(name)}, which no entry has"
+
+    def apply(self, entries: list[Entry], info: BatchInfo, settings: ValueSettings) -> BatchInfo:
+        """Edit the entries in place, and return the batch's updated `BatchInfo`."""
+        values = self.values(info, settings)
+        for name in self.dropped:
+            _drop(name, info, entries)
+        # A URL comes first, since it may add the part that the other values belong to.
+        for path in sorted(values, key=_adds_part, reverse=True):
+            _set(path, values[path], entries)
+        gone = set(map(info.key_for, self.dropped))
+        tables = tuple(
+            {
+                name: field
+                for name, field in table.items()
+                if field or not (name in gone or "extra" in gone)
+            }
+            | {path[1]: None for path in values if path[0] == "extra" and path[1] not in table}
+            for table in info.tables
+        )
+        dropped, used = info.dropped.union(self.dropped), info.used.union(self.assigned)
+        return replace(info, tables=tables, dropped=dropped, used=used)
+
+
 class Rewrite(Struct, frozen=True):
-    plan: Plan | None
+    """The parsed options of the stage. Calling it rewrites a stream of batches."""
+
+    plan: MigrationPlan | None
     edits: Edits
 
     @classmethod
     def parse(cls, options: RewriteOptions, values: ValueSettings) -> Self:
         edits = Edits(tuple(comma_list(options.get("drop"))), pairs(options.get("set"), "--set"))
         edits.check(values)
-        return cls(Plan.parse(options), edits)
+        return cls(MigrationPlan.parse(options), edits)
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         migration = Migration(self.plan, context) if self.plan else None
@@ -38,3 +104,99 @@ class Rewrite(Struct, frozen=True):
             migration.end_pages()
         for name in unknown:
             context.reporter.add("unknown-field", self.edits.complaint(name))
+
+
+def _read(name: str, path: Path, value: object, settings: ValueSettings) -> Any:
+    """Return a value of --set as it would be read from an input. A blank one gives None."""
+    field, key = path[0], path[-1]
+    is_link = bool(names.language_of(key))
+    column = key if is_link or len(path) == 1 else flat.COLUMNS[field].get(key)
+    if column in (None, *NESTED_FIELDS, "source"):
+        raise UsageError(f"--set takes a field with a single value, not {quoted(name)}")
+    builder = EntryBuilder(None, settings)
+    example = builder.entry({"loc": "https://example.com/", str(column): value}, None)
+    assert example
+    owners = [example] if len(path) == 1 else values_at(example, (field,))
+    if example.extra or len(owners) > 1:
+        messages = [problem.message for _, problem in builder.buffer.problems]
+        why = messages[-1] if messages else f"{name} takes one URL, not {quoted(value)}"
+        raise UsageError(f"--set: {why}")
+    return getattr(owners[0], "href" if is_link else key) if owners else None
+
+
+def _adds_part(path: Path) -> bool:
+    """Return whether the path leads to a URL that is a whole image or link by itself."""
+    is_link = path[0] == "alternates" and names.language_of(path[-1])
+    return bool(is_link) or path == ("images", "loc")
+
+
+def _set(path: Path, value: Any, entries: list[Entry]) -> None:
+    field, key = path[0], path[-1]
+    if is_in_part(path):
+        _set_in_parts(path, value, entries)
+        return
+    for entry in entries:
+        if field != "extra":
+            setattr(entry, field, value)
+        elif value is None:
+            entry.extra.pop(key, None)
+        else:
+            entry.extra[key] = value
+
+
+def _set_in_parts(path: Path, value: Any, entries: list[Entry]) -> None:
+    """Set a key in each part that an entry has. Only the URL of an image or a link adds a part."""
+    field, key = path
+    code = names.language_of(key)
+    if value is None or code:
+        _drop_in_parts(field, key, entries=entries)
+    if value is None:
+        return
+    for entry in entries:
+        if code:
+            entry.alternates.append(Alternate(hreflang=code, href=value))
+            continue
+        if _adds_part(path) and not entry.images:
+            entry.images = [Image()]
+        for part in values_at(entry, (field,)):
+            setattr(part, key, value.copy() if isinstance(value, list) else value)
+
+
+def _can_be_set(name: str, batch: Batch) -> bool:
+    path = path_of(name, batch.info)
+    needs_part = is_in_part(path) and not _adds_part(path)
+    return not needs_part or any(getattr(entry, path[0]) for entry in batch.entries)
+
+
+def _is_known(name: str, batch: Batch) -> bool:
+    info = batch.info
+    metadata = {each for key in info.metadata for each in (key, key.partition(".")[0])}
+    return bool(
+        info.field_for(name)
+        or info.column(name)
+        or is_in_part(path_of(name, info))
+        or name in metadata
+        or any(names.find(name, list(entry.extra)) for entry in batch.entries)
+    )
+
+
+def _drop(name: str, info: BatchInfo, entries: list[Entry]) -> None:
+    field, path = info.field_for(name), path_of(name, info)
+    if len(path) == 2 and is_in_part(path):
+        _drop_in_parts(*path, entries=entries)
+        return
+    for entry in entries:
+        if field:
+            setattr(entry, field, empty_value(field))
+            entry.extra.pop(INVALID + field, None)
+        elif entry.extra and (found := names.find(name, list(entry.extra))):
+            del entry.extra[found]
+
+
+def _drop_in_parts(field: str, key: str, *, entries: list[Entry]) -> None:
+    for entry in entries:
+        if names.language_of(key):
+            entry.alternates = [link for link in entry.alternates if not is_link_in(key, link)]
+        else:
+            for part in values_at(entry, (field,)):
+                setattr(part, key, getattr(type(part)(), key))

@@ -1,4 +1,7 @@
-"""Where a redirect sheet sends a URL, and which of its rows were of use."""
+"""Looks up where the redirect sheets send a URL, and remembers which rows were used.
+
+`MapRows` stores the rows. `UrlMap` picks the row for a URL, and follows it to a `Target`.
+"""
 
 import re
 import sqlite3
@@ -15,7 +18,7 @@ from convert.stages.rewriting.addresses import (
     ANY_SITE,
     GONE,
     WILDCARD,
-    Kind,
+    AddressKind,
     absolute,
     kind_of,
     loose_keys,
@@ -23,10 +26,10 @@ from convert.stages.rewriting.addresses import (
     spellings_of,
     www_variant,
 )
-from convert.stages.rewriting.map_rows import MapRows, Row
+from convert.stages.rewriting.map_rows import MapRow, MapRows
+from convert.stages.rewriting.moving import with_prefix_replaced
 from convert.stages.rewriting.options import MapSettings
 from convert.stages.rewriting.sheet import read_sheets
-from convert.stages.rewriting.url_rules import with_prefix_replaced
 from convert.values import urls
 
 
@@ -76,15 +79,16 @@ class UrlMap:
         self.note_chain(row, normal, target)
         return target
 
-    def row_for(self, url: str, *, by_path: bool = True, listed: str = "") -> Row | None:
-        """Return the row for a URL in normal spelling. Its host counts for more than its path.
+    def row_for(self, url: str, *, by_path: bool = True, listed: str = "") -> MapRow | None:
+        """Return the row for a URL in normal spelling. A row with a host wins over a path.
 
-        A `listed` URL with no row of its own takes that of its www. variant, as a server's rules do.
+        `listed` is the URL as the input has it, if the input does. Near misses are then recorded,
+        and a row also holds for the www. variant of its host, as a server's rules do.
         """
         wanted, kinds = spellings_of(url, by_path=by_path), self.rows.old_kinds
         # The first two spellings share their key in the database, and so does the variant.
-        start = 2 if kinds == {Kind.PATH} else 1
-        found = self.rows.like(wanted[start : 3 if Kind.PATH in kinds else 2])
+        start = 2 if kinds == {AddressKind.PATH} else 1
+        found = self.rows.like(wanted[start : 3 if AddressKind.PATH in kinds else 2])
         if listed and found:
             wanted += spellings_of(www_variant(url), by_path=False)
             for old in found.keys() - wanted:
@@ -96,8 +100,8 @@ class UrlMap:
             return None
         return None if self.rows.is_spared(_with_and_without_query(url, by_path)) else row
 
-    def note_chain(self, row: Row, page: str, target: Target) -> None:
-        """Say, once for a row, if its page does not end up at the row's own target."""
+    def note_chain(self, row: MapRow, page: str, target: Target) -> None:
+        """Report, once for each row, that its page does not end up at the row's own target."""
         if row.id in self._chained or not row.new or row.is_wildcard:
             return
         first, _ = _step(row, page)
@@ -130,9 +134,9 @@ class UrlMap:
             return True
         return False
 
-    def end_of(self, first: Row, page: str) -> Target:
-        """Return where the chain ends that a row begins for a page in normal spelling."""
-        row, url, steps = first, page, dict[tuple[int, str], Row]()
+    def end_of(self, first: MapRow, page: str) -> Target:
+        """Follow the chain from the row `first` for a page in normal spelling, to its target."""
+        row, url, steps = first, page, dict[tuple[int, str], MapRow]()
         is_temporary, fragment = False, ""
         # A wildcard that is met twice is a loop, even if the URL has grown in between.
         while (step := (row.id, "" if row.is_wildcard else url)) not in steps:
@@ -148,7 +152,7 @@ class UrlMap:
             fragment = mark + own_fragment or fragment
             onward = self._onward(url, page) if self._has_open_chains and url != GONE else None
             if not onward or onward.id == row.id:
-                is_path = kind_of(row.new) is Kind.PATH
+                is_path = kind_of(row.new) is AddressKind.PATH
                 target = address and address + fragment
                 is_elsewhere = url != page
                 return Target(
@@ -158,7 +162,7 @@ class UrlMap:
             self._used.add(row.id)
         raise self.rows.loop(steps.values())
 
-    def _onward(self, url: str, page: str) -> Row | None:
+    def _onward(self, url: str, page: str) -> MapRow | None:
         """Return the row that leads on from a target. A path row is only for the page's host."""
         url = url.partition("#")[0]
         row = self.row_for(url, by_path=urls.host(url) == urls.host(page))
@@ -167,19 +171,19 @@ class UrlMap:
         # A target is a live page, which a wildcard may move but not delete or collapse.
         return row if row.new.endswith(WILDCARD) and _step(row, url)[1] != url else None
 
-    def unused(self) -> tuple[int, Iterator[tuple[Problem, Row]]]:
+    def unused(self) -> tuple[int, Iterator[tuple[Problem, MapRow]]]:
         """Return how many rows matched no URL, and each of them with its note."""
         unused = (pair for pair in self.rows.with_near_misses() if pair[0].id not in self._used)
         notes = ((self._note(row, near_miss), row) for row, near_miss in unused)
         return self.rows.count - len(self._used), notes
 
-    def _note(self, row: Row, near_miss: str) -> Problem:
+    def _note(self, row: MapRow, near_miss: str) -> Problem:
         nearly = f", but nearly {near_miss}" if near_miss else ""
         message = f"{quoted(row.written, 200)} matches no URL{nearly}"
         return Problem("unused-row", message, self.rows.source_of(row), row.line)
 
 
-def _step(row: Row, url: str) -> tuple[str, str]:
+def _step(row: MapRow, url: str) -> tuple[str, str]:
     """Return where one row sends a URL, as the sheet spells it and in normal spelling."""
     if not (row.new.startswith("/") or row.is_wildcard):
         return row.new, row.next
@@ -212,7 +216,7 @@ class Wildcards:
             raise LimitError(message, source=rows.source_of(found[-1]), line=found[-1].line)
         self.rows = found
         # A prefix without a row is spared: no shorter wildcard moves what lies under it.
-        self._by_prefix: dict[str, Row | None] = {row.old[:-1]: row for row in found}
+        self._by_prefix: dict[str, MapRow | None] = {row.old[:-1]: row for row in found}
         self._lengths = self._path_lengths()
         if any(not row.new.endswith(WILDCARD) for row in found):
             rows.spare(row.next for row in chain(rows, found) if self._is_threatened(row, site))
@@ -221,19 +225,22 @@ class Wildcards:
             self._by_prefix.setdefault(old[:-1], None)
         self._lengths = self._path_lengths()
 
-    def row_for(self, url: str, *, by_path: bool = True) -> Row | None:
+    def row_for(self, url: str, *, by_path: bool = True) -> MapRow | None:
         """Return the row that covers a URL in normal spelling."""
         return next(self._covering(url, by_path), None)
 
-    def in_order(self) -> list[tuple[str, Row | None]]:
+    def in_order(self) -> list[tuple[str, MapRow | None]]:
         """Return each prefix with its row, so that the first to match a URL wins."""
         prefixes = sorted(self._by_prefix, key=lambda old: (-len(path_of(old)), kind_of(old).value))
         return [(prefix, self._by_prefix[prefix]) for prefix in prefixes]
 
-    def _covering(self, url: str, by_path: bool = True) -> Iterator[Row | None]:
+    def _covering(self, url: str, by_path: bool = True) -> Iterator[MapRow | None]:
+        """Yield the row of each prefix over a URL, the longest first, or None for a spared one."""
         path = spellings_of(url)[-1]
         starts = [each.removesuffix(path) for each in spellings_of(url, by_path=by_path)]
-        variants = [each.removesuffix(path) for each in spellings_of(www_variant(url), by_path=False)]
+        variants = [
+            each.removesuffix(path) for each in spellings_of(www_variant(url), by_path=False)
+        ]
         for length in self._lengths:
             prefix, rest = path[:length], path[length:]
             if len(prefix) == length and (prefix.endswith("/") or rest[:1] in "/?#"):
@@ -244,7 +251,7 @@ class Wildcards:
     def _path_lengths(self) -> list[int]:
         return sorted({len(path_of(prefix)) for prefix in self._by_prefix}, reverse=True)
 
-    def _is_threatened(self, row: Row, site: str) -> bool:
+    def _is_threatened(self, row: MapRow, site: str) -> bool:
         """Return whether another row's wildcard would delete or collapse this row's target."""
         if not row.next:
             return False
@@ -253,7 +260,7 @@ class Wildcards:
 
 
 class RowSet:
-    """A set of rows, at one bit each."""
+    """A set of row ids, which takes one bit for each row."""
 
     def __init__(self, most: int) -> None:
         self._bits = bytearray(most // 8 + 1)

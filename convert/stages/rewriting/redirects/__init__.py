@@ -1,13 +1,18 @@
-"""--redirects: the pages whose URL changed, as CSV or as a server's rules."""
+"""Writes --redirects: the pages whose URL changed, as CSV or as a server's rules.
+
+`Redirects` writes the CSV itself, and leaves a server's rules to a subclass of `rules.Rules`. The
+guards at the end keep a run from replacing a good file with a worse one.
+"""
 
 import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from convert.context import Context
-from convert.errors import UsageError
+from convert.errors import LossError, OutputError, UsageError, quoted
 from convert.formats.delimited.cells import csv_row
 from convert.formats.format import LazyImport
 from convert.options import FilePath, name_of, one_of
@@ -15,9 +20,9 @@ from convert.report import Writable
 from convert.stages.rewriting.addresses import absolute, on_sites
 from convert.stages.rewriting.moving import Move, PrefixMove
 from convert.stages.rewriting.options import REDIRECT_FORMS, RedirectOptions
-from convert.stages.rewriting.redirects.replacing import LAST_LINE, guard_rules, refuse_other_rules
 from convert.storage.claims import Role
-from convert.storage.location import Staged
+from convert.storage.location import Location, Staged
+from convert.storage.spill import Sorter
 from convert.values import urls
 
 if TYPE_CHECKING:
@@ -51,7 +56,9 @@ class RedirectsTo(NamedTuple):
     def parse(cls, options: RedirectOptions) -> "tuple[RedirectsTo, ...]":
         """Return each file with its form. Among several files, a .csv is always the table."""
         option, form = options.get("redirects") or (), options.get("redirects_as")
-        outputs = option if isinstance(option, Sequence) and not isinstance(option, str) else [option]
+        outputs = (
+            option if isinstance(option, Sequence) and not isinstance(option, str) else [option]
+        )
         if form and not outputs:
             raise UsageError("--redirects-as needs --redirects")
         form = form and one_of(form, REDIRECT_FORMS, "--redirects-as")
@@ -135,9 +142,9 @@ class Redirects:
             self._file.write(csv_row(*("from", "to", "status")[: self._width]))
 
     def add_prefixes(self, prefixes: Sequence[PrefixMove]) -> None:
-        """Take the prefixes that move as a whole.
+        """Add the prefixes that move as a whole.
 
-        One with a query is no folder, so only the pages that are listed under it get rules.
+        A prefix with a query is no folder, so only the pages that are listed under it get rules.
         """
         self._prefixes = [
             PrefixMove(urls.without_credentials(old), urls.without_credentials(new), status, rest)
@@ -207,3 +214,87 @@ def _wildcard_row(prefix: PrefixMove) -> tuple[str, str, int]:
     if not (new and keeps_rest):
         return old + "*", _cell(new), status
     return old + "*", new.removesuffix("/") + "/*" if old.endswith("/") else new + "*", status
+
+
+LAST_LINE = b"# End of the redirects, whose checksum is %08x.\n"
+# A line that redirects or says 410, in any form that any release has written.
+_is_rule = re.compile(
+    rb"""(?x)
+    \ +"[^"]*"\ "(?:\S+\ )?(?:30[12][ :-]|410|https?:)  # nginx
+    | RewriteRule\ .*\ \[(?:R=|G,)                      # Apache
+    | "?(?:/|(?i:https?)://)(?!.*\ 200$)                # CSV and _redirects
+    """
+).match
+
+
+def refuse_other_rules(location: Location) -> None:
+    """Refuse to replace a file that we did not write alone, such as a site's own .htaccess."""
+    if location.size() and not _is_all_ours(location):
+        message = "it has rules that we did not write; write to another file, or remove it"
+        raise OutputError(message, source=str(location), code="other-output")
+
+
+def guard_rules(file: Staged, context: Context, *, is_migrated: bool) -> None:
+    """Fail if the finished file would lose rules of the file that it replaces.
+
+    `is_migrated` says that the input seems to have its new URLs already, as in the second run of
+    an in-place migration. Such a run no longer knows the old URLs or their host.
+    """
+    location, draft, publication = file.location, file.draft(), context.publication
+    before, after = (sum(1 for _ in _rules(each)) for each in (location, draft))
+    hint = "the input seems to have its new URLs already"
+    if before and not after:
+        message = (
+            f"it holds redirects, and this run has none{f' ({hint})' if is_migrated else ''}; "
+            "leave out --redirects, or remove the file"
+        )
+        raise LossError(message, source=str(location), code="shrunk")
+    is_guarded = before and is_migrated and not publication.settings.allows_shrinking
+    if is_guarded and (lost := _first_lost_rule(location, draft, context)):
+        message = (
+            f"this run would drop or change the rule {quoted(lost, 200)} ({hint}); "
+            "run it on the old sitemap, or if the change is meant, pass --allow-shrink"
+        )
+        raise LossError(message, source=str(location), code="shrunk")
+    publication.guard_size(location, before, after, noun="rules")
+
+
+def _first_lost_rule(old: Location, new: Location, context: Context) -> str | None:
+    """Return the last line of a rule that only the old file has."""
+    with Sorter(context.temp_dir) as sorter:
+        for location, mark in ((new, b"\0n"), (old, b"\0o")):
+            for rule in _rules(location):
+                sorter.append(rule + mark)
+        for rule, copies in groupby(sorter, lambda item: item[:-2]):
+            if next(copies).endswith(b"o"):
+                return str(rule.splitlines()[-1].strip(), errors="replace")
+    return None
+
+
+def _rules(location: Location) -> Iterator[bytes]:
+    """Yield the text of each rule in a file. For Apache, that includes its conditions."""
+    conditions: list[bytes] = []
+    for line in _lines(location):
+        if line.startswith(b"RewriteCond"):
+            conditions.append(line)
+            continue
+        if _is_rule(line):
+            yield b"\n".join([*conditions, line])
+        conditions.clear()
+
+
+def _lines(location: Location) -> Iterator[bytes]:
+    rest = b""
+    for piece in location.pieces() if location.is_file() else ():
+        *lines, rest = (rest + piece.replace(b"\r", b"")).split(b"\n")
+        yield from lines
+    yield rest
+
+
+def _is_all_ours(location: Location) -> bool:
+    """Return whether a file ends with our checksum of everything before its last line."""
+    checksum, end, size = 0, b"", len(LAST_LINE % 0)
+    for piece in location.pieces():
+        text = end + piece.replace(b"\r", b"")  # git may have changed the line ends.
+        checksum, end = zlib.crc32(text[:-size], checksum), text[-size:]
+    return end == LAST_LINE % checksum

@@ -1,4 +1,4 @@
-"""Rules for Apache's mod_rewrite, in the site's top .htaccess or in its virtual host."""
+"""Spells the rules for Apache's mod_rewrite, in the site's top .htaccess or its virtual host."""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ from convert.stages.rewriting.redirects.rules import (
     STAY,
     Inexpressible,
     Match,
-    Rule,
     Rules,
+    ServerRule,
     request_of,
 )
 from convert.values import urls
@@ -36,10 +36,10 @@ class Apache(Rules):
         self._count = 0
 
     def matched(self, path: str) -> str:
-        """Apache decodes the path and merges its slashes before it tries a rule."""
+        """Return the path as Apache's rules see it: with no escapes and no repeated slashes."""
         return re.sub("/+", "/", quote(unquote_to_bytes(path)))
 
-    def write(self, rule: Rule) -> None:
+    def write(self, rule: ServerRule) -> None:
         written = request_of(urls.normal(rule.old)).partition("?")[0]
         path = unquote_to_bytes(self.matched(written))
         is_long = max(map(len, path.split(b"/"))) > _LONGEST_STEP
@@ -69,7 +69,7 @@ class Apache(Rules):
                     lines[at] = line.replace(b" [S=?]", b" [S=%d]" % following)
             yield b"".join(lines)
 
-    def _conditions(self, rule: Rule) -> Iterator[str]:
+    def _conditions(self, rule: ServerRule) -> Iterator[str]:
         if self.names_hosts:
             names = self.names_of(urls.host(rule.old))
             host = _pattern(min(names, key=len).encode())
@@ -82,7 +82,7 @@ class Apache(Rules):
             yield "%{QUERY_STRING} " + "|".join(f"^{_pattern(query)}{end}" for query in queries)
 
 
-def _actions(rule: Rule) -> Iterator[tuple[list[str], str]]:
+def _actions(rule: ServerRule) -> Iterator[tuple[list[str], str]]:
     """Yield the target and flags of each RewriteRule that a rule needs, with its own conditions."""
     if rule.status in (STAY, GONE):
         yield [], _SKIP if rule.status == STAY else "- [G,NS]"

@@ -1,4 +1,4 @@
-"""The _redirects file of Netlify, and the smaller dialect of it that Cloudflare Pages reads."""
+"""Spells the rules for Netlify's _redirects file, and for its dialect on Cloudflare Pages."""
 
 import re
 from collections import Counter
@@ -11,8 +11,8 @@ from convert.stages.rewriting.redirects.rules import (
     STAY,
     Inexpressible,
     Match,
-    Rule,
     Rules,
+    ServerRule,
 )
 from convert.values import urls
 
@@ -32,14 +32,14 @@ class _RedirectsFile(Rules):
         self._counts = Counter[bool]()  # Of lines, by whether they are for a prefix.
 
     def matched(self, path: str) -> str:
-        """Both hosts serve the same page with or without a last slash."""
+        """Return the path with a last slash, since both hosts serve it with or without."""
         return path.rstrip("/") + "/"
 
     def texts(self) -> Iterator[bytes]:
         yield f"{TITLE} Put them above any other rules.\n".encode()
         yield from self.written(*Match)
 
-    def _source_and_target(self, rule: Rule) -> tuple[str, str]:
+    def _source_and_target(self, rule: ServerRule) -> tuple[str, str]:
         """Return the first path of a line and its target. A page that stays is served as itself."""
         path = rule.spellings[0].partition("?")[0]
         if re.search(r"\*|/:", path) or ":splat" in rule.new:
@@ -55,7 +55,7 @@ class _RedirectsFile(Rules):
             return path, target
         return path + "*", target + (":splat" if rule.keeps_rest or rule.status == STAY else "")
 
-    def _cloudflare_objection(self, rule: Rule, line: str) -> str | None:
+    def _cloudflare_objection(self, rule: ServerRule, line: str) -> str | None:
         """Return the kind of rules that Cloudflare Pages does not take, if this line is one."""
         is_prefix = rule.match is Match.PREFIX
         most = _CLOUDFLARE_PREFIXES if is_prefix else _CLOUDFLARE_PAGES
@@ -84,7 +84,7 @@ class Netlify(_RedirectsFile):
     def can_spare(self, parameter: str) -> bool:
         return bool(re.fullmatch(r"[A-Za-z]\w*", parameter))
 
-    def write(self, rule: Rule) -> None:
+    def write(self, rule: ServerRule) -> None:
         source, target = self._source_and_target(rule)
         query = rule.spellings[0].partition("?")[2]
         pairs = query.split("&") if query else []
@@ -111,7 +111,7 @@ class Netlify(_RedirectsFile):
             self.context.reporter.add("over-limit", message, self.name or None)
         return super().texts()
 
-    def _origins_for(self, rule: Rule) -> list[str]:
+    def _origins_for(self, rule: ServerRule) -> list[str]:
         """Return each scheme and host that the rule needs a line for, or "" for any host.
 
         The file belongs to one site, so a few links to other sites are no reason to name the host
@@ -135,13 +135,13 @@ class Cloudflare(_RedirectsFile):
         self._paths: set[str] = set()
 
     def site_of(self, url: str) -> str:
-        """A rule cannot name a host, and one project may serve the old host and the new."""
+        """Return "" for all hosts. A rule cannot name one, and a project may serve several."""
         return ""
 
     def can_spare(self, parameter: str) -> bool:
         return False
 
-    def write(self, rule: Rule) -> None:
+    def write(self, rule: ServerRule) -> None:
         if rule.status == GONE:
             message = f"{rule.old} gets no rule, since Cloudflare Pages has no 410; remove the page"
             self.context.reporter.add("gone", message, self.name or None)

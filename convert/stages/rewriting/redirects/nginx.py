@@ -11,7 +11,14 @@ from operator import itemgetter
 
 from convert.context import Context
 from convert.stages.rewriting.redirects import TITLE
-from convert.stages.rewriting.redirects.rules import GONE, STAY, Inexpressible, Match, Rule, Rules
+from convert.stages.rewriting.redirects.rules import (
+    GONE,
+    STAY,
+    Inexpressible,
+    Match,
+    Rules,
+    ServerRule,
+)
 from convert.storage.spill import Sorter
 from convert.values import urls
 
@@ -66,7 +73,7 @@ map "%(rule)s" $_gone { "~^410 " 1; }
 
 
 class Nginx(Rules):
-    """Exact rules wait in a sorter for their hash, and the tapes hold the patterns."""
+    """Collects exact rules in sorters, for the hash maps, and patterns in the spill files."""
 
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
@@ -77,7 +84,7 @@ class Nginx(Rules):
         self._counts = dict.fromkeys(Match, 0)
         self._has_dollars = False
 
-    def write(self, rule: Rule) -> None:
+    def write(self, rule: ServerRule) -> None:
         host = urls.host(rule.old) if self.names_hosts else ""
         keys = [host + spelling for spelling in rule.spellings]
         status = f"{rule.status}-http" if rule.is_to_https else rule.status
@@ -118,7 +125,9 @@ class Nginx(Rules):
     def _host_map(self) -> str:
         variable = "$http_host" if self.has_ports else "$host"
         names = (self.names_of(host) for host, moves in sorted(self.old_hosts.items()) if moves)
-        variants = "".join(f"    {variant} {host};\n" for host, *others in names for variant in others)
+        variants = "".join(
+            f"    {variant} {host};\n" for host, *others in names for variant in others
+        )
         heading = "Each rule names its host, and holds for it with or without www."
         return _TABLE % (heading, variable, "host") + f"{variants}    default {variable};\n}}\n"
 

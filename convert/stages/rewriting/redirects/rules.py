@@ -43,7 +43,7 @@ class Match(Enum):
     PREFIX = auto()  # Everything in this folder. The query is passed on.
 
 
-class Rule(NamedTuple):
+class ServerRule(NamedTuple):
     match: Match
     old: str  # A whole URL, as it was listed.
     new: str = ""  # An encoded URL, or empty if the status is `STAY` or `GONE`.
@@ -113,9 +113,9 @@ class Rules:
         self._facts = keep(Sorter(context.temp_dir))
         self._hosts: set[str] = set()
         self._lead = 0  # How many more pages leave their host than stay on it.
-        self._prefixes: dict[tuple[str, str], Rule] = {}  # By site and path.
+        self._prefixes: dict[tuple[str, str], ServerRule] = {}  # By site and path.
         self._deepest = 0
-        self._withdrawn: set[Rule] = set()
+        self._withdrawn: set[ServerRule] = set()
 
     def site_of(self, url: str) -> str:
         """Return one name for all hosts that the server cannot tell apart."""
@@ -129,7 +129,7 @@ class Rules:
         """Return whether the server has a `Match.PARAMETER` rule for this name."""
         return True
 
-    def write(self, rule: Rule) -> None:
+    def write(self, rule: ServerRule) -> None:
         """Add the rule to the file, or raise `Inexpressible`."""
         raise NotImplementedError
 
@@ -138,7 +138,7 @@ class Rules:
         raise NotImplementedError
 
     def written(self, *matches: Match) -> Iterator[bytes]:
-        """Yield the lines on these tapes, many at a time."""
+        """Yield the lines that were spilled for these kinds of rule, many at a time."""
         return (piece for match in matches for _, piece in self.spills[match].pieces())
 
     @property
@@ -182,6 +182,7 @@ class Rules:
         self._write_prefixes()
 
     def _facts_about(self, old: str, new: str, status: int, kind: str) -> Iterator[bytes]:
+        """Yield the sortable facts of a move: its target is live, and its old URL moved."""
         new = new and urls.published(urls.without_credentials(new))
         self._note_hosts(urls.encode(old), new)
         if new:
@@ -235,16 +236,16 @@ class Rules:
         elif new:
             self._facts.extend(list(self._facts_about(new, new, status, _MOVED)))
         if keeps_rest and urls.normal(old) == urls.normal(new):
-            self._set_prefix(Rule(Match.PREFIX, old))
+            self._set_prefix(ServerRule(Match.PREFIX, old))
         else:
-            self._set_prefix(Rule(Match.PREFIX, old, new, status, keeps_rest))
+            self._set_prefix(ServerRule(Match.PREFIX, old, new, status, keeps_rest))
 
-    def _set_prefix(self, rule: Rule) -> None:
+    def _set_prefix(self, rule: ServerRule) -> None:
         site, path, _ = self.key_of(rule.old)
         self._prefixes[site, path] = rule
         self._deepest = max(self._deepest, path.count("/"))
 
-    def _prefix_over(self, site: str, path: str) -> Rule | None:
+    def _prefix_over(self, site: str, path: str) -> ServerRule | None:
         """Return the rule of the longest prefix that matches."""
         steps = path.split("/", self._deepest)[:-1]
         for count in range(len(steps), 0, -1):
@@ -263,15 +264,15 @@ class Rules:
             if self._leads_away(self._prefix_over(site, path), new):
                 if same := self._prefixes.get((site, path)):
                     self.refuse(f"{same.old}*", "the rule would also match pages of the new site")
-                self._set_prefix(Rule(Match.PREFIX, new))
+                self._set_prefix(ServerRule(Match.PREFIX, new))
 
-    def _leads_away(self, rule: Rule | None, live: str) -> bool:
+    def _leads_away(self, rule: ServerRule | None, live: str) -> bool:
         """Return whether a rule that matches a live page would keep visitors from it."""
         if not rule or rule.status == STAY:
             return False
         return not (self.knows_scheme and live.lower().startswith("https") and rule.is_to_https)
 
-    def _write_path(self, facts: Iterator[_Fact], prefix: Rule | None) -> None:
+    def _write_path(self, facts: Iterator[_Fact], prefix: ServerRule | None) -> None:
         """Write the rules for one path: first for any query, and then for each listed query."""
         broader = prefix
         spared: dict[str, str] = {}  # A live URL for the name of each first parameter.
@@ -282,16 +283,20 @@ class Rules:
                 continue
             rule, live = self._write_move(Match.PATH, group, prefix, spared)
             if not rule and live and self._leads_away(prefix, live):
-                rule = Rule(Match.PATH, live)
+                rule = ServerRule(Match.PATH, live)
                 self._spare(rule, prefix)
             broader = rule or prefix
             spared = {name: url for name, url in spared.items() if self._leads_away(broader, url)}
             for url in spared.values():
-                self._spare(Rule(Match.PARAMETER, _up_to_parameter(url)), prefix)
+                self._spare(ServerRule(Match.PARAMETER, _up_to_parameter(url)), prefix)
 
     def _write_move(
-        self, match: Match, facts: Iterable[_Fact], broader: Rule | None, spared: dict[str, str]
-    ) -> tuple[Rule | None, str | None]:
+        self,
+        match: Match,
+        facts: Iterable[_Fact],
+        broader: ServerRule | None,
+        spared: dict[str, str],
+    ) -> tuple[ServerRule | None, str | None]:
         """Write the rule for one request, unless the broader rule does the same.
 
         Return the rule if one was written, and the request's URL if it is a live page. Live pages
@@ -308,7 +313,7 @@ class Rules:
                 # More rules lead away from http than from https, and http sorts first.
                 live = min(filter(None, (live, fact.url.partition("?")[0])))
                 continue
-            rule = Rule(match, fact.url.removesuffix("?"), fact.new, int(fact.status))
+            rule = ServerRule(match, fact.url.removesuffix("?"), fact.new, int(fact.status))
             try:
                 self._check(rule, live, chosen)
                 if not chosen and not self._covers(broader, rule):
@@ -320,7 +325,8 @@ class Rules:
                     self.refuse(rule.old, error)
         return written, live
 
-    def _check(self, rule: Rule, live: str | None, chosen: Rule | None) -> None:
+    def _check(self, rule: ServerRule, live: str | None, chosen: ServerRule | None) -> None:
+        """Raise `Inexpressible` if a rule cannot work, or conflicts with `chosen` or `live`."""
         if "#" in rule.old:
             raise Inexpressible("a server never sees what follows #")
         if chosen and not self._is_same_target(chosen.new, rule.new):
@@ -336,7 +342,7 @@ class Rules:
         )
         return len(set(parts)) == 1
 
-    def _covers(self, broader: Rule | None, rule: Rule) -> bool:
+    def _covers(self, broader: ServerRule | None, rule: ServerRule) -> bool:
         """Return whether the broader rule is a prefix that already does what `rule` would."""
         if not broader or broader.match is not Match.PREFIX or broader.status != rule.status:
             return False
@@ -349,14 +355,14 @@ class Rules:
         rest = "".join(path.split("/", depth)[depth:]) + mark + query
         return self._is_same_target(broader.new + rest, rule.new)
 
-    def _spare(self, rule: Rule, prefix: Rule | None) -> None:
-        """Write a rule that keeps a page where it is. If there is none, give up its prefix."""
+    def _spare(self, rule: ServerRule, prefix: ServerRule | None) -> None:
+        """Write a rule that keeps a page where it is. If the server cannot, give up the prefix."""
         try:
             self.write(rule)
         except Inexpressible as error:
             self._withdraw(prefix, f"it would also match {rule.old}, and {error}")
 
-    def _withdraw(self, prefix: Rule | None, why: object) -> None:
+    def _withdraw(self, prefix: ServerRule | None, why: object) -> None:
         if prefix and prefix.status != STAY and prefix not in self._withdrawn:
             self._withdrawn.add(prefix)
             self.refuse(f"{prefix.old}*", why)
@@ -373,7 +379,8 @@ class Rules:
                 except Inexpressible as error:
                     self._withdraw(rule, error)
             if parent and parent.status != STAY:
-                self._spare(Rule(Match.PREFIX, rule.old), parent)
+                self._spare(ServerRule(Match.PREFIX, rule.old), parent)
 
     def refuse(self, old: str, why: object) -> None:
+        """Report that a URL gets no rule."""
         self.context.reporter.add("no-rule", f"{old} gets no rule: {why}", self.name or None)

@@ -1,8 +1,8 @@
-"""Seeded documents as generators write them: a few habits each, and now and then an oddity."""
+"""Seeded random documents that imitate sitemap generators: fixed habits, and a few oddities."""
 
 from tests.support import SITE, A, B, C, urlset
 
-# For each kind, usual values and odd ones.
+# Each kind has a list of usual values and a list of odd ones.
 VALUES = {
     "url": (
         [A, B, f"{SITE}/", f"{A}?x=1&amp;y=2", f"{SITE}/茶", f"{SITE}:8080/a#b", f"{A}?a&#038;b"],
@@ -56,7 +56,7 @@ class Generator:
         return f"<{tag}{self.attributes(attributes)}>{self.wrap.format(self.value(kind))}</{tag}>"
 
     def parent(self, tag, needed, *others):
-        """Of the `others`, a generator uses some, in an order of its own."""
+        """Return an element with the `needed` child and some `others`, in a habitual order."""
         habit = type(self.chance)(f"{self.habit}{tag}")
         children = [needed, *(child for child in others if habit.random() < 0.6)]
         if habit.random() < 0.3:

@@ -34,10 +34,10 @@ from tests.support import (
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 SWITCHES = {
     "formats.markup.layouts.Layouts.take": None,
-    "formats.sitemap.parts._are_regular": False,
+    "formats.sitemap.writer._are_regular": False,
     "formats.tables.records._Records._ordinary_columns": None,
     "formats.writer.ColumnWriter.are_ready": False,
-    "model.kinds.Way.regular": None,
+    "model.kinds.ValueParser.regular": None,
     "values.dates._around_clock": None,
     "values.urls._are_alike": False,
     "values.urls.all_plain": False,
@@ -49,16 +49,18 @@ def switched_off():
     stack = ExitStack()
     for name, result in SWITCHES.items():
         stack.enter_context(mock.patch(f"convert.{name}", return_value=result))
-    stack.enter_context(mock.patch("convert.storage.chunks.CHUNK_SIZE", 97))  # Lots of one record.
+    stack.enter_context(
+        mock.patch("convert.storage.chunks.CHUNK_SIZE", 97)
+    )  # Each batch then has one record.
     return stack
 
 
 def outcome(data, outputs=()):
-    heard, rejects = [], io.BytesIO()
-    report = convert.Report(on_problem=heard.append, rejects=rejects)
+    problems, rejects = [], io.BytesIO()
+    report = convert.Report(on_problem=problems.append, rejects=rejects)
     stream = convert.read(io.BytesIO(data), report=report, keep_going=True, no_follow=True)
     found = [[(json.dumps(e.to_dict()), e.line, e.source, e.is_damaged) for e in stream]]
-    found += [heard, report.to_dict(), rejects.getvalue()]
+    found += [problems, report.to_dict(), rejects.getvalue()]
     found.append(list(convert.check(io.BytesIO(data), now=NOW, no_follow=True)))
     for to in outputs:
         file, report = io.BytesIO(), convert.Report()
@@ -72,7 +74,7 @@ def outcome(data, outputs=()):
 
 
 def compare(data, outputs=()):
-    """Return how many records there are, and how many of them took the mechanism."""
+    """Return how many records there are, and how many of them took the fast path."""
     data = data.encode() if isinstance(data, str) else data
     fast = outcome(data, outputs)
     with switched_off():
@@ -245,7 +247,7 @@ PUMPED = [
 
 @pytest.mark.parametrize("part", PUMPED)
 def test_a_pumped_part_keeps_every_pattern_linear(part):
-    """Each stretch is as long as one can be, so that a square would take minutes."""
+    """The stretches are as long as possible, so quadratic time would take minutes."""
     pumped = part * (60_000 // len(part))
     records = [url(A, pumped), *pages(20), url(B, f"<x:a x='{pumped}'>{pumped}</x:a>")] * 4
     data = urlset(*records).removesuffix("\n").removesuffix("</urlset>") + f"<url><loc>{pumped}"

@@ -1,10 +1,10 @@
-"""RSS and Atom feeds."""
+"""Declares the RSS and Atom formats. Their readers and writers load on first use."""
 
 from convert.formats.format import Format, LazyImport
 from convert.formats.markup.sniffing import root_of
 
 _FIELDS = ("loc", "lastmod", "title", "summary")
-_held_keys = LazyImport(f"{__name__}.identity", "held_keys")
+_held_keys = LazyImport(f"{__name__}.writer", "held_keys")
 
 RSS = Format(
     name="rss",

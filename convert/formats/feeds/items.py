@@ -1,5 +1,9 @@
-"""Turns a feed's item into a record. What has no field of its own goes to `extra`."""
+"""Finds the link, date, title and summary of a feed item, for `reader` to make a record of.
 
+It also recognises the drafts, settings and comments that blog exports mix in with their pages.
+"""
+
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -12,11 +16,11 @@ from convert.values import dates, urls
 from convert.values.text import trim
 
 _ALTERNATE = ("", "alternate", "http://www.iana.org/assignments/relation/alternate")
-_NO_TIME = "0-: \n"  # All that an unset date is made of.
+_NO_TIME = "0-: \n"  # An unset date, 0000-00-00 00:00:00, has only these characters.
 
 
 class Item:
-    """An item's children, from which each field takes what it uses."""
+    """An item's children. Each field takes the children that it uses; the rest go to `extra`."""
 
     date_names: tuple[str, ...]
     summary_names: tuple[str, ...]
@@ -26,7 +30,7 @@ class Item:
         self.rest = children
 
     def take(self, *wanted: str, usable: Callable[[Node], object] = Node.inner) -> Node | None:
-        """The first usable child, by the names' order. One with no prefix is the feed's own."""
+        """Remove and return the first usable child. `wanted` is in order of preference."""
         for each in wanted:
             space, _, name = each.rpartition(":")
             spaces = (space,) if space else (self.node.space, "")
@@ -53,20 +57,19 @@ class Item:
         raise NotImplementedError
 
     def title(self, node: Node) -> str:
-        """Ours are text."""
+        """Return the title as plain text."""
         raise NotImplementedError
 
     def date(self) -> str:
-        # An export's pubDate is the day of a post's birth, and its own date has no zone.
-        if changed := self.take(
-            "wp:post_modified_gmt", usable=lambda node: node.text.strip(_NO_TIME)
-        ):
+        # In a WordPress export, pubDate is the first publication, and the GMT date has no zone.
+        changed = self.take("wp:post_modified_gmt", usable=lambda node: node.text.strip(_NO_TIME))
+        if changed:
             return trim(changed.text).replace(" ", "T") + "Z"
         node = self.take(*self.date_names)
         return _from_rfc822(trim(node.inner())) if node else ""
 
     def summary(self, node: Node) -> tuple[str, bool]:
-        """With whether it is HTML. HTML that only spells out a text is that text."""
+        """Return the summary and whether it is HTML. Merely escaped text counts as text."""
         written = trim(node.inner())
         if not self.is_html(node):
             return written, False
@@ -119,7 +122,7 @@ class AtomEntry(Item):
 
 
 def _below(node: Node, steps: tuple[str, ...]) -> Node | None:
-    """The last step may be an attribute."""
+    """Follow a path of child names down from `node`. The last step may name an attribute."""
     if not steps:
         return node
     if (tag := names.find(steps[0], [child.tag for child in node.children])) is not None:
@@ -143,15 +146,15 @@ def chosen_value(field: str, node: Node) -> str:
 def _from_any_spelling(text: str) -> str:
     """Return a date as ISO 8601. A chosen element may spell it as it likes, with no repair."""
     try:
-        is_doubtful = dates.has_open_order(text) or dates.is_day_number(text)
-        return text if is_doubtful else dates.parse(text) or text
+        is_ambiguous = dates.has_open_order(text) or dates.is_day_number(text)
+        return text if is_ambiguous else dates.parse(text) or text
     except dates.UnusableDate:
         return text
 
 
 @traced
 def _from_rfc822(text: str) -> str:
-    """RSS spells dates its own way, so reading that is no repair."""
+    """Return an RFC 822 date as ISO 8601. RSS requires that spelling, so this is no repair."""
     try:
         return (dates.is_rfc822(text) and dates.parse(text)) or text
     except dates.UnusableDate:
@@ -187,3 +190,42 @@ def _plain_value(node: Node) -> str | dict[str, str]:
     if not node.attributes:
         return text
     return {**node.attributes, "text": text} if text else node.attributes
+
+
+# WordPress and its commonest plugins store these types as posts, but never serve them as pages.
+_INTERNAL_TYPES = re.compile(
+    r"attachment|revision|nav_menu_item|custom_css|customize_changeset|oembed_cache|user_request"
+    r"|wp_.*|acf-.*|wpcf7_.*|wpforms|flamingo_.*|feedback|elementor_.*|shop_.*|product_variation"
+)
+# WordPress gives this link to a post whose type has no address of its own.
+_NO_ADDRESS = re.compile(r"\?post_type=[\w-]+&(?:#0?38;)?p=\d+$")
+_BLOGGER_KIND = "http://schemas.google.com/blogger/2008/kind#"
+_PRIVATE_PARTS = ("comment", "postmeta")
+
+
+def why_not_public(children: list[Node]) -> str | None:
+    values = {(child.space, child.name): trim(child.text) for child in children}
+    if kind := values.get(("wp", "post_type")):
+        if traced(_INTERNAL_TYPES.fullmatch)(kind):
+            return f"its type is {kind}"
+        if (status := values.get(("wp", "status"), "publish")) != "publish":
+            return f"its status is {status}"
+        if values.get(("wp", "post_password")):
+            return "it has a password"
+        if traced(_NO_ADDRESS.search)(values.get(("", "link"), "")):
+            return f"its type is {kind}"
+    terms = (child.attribute("term") for child in children if child.name == "category")
+    kinds = [term.removeprefix(_BLOGGER_KIND) for term in terms if term.startswith(_BLOGGER_KIND)]
+    kind = kinds[0] if kinds else values.get(("blogger", "type"), "post")
+    if kind.lower() not in ("post", "page"):
+        return f"its type is {kind}"
+    if (status := values.get(("blogger", "status"), "LIVE")) != "LIVE":
+        return f"its status is {status}"
+    controls = (child for child in children if (child.space, child.name) == ("app", "control"))
+    flags = (flag for control in controls for flag in control.children if flag.name == "draft")
+    return "it is a draft" if any(trim(flag.text) == "yes" for flag in flags) else None
+
+
+def is_private_part(child: Node) -> bool:
+    """Return whether `child` holds a WordPress comment or a plugin's settings."""
+    return child.space == "wp" and child.name in _PRIVATE_PARTS

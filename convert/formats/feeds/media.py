@@ -1,4 +1,4 @@
-"""Media RSS, read as videos. What a video takes is cut out of the item, and the rest is kept."""
+"""Reads a feed item's Media RSS elements as videos."""
 
 import re
 from typing import Any
@@ -10,28 +10,31 @@ from convert.values.text import trim
 
 _DETAILS = ("thumbnail", "title", "description", "player", "keywords", "restriction", "price")
 _TERMS = ("valid", "type")
+_PRICE = {"value": "price", "currency": "currency", "type": "type"}
 # YouTube's feeds still give their player as Flash.
 _PLAYER_TYPE = "application/x-shockwave-flash"
 
 
 def videos(children: list[Node]) -> list[dict[str, Any]]:
-    shared, taking = [child for child in children if _is_detail(child)], _Taking()
+    """Return the videos in `children`, and remove from `children` whatever they used."""
+    shared = [child for child in children if _is_detail(child)]
+    used = _UsedValues()
     found = []
     for child in children:
         if child.space == "media" and child.name == "group":  # It holds versions of one video.
             contents = [node for node in child.children if _is_video(node)]
             contents.sort(key=lambda node: node.attribute("isdefault") != "true")
-            found += [_video(content, child.children + shared, taking) for content in contents[:1]]
+            found += [_video(content, child.children + shared, used) for content in contents[:1]]
         elif _is_video(child):
-            found.append(_video(child, shared, taking))
-    taking.cut_out()
+            found.append(_video(child, shared, used))
+    used.cut_out()
     if found:
-        children[:] = [child for child in children if _is_left(child)]
+        children[:] = [child for child in children if _has_leftovers(child)]
     return found
 
 
-class _Taking:
-    """Several videos may take one detail, so nothing is cut out before all have."""
+class _UsedValues:
+    """Notes the values that videos use, and removes them later, since videos may share one."""
 
     def __init__(self) -> None:
         self._taken: list[tuple[Node, str]] = []
@@ -56,11 +59,13 @@ class _Taking:
                 node.content = []
 
 
-def _is_left(node: Node) -> bool:
+def _has_leftovers(node: Node) -> bool:
     if node.space not in ("media", "dcterms"):
         return True
     node.content = [
-        item for item in node.content if (_is_left(item) if isinstance(item, Node) else trim(item))
+        item
+        for item in node.content
+        if (_has_leftovers(item) if isinstance(item, Node) else trim(item))
     ]
     return bool(node.content or node.attributes)
 
@@ -79,7 +84,7 @@ def _is_video(node: Node) -> bool:
     return node.attribute("medium") == "video" or kind.startswith("video/") or kind == _PLAYER_TYPE
 
 
-def _video(content: Node, outer: list[Node], take: _Taking) -> dict[str, Any]:
+def _video(content: Node, outer: list[Node], take: _UsedValues) -> dict[str, Any]:
     details = list(filter(_is_detail, content.children + outer))
     innermost = {node.name: node for node in reversed(details)}.get
     take.attribute(content, "medium")
@@ -93,7 +98,8 @@ def _video(content: Node, outer: list[Node], take: _Taking) -> dict[str, Any]:
         if node.name == "price" and node.attribute("type") != "subscription"
     ]
     kinds = [take.attribute(node, "type") for node in details if node.name == "price"]
-    is_live = (kind := innermost("type")) and trim(kind.text) == "live-video" and take.text(kind)
+    kind = innermost("type")
+    is_live = kind and trim(kind.text) == "live-video" and take.text(kind)
     return {
         "thumbnail_loc": take.attribute(innermost("thumbnail"), "url"),
         "title": take.text(innermost("title")),
@@ -115,6 +121,3 @@ def _video(content: Node, outer: list[Node], take: _Taking) -> dict[str, Any]:
 @traced
 def _term(period: str, name: str) -> str:
     return str(dict(re.findall(r"(start|end)\s*=\s*([^;\s]+)", period)).get(name, ""))
-
-
-_PRICE = {"value": "price", "currency": "currency", "type": "type"}

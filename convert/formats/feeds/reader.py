@@ -1,5 +1,7 @@
-"""Reads RSS and Atom. An item is read by its own name, whichever feed it stands in."""
+"""Reads RSS and Atom. An <item> is read as RSS and an <entry> as Atom, in either kind of feed."""
 
+import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -7,15 +9,15 @@ from typing import Any
 from convert import limits
 from convert.errors import OncePerInput
 from convert.formats.document import Document
-from convert.formats.feeds import exports, media
+from convert.formats.feeds import items, media
 from convert.formats.feeds.items import AtomEntry, Item, RssItem, chosen_value, url_text
-from convert.formats.feeds.rescue import rescue
-from convert.formats.markup import scanner
+from convert.formats.markup import scanner, tree
 from convert.formats.markup.dialect import Dialect
-from convert.formats.markup.escaping import text_of_html
+from convert.formats.markup.escaping import legal, text_of_html
+from convert.formats.markup.namespaces import Scope
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import traced
-from convert.formats.markup.tree import Node
+from convert.formats.markup.tree import Malformed, Node, parse_leniently, parse_start_tag, repair
 from convert.model import choices
 from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.model.records import Record
@@ -23,7 +25,7 @@ from convert.values import urls
 from convert.values.text import trim
 
 _ITEMS: dict[str, type[Item]] = {"item": RssItem, "entry": AtomEntry}
-# These are untrue of a file that was written anew, so leaving them out loses nothing.
+# These describe the input file and would be untrue of the output, so dropping them loses nothing.
 _ABOUT_THE_FILE = ("generator", "lastbuilddate", "pubdate", "updated", "modified", "docs")
 
 
@@ -47,16 +49,10 @@ def _from_templates(item: Item, wanted: dict[str, str]) -> Iterator[tuple[str, o
 class _Feed(Dialect):
     spaces = ("rss", "atom")
 
-    def __init__(
-        self, document: Document, roots: tuple[str, ...], records: tuple[str, ...]
-    ) -> None:
-        super().__init__(document)
-        self.roots, self.records = roots, records
-
     def opened(self, node: Node, around: list[Node], line: int) -> None:
         if node.name in CONTAINERS:
             return
-        self._set_aside([*around, node], " ".join(node.attributes.values()))
+        self._note_metadata([*around, node], " ".join(node.attributes.values()))
         if around[-1].name not in CONTAINERS:
             return
         if node.name in (*self.records, "url", "sitemap"):
@@ -65,7 +61,7 @@ class _Feed(Dialect):
             self._note_link(node, line)
 
     def outer_text(self, around: list[Node], text: str, line: int) -> None:
-        self._set_aside(around, text)
+        self._note_metadata(around, text)
 
     def closed_unopened(self, name: str, line: int) -> None:
         if name in self.records:
@@ -77,13 +73,13 @@ class _Feed(Dialect):
 
     def records_of(self, node: Node, line: int) -> Iterator[Record]:
         document = self.document
-        if node.name != self.records[0]:
+        if node.name != self.record:
             document.problem("structure", f"read an <{node.tag}> in another kind of feed", line)
         for child in filter(self._is_item, node.children):
             document.problem("structure", f"this <{node.tag}> holds another", line)
             yield from self.records_of(child, line)
         children = [child for child in node.children if not self._is_item(child)]
-        if why := exports.why_not_public(children):
+        if why := items.why_not_public(children):
             document.filter_out("not-public", f"passed over an item, since {why}", line)
             document.add_metadata("items that are not public")
             return
@@ -137,7 +133,7 @@ class _Feed(Dialect):
         return loc, base
 
     def _public(self, children: list[Node], line: int) -> list[Node]:
-        public = [child for child in children if not exports.is_private_part(child)]
+        public = [child for child in children if not items.is_private_part(child)]
         if len(public) < len(children):
             self.document.add_metadata("comments")
             message = "the export's comments and post metadata are not public, and are passed over"
@@ -155,7 +151,61 @@ class _Feed(Dialect):
             with suppress(urls.UnusableUrl):
                 document.base = urls.without_credentials(urls.resolve(href, self.base(node)))
 
-    def _set_aside(self, path: list[Node], value: str) -> None:
+    def _note_metadata(self, path: list[Node], value: str) -> None:
         top = next(node for node in path if node.name not in CONTAINERS)
         if trim(value) and top.name not in _ABOUT_THE_FILE:
             self.document.add_metadata(f"channel.{top.tag}", trim(value).rstrip("/"))
+
+
+_START_TAG = r"<([^\W\d][\w:.-]*+)[^<>]*+>"
+_ADDRESSES = ("link", "guid", "id", "origlink")
+
+
+def rescue(text: str, scope: Scope) -> Node | None:
+    """Save an item whose markup is beyond repair, such as one with raw HTML in it.
+
+    Whole children are parsed as usual, so URLs and dates stay exact. feedparser, which would
+    alter those, reads only the text of the broken children.
+    """
+    start_tag = re.compile(_START_TAG)
+    opening = start_tag.match(text)
+    if not opening or len(text) > limits.RESCUED_SIZE or text.count("<") > limits.RESCUED_TAGS:
+        return None
+    item = _empty(opening, scope)
+    at = opening.end()
+    while tag := start_tag.search(text, at):
+        at = tag.end()
+        if tag[0].endswith("/>"):
+            item.content.append(_empty(tag, item.scope))
+        elif (end := text.find(closing := f"</{tag[1]}>", at)) >= 0:
+            inside, at = text[at:end], end + len(closing)
+            try:
+                item.content.append(parse_leniently(tag[0] + inside + closing, item.scope)[0])
+            except Malformed:
+                if (child := _empty(tag, item.scope)).name not in _ADDRESSES:
+                    child.content.append(_through_feedparser(inside))
+                    item.content.append(child)
+    return item if any(child.name in _ADDRESSES for child in item.children) else None
+
+
+def _empty(tag: re.Match[str], scope: Scope) -> Node:
+    try:
+        return parse_start_tag(tag[0], scope)[0]
+    except Malformed:
+        return tree.element(tag[1], {}, scope, [])
+
+
+def _through_feedparser(markup: str) -> str:
+    import feedparser
+
+    item = f"<item><description>{repair(markup)[0]}</description></item>"
+    feed = f'<rss version="2.0"><channel>{item}</channel></rss>'
+    try:
+        # Given a string or bytes, it would try them as a path or a URL.
+        parsed = feedparser.parse(
+            io.BytesIO(feed.encode()), sanitize_html=False, resolve_relative_uris=False
+        )
+        text = str(parsed.entries[0].get("summary", ""))
+    except Exception:  # It promises to take anything, and now and then does not.
+        text = ""
+    return text or legal(markup).removeprefix("<![CDATA[")

@@ -1,12 +1,15 @@
-"""Writes RSS 2.0 and Atom 1.0. What a feed needs and an entry lacks is derived, and said."""
+"""Writes RSS 2.0 and Atom 1.0. A required value that an entry lacks is derived and reported.
+
+An item keeps its id from feed to feed, because feed readers show an item with a new id as new.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import repeat
+from urllib.parse import quote, unquote
 
 from convert.formats.encoder import Shard
-from convert.formats.feeds.identity import atom_id, rss_guid
 from convert.formats.markup.escaping import (
     DECLARATION,
     REFERENCE,
@@ -36,19 +39,17 @@ def _as_html(entry: Entry) -> str:
 
 class _FeedWriter(ColumnWriter):
     def site(self, shard: Shard) -> str:
-        base = self.setup.base_url
-        return urls.encode(
-            base or (urls.origin(urls.as_meant(shard.first.loc)) if shard.first else _NO_SITE)
-        )
+        if base := self.setup.base_url:
+            return urls.encode(base)
+        return urls.encode(urls.origin(urls.as_meant(shard.first.loc)) if shard.first else _NO_SITE)
 
     def feed_title(self, shard: Shard) -> str:
         title = self.setup.title
         if not title:
             title = urls.host(self.site(shard))
             if shard.number == 1:
-                self.setup.reporter.add(
-                    "derived-value", f"the feed's title is {title}; see --title"
-                )
+                message = f"the feed's title is {title}; see --title"
+                self.setup.reporter.add("derived-value", message)
         return escape(legal(title))
 
     def elements(
@@ -58,7 +59,7 @@ class _FeedWriter(ColumnWriter):
         entries: Sequence[Entry],
         attributes: Iterable[str] = repeat(""),
     ) -> list[str]:
-        """Empty where there is no text."""
+        """Return a `tag` element for each text, or "" where the text is empty."""
         if not is_legal("".join(texts)):
             texts = [
                 legal(text, partial(self.problem, entry=entry))
@@ -74,9 +75,8 @@ class _FeedWriter(ColumnWriter):
     def check_instant(self, entry: Entry, lastmod: str) -> str:
         if not dates.is_instant(lastmod):
             what = "UTC (see --timezone)" if dates.is_zoneless(lastmod) else "its start in UTC"
-            self.problem(
-                "derived-value", f"a feed needs an instant; {lastmod} is taken as {what}", entry
-            )
+            message = f"a feed needs an instant; {lastmod} is taken as {what}"
+            self.problem("derived-value", message, entry)
         return lastmod
 
 
@@ -139,7 +139,7 @@ class AtomWriter(_FeedWriter):
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
         titles = [entry.title or self.derived_title(entry) for entry in entries]
         ids = [(entry.extra and atom_id(entry)) or "" for entry in entries]
-        types = (' type="html"' * _is_html(entry) for entry in entries)
+        types = (' type="html"' if _is_html(entry) else "" for entry in entries)
         columns = zip(
             self.elements("title", titles, entries),
             each_escaped(locs, escape_url),
@@ -162,3 +162,45 @@ class AtomWriter(_FeedWriter):
 
     def footer(self, shard: Shard) -> str:
         return "</feed>\n"
+
+
+# An RSS guid may be any text, but an Atom id must be an IRI. This prefix makes it one, reversibly.
+_GUID = "urn:guid:"
+
+
+def id_key(entry: Entry) -> str | None:
+    """Return the key of `extra` that holds the item's id. A table's row number does not count."""
+    if _text(entry.extra.get("guid")):
+        return "guid"
+    text = _text(entry.extra.get("id"))
+    is_json_feed = "content_html" in entry.extra or "content_text" in entry.extra
+    return "id" if text and (is_json_feed or urls.has_scheme(text)) else None
+
+
+def held_keys(entry: Entry) -> tuple[str | None, ...]:
+    return SUMMARY_TYPE, id_key(entry)
+
+
+def rss_guid(entry: Entry) -> tuple[str, bool] | None:
+    """Return the item's guid, and whether that is the page's address."""
+    if not (key := id_key(entry)):
+        return None
+    value = entry.extra[key]
+    text = urls.without_credentials(_text(value))
+    flags = {name.lower(): flag for name, flag in value.items()} if isinstance(value, dict) else {}
+    is_link = key == "guid" and str(flags.get("ispermalink")).lower() != "false"
+    if text.startswith(_GUID):
+        return unquote(text.removeprefix(_GUID)), False
+    return text, is_link and bool(urls.is_web(text))
+
+
+def atom_id(entry: Entry) -> str | None:
+    if not (guid := rss_guid(entry)):
+        return None
+    is_iri = urls.has_scheme(guid[0]) and len(guid[0].split()) == 1
+    return guid[0] if is_iri else _GUID + quote(guid[0])
+
+
+def _text(value: object) -> str:
+    text = value.get("text") if isinstance(value, dict) else value
+    return str(text) if isinstance(text, str | int) else ""

@@ -1,4 +1,4 @@
-"""A sitemap page for visitors."""
+"""Declares the HTML format: sitemap pages for visitors, and a contents page that lists them."""
 
 from convert.formats.encoder import Capacity
 from convert.formats.format import Format, LazyImport

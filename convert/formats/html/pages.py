@@ -1,4 +1,4 @@
-"""Links nested by path, in files that need nothing else."""
+"""Writes self-contained HTML pages of links nested by path, and their contents page."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,7 +33,7 @@ Steps = tuple[str, ...]
 
 
 def _steps(url: str) -> Steps:
-    """The host, then each step of the path."""
+    """Return the URL's host, followed by the segments of its path."""
     parts = urls.split(urls.as_meant(url))
     path = parts.rest.partition("#")[0].partition("?")[0]
     steps = [unquote(step) for step in path.split("/") if step]
@@ -43,7 +43,7 @@ def _steps(url: str) -> Steps:
 
 
 def path_order(entry: Entry) -> bytes:
-    """A page comes right before the pages below it."""
+    """Return a sort key that puts each page right before the pages below it."""
     path = "\2".join(legal(step) for step in _steps(entry.loc))
     return f"{path}\1{legal(entry.loc)}".encode()
 
@@ -106,7 +106,7 @@ class PageWriter(_HtmlWriter):
 
     @staticmethod
     def _item(entry: Entry, steps: Steps, previous: Steps) -> str:
-        """Close the lists that `previous` left open and `steps` is not in, and open its own."""
+        """Return the entry's <li>, after closing and opening lists to reach it from `previous`."""
         shared = 0
         while shared < min(len(steps) - 1, len(previous)) and steps[shared] == previous[shared]:
             shared += 1
@@ -121,7 +121,7 @@ class PageWriter(_HtmlWriter):
 
 
 class ContentsWriter(_HtmlWriter):
-    """Lists the pages. Each entry's URL is a file name, and its title the first link there."""
+    """Lists the HTML files. Each entry's `loc` is a file name, and its title the first URL."""
 
     def header(self, shard: Shard) -> str:
         return super().header(shard).replace("<main>", self.setup.keyed_mark + "<main>") + "<ol>\n"

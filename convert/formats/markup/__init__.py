@@ -1,5 +1,5 @@
-"""The one XML parser, which sitemaps, indexes and feeds share.
+"""The XML parser that sitemaps, indexes and feeds share; each supplies a `dialect`.
 
-`scanner` cuts a document into records, so that a broken one cannot take the rest along. `tree`
-parses each with expat, and `repair` mends only what expat has refused.
+`scanner` cuts a document into records, so that a broken record cannot spoil the rest. `layouts`
+reads regular records in bulk, and `tree` parses the others one by one, repairing them if needed.
 """

@@ -1,6 +1,6 @@
-"""What the scanner needs to know of one XML format."""
+"""The base class of the XML readers. The scanner finds the markup, and a dialect interprets it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from convert.formats.document import Document
 from convert.formats.markup.namespaces import Scope
@@ -11,41 +11,38 @@ from convert.values import urls
 
 
 class Dialect:
-    roots: tuple[str, ...]
-    records: tuple[str, ...]  # The usual one first.
     spaces: tuple[str, ...]  # The namespaces that a record may be in, besides its parent's.
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, roots: Sequence[str], records: Sequence[str]) -> None:
         self.document = document
+        self.roots = roots
+        self.records = records
+        self.record = records[0]  # Messages use this name, which is the usual one.
         document.is_markup = True
 
-    @property
-    def record(self) -> str:
-        return self.records[0]
-
     def opened(self, node: Node, around: list[Node], line: int) -> None:
-        """A start tag that is outside every record, and the elements around it."""
+        """Handle a start tag outside every record. `around` holds its ancestors."""
 
     def outer_text(self, around: list[Node], text: str, line: int) -> None:
-        """Text in an element that is outside every record."""
+        """Handle the text of an element that is outside every record."""
 
     def closed_unopened(self, name: str, line: int) -> None:
-        """An end tag that closes nothing."""
+        """Handle an end tag that has no start tag."""
 
     def records_of(self, node: Node, line: int) -> Iterable[Record]:
-        """Values may be holes (see `tracing`). It must not depend on earlier calls."""
+        """Yield the element's records, whatever came before. Follow the rules in `tracing`."""
         raise NotImplementedError
 
     def rescue(self, text: str, parent: Node) -> Node | None:
-        """What can be saved of a record whose markup is beyond repair."""
+        """Return what can be saved of a record whose markup is beyond repair."""
         return None
 
     def lists(self, scope: Scope) -> dict[str, str]:
-        """The tags of children that each add one item to a list, and the keys of the lists."""
+        """Map the tag of each child that adds one item to a list to that list's key."""
         return {}
 
     def base(self, node: Node) -> str | None:
-        """What a relative URL in `node` resolves against."""
+        """Return the URL against which relative URLs in `node` are resolved."""
         if node.scope.base is None:
             return self.document.base
         return _joined_base(self.document.base, node.scope.base)

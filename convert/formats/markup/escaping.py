@@ -1,4 +1,4 @@
-"""Text that stays text in XML and HTML."""
+"""Escapes and unescapes text for every format that reads or writes XML or HTML."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
 def escape(text: str) -> str:
-    """For element content. A parser would turn a raw \\r into \\n."""
+    """Escape an element's text, including \\r, which a parser would turn into \\n."""
     return (
         text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\r", "&#13;")
     )
@@ -25,18 +25,18 @@ def escape_attribute(text: str) -> str:
 
 
 def escape_url(url: str) -> str:
-    """For a percent-encoded URL, anywhere."""
+    """Escape a percent-encoded URL, for use as text or as an attribute's value."""
     return url.replace("&", "&amp;").replace("'", "&apos;")
 
 
 def each_escaped(texts: Sequence[str], escaped: Callable[[str], str]) -> Sequence[str]:
-    """For texts that XML can hold."""
+    """Escape many texts in one call. They are joined with NUL, so they must not contain it."""
     text = "\0".join(texts)
     return texts if (changed := escaped(text)) == text else changed.split("\0")
 
 
 def unescaped(text: str) -> str:
-    """`text` with its references read. Only a whole name with its semicolon is an entity."""
+    """Decode the references in `text`. A name counts only if it ends with a semicolon."""
     return _REFERENCE.sub(lambda found: _character(found[0]), text) if "&" in text else text
 
 
@@ -54,7 +54,7 @@ def text_of_html(markup: str) -> str:
 
 
 def is_legal(text: str) -> bool:
-    """Whether XML can hold it. For a long text, this is many times as quick as a search."""
+    """Return whether XML can hold `text`. For long texts, this is much quicker than a search."""
     try:
         data = text.encode()
     except UnicodeEncodeError:
@@ -63,7 +63,7 @@ def is_legal(text: str) -> bool:
 
 
 def legal(text: str, problem: Callable[[str, str], None] | None = None) -> str:
-    """`text` without the characters that XML cannot hold in any form."""
+    """Return `text` without the characters that XML cannot hold in any form."""
     if text.isprintable():
         return text
     kept, removed = re.subn(f"[{NOT_XML}]", "", text)

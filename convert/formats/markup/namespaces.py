@@ -1,4 +1,4 @@
-"""Namespaces, told by what they were meant to be."""
+"""Resolves prefixes to short names such as "image", even if a namespace is misspelled."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from convert.errors import base_too_long, quoted
 from convert.formats.markup.tracing import traced
 from convert.values import urls
 
-# By the short name that is also their usual prefix.
+# Each key is the namespace's short name, which is also its usual prefix.
 URIS = {
     "sitemap": "http://www.sitemaps.org/schemas/sitemap/0.9",
     "xhtml": "http://www.w3.org/1999/xhtml",
@@ -42,7 +42,7 @@ Fault = tuple[str, str]  # A problem's code and message.
 
 
 def space_of(uri: str) -> str:
-    """The short name of a namespace that we know, in any spelling; else the URI."""
+    """Return the short name of a known namespace in any spelling, or else the URI."""
     if uri in _SPACES or not uri:
         return _SPACES.get(uri, "")
     found = re.match(_MISSPELLINGS, uri[:200])
@@ -64,7 +64,7 @@ class Scope:
         self._spaces: dict[str, str] = {}
 
     def inside(self, attributes: Mapping[str, str], faults: list[Fault]) -> "Scope":
-        """The scope of an element that has these attributes."""
+        """Return the scope of a child element that has these attributes."""
         uris = {
             name[6:]: uri.strip()
             for name, uri in attributes.items()
@@ -98,7 +98,7 @@ class Scope:
         return {**(self._parent.all_declared() if self._parent else {}), **self._uris}
 
     def uri(self, prefix: str) -> str:
-        """An undeclared prefix stands for its usual namespace, if it has one."""
+        """Return the prefix's namespace. An undeclared prefix gets its usual one, if any."""
         declared = self.declared(prefix)
         if declared or not prefix:
             return declared or ""

@@ -1,4 +1,8 @@
-"""Walks a document: follows the markup around the records, and hands each record on."""
+"""Walks an XML document, follows the markup around the records, and yields their entries.
+
+Records are offered to the fast path in `layouts` first. Any that it declines are parsed alone
+by `tree` and read by the format's `Dialect`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,9 +16,8 @@ from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.escaping import unescaped
 from convert.formats.markup.layouts import Layouts
 from convert.formats.markup.namespaces import Fault, Scope
-from convert.formats.markup.repair import parse_leniently, parse_start_tag, repair
 from convert.formats.markup.sniffing import CONTAINERS, ROOTS, what_else
-from convert.formats.markup.tree import Malformed, Node
+from convert.formats.markup.tree import Malformed, Node, parse_leniently, parse_start_tag, repair
 from convert.formats.markup.window import Extent, NeedMore, Window
 from convert.model.entry import Entry
 from convert.values.text import XML_SPACES
@@ -31,19 +34,19 @@ _DOCTYPE = rf"(?is)<!DOCTYPE(?>{_QUOTED}|[^\[<>\"']++){{0,99}}(?:{_SUBSET})?>"
 _ATTRIBUTE = r"(?<![\w:.-])([\w:.-]++)\s*=\s*[\"']?([^\s\"'>]*)"
 _HREF = r"""\shref\s*=\s*(["'])(.*?)\1"""
 _URL_LINE = r"(?m)^[ \t]*(https?://\S+)[ \t]*$"
-# What error messages leave between records, and never close.
+# A server's error messages leave these tags between records, and never close them.
 _VOID_HTML = ("br", "hr", "p", "img", "meta", "input")
 
 
 def read(dialect: Dialect) -> Iterator[Iterable[Entry]]:
-    scanner = _Scanner(dialect)
+    scanner = _XmlScanner(dialect)
     while not scanner.window.is_last:
         scanner.window.refill()
         yield chain.from_iterable(scanner.scan())
     scanner.finish()
 
 
-class _Scanner:
+class _XmlScanner:
     def __init__(self, dialect: Dialect) -> None:
         self._head = dialect.document.head
         self.window = Window(dialect.document.text)
@@ -61,8 +64,9 @@ class _Scanner:
     def scan(self) -> Iterator[Iterable[Entry]]:
         window = self.window
         while True:
-            if space := _SPACE.match(window.text, window.at):
-                self._at_start &= not window.advance(space.end())
+            space = _SPACE.match(window.text, window.at)
+            if space and window.advance(space.end()):
+                self._at_start = False
             if window.at == len(window.text):
                 return
             line = window.line
@@ -95,7 +99,7 @@ class _Scanner:
         if tag := _TAG.match(text, at):
             if not tag[0].endswith(">") and tag.end() == len(text):
                 window.wait()
-                self._check_last_words(tag["name"])
+                self._check_cut_off(tag["name"])
             elif text.find("<", tag.end()) < 0 and tag[0].count('"') % 2:
                 window.wait()  # That > may be inside a value.
             if not tag["slash"] and self._is_record(tag):
@@ -103,18 +107,19 @@ class _Scanner:
                 return self._record(tag, line)
             if tag[0].endswith(">"):
                 window.advance(tag.end())
-                (self._end_tag if tag["slash"] else self._start_tag)(tag, line)
+                handle = self._end_tag if tag["slash"] else self._start_tag
+                handle(tag, line)
                 return ()
         if not self._section(line):
             markup = _MARKUP.search(text, at + 1)
             if not markup:
                 window.wait()
-                self._check_last_words(text[at + 1 :] if text[at] == "<" else None)
+                self._check_cut_off(text[at + 1 :] if text[at] == "<" else None)
             self._text(window.advance(markup.start() if markup else len(text)), line)
         return ()
 
-    def _check_last_words(self, name: str | None) -> None:
-        """The input ends inside a token. After the root, that may be a second document's start."""
+    def _check_cut_off(self, name: str | None) -> None:
+        """Handle input that ends inside a token, which may be the start of a second document."""
         if self._open:
             raise CutOffError(f"the document ends before </{self._open[0].tag}>")
         starts = ("?xml version", self._dialect.record, *self._dialect.roots)
@@ -122,7 +127,7 @@ class _Scanner:
             self._awaits_root = True
 
     def _section(self, line: int) -> bool:
-        """Pass a comment, an instruction, a CDATA section or a DOCTYPE, if one is here."""
+        """Consume a comment, instruction, CDATA section or DOCTYPE; return whether one is here."""
         window = self.window
         start = window.text[window.at : window.at + len("<![CDATA[")]
         if start.upper().startswith("<!ENTITY"):
@@ -198,7 +203,8 @@ class _Scanner:
         if is_root:
             if self._root:
                 self._document.problem("structure", f"read a further <{node.tag}>", line)
-            self._root, self._awaits_root, self._in_junk = node, False, False
+            self._root = node
+            self._awaits_root = self._in_junk = False
         self._dialect.opened(node, self._open, line)
         if not tag[0].endswith("/>"):
             if len(self._open) >= limits.NESTING:
@@ -239,10 +245,10 @@ class _Scanner:
 
     def _record(self, tag: re.Match[str], line: int) -> Iterable[Entry]:
         window, parent = self.window, self._parent()
-        if self._open and (lot := self._layouts.take(window, tag["name"], parent)):
+        if self._open and (columns := self._layouts.take(window, tag["name"], parent)):
             self._whole += 1
             self._in_junk = False
-            return self._document.entries_of(lot)
+            return self._document.entries_of(columns)
         containers = tuple(node.tag for node in self._open if node.name in CONTAINERS)
         extent: Extent | None = Extent(tag.end(), True)
         if not tag[0].endswith("/>"):

@@ -1,4 +1,4 @@
-"""Tells an XML document by its root, whatever stands in front of it."""
+"""Recognises an XML format by its root element, even after junk such as a PHP warning."""
 
 import re
 from functools import lru_cache
@@ -7,7 +7,7 @@ from convert.errors import quoted
 from convert.formats.head import Head
 
 ROOTS = ("urlset", "sitemapindex", "rss", "rdf", "feed")
-CONTAINERS = (*ROOTS, "channel")  # What records stand in.
+CONTAINERS = (*ROOTS, "channel")  # These elements hold records.
 
 _START_TAG = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<(?:[\w.-]++:)?([a-zA-Z][\w.-]*+)(?=[\s/>]|\Z)")
 # A cell or a JSON string may quote a sitemap. A PHP warning starts no line or cell with a URL.
@@ -29,7 +29,7 @@ def _root(text: str) -> str | None:
 
 
 def what_else(head: Head) -> str | None:
-    """What to call markup that is no sitemap and no feed."""
+    """Describe markup that is neither a sitemap nor a feed, for an error message."""
     if not head.content or not head.content[0].startswith("<"):
         return None
     first = next((tag[1] for tag in _START_TAG.finditer(head.text) if tag[1]), None)

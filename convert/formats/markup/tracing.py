@@ -1,8 +1,23 @@
-"""Watches a reader at work on one record, to learn what it would do with any other values.
+"""Watches a reader on one record, so that `layouts` can repeat its work for other records.
 
-The reader is given holes in place of the record's texts. A method of `str` or a `traced` function
-turns holes into another hole. A question, such as `if` or `==`, gets the answer for this record,
-and is noted with it. Code that needs a real string fails, and then nothing is learned.
+The reader (`Dialect.records_of`) gets a `Hole` in place of each text and attribute value. It may:
+
+- compute with `str` methods (positional arguments only), `+`, `joined` and `traced` functions.
+  The result is another hole, and the step is repeated for each record.
+- ask with `if`, `==`, `!=`, `>` and `"x" in hole`. Records with another answer get another plan.
+- pin the value with `str`, `repr`, an f-string, or a look-up in a set or dict. Each distinct value
+  then needs its own plan, so this is slow for values that vary.
+- return holes in dicts and lists, which are the only containers that a plan fills in.
+
+Other operations, such as `len`, slicing, iteration, `int` and `re.match`, raise `TypeError`, and
+the scanner then reads the record with real strings. An attribute that `str` lacks raises
+`AttributeError`, which ends the run.
+
+Three mistakes cannot be detected here, and give wrong results. A reader must never:
+
+- use `is` or `type` on a hole, or `isinstance` on a result whose type varies. Test its truth.
+- catch the `TypeError` above.
+- call a traced function only to see whether it raises. An unused result is not computed again.
 """
 
 import operator
@@ -15,7 +30,7 @@ _T = TypeVar("_T")
 
 
 class Term:
-    """One of a record's values, or a function of other terms and constants."""
+    """One of a record's values, or a function applied to other terms and constants."""
 
     def __init__(self, function: Callable[..., Any] = str, *arguments: object) -> None:
         self.function = function
@@ -23,8 +38,7 @@ class Term:
 
 
 class Trace(NamedTuple):
-    # Each is made once, so that it is computed once.
-    terms: dict[tuple[object, ...], Term]
+    terms: dict[tuple[object, ...], Term]  # Equal calls share a term, which is computed once.
     answers: dict[Term, object]  # In the order of the questions.
 
 
@@ -35,7 +49,7 @@ class Hole:
         self.value = value
 
     def pin(self) -> Any:
-        """The value itself, which every record that is read the same way must then have."""
+        """Return the real value, and restrict the plan to records that have the same value."""
         self.trace.answers[self.term] = self.value
         return self.value
 
@@ -75,10 +89,7 @@ class Hole:
 
 
 def traced(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """For a function of its arguments alone. `is None` cannot be asked of its result.
-
-    It may raise `ValueError`, but is called for other records only if its result is used.
-    """
+    """Let `function` take holes. It must depend only on its arguments, and may raise ValueError."""
     return partial(_call, function)
 
 
@@ -87,11 +98,13 @@ def joined(texts: list[str]) -> str:
 
 
 def template_of(value: Any) -> Any:
-    """`value` with terms for its holes."""
+    """Return `value` with each hole replaced by its term."""
     if type(value) is dict:
         return {key: template_of(item) for key, item in value.items()}
     if type(value) is list:
         return list(map(template_of, value))
+    if type(value) is tuple and Hole in map(type, value):
+        raise TypeError("a plan cannot fill in a tuple")
     return value.term if type(value) is Hole else value
 
 
@@ -106,7 +119,7 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         value = function(*(each.value if type(each) is Hole else each for each in arguments))
     except Exception:
-        for hole in holes:  # The reader may go on, and other values may not fail.
+        for hole in holes:  # The reader may catch this, and other values might not have failed.
             hole.pin()
         raise
     trace, key = holes[0].trace, (function, *map(template_of, arguments))

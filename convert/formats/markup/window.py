@@ -1,4 +1,4 @@
-"""The part of a document that is in memory, and where things in it end."""
+"""Holds the part of a document that the scanner is reading, and finds where records end."""
 
 import io
 import re
@@ -12,7 +12,7 @@ from convert.storage.chunks import Chunks
 # Below this, looking at an unfinished token again costs less than waiting for more input.
 _CHEAP_TO_RESCAN = 4096
 _CLOSERS = {"<![CDATA[": "]]>", "<!--": "-->", "<?": "?>"}
-# More start tags than this without an end: the end tags are missing, the records not nested.
+# With more open records than this, we assume missing end tags rather than real nesting.
 _MOST_NESTED = 16
 
 
@@ -23,7 +23,7 @@ class NeedMore(Exception):
 class Extent(NamedTuple):
     end: int
     is_closed: bool
-    # Where a record of the same name starts inside this one. If it is broken, it ends there.
+    # Another record starts here, inside this one. If the outer record is broken, it ends here.
     nested_start: int | None = None
 
 
@@ -35,12 +35,12 @@ class Window:
         self.is_last = False
         self._source = source
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        # Remembered, so that many openers do not each search the same long way.
+        # Searches are cached, so that many unclosed sections do not each scan the whole window.
         self._next: dict[str, tuple[int, int]] = {}
         self._reopened = (-1, -1)
 
     def refill(self) -> None:
-        """A long token is looked at again only when twice as much is there: time stays linear."""
+        """Read more text. A long unfinished token doubles the window, to keep time linear."""
         rest = self.text[self.at :]
         if len(rest) > 2 * limits.RECORD_SIZE:
             raise record_too_large(self.line)
@@ -61,14 +61,14 @@ class Window:
         return passed
 
     def wait(self) -> None:
-        """Ask for more text, if there is any."""
+        """Raise `NeedMore`, unless the input has ended."""
         if len(self.text) - self.at > limits.RECORD_SIZE:
             raise record_too_large(self.line)
         if not self.is_last:
             raise NeedMore
 
     def section_end(self, start: int, opener: str) -> int | None:
-        """The end of the CDATA section, comment or instruction at `start`; None if it has none."""
+        """Return the end of the CDATA section, comment or instruction at `start`, if any."""
         closer, inside = _CLOSERS[opener], start + len(opener)
         end = self._find(closer, inside)
         if end < 0:
@@ -80,7 +80,7 @@ class Window:
         return end + len(closer)
 
     def record_extent(self, tag: str, start: int, containers: tuple[str, ...]) -> Extent | None:
-        """Where the record ends whose start tag ends at `start`; None if the input ends first."""
+        """Find the end of the record whose content begins at `start`, or None if cut off."""
         marks, own = _marks(tag, containers), tag.lower()
         nested: list[str] = []
         nested_start = None
@@ -120,7 +120,8 @@ class Window:
     def _find(self, text: str, start: int) -> int:
         searched_from, found = self._next.get(text, (start + 1, -1))
         if start < searched_from or 0 <= found < start:
-            self._next[text] = start, (found := self.text.find(text, start))
+            found = self.text.find(text, start)
+            self._next[text] = start, found
         return found
 
 

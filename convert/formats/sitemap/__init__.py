@@ -1,4 +1,4 @@
-"""XML sitemaps and sitemap indexes."""
+"""Declares the XML sitemap and sitemap index formats. Readers and writers load on first use."""
 
 from convert import limits
 from convert.formats.encoder import Capacity

@@ -1,4 +1,4 @@
-"""What the schemas refuse although it costs no data. Only `check` asks for these."""
+"""Finds schema violations that lose no data. The reader looks for them only during `check`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -63,20 +63,21 @@ def _pagemap_faults(pagemap: Node) -> Iterator[Fault]:
         if node.name != "attribute" and node.text.strip():
             yield "schema", f"<{node.tag}> may have no text"
         names = [child.name for child in node.children]
-        has_template = node.name == "pagemap" and names[:1] == ["template"]
-        if set(names[has_template:]) - {_PAGEMAP_CHILD.get(node.name)}:
+        if node.name == "pagemap" and names[:1] == ["template"]:
+            del names[0]
+        if set(names) - {_PAGEMAP_CHILD.get(node.name)}:
             yield "schema", f"<{node.tag}> has a child in the wrong place"
 
 
 def is_for_news(root: Node, name: str | None) -> bool:
-    """Many generators declare every namespace, whatever they list."""
+    """Guess whether this is a news sitemap. Many generators declare unused namespaces."""
     declared = root.scope.all_declared().values()
     is_named = "news" in (name or "").rpartition("/")[2].lower()
     return URIS["news"] in declared and (is_named or URIS["video"] not in declared)
 
 
 def _order_faults(parent: Node, children: list[Node], order: Sequence[str]) -> Iterator[Fault]:
-    """Elements that `order` does not name come last."""
+    """Yield the first child that is out of order. Those that `order` omits belong last."""
     ranks = [
         order.index(child.name)
         if child.space == parent.space and child.name in order
@@ -97,7 +98,7 @@ def _text_faults(node: Node, *, is_exact: bool) -> Iterator[Fault]:
 
 
 def _unseen_attributes(node: Node, shape: Shape) -> Iterator[Fault]:
-    """Those that the writer's rules do not see: a wrapper's, spaces, and a link's language."""
+    """Yield the faults that the writer misses: a wrapper's attributes, spaces, a link's lang."""
     for name, value in node.attributes.items():
         is_padded = not value or value != value.strip()
         is_language = shape is schema.ALTERNATE and name in ("lang", "xml:lang")
@@ -112,7 +113,8 @@ def _unseen_attributes(node: Node, shape: Shape) -> Iterator[Fault]:
 def _part_faults(node: Node, shape: Shape, wrapper: str = "") -> Iterator[Fault]:
     if not node.content and not node.attributes:
         yield "empty-element", f"<{node.tag}> is empty"
-    for each in node.children if wrapper else (node, *node.children):
+    elements = node.children if wrapper else [node, *node.children]
+    for each in elements:
         yield from _unseen_attributes(each, shape)
     fields = [field for field in shape.fields if not field.attribute]
     order = [field.element if wrapper else field.wrapper or field.element for field in fields]
@@ -132,7 +134,5 @@ def _part_faults(node: Node, shape: Shape, wrapper: str = "") -> Iterator[Fault]
             # The writer's rules see the value trimmed, and not at all if it is empty.
             text = child.text.strip()
             if not text or traced(field.rule.accepts)(text):
-                yield (
-                    "schema",
-                    f"<{child.tag}> must be {field.rule.expects}, with no spaces around it",
-                )
+                expected = field.rule.expects
+                yield "schema", f"<{child.tag}> must be {expected}, with no spaces around it"

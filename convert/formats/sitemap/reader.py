@@ -1,4 +1,4 @@
-"""Turns the elements of a sitemap or an index into records."""
+"""Turns the elements of a sitemap or an index into records, for `markup.scanner`."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -21,11 +21,19 @@ from convert.values.text import trim
 _PARTS = {field.element: field for field in schema.PARTS}
 
 
+def read_urlset(document: Document) -> Iterator[Iterable[Entry]]:
+    return scanner.read(_Sitemap(document, "urlset", "url"))
+
+
+def read_index(document: Document) -> Iterator[Iterable[Entry]]:
+    return scanner.read(_Sitemap(document, "sitemapindex", "sitemap"))
+
+
 class _Sitemap(Dialect):
     spaces = ("sitemap",)
 
-    def __init__(self, document: Document) -> None:
-        super().__init__(document)
+    def __init__(self, document: Document, root: str, record: str) -> None:
+        super().__init__(document, [root], [record])
         # Whatever the root's namespace is, it was meant to be the sitemap's.
         self._core = {"", "sitemap"}
         self._root_space = ""
@@ -79,10 +87,11 @@ class _Sitemap(Dialect):
         return child.space in self._core or child.space == record.space
 
     def _untangle(self, node: Node) -> tuple[list[Node], list[list[Node]]]:
-        """Records inside this one, and its children in one group for each <loc>."""
+        """Return the records nested in `node`, and its other children in a group per <loc>."""
         inner: list[Node] = []
         groups: list[list[Node]] = [[]]
-        has_loc, has_several = False, [child.name for child in node.children].count("loc") > 1
+        has_loc = False
+        has_several = [child.name for child in node.children].count("loc") > 1
         for child in node.children:
             name = child.name if self._is_core(child, node) else ""
             if name == self.record:
@@ -206,7 +215,8 @@ class _Sitemap(Dialect):
                 record[f"{element}@{name}"] = value
 
     def _add_extension(self, record: dict[str, Any], node: Node) -> None:
-        record.setdefault("extensions", []).append(xml := node.standalone())
+        xml = node.standalone()
+        record.setdefault("extensions", []).append(xml)
         self._extensions_size += traced(len)(xml)  # Each repeats the namespaces that it uses.
         if self._extensions_size > limits.RECORD_SIZE + limits.MIB:
             raise record_too_large(self._line)
@@ -221,21 +231,3 @@ class _Sitemap(Dialect):
 
     def _problem(self, code: str, message: str) -> None:
         self.document.problem(code, message, self._line)
-
-
-class Urlset(_Sitemap):
-    roots = ("urlset",)
-    records = ("url",)
-
-
-class Index(_Sitemap):
-    roots = ("sitemapindex",)
-    records = ("sitemap",)
-
-
-def read_urlset(document: Document) -> Iterator[Iterable[Entry]]:
-    return scanner.read(Urlset(document))
-
-
-def read_index(document: Document) -> Iterator[Iterable[Entry]]:
-    return scanner.read(Index(document))

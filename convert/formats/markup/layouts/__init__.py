@@ -1,45 +1,85 @@
-"""Reads many records at once: structure is decided once for each layout.
+"""The fast path for XML, which decides a record's structure once for all records like it.
 
-A layout is a record's markup with the values cut out (`cutting`). The dialect reads each new layout
-once, and where its values land is the plan for every record like it (`learning`, `plans`). Whatever
-is not well-formed, or cannot be planned, is left to the scanner.
+The scanner offers `Layouts.take` a stretch, which is the text of consecutive records:
+
+    <url><loc>https://a.example/</loc><priority>0.8</priority></url>
+    <url><loc>https://b.example/?x&amp;y</loc><priority>0.5</priority></url>
+
+1. `cutting` splits the stretch into layouts (markup with a mark, here _, for each value) and
+   unescaped values. These two records have the same layout:
+
+       <url><loc>_</loc><priority>_</priority>
+       ["https://a.example/", "0.8", "https://b.example/?x&y", "0.5"]
+
+2. `learning` names the layout's two marks with terms, say T0 and T1, and gives each a column:
+
+       T0 = ["https://a.example/", "https://b.example/?x&y"]    T1 = ["0.8", "0.5"]
+
+3. The layout is new, so `learning` parses it into a tree whose values are holes: stand-ins from
+   `markup.tracing` that watch what is done with them. The format's ordinary reader, here
+   `sitemap.reader`, reads that tree as the first record. Its result is the plan:
+
+       {"loc": T0, "priority": T1}
+
+   If the reader asked about a value, as it does about a link's `rel`, the plan holds only for
+   records with the same answer. Another answer leads to another plan, learned in the same way.
+
+4. `plans` fills in the plan with whole columns, so the reader never sees the second record:
+
+       {"loc": ["https://a.example/", "https://b.example/?x&y"], "priority": ["0.8", "0.5"]}
+
+5. This module adds line numbers and problems, and returns `RecordColumns`. The values are still
+   text, which `model.converting` turns into entries.
+
+A step raises `Misfit` if a record is malformed or has no plan. `take` then returns the records
+before it, and the scanner parses that record alone.
 """
 
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import accumulate, compress, pairwise, repeat
+from operator import add
+from typing import Any
+
 from convert.formats.markup.dialect import Dialect
-from convert.formats.markup.layouts.assembling import Assembler
-from convert.formats.markup.layouts.cutting import Misfit
-from convert.formats.markup.layouts.parsing import Setting
+from convert.formats.markup.layouts import cutting
+from convert.formats.markup.layouts.cutting import Cut, Misfit
+from convert.formats.markup.layouts.learning import Learner, ListPart, Setting
+from convert.formats.markup.layouts.plans import Group, merged
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
+from convert.model.batching import Placed
 from convert.model.records import RecordColumns
 
-# Too short for any limit on a record to be passed.
+# No record in a stretch this short can exceed a limit, so the fast path need not check limits.
 _LONGEST_STRETCH = 256 * 1024
-# The most records that are passed up, after several tries in a row have taken none.
+# After repeated failures, up to this many records go straight to the scanner.
 _LONGEST_PAUSE = 64
 
 
 class Layouts:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._assembler = Assembler(dialect)
-        # A stretch is twice as long as the last one turned out, so that failing stays cheap.
+        self._reader = _StretchReader(dialect)
+        # The reach shrinks on a misfit and doubles on success, so that failing stays cheap.
         self._reach = _LONGEST_STRETCH
         self._failures = self._pause = 0
 
     def take(self, window: Window, tag: str, parent: Node) -> RecordColumns | None:
-        """The records at the window's position, up to the first that does not fit."""
+        """Read the records at the window's position, up to the first that does not fit."""
         if self._pause:
             self._pause -= 1
             return None
         end, text, at = f"</{tag}>", window.text, window.at
         stop = text.rfind(end, at, at + self._reach)
-        stop = text.find(end, at, at + _LONGEST_STRETCH) if stop < 0 else stop
+        if stop < 0:
+            stop = text.find(end, at, at + _LONGEST_STRETCH)
         stretch = text[at : stop + len(end)] if stop >= 0 else ""
         setting = Setting(tag, parent.scope, self._dialect.document.base)
         while stretch:
             try:
-                lot, window.line = self._assembler.read(stretch, setting, window.line)
+                result, window.line = self._reader.read(stretch, setting, window.line)
             except Misfit as misfit:
                 records = stretch.count(end)
                 count = min(misfit.fitting(records), records - 1)
@@ -49,7 +89,112 @@ class Layouts:
             window.at += len(stretch)
             self._reach = min(2 * max(self._reach, len(stretch)), _LONGEST_STRETCH)
             self._failures = 0
-            return lot
+            return result
         self._pause = min(self._failures // 4, _LONGEST_PAUSE)
         self._failures += 1
         return None
+
+
+class _StretchReader:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._learner = Learner(dialect)
+
+    def read(self, stretch: str, setting: Setting, line: int) -> tuple[RecordColumns, int]:
+        """Return the records and the line on which they end, or raise `Misfit`."""
+        text = cutting.without_sections(stretch, setting.end)
+        # Give the first record the same leading space as the second, so they can share a layout.
+        gap = re.compile(r"[ \t\n]*").match(text, text.find(setting.end) + len(setting.end))
+        assert gap
+        text, line = gap[0] + text, line - gap[0].count("\n")
+        if cut := cutting.uniform(text, setting.end):
+            with suppress(Misfit):
+                return self._columns(text, cut, setting, line, {})
+        possible = self._dialect.lists(setting.scope)
+        if lists := {tag: key for tag, key in possible.items() if f"<{tag}" in text}:
+            try:
+                return self._columns_with_parts(text, setting, line, lists)
+            except Misfit as misfit:
+                if misfit.fitting(text.count(setting.end)):
+                    raise
+        return self._columns(text, cutting.cut(text, setting.end), setting, line, {})
+
+    def _columns_with_parts(
+        self, text: str, setting: Setting, line: int, lists: dict[str, str]
+    ) -> tuple[RecordColumns, int]:
+        """Read repeated parts as records of their own, so that their number adds no layouts."""
+        outer, items = text, {}
+        for mark, (tag, key) in zip(cutting.PART_MARKS, lists.items(), strict=False):
+            outer, found = cutting.parts_of(outer, tag, mark)
+            if found:
+                part = ListPart(mark, tag, key, cutting.as_xml(found[0]))
+                items[part] = self._items(found, setting._replace(list_key=key), outer, mark)
+        return self._columns(text, cutting.cut(outer, setting.end), setting, line, items)
+
+    def _columns(
+        self, text: str, cut: Cut, setting: Setting, line: int, items: dict[ListPart, Sequence[Any]]
+    ) -> tuple[RecordColumns, int]:
+        groups = self._learner.groups(cut, setting, list(items))
+        count = len(cut.layouts)
+        columns = merged(groups, count, lambda plan: plan.record or {})
+        for part, found in items.items():
+            starts = accumulate(map(str.count, cut.layouts, repeat(part.mark)), initial=0)
+            columns[part.key] = [found[start:stop] for start, stop in pairwise(starts)]
+        lines, last = _lines(text, setting.end, cut, line, is_whole=not items)
+        bases = merged(groups, count, lambda plan: {"": plan.base} if plan.base else {})
+        result = RecordColumns(columns, lines, bases.get("", ()), _problems(groups, lines))
+        return _without_filtered(result, groups), last
+
+    def _items(self, parts: list[str], setting: Setting, outer: str, mark: str) -> Sequence[Any]:
+        try:
+            cut = cutting.cut(setting.end.join([*parts, ""]), setting.end)
+            if len(cut.layouts) != len(parts):
+                raise Misfit(0)
+            groups = self._learner.groups(cut, setting, [])
+        except Misfit as misfit:
+            before = outer.split(mark, misfit.fitting(len(parts)) + 1)[:-1]
+            raise Misfit("".join(before).count(setting.end)) from None
+        return merged(groups, len(parts), lambda plan: plan.record or {})[setting.list_key]
+
+
+def _problems(groups: list[Group], lines: Sequence[int]) -> Placed:
+    return [
+        (at, type(problem)(problem.code, problem.message, problem.source, lines[at]))
+        for plan, rows in groups
+        for problem in plan.problems
+        for at in rows.places
+    ]
+
+
+def _lines(
+    text: str, end: str, cut: Cut, line: int, *, is_whole: bool
+) -> tuple[Sequence[int], int]:
+    """Return the line on which each record starts, and the line on which the last ends."""
+    leads = {layout: layout.count("\n", 0, layout.find("<")) for layout in cut.distinct}
+    counts: Iterable[int]
+    if is_whole and not cut.has_line_ends:
+        own = {layout: layout.count("\n") for layout in cut.distinct}
+        if len(own) == 1 and (step := own[cut.layouts[0]]):
+            first, last = line + leads[cut.layouts[0]], line + step * len(cut.layouts)
+            return range(first, first + last - line, step), last
+        counts = map(own.__getitem__, cut.layouts)
+    else:
+        counts = map(str.count, text.split(end), repeat("\n"))
+    starts = list(accumulate(counts, initial=line))
+    return list(map(add, starts, map(leads.__getitem__, cut.layouts))), starts[-1]
+
+
+def _without_filtered(result: RecordColumns, groups: list[Group]) -> RecordColumns:
+    if all(plan.record is not None for plan, _ in groups):
+        return result
+    kept = merged(groups, len(result.lines), lambda plan: {"": plan.record is not None})[""]
+    before = list(accumulate(kept, initial=0))
+    return RecordColumns(
+        {key: list(compress(column, kept)) for key, column in result.columns.items()},
+        list(compress(result.lines, kept)),
+        list(compress(result.bases, kept)),
+        [
+            (before[at], problem)
+            for at, problem in sorted(result.problems, key=lambda pair: pair[0])
+        ],
+    )

@@ -1,8 +1,7 @@
-"""Cuts a stretch of records into layouts and values, with no look at what the markup means.
+"""Splits a stretch of records into layouts and values, without interpreting the markup.
 
-The cuts are guesses, which `parsing` confirms: if a layout is well-formed with every mark in the
-place of a text or an attribute's value, then so is each record that has it. Here only the values
-are checked.
+The cuts are guesses, which `learning` confirms: if a layout is well-formed with each mark as a
+text or an attribute's value, then so is every record that has it. Only values are checked here.
 """
 
 import re
@@ -17,7 +16,7 @@ from convert.values.text import NOT_XML
 # XML cannot hold these, so they are free to stand for what was cut out.
 _TEXT_MARK, _ATTRIBUTE_MARK, _SECTION_MARK, _LESS_MARK, _AND_MARK, *PART_MARKS = map(chr, range(8))
 VALUE_MARKS = _TEXT_MARK, _ATTRIBUTE_MARK
-# With an & in it, a value gets a second look.
+# The & makes `_read` decode the value that holds this mark.
 _SECTION_START = f"&{_SECTION_MARK}"
 
 _TEXT = re.compile(r">([ \t\n]*+[^<]++)")
@@ -29,25 +28,25 @@ _LONGEST_PATTERN = 4096
 
 
 class Misfit(Exception):
-    """A record of the stretch is for the scanner."""
+    """A record in the stretch cannot take the fast path. `place` is its index, if known."""
 
     def __init__(self, place: int | None = None) -> None:
         self.place = place
 
     def fitting(self, count: int) -> int:
-        """How many of the `count` records are worth another try."""
+        """Return how many of the `count` records are worth another try."""
         return count // 2 if self.place is None else self.place
 
 
 class Cut(NamedTuple):
     layouts: list[str]  # One for each record, without its end tag.
     distinct: list[str]
-    values: tuple[list[str], list[str]]  # For each of `VALUE_MARKS`, in their order.
-    has_line_ends: bool  # In any value.
+    values: tuple[list[str], list[str]]  # The values behind each of the two `VALUE_MARKS`.
+    has_line_ends: bool  # Whether any value contains a line break.
 
 
 def without_sections(text: str, end: str) -> str:
-    """On the same lines, with CDATA as harmless text and comments gone or emptied."""
+    """Turn CDATA into harmless text, and drop or empty comments. Line numbers stay the same."""
     if not is_legal(text):
         raise Misfit
     if "!" not in text:
@@ -55,7 +54,7 @@ def without_sections(text: str, end: str) -> str:
     first, *others = text.split("<![CDATA[")
     if others:
         sections, ends, rests = zip(*map(str.partition, others, repeat("]]>")), strict=True)
-        if not all(ends):  # Or one starts in another, which the scanner may take for unclosed.
+        if not all(ends):  # A section is unclosed, or the scanner may think so as one is nested.
             raise Misfit
         hidden = _TEXT_MARK.join(sections).replace("<", _LESS_MARK).replace("&", _AND_MARK)
         text = _SECTION_START.join([first, *map(add, hidden.split(_TEXT_MARK), rests)])
@@ -69,7 +68,7 @@ def without_sections(text: str, end: str) -> str:
 
 
 def parts_of(text: str, tag: str, mark: str) -> tuple[str, list[str]]:
-    """`text` with `mark` for each such element, and the elements."""
+    """Return `text` with `mark` in place of each `tag` element, and those elements."""
     pieces = _element(tag).split(text)
     return f"<{mark}>".join(pieces[::2]), pieces[1::2]
 
@@ -86,7 +85,7 @@ def _element(tag: str) -> re.Pattern[str]:
 
 
 def uniform(text: str, end: str) -> Cut | None:
-    """A quicker `cut`, by a pattern, where many records all have one layout."""
+    """Return a quicker `cut`, made by one pattern, if many records all have the same layout."""
     *first, _ = text.split(end, _FEWEST_FOR_A_PATTERN)
     if len(first) < _FEWEST_FOR_A_PATTERN or len(set(map(str.count, first, repeat("<")))) > 1:
         return None
@@ -106,7 +105,7 @@ def uniform(text: str, end: str) -> Cut | None:
 
 @lru_cache(maxsize=16)
 def _pattern(layout: str) -> re.Pattern[str] | None:
-    """Its last group swallows the rest, from the first record that differs."""
+    """Return a pattern for the layout. Its last group takes all text after a mismatch."""
     if len(layout) > _LONGEST_PATTERN or not (_TEXT_MARK in layout or _ATTRIBUTE_MARK in layout):
         return None
     record = re.escape(layout).replace(_TEXT_MARK, "([^<]++)")
@@ -135,7 +134,7 @@ def cut(text: str, end: str) -> Cut:
 
 
 def _read(values: list[str], together: str) -> list[str]:
-    """As a parser would give them."""
+    """Return the values with their references and CDATA decoded, as a parser would."""
     if "]" in together and "]]>" in together:
         raise Misfit
     if "&" not in together:

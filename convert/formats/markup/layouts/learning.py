@@ -1,26 +1,122 @@
-"""Finds the plan for each record, and has the dialect read the first of each kind to learn it."""
+"""Finds the plan for each record, learning new plans from the format's own reader.
 
+`Learner` is the entry point. To learn a plan, it parses a layout into a tree with holes, which
+also confirms that the layout was cut in the right places, and has the dialect read that tree.
+"""
+
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import Any, NamedTuple
 
 from convert.errors import InputError, LeftOut
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.layouts.cutting import VALUE_MARKS, Cut, Misfit
-from convert.formats.markup.layouts.parsing import Part, Setting, parse
-from convert.formats.markup.layouts.plans import Fork, Group, Plan, Rows
-from convert.formats.markup.namespaces import Fault
+from convert.formats.markup.layouts.plans import Fork, Group, LayoutPlan, LayoutRows
+from convert.formats.markup.namespaces import Fault, Scope
+from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import Hole, Term, Trace, template_of
 from convert.formats.markup.tree import Node
 from convert.model.shaping import as_record
 
+_MARK = f"([{''.join(VALUE_MARKS)}])"
+_STAND_IN = "\ue000{}\ue000"
+
+
+class Setting(NamedTuple):
+    """Everything that a plan depends on, besides the layout and the parts cut out of it."""
+
+    tag: str
+    scope: Scope
+    base: str | None
+    list_key: str = ""  # When reading list parts, this names the list that they belong to.
+
+    @property
+    def end(self) -> str:
+        return f"</{self.tag}>"
+
+
+class ListPart(NamedTuple):
+    """A repeatable element, such as <image:image>, that was cut out of the records."""
+
+    mark: str
+    tag: str
+    key: str
+    example: str
+
+
+def parse(
+    layout: str, holes: dict[str, Iterator[Hole]], setting: Setting, parts: list[ListPart]
+) -> tuple[Node, list[Fault]]:
+    """Return the layout as a tree with holes for its values, and the parser's faults."""
+    if re.search(r"<[!?](?!---->)", layout) or any(f"<{part.tag}" in layout for part in parts):
+        raise Misfit
+    pieces, stand_ins = re.split(_MARK, layout), _StandIns()
+    pieces[1::2] = [stand_ins.add(next(holes[mark])) for mark in pieces[1::2]]
+    start = f"<{setting.tag}>" if setting.list_key else ""
+    text = start + "".join(pieces) + setting.end
+    for part in parts:
+        text = text.replace(f"<{part.mark}>", part.example)
+    node, faults = tree.parse(text, setting.scope, stand_ins.element)
+    _check_frame(node, setting, [(part.tag, layout.count(part.mark)) for part in parts])
+    stand_ins.fill(node)
+    return node, faults
+
+
+def _check_frame(node: Node, setting: Setting, parts: list[tuple[str, int]]) -> None:
+    """Raise `Misfit` unless the scanner would see this same record, with the parts as children."""
+    _, *inner = node.walk()
+    if any(each.name in CONTAINERS or each.tag.lower() == node.tag.lower() for each in inner):
+        raise Misfit
+    has_parts = any(number for _, number in parts)
+    if node.scope is not setting.scope and (has_parts or ":" in node.tag):
+        raise Misfit
+    tags = [child.tag for child in node.children]
+    if any(tags.count(tag) != number for tag, number in parts):
+        raise Misfit
+
+
+class _StandIns:
+    """Texts that take the holes' places while a layout is parsed."""
+
+    def __init__(self) -> None:
+        self._holes: dict[str, Hole] = {}
+        self._found: list[str] = []
+
+    def add(self, hole: Hole) -> str:
+        self._holes[text := _STAND_IN.format(len(self._holes))] = hole
+        return text
+
+    def element(
+        self, tag: str, attributes: dict[str, str], outer: Scope, faults: list[Fault]
+    ) -> Node:
+        for name, text in attributes.items():
+            value = self._hole_for(text)
+            attributes[name] = str(value) if name.partition(":")[0] == "xmlns" else value
+        return tree.element(tag, attributes, outer, faults)
+
+    def fill(self, node: Node) -> None:
+        """Put the holes into the tree. Each stand-in must occur once, as a whole value."""
+        for each in list(node.walk()):
+            each.content = list(map(self._hole_for, each.content))
+        if sorted(self._found) != sorted(self._holes):
+            raise Misfit
+
+    def _hole_for(self, text: Any) -> Any:
+        if not (isinstance(text, str) and text in self._holes):
+            return text
+        self._found.append(text)
+        return self._holes[text]
+
+
 _LONGEST_LAYOUT = 16 * 1024
 _MOST_PLANS = 32  # For one layout.
-_REMEMBERED_SIZE = 1024 * 1024  # Of the layouts, each counted once for each of its plans.
-# Learning costs several times as much as reading, so past a start it has to pay for itself.
-_FREE_LESSONS = 500
-_RECORDS_FOR_A_LESSON = 16
+_REMEMBERED_SIZE = 1024 * 1024  # In characters. A layout counts again for each of its plans.
+# Learning a plan costs several ordinary reads, so later plans must be earned by records read.
+_FREE_PLANS = 500
+_RECORDS_PER_PLAN = 16
 
 
 class _Layout:
@@ -28,7 +124,7 @@ class _Layout:
         self.text = text
         self.terms = [[Term() for _ in range(text.count(mark))] for mark in VALUE_MARKS]
         self.derived: dict[tuple[object, ...], Term] = {}
-        self.start: dict[object, Fork] = {}  # The one branch that needs no question.
+        self.start: dict[object, Fork] = {}  # The decision tree's root is under the key None.
         self.plans = 0
 
 
@@ -37,10 +133,10 @@ class Learner:
         self._dialect = dialect
         self._known = defaultdict[tuple[object, ...], dict[str, _Layout]](dict)
         self._size = 0
-        self._credit = _FREE_LESSONS * _RECORDS_FOR_A_LESSON
+        self._credit = _FREE_PLANS * _RECORDS_PER_PLAN
 
-    def groups(self, cut: Cut, setting: Setting, parts: list[Part]) -> list[Group]:
-        """Raises `Misfit` for the first record that has no plan."""
+    def groups(self, cut: Cut, setting: Setting, parts: list[ListPart]) -> list[Group]:
+        """Group the records by plan. Raise `Misfit` for the first record that has none."""
         if self._size > _REMEMBERED_SIZE:
             self._known.clear()
             self._size = 0
@@ -54,7 +150,7 @@ class Learner:
         for layout, rows in _by_layout(cut, known):
             if rows.places[0] > misfit:
                 break
-            for plan, some in self._sorted_out(layout, rows, setting, parts):
+            for plan, some in self._split_by_plan(layout, rows, setting, parts):
                 if plan:
                     groups.append(Group(plan, some))
                 else:
@@ -64,10 +160,11 @@ class Learner:
         self._credit += len(cut.layouts)
         return groups
 
-    def _sorted_out(
-        self, layout: _Layout, rows: Rows, setting: Setting, parts: list[Part]
-    ) -> Iterator[tuple[Plan | None, Rows]]:
-        waiting: list[tuple[dict[object, Fork], object, Rows]] = [(layout.start, None, rows)]
+    def _split_by_plan(
+        self, layout: _Layout, rows: LayoutRows, setting: Setting, parts: list[ListPart]
+    ) -> Iterator[tuple[LayoutPlan | None, LayoutRows]]:
+        """Split the rows by their answers to the layout's questions, until each has a plan."""
+        waiting: list[tuple[dict[object, Fork], object, LayoutRows]] = [(layout.start, None, rows)]
         while waiting:
             branches, answer, rows = waiting.pop()
             if answer not in branches and self._may_learn(layout):
@@ -90,11 +187,13 @@ class Learner:
         is_small = len(layout.text) <= _LONGEST_LAYOUT and layout.plans < _MOST_PLANS
         return is_small and self._credit > 0
 
-    def _learn(self, layout: _Layout, rows: Rows, setting: Setting, parts: list[Part]) -> None:
-        """Add the way that the first of the rows takes."""
+    def _learn(
+        self, layout: _Layout, rows: LayoutRows, setting: Setting, parts: list[ListPart]
+    ) -> None:
+        """Trace the reader on the first row, and store its questions and the resulting plan."""
         layout.plans += 1
         self._size += len(layout.text)
-        self._credit -= _RECORDS_FOR_A_LESSON
+        self._credit -= _RECORDS_PER_PLAN
         trace = Trace(layout.derived, {})
         holes = {
             mark: iter([Hole(trace, term, rows.column(term)[0]) for term in terms])
@@ -110,19 +209,22 @@ class Learner:
             self._size += len(str(answer))
         branches[last] = Fork(plan=plan)
 
-    def _plan(self, parsed: tuple[Node, list[Fault]], setting: Setting, parts: list[Part]) -> Plan:
-        (node, faults), document = parsed, self._dialect.document
+    def _plan(
+        self, parsed: tuple[Node, list[Fault]], setting: Setting, parts: list[ListPart]
+    ) -> LayoutPlan:
+        node, faults = parsed
+        document = self._dialect.document
         counts = {part.key: [c.tag for c in node.children].count(part.tag) for part in parts}
-        with document.overheard() as heard:
+        with document.overheard() as captured:
             for code, message in faults:
                 document.problem(code, message, None)
             found = list(self._dialect.records_of(node, 0))
-        problems = [problem for _, problem in heard.problems]
+        problems = [problem for _, problem in captured.problems]
         if len(found) > 1 or LeftOut in map(type, problems):
             raise Misfit
         values, _, base = found[0] if found else ({}, 0, None)
         record = as_record(values)
-        # The problems of a record and of its parts could not be put in their order.
+        # Parts are read apart from their record, so their problems would come out of order.
         if problems and (setting.list_key or any(counts.values())):
             raise Misfit
         if any(len(record.pop(key, ())) != number for key, number in counts.items()):
@@ -131,11 +233,11 @@ class Learner:
             if list(record) != [key] or len(record[key]) != 1:
                 raise Misfit
             record = {key: record[key][0]}
-        return Plan(template_of(record) if found else None, template_of(base), problems)
+        return LayoutPlan(template_of(record) if found else None, template_of(base), problems)
 
 
-def _by_layout(cut: Cut, known: dict[str, _Layout]) -> Iterator[tuple[_Layout, Rows]]:
-    """In the order of their first records."""
+def _by_layout(cut: Cut, known: dict[str, _Layout]) -> Iterator[tuple[_Layout, LayoutRows]]:
+    """Yield each layout with its records' values, in order of first appearance."""
     columns: dict[Term, Sequence[str]]
     if len(cut.distinct) == 1:
         layout = known[cut.layouts[0]]
@@ -144,7 +246,7 @@ def _by_layout(cut: Cut, known: dict[str, _Layout]) -> Iterator[tuple[_Layout, R
             for terms, values in zip(layout.terms, cut.values, strict=True)
             for at, term in enumerate(terms)
         }
-        yield layout, Rows(range(len(cut.layouts)), columns)
+        yield layout, LayoutRows(range(len(cut.layouts)), columns)
         return
     found = defaultdict[_Layout, list[int]](list)
     for at, layout in enumerate(layouts := list(map(known.__getitem__, cut.layouts))):
@@ -161,4 +263,4 @@ def _by_layout(cut: Cut, known: dict[str, _Layout]) -> Iterator[tuple[_Layout, R
             if terms:
                 rows = [values[start[at] : start[at + 1]] for at in places]
                 columns.update(zip(terms, zip(*rows, strict=True), strict=True))
-        yield layout, Rows(places, columns)
+        yield layout, LayoutRows(places, columns)

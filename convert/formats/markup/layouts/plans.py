@@ -1,4 +1,4 @@
-"""What was learned of a layout, applied to all its records a column at a time."""
+"""Holds the plans that `learning` makes, and applies them to records a column at a time."""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress, repeat
@@ -11,29 +11,29 @@ from convert.formats.markup.layouts.cutting import Misfit
 from convert.formats.markup.tracing import Term
 
 
-class Plan(Struct, frozen=True):
-    record: dict[str, Any] | None  # With terms for its values; None for one that is filtered out.
+class LayoutPlan(Struct, frozen=True):
+    record: dict[str, Any] | None  # Its values are terms. None means that it is filtered out.
     base: Term | str | None
     problems: list[Problem]
 
 
 class Fork(Struct):
-    """Where the values decide between plans, as an Atom link's `rel` does."""
+    """A node in a layout's decision tree: a question about a value, or a leaf with a plan."""
 
     question: Term | None = None
     branches: dict[object, "Fork"] = {}
-    plan: Plan | None = None  # After the last question; None if no plan would do.
+    plan: LayoutPlan | None = None  # A leaf without a plan leaves its records to the scanner.
 
 
-class Rows:
-    """Records of one layout."""
+class LayoutRows:
+    """The values of records that share a layout, as one column for each term."""
 
     def __init__(self, places: Sequence[int], columns: dict[Term, Sequence[Any]]) -> None:
-        self.places = places  # In their stretch.
+        self.places = places  # These are the records' indexes in their stretch.
         self._columns = columns
 
     def column(self, template: Any) -> Sequence[Any]:
-        """`template` for each record, with that record's values for its terms."""
+        """Return `template` for each record, with that record's values in place of its terms."""
         if type(template) is Term:
             return self._columns.get(template) or self._computed(template)
         if type(template) is dict and template:
@@ -68,14 +68,14 @@ class Rows:
 
 
 class Group(NamedTuple):
-    plan: Plan
-    rows: Rows
+    plan: LayoutPlan
+    rows: LayoutRows
 
 
 def merged(
-    groups: list[Group], count: int, templates: Callable[[Plan], Mapping[str, object]]
+    groups: list[Group], count: int, templates: Callable[[LayoutPlan], Mapping[str, object]]
 ) -> dict[str, Sequence[Any]]:
-    """A column for each key of the plans' templates, in the order of the stretch."""
+    """Return a column for each key of the plans' templates, in the order of the records."""
     if len(groups) == 1:
         plan, rows = groups[0]
         return {key: rows.column(template) for key, template in templates(plan).items()}

@@ -405,7 +405,7 @@ def test_too_many_wildcards_are_refused(monkeypatch):
 )
 def test_the_redirects_get_each_prefix_with_its_end_result(monkeypatch, rows, rewrite, expected):
     found = []
-    monkeypatch.setattr(Redirects, "add_prefixes", lambda _, prefixes: found.extend(prefixes))
+    monkeypatch.setattr(Redirects, "begin", lambda _, prefixes, **__: found.extend(prefixes))
     run(f"Old,New,Status\n{rows}\n", rewrite=rewrite, redirects="r.csv")
     assert found == [PrefixMove(*each) for each in expected]
 

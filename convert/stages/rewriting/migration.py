@@ -17,18 +17,9 @@ from convert.model.batch import Batch
 from convert.model.entry import Entry
 from convert.model.field_columns import part_urls
 from convert.model.packing import pack_lines
-from convert.options import strings
 from convert.report import Report, Reporter, Writable
 from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, on_sites, www_variant
-from convert.stages.rewriting.moving import (
-    Move,
-    Mover,
-    Parameters,
-    Patterns,
-    Prefixes,
-    PrefixMove,
-    Rewrites,
-)
+from convert.stages.rewriting.moving import Move, Mover, PrefixMove, Rewrites
 from convert.stages.rewriting.options import MapSettings, MigrationOptions
 from convert.stages.rewriting.redirects import ListedPages, Redirects, RedirectsTo
 from convert.storage.claims import Role, Use
@@ -52,11 +43,7 @@ class MigrationPlan(Struct, frozen=True):
 
     @classmethod
     def parse(cls, options: MigrationOptions) -> Self | None:
-        rewrites = Rewrites(
-            Patterns(options.get("rewrite_regex")),
-            Prefixes(options.get("rewrite")),
-            Parameters(strings(options.get("strip_param"))),
-        )
+        rewrites = Rewrites.parse(options)
         url_map = MapSettings.parse(options.get("rewrite_map"), options)
         plan = cls(rewrites, url_map, RedirectsTo.parse(options))
         return plan if plan.changes_urls or plan.redirects else None
@@ -90,10 +77,10 @@ class Migration:
         if plan.journal:
             self._journal = publication.open(plan.journal, "--redirects", Role.LOG)
         self._map = self._load_map(plan.url_map) if plan.url_map else None
-        prefixes = list(dict.fromkeys(self._prefix_moves())) if self._files else []
+        moves = map(_without_any_site, self._prefix_moves()) if self._files else ()
+        prefixes = list(dict.fromkeys(moves))
         for file in self._files:
-            file.begin(has_temporary=bool(self._map and self._map.rows.has_temporary))
-            file.add_prefixes(prefixes)
+            file.begin(prefixes, has_temporary=bool(self._map and self._map.rows.has_temporary))
         self._pages = self._pages_elsewhere = 0
         rewrites = plan.rewrites
         names = (*rewrites.patterns.names, *rewrites.prefixes.names, plan.map_name)
@@ -190,13 +177,13 @@ class Migration:
             for prefix, row in url_map.wildcards.in_order():
                 for old in self._on_each_site(prefix):
                     old = old if urls.origin(old) == old else self._on_known_host(old, [])
-                    yield _without_any_site(self._wildcard_move(url_map, row, old))
+                    yield self._wildcard_move(url_map, row, old)
         for rule in prefixes.rules:
             for old in self._on_each_site(rule.old):
                 new = absolute(rule.new, urls.origin(old))
                 if rule.new.startswith("/") and not rule.is_for_site:
                     new, _ = prefixes.with_host(new)
-                yield _without_any_site(PrefixMove(old, new))
+                yield PrefixMove(old, new)
 
     def _wildcard_move(self, url_map: "UrlMap", row: "MapRow | None", old: str) -> PrefixMove:
         """Return where a wildcard's prefix ends up, by following a made-up URL under it."""
@@ -300,9 +287,8 @@ class Migration:
                     # A row such as example.com/a,www.example.com/a is about just that host.
                     if known not in (old, urls.normal(target.url)) and not url_map.row_for(known):
                         old, target = known, url_map.end_of(row, known)
-                    yield Move(
-                        old, self._mover().new_url(None, old, target), 0, target.is_temporary
-                    )
+                    new = self._mover().new_url(None, old, target)
+                    yield Move(old, new, is_temporary=target.is_temporary)
 
     def _spared_moves(self, url_map: "UrlMap") -> Iterator[Move]:
         """Yield a move for each spared page that the rule for a wildcard would otherwise catch."""

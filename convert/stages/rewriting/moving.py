@@ -23,6 +23,7 @@ from convert.stages.rewriting.addresses import (
     site_of,
     www_variant,
 )
+from convert.stages.rewriting.options import MigrationOptions
 from convert.values import urls
 
 if TYPE_CHECKING:
@@ -53,10 +54,8 @@ class Prefixes:
     A new prefix that is only a path stays on the URL's host, or follows that host if it moves.
     """
 
-    def __init__(self, option: Pairs | None) -> None:
-        rules = (
-            option.items() if isinstance(option, Mapping) else map(_old_and_new, strings(option))
-        )
+    def __init__(self, value: Pairs | None) -> None:
+        rules = value.items() if isinstance(value, Mapping) else map(_old_and_new, strings(value))
         found: dict[str, PrefixRule] = {}
         for old, new in rules:
             name = without_credentials(f"--rewrite {old}={new}")
@@ -171,10 +170,8 @@ def _joined(old: str, new: str, rest: str) -> str | None:
 class Patterns:
     """The --rewrite-regex rules. Each in turn replaces all its matches in a URL."""
 
-    def __init__(self, option: Pairs | None) -> None:
-        rules = (
-            option.items() if isinstance(option, Mapping) else map(_split_at_sign, strings(option))
-        )
+    def __init__(self, value: Pairs | None) -> None:
+        rules = value.items() if isinstance(value, Mapping) else map(_split_at_sign, strings(value))
         self._rules = [_Pattern(pattern, replacement) for pattern, replacement in rules]
         self.names = [rule.name for rule in self._rules]
 
@@ -298,6 +295,12 @@ class Rewrites(NamedTuple):
     patterns: Patterns
     prefixes: Prefixes
     parameters: Parameters
+
+    @classmethod
+    def parse(cls, options: MigrationOptions) -> "Rewrites":
+        patterns = Patterns(options.get("rewrite_regex"))
+        prefixes = Prefixes(options.get("rewrite"))
+        return cls(patterns, prefixes, Parameters(strings(options.get("strip_param"))))
 
 
 class Mover:

@@ -355,8 +355,9 @@ class _Sheet:
             try:
                 if any(cells[self._width :]):
                     raise Undecided(f"it has {len(cells)} cells, and the table {self._width}")
-                has_targets = self._columns.new < self._width
-                decision = self._rows.decide(cells if has_targets else self._padded(cells))
+                # A sheet without targets is read as if its targets were blank.
+                blanks = self._width + 1 - len(cells) if self._columns.new == self._width else 0
+                decision = self._rows.decide(cells + [""] * blanks)
             except Undecided as reason:
                 hint = unread.get((line, self._columns.new)) or unread.get((line, at_old))
                 self._report(old, Undecided(hint) if hint else reason, line, self._record(cells))
@@ -368,10 +369,6 @@ class _Sheet:
             else:
                 found.append((line, *decision))
         return _as_batch(self._document.source, found)
-
-    def _padded(self, cells: list[str]) -> list[str]:
-        """Return a row of a sheet without targets as if its target were blank."""
-        return cells + [""] * (self._width + 1 - len(cells))
 
     def _check_encoding(self, cells: list[str], line: int) -> None:
         """Fail if a guessed encoding would decide a URL."""

@@ -171,18 +171,13 @@ def _name_or_number(layout: Layout, at: int) -> str:
 
 def _holding_addresses(layout: Layout) -> list[int]:
     """Return the columns in which most cells are addresses, not counting words such as "Keep"."""
-    return [
-        at
-        for at in range(layout.width)
-        if are_urls(
-            [
-                cell.replace(" ", "+").removeprefix("^")
-                for cell in layout.column(at)
-                if urls.looks_like_url(cell)
-                or not (is_empty(cell) or meaning_of(cell) is not Says.NOTHING)
-            ]
-        )
-    ]
+    columns = (filter(_may_be_address, layout.column(at)) for at in range(layout.width))
+    cleaned = ([cell.replace(" ", "+").removeprefix("^") for cell in cells] for cells in columns)
+    return [at for at, cells in enumerate(cleaned) if are_urls(cells)]
+
+
+def _may_be_address(cell: str) -> bool:
+    return urls.looks_like_url(cell) or (not is_empty(cell) and meaning_of(cell) is Says.NOTHING)
 
 
 def _named_places(layout: Layout, chosen: dict[str, int]) -> tuple[int, int] | None:
@@ -243,9 +238,8 @@ def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Column
 
 def _has_actions(layout: Layout, old: int) -> bool:
     """Return whether a sheet without targets still says what becomes of its pages."""
-    return any(
-        role in (ColumnRole.ACTION, ColumnRole.DELETE) for _, role in _roles(layout, (old, old))
-    )
+    roles = dict(_roles(layout, (old, old))).values()
+    return ColumnRole.ACTION in roles or ColumnRole.DELETE in roles
 
 
 def _names_statuses(words: set[str]) -> bool:

@@ -238,14 +238,12 @@ class Wildcards:
         """Yield the row of each prefix over a URL, the longest first, or None for a spared one."""
         path = spellings_of(url)[-1]
         starts = [each.removesuffix(path) for each in spellings_of(url, by_path=by_path)]
-        variants = [
-            each.removesuffix(path) for each in spellings_of(www_variant(url), by_path=False)
-        ]
+        others = [each.removesuffix(path) for each in spellings_of(www_variant(url), by_path=False)]
         for length in self._lengths:
             prefix, rest = path[:length], path[length:]
             if len(prefix) == length and (prefix.endswith("/") or rest[:1] in "/?#"):
                 # A rule for a whole host, such as one that retires www., is not for its variant.
-                found = (start + prefix for start in (starts + variants if length > 1 else starts))
+                found = (start + prefix for start in (starts + others if length > 1 else starts))
                 yield from (self._by_prefix[each] for each in found if each in self._by_prefix)
 
     def _path_lengths(self) -> list[int]:

@@ -55,10 +55,8 @@ class RedirectsTo(NamedTuple):
     @classmethod
     def parse(cls, options: RedirectOptions) -> "tuple[RedirectsTo, ...]":
         """Return each file with its form. Among several files, a .csv is always the table."""
-        option, form = options.get("redirects") or (), options.get("redirects_as")
-        outputs = (
-            option if isinstance(option, Sequence) and not isinstance(option, str) else [option]
-        )
+        value, form = options.get("redirects") or (), options.get("redirects_as")
+        outputs = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
         if form and not outputs:
             raise UsageError("--redirects-as needs --redirects")
         form = form and one_of(form, REDIRECT_FORMS, "--redirects-as")
@@ -117,7 +115,7 @@ class ListedPages:
 
 
 class Redirects:
-    """One file of redirects. Call `begin`, `add_prefixes`, `add` and `finish`, in that order."""
+    """One file of redirects. Call `begin`, `add` and `finish`, in that order."""
 
     def __init__(self, to: RedirectsTo, listed: ListedPages, context: Context) -> None:
         file = to.output
@@ -135,17 +133,12 @@ class Redirects:
         self._starts: tuple[str, ...] = ()
         self._listed = listed
 
-    def begin(self, *, has_temporary: bool) -> None:
+    def begin(self, prefixes: Sequence[PrefixMove], *, has_temporary: bool) -> None:
         """Start the file. A table gets a column of statuses only if some move is temporary."""
         self._width = 3 if has_temporary else 2
         if not self._rules:
             self._file.write(csv_row(*("from", "to", "status")[: self._width]))
-
-    def add_prefixes(self, prefixes: Sequence[PrefixMove]) -> None:
-        """Add the prefixes that move as a whole.
-
-        A prefix with a query is no folder, so only the pages that are listed under it get rules.
-        """
+        # A prefix with a query is no folder, so only the pages that are listed under it get rules.
         self._prefixes = [
             PrefixMove(urls.without_credentials(old), urls.without_credentials(new), status, rest)
             for old, new, status, rest in prefixes

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote, unquote_to_bytes
 
-from convert.context import Context
 from convert.stages.rewriting.redirects import TITLE
 from convert.stages.rewriting.redirects.rules import (
     GONE,
@@ -31,9 +30,7 @@ RewriteRule ^ {_SKIP}
 
 
 class Apache(Rules):
-    def __init__(self, name: str, context: Context) -> None:
-        super().__init__(name, context)
-        self._count = 0
+    _count = 0  # The number of RewriteRule lines so far.
 
     def matched(self, path: str) -> str:
         """Return the path as Apache's rules see it: with no escapes and no repeated slashes."""

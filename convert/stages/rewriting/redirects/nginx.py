@@ -125,11 +125,9 @@ class Nginx(Rules):
     def _host_map(self) -> str:
         variable = "$http_host" if self.has_ports else "$host"
         names = (self.names_of(host) for host, moves in sorted(self.old_hosts.items()) if moves)
-        variants = "".join(
-            f"    {variant} {host};\n" for host, *others in names for variant in others
-        )
+        aliases = "".join(f"    {alias} {host};\n" for host, *others in names for alias in others)
         heading = "Each rule names its host, and holds for it with or without www."
-        return _TABLE % (heading, variable, "host") + f"{variants}    default {variable};\n}}\n"
+        return _TABLE % (heading, variable, "host") + f"{aliases}    default {variable};\n}}\n"
 
     def _hash(self, match: Match, variable: str, name: str, heading: str) -> Iterator[bytes]:
         """Yield a map of exact rules. Those that its hash cannot hold go to the patterns."""

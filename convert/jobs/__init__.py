@@ -1,1 +1,1 @@
-"""Whole jobs, one for each command."""
+"""Holds the job behind each command. A job parses options and joins reading, stages and writing."""

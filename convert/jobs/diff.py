@@ -1,19 +1,11 @@
-"""What was added, removed or changed between two sides."""
+"""Runs the `diff` command: reads the two sides, and hands them to the stage that compares them."""
 
 from functools import partial
 from typing import Annotated, Any, TypedDict, Unpack
 
 from convert import stages
 from convert.context import RunSettings
-from convert.options import (
-    Input,
-    Option,
-    Strings,
-    comma_list,
-    declared,
-    one_of,
-    refuse_unknown,
-)
+from convert.options import Input, Option, Strings, comma_list, declared, one_of, refuse_unknown
 from convert.reading import stream_of
 from convert.reading.inputs import refuse_stdin_twice
 from convert.reading.settings import ReadOptions, ReadSettings
@@ -46,33 +38,37 @@ def diff(
     report: Report | None = None,
     **options: Unpack[DiffOptions],
 ) -> EntryStream:
-    """The entries that were added, removed or changed, each with its `status`.
+    """Return the entries that were added, removed or changed, each with its `status`.
 
-    Both sides are selected from, and then `old` alone is rewritten. `since` and `until` choose
-    among the results, since a changed page may be in the period on one side only.
+    Filters apply to both sides, and then `old` alone is rewritten. `since` and `until` choose among
+    the results, since a changed page may be in the period on one side only.
     """
     refuse_unknown(options, *diff_options())
     refuse_stdin_twice([old, new])
     wanted = frozenset(one_of(name, STATUSES, "--only") for name in comma_list(options.get("only")))
-    reading, own = ReadSettings.parse(options), RunSettings.parse(options, report)
-    period = Period.parse(options, own.values)
+    reading, common = ReadSettings.parse(options), RunSettings.parse(options, report)
+    period = Period.parse(options, common.values)
     for_sides = {**options, **dict.fromkeys(declared(PeriodOptions))}
 
     both = [
         stage.for_two_sides(step) if stage.for_two_sides else step
         for stage in stages.in_diff(InDiff.BOTH)
-        if (step := stage.parse(for_sides, own.values))
+        if (step := stage.parse(for_sides, common.values))
     ]
 
-    def side(given: Any, steps: list[Step]) -> EntryStream:
-        stream = stream_of([given], reading, own) if is_file(given) else as_stream(given, own)
-        return stages.staged(stream, steps, own)
+    def side(source: Any, steps: list[Step]) -> EntryStream:
+        stream = (
+            stream_of([source], reading, common) if is_file(source) else as_stream(source, common)
+        )
+        return stages.staged(stream, steps, common)
 
-    before = side(old, both + stages.parse_steps(stages.in_diff(InDiff.OLD), options, own.values))
+    before = side(
+        old, both + stages.parse_steps(stages.in_diff(InDiff.OLD), options, common.values)
+    )
     after = side(new, both)
-    run_settings = own.inheriting(after.run_settings.inheriting(before.run_settings))
+    run_settings = common.inheriting(after.run_settings.inheriting(before.run_settings))
     produce = partial(compare, before, after, wanted or frozenset(STATUSES), period)
-    steps = stages.parse_steps(stages.in_diff(InDiff.RESULT), options, own.values)
+    steps = stages.parse_steps(stages.in_diff(InDiff.RESULT), options, common.values)
     return stages.staged(
         EntryStream(produce, run_settings, before, after, is_diff=True), steps, run_settings
     )

@@ -1,4 +1,8 @@
-"""A whole conversion: read, the stages in their order, write."""
+"""Runs the main command. Start here to follow a conversion from its options to its output.
+
+A `Conversion` reads, applies the stages in order, and writes. The same command does two smaller
+jobs as well: `SheetAlone` and `Recompression`.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Self, TypedDict, Unpack
@@ -47,59 +51,6 @@ from convert.writing.settings import (
 
 class RecompressOptions(TypedDict, total=False):
     recompress: Annotated[bool, Option("Change the compression, and not a byte inside.")]
-
-
-_TAKEN = (
-    RecompressOptions,
-    CompressionOptions,
-    NetworkOptions,
-    PublishOptions,
-    SpillOptions,
-    StrictOptions,
-    CodeOptions,
-    LossOptions,
-)
-
-
-class Recompression(Struct, frozen=True):
-    output: Output | None
-    compression: Compression
-    network: NetworkSettings
-
-    @classmethod
-    def parse(cls, output: Output | None, options: Any) -> Self:
-        for name in sorted(with_values(options).keys() - pick(options, *_TAKEN).keys()):
-            raise UsageError(
-                f"--recompress changes the compression alone, so it cannot take {flag(name)}"
-            )
-        network, compression = NetworkSettings.parse(options), parse_compression(output, options)
-        return cls(output, compression, network)
-
-    def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
-        if len(inputs) != 1:
-            raise UsageError("--recompress takes one input, or several with --out-dir")
-        protect_inputs(inputs, context)
-        target = context.publication.open(self.output, "--output", Role.OUTPUT)
-        sink = self.compression.wrap(target)
-        with (
-            Sources(inputs, self.network, context) as sources,
-            sources.open(source := sources.input(inputs[0])) as content,
-        ):
-            summary = context.reporter.add_input(InputSummary(source.name))
-            for piece in content.bytes:
-                sink.write(piece)
-                content.excuse_expansion()
-        summary.bytes = content.size
-        for problem in content.problems:
-            context.reporter.tell(problem)
-        sink.finish()
-        if not isinstance(target, Staged):
-            return record(context, [])
-        if target.location.is_file() and target.location.identity() == source.identity():
-            count_copy_for_the_plan(target, context)
-        else:
-            guard_copy(target, context)
-        return record(context, [target])
 
 
 class RunOptions(ReadOptions, stages.StageOptions, WriteOptions, RecompressOptions):
@@ -161,6 +112,61 @@ class SheetAlone:
         assert self._plan
         Migration(self._plan, context).count_rows()
         return Result([], 0, context.reporter.report)
+
+
+_RECOMPRESS_TAKES = (
+    RecompressOptions,
+    CompressionOptions,
+    NetworkOptions,
+    PublishOptions,
+    SpillOptions,
+    StrictOptions,
+    CodeOptions,
+    LossOptions,
+)
+
+
+class Recompression(Struct, frozen=True):
+    """Changes a file's compression, and not a byte inside."""
+
+    output: Output | None
+    compression: Compression
+    network: NetworkSettings
+
+    @classmethod
+    def parse(cls, output: Output | None, options: Any) -> Self:
+        if others := with_values(options).keys() - pick(options, *_RECOMPRESS_TAKES).keys():
+            raise UsageError(
+                f"--recompress changes the compression alone, so it cannot take {flag(min(others))}"
+            )
+        network, compression = NetworkSettings.parse(options), parse_compression(output, options)
+        return cls(output, compression, network)
+
+    def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
+        if len(inputs) != 1:
+            raise UsageError("--recompress takes one input, or several with --out-dir")
+        protect_inputs(inputs, context)
+        target = context.publication.open(self.output, "--output", Role.OUTPUT)
+        sink = self.compression.wrap(target)
+        with (
+            Sources(inputs, self.network, context) as sources,
+            sources.open(source := sources.input(inputs[0])) as content,
+        ):
+            summary = context.reporter.add_input(InputSummary(source.name))
+            for piece in content.bytes:
+                sink.write(piece)
+                content.excuse_expansion()
+        summary.bytes = content.size
+        for problem in content.problems:
+            context.reporter.tell(problem)
+        sink.finish()
+        if not isinstance(target, Staged):
+            return record(context, [])
+        if target.location.is_file() and target.location.identity() == source.identity():
+            count_copy_for_the_plan(target, context)
+        else:
+            guard_copy(target, context)
+        return record(context, [target])
 
 
 def may_be_sheet_alone(output: Output | None, options: RunOptions) -> bool:

@@ -1,9 +1,9 @@
-"""A signal unwinds the run and removes its staged files, unless they are being published."""
+"""Turns a signal into an exception, so that a stopped run unwinds and removes its staged files."""
 
 import signal
 from weakref import WeakSet
 
-KILLED_BY = 128
+KILLED_BY = 128  # By the shell's convention, the exit code is this plus the signal's number.
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -15,7 +15,7 @@ class Stopped(SystemExit):
         _unwinding.add(self)
 
 
-# Held weakly: Python drops what is raised in a finalizer, and then the next signal must count.
+# The set is weak, since Python drops what a finalizer raises, and then the next signal must count.
 _unwinding: WeakSet[Stopped] = WeakSet()
 
 
@@ -30,10 +30,11 @@ def stop(number: int, _: object) -> None:
 
 def stop_on_signals() -> None:
     for number in _SIGNALS:
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+        if signal.getsignal(number) is not signal.SIG_IGN:  # Respect nohup, which ignores SIGHUP.
             signal.signal(number, stop)
 
 
 def ignore_signals() -> None:
+    """Ignore signals from now on, as a run must while it publishes its files."""
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)

@@ -1,4 +1,4 @@
-"""What is in a sitemap, counted exactly in bounded memory."""
+"""Runs the `stats` command. Sorting the URLs on disk keeps the counts exact in bounded memory."""
 
 import heapq
 from collections import Counter
@@ -30,7 +30,7 @@ class FileStats(msgspec.Struct):
     format: str | None
     entries: int
     bytes: int
-    entries_share: float  # Of the protocol's limit.
+    entries_share: float  # The share of the protocol's limit that the file uses.
     bytes_share: float
 
 
@@ -40,11 +40,11 @@ class Stats(msgspec.Struct):
     left_out: int
     files: list[FileStats]
     host_count: int
-    hosts: dict[str, int]  # The largest few.
+    hosts: dict[str, int]  # The number of entries on each of the largest hosts.
     section_count: int
     sections: dict[str, int]
-    fields: dict[str, int]  # How many entries have each.
-    extensions: dict[str, int]  # How many there are of each.
+    fields: dict[str, int]  # How many entries have each field.
+    extensions: dict[str, int]  # How many images, videos and so on there are in all.
     lastmod_by_month: dict[str, int]
 
     def to_dict(self) -> dict[str, Any]:
@@ -58,7 +58,8 @@ def stats(
     refuse_unknown(options, ReadOptions)
     if report is None:
         # What is left out is one of the counts, but nobody would see that an input has failed.
-        report, options["keep_going"] = Report(), False
+        options["keep_going"] = False
+        report = Report()
     left_out, inputs_before = report.left_out, len(report.inputs)
     fields, extensions, months = Counter[str](), Counter[str](), Counter[str]()
     run_settings = RunSettings.parse(options, report)
@@ -109,11 +110,12 @@ def _month(lastmod: str) -> str:
 
 def _count_fields(entries: list[Entry], fields: Counter[str], extensions: Counter[str]) -> None:
     for name in FIELDS:
-        fields[name] += (count := count_with(name, entries))
-        if name in _PARTS:
-            extensions[name] += (
-                count if name == "news" else sum(map(len, map(attrgetter(name), entries)))
-            )
+        count = count_with(name, entries)
+        fields[name] += count
+        if name == "news":
+            extensions[name] += count
+        elif name in _PARTS:
+            extensions[name] += sum(map(len, map(attrgetter(name), entries)))
 
 
 def _sort_key(url: str, base_url: str | None) -> bytes:
@@ -129,7 +131,8 @@ def _walk(by_url: Sorter, sections: "_Top") -> Iterator[tuple[str, int, int]]:
             count, previous = 0, None
             for *_, url in in_section:
                 count += 1
-                distinct += url != previous
+                if url != previous:
+                    distinct += 1
                 previous = url
             sections.add((host + section).decode(), count)
             total += count
@@ -137,7 +140,7 @@ def _walk(by_url: Sorter, sections: "_Top") -> Iterator[tuple[str, int, int]]:
 
 
 class _Top:
-    """Counts names that each come once, and keeps the largest few; in a tie, the earlier."""
+    """Counts distinct names, and keeps the `TOP` largest. In a tie, the earlier name wins."""
 
     def __init__(self) -> None:
         self.count = 0

@@ -1,4 +1,8 @@
-"""Inputs to batches of entries."""
+"""Reads inputs as a stream of entries, which is the first part of every conversion.
+
+`inputs` opens each argument, `visiting` reads one source, and `following` goes from an index to the
+sources that `children` finds for it. What happens on the way is reported as `events`.
+"""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -25,17 +29,19 @@ def read(
     """
     refuse_unknown(options, ReadOptions)
     settings, run_settings = ReadSettings.parse(options), RunSettings.parse(options, report)
-    given: list[Any] = list(inputs)
-    if len(given) == 1 and not is_file(given[0]):
-        given[0], has_rows = peek_for_rows(given[0])
+    arguments: list[Any] = list(inputs)
+    if len(arguments) == 1 and not is_file(arguments[0]):
+        arguments[0], has_rows = peek_for_rows(arguments[0])
         if has_rows:
-            return as_stream(given[0], run_settings, settings.chosen_columns)
-    return stream_of(flattened(given), settings, run_settings)
+            return as_stream(arguments[0], run_settings, settings.chosen_columns)
+    return stream_of(flattened(arguments), settings, run_settings)
 
 
 def stream_of(
     inputs: Sequence[Input], settings: ReadSettings, run_settings: RunSettings
 ) -> EntryStream:
+    """Return a lazy stream of the inputs' entries, with each index replaced by its children."""
+
     def produce(context: Context) -> Batches:
         with closing(follow(inputs, settings, context)) as events:
             for event in events:

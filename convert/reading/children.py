@@ -1,12 +1,12 @@
-"""An index's lines to the sources that they stand for, each of which is read once."""
+"""Finds the file or download for each line of an index, and sees that each is read only once."""
 
 from collections import deque
 from collections.abc import Generator, Hashable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from convert.context import Context
 from convert.errors import InputError, quoted
-from convert.reading.events import Child, Route, Visit
+from convert.reading.events import Absent, Child, Route, Visit
 from convert.reading.inputs import Sources
 from convert.reading.settings import ReadSettings
 from convert.report import InputSummary, Reporter
@@ -18,14 +18,19 @@ from convert.values import urls
 _DOWNLOADS_AHEAD = 3
 
 
-class Missing(NamedTuple):
-    """A child without a source. Its failure waits for its turn, so that order stays fixed."""
+class FailedChild(NamedTuple):
+    """A child that cannot be opened. Its error is raised in its turn, to keep the order fixed."""
 
     summary: InputSummary
     error: InputError
 
 
+_Planned: TypeAlias = Route | Absent | FailedChild
+
+
 class SeenSources:
+    """Remembers the sources that a run has read, and reports those that come again."""
+
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
         self.repeats = 0
@@ -36,12 +41,13 @@ class SeenSources:
         return _key(source) in self._children or _key(source) in self._inputs
 
     def admit(self, route: Route) -> bool:
-        """A child is read once, even if it is an input too. An input may be given twice."""
+        """Return whether to read a source. Only an input that is named twice is read twice."""
         return self._admit(route, _key(route.source))
 
     def admit_redirected(self, route: Route) -> bool:
-        """Once it is known where its URL has led."""
-        if not (url := route.source.url) or (key := url_key(url)) == _key(route.source):
+        """Return whether to read a download, now that its final URL is known."""
+        url = route.source.url
+        if not url or (key := url_key(url)) == _key(route.source):
             return True
         for above in route.ancestors:
             if above.source.url and url_key(above.source.url) == key:
@@ -68,10 +74,10 @@ class Children:
         self._reporter = context.reporter
         self._finder = Finder(context.values.base_url)
 
-    def routes(self, index: Visit, listed: list[Child]) -> Generator[Route | Missing]:
-        """The next few are already downloading."""
+    def routes(self, index: Visit, listed: list[Child]) -> Generator[_Planned]:
+        """Yield the route to each child in order, while the next few are already downloading."""
         planned = self._planned(index, listed)
-        ahead: deque[Route | Missing] = deque()
+        ahead: deque[_Planned] = deque()
         try:
             for route in planned:
                 ahead.append(route)
@@ -85,32 +91,32 @@ class Children:
                     route.source.close()
 
     def next_page(self, page: Visit) -> Route | None:
-        """A feed's, under an index's rules. One that is not followed is named."""
-        if not ((next_page := page.document.summary().next_page) and page.summary.entries):
+        """Return the route to a feed's next page, or report why that page is not read.
+
+        The page must pass the same host checks as the child of an index.
+        """
+        next_page = page.document.summary().next_page
+        if not (next_page and page.summary.entries) or self._settings.only_lists_files:
             return None
         url, line = next_page
         source, link = page.source, Child(url, page.source.name, line)
-        if not (
-            self._settings.follows
-            and urls.is_web(url)
-            and (source.url or self._settings.network.fetches_children)
-        ):
+        is_followable = self._settings.follows and urls.is_web(url)
+        if not (is_followable and self._may_fetch(source)):
             message = f"the feed's next page was not read: {quoted(url, 200)}"
-            hint = "; pass --fetch" * (self._settings.follows and bool(urls.is_web(url)))
+            hint = "; pass --fetch" if is_followable else ""
             self._reporter.add("more-pages", message + hint, link.file, line)
             return None
         try:
-            return Route(
-                self._sources.fetcher.child(source, url),
-                page.route.is_last,
-                page.route.parent,
-                link,
-            )
+            download = self._sources.fetcher.child(source, url)
         except InputError as error:
             error.source, error.line = link.file, line
             raise
+        return Route(download, page.route.is_last, page.route.parent, link)
 
-    def _planned(self, index: Visit, listed: list[Child]) -> Iterator[Route | Missing]:
+    def _may_fetch(self, parent: Source) -> bool:
+        return bool(parent.url) or self._settings.network.fetches_children
+
+    def _planned(self, index: Visit, listed: list[Child]) -> Iterator[_Planned]:
         files: dict[str, Location] = {}
         if location := index.source.location:
             indexes = [visit.source.identity() for visit in (*index.route.ancestors, index)]
@@ -119,16 +125,20 @@ class Children:
         for child in listed:
             if child.loc in self._settings.skipped_children:
                 continue
-            # robots.txt seldom names what --children is after; an index that it names may.
+            # What --children asks for may be in an index that robots.txt names, so look there too.
             is_wanted = self._settings.wants(child.loc)
             if not (is_wanted or index.format.vouches):
+                continue
+            has_source = child.loc in files or self._may_fetch(index.source)
+            if self._settings.only_lists_files and not has_source:
+                yield Absent(child)
                 continue
             try:
                 source = self._source(index.source, child.loc, files)
             except InputError as error:
                 error.source, error.line = child.file, child.line
                 name = urls.without_credentials(child.loc)
-                yield Missing(InputSummary(name, error=error.code), error)
+                yield FailedChild(InputSummary(name, error=error.code), error)
                 continue
             if source.url and _key(source) not in started and source not in self._seen:
                 started.add(_key(source))
@@ -139,7 +149,7 @@ class Children:
     def _source(self, index: Source, url: str, files: dict[str, Location]) -> Source:
         if url in files:
             return StoredSource(files[url])
-        if index.url or self._settings.network.fetches_children:
+        if self._may_fetch(index):
             return self._sources.fetcher.child(index, url)
         where = "in the index's folder or below" if index.location else "for an index on a pipe"
         raise InputError(

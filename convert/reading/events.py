@@ -1,4 +1,7 @@
-"""What happens as inputs are read: each is opened, gives batches, and is closed."""
+"""Defines the events that reading yields: each source is opened, gives batches, and is closed.
+
+A conversion uses only the batches. `check` and `index` also need to know about the files.
+"""
 
 from typing import TypeAlias
 
@@ -19,13 +22,13 @@ class Child(Struct, frozen=True, gc=False):
 
 
 class Route(Struct, frozen=True):
-    """A source, and how it was come to."""
+    """A source, and the way by which the run reached it."""
 
     source: Source
-    is_last: bool  # It is the last input, or lies below it.
-    parent: "Visit | None" = None
-    listed: Child | None = None
-    only_as_index: bool = False
+    is_last: bool  # The source is the last input, or was reached through the last input.
+    parent: "Visit | None" = None  # The index that lists the source.
+    listed: Child | None = None  # The line that names the source. An input has none.
+    only_as_index: bool = False  # The source is skipped unless it turns out to be an index.
     may_be_blank: bool = False  # A file with nothing in it is then a list of no entries.
 
     @property
@@ -38,7 +41,7 @@ class Route(Struct, frozen=True):
 
 
 class Visit(Struct, frozen=True):
-    """An open source."""
+    """A source that is open and whose format is known."""
 
     route: Route
     format: Format
@@ -61,9 +64,15 @@ class Found(Struct, frozen=True):
 
 
 class Closed(Struct, frozen=True):
-    """It was read to its end. An index is closed before its children are opened."""
+    """A source was read to its end. An index is closed before its children are opened."""
 
     visit: Visit
 
 
-Event: TypeAlias = Opened | Found | Closed
+class Absent(Struct, frozen=True):
+    """An index lists a child that has no file. Only the `index` command gets this event."""
+
+    child: Child
+
+
+Event: TypeAlias = Opened | Found | Closed | Absent

@@ -1,4 +1,7 @@
-"""Reads inputs in order, and follows indexes to their children."""
+"""Reads inputs in order, and follows indexes to their children and feeds to their next pages.
+
+Every command that reads below an index does so through `Follower`, so all have the same rules.
+"""
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -15,42 +18,45 @@ from convert.errors import (
 )
 from convert.formats.chosen import Choice
 from convert.options import Input
-from convert.reading.children import Children, Missing, SeenSources
-from convert.reading.events import Child, Closed, Event, Found, Opened, Route, Visit
+from convert.reading.children import Children, FailedChild, SeenSources
+from convert.reading.events import Absent, Child, Closed, Event, Found, Opened, Route, Visit
 from convert.reading.inputs import Sources, protect_inputs
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import visit
+from convert.report import Report, Reporter
 
 
 def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) -> Generator[Event]:
-    """Whoever takes a batch settles it, unless its visit `is_followed`."""
+    """Yield the events of all inputs. The caller settles each batch whose visit is not followed."""
     if context.publication.claims:
         protect_inputs(inputs, context)
+    may_be_blank = len(inputs) > 1 and context.publication.settings.allows_empty
     with Sources(inputs, settings.network, context) as sources:
-        follower = _Follower(sources, settings, context)
-        for number, given in enumerate(inputs, 1):
+        follower = Follower(sources, settings, context)
+        for number, argument in enumerate(inputs, 1):
             with follower.passing_failures():
-                may_be_blank = len(inputs) > 1 and context.publication.settings.allows_empty
-                route = Route(
-                    sources.input(given), number == len(inputs), may_be_blank=may_be_blank
-                )
+                source = sources.input(argument)
+                route = Route(source, is_last=number == len(inputs), may_be_blank=may_be_blank)
                 yield from follower.of_input(route, is_one_of_several=len(inputs) > 1)
     follower.columns.finish()
 
 
-class _Follower:
+class Follower:
     def __init__(self, sources: Sources, settings: ReadSettings, context: Context) -> None:
         self._sources = sources
         self._settings = settings
         self._context = context
-        self._seen = SeenSources(context.reporter)
+        self._seen = SeenSources(
+            Reporter(Report()) if settings.only_lists_files else context.reporter
+        )
         self._children = Children(sources, self._seen, settings, context)
         self._child_count = 0
-        self._listings: dict[int, int] = {}  # Of the indexes being followed, by their depth.
+        self._url_hashes: dict[int, int] = {}  # A hash of each open index's URLs, by its depth.
         self.columns = ChosenColumns(settings.chosen_columns, settings.sheet)
 
     @contextmanager
     def passing_failures(self) -> Iterator[None]:
+        """Report an input's failure and go on if --keep-going was passed, or else raise it."""
         try:
             yield
         except InputError as error:
@@ -60,36 +66,42 @@ class _Follower:
 
     def of_input(self, route: Route, *, is_one_of_several: bool) -> Iterator[Event]:
         """Yield the events of one input, and note for the guards if it came back empty."""
-        totals, has_entries, is_opened = self._context.reporter.totals, False, False
-        setbacks = totals["failed_inputs"] + self._seen.repeats
+        has_entries = is_opened = False
+        skipped_before = self._skipped_count()
         with closing(self.events(route)) as events:
             for event in events:
                 is_opened = True
                 if isinstance(event, Found) and not event.visit.is_followed:
                     has_entries = has_entries or bool(event.batch.entries)
                 yield event
-        is_explained = (
-            totals["failed_inputs"] + self._seen.repeats > setbacks or self._settings.children
-        )
+        is_explained = self._skipped_count() > skipped_before or self._settings.children
         if is_one_of_several and is_opened and not (has_entries or is_explained):
             self._context.reporter.empty_inputs.append(route.source.name)
 
+    def _skipped_count(self) -> int:
+        return self._context.reporter.totals["failed_inputs"] + self._seen.repeats
+
     def events(self, first: Route) -> Generator[Event]:
-        """Of a source, its children, and its further pages."""
+        """Yield the events of a source, of its children, and of its further pages."""
         route: Route | None = first
         while route and self._seen.admit(route):
-            last = yield from self._of_one(route)
+            last = yield from self._source_events(route)
             route = self._children.next_page(last) if last else None
             if last and route:
                 self._count_children(1, last)
         if route:
             route.source.close()
 
-    def _of_one(self, route: Route) -> Generator[Event, None, Visit | None]:
-        """An index is read whole before its children, which may compete for one file."""
-        index, closed, listed = None, None, list[Child]()
+    def _source_events(self, route: Route) -> Generator[Event, None, Visit | None]:
+        """Yield the events of a source and its children, and return its visit if it ended well.
+
+        An index is read whole before its children, since two of them may match the same file.
+        """
+        index = closed = None
+        listed: list[Child] = []
         totals = self._context.reporter.totals
-        left_out, content = totals["left_out"], self._sources.open(route.source)
+        left_out = totals["left_out"]
+        content = self._sources.open(route.source)
         found = visit(route, content, self._seen, self._settings, self._context)
         with self.passing_failures(), closing(found):
             for event in found:
@@ -97,17 +109,18 @@ class _Follower:
                     self.columns.opened(event.visit)
                     index = event.visit if event.visit.is_followed else None
                 elif isinstance(event, Closed):
-                    self.columns.seen(closed := event.visit)
+                    closed = event.visit
+                    self.columns.seen(closed)
                 elif index:
                     self._collect(event, listed)
                 else:
                     self.columns.seen(event.visit)
                 yield event
             if index and totals["left_out"] > left_out and not self._settings.keeps_going:
-                message = "a child's address is unusable"
+                message = "a child's address is unusable; correct or remove it in this index"
                 raise _failed(index, InputError(message, code="missing-child", line=1))
         if index:
-            yield from self._below(index, listed)
+            yield from self._child_events(index, listed)
         return closed
 
     def _collect(self, event: Found, listed: list[Child]) -> None:
@@ -127,32 +140,37 @@ class _Follower:
         if self._child_count > limits.INDEX_CHILDREN:
             raise _failed(parent, too_many_children())
 
-    def _below(self, index: Visit, listed: list[Child]) -> Iterator[Event]:
+    def _child_events(self, index: Visit, listed: list[Child]) -> Iterator[Event]:
         addresses = hash(tuple(child.loc for child in listed))
-        if index.source.url and self._listings.get(len(index.route.ancestors) - 1) == addresses:
+        depth = len(index.route.ancestors)
+        if index.source.url and self._url_hashes.get(depth - 1) == addresses:
             message = "the server answered with its index again"
             raise _failed(index, InputError(message, code="missing-child"))
-        self._listings[len(index.route.ancestors)] = addresses
+        self._url_hashes[depth] = addresses
         with closing(self._children.routes(index, listed)) as routes:
             for route in routes:
                 with self.passing_failures():
-                    if isinstance(route, Missing):
+                    if isinstance(route, FailedChild):
                         self._context.reporter.add_input(route.summary)
                         raise route.error
-                    yield from self.events(route)
+                    if isinstance(route, Absent):
+                        yield route
+                    else:
+                        yield from self.events(route)
 
 
 def _failed(index: Visit, error: InputError) -> InputError:
+    """Record an error against an index, and return the error for raising."""
     error.source = index.source.name
     index.summary.fail(error)
     return error
 
 
 class ChosenColumns:
-    """The --column and --sheet options that no input has used so far."""
+    """Checks that each --column, and --sheet, applies to at least one of the inputs."""
 
     def __init__(self, chosen: Sequence[Choice], sheet: str | None) -> None:
-        self._given = chosen
+        self._chosen = chosen
         self._unused = list(chosen)
         self._unused_sheet = sheet
         self._has_records = False
@@ -178,8 +196,10 @@ class ChosenColumns:
             self._refuse_unused("")
 
     def _refuse_unused(self, why: str) -> None:
-        for field, name in self._unused:
-            if (first := dict(reversed(self._given))[field]) != name:
+        if self._unused:
+            field, name = self._unused[0]
+            first = dict(reversed(self._chosen))[field]
+            if first != name:
                 why = why or f", or only beside {quoted(first)}, which comes first"
             raise UsageError(f"--column names {quoted(name)}, which no input has{why}")
         if (sheet := self._unused_sheet) is not None:

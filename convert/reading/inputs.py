@@ -1,34 +1,32 @@
-"""Arguments to sources."""
+"""Opens a run's inputs as sources, and protects their files from being overwritten."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, Self
 
 from convert import limits
 from convert.context import Context
 from convert.errors import UsageError
 from convert.formats import catalogue
-from convert.formats.detection import consulted
 from convert.options import Input
 from convert.storage.claims import Claims, Use
 from convert.storage.content import Content
-from convert.storage.finding import Finder
 from convert.storage.http.settings import NetworkSettings
 from convert.storage.location import Location
-from convert.storage.sources import Source, StoredSource, source_of
+from convert.storage.sources import Source, source_of
 from convert.values import urls
+from convert.writing.previous import files_for, read_listing
 
 if TYPE_CHECKING:
     from convert.reading.fetching import Fetcher
 
 
-def is_url(given: object) -> bool:
-    return isinstance(given, str) and bool(urls.is_web(given))
+def is_url(argument: object) -> bool:
+    return isinstance(argument, str) and bool(urls.is_web(argument))
 
 
 def refuse_stdin_twice(inputs: Sequence[object]) -> None:
-    if sum(isinstance(given, str) and given == "-" for given in inputs) > 1:
+    if sum(isinstance(argument, str) and argument == "-" for argument in inputs) > 1:
         raise UsageError("standard input can be read only once")
 
 
@@ -42,7 +40,9 @@ class Sources:
         self._settings = settings
         self._context = context
         self._done = 0
-        self._expected = sum(source_of(given).size for given in inputs if not is_url(given))
+        self._expected = sum(
+            source_of(argument).size for argument in inputs if not is_url(argument)
+        )
 
     @cached_property
     def fetcher(self) -> "Fetcher":
@@ -50,10 +50,11 @@ class Sources:
 
         return Fetcher(self._settings, self._context)
 
-    def input(self, given: Input) -> Source:
-        return self.fetcher.input(str(given)) if is_url(given) else source_of(given)
+    def input(self, argument: Input) -> Source:
+        return self.fetcher.input(str(argument)) if is_url(argument) else source_of(argument)
 
     def expect(self, source: Source) -> None:
+        """Add a child's size to the total that progress is measured against."""
         self._expected += source.size
 
     def open(self, source: Source) -> Content:
@@ -72,28 +73,31 @@ class Sources:
 
 
 def protect_inputs(inputs: Iterable[Input], context: Context) -> None:
-    claims, finder = context.publication.claims, Finder(context.values.base_url)
-    for source in (source_of(given) for given in inputs if not is_url(given)):
+    """Mark the files that a run reads, before it reads any, so that none is overwritten.
+
+    Children are marked even if the run will not follow their index, since a report is saved after
+    any failure.
+    """
+    claims = context.publication.claims
+    for source in (source_of(argument) for argument in inputs if not is_url(argument)):
         identity = source.identity()
         if (
             identity
             and claims.protect(identity, Use("an input", is_input=True))
             and source.location
         ):
-            _protect_children(source.location, [identity], claims, finder)
+            _protect_children(source.location, [identity], claims)
     claims.check_all()
 
 
-def _protect_children(
-    index: Location, ancestry: list[Hashable | None], claims: Claims, finder: Finder
-) -> None:
-    # A look would use up a pipe.
+def _protect_children(index: Location, ancestry: list[Hashable | None], claims: Claims) -> None:
+    # Looking into a pipe would use it up.
     if len(ancestry) > limits.INDEX_DEPTH or not index.can_be_read_twice():
         return
-    with consulted(StoredSource(index), catalogue.INDEXES) as opened:
-        entries = islice(opened.entries(), limits.INDEX_CHILDREN) if opened else ()
-        files = finder.find((entry.loc for entry in entries), index.folder, ancestry)
+    listings = (read_listing(index, format) for format in catalogue.INDEXES)
+    if not (listing := next(filter(None, listings), None)):
+        return
     use = Use(f"a child of {index}", index=ancestry[0])
-    for child in files.values():
+    for child in files_for(listing.urls, index).values():
         if (identity := child.identity()) not in ancestry and claims.protect(identity, use):
-            _protect_children(child, [*ancestry, identity], claims, finder)
+            _protect_children(child, [*ancestry, identity], claims)

@@ -1,4 +1,4 @@
-"""The settings for reading."""
+"""Declares the options for reading, and parses them into `ReadSettings`."""
 
 import re
 from typing import Annotated, Self, TypedDict
@@ -55,7 +55,10 @@ class ReadSettings(Struct, frozen=True):
     children: tuple[re.Pattern[str], ...]
     keeps_going: bool
     network: NetworkSettings
-    is_pedantic: bool = False
+    is_pedantic: bool = False  # `check` also wants the problems that only a schema minds.
+    # `index` wants to know which files there are, and takes none of their pages. So a child with no
+    # file is no failure, and a file's pages, later pages and repeats are not reported.
+    only_lists_files: bool = False
     # The children of an index that a batch converts on their own.
     skipped_children: frozenset[str] = frozenset()
 
@@ -73,10 +76,11 @@ class ReadSettings(Struct, frozen=True):
         )
 
     def wants(self, child: str) -> bool:
+        """Return whether --children selects the child with this URL."""
         return not self.children or any(pattern.search(child) for pattern in self.children)
 
 
-def _chosen_columns(given: Pairs | None) -> tuple[Choice, ...]:
+def _chosen_columns(option: Pairs | None) -> tuple[Choice, ...]:
     """Return each --column once, in order. A field may have one for each shape of input."""
-    checked = (names.check_columns({field: name}) for field, name in pair_list(given, "--column"))
+    checked = (names.check_columns({field: name}) for field, name in pair_list(option, "--column"))
     return tuple(dict.fromkeys(choice for each in checked for choice in each.items()))

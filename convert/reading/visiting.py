@@ -1,4 +1,4 @@
-"""One source to batches."""
+"""Reads one source: detects its format, runs its reader, and cuts its entries into batches."""
 
 from collections.abc import Generator, Iterable, Iterator
 from operator import attrgetter
@@ -15,10 +15,11 @@ from convert.model.batch import BatchInfo
 from convert.model.batching import Batcher
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
 from convert.reading.children import SeenSources
-from convert.reading.events import Closed, Event, Found, Opened, Route, Visit
+from convert.reading.events import Closed, Found, Opened, Route, Visit
 from convert.reading.settings import ReadSettings
-from convert.report import InputContents, InputSummary
+from convert.report import InputContents, InputSummary, Report, Reporter
 from convert.storage.content import Content
+from convert.storage.sources import Source
 from convert.values import urls
 
 _loc = attrgetter("loc")
@@ -26,11 +27,12 @@ _loc = attrgetter("loc")
 
 def visit(
     route: Route, content: Content, seen: SeenSources, settings: ReadSettings, context: Context
-) -> Generator[Event]:
+) -> Generator[Opened | Found | Closed]:
+    """Yield the events of one source, and record its summary or its failure in the report."""
     summary = context.reporter.add_input(InputSummary(route.source.name))
     try:
         with content:
-            content.bytes.peek(1)  # A download knows its last URL by then.
+            content.bytes.peek(1)  # This makes a download follow its redirects.
             if not seen.admit_redirected(route):
                 context.reporter.drop_last_input()
                 return
@@ -50,17 +52,18 @@ class _Visitor:
         settings: ReadSettings,
         context: Context,
     ) -> None:
-        how = DocumentSettings(
+        document_settings = DocumentSettings(
             context.values,
             settings.encoding,
             settings.chosen_columns,
             settings.is_pedantic,
             SheetChoice(settings.sheet),
+            is_last_input=route.is_last,
         )
         named = settings.format if route.is_input else None
         if route.may_be_blank and content.bytes.peek(3) in (b"", b"\n", b"\r\n"):
             named = catalogue.DEFAULT
-        self._input = open_document(content, how, named=named)
+        self._input = open_document(content, document_settings, named=named)
         format, document = self._input
         summary.format = format.name
         if not (route.is_input or format.may_be_child(document.sniffed)):
@@ -68,18 +71,21 @@ class _Visitor:
             message = f"a child must be a sitemap, a feed or a list, and this starts {start}"
             raise InputError(message, line=1, code="unrecognised")
         self._visit = Visit(route, format, document, summary, format.is_index and settings.follows)
-        self._sitemaps: list[Entry] = []  # The first entry that looks like one.
+        self._listed_sitemap: Entry | None = None  # The first page that looks like a sitemap.
         self._settings = settings
-        self._reporter = context.reporter
-        self._contents = _note_contents(self._visit, context)
+        is_muted = settings.only_lists_files and not format.is_index
+        self._reporter = Reporter(Report()) if is_muted else context.reporter
+        self._contents = None
+        if not settings.only_lists_files:
+            self._contents = _note_contents(route.source, context)
 
-    def events(self) -> Iterator[Event]:
+    def events(self) -> Iterator[Opened | Found | Closed]:
         visit = self._visit
         if visit.route.only_as_index and not visit.format.is_index:
             return
         yield Opened(visit)
         buffer = visit.document.buffer
-        batcher = Batcher(buffer, self._reporter, self._facts, self._count)
+        batcher = Batcher(buffer, self._reporter, self._batch_info, self._count)
         try:
             for batch in batcher.batches(map(self._wanted, self._input.pieces())):
                 if batch.entries:
@@ -91,7 +97,7 @@ class _Visitor:
             error.source = error.source or visit.document.source
             error.line = error.line or visit.document.decoder.line or None
             raise
-        for entry in self._sitemaps:
+        if entry := self._listed_sitemap:
             message = (
                 f"{entry.loc} is listed as a page, so was not followed; sitemaps belong in an index"
             )
@@ -99,8 +105,8 @@ class _Visitor:
         visit.summary.bytes = visit.document.content.size
         yield Closed(visit)
 
-    def _facts(self, _: list[Entry]) -> BatchInfo:
-        """A table's columns are known by its first batch."""
+    def _batch_info(self, _: list[Entry]) -> BatchInfo:
+        """Return what the writer must know of a batch, such as the columns of its table."""
         format, learned = self._visit.format, self._visit.document.summary()
         columns = learned.columns
         if self._contents:
@@ -117,24 +123,24 @@ class _Visitor:
         )
 
     def _wanted(self, piece: Iterable[Entry]) -> Iterable[Entry]:
+        """Mark the entries of an unfollowed index as sitemaps, and apply --children to them."""
         if self._visit.format.is_index and not self._visit.is_followed:
             return (replace(e, is_sitemap=True) for e in piece if self._settings.wants(e.loc))
         return piece
 
     def _count(self, entries: list[Entry], left_out: int) -> None:
         self._visit.summary.entries += len(entries)
-        if self._visit.format.for_sitemaps and ".xml" in "".join(map(_loc, entries)):
-            self._sitemaps += [e for e in entries if urls.looks_like_sitemap(e.loc)][
-                : 1 - len(self._sitemaps)
-            ]
+        is_watching = self._visit.format.for_sitemaps and not self._listed_sitemap
+        if is_watching and ".xml" in "".join(map(_loc, entries)):
+            sitemaps = (entry for entry in entries if urls.looks_like_sitemap(entry.loc))
+            self._listed_sitemap = next(sitemaps, None)
         count = left_out + (0 if self._visit.is_followed else len(entries))
         self._reporter.count("read", count)
         self._reporter.totals["from_inputs"] += count
 
 
-def _note_contents(visit: Visit, context: Context) -> InputContents | None:
+def _note_contents(source: Source, context: Context) -> InputContents | None:
     """Return where to note what a file holds, in case the output replaces it."""
-    source = visit.source
     if not (identity := source.identity()):
         return None
     is_at_risk = context.is_iterated or context.publication.claims.may_replace(
@@ -145,7 +151,9 @@ def _note_contents(visit: Visit, context: Context) -> InputContents | None:
 
 
 def _add_names(names: set[str], entries: list[Entry]) -> None:
+    """Add the name of each field and extra key that one of the entries has."""
     names.update(name for name in FIELDS if name not in names and count_with(name, entries))
-    names.update(["source"] * ("source" not in names and bool(count_with("stored_in", entries))))
+    if "source" not in names and count_with("stored_in", entries):
+        names.add("source")
     if "extra" in names:
         add_extra_keys(names, entries)

@@ -114,3 +114,26 @@ def test_one_output_may_change_its_host_and_its_suffix():
     convert.write([A], "a.xml", index="i.xml", base_url=SITE)
     convert.write([A], "a.xml.gz", index="i.xml", base_url="https://new.example/")
     assert listed("i.xml") == [("https://new.example/a-00001.xml.gz", None)]
+
+
+def test_a_child_without_a_usable_url_fails_as_in_a_conversion():
+    good = [f"{SITE}/{number}.xml" for number in range(20)]
+    save("old.xml", index(*good, "N/A"))
+    before = files()
+    done = make("old.xml")
+    assert (done.code, files()) == (1, before)
+    assert done.err == cli("old.xml").err
+    assert "correct or remove it in this index" in done.err
+    assert "--keep-going" not in done.err
+    assert (make(save("old.xml", index(*good))).code, len(listed())) == (0, 20)
+
+
+def test_a_child_without_a_file_keeps_its_date():
+    text = index(f"{SITE}/live.php").replace("</loc>", "</loc><lastmod>2024-03-05</lastmod>")
+    assert (make(save("old.xml", text)).code, listed()) == (0, [("/live.php", "2024-03-05")])
+
+
+def test_the_problems_of_single_pages_are_left_to_check():
+    done = make(save("public/a.xml", urlset(A, "N/A", dated(B, "soon"))))
+    assert (done.code, listed()) == (0, [("/a.xml", None)])
+    assert "bad-url" not in done.err

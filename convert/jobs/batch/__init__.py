@@ -1,4 +1,7 @@
-"""Converts each input to a file of its own, several at a time."""
+"""Converts each input to a file of its own, several at a time, as --out-dir asks.
+
+`planning` makes a task for each input, `tasks` performs one, and `pool` runs the workers.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -55,10 +58,11 @@ def batch(
     written = run_settings.report.written
     job = Batching(flattened(inputs), out_dir, jobs, options, run_settings)
     with run_settings.started() as context:
-        outcomes = job(context, executor)
-    if report is None and (failure := next(filter(None, (o.error for o in outcomes)), None)):
-        raise failure
-    files = [locate(name).public() for outcome in outcomes for name in outcome.report.files]
+        results = job(context, executor)
+    failures = [result.error for result in results if result.error]
+    if failures and report is None:
+        raise failures[0]
+    files = [locate(name).public() for result in results for name in result.report.files]
     return Result(files, run_settings.report.written - written, run_settings.report)
 
 
@@ -74,9 +78,9 @@ class Batching:
         if jobs < 1:
             raise UsageError("--jobs takes a number above zero")
         self._out_dir = locate(out_dir)
-        ours = declared(RedirectOptions)
+        for_batch = declared(RedirectOptions)
         for_tasks = {
-            name: value for name, value in with_values(options).items() if name not in ours
+            name: value for name, value in with_values(options).items() if name not in for_batch
         }
         self._tasks = plan(inputs, self._out_dir, for_tasks, run_settings)
         self._jobs = min(jobs, len(self._tasks))
@@ -88,24 +92,25 @@ class Batching:
         return [task.source for task in self._tasks]
 
     def __call__(self, context: Context, executor: "Executor | None" = None) -> list[TaskResult]:
-        reporter, publication, outcomes = context.reporter, context.publication, list[TaskResult]()
+        reporter, publication = context.reporter, context.publication
+        results: list[TaskResult] = []
         if self._is_probed and (executor or self._jobs > 1):
             raise UsageError("pages are requested at one --rate, so by one job at a time")
-        sides = SideFiles(self._plan, context)
+        side_files = SideFiles(self._plan, context)
         if publication.claims:
             protect_inputs(self.inputs, context)
             publication.claims.refuse(locate(task.output) for task in self._tasks)
         with ExitStack() as stack:
-            tasks = sides.with_parts(self._tasks, self._out_dir, stack)
+            tasks = side_files.with_parts(self._tasks, self._out_dir, stack)
             map_tasks: Map = executor.map if executor else map
             if executor is None and self._jobs > 1:
                 map_tasks = stack.enter_context(own_pool(self._jobs))
-            for task, outcome in _performed(tasks, map_tasks):
-                outcomes.append(outcome)
-                reporter.report.absorb(outcome.report)
-                sides.gather(task, outcome)
-                reporter.show_progress(len(outcomes), len(tasks))
-        return outcomes
+            for task, result in _performed(tasks, map_tasks):
+                results.append(result)
+                reporter.report.absorb(result.report)
+                side_files.gather(task, result)
+                reporter.show_progress(len(results), len(tasks))
+        return results
 
 
 def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, TaskResult]]:
@@ -114,47 +119,50 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ta
     In a format that engines do not read, an index would be rows of URLs that do not exist. There it
     stands for those of its children that the batch does not convert on their own.
     """
-    counts: dict[str, int] = {}  # Of each index's children.
-    names: dict[str, list[str]] = {}
+    counts: dict[str, int] = {}  # How many children each index has.
+    names: dict[str, list[str]] = {}  # The file names that an index should list for each input.
     pages: dict[str, int] = {}  # In a dry run, how many each output would have.
     indexes: dict[str, tuple[Task, dict[str, str]]] = {}
-    for task, outcome in zip(tasks, map_tasks(perform, tasks), strict=True):
+    for task, result in zip(tasks, map_tasks(perform, tasks), strict=True):
         key = source_key(task.source)
-        names[key], pages[key] = _names_to_list(task, outcome), _planned_pages(task, outcome)
-        if outcome.children is None:
-            yield task, outcome
+        names[key], pages[key] = _names_to_list(task, result), _planned_pages(task, result)
+        if result.children is None:
+            yield task, result
         else:
-            indexes[key] = task, child_keys(task.source, outcome.children)
-            counts[key] = len(set(outcome.children))
+            indexes[key] = task, child_keys(task.source, result.children)
+            counts[key] = len(set(result.children))
     for key in _inner_first({key: children.values() for key, (_, children) in indexes.items()}):
         task, children = indexes[key]
         in_batch = {url: names[each] for url, each in children.items() if each in names}
         if is_for_engines(task):
-            outcome = perform(replace(task, relisting=Relisting.of(in_batch)))
+            result = perform(replace(task, relisting=Relisting.of(in_batch)))
             # The index could only count its children as they are, since none was changed.
             pages[key] = sum(pages[children[url]] for url in in_batch) + counts[key] - len(in_batch)
-            outcome.report.planned = [replace(p, after=pages[key]) for p in outcome.report.planned]
+            result.report.planned = [replace(p, after=pages[key]) for p in result.report.planned]
         elif len(in_batch) < counts[key] or task.options.get("no_follow"):
-            outcome = perform(replace(task, skipped_children=frozenset(in_batch)))
+            result = perform(replace(task, skipped_children=frozenset(in_batch)))
         else:
-            outcome = skipped(task)
-        names[key] = _names_to_list(task, outcome)
-        yield task, outcome
+            result = skipped(task)
+        names[key] = _names_to_list(task, result)
+        yield task, result
 
 
-def _planned_pages(task: Task, outcome: TaskResult) -> int:
-    own = (change.after for change in outcome.report.planned if change.file == task.output)
-    return next(own, None) or outcome.report.written
+def _planned_pages(task: Task, result: TaskResult) -> int:
+    own = (change.after for change in result.report.planned if change.file == task.output)
+    return next(own, None) or result.report.written
 
 
-def _names_to_list(task: Task, outcome: TaskResult) -> list[str]:
-    """Indexes may not nest, so an output that was split is listed by its shards."""
+def _names_to_list(task: Task, result: TaskResult) -> list[str]:
+    """Return the names that an index lists for a task: its shards, or else its one file."""
     own = locate(task.output).name
-    names = [locate(file).name for file in outcome.report.files]
-    return [own] if outcome.children is not None else [n for n in names if n != own] or names
+    if result.children is not None:
+        return [own]
+    names = [locate(file).name for file in result.report.files]
+    return [name for name in names if name != own] or names
 
 
 def _inner_first(children: dict[str, Any]) -> list[str]:
+    """Return the indexes in an order in which each comes after the indexes that it lists."""
     try:
         return [key for key in TopologicalSorter(children).static_order() if key in children]
     except CycleError:
@@ -162,6 +170,8 @@ def _inner_first(children: dict[str, Any]) -> list[str]:
 
 
 class SideFiles:
+    """Gathers a batch's rejects and redirects from the part that each task writes."""
+
     def __init__(self, plan: Plan | None, context: Context) -> None:
         self._rejects = context.reporter.report.rejects
         self._migration = Migration(plan, context) if plan else None
@@ -171,7 +181,7 @@ class SideFiles:
     def with_parts(self, tasks: list[Task], out_dir: Location, stack: ExitStack) -> list[Task]:
         if not (self._rejects or self._needs_journals):
             return tasks
-        # Tasks may run on other machines, so it lies where all can reach it.
+        # Tasks may run on other machines, so the parts go where all can reach them.
         folder = stack.enter_context(out_dir.scratch())
         return [
             replace(
@@ -182,20 +192,20 @@ class SideFiles:
             for number, task in enumerate(tasks)
         ]
 
-    def gather(self, task: Task, outcome: TaskResult) -> None:
+    def gather(self, task: Task, result: TaskResult) -> None:
         if self._rejects:
             for piece in _lines_of(task.rejects):
                 self._rejects.write(piece)
         if migration := self._migration:
-            self._is_whole &= not outcome.error and "limit" not in task.options
+            self._is_whole &= not result.error and "limit" not in task.options
             migration.is_whole = self._is_whole
-            migration.add_counts(outcome.report.rewritten)
+            migration.add_counts(result.report.rewritten)
             for piece in _lines_of(task.journal):
                 migration.replay(unpack_lines(piece))
 
 
 def _lines_of(part: str | None) -> Iterator[bytes]:
-    """Whole ones."""
+    """Yield a part's bytes in pieces that hold whole lines."""
     if not (part and (location := locate(part)).is_file()):
         return
     rest = b""

@@ -1,4 +1,4 @@
-"""Works out every input's output before any work is done."""
+"""Works out the output of every input in a batch, and refuses clashes before any work is done."""
 
 import os
 import re
@@ -21,7 +21,7 @@ from convert.storage.compression import split_suffix
 from convert.storage.location import Location
 from convert.storage.stores import locate
 from convert.values import urls
-from convert.writing.file_set import FileSet, name_parts
+from convert.writing.file_set import FileSet, name_parts, outputs_that_could_own
 from convert.writing.settings import PlaceInBatch
 
 
@@ -30,13 +30,14 @@ def plan(
 ) -> list[Task]:
     suffix, compression = _naming(out_dir, options, run_settings)
     tasks: dict[str, Task] = {}
-    for source, place in (pair for given in inputs for pair in _expanded(given, out_dir)):
+    for source, place in (pair for argument in inputs for pair in _expanded(argument, out_dir)):
         stem = split_suffix(place.name)[0]
         if suffix and catalogue.by_suffix(stem):
             stem = stem[: -len(catalogue.suffix_of(stem))]
         output = str(out_dir / str(place.with_name(stem + suffix + compression)))
         # Names that differ in case alone are one file on Windows and macOS.
-        if (key := output.casefold()) in tasks:
+        key = output.casefold()
+        if key in tasks:
             names = (urls.without_credentials(name) for name in (tasks[key].source, source))
             raise UsageError("{} and {} would both become {}".format(*names, output))
         in_batch = PlaceInBatch(f"{place.parent}/" if len(place.parts) > 1 else "")
@@ -49,11 +50,12 @@ def plan(
 
 
 def _refuse_shared_stems(tasks: dict[str, Task]) -> None:
-    """With the key de, a shard of pages.xml has the name of one of pages-de.xml."""
-    stems = {name_parts(key)[0]: task for key, task in tasks.items()}
-    for stem, task in stems.items():
-        shorter = (stems.get(stem[: dash.start()]) for dash in re.finditer("-", stem))
-        for other in filter(None, shorter):
+    """Fail if shards could clash, as pages.xml with the key "de" and pages-de.xml would."""
+    for key, task in tasks.items():
+        first_shard = "-00001".join(name_parts(key))
+        rivals = [name for name in outputs_that_could_own(first_shard)[1:] if name in tasks]
+        if rivals:
+            other = tasks[rivals[-1]]
             raise UsageError(f"split by key, {other.output} and {task.output} could share files")
 
 
@@ -68,12 +70,12 @@ def _naming(out_dir: Location, options: Any, run_settings: RunSettings) -> tuple
     return next(iter(files.format.suffixes), ""), job.writing.compression.suffix
 
 
-def _expanded(given: Input, out_dir: Location) -> Iterator[tuple[str, PurePosixPath]]:
-    """Each file that an input stands for, and its place below the output folder."""
-    if given == "-" or not isinstance(given, str | os.PathLike):
+def _expanded(argument: Input, out_dir: Location) -> Iterator[tuple[str, PurePosixPath]]:
+    """Yield each file that an input stands for, with its path below the output folder."""
+    if argument == "-" or not isinstance(argument, str | os.PathLike):
         raise UsageError("--out-dir needs inputs with names, not a pipe")
-    source = os.fspath(given)
-    if is_url(given):
+    source = os.fspath(argument)
+    if is_url(argument):
         last = urls.without_credentials(source).partition("#")[0].rstrip("/").split("/")[-1]
         yield source, PurePosixPath(re.sub(r"[^\w.=-]|^\.", "_", unquote(last)))
     elif (location := locate(source)).is_folder():
@@ -84,28 +86,25 @@ def _expanded(given: Input, out_dir: Location) -> Iterator[tuple[str, PurePosixP
 
 
 def _related(tasks: list[Task]) -> list[Task]:
-    """Tell each task what it must know of the others."""
+    """Tell each task about the other outputs, and fail if an output is also an input."""
     readers = {locate(task.source).identity(): task for task in tasks if not is_url(task.source)}
     readers.pop(None, None)
-    numbered: dict[str, set[str]] = {}
+    named_like_shards: dict[str, set[str]] = {}
     for task in tasks:
         output = locate(task.output)
-        if (other := readers.get(output.identity(), task)) is not task:
+        other = readers.get(output.identity(), task)
+        if other is not task:
             raise UsageError(
                 f"the output of {task.source} would overwrite the input {other.source}"
             )
-        numbered.setdefault(_unnumbered(task.output), set()).add(output.name)
+        owners = outputs_that_could_own(task.output) or [task.output]
+        named_like_shards.setdefault(owners[0], set()).add(output.name)
     outputs = None
     if len(tasks) <= limits.BATCH_OUTPUTS:
         outputs = frozenset(locate(task.output).key() for task in tasks)
 
     def placed(task: Task) -> Task:
-        neighbours = frozenset(numbered.get(task.output, ()))
+        neighbours = frozenset(named_like_shards.get(task.output, ()))
         return replace(task, place=PlaceInBatch(task.place.subfolder, neighbours, outputs))
 
     return list(map(placed, tasks))
-
-
-def _unnumbered(path: str) -> str:
-    """The output that `path` would be a shard of."""
-    return re.sub(r"-[0-9]{5}(?=[^/\\-]*$)", "", path)

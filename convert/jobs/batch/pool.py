@@ -1,4 +1,4 @@
-"""Worker processes that clean up when they are stopped, and end with their parent."""
+"""Runs a batch's tasks in worker processes that clean up when stopped and end with their parent."""
 
 import os
 import signal
@@ -27,51 +27,57 @@ _in_task = threading.Lock()
 
 @contextmanager
 def own_pool(workers: int) -> Iterator[Map]:
-    """All workers watch one pipe. We write to it to stop them, and it ends if we are killed."""
+    """Yield a `map` that runs in new worker processes.
+
+    All workers watch one pipe. We write to it to stop them, and it closes if we are killed.
+    """
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import Pipe
 
-    theirs, ours = Pipe(duplex=False)
-    pool = ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(theirs, ours))
-    with theirs, ours, pool:
+    watched, our_end = Pipe(duplex=False)
+    pool = ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(watched, our_end))
+    with watched, our_end, pool:
         try:
             yield partial(_map, pool)
         except BaseException as error:
-            ours.send_bytes(b"stop")
+            our_end.send_bytes(b"stop")
             if isinstance(error, BrokenExecutor):
                 raise ConvertError("a worker process was killed") from None
             raise
 
 
 def _map(pool: "Executor", perform: Perform, tasks: Sequence[Task]) -> Iterator[TaskResult]:
-    """`pool.map` cancels what is left, on which the pool of Python 3.11 fails as a worker ends."""
+    """Yield results in order. `pool.map` cancels futures, which can break Python 3.11's pool."""
     futures = deque(pool.submit(_stoppable, perform, task) for task in tasks)
     while futures:
         yield futures.popleft().result()
 
 
 def _prepare_worker(watched: "Connection", parents_end: "Connection") -> None:
-    signals.ignore_signals()  # What the terminal sends is for the parent to act on.
+    signals.ignore_signals()  # The parent acts on the terminal's signals.
     signal.signal(signal.SIGTERM, _stop)
     parents_end.close()
     threading.Thread(target=_watch, args=(watched,), daemon=True).start()
 
 
 def _watch(pipe: "Connection") -> None:
-    """The signal is repeated, as Python sleeps on one that comes just before a blocking call."""
+    """Wait for the parent's stop or death, and then signal this worker until it ends.
+
+    The signal is repeated, because Python misses one that comes just before a blocking call.
+    """
     from multiprocessing import connection, parent_process
 
     connection.wait([pipe])
     parent = parent_process()
     while True:
-        # A parent that lives ends idle workers itself, and would wait for ever on half an outcome.
+        # A living parent ends idle workers itself. It would wait for ever on a half-sent result.
         if _in_task.locked() or not (parent and parent.is_alive()):
             os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(_REPEAT_SECONDS)
 
 
 def _stop(number: int, frame: object) -> None:
-    """Only a task is unwound. The pool's own code would catch the exception, and go on."""
+    """Unwind a running task, or else exit at once, since the pool would catch the exception."""
     if _in_task.locked():
         signals.stop(number, frame)
     else:

@@ -1,4 +1,8 @@
-"""One input's conversion, in a form that can be sent to another process or machine."""
+"""Converts one input of a batch, in a form that can be sent to another process or machine.
+
+A task whose input turns out to be an index is postponed. It runs again when the children are done,
+with a `Relisting` that says what became of them.
+"""
 
 import os
 from collections.abc import Mapping
@@ -13,8 +17,6 @@ from msgspec.structs import replace
 from convert import stages
 from convert.context import Context, RunSettings
 from convert.errors import ConvertError, InputError
-from convert.formats import catalogue
-from convert.formats.detection import consulted
 from convert.jobs.run import Conversion, parse_job, run_options
 from convert.model.batch import Batch, Batches
 from convert.options import declared
@@ -24,111 +26,25 @@ from convert.stages.rewriting.options import MoveOptions
 from convert.stages.rewriting.step import Rewrite
 from convert.stages.stream import Step
 from convert.storage.claims import Role
-from convert.storage.finding import Finder
 from convert.storage.publishing import Publication
-from convert.storage.sources import source_of
 from convert.storage.stores import locate
 from convert.values import urls
+from convert.writing.previous import files_for, read_listing
 from convert.writing.settings import PlaceInBatch, SplitOptions
 
 
-class Postponed(Exception):
-    def __init__(self, children: list[str]) -> None:
-        self.children = children
-
-
-def postpone_index(batches: Batches, _: Context) -> Batches:
-    """As the first stage, it ends a conversion whose input turns out to be an index."""
-    for batch in batches:
-        if batch.info.lists_sitemaps:
-            raise Postponed([e.loc for each in chain([batch], batches) for e in each.entries])
-        yield batch
-
-
-def postpone_file(source: str) -> None:
-    with consulted(source_of(source), [catalogue.INDEX]) as opened:
-        if opened:
-            raise Postponed([entry.loc for entry in opened.entries()])
-
-
-def source_key(source: str) -> str:
-    return urls.normal(urls.without_credentials(source)) if is_url(source) else locate(source).key()
-
-
-def child_keys(index: str, children: list[str]) -> dict[str, str]:
-    """For each child's URL, the key of the input that it would be."""
-    if is_url(index):
-        return {url: source_key(url) for url in children}
-    location = locate(index)
-    files = Finder(None).find(children, location.folder, [location.identity()])
-    return {url: file.key() for url, file in files.items()}
-
-
-class Relisting(Struct, frozen=True):
-    # For each child in the batch, the URLs that take its place: none if it failed, or its shards'.
-    new_urls: dict[str, list[str]]
-
-    @classmethod
-    def of(cls, names: Mapping[str, list[str]]) -> Self:
-        def beside(url: str, name: str) -> str:
-            return urls.join(url, "./" + quote(name, errors="surrogateescape"))
-
-        return cls({url: [beside(url, name) for name in each] for url, each in names.items()})
-
-    @property
-    def changes_nothing(self) -> bool:
-        return all(
-            list(map(urls.normal, new)) == [urls.normal(old)] for old, new in self.new_urls.items()
-        )
-
-    def options(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Conditions, edits and splitting are meant for pages. Only moving a site concerns it."""
-        if given.get("recompress"):
-            return given if self.changes_nothing else {**given, "recompress": False, "to": "index"}
-        for_pages = declared(SplitOptions, *(stage.options for stage in stages.STAGES))
-        unmeant = for_pages.keys() - declared(MoveOptions).keys()
-        return {name: value for name, value in given.items() if name not in unmeant}
-
-    def check(self, source: str, given: dict[str, Any], context: Context) -> None:
-        failed = next((url for url, new in self.new_urls.items() if not new), None)
-        if failed and not given.get("keep_going"):
-            message = (
-                f"its child {urls.without_credentials(failed)} failed; "
-                "to write the index without it, pass --keep-going"
-            )
-            raise InputError(message, code="missing-child")
-        if given.get("recompress") and not self.changes_nothing:
-            message = "written anew, to point at its children's new names"
-            context.reporter.add("index-rewritten", message, source)
-
-
-def relisted(relisting: Relisting, batches: Batches, context: Context) -> Batches:
-    for batch in batches:
-        entries = []
-        for child in batch.entries:
-            new_urls = relisting.new_urls.get(child.loc)
-            if not new_urls:
-                fate = "is not in this batch, and keeps its name" if new_urls is None else "failed"
-                message = f"{urls.without_credentials(child.loc)} {fate}"
-                context.reporter.tell(child.problem("index-rewritten", message))
-            entries += [child] if new_urls is None else [replace(child, loc=u) for u in new_urls]
-        batch.settle(None)
-        yield Batch(entries, batch.info)
-
-
 class Task(Struct, frozen=True):
-    """It holds the public keywords, since settings cannot be pickled. A worker parses them."""
+    """One input's conversion. It holds unparsed options, since settings cannot be pickled."""
 
     source: str
     output: str
     options: dict[str, Any]
-    folder: str  # What relative paths are relative to.
+    folder: str  # The working folder of the process that made the task.
     place: PlaceInBatch
     is_watched: bool = True
-    rejects: str | None = None
-    journal: str | None = None  # Of its entries, for the batch's redirects.
-    # For an index, once its children are done.
-    relisting: Relisting | None = None
+    rejects: str | None = None  # The file for this task's part of --rejects.
+    journal: str | None = None  # The file that records its entries for the batch's redirects.
+    relisting: "Relisting | None" = None  # An index gets this once its children are done.
     # For an index in a format that engines do not read: the children with outputs of their own.
     skipped_children: frozenset[str] | None = None
 
@@ -136,22 +52,23 @@ class Task(Struct, frozen=True):
 class TaskResult(Struct):
     report: Report
     error: ConvertError | None = None
-    # It is an index, and was put off until these are done.
-    children: list[str] | None = None
+    children: list[str] | None = None  # The input is an index, which must wait for these URLs.
 
 
 def perform(task: Task) -> TaskResult:
-    report, error = Report(), None
+    """Run a task. A failure is returned in the result, so that the other tasks go on."""
+    report = Report()
+    error = None
     name = urls.without_credentials(task.source)
     try:
-        with Publication() as apart:  # The rejects count after a failure too.
-            report.rejects = (
-                apart.open(task.rejects, "--rejects", Role.LOG) if task.rejects else None
-            )
+        # The rejects are published on their own, so that they are kept after a failure too.
+        with Publication() as publication:
+            if task.rejects:
+                report.rejects = publication.open(task.rejects, "--rejects", Role.LOG)
             try:
                 _convert(_anchored(task), report)
             except ConvertError:
-                apart.commit()
+                publication.commit()
                 raise
     except Postponed as found:
         return TaskResult(Report(), children=found.children)
@@ -160,7 +77,9 @@ def perform(task: Task) -> TaskResult:
         error.source = error.source or name
         Reporter(report).pass_over(error)
     summary = report.inputs[0] if report.inputs else InputSummary(name)
-    summary.outputs, report.inputs, report.rejects = tuple(report.files), [summary], None
+    summary.outputs = tuple(report.files)
+    report.inputs = [summary]
+    report.rejects = None  # An open file cannot be sent to another process.
     if error:
         summary.fail(error)
     return TaskResult(report, error)
@@ -181,7 +100,7 @@ def skipped(index: Task) -> TaskResult:
 
 
 def _anchored(task: Task) -> Task:
-    """A worker may have another working folder."""
+    """Return the task with absolute paths if this worker has another working folder."""
     if os.getcwd() == task.folder:
         return task
 
@@ -226,17 +145,100 @@ def _convert(task: Task, report: Report) -> None:
         if task.relisting:
             task.relisting.check(task.source, task.options, context)
         if not isinstance(job, Conversion):
-            if may_postpone and not is_url(task.source):
-                postpone_file(task.source)
+            is_local = may_postpone and not is_url(task.source)
+            if is_local and (listing := read_listing(locate(task.source))):
+                raise Postponed(listing.urls)
             job([task.source], context)
             return
         steps = [_as_part_of_a_batch(step, task) for step in job.steps]
-        first = [postpone_index] * may_postpone
-        first += [partial(relisted, task.relisting)] if task.relisting else []
+        if may_postpone:
+            steps.insert(0, postpone_index)
+        elif task.relisting:
+            steps.insert(0, partial(relisted, task.relisting))
         if task.skipped_children is None:
             reading = replace(job.reading, follows=False)
         else:
             reading = replace(job.reading, skipped_children=task.skipped_children)
-        job = replace(job, reading=reading, steps=first + steps)
-        job = replace(job, writing=replace(job.writing, in_batch=task.place))
+        writing = replace(job.writing, in_batch=task.place)
+        job = replace(job, reading=reading, steps=steps, writing=writing)
         job([task.source], context)
+
+
+class Postponed(Exception):
+    def __init__(self, children: list[str]) -> None:
+        self.children = children
+
+
+def postpone_index(batches: Batches, _: Context) -> Batches:
+    """Raise `Postponed` if the input turns out to be an index. This is a task's first stage."""
+    for batch in batches:
+        if batch.info.lists_sitemaps:
+            raise Postponed([e.loc for each in chain([batch], batches) for e in each.entries])
+        yield batch
+
+
+def source_key(source: str) -> str:
+    return urls.normal(urls.without_credentials(source)) if is_url(source) else locate(source).key()
+
+
+def child_keys(index: str, children: list[str]) -> dict[str, str]:
+    """Return, for each child's URL, the `source_key` that the child would have as an input."""
+    if is_url(index):
+        return {url: source_key(url) for url in children}
+    return {url: file.key() for url, file in files_for(children, locate(index)).items()}
+
+
+class Relisting(Struct, frozen=True):
+    # The URLs that replace each child. A failed child has none, and a split child has several.
+    new_urls: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, names: Mapping[str, list[str]]) -> Self:
+        def beside(url: str, name: str) -> str:
+            return urls.join(url, "./" + quote(name, errors="surrogateescape"))
+
+        return cls({url: [beside(url, name) for name in each] for url, each in names.items()})
+
+    @property
+    def changes_nothing(self) -> bool:
+        return all(
+            list(map(urls.normal, new)) == [urls.normal(old)] for old, new in self.new_urls.items()
+        )
+
+    def options(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Return the options for converting an index. Of the stages, only moving a site applies."""
+        if options.get("recompress"):
+            return (
+                options if self.changes_nothing else {**options, "recompress": False, "to": "index"}
+            )
+        for_pages = declared(SplitOptions, *(stage.options for stage in stages.STAGES))
+        dropped = for_pages.keys() - declared(MoveOptions).keys()
+        return {name: value for name, value in options.items() if name not in dropped}
+
+    def check(self, source: str, options: dict[str, Any], context: Context) -> None:
+        """Fail if a child failed, and report if --recompress cannot keep the index's bytes."""
+        failed = next((url for url, new in self.new_urls.items() if not new), None)
+        if failed and not options.get("keep_going"):
+            message = (
+                f"its child {urls.without_credentials(failed)} failed; "
+                "to write the index without it, pass --keep-going"
+            )
+            raise InputError(message, code="missing-child")
+        if options.get("recompress") and not self.changes_nothing:
+            message = "written anew, to point at its children's new names"
+            context.reporter.add("index-rewritten", message, source)
+
+
+def relisted(relisting: Relisting, batches: Batches, context: Context) -> Batches:
+    """Yield an index's batches with each child replaced by its new URLs."""
+    for batch in batches:
+        entries = []
+        for child in batch.entries:
+            new_urls = relisting.new_urls.get(child.loc)
+            if not new_urls:
+                fate = "is not in this batch, and keeps its name" if new_urls is None else "failed"
+                message = f"{urls.without_credentials(child.loc)} {fate}"
+                context.reporter.tell(child.problem("index-rewritten", message))
+            entries += [child] if new_urls is None else [replace(child, loc=u) for u in new_urls]
+        batch.settle(None)
+        yield Batch(entries, batch.info)

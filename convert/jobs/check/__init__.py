@@ -1,7 +1,7 @@
-"""What a search engine would object to.
+"""Runs the `check` command, which finds what a search engine would object to.
 
-Most findings are the readers' problems and the XML writer's, turned into errors. The rules that
-concern no conversion are in `files`, `pages` and `across`.
+Most findings are the problems that the readers and the XML writer report in any conversion. The
+others come from `rules`, `robots` and `live`, and `findings` gives each its severity.
 """
 
 import io
@@ -109,27 +109,27 @@ class Check:
     def findings(self, context: Context) -> Generator[Finding]:
         if context.publication.claims:
             protect_inputs(self._side_inputs, context)
-        heard: list[Problem] = []
+        pending: list[Problem] = []
         reporter = context.reporter
-        reporter.listener = heard.append
+        reporter.listener = pending.append
         context = replace(context, inputs=self._inputs)
         with closing(_faults(self._inputs, self._reading, self._rules, context)) as steps:
             for step in steps:
                 if isinstance(step, tuple):
                     loc, problem = step
-                    faults = with_pages(heard, None)
-                    heard.clear()
+                    faults = with_pages(pending, None)
+                    pending.clear()
                     reporter.tell(problem)  # This counts it, and takes any password out of it.
-                    faults += ((loc, told) for told in heard)
+                    faults += ((loc, reported) for reported in pending)
                 else:
-                    faults = with_pages(heard, step)
-                heard.clear()
+                    faults = with_pages(pending, step)
+                pending.clear()
                 yield from findings_for(faults, self._rules.engine, self.codes)
 
 
 class _Live(NamedTuple):
     has_pages: bool
-    sheets: MapSettings | None  # From --redirects.
+    sheets: MapSettings | None  # The sheets that --redirects names.
     rate: float | None
 
     @classmethod
@@ -149,28 +149,25 @@ class _Live(NamedTuple):
         from convert.jobs.check.live import LivePages, LiveRedirects
         from convert.pages.requests import PageRequests
 
-        visits = stack.enter_context(closing(PageRequests(network, self.rate, context)))
-        tape = stack.enter_context(EntrySpill(context.temp_dir))
+        requests = stack.enter_context(closing(PageRequests(network, self.rate, context)))
+        spill = stack.enter_context(EntrySpill(context.temp_dir))
         return (
-            LivePages(visits, crawler, tape) if self.has_pages else None,
-            LiveRedirects(self.sheets, visits, context, stack) if self.sheets else None,
+            LivePages(requests, crawler, spill) if self.has_pages else None,
+            LiveRedirects(self.sheets, requests, context, stack) if self.sheets else None,
         )
 
 
 class _Rules(NamedTuple):
     engine: Engine
     pages: PageRules
-    robots: Robots | None  # From --robots. It comes before one that the inputs lead through.
+    robots: Robots | None  # The file that --robots names. It overrides any that is fetched.
     live: _Live | None
 
 
 def _faults(
-    inputs: Sequence[Input],
-    reading: ReadSettings,
-    rules: _Rules,
-    context: Context,
+    inputs: Sequence[Input], reading: ReadSettings, rules: _Rules, context: Context
 ) -> Generator[Fault | Entry | None]:
-    """Yield what the rules find, with pauses in which to pass on what the readers have told.
+    """Yield the faults that the rules find, with pauses for passing on the readers' problems.
 
     A pause is the entry that the readers have just given, or None.
     """
@@ -203,7 +200,8 @@ def _faults(
                         batch.settle(None)
                     if not visit.format.is_index:
                         faults += pages.faults(batch.entries)
-                        faults += robots.faults(batch.entries) if robots else ()
+                        if robots:
+                            faults += robots.faults(batch.entries)
                         across.add(batch.entries)
                         if live_pages:
                             live_pages.add(
@@ -214,13 +212,15 @@ def _faults(
                     yield from ((None, problem) for problem in file.last_faults())
         yield from pages.last_faults()
         yield from across.faults()
-        yield from live_pages.faults() if live_pages else ()
-        yield from redirects.faults() if redirects else ()
+        if live_pages:
+            yield from live_pages.faults()
+        if redirects:
+            yield from redirects.faults()
         yield None
 
 
 def _robots_above(visit: Visit, parse: Callable[[str, str | None], Robots]) -> Robots | None:
-    """The robots.txt that led to a file, or that was fetched on the way to it."""
+    """Return the robots.txt that led to a file, or that was fetched on the way to it."""
     for each in (*visit.route.ancestors, visit):
         if each is not visit and (rules := each.document.summary().crawl_rules):
             return parse(rules, each.source.url)

@@ -1,4 +1,4 @@
-"""What each code of `check` means and what to do about it, in words for the owner of a site."""
+"""Says what each code of `check` means and what to do about it, in words for a site's owner."""
 
 # Each paragraph is a code, its meaning and the advice, on a line each.
 _TEXT = """

@@ -23,17 +23,19 @@ from convert.report import Codes
 
 
 class Engine(Struct, frozen=True):
+    """A search engine's limits, and what it accepts beyond the protocol."""
+
     name: str
     crawler: str
     most_bytes: int = limits.FILE_BYTES
     longest_url: int = limits.URL_LENGTH
     unread_kinds: tuple[str, ...] = ()  # See `Format.published_as`.
-    other_list_encodings: tuple[str, ...] = ()
-    # Matches the problems that its own examples have, as `code: message`.
-    own_shapes: str | None = None
+    other_list_encodings: tuple[str, ...] = ()  # What it takes besides UTF-8 for a list of URLs.
+    # This matches the problems, as `code: message`, that the engine's own examples have.
+    tolerated: str | None = None
 
 
-_BAIDUS_SHAPES = (
+_BAIDU_TOLERATES = (
     r"namespace: (<urlset> has no namespace|the prefix 'mobile')"
     r"|invalid-extension: (<mobile:mobile>|the schemas have no place for <data>)"
     r"|respelled: '\d{4}-\d\d-\d\d \d\d:|date-adjusted: "
@@ -47,15 +49,15 @@ ENGINES = {
         256,
         ("index", "feed"),
         ("gbk", "gb18030"),
-        _BAIDUS_SHAPES,
+        _BAIDU_TOLERATES,
     ),
 }
 
 
-# A problem, after the URL of the page that has it. A problem of a whole file has no URL.
+# A fault is the URL of a page and that page's problem. A problem of a whole file has no URL.
 Fault: TypeAlias = tuple[str | None, Problem]
 
-# Repairs and notes that no parser or schema would call an error.
+# No parser or schema would call these repairs and notes an error.
 _MILD = "no-date no-robots repeated-child short-row trailing-junk unfollowed-sitemaps".split()
 
 
@@ -83,35 +85,39 @@ def findings_for(faults: Iterable[Fault], engine: Engine, codes: Codes) -> Itera
 
 
 def _severity(problem: Problem, engine: Engine, codes: Codes) -> str | None:
-    """An error is what an engine rejects or ignores. What only the schema minds is a warning."""
+    """Return "error" if engines reject it, "warning" if they cope, or None for no finding."""
     if problem.code in codes.ignored:
         return None
     if problem.code in codes.failing:
         return "error"
-    is_own = engine.own_shapes and re.match(engine.own_shapes, f"{problem.code}: {problem.message}")
-    if is_own or isinstance(problem, SchemaProblem) or problem.code in _MILD:
+    is_tolerated = engine.tolerated and re.match(
+        engine.tolerated, f"{problem.code}: {problem.message}"
+    )
+    if is_tolerated or isinstance(problem, SchemaProblem) or problem.code in _MILD:
         return "warning"
     return None if problem.effect is Effect.NOTE else CHECK_CODES.get(problem.code, "error")
 
 
 def with_pages(problems: Sequence[Problem], following: Entry | None) -> list[Fault]:
-    """Find the page of each problem that a reader has told before it gave the entry `following`.
+    """Pair each problem that a reader reported before the entry `following` with its page.
 
-    A reader tells a record's problems, and then gives its entry or says why there is none. So this
-    looks from the end, and a problem belongs to the next record if it has that record's line.
+    A reader reports a record's problems, and then gives its entry or says why there is none. So
+    this looks from the end, and a problem belongs to the next record if it has that record's line.
     """
     faults: list[Fault] = []
     loc, start = (following.loc, (following.file, following.line)) if following else (None, None)
     for problem in reversed(problems):
         if isinstance(problem, SkippedRecord):
             loc, start = _loc_of(problem), (problem.source, problem.line)
-        is_its = (problem.source, problem.line) == start and not isinstance(problem, BetweenRecords)
-        faults.append((loc if is_its else None, problem))
+        is_same_record = (problem.source, problem.line) == start and not isinstance(
+            problem, BetweenRecords
+        )
+        faults.append((loc if is_same_record else None, problem))
     return faults[::-1]
 
 
 def _loc_of(problem: SkippedRecord) -> str | None:
-    """The URL as it was written in a record that gave no entry, if that much could be read."""
+    """Return the URL as written in a record that gave no entry, if that much could be read."""
     record = problem.record if isinstance(problem, LeftOut) else None
     loc = record.get("loc") if isinstance(record, Mapping) else None
     return loc.strip() if isinstance(loc, str) else None

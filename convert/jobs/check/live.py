@@ -1,4 +1,4 @@
-"""The rules that need the site itself: its pages' answers, and its redirects."""
+"""Holds the rules of `check` that request the site itself: --live and --redirects."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ from convert.storage.spill import EntrySpill
 from convert.values import urls
 
 _PERMANENT = (301, 308)
-_MADE_UP_FILE = "sitemap-convert-check.html"  # It stands for all that lies under a prefix.
+_MADE_UP_FILE = "sitemap-convert-check.html"  # This page is requested to test a wildcard rule.
 _TRACKING = "utm_source=sitemap-convert"
 # The first few old URLs without a query are also tried with that parameter, and then one in many.
 _FIRST_SAMPLED, _SAMPLE_STEP = 10, 50
@@ -43,39 +43,39 @@ class _Trial(NamedTuple):
 
 
 class LivePages:
-    def __init__(self, visits: PageRequests, crawler: str, tape: EntrySpill) -> None:
-        self._visits = visits
+    def __init__(self, requests: PageRequests, crawler: str, spill: EntrySpill) -> None:
+        self._requests = requests
         self._crawler = crawler
-        self._tape = tape
+        self._spill = spill
         self._count = 0
 
     def add(self, entries: list[Entry]) -> None:
-        self._visits.require_a_host(entry.loc for entry in entries)
-        self._tape.add([Entry(e.loc, source=e.file, line=e.line) for e in entries])
+        self._requests.require_a_host(entry.loc for entry in entries)
+        self._spill.add([Entry(e.loc, source=e.file, line=e.line) for e in entries])
         self._count += len(entries)
 
     def faults(self) -> Iterator[Fault]:
-        entries = chain.from_iterable(self._tape.lots())
-        for entry, verdict in self._visits.verdicts(entries, self._count, self._crawler):
+        entries = chain.from_iterable(self._spill.lots())
+        for entry, verdict in self._requests.verdicts(entries, self._count, self._crawler):
             if verdict.name != OK:
                 yield entry.loc, entry.problem(f"page-{verdict.name}", verdict.about(entry.loc))
 
 
 class LiveRedirects:
-    """Requests the old URLs of a sheet. It is read first, so a fault in it costs no request."""
+    """Requests a sheet's old URLs. It reads the sheet first, so a bad sheet costs no request."""
 
     def __init__(
-        self, sheets: MapSettings, visits: PageRequests, context: Context, stack: ExitStack
+        self, sheets: MapSettings, requests: PageRequests, context: Context, stack: ExitStack
     ) -> None:
         self._map = UrlMap(sheets, context, stack)
-        self._visits = visits
+        self._requests = requests
         self._context = context
-        visits.require_a_host(trial.old for trial in self._trials())
+        requests.require_a_host(trial.old for trial in self._trials())
 
     def faults(self) -> Iterator[Fault]:
         trials = ((trial.old, trial) for trial in self._trials())
-        judge = partial(_fault, self._visits.asker)
-        for trial, fault in self._visits.in_order(trials, self._map.rows.count, judge):
+        judge = partial(_fault, self._requests.asker)
+        for trial, fault in self._requests.in_order(trials, self._map.rows.count, judge):
             self._context.reporter.count("redirects")
             if fault:
                 message = f"{trial.old}: {fault[1]}"
@@ -118,27 +118,31 @@ def _fault(asker: Asker, trial: _Trial) -> tuple[str, str] | None:
 
 def _wrong_answer(asker: Asker, trial: _Trial) -> str | None:
     old, new = trial.old, trial.new
-    answer = _sure(asker.ask(old))
+    answer = _conclusive(asker.ask(old))
     if not new:
-        return None if answer.status in GONE_STATUSES else f"it should be gone, and {_said(answer)}"
+        return (
+            None
+            if answer.status in GONE_STATUSES
+            else f"it should be gone, and {_describe(answer)}"
+        )
     if urls.normal(old) != urls.normal(new):
         if urls.normal(answer.location or old) != urls.normal(new):
-            return f"it should lead to {new}, and {_said(answer)}"
+            return f"it should lead to {new}, and {_describe(answer)}"
         if trial.is_temporary and answer.status in _PERMANENT:
-            return f"it {_said(answer)}, where the sheet asks for a temporary redirect"
+            return f"it {_describe(answer)}, where the sheet asks for a temporary redirect"
         if not trial.is_temporary and answer.status not in _PERMANENT:
-            return f"it {_said(answer)}, where 301 or 308 would say that it has moved for good"
+            return f"it {_describe(answer)}, where 301 or 308 would say that it has moved for good"
         if not trial.has_target:
             return None
         try:
-            answer = _sure(asker.ask(new))
+            answer = _conclusive(asker.ask(new))
         except NoAnswer as error:
             raise NoAnswer(f"it leads to {new}: {error}") from None
-    return None if answer.status in WHOLE_STATUSES else f"its new URL {new} {_said(answer)}"
+    return None if answer.status in WHOLE_STATUSES else f"its new URL {new} {_describe(answer)}"
 
 
 def _tracking_fault(asker: Asker, old: str, new: str) -> tuple[str, str] | None:
-    """Ask for a URL that works again, as a link in a newsletter would."""
+    """Request a working URL again with a tracking parameter, and return any fault."""
     try:
         answer = asker.ask(f"{old.partition('#')[0]}?{_TRACKING}")
     except NoAnswer:  # Many a robots.txt forbids every query, which says nothing about the rule.
@@ -147,17 +151,21 @@ def _tracking_fault(asker: Asker, old: str, new: str) -> tuple[str, str] | None:
     untracked = re.sub(rf"(?<=[?&]){_TRACKING}&|[?&]{_TRACKING}(?=#|$)", "", location)
     if not (untracked == urls.normal(new) if new else answer.status in GONE_STATUSES):
         wanted = f"lead to {new}" if new else "be gone"
-        return "wrong-redirect", f"with ?{_TRACKING} it should {wanted} too, and {_said(answer)}"
+        return (
+            "wrong-redirect",
+            f"with ?{_TRACKING} it should {wanted} too, and {_describe(answer)}",
+        )
     if new and untracked == location:
-        return "lost-query", f"with ?{_TRACKING} it {_said(answer)}, which drops the parameter"
+        return "lost-query", f"with ?{_TRACKING} it {_describe(answer)}, which drops the parameter"
     return None
 
 
-def _sure(answer: Answer) -> Answer:
+def _conclusive(answer: Answer) -> Answer:
+    """Return the answer, or raise if it is an error that says nothing about the redirect."""
     if answer.status >= 400 and answer.status not in GONE_STATUSES:
         raise NoAnswer(f"the server answered {answer.status}")
     return answer
 
 
-def _said(answer: Answer) -> str:
+def _describe(answer: Answer) -> str:
     return f"answers {answer.status}" + (f" for {answer.location}" if answer.location else "")

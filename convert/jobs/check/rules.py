@@ -1,4 +1,8 @@
-"""The rules for one file: its size, its encoding and its kind."""
+"""Holds the rules that only `check` applies, since a conversion has no need of them.
+
+`FileRules` judges a whole file, `PageRules` single entries, `ScopeRules` their hosts and folders,
+and `AcrossFiles` duplicates and return links.
+"""
 
 import ipaddress
 import re
@@ -102,7 +106,7 @@ class PageRules:
                     yield entry, entry.problem(code, message)
 
     def date_faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
-        """The rules for `lastmod`, which hold for the lines of an index too."""
+        """Yield the faults in `lastmod`. These rules hold for the lines of an index too."""
         for entry in entries:
             if not (lastmod := entry.lastmod) or _SURELY_NOT_EARLY < lastmod < self._surely_past:
                 continue
@@ -145,7 +149,7 @@ class PageRules:
 
 
 def _conflicts(links: list[Alternate]) -> Iterator[tuple[str, str]]:
-    """Each language that leads to several pages. Its mobile or PDF version is no other page."""
+    """Yield a fault for each language with several pages. Mobile and PDF versions are exempt."""
     pages = defaultdict[tuple[str, str | None, str | None], set[str]](set)
     for link in links:
         version = (link.hreflang or "").lower(), link.media, link.type
@@ -156,13 +160,11 @@ def _conflicts(links: list[Alternate]) -> Iterator[tuple[str, str]]:
             yield "hreflang-conflict", f"{quoted(language)} leads to both {one} and {other}"
 
 
-# A name without a dot, or with an ending that is set aside for private use.
+# A local host's name has no dot, or has an ending that is reserved for private use.
 _LOCAL_NAME = r"[^.]*|.*\.(?:localhost|localdomain|local|lan|internal|test|invalid|home\.arpa)"
 
 
 class ScopeRules:
-    """The rules for the hosts and folders of one file's URLs."""
-
     def __init__(self, visit: Visit, base_url: str | None, allowed: frozenset[str]) -> None:
         route = visit.route
         self._code = "foreign-child" if visit.format.is_index else "foreign-host"
@@ -218,7 +220,7 @@ class ScopeRules:
 
 
 def _folder_of(visit: Visit, base_url: str | None) -> str | None:
-    """The URL of the folder that a file is served from, if that is known."""
+    """Return the URL of the folder that a file is served from, if that is known."""
     listed = visit.route.listed
     if not (address := visit.source.url or (listed.loc if listed else base_url)):
         return None
@@ -227,14 +229,14 @@ def _folder_of(visit: Visit, base_url: str | None) -> str | None:
 
 
 def _index_folders(visit: Visit, base_url: str | None) -> tuple[str, ...]:
-    """The URLs of the folders of the indexes that led to a file."""
+    """Return the URLs of the folders of the indexes that led to a file."""
     indexes = [each for each in visit.route.ancestors if each.format.published_as == "index"]
     folders = (_folder_of(index, base_url) or _folder_above(visit, index) for index in indexes)
     return tuple(filter(None, folders))
 
 
 def _folder_above(child: Visit, index: Visit) -> str | None:
-    """Where a local index is served: as many folders above its child as it lies on disk."""
+    """Return the URL of a local index's folder, from how far above its child it is on disk."""
     folder, file, index_file = _folder_of(child, None), child.source.location, index.source.location
     if not (folder and file and index_file):
         return None
@@ -243,7 +245,7 @@ def _folder_above(child: Visit, index: Visit) -> str | None:
 
 
 def _links_of(entries: list[Entry]) -> list[str]:
-    """The URLs of the entries' alternates, images and videos."""
+    """Return the URLs of the entries' alternates, images and videos."""
     links = [link.href for entry in entries for link in entry.alternates]
     links += [image.loc for entry in entries for image in entry.images]
     for video in [video for entry in entries for video in entry.videos]:
@@ -252,7 +254,7 @@ def _links_of(entries: list[Entry]) -> list[str]:
 
 
 def _hosts_of(links: list[str]) -> set[str]:
-    """The hosts of those links that have one. Each is parsed once, however often it comes."""
+    """Return the hosts of those links that have one, parsing each distinct host only once."""
     if links and urls.is_web(links[0]) and urls.share_origin(links, links[0]):
         return {urls.host(links[0])}
     addresses = re.findall(r"\n((?i:https?)://[^/?#\n]*)", "\n" + "\n".join(links))
@@ -261,7 +263,7 @@ def _hosts_of(links: list[str]) -> set[str]:
 
 @lru_cache(maxsize=64)
 def _is_private(host: str) -> bool:
-    """Whether a host can be reached only from its own machine or network."""
+    """Return whether a host can be reached only from its own machine or network."""
     name = re.sub(r"\.?(?::\d+)?$", "", host).strip("[]")
     try:
         return not ipaddress.ip_address(name).is_global
@@ -269,17 +271,19 @@ def _is_private(host: str) -> bool:
         return bool(re.fullmatch(_LOCAL_NAME, name))
 
 
-# An item is a page, another page, a kind, a place, a language, and the URL at that place if it is
-# not in its normal spelling. In sorted order, a page's own listings come first, and for each other
-# page, the link to it comes before any wish for that link.
+# A sorted item holds a page, another page, one of these kinds, a file, a line, a language, and the
+# URL as written if that is not its normal spelling. A page's own listings sort first. For each
+# other page, an actual link to that page sorts before the items that require the link.
 _LISTED, _LINKS_TO, _SHOULD_LINK_TO = "abc"
 _MOST_LANGUAGES = 10_000
 
 
 class AcrossFiles:
+    """Finds duplicates and missing return links among all files, by sorting on disk."""
+
     def __init__(self, sorter: Sorter) -> None:
         self._sorter = sorter
-        self._languages: set[str] = set()  # Of the pages that were listed.
+        self._languages: set[str] = set()  # The languages of the pages that were listed.
         self._files: dict[str | None, int] = {}
 
     def add(self, entries: list[Entry]) -> None:
@@ -300,8 +304,9 @@ class AcrossFiles:
             for other, language in links.items():
                 if other != page:
                     items.append(f"{page}\0{other}\0{_LINKS_TO}\0{where}\0\0")
-                    wish = f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}\0{language}\0{written}"
-                    items.append(wish)
+                    items.append(
+                        f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}\0{language}\0{written}"
+                    )
         self._sorter.extend(list(map(str.encode, items)))
 
     def faults(self) -> Iterator[Fault]:
@@ -326,6 +331,6 @@ class AcrossFiles:
 
 
 def _language(link: Alternate) -> str:
-    """Empty for x-default, which any file may hold."""
+    """Return a link's language in lower case, or "" for x-default, which any file may hold."""
     code = (link.hreflang or "").lower()
     return code if code != "x-default" and code.isprintable() else ""

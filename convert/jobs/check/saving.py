@@ -91,7 +91,7 @@ class _Delimited:
 
 
 class _FindingsWorkbook:
-    """Has a sheet that sums up each code, and then one with a row for each finding."""
+    """Writes one sheet that sums up each code, and another with a row for each finding."""
 
     def __init__(self, file: Writable, context: Context) -> None:
         from convert.formats.workbooks.writer import Table, Workbook
@@ -153,13 +153,13 @@ class _FindingsWorkbook:
 
 
 def _cells(finding: Finding) -> list[str]:
-    """The texts for `_COLUMNS`."""
+    """Return a finding's text for each of `_COLUMNS`."""
     values = (finding.loc, finding.message, finding.source, finding.line)
     return [finding.severity, finding.code, *(_cell(str(value or "")) for value in values)]
 
 
 def _cell(text: str) -> str:
-    """The text as a terminal would show it, cut to what a spreadsheet takes."""
+    """Return the text as a terminal would show it, cut to what a spreadsheet takes."""
     text = printable(text)
     return text if len(text) <= limits.CELL_LENGTH else text[: limits.CELL_LENGTH - 3] + "..."
 

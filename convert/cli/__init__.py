@@ -1,4 +1,19 @@
-"""The command line: a thin layer over the API, and the only code that prints."""
+"""The command line. It is a thin layer over the API, and the only code that prints.
+
+This is the path of `sitemap-convert pages.xml --dedupe -o public/sitemap.xml`:
+
+1. `main` picks a module in `cli/commands/`. With no command name, that is `convert.py`.
+2. `jobs/run.py` parses the options into a `Conversion`, and `cli/reporting.py` starts the run. Each
+   later step gets its `Context` (`context.py`), and tells its problems to a `Reporter`.
+3. `reading/` opens each input through `storage/`, and follows indexes. A reader in `formats/` finds
+   the records, and `model/` checks their values and turns them into batches of entries.
+4. `stages/` filters, rewrites, dedupes and sorts the batches. Steps 3 and 4 only build a lazy
+   `EntryStream` (`stages/stream.py`), so nothing is read until the next step asks.
+5. `writing/output.py` pulls the batches through an encoder from `formats/` into temporary files.
+   `writing/guards.py` then refuses an outcome that would lose what is published already.
+6. `cli/reporting.py` commits the `Publication` (`storage/publishing.py`), which puts all the new
+   files in place or none of them. The command prints its closing line and returns the exit code.
+"""
 
 import gc
 import os
@@ -19,6 +34,7 @@ _SIGPIPE = 13
 
 
 def main() -> NoReturn:
+    """Set up the process, run the command in `sys.argv`, and exit."""
     stop_on_signals()
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # It was closed. Reading gets nothing, and writing fails.
@@ -36,6 +52,7 @@ def main() -> NoReturn:
 
 
 def _exit_code(arguments: list[str]) -> int:
+    """Run a command line and return its exit code. An error is printed as one line."""
     # While completing, the shell passes the command line in a variable.
     words = arguments or os.environ.get("COMP_WORDS", "").split()[1:]
     name = words[0] if words and words[0] in MODULES else ""
@@ -45,7 +62,8 @@ def _exit_code(arguments: list[str]) -> int:
     title = f"{PROGRAM} {name}".strip()
     try:
         others = [] if name else list(filter(None, MODULES))
-        with command.make_context(title, arguments[bool(name) :], obj=others) as context:
+        rest = arguments[1:] if name else arguments
+        with command.make_context(title, rest, obj=others) as context:
             return int(command.invoke(context))
     except click.exceptions.Exit as done:
         return done.exit_code
@@ -66,7 +84,7 @@ def _exit_code(arguments: list[str]) -> int:
 
 
 def _abandon_unwritable_output() -> None:
-    """Else Python tries it again as it exits, and prints a complaint."""
+    """Discard output that cannot be flushed, or Python would retry on exit and complain."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

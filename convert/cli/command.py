@@ -1,4 +1,8 @@
-"""A command whose help shows its options in groups, and examples."""
+"""What every command is built from: the `Command` class, groups of options, and the inputs.
+
+Each package declares its options as a `TypedDict`, and this module turns those into click's
+options. It checks few values, because the API does that for the command and for scripts alike.
+"""
 
 import os
 import sys
@@ -19,8 +23,13 @@ from convert.storage.http.settings import NetworkOptions
 from convert.storage.publishing import PublishOptions
 from convert.writing.settings import CompressionOptions, ContentOptions, SplitOptions
 
+CLEAN, FAILED, WRONG_USAGE, FINDINGS = range(4)  # The exit codes.
+# A heading in the help, and the TypedDicts whose options stand under it.
 Group: TypeAlias = tuple[str, list[type]]
 PATH = click.Path(readable=False)
+INPUTS = [click.Argument(["inputs"], nargs=-1, type=PATH, metavar="[INPUT]...")]
+# The shells of Windows pass a pattern on as it was typed.
+EXPANDS_PATTERNS = os.name == "nt"
 
 
 class OutputOptions(TypedDict):
@@ -44,73 +53,9 @@ WRITING: list[Group] = [
 PROBLEMS: Group = ("Problems", [StrictOptions, CodeOptions, LossOptions, MessageOptions])
 
 
-def stage_groups(chosen: list[Stage]) -> list[Group]:
-    titles = dict.fromkeys(stage.title for stage in chosen)
-    return [
-        (title, [stage.options for stage in chosen if stage.title == title]) for title in titles
-    ]
-
-
-def click_options(groups: list[type]) -> list[click.Option]:
-    return [_click_option(name, option) for name, option in declared(*groups).items()]
-
-
-def _click_option(name: str, option: Option) -> click.Option:
-    more: dict[str, Any] = {"is_flag": True}
-    if option.choices:
-        more = {"metavar": "|".join(option.choices), "type": click.Choice(option.choices)}
-    elif option.value:
-        more = {"metavar": option.value, "type": PATH if option.is_path else option.type}
-    if not (option.is_repeatable or more.get("is_flag")):
-        more["callback"] = _only_value
-    if suggest := option.suggestions:
-        more["shell_complete"] = lambda _, __, start: [s for s in suggest() if s.startswith(start)]
-    return click.Option(
-        list(filter(None, [option.short, flag(name), name])),
-        help=f"{option.help} Repeatable." if option.is_repeatable else option.help,
-        multiple=not more.get("is_flag"),
-        **more,
-    )
-
-
-def _only_value(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
-    """Refuse a second value. Left to itself, click would keep the last one in silence."""
-    if len(values) > 1 and not context.resilient_parsing:
-        raise click.UsageError(f"{option.opts[-1]} is given {len(values)} times; pass it once")
-    return values[0] if values else None
-
-
-INPUTS = [click.Argument(["inputs"], nargs=-1, type=PATH, metavar="[INPUT]...")]
-# The shells of Windows pass a pattern on as it was typed.
-EXPANDS_PATTERNS = os.name == "nt"
-
-
-def named_or_stdin(inputs: tuple[str, ...]) -> list[str]:
-    if not inputs and sys.stdin.isatty():
-        raise UsageError("name an input, or pipe one in; see --help")
-    return [name for given in inputs or "-" for name in _expanded(given)]
-
-
-def has_piped_input() -> bool:
-    """Return whether standard input has data. A terminal is never waited on, but a pipe is."""
-    if not sys.stdin or sys.stdin.isatty():
-        return False
-    return bool(cast("BufferedReader", sys.stdin.buffer).peek(1))
-
-
-def _expanded(given: str) -> list[str]:
-    """Only inputs, since an option's value may be a pattern of another kind."""
-    if not EXPANDS_PATTERNS or "://" in given or os.path.exists(given):
-        return [given]
-    from glob import glob
-
-    return sorted(glob(os.path.expanduser(given), recursive=True)) or [given]
-
-
-CLEAN, FAILED, WRONG_USAGE, FINDINGS = range(4)
-
-
 class Command(click.Command):
+    """A command whose help has examples and grouped options. `action` returns the exit code."""
+
     def __init__(
         self,
         action: Callable[..., int],
@@ -172,3 +117,62 @@ def _show_version(context: click.Context, _: click.Parameter, is_given: bool) ->
 
         click.echo(f"sitemap-convert {version('sitemap-convert')}")
         context.exit()
+
+
+def stage_groups(chosen: list[Stage]) -> list[Group]:
+    """Return the options of these stages, with one group for each title."""
+    titles = dict.fromkeys(stage.title for stage in chosen)
+    return [
+        (title, [stage.options for stage in chosen if stage.title == title]) for title in titles
+    ]
+
+
+def click_options(groups: list[type]) -> list[click.Option]:
+    return [_click_option(name, option) for name, option in declared(*groups).items()]
+
+
+def _click_option(name: str, option: Option) -> click.Option:
+    more: dict[str, Any] = {"is_flag": True}
+    if option.choices:
+        more = {"metavar": "|".join(option.choices), "type": click.Choice(option.choices)}
+    elif option.value:
+        more = {"metavar": option.value, "type": PATH if option.is_path else option.type}
+    if not (option.is_repeatable or more.get("is_flag")):
+        more["callback"] = _only_value
+    if suggest := option.suggestions:
+        more["shell_complete"] = lambda _, __, start: [s for s in suggest() if s.startswith(start)]
+    return click.Option(
+        list(filter(None, [option.short, flag(name), name])),
+        help=f"{option.help} Repeatable." if option.is_repeatable else option.help,
+        multiple=not more.get("is_flag"),
+        **more,
+    )
+
+
+def _only_value(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Refuse a second value. Left to itself, click would keep the last one in silence."""
+    if len(values) > 1 and not context.resilient_parsing:
+        raise click.UsageError(f"{option.opts[-1]} is given {len(values)} times; pass it once")
+    return values[0] if values else None
+
+
+def named_or_stdin(inputs: tuple[str, ...]) -> list[str]:
+    if not inputs and sys.stdin.isatty():
+        raise UsageError("name an input, or pipe one in; see --help")
+    return [name for argument in inputs or ["-"] for name in _expanded(argument)]
+
+
+def has_piped_input() -> bool:
+    """Return whether standard input has data. A terminal is never waited on, but a pipe is."""
+    if not sys.stdin or sys.stdin.isatty():
+        return False
+    return bool(cast("BufferedReader", sys.stdin.buffer).peek(1))
+
+
+def _expanded(name: str) -> list[str]:
+    """Expand an input's wildcards. Click would also expand option values, such as a regex."""
+    if not EXPANDS_PATTERNS or "://" in name or os.path.exists(name):
+        return [name]
+    from glob import glob
+
+    return sorted(glob(os.path.expanduser(name), recursive=True)) or [name]

@@ -1,4 +1,8 @@
-"""A run as a command has it: problems go to stderr, and --report and --rejects are saved."""
+"""Tells the user how a run is going and how it ended.
+
+A command does its work inside `reporting`, which commits the output together with the files of
+--report and --rejects. The rest of the module words the messages, which all go to stderr.
+"""
 
 import os
 import sys
@@ -20,6 +24,97 @@ from convert.storage.stores import locate_output
 from convert.values.text import printable
 
 _NAMES_SHOWN = 5
+
+
+class PrintingReport(Report):
+    """A report that prints the first few problems of each code as they come."""
+
+    def __init__(self, *, is_quiet: bool) -> None:
+        super().__init__()
+        self._is_quiet = is_quiet
+
+    def add_problem(self, problem: Problem) -> None:
+        super().add_problem(problem)
+        is_hidden = self._is_quiet and is_harmless(problem.code)
+        if self.counts[problem.code] <= EXAMPLES_PER_CODE and not is_hidden:
+            say(str(problem))
+
+
+@contextmanager
+def reporting(
+    run_settings: RunSettings, inputs: Sequence[str], options: dict[str, Any]
+) -> Iterator[Context]:
+    """Start a run, and commit its files when the block ends.
+
+    After a failure, only the files of --report and --rejects are committed.
+    """
+    report = run_settings.report
+    failure = None
+    # Entries that are printed to the same terminal would tear the progress bar.
+    is_terminal_free = options.get("output") or options.get("out_dir") or not sys.stdout.isatty()
+    with run_settings.started() as context:
+        publication = context.publication
+        saved = _SavedReport(options["report"], report, publication)
+        rejects = options["rejects"] and publication.open(options["rejects"], "--rejects", Role.LOG)
+        report.rejects = rejects
+        if publication.claims:
+            protect_inputs(inputs, context)
+        try:
+            with progress_bar(
+                bool(is_terminal_free) and not options["quiet"]
+            ) as report.on_progress:
+                yield context
+            publication.finish()
+            context.reporter.add_plan(publication.take_plan())
+            saved.stage()
+            # Once files start to change, the run must finish, so signals are ignored from there.
+            publication.commit(when_prepared=ignore_signals)
+        except UsageError:
+            raise
+        except ConvertError as error:
+            failure = error
+            _save_after(error, saved, rejects, context)
+    say_totals(report, is_quiet=options["quiet"], is_dry_run=run_settings.publishing.is_dry_run)
+    if failure:
+        raise failure
+
+
+def _save_after(
+    error: ConvertError, saved: "_SavedReport", rejects: object, context: Context
+) -> None:
+    """Withdraw the output of a failed run, and still publish its report and its rejects."""
+    context.reporter.fail(error)
+    context.publication.withdraw(rejects)
+    try:
+        saved.stage()
+        context.publication.commit(when_prepared=ignore_signals)
+    except ConvertError as second:
+        context.publication.withdraw()
+        if str(second) != str(error):
+            say(str(second))
+
+
+class _SavedReport:
+    """The file of --report. It is claimed before the run, and written at the end."""
+
+    def __init__(self, name: str | None, report: Report, publication: Publication) -> None:
+        self._name = name
+        self._report = report
+        self._publication = publication
+        location = locate_output(name)
+        self._claim = location and publication.claim(Claim(location, "--report", Role.LOG))
+        if self._claim:  # Try the file now, so that no work is wasted if it cannot be written.
+            publication.stage(self._claim.location, self._claim)
+            publication.withdraw()
+
+    def stage(self) -> None:
+        if not self._name:
+            return
+        claim, publication = self._claim, self._publication
+        target = (
+            publication.stage(claim.location, claim) if claim else publication.direct(self._name)
+        )
+        target.write(msgspec.json.format(to_json(self._report.to_dict())) + b"\n")
 
 
 def say(message: str) -> None:
@@ -52,7 +147,7 @@ def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]
         task = bar.add_task("", total=None)
 
         def show(done: int, total: int) -> None:
-            if not done:  # Requesting the pages begins once they are read.
+            if not done:  # A new phase begins, as when pages are probed after the reading.
                 bar.reset(task, total=total)
             bar.update(task, completed=done, total=total if done <= total else None)
 
@@ -65,7 +160,7 @@ def is_harmless(code: str) -> bool:
 
 
 def say_totals(report: Report, *, is_quiet: bool, is_dry_run: bool) -> None:
-    """Print what stands between the single problems and the closing line."""
+    """Print the totals of frequent problems, the notes, and any planned or removed files."""
     for code, count in report.counts.items():
         if count > EXAMPLES_PER_CODE and not (is_quiet and is_harmless(code)):
             say(f"{code}: {count:,} in all")
@@ -106,6 +201,7 @@ def say_rewrites(report: Report) -> None:
 
 
 def closing_line(report: Report) -> str:
+    """Return the run's last message, such as "56 read, 55 written, 1 left out"."""
     parts = [
         f"{report.read:,} read",
         f"{report.written:,} written",
@@ -122,100 +218,13 @@ def closing_line(report: Report) -> str:
 
 
 def files_changed(report: Report) -> list[str]:
-    """A run that changes every file and removes none only counts them."""
+    """Return the closing line's parts about files. If every file changed, a count is enough."""
     changed, unchanged, removed = report.changed, report.unchanged, report.removed
     if not (unchanged or removed):
-        return [counted(len(changed), "file")] * (len(changed) > 1)
-    names = [os.path.basename(name) for name in changed[:_NAMES_SHOWN]]
-    which = ", ".join(names + ["..."] * (len(changed) > _NAMES_SHOWN))
-    return [
-        f"{counted(len(changed), 'file')} changed" + f" ({which})" * bool(which),
-        f"{len(unchanged):,} unchanged",
-        *[f"{len(removed):,} removed"] * bool(removed),
-    ]
-
-
-class SpeakingReport(Report):
-    """A report that prints the first few problems of each code as they come."""
-
-    def __init__(self, *, is_quiet: bool) -> None:
-        super().__init__()
-        self._is_quiet = is_quiet
-
-    def add_problem(self, problem: Problem) -> None:
-        super().add_problem(problem)
-        is_hidden = self._is_quiet and is_harmless(problem.code)
-        if self.counts[problem.code] <= EXAMPLES_PER_CODE and not is_hidden:
-            say(str(problem))
-
-
-@contextmanager
-def reporting(
-    run_settings: RunSettings, inputs: Sequence[str], options: dict[str, Any]
-) -> Iterator[Context]:
-    """The report is published with the output, or alone after a failure."""
-    report, failure = run_settings.report, None
-    # A bar would be torn by entries on the same terminal.
-    is_clear = options.get("output") or options.get("out_dir") or not sys.stdout.isatty()
-    with run_settings.started() as context:
-        publication = context.publication
-        saved = _SavedReport(options["report"], report, publication)
-        rejects = options["rejects"] and publication.open(options["rejects"], "--rejects", Role.LOG)
-        report.rejects = rejects
-        if publication.claims:
-            protect_inputs(inputs, context)
-        try:
-            with progress_bar(bool(is_clear) and not options["quiet"]) as report.on_progress:
-                yield context
-            publication.finish()
-            context.reporter.add_plan(publication.take_plan())
-            saved.stage()
-            _commit(publication)
-        except UsageError:
-            raise
-        except ConvertError as error:
-            failure = error
-            _save_after(error, saved, rejects, context)
-    say_totals(report, is_quiet=options["quiet"], is_dry_run=run_settings.publishing.is_dry_run)
-    if failure:
-        raise failure
-
-
-def _commit(publication: Publication) -> None:
-    """Once files change, the run ends as a success, so a signal comes too late."""
-    publication.commit(when_prepared=ignore_signals)
-
-
-def _save_after(
-    error: ConvertError, saved: "_SavedReport", rejects: object, context: Context
-) -> None:
-    context.reporter.fail(error)
-    context.publication.withdraw(rejects)
-    try:
-        saved.stage()
-        _commit(context.publication)
-    except ConvertError as second:
-        context.publication.withdraw()
-        if str(second) != str(error):
-            say(str(second))
-
-
-class _SavedReport:
-    def __init__(self, name: str | None, report: Report, publication: Publication) -> None:
-        self._name = name
-        self._report = report
-        self._publication = publication
-        location = locate_output(name)
-        self._claim = location and publication.claim(Claim(location, "--report", Role.LOG))
-        if self._claim:  # If it cannot be written, no work should be done.
-            publication.stage(self._claim.location, self._claim)
-            publication.withdraw()
-
-    def stage(self) -> None:
-        if not self._name:
-            return
-        claim, publication = self._claim, self._publication
-        target = (
-            publication.stage(claim.location, claim) if claim else publication.direct(self._name)
-        )
-        target.write(msgspec.json.format(to_json(self._report.to_dict())) + b"\n")
+        return [counted(len(changed), "file")] if len(changed) > 1 else []
+    names = ", ".join(os.path.basename(name) for name in changed[:_NAMES_SHOWN])
+    if len(changed) > _NAMES_SHOWN:
+        names += ", ..."
+    which = f" ({names})" if names else ""
+    parts = [f"{counted(len(changed), 'file')} changed{which}", f"{len(unchanged):,} unchanged"]
+    return [*parts, f"{len(removed):,} removed"] if removed else parts

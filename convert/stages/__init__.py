@@ -1,4 +1,8 @@
-"""Batches in, batches out."""
+"""The stages between reading and writing. Each takes batches of entries and yields batches.
+
+A `Stage` declares its options, and parses them into a `Step`, which is the function that does the
+work. `staged` chains the steps onto an `EntryStream`.
+"""
 
 from collections.abc import Iterable
 
@@ -9,7 +13,7 @@ from convert.stages.rewriting.options import RewriteOptions
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
 
-# In the order in which they run. The commands and `run` take their options from here.
+# The stages run in this order. The commands and `run` take their options from this table.
 STAGES: list[Stage] = [
     selecting.STAGE,
     rewriting.STAGE,
@@ -20,7 +24,7 @@ STAGES: list[Stage] = [
 ]
 
 
-# For type checkers alone, which cannot read the table.
+# These two classes repeat the table for type checkers, which cannot read it.
 class DiffStageOptions(
     selecting.SelectOptions, RewriteOptions, sorting.SortOptions, limiting.LimitOptions
 ):
@@ -32,6 +36,7 @@ class StageOptions(DiffStageOptions, deduping.DedupeOptions, probing.ProbeOption
 
 
 def in_diff(*places: InDiff) -> list[Stage]:
+    """Return the stages that `diff` applies at any of these places."""
     return [stage for stage in STAGES if stage.in_diff in places]
 
 

@@ -1,4 +1,7 @@
-"""The differences between two streams, in the order of their URLs."""
+"""Finds the differences between two streams, for `jobs/diff.py`.
+
+Both sides are sorted by URL on disk, and then walked together, so the result is in that order.
+"""
 
 import copy
 from collections import Counter
@@ -33,13 +36,13 @@ def compare(
     """Yield the differences that have a `wanted` status and a date in the period."""
     reporter = context.reporter
     with Sorter(context.temp_dir) as before, Sorter(context.temp_dir) as after:
-        old_facts, is_old_whole = _sort_side(old, before, _old_key, context)
+        old_info, is_old_whole = _sort_side(old, before, _old_key, context)
         before.release()
-        new_facts, is_new_whole = _sort_side(new, after, _url_key, context)
-        info = new_facts | old_facts | BatchInfo(is_diff=True)
-        # A text list has no dates, which is no change to any page.
-        held = [side.fields for side in (old_facts, new_facts) if side.fields]
-        fields = [name for name in FIELDS[1:] if all(name in each for each in held)]
+        new_info, is_new_whole = _sort_side(new, after, _url_key, context)
+        info = new_info | old_info | BatchInfo(is_diff=True)
+        # Only fields that both formats can hold are compared. A text list, say, has no dates.
+        supported = [side.fields for side in (old_info, new_info) if side.fields]
+        fields = [name for name in FIELDS[1:] if all(name in each for each in supported)]
         found = _differences(_paired(before, after, reporter), fields)
         found = (entry for entry in found if entry.status in wanted)
         for test in period.tests(context.values):
@@ -49,7 +52,7 @@ def compare(
         if not is_new_whole:
             found = _without("removed", "NEW", found, context)
         for entries in in_lots(found):
-            period.tell_doubts(entries, context)
+            period.report_unreadable_dates(entries, context)
             yield _counted(entries, info, reporter)
 
 
@@ -76,11 +79,12 @@ def _without(status: str, side: str, found: Iterable[Entry], context: Context) -
 def _sort_side(
     side: EntryStream, sorter: Sorter, key: Callable[[Entry], bytes], context: Context
 ) -> tuple[BatchInfo, bool]:
-    """Fill the sorter. Return the side's facts, and whether all its inputs were read whole."""
+    """Fill the sorter. Return the side's info, and whether all its inputs were read whole."""
     failures = context.reporter.totals["failed_inputs"]
     with closing(side.open(context)) as batches:
-        fill(sorter, intake := CollectedEntries(batches), key)
-    return intake.info, context.reporter.totals["failed_inputs"] == failures
+        collected = CollectedEntries(batches)
+        fill(sorter, collected, key)
+    return collected.info, context.reporter.totals["failed_inputs"] == failures
 
 
 def _counted(entries: list[Entry], info: BatchInfo, reporter: Reporter) -> Batch:
@@ -95,21 +99,22 @@ def _url_key(entry: Entry) -> bytes:
 
 
 def _old_key(entry: Entry) -> bytes:
-    """Pages that were sent to one URL stay apart."""
+    """Return a key that keeps pages apart even if they were rewritten to the same URL."""
     return b"%b\1%b" % (_url_key(entry), urls.normal(entry.old_loc or entry.loc).encode())
 
 
 def _paired(before: Sorter, after: Sorter, reporter: Reporter) -> Iterator[dict[str, Entry]]:
-    """For each URL, its entry on each side that has it. Twins on one side are merged."""
+    """Yield each URL's entries under "old" and "new". Duplicates within a side are merged."""
 
     def counted(items: Iterable[bytes]) -> Iterator[Entry]:
         for number, item in enumerate(items):
-            reporter.count("duplicates", number > 0)
+            if number > 0:
+                reporter.count("duplicates")
             yield unpack(payload(item))
 
     def labelled(side: str, sorter: Sorter) -> Iterator[tuple[bytes, str, Entry]]:
         for key, items in groupby(sorter, key_of):
-            yield key.partition(b"\1")[0], side, _one_of(counted(items), reporter)
+            yield key.partition(b"\1")[0], side, _merge_duplicates(counted(items), reporter)
 
     both = merge(labelled("new", after), labelled("old", before), key=itemgetter(0))
     for _, group in groupby(both, itemgetter(0)):
@@ -124,11 +129,12 @@ def _paired(before: Sorter, after: Sorter, reporter: Reporter) -> Iterator[dict[
             yield new
 
 
-def _one_of(twins: Iterator[Entry], reporter: Reporter) -> Entry:
-    first = next(twins)
-    if (second := next(twins, None)) is None:
+def _merge_duplicates(duplicates: Iterator[Entry], reporter: Reporter) -> Entry:
+    first = next(duplicates)
+    if (second := next(duplicates, None)) is None:
         return first
-    entry = survivor(merged, chain([first, second], twins), discarded := Counter[str]())
+    discarded = Counter[str]()
+    entry = survivor(merged, chain([first, second], duplicates), discarded)
     reporter.count_each("discarded", discarded)
     return entry
 
@@ -139,10 +145,10 @@ def _differences(pairs: Iterable[dict[str, Entry]], fields: list[str]) -> Iterat
         if len(sides) == 1:
             entry.status = "added" if "new" in sides else "removed"
             yield entry
-        elif sides["old"] != entry and (
-            changed := tuple(name for name in fields if _differs(sides["old"], entry, name))
-        ):
-            yield replace(entry, status="changed", changed=changed, old_loc=sides["old"].old_loc)
+        elif (old := sides["old"]) != entry:
+            changed = tuple(name for name in fields if _differs(old, entry, name))
+            if changed:
+                yield replace(entry, status="changed", changed=changed, old_loc=old.old_loc)
 
 
 def _differs(old: Entry, new: Entry, field: str) -> bool:
@@ -150,14 +156,15 @@ def _differs(old: Entry, new: Entry, field: str) -> bool:
         return False
     if field == "lastmod":
         return dates.instant(old.lastmod) != dates.instant(new.lastmod)
-    return bool(getattr(_respelled(old), field) != getattr(_respelled(new), field))
+    return bool(getattr(_normalized(old), field) != getattr(_normalized(new), field))
 
 
-def _respelled(entry: Entry) -> Entry:
+def _normalized(entry: Entry) -> Entry:
+    """Return the entry with the URLs of its images, videos and alternates in normal form."""
     if entry.alternates or entry.images or entry.videos:
         entry = copy.deepcopy(entry)
         for parts, key in part_urls([entry]):
             for part in parts:
                 setattr(part, key, urls.normal(getattr(part, key)))
-        entry.alternates.sort(key=pack)  # They are a set, and flat columns have their own order.
+        entry.alternates.sort(key=pack)  # The order of alternates means nothing.
     return entry

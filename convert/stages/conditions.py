@@ -1,4 +1,8 @@
-"""The conditions of --where, each of which tests a field, a column or a key of a part."""
+"""Parses and tests the conditions of --where, for `selecting.py`.
+
+A `Condition` tests a field, a column or a key of a part, such as an image's title. It leaves
+<, <=, > and >= to a `Comparison`, which knows numbers and dates.
+"""
 
 import operator
 import re
@@ -34,23 +38,23 @@ def parse_conditions(where: Where, settings: ValueSettings) -> list["Condition"]
     found = []
     if isinstance(where, str | Mapping) or not isinstance(where, Iterable):
         where = [where]
-    for given in where:
-        if isinstance(given, Mapping):
-            for key, value in given.items():
+    for item in where:
+        if isinstance(item, Mapping):
+            for key, value in item.items():
                 parts = re.fullmatch(_SYNTAX, key.strip())
                 name, sign = (parts[1], parts[2]) if parts and not parts[3] else (key, "=")
                 found.append(Condition.parse(name, sign, value, settings))
-        elif isinstance(given, str) and (parts := re.fullmatch(_SYNTAX, given)):
+        elif isinstance(item, str) and (parts := re.fullmatch(_SYNTAX, item)):
             found.append(Condition.parse(parts[1], parts[2], parts[3], settings))
         else:
             raise UsageError(
-                f"--where takes FIELD=VALUE, or !=, ~, !~, <, <=, > or >=; not {quoted(given)}"
+                f"--where takes FIELD=VALUE, or !=, ~, !~, <, <=, > or >=; not {quoted(item)}"
             )
     return found
 
 
 class Condition(Struct, frozen=True):
-    """A name, and tests of which one must pass for one of the values under that name."""
+    """One condition. It is met if any test passes for any of the entry's values under `name`."""
 
     name: str
     tests: tuple[_Test, ...]
@@ -58,7 +62,7 @@ class Condition(Struct, frozen=True):
 
     @classmethod
     def parse(cls, name: str, sign: str, wanted: object, settings: ValueSettings) -> Self:
-        """`wanted` is the text after the sign, or a Python value, or a collection of them."""
+        """Parse a condition. `wanted` is the text after the sign, a Python value, or several."""
         choices = plain(wanted)
         tests = (
             _test(sign, choice, settings)
@@ -81,6 +85,7 @@ class Condition(Struct, frozen=True):
         return is_met
 
     def is_known_in(self, batch: Batch) -> bool:
+        """Return whether the name is a field, or a column or key that this batch has."""
         path = path_of(self.name, batch.info)
         return bool(
             path != ("extra", self.name)
@@ -88,8 +93,8 @@ class Condition(Struct, frozen=True):
             or any(values_at(entry, path) for entry in batch.entries)
         )
 
-    def is_held_in(self, batch: Batch) -> bool:
-        """Stricter than `is_known_in`: a list has no dates, nor a table without that column."""
+    def is_supported_in(self, batch: Batch) -> bool:
+        """Return whether the batch's source can have this value. A text list has no lastmod."""
         info, path = batch.info, path_of(self.name, batch.info)
         is_field = path[0] != "extra" and path[0] in info.fields and not info.tables
         has_column = info.column(self.name) or any(
@@ -99,7 +104,7 @@ class Condition(Struct, frozen=True):
             is_field or has_column or any(values_at(entry, path) for entry in batch.entries)
         )
 
-    def unknown(self, info: BatchInfo) -> UsageError:
+    def unknown_error(self, info: BatchInfo) -> UsageError:
         known = dict.fromkeys(name for table in info.tables for name in table)
         columns = listed(list(known))
         return UsageError(
@@ -160,7 +165,7 @@ OPERATORS: dict[str, Callable[[float, float], bool]] = {
 
 
 class Comparison(Struct, frozen=True):
-    """A value such as 2024 is both a number and a date, and is taken as what it meets."""
+    """A test against a bound. A bound such as 2024 is a number or a date, to suit each value."""
 
     sign: str
     number: float | None
@@ -186,7 +191,7 @@ class Comparison(Struct, frozen=True):
             return _agreed({compare(each, self.number) for each in readings}, text, "its comma")
         if not self.date or not (text and (is_date or not _readings(text))):
             return False
-        # A day lasts until its end: up to it takes all of it in, and after it leaves all of it out.
+        # "<= 2024-03-05" includes that whole day, and "> 2024-03-05" excludes it.
         edge = dates.last_instant if self.sign in ("<=", ">") else dates.instant
         bound = edge(settings.zoned(self.date))
         # A value that is a whole day or month passes if any moment in it does.
@@ -196,7 +201,7 @@ class Comparison(Struct, frozen=True):
 
 
 def _readings(text: str) -> set[float]:
-    """1,234 may have a decimal comma or a thousands one."""
+    """Return every number that the text may mean. "1,234" may be 1234 or 1.234."""
     text = re.sub(r"[\s%$€£¥]", "", text)
     found = {numbers.decimal(text)}
     if re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
@@ -215,7 +220,8 @@ def _dates(text: str, settings: ValueSettings) -> list[str]:
         return []
 
 
-def _agreed(verdicts: set[bool], text: str, doubt: str) -> bool:
+def _agreed(verdicts: set[bool], text: str, cause: str) -> bool:
+    """Return the verdict that all readings of an ambiguous value share, or fail if they differ."""
     if len(verdicts) > 1:
-        raise UsageError(f"whether {quoted(text)} passes --where depends on {doubt}")
+        raise UsageError(f"whether {quoted(text)} passes --where depends on {cause}")
     return verdicts.pop()

@@ -1,7 +1,8 @@
-"""Exact deduplication.
+"""The stage for --dedupe, which keeps one entry for each URL, in constant memory.
 
-The entries go to a tape, and their URLs are sorted to find the twins. Each group of twins becomes
-a few edits, which are applied as the tape is played back. The disk is only ever read in order.
+The entries are spilled to a file, one to a line, and their URLs are sorted to find the duplicates.
+Each group of duplicates becomes edits: the survivor replaces the first line, and the others are
+deleted. The edits are applied as the file is read back, so the disk is only ever read in order.
 """
 
 import math
@@ -30,12 +31,12 @@ from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import Sorter, SpillFile
 from convert.values import dates, urls
 
-# Goes through all the twins, in the order of the input, and counts what it discards by field.
+# A rule of --keep. It must consume all of a URL's entries, and counts discarded values by field.
 Choose: TypeAlias = Callable[[Iterable[Entry], Counter[str]], Entry]
 
 _FEW = 8
 _values = attrgetter(*FIELDS[1:])
-# What makes two parts the same one.
+# Two parts are the same if these functions give the same result for them.
 _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
     "alternates": lambda link: ((link.hreflang or "").lower(), link.href, link.media),
     "images": lambda image: image.loc or pack(image),
@@ -43,33 +44,39 @@ _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
 }
 
 
-def survivor(choose: Choose, twins: Iterable[Entry], discarded: Counter[str]) -> Entry:
-    """A page that is redirected to another has no say in that one's values."""
-    remaining = iter(twins)
+def survivor(choose: Choose, entries: Iterable[Entry], discarded: Counter[str]) -> Entry:
+    """Return the entry to keep for one URL.
+
+    Entries that were redirected to the URL supply values only if the URL has no entry of its own.
+    """
+    remaining = iter(entries)
     first = next(remaining)
     if first.is_redirected:
-        stand_in = choose(chain([first], _until_own(remaining, own := list[Entry]())), discarded)
+        own: list[Entry] = []
+        stand_in = choose(chain([first], _until_own(remaining, own)), discarded)
         if not own:
             return stand_in
         first, remaining = own[0], chain([stand_in], remaining)
 
     def own_only() -> Iterable[Entry]:
-        yield (own_first := replace(first))
-        for twin in remaining:
-            if twin.is_redirected:
-                _count_lost(twin, own_first, discarded)
+        own_first = replace(first)
+        yield own_first
+        for entry in remaining:
+            if entry.is_redirected:
+                _count_lost(entry, own_first, discarded)
             else:
-                yield twin
+                yield entry
 
     return choose(own_only(), discarded)
 
 
-def _until_own(twins: Iterable[Entry], own: list[Entry]) -> Iterable[Entry]:
-    for twin in twins:
-        if not twin.is_redirected:
-            own.append(twin)
+def _until_own(entries: Iterable[Entry], own: list[Entry]) -> Iterable[Entry]:
+    """Yield entries up to the first that was not redirected, and put that one in `own`."""
+    for entry in entries:
+        if not entry.is_redirected:
+            own.append(entry)
             return
-        yield twin
+        yield entry
 
 
 def _count_lost(lost: Entry, kept: Entry, discarded: Counter[str]) -> None:
@@ -78,30 +85,32 @@ def _count_lost(lost: Entry, kept: Entry, discarded: Counter[str]) -> None:
             discarded[name] += 1
 
 
-def _whole(is_better: Callable[[Entry, Entry], bool]) -> Choose:
-    def choose(twins: Iterable[Entry], discarded: Counter[str]) -> Entry:
-        remaining = iter(twins)
+def _keep_one(is_better: Callable[[Entry, Entry], bool]) -> Choose:
+    """Return a rule that keeps one entry unchanged. `is_better` compares the next with the best."""
+
+    def choose(entries: Iterable[Entry], discarded: Counter[str]) -> Entry:
+        remaining = iter(entries)
         kept = next(remaining)
-        for twin in remaining:
-            kept, lost = (twin, kept) if is_better(twin, kept) else (kept, twin)
+        for entry in remaining:
+            kept, lost = (entry, kept) if is_better(entry, kept) else (kept, entry)
             _count_lost(lost, kept, discarded)
         return kept
 
     return choose
 
 
-_newest = _whole(lambda twin, kept: dates.instant(twin.lastmod) >= dates.instant(kept.lastmod))
+_newest = _keep_one(lambda entry, kept: dates.instant(entry.lastmod) >= dates.instant(kept.lastmod))
 
 
-def merged(twins: Iterable[Entry], discarded: Counter[str]) -> Entry:
-    """Each field from the newest entry that has it. Equally new ones unite their parts."""
-    remaining = iter(twins)
+def merged(entries: Iterable[Entry], discarded: Counter[str]) -> Entry:
+    """Take each field from the newest entry that has it. Equally new entries unite their parts."""
+    remaining = iter(entries)
     few = list(islice(remaining, _FEW))
     if len(few) < _FEW and not beyond_core(few) and all(map(_is_full, few)):
         return _newest(few, discarded)
     merger = _Merger(discarded)
-    for twin in chain(few, remaining):
-        merger.add(twin)
+    for entry in chain(few, remaining):
+        merger.add(entry)
     return merger.entry()
 
 
@@ -112,25 +121,26 @@ def _is_full(entry: Entry) -> bool:
 class _Merger:
     def __init__(self, discarded: Counter[str]) -> None:
         self._discarded = discarded
-        self._newest, self._age = Entry(""), -math.inf
+        self._newest = Entry("")
+        self._newest_time = -math.inf
         self._is_damaged = False
-        # By field, and by ("extra", key): a value, and how new its entry was.
+        # This maps a field, or ("extra", key), to its best value and the date of its entry.
         self._values: dict[Any, tuple[Any, float]] = {}
         self._parts: dict[str, dict[Hashable, Part]] = {}
         self._count = self._size = 0
 
-    def add(self, twin: Entry) -> None:
-        when = dates.instant(twin.lastmod)
-        if when >= self._age:
-            self._newest, self._age = twin, when
-        self._is_damaged |= twin.is_damaged
+    def add(self, entry: Entry) -> None:
+        when = dates.instant(entry.lastmod)
+        if when >= self._newest_time:
+            self._newest, self._newest_time = entry, when
+        self._is_damaged |= entry.is_damaged
         for name in FIELDS[1:-1]:
-            if not is_empty(value := getattr(twin, name)):
-                # What a summary is marked as belongs to that summary alone.
-                value = (value, twin.extra.get(SUMMARY_TYPE)) if name == "summary" else value
+            if not is_empty(value := getattr(entry, name)):
+                # A summary's type, such as HTML, must stay with the summary that it describes.
+                value = (value, entry.extra.get(SUMMARY_TYPE)) if name == "summary" else value
                 self._offer(name, name, value, when)
-        for key, value in twin.extra.items():
-            if key != SUMMARY_TYPE or not twin.summary:
+        for key, value in entry.extra.items():
+            if key != SUMMARY_TYPE or not entry.summary:
                 if ("extra", key) not in self._values:
                     self._grow(key, value)
                 self._offer("extra", ("extra", key), value, when)
@@ -150,18 +160,18 @@ class _Merger:
         return entry
 
     def _offer(self, field: str, slot: Hashable, value: Any, when: float) -> None:
-        held, age = self._values.get(slot, (value, -math.inf))
-        if slot in _IDENTITIES and slot in self._values and when == age:
-            self._unite(field, held, value)
+        current, current_time = self._values.get(slot, (value, -math.inf))
+        if slot in _IDENTITIES and slot in self._values and when == current_time:
+            self._unite(field, current, value)
             return
-        self._discarded[field] += held != value or field in self._parts
-        if when >= age:
+        self._discarded[field] += 1 if current != value or field in self._parts else 0
+        if when >= current_time:
             self._values[slot] = value, when
             self._parts.pop(field, None)
 
-    def _unite(self, field: str, held: list[Part], more: list[Part]) -> None:
+    def _unite(self, field: str, current: list[Part], more: list[Part]) -> None:
         parts = self._parts.setdefault(field, {})
-        for part in more if parts else held + more:
+        for part in more if parts else current + more:
             if (known := parts.get(identity := _IDENTITIES[field](part))) is None:
                 self._grow(part)
                 parts[identity] = part
@@ -171,10 +181,12 @@ class _Merger:
     def _fill(self, known: Part, later: Part, field: str) -> None:
         for key in later.__struct_fields__:
             if not is_empty(value := getattr(later, key)):
-                self._discarded[field] += not is_empty(old := getattr(known, key)) and old != value
+                old = getattr(known, key)
+                self._discarded[field] += 0 if is_empty(old) or old == value else 1
                 setattr(known, key, value)
 
     def _grow(self, *added: object) -> None:
+        """Count an addition to the merged entry, and fail if that makes the entry too large."""
         self._count += 1
         self._size += len(pack(added))
         if self._count > limits.RECORD_ELEMENTS or self._size > limits.RECORD_SIZE:
@@ -188,12 +200,10 @@ class _Merger:
 KEEP: dict[str, Choose] = {
     "merge": merged,
     "newest": _newest,
-    "first": _whole(lambda twin, kept: False),
-    "last": _whole(lambda twin, kept: True),
+    "first": _keep_one(lambda entry, kept: False),
+    "last": _keep_one(lambda entry, kept: True),
 }
-
-
-_Found = tuple[bytes, int, int]  # A mark, and where its line starts and ends.
+_MarkedLine = tuple[bytes, int, int]  # A mark or an edit, and where its line starts and ends.
 
 
 class DedupeOptions(TypedDict, total=False):
@@ -208,7 +218,7 @@ def dedupe(
     report: Report | None = None,
     **options: Unpack[CommonOptions],
 ) -> EntryStream:
-    """One entry for each URL, in the place of the first. `keep` is merge, newest, first or last."""
+    """Keep one entry for each URL, where the first was. `keep` is merge, newest, first or last."""
     return STAGE.apply(entries, report, {**options, "dedupe": True, "keep": keep})
 
 
@@ -222,22 +232,27 @@ def _parse(options: DedupeOptions, _: ValueSettings) -> Step | None:
 
 
 def _distinct(choose: Choose, batches: Batches, context: Context) -> Batches:
-    with SpillFile(context.temp_dir) as tape, ExitStack() as stack:
+    with SpillFile(context.temp_dir) as spill, ExitStack() as stack:
         sorters = (stack.enter_context(Sorter(context.temp_dir)) for _ in range(4))
         by_url, marks, groups, edits = sorters
-        for entries in (intake := CollectedEntries(batches)):
+        collected = CollectedEntries(batches)
+        for entries in collected:
             keys = map(str.encode, urls.all_normal([entry.loc for entry in entries]))
-            by_url.extend(keyed(keys, tape.append(pack_lines(entries))))
-        context.reporter.count("duplicates", (duplicates := _mark_twins(by_url, marks)))
-        for text, found in _played(tape, marks):
+            by_url.extend(keyed(keys, spill.append(pack_lines(entries))))
+        duplicates = _mark_duplicates(by_url, marks)
+        context.reporter.count("duplicates", duplicates)
+        for text, found in _read_back(spill, marks):
             groups.extend(_group_members(text, found))
         context.reporter.count_each("discarded", _choose_survivors(groups, choose, edits))
-        lots = (unpack_lines(_edited(text, found)) for text, found in _played(tape, edits))
-        yield from intake.replay(lots, intake.count - duplicates, context.reporter)
+        kept = (unpack_lines(_edited(text, found)) for text, found in _read_back(spill, edits))
+        yield from collected.replay(kept, collected.count - duplicates, context.reporter)
 
 
-def _mark_twins(by_url: Sorter, marks: Sorter) -> int:
-    """Mark each twin with its place and that of the first, and count those after the first."""
+def _mark_duplicates(by_url: Sorter, marks: Sorter) -> int:
+    """Add a mark for each entry whose URL repeats, and return how many entries will be dropped.
+
+    A mark is the entry's place in the spill file, followed by the place of its URL's first entry.
+    """
     count, first, first_key, items = 0, b"", None, list[bytes]()
     for block in by_url.sorted_blocks():
         items = items[-1:] + block
@@ -253,11 +268,11 @@ def _mark_twins(by_url: Sorter, marks: Sorter) -> int:
     return count
 
 
-def _played(tape: SpillFile, marks: Sorter) -> Iterator[tuple[bytes, list[_Found]]]:
-    """Each piece of the tape, and the lines in it whose places the marks start with."""
+def _read_back(spill: SpillFile, marks: Sorter) -> Iterator[tuple[bytes, list[_MarkedLine]]]:
+    """Yield each piece of the spill file, with those of its lines that the marks point to."""
     waiting = iter(marks)
     mark = next(waiting, None)
-    for offset, text in tape.pieces():
+    for offset, text in spill.pieces():
         found = []
         while mark and (start := int.from_bytes(mark[:PLACE_BYTES]) - offset) < len(text):
             found.append((mark, start, text.index(b"\n", start)))
@@ -265,16 +280,19 @@ def _played(tape: SpillFile, marks: Sorter) -> Iterator[tuple[bytes, list[_Found
         yield text, found
 
 
-def _group_members(text: bytes, marks: list[_Found]) -> list[bytes]:
-    """For each twin: the place of the first with its URL, its own place, and its entry."""
+def _group_members(text: bytes, marks: list[_MarkedLine]) -> list[bytes]:
+    """Return each marked line behind its group's first place and its own, so groups sort whole."""
     return [mark[PLACE_BYTES:] + mark[:PLACE_BYTES] + text[start:end] for mark, start, end in marks]
 
 
 def _choose_survivors(groups: Sorter, choose: Choose, edits: Sorter) -> Counter[str]:
-    """An edit is a place, and what stands there instead: an entry, or nothing."""
+    """Add the edits for each group, and return the counts of the discarded values.
 
-    def twins(first: bytes, items: Iterable[bytes]) -> Iterator[Entry]:
-        # One at a time, because a URL may come any number of times.
+    An edit is a place, followed by the entry to put there, or by nothing to delete the line.
+    """
+
+    def entries(first: bytes, items: Iterable[bytes]) -> Iterator[Entry]:
+        # The group is never current in a list, because a URL may come any number of times.
         for item in items:
             if (place := item[PLACE_BYTES : 2 * PLACE_BYTES]) != first:
                 edits.append(place)
@@ -282,11 +300,11 @@ def _choose_survivors(groups: Sorter, choose: Choose, edits: Sorter) -> Counter[
 
     discarded = Counter[str]()
     for first, items in groupby(groups, itemgetter(slice(PLACE_BYTES))):
-        edits.append(first + pack(survivor(choose, twins(first, items), discarded)))
+        edits.append(first + pack(survivor(choose, entries(first, items), discarded)))
     return discarded
 
 
-def _edited(text: bytes, edits: list[_Found]) -> bytes:
+def _edited(text: bytes, edits: list[_MarkedLine]) -> bytes:
     kept, at = list[bytes](), 0
     for edit, start, end in edits:
         kept += (text[at:start], edit[PLACE_BYTES:])

@@ -1,4 +1,4 @@
-"""Stops after a number of entries. Nothing past the last of them counts."""
+"""The stage for --limit. It stops the reading, and no problem past the last entry is reported."""
 
 from functools import partial
 from typing import Annotated, TypedDict, Unpack
@@ -21,7 +21,7 @@ class LimitOptions(TypedDict, total=False):
 def limit(
     entries: Entries, count: int, *, report: Report | None = None, **options: Unpack[CommonOptions]
 ) -> EntryStream:
-    """The first `count` entries. Reading stops there."""
+    """Return the first `count` entries. Reading stops there."""
     return STAGE.apply(entries, report, {**options, "limit": count})
 
 
@@ -35,13 +35,10 @@ def _parse(options: LimitOptions, _: ValueSettings) -> Step | None:
 
 def _first(count: int, batches: Batches, context: Context) -> Batches:
     wanted = count
-    for batch in batches if count else ():
-        if len(batch.entries) >= wanted:
-            yield _cut(batch, wanted)
-            wanted = 0
-            break
-        wanted -= len(batch.entries)
-        yield batch
+    while wanted and (batch := next(batches, None)) is not None:
+        size = min(len(batch.entries), wanted)
+        wanted -= size
+        yield batch if wanted else _cut(batch, size)
     if not wanted:
         context.publication.note_limit(count)
 

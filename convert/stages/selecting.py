@@ -1,4 +1,7 @@
-"""Keeps the entries that meet every condition."""
+"""The stage for --include, --exclude, --since, --until and --where.
+
+It keeps the entries that pass every test. The conditions of --where are in `conditions.py`.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -67,12 +70,12 @@ class SelectOptions(_UrlOptions, PeriodOptions, total=False):
     ]
 
 
-class _Keywords(SelectOptions, CommonOptions):
+class _SelectKeywords(SelectOptions, CommonOptions):
     pass
 
 
 def select(
-    entries: Entries, *, report: Report | None = None, **options: Unpack[_Keywords]
+    entries: Entries, *, report: Report | None = None, **options: Unpack[_SelectKeywords]
 ) -> EntryStream:
     """Filter by `include`, `exclude`, `since`, `until` and `where`."""
     return STAGE.apply(entries, report, options)
@@ -83,7 +86,8 @@ def after_columns(steps: list[Step], added: Collection[str]) -> list[Step]:
 
     The last step adds those columns, so an earlier test would not find them.
     """
-    kept, later = list[Step](), list[Condition]()
+    kept: list[Step] = []
+    later: list[Condition] = []
     for step in steps:
         if isinstance(step, _Selection):
             later += (each for each in step.conditions if each.name in added)
@@ -121,9 +125,11 @@ class Period(Struct, frozen=True):
             end = dates.last_instant(values.zoned(self.until))
             yield lambda entry: dates.instant(entry.lastmod) <= end
 
-    def tell_doubts(self, kept: list[Entry], context: Context) -> None:
+    def report_unreadable_dates(self, kept: list[Entry], context: Context) -> None:
         """Report each entry that passed the tests although its date could not be read."""
-        for entry in kept if self.since or self.until else ():
+        if not (self.since or self.until):
+            return
+        for entry in kept:
             if not entry.lastmod and (text := entry.extra.get(INVALID + "lastmod")) is not None:
                 message = f"kept {entry.loc}, since its date {quoted(text)} may be in the period"
                 context.reporter.tell(entry.problem("undecided-date", message))
@@ -171,14 +177,18 @@ class _Selection(Struct, frozen=True):
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         tests = list(self._tests(context.values))
-        unknown, seen, has_entries = self.conditions, BatchInfo(), False
+        unknown = self.conditions  # A name that no batch knows is probably a typing mistake.
+        seen = BatchInfo()
+        has_entries = False
         used = frozenset(condition.name for condition in self.conditions)
         for batch in batches:
             batch.info = replace(batch.info, used=batch.info.used | used)
             unknown = [condition for condition in unknown if not condition.is_known_in(batch)]
-            seen, has_entries = seen | batch.info, has_entries or bool(batch.entries)
+            seen |= batch.info
+            has_entries |= bool(batch.entries)
             conditions = (each.test_for(batch.info, context.values) for each in self.conditions)
-            passing, kept = iter(batch.entries), list[Entry]()
+            kept: list[Entry] = []
+            passing = iter(batch.entries)
             for test in (*tests, *conditions):
                 passing = filter(test, passing)
             try:
@@ -186,10 +196,10 @@ class _Selection(Struct, frozen=True):
             except UsageError:  # A limit may be reached before an entry that cannot be judged.
                 yield _narrowed(batch, kept, context.reporter)
                 raise
-            self.period.tell_doubts(kept, context)
+            self.period.report_unreadable_dates(kept, context)
             yield _narrowed(batch, kept, context.reporter)
         if unknown and has_entries:
-            raise unknown[0].unknown(seen)
+            raise unknown[0].unknown_error(seen)
 
     def _tests(self, values: ValueSettings) -> Iterator[Callable[[Entry], object]]:
         if included := self.included:
@@ -200,37 +210,49 @@ class _Selection(Struct, frozen=True):
 
 
 class _EitherSide:
-    """In a diff, a condition applies to the sides that have its column, which one must."""
+    """Selects from both sides of a diff. A condition applies only where its column exists.
+
+    The run fails if neither side has that column.
+    """
 
     def __init__(self, selection: _Selection) -> None:
         self._selection = selection
         self._unknown = selection.conditions
-        self._seen, self._sides, self._has_entries = BatchInfo(), 0, False
+        self._seen = BatchInfo()
+        self._sides = 0
+        self._has_entries = False
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
-        unknown, rest = self._selection.conditions, replace(self._selection, conditions=[])
+        unknown = self._selection.conditions
+        rest = replace(self._selection, conditions=[])
         if not unknown:
             yield from rest(batches, context)
             return
-        with EntrySpill(context.temp_dir) as tape:  # Any entry may be the first to have a key.
-            for entries in (intake := CollectedEntries(rest(batches, context))):
-                batch = Batch(entries, intake.info)
-                unknown = [condition for condition in unknown if not condition.is_held_in(batch)]
-                tape.add(entries)
-            self._end_side(unknown, intake)
-            held = [each for each in self._selection.conditions if each not in unknown]
-            replayed = intake.replay(tape.lots(), intake.count, context.reporter)
-            yield from _Selection(held)(replayed, context)
+        with EntrySpill(context.temp_dir) as spill:  # Any entry may be the first to have a key.
+            collected = CollectedEntries(rest(batches, context))
+            for entries in collected:
+                batch = Batch(entries, collected.info)
+                unknown = [
+                    condition for condition in unknown if not condition.is_supported_in(batch)
+                ]
+                spill.add(entries)
+            self._end_side(unknown, collected)
+            applicable = [each for each in self._selection.conditions if each not in unknown]
+            replayed = collected.replay(spill.lots(), collected.count, context.reporter)
+            yield from _Selection(applicable)(replayed, context)
 
-    def _end_side(self, unknown: list[Condition], intake: CollectedEntries) -> None:
+    def _end_side(self, unknown: list[Condition], collected: CollectedEntries) -> None:
         self._unknown = [condition for condition in self._unknown if condition in unknown]
-        self._seen, self._sides = self._seen | intake.info, self._sides + 1
-        self._has_entries |= bool(intake.count)
+        self._seen |= collected.info
+        self._sides += 1
+        self._has_entries |= bool(collected.count)
         if self._unknown and self._has_entries and self._sides == 2:
-            raise self._unknown[0].unknown(self._seen)
+            raise self._unknown[0].unknown_error(self._seen)
 
 
 def _narrowed(batch: Batch, kept: list[Entry], reporter: Reporter) -> Batch:
+    """Return a batch of the kept entries. Settling it counts the others as filtered."""
+
     def settle(stop: int | None) -> None:
         seen = None if stop is None else list(map(id, batch.entries)).index(id(kept[stop - 1])) + 1
         reporter.count("filtered", len(batch.entries[:seen]) - len(kept[:stop]))

@@ -1,4 +1,7 @@
-"""Sorts on disk."""
+"""The stage for --sort. Each entry is packed behind a key of bytes, and sorted on disk.
+
+`diff` and the writers of ordered formats sort with the same functions.
+"""
 
 import struct
 from collections.abc import Callable, Iterable
@@ -19,15 +22,14 @@ from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import Sorter
 from convert.values import dates
 
-# What the protocol says an absent priority means.
-_USUAL_PRIORITY = 0.5
+_USUAL_PRIORITY = 0.5  # The protocol says that an absent priority means this.
 _MOST_GROUPS = 10_000
-# Turns the order of keys around, and keeps NUL, which ends them, out of them.
+# This table reverses the order of keys. It maps no byte to NUL, because NUL marks a key's end.
 _REVERSED = bytes([255, *range(254, 0, -1), 1])
 
 
 def _number_key(number: float) -> bytes:
-    """A float's bits sort as it does once the sign is flipped, and all of a negative one's."""
+    """Return bytes that sort like the number: flip its sign bit, or every bit if it is negative."""
     bits = int.from_bytes(struct.pack(">d", number))
     return b"%016x" % (bits ^ (2**64 - 1 if bits >> 63 else 2**63))
 
@@ -74,7 +76,7 @@ def _parse(options: SortOptions, _: ValueSettings) -> Step | None:
 
 
 def by_first_of(group: Callable[[Entry], str]) -> Callable[[Entry], bytes]:
-    """A key that keeps groups in the order in which they begin, and very many of them by name."""
+    """Return a key that orders groups by first appearance, and those past _MOST_GROUPS by name."""
     places: dict[str, bytes] = {}
 
     def key(entry: Entry) -> bytes:
@@ -86,18 +88,20 @@ def by_first_of(group: Callable[[Entry], str]) -> Callable[[Entry], bytes]:
 
 
 def sorted_by(key: Callable[[Entry], bytes], batches: Batches, context: Context) -> Batches:
-    """`key` gives bytes without a NUL."""
+    """Yield the entries in the order of `key`, which must return bytes without a NUL."""
     with Sorter(context.temp_dir) as sorter:
-        fill(sorter, intake := CollectedEntries(batches), key)
-        lots = map(entries_in, sorter.sorted_blocks())
-        yield from intake.replay(lots, intake.count, context.reporter)
+        collected = CollectedEntries(batches)
+        fill(sorter, collected, key)
+        groups = map(entries_in, sorter.sorted_blocks())
+        yield from collected.replay(groups, collected.count, context.reporter)
 
 
-def fill(sorter: Sorter, lots: Iterable[list[Entry]], key: Callable[[Entry], bytes]) -> None:
+def fill(sorter: Sorter, groups: Iterable[list[Entry]], key: Callable[[Entry], bytes]) -> None:
+    """Add the entries to the sorter. Each is numbered, so that equal keys keep their order."""
     place = 0
-    for lot in lots:
-        sorter.extend(keyed(map(key, lot), range(place, place + len(lot)), map(pack, lot)))
-        place += len(lot)
+    for group in groups:
+        sorter.extend(keyed(map(key, group), range(place, place + len(group)), map(pack, group)))
+        place += len(group)
 
 
 STAGE = Stage("Order", SortOptions, _parse, InDiff.RESULT)

@@ -1,4 +1,4 @@
-"""What a stage provides, and what stages share."""
+"""Defines `Stage`, a row in the table of stages, and a helper for stages that buffer entries."""
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
@@ -18,7 +18,7 @@ from convert.stages.stream import EntryStream, Step
 
 
 class InDiff(Enum):
-    """What `diff` applies a stage to."""
+    """Where `diff` applies a stage: to both inputs, to the old one, or to the differences."""
 
     BOTH = auto()
     OLD = auto()
@@ -26,12 +26,12 @@ class InDiff(Enum):
 
 
 class Stage(Struct, frozen=True):
-    title: str  # Of its options in the help.
+    title: str  # The heading of its options in the help.
     options: type
-    # Gives None if the options do not ask for the stage.
+    # It returns None if the options do not ask for the stage.
     parse: Callable[[Any, ValueSettings], Step | None]
     in_diff: InDiff | None = None
-    # For one whose two sides must know of each other: given its step, the step for either side.
+    # It wraps the step for `diff`, if the step must share state between the two inputs.
     for_two_sides: Callable[[Any], Step] | None = None
     # The columns that it gives the entries. A --where that names one is tested after this stage.
     adds: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Stage(Struct, frozen=True):
     def apply(
         self, entries: Entries, report: Report | None, options: Any, *more: type
     ) -> EntryStream:
-        """The stage as a function of the API. It may need `more` of the run's options."""
+        """Apply the stage for an API function such as `sort`, which also accepts `more` options."""
         refuse_unknown(options, self.options, CommonOptions, *more)
         run_settings = RunSettings.parse(options, report)
         stream = as_stream(entries, run_settings)
@@ -48,7 +48,10 @@ class Stage(Struct, frozen=True):
 
 
 class CollectedEntries:
-    """For a stage that sees all before it gives any: the entries, and then what they add up to."""
+    """Takes in all the batches for a stage that, like sorting, can yield nothing before the end.
+
+    Iterating settles each batch and yields its entries. `info` and `count` then cover them all.
+    """
 
     def __init__(self, batches: Iterable[Batch]) -> None:
         self.info = BatchInfo()
@@ -62,10 +65,10 @@ class CollectedEntries:
             self.count += len(batch.entries)
             yield batch.entries
 
-    def replay(self, lots: Iterable[list[Entry]], count: int, reporter: Reporter) -> Batches:
-        """All `count` entries were read, so those past a limit count as filtered."""
+    def replay(self, groups: Iterable[list[Entry]], count: int, reporter: Reporter) -> Batches:
+        """Yield `count` entries as batches again. Those past a --limit count as filtered."""
         info = self.info | BatchInfo()
-        for entries in chain(lots, [[]]):
+        for entries in chain(groups, [[]]):  # The empty batch carries `info` if there is no entry.
 
             def settle(stop: int | None, left: int = count) -> None:
                 reporter.count("filtered", 0 if stop is None else left - stop)

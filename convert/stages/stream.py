@@ -1,4 +1,12 @@
-"""The stream of entries. Users see one entry at a time; inside, they travel in batches."""
+"""Defines `EntryStream`, which links a reader, the stages and a writer.
+
+A stream holds a function that produces batches, and calls it only when entries are wanted. In
+`write(sort(read(path)), output)`, `read` makes a stream, and `sort` wraps it in another with
+`through`. Then `write` starts a run and calls `open` on the outer stream, which opens the inner
+one. That is how the options and the report of `write` also reach the reading.
+
+A script may instead loop over a stream, which then starts a run of its own to unpack the batches.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -14,15 +22,15 @@ from convert.model.entry import DIFF_FIELDS, FIELDS, Entry
 from convert.options import Input
 from convert.report import Reporter
 
-# A stage with its settings.
+# A stage whose options have been parsed, ready to run.
 Step: TypeAlias = Callable[[Batches, Context], Batches]
 
 
 class EntryStream:
-    """A lazy iterator of entries. Closing it, or `with`, releases its inputs early.
+    """An iterator of entries that reads nothing until the first entry is wanted.
 
-    Until something takes from it, it is only a recipe. So the settings of the call that ends the
-    chain, such as `write`, reach back to its start.
+    Loop over it, or pass it to a stage or to `write`. It can be used only once. To release its
+    inputs before the end, call `close` or use it in a `with` block.
     """
 
     def __init__(
@@ -41,9 +49,9 @@ class EntryStream:
         self._batches: Batches | None = None
         self._is_spent = False
         self._failure: BaseException | None = None
-        # While the caller iterates: what is left of the present batch.
+        # These are the remaining entries and the info of the batch that the caller is looping over.
         self._rest: Iterator[Entry] = iter(())
-        self._facts = BatchInfo()
+        self._info = BatchInfo()
 
     def __iter__(self) -> Self:
         return self
@@ -54,33 +62,32 @@ class EntryStream:
                 raise self._failure
             if self._is_spent:
                 raise StopIteration
-            self._batches = self._batches or self._alone()
+            self._batches = self._batches or self._own_run()
             batch = next(self._batches)
-            self._rest, self._facts = iter(batch.entries), batch.info
+            self._rest, self._info = iter(batch.entries), batch.info
         return entry
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """For Polars, DuckDB, pandas and whatever else takes Arrow's streams.
+        """Return the entries as an Arrow stream, for Polars, DuckDB, pandas and the like.
 
         DuckDB asks several times, so nothing is read before the first batch is taken.
         """
         if self._is_spent:
-            raise self._spent()
-        setup = Setup(
-            Reporter(self.run_settings.report), (*DIFF_FIELDS * self.is_diff, *FIELDS, "source")
-        )
-        return catalogue.arrow_stream(self._lent(), setup).__arrow_c_stream__(requested_schema)
+            raise self._spent_error()
+        diff_fields = DIFF_FIELDS if self.is_diff else ()
+        setup = Setup(Reporter(self.run_settings.report), (*diff_fields, *FIELDS, "source"))
+        return catalogue.arrow_stream(self._for_arrow(), setup).__arrow_c_stream__(requested_schema)
 
     @property
     def is_direct(self) -> bool:
-        """Whether none of its entries has been through the caller's hands."""
+        """Whether the entries come straight from inputs, without passing the caller's own code."""
         has_source = bool(self.inputs or self._upstream)
         return has_source and not self._batches and all(s.is_direct for s in self._upstream)
 
     def open(self, context: Context) -> Batches:
-        """Hand the entries not taken yet to a stage or a writer."""
+        """Return the remaining entries as batches, for a stage or a writer."""
         if self._is_spent:
-            raise self._spent()
+            raise self._spent_error()
         self._is_spent = True
         if self._batches:
             return self._resumed(self._batches)
@@ -88,6 +95,8 @@ class EntryStream:
         return self._batches
 
     def through(self, step: Step, run_settings: RunSettings) -> "EntryStream":
+        """Return a new stream that passes this stream's batches through the step."""
+
         def produce(context: Context) -> Batches:
             with closing(self.open(context)) as batches:
                 yield from step(batches, replace(context, inputs=self.inputs))
@@ -95,7 +104,8 @@ class EntryStream:
         return EntryStream(produce, run_settings.inheriting(self.run_settings), self)
 
     def close(self) -> None:
-        self._is_spent, self._rest = True, iter(())
+        self._is_spent = True
+        self._rest = iter(())
         if self._batches:
             self._batches.close()
         for stream in self._upstream:
@@ -107,8 +117,8 @@ class EntryStream:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _alone(self) -> Batches:
-        """A run of its own, for a caller who iterates."""
+    def _own_run(self) -> Batches:
+        """Yield the batches in a run of the stream's own, since no writer has started one."""
         try:
             with (
                 self.run_settings.started() as context,
@@ -124,27 +134,27 @@ class EntryStream:
         finally:
             self._is_spent = True
 
-    def _lent(self) -> Iterator[list[Entry]]:
-        """To a program that may stop at any point, and so uses the stream up."""
+    def _for_arrow(self) -> Iterator[list[Entry]]:
+        """Yield lists of entries for Arrow. Its reader may stop anywhere, so the stream closes."""
         if self._is_spent:
-            raise self._spent()
+            raise self._spent_error()
         self._is_spent = True
         with self:
             yield list(self._rest)
-            self._batches = self._batches or self._alone()
+            self._batches = self._batches or self._own_run()
             yield from (batch.entries for batch in self._batches)
 
     def _resumed(self, batches: Batches) -> Batches:
-        """Its reading goes on in the run that the caller began."""
+        """Yield what the caller's loop has not taken. Reading goes on in that loop's run."""
         rest = list(self._rest)
         with closing(batches):
             while not rest:
                 if (batch := next(batches, None)) is None:
-                    raise self._spent()
-                rest, self._facts = batch.entries, batch.info
-            yield Batch(rest, self._facts)
+                    raise self._spent_error()
+                rest, self._info = batch.entries, batch.info
+            yield Batch(rest, self._info)
             yield from batches
 
-    def _spent(self) -> UsageError:
+    def _spent_error(self) -> UsageError:
         state = "has failed" if self._failure else "is used up"
         return UsageError(f"this stream {state}; call convert.read again, or keep a list of it")

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from convert.cli.command import Command
 
-# By the word that calls each. Only the one that is called is imported.
+# The module for each command name. Only the command that runs is imported, for a quick start.
 MODULES = {"": "convert", "check": "check", "diff": "diff", "index": "index", "stats": "stats"}
 
 

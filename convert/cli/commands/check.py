@@ -1,4 +1,4 @@
-"""sitemap-convert check"""
+"""`sitemap-convert check` prints, counts and saves the findings that `jobs/check/` yields."""
 
 import sys
 from collections import Counter
@@ -28,7 +28,7 @@ _FINDINGS_PER_CODE = 10
 _INPUTS_NAMED = 3
 
 
-class _ShowOptions(TypedDict):
+class _FindingOptions(TypedDict):
     output: Annotated[
         str, Option("Save every finding as .xlsx, .csv, .tsv or .jsonl.", "FILE", short="-o")
     ]
@@ -42,9 +42,11 @@ class _ShowOptions(TypedDict):
 
 def _check(inputs: tuple[str, ...], **options: Any) -> int:
     """Say what a search engine would object to. Exits 3 if there are errors."""
-    is_table_alone = options["redirects"] and not (inputs or options["live"])
-    sources = [] if is_table_alone else named_or_stdin(inputs)
-    report, listing, severities = Report(), _Listing(options), Counter[str]()
+    checks_only_redirects = options["redirects"] and not (inputs or options["live"])
+    sources = [] if checks_only_redirects else named_or_stdin(inputs)
+    report = Report()
+    printer = _FindingPrinter(options)
+    severities = Counter[str]()
     job = Check(sources, pick(options, CheckOptions), report)
     with job.run_settings.started() as context:
         saved = None
@@ -58,21 +60,21 @@ def _check(inputs: tuple[str, ...], **options: Any) -> int:
         ):
             for finding in findings:
                 severities[finding.severity] += 1
-                listing.show(finding)
+                printer.show(finding)
                 if saved:
                     saved.add(finding)
         totals = _totals(severities, report, bool(sources), bool(options["redirects"]))
         if saved:
             saved.finish([totals, *_what_was_checked([*sources, options["redirects"]], report)])
             context.publication.commit(when_prepared=ignore_signals)
-    listing.say_what_was_cut()
+    printer.say_what_was_cut()
     if not options["quiet"]:
         say(totals)
     return FINDINGS if severities["error"] or (options["strict"] and severities) else CLEAN
 
 
-class _Listing:
-    """The findings on standard output: the first few of each code, or with --all every one."""
+class _FindingPrinter:
+    """Prints the first few findings of each code to standard output, or with --all every one."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
@@ -80,7 +82,7 @@ class _Listing:
         self._counts = Counter[str]()
         self._severities = {"error", "warning"}
         if output := options["output"]:
-            if not locate_output(output):  # The saved findings go to a pipe, most likely this one.
+            if not locate_output(output):  # -o names a pipe, which is probably standard output.
                 self._severities.clear()
             elif options["quiet"] and not options["strict"]:
                 self._severities.remove("warning")
@@ -112,7 +114,7 @@ def _totals(severities: Counter[str], report: Report, has_inputs: bool, has_redi
 
 
 def _what_was_checked(inputs: list[str | None], report: Report) -> list[str]:
-    """The lines that tell the reader of a workbook what it covers, and what it leaves out."""
+    """Return the lines that tell a workbook's reader what was checked and what was ignored."""
     names = [without_credentials(name) for name in inputs if name]
     shown = ["standard input" if name == "-" else name for name in names[:_INPUTS_NAMED]]
     more = f" and {len(names) - _INPUTS_NAMED:,} more" if len(names) > _INPUTS_NAMED else ""
@@ -127,7 +129,7 @@ COMMAND = Command(
     _check,
     INPUTS,
     [
-        ("Check", [EngineOptions, _ShowOptions, CodeOptions]),
+        ("Check", [EngineOptions, _FindingOptions, CodeOptions]),
         ("Live site", [LiveOptions]),
         *READING,
     ],

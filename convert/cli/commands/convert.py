@@ -1,4 +1,7 @@
-"""The command without a name: a conversion, a recompression or a batch."""
+"""The default command, which has no name.
+
+It runs one job from `jobs/run.py`, or with --out-dir a job for each input from `jobs/batch/`.
+"""
 
 from typing import Annotated, Any, TypedDict
 
@@ -16,7 +19,7 @@ from convert.cli.command import (
     stage_groups,
 )
 from convert.cli.reporting import (
-    SpeakingReport,
+    PrintingReport,
     closing_line,
     counted,
     reporting,
@@ -52,7 +55,8 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
         raise UsageError("pass --output or --out-dir, not both")
     if jobs is not None and not out_dir:
         raise UsageError("--jobs needs --out-dir")
-    run_settings = RunSettings.parse(keywords, report := SpeakingReport(is_quiet=options["quiet"]))
+    report = PrintingReport(is_quiet=options["quiet"])
+    run_settings = RunSettings.parse(keywords, report)
     is_whole = True
     if out_dir:
         is_whole = _run_batch(sources, keywords, run_settings, options)
@@ -71,7 +75,10 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
 def _run_batch(
     sources: list[str], keywords: RunOptions, run_settings: RunSettings, options: dict[str, Any]
 ) -> bool:
-    """Its outputs are published one by one, so a side file that fails cannot take them back."""
+    """Convert each input to its own file. Return False if a side file, such as --report, failed.
+
+    The outputs are already published by then, so the run ends with findings and not as a failure.
+    """
     from convert.jobs.batch import Batching
 
     jobs = 1 if options["jobs"] is None else options["jobs"]

@@ -1,4 +1,4 @@
-"""sitemap-convert diff"""
+"""`sitemap-convert diff` writes the stream of `convert.diff` like any other output."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from convert.cli.command import (
     stage_groups,
 )
 from convert.cli.reporting import (
-    SpeakingReport,
+    PrintingReport,
     closing_line,
     counted,
     reporting,
@@ -36,7 +36,8 @@ def _diff(old: str, new: str, **options: Any) -> int:
     """Write the entries that were added, removed or changed between OLD and NEW, in any formats.
     Rewrite options apply to OLD first. Exits 3 if there are any.
     """
-    report, keywords = SpeakingReport(is_quiet=options["quiet"]), pick(options, WriteOptions)
+    report = PrintingReport(is_quiet=options["quiet"])
+    keywords = pick(options, WriteOptions)
     changes = convert.diff(old, new, report=report, **pick(options, *diff_options()))
     run_settings = RunSettings.parse(keywords, report)
     writing = WriteSettings.parse(options["output"], keywords, run_settings.values)

@@ -1,4 +1,4 @@
-"""sitemap-convert index"""
+"""`sitemap-convert index` runs the job in `jobs/index.py`."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from convert.cli.command import (
     OutputOptions,
     named_or_stdin,
 )
-from convert.cli.reporting import SpeakingReport, counted, files_changed, reporting, say
+from convert.cli.reporting import PrintingReport, counted, files_changed, reporting, say
 from convert.context import CodeOptions, RunSettings, SpillOptions
 from convert.jobs.index import Indexing, IndexOptions, ListingOptions
 from convert.options import pick
@@ -26,8 +26,10 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
     """List existing sitemaps in an index, each with its newest date, by their paths from the
     output's folder. An index among them gives its children, and a folder its XML files.
     """
-    sources, keywords = named_or_stdin(files), pick(options, IndexOptions)
-    run_settings = RunSettings.parse(keywords, report := SpeakingReport(is_quiet=options["quiet"]))
+    sources = named_or_stdin(files)
+    keywords = pick(options, IndexOptions)
+    report = PrintingReport(is_quiet=options["quiet"])
+    run_settings = RunSettings.parse(keywords, report)
     job = Indexing.parse(options["output"], keywords, run_settings)
     with reporting(run_settings, sources, options) as context:
         job(sources, context)

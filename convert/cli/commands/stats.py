@@ -1,4 +1,4 @@
-"""sitemap-convert stats"""
+"""`sitemap-convert stats` prints the result of `convert.stats`, as tables or as JSON."""
 
 from typing import Annotated, Any, TypedDict
 
@@ -12,7 +12,7 @@ from convert.cli.command import (
     Command,
     named_or_stdin,
 )
-from convert.cli.reporting import SpeakingReport, reporting
+from convert.cli.reporting import PrintingReport, reporting
 from convert.context import RunSettings
 from convert.options import Option, pick
 from convert.reading.settings import ReadOptions
@@ -20,17 +20,15 @@ from convert.report import to_json
 from convert.storage.targets import DirectTarget
 
 
-class _ShowOptions(TypedDict):
+class _StatsOptions(TypedDict):
     json: Annotated[bool, Option("One JSON object instead of tables.")]
 
 
 def _stats(inputs: tuple[str, ...], **options: Any) -> int:
     """Show what is in sitemaps: entries, files, duplicates, hosts, sections, fields and dates."""
-    sources, keywords, report = (
-        named_or_stdin(inputs),
-        pick(options, ReadOptions),
-        SpeakingReport(is_quiet=options["quiet"]),
-    )
+    sources = named_or_stdin(inputs)
+    keywords = pick(options, ReadOptions)
+    report = PrintingReport(is_quiet=options["quiet"])
     with reporting(RunSettings.parse(keywords, report), sources, options):
         stats = convert.stats(sources, report=report, **keywords)
     stdout = DirectTarget.open(None)
@@ -48,6 +46,6 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
 COMMAND = Command(
     _stats,
     INPUTS,
-    [("Stats", [_ShowOptions]), *READING, PROBLEMS],
+    [("Stats", [_StatsOptions]), *READING, PROBLEMS],
     "sitemap-convert stats samples/shop/sitemap_index.xml",
 )

@@ -1,4 +1,4 @@
-"""`stats` as tables for a terminal."""
+"""Draws the tables of `stats`. It is a module of its own because importing rich is slow."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -63,7 +63,7 @@ def _table(headers: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> Table:
             header, justify="right" if is_number else "left", overflow="fold", style=style
         )
     for row in rows:
-        # As Text, so that rich finds no markup in a user's file names and URLs.
+        # Text keeps rich from reading markup in a user's file names and URLs.
         table.add_row(*(Text(printable(cell)) for cell in row))
     return table
 
@@ -97,7 +97,7 @@ def _bars(title: str, counts: dict[str, int]) -> Table:
 
 
 def _recent(months: dict[str, int]) -> dict[str, int]:
-    """The last months one by one, and the earlier ones by year."""
+    """Return the counts with the latest months kept apart, and earlier ones summed by year."""
     shown = Counter[str]()
     for at, (month, count) in enumerate(months.items()):
         is_recent = at >= len(months) - _MONTHS_SHOWN

@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 import types
+from collections import defaultdict
 from typing import Annotated, TypedDict
 
 import pytest
@@ -12,7 +13,7 @@ import convert
 from convert import stages
 from convert.cli import _exit_code, command, commands
 from convert.cli.command import INPUTS, Command
-from convert.formats import catalogue
+from convert.formats import Format, catalogue
 from convert.jobs.diff import DiffOptions, diff_options
 from convert.jobs.run import RunOptions, run_options
 from convert.model.batch import Batch
@@ -20,7 +21,7 @@ from convert.options import Option, declared
 from convert.stages.stage import Stage
 from tests.support import PROJECT, A, B, locs, save
 
-# Each may import only what stands after it.
+# A layer may import only the layers that stand after it.
 LAYERS = "__main__ cli __init__ jobs reading writing stages pages context formats storage model values options report errors limits".split()
 SOURCES = {
     path.relative_to(PROJECT / "convert").with_suffix("").parts: ast.parse(path.read_text("utf-8"))
@@ -29,7 +30,7 @@ SOURCES = {
 
 
 def imports(tree):
-    """Every import of ours, inside functions too, as the steps below `convert`."""
+    """Yield each import from our package, even in a function, as its path below `convert`."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert not getattr(node, "level", 0)
@@ -70,21 +71,96 @@ def test_a_format_imports_no_other_and_opens_no_file():
             assert "open" not in {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
-def test_nothing_outside_the_formats_tests_for_one_by_name():
-    names = set(catalogue.names("reader") + catalogue.names("writer"))
-    compared = [
-        (steps, ast.unparse(node))
+def offenders(is_offence, exempt):
+    """Return the place and code of each offending node, outside the layer that is exempt."""
+    return [
+        f"{'/'.join(steps)}.py:{node.lineno}: {ast.unparse(node)}"
         for steps, tree in SOURCES.items()
         for node in ast.walk(tree)
-        if steps[0] != "formats" and isinstance(node, ast.Compare)
-        if ".name " in ast.unparse(node) or re.search(r"\bis (not )?catalogue\.", ast.unparse(node))
+        if steps[0] != exempt and is_offence(node)
     ]
-    assert compared
-    assert [
-        pair
-        for pair in compared
-        if "catalogue" in pair[1] or names & set(re.findall(r"'(\w+)'", pair[1]))
-    ] == []
+
+
+def has_offence(is_offence, code):
+    return any(map(is_offence, ast.walk(ast.parse(code))))
+
+
+def compares_with_a_format(node):
+    """Return whether this compares with one of the catalogue's formats, or with a format's name."""
+    if not isinstance(node, ast.Compare):
+        return False
+    operands = [node.left, *node.comparators]
+    operands += [item for operand in operands for item in getattr(operand, "elts", [])]
+    texts = [ast.unparse(operand) for operand in operands]
+    constants = "|".join(key for key, value in vars(catalogue).items() if isinstance(value, Format))
+    if any(re.fullmatch(rf"(\w+\.)*catalogue\.({constants})(\.name)?", text) for text in texts):
+        return True
+    names = map(repr, catalogue.names("reader") + catalogue.names("writer"))
+    return any(text.endswith(".name") for text in texts) and not set(texts).isdisjoint(names)
+
+
+def test_nothing_outside_the_formats_tests_for_a_particular_one():
+    assert offenders(compares_with_a_format, exempt="formats") == []
+
+
+@pytest.mark.parametrize("sign", ["==", "!=", "is", "is not", "in", "not in"])
+@pytest.mark.parametrize(
+    "other", ["catalogue.INDEX", "catalogue.INDEX.name", "(None, catalogue.INDEX)", "['xml']"]
+)
+def test_a_comparison_with_a_format_is_recognized(sign, other):
+    ours = "format.name" if "xml" in other else "format"
+    assert has_offence(compares_with_a_format, f"{ours} {sign} {other}")
+    assert has_offence(compares_with_a_format, f"{other} {sign} {ours}")
+
+
+def adds_to_a_report(node):
+    """Return whether this adds to an attribute of something that is named like a report."""
+    adders = {"append", "extend", "insert", "update", "add", "setdefault"}
+    match node:
+        case ast.AugAssign(target):
+            pass
+        case ast.Call(ast.Attribute(target, method)) if method in adders:
+            pass
+        case ast.Assign([target], ast.BinOp(a, _, b)) if ast.unparse(target) in map(
+            ast.unparse, (a, b)
+        ):
+            pass
+        case _:
+            return False
+    return bool(re.search(r"report(\.\w|\)\[)", ast.unparse(target)))
+
+
+def test_only_the_reporter_adds_to_a_report():
+    assert offenders(adds_to_a_report, exempt="report") == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "report.read += 1",
+        "self._report.counts[code] += 1",
+        "context.reporter.report.files.append(name)",
+        "report.unheld.update(counts)",
+        "report.has_findings |= True",
+        "report.files = report.files + more",
+        "vars(report)[name] += 1",
+    ],
+)
+def test_an_addition_to_a_report_is_recognized(code):
+    assert has_offence(adds_to_a_report, code)
+
+
+def test_no_class_name_is_defined_twice():
+    modules = defaultdict(list)
+    for steps, tree in SOURCES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                modules[node.name].append("/".join(steps))
+    assert {name: found for name, found in modules.items() if len(found) > 1} == {}
+
+
+def test_every_module_has_a_docstring():
+    assert ["/".join(steps) for steps, tree in SOURCES.items() if not ast.get_docstring(tree)] == []
 
 
 def test_the_manual_shows_the_tree():
@@ -108,7 +184,7 @@ def test_a_new_stage_is_one_row(monkeypatch):
                 entry.title = entry.title.upper()
             yield Batch(batch.entries, batch.info, batch.settle)
 
-    row = Stage("Shout", ShoutOptions, lambda given, _: shout if given.get("shout") else None)
+    row = Stage("Shout", ShoutOptions, lambda options, _: shout if options.get("shout") else None)
     with pytest.raises(TypeError, match="shout"):
         convert.run(shout=True)
     monkeypatch.setattr(stages, "STAGES", [row, *stages.STAGES])

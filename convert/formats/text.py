@@ -1,4 +1,7 @@
-"""Text sitemaps: one URL a line."""
+"""Reads and writes text sitemaps, which have one URL on each line.
+
+Real lists often have a date or a title after each URL, so the reader also finds where a URL ends.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -49,19 +52,17 @@ def _sniff(head: Head) -> bool:
 def _read(document: Document) -> Iterator[Iterable[Entry]]:
     sample = document.head.content
     document.bare_words = not any(map(urls.is_web, sample))
-    for mark in "" if document.head.suffix == ".txt" else ",;|":
-        if len(sample) > 1 and {line.count(mark) for line in sample} == {
-            sample[0].count(mark) or -1
-        }:
-            message = f"read each line as one URL; if {mark} parts columns, pass -f csv"
-            document.problem("guessed-layout", message, 1)
+    if document.head.suffix != ".txt" and len(sample) > 1:
+        for mark in ",;|":
+            if mark in sample[0] and len({line.count(mark) for line in sample}) == 1:
+                message = f"read each line as one URL; if {mark} parts columns, pass -f csv"
+                document.problem("guessed-layout", message, 1)
     column = _second_column(sample)
     for first, lines in document.lines():
         texts = list(map(str.strip, lines))
         if _are_single_urls(texts):
-            yield document.entries_of(
-                RecordColumns({"loc": texts}, range(first, first + len(texts)))
-            )
+            line_numbers = range(first, first + len(texts))
+            yield document.entries_of(RecordColumns({"loc": texts}, line_numbers))
         else:
             yield document.entries(_records(document, column, first, texts))
 
@@ -119,9 +120,8 @@ def _record(document: Document, column: Column, text: str, line: int) -> dict[st
     if len(text.split(maxsplit=1)) == 1:
         return {"loc": text}
     if comment := re.search(r"\s#", text):
-        document.problem(
-            "skipped-text", f"{quoted(text[comment.start() + 1 :], 40)} is a comment", line
-        )
+        message = f"{quoted(text[comment.start() + 1 :], 40)} is a comment"
+        document.problem("skipped-text", message, line)
         text = trim(text[: comment.start()])
     if len(text) > limits.URL_SIZE or re.search(_NEXT_URL, text):
         return {"loc": text}

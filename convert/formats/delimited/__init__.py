@@ -1,6 +1,8 @@
-"""CSV and TSV, also in a zip archive."""
+"""Declares the formats CSV, TSV, and a zip archive of such files."""
 
 import re
+
+from msgspec.structs import replace
 
 from convert.formats.format import Format, LazyImport
 from convert.formats.head import Head
@@ -8,11 +10,10 @@ from convert.formats.tables import TableReader
 from convert.model.entry import FIELDS
 
 _delimiter_of = LazyImport(f"{__name__}.reader", "delimiter_of")
-_READER = TableReader(LazyImport(f"{__name__}.reader", "find_table"))
 
 
 def _may_be_child(head: Head) -> bool:
-    """As our own shards are."""
+    """Return whether an index may list this table, as it lists the shards that we write."""
     return head.suffix in (".csv", ".tsv") or "loc" in re.split(r"[,\t]", head.content[0])
 
 
@@ -20,7 +21,7 @@ CSV = Format(
     name="csv",
     suffixes=(".csv",),
     sniffer=lambda head: _delimiter_of(head) is not None,
-    reader=_READER,
+    reader=TableReader(LazyImport(f"{__name__}.reader", "find_table")),
     writer=LazyImport(f"{__name__}.writer", "CsvWriter"),
     fields=(*FIELDS, "source"),
     is_table=True,
@@ -39,15 +40,10 @@ ZIP = Format(
     takes_columns=True,
     may_be_child=lambda head: False,
 )
-TSV = Format(
+TSV = replace(
+    CSV,
     name="tsv",
     suffixes=(".tsv",),
     sniffer=lambda head: _delimiter_of(head) == "\t",
-    reader=_READER,
     writer=LazyImport(f"{__name__}.writer", "TsvWriter"),
-    fields=CSV.fields,
-    is_table=True,
-    flat="on request",
-    takes_columns=True,
-    may_be_child=_may_be_child,
 )

@@ -1,4 +1,7 @@
-"""Values to cells and back. A spreadsheet must not run a cell as a formula."""
+"""Quotes the cells of CSV and TSV, and handles the guard against spreadsheet formulas.
+
+The writer puts an apostrophe before a cell that would run as a formula, and the reader removes it.
+"""
 
 import re
 from collections.abc import Sequence
@@ -19,6 +22,7 @@ def is_formula(cell: str) -> bool:
 
 
 def values_of(cells: Sequence[str]) -> list[str]:
+    """Return the cells trimmed, and without the apostrophes that guard formulas."""
     texts = all_trimmed(cells)
     if "'" not in "".join(texts):
         return texts
@@ -38,7 +42,7 @@ def for_csv(text: str) -> str:
 
 
 def for_tsv(text: str) -> str:
-    """Tools that cut at tabs know no quotes, so a URL never has any."""
+    """Return a TSV cell. A URL stays bare if it can, since tools such as cut know no quotes."""
     if urls.is_web(text):
         return in_quotes(text) if re.search(r"[\t\r\n]", text) else text
     return in_quotes(text) if re.search(r'[\t\r\n"]', text) else text

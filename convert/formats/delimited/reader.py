@@ -1,4 +1,7 @@
-"""Finds the table in delimited text."""
+"""Finds the delimiter and the table in CSV or TSV, and tells a table from a list of URLs.
+
+Each delimiter is tried on the first lines, and the best fit wins. `rows` then parses the rest.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,13 +29,12 @@ def find_table(document: Document) -> Table | None:
     if found is None:
         return None
     delimiter, layout = found
-    return Table(
-        layout, iter(CsvRowReader(_data_lines(document, layout), delimiter, layout)), values_of
-    )
+    rows = CsvRowReader(_data_lines(document, layout), delimiter, layout)
+    return Table(layout, iter(rows), values_of)
 
 
 def _data_lines(document: Document, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    """Those above the table are taken as lines, since their quotes need not pair up."""
+    """Yield the lines below the header. Those above are not parsed, as quotes may not pair."""
     top = layout.header.line if layout.header else layout.first_line
     for first, lines in document.lines():
         for number, line in enumerate(lines[: max(0, top - first)], first):
@@ -55,7 +57,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def delimiter_of(head: Head) -> str | None:
-    """None unless this is a table rather than a list of URLs."""
+    """Return the delimiter, or None if the input is no table."""
     if not head.content or head.content[0].startswith("<"):
         return None
     if not (found := find_layout(head, is_table=head.suffix in _TABLE_SUFFIXES)):
@@ -72,7 +74,7 @@ def delimiter_of(head: Head) -> str | None:
 
 @lru_cache(maxsize=1)
 def find_layout(head: Head, *, is_table: bool) -> tuple[str, Layout] | None:
-    """The delimiter and the layout. `is_table` says that a table is meant."""
+    """Return the best delimiter and its layout. `is_table` says that the user means a table."""
     if head.content and head.content[0].startswith(("┌─", "╭─")):
         return None  # A client may wrap or shorten the values in a box.
     lines, delimiters, url_columns = head.lines, _DELIMITERS, head.url_columns
@@ -84,7 +86,7 @@ def find_layout(head: Head, *, is_table: bool) -> tuple[str, Layout] | None:
         if (layout := find_header(_sample(lines, delimiter), url_columns))
         and _is_possible(delimiter, layout, head, is_table)
     )
-    return max(possible, key=lambda found: _merit(url_columns, *found), default=None)
+    return max(possible, key=lambda found: _score(url_columns, *found), default=None)
 
 
 def _sample(lines: list[str], delimiter: str) -> list[SampleRow]:
@@ -101,7 +103,7 @@ def _sample(lines: list[str], delimiter: str) -> list[SampleRow]:
 
 
 def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
-    """Whether the delimiter parts cells. If it is part of the URLs, it would cut them in two."""
+    """Return whether `mark` may separate cells. If it is part of the URLs, it would cut them."""
     if mark == NO_DELIMITER:
         return True
     if layout.header:
@@ -139,7 +141,7 @@ def _has_undated_rows(layout: Layout) -> bool:
     return is_usual and inferred_field(seconds) in ("lastmod", "changefreq")
 
 
-def _merit(
+def _score(
     url_columns: Sequence[str], delimiter: str, layout: Layout
 ) -> tuple[bool, bool, float, int]:
     is_named = layout.header is not None and names_url(layout.header, url_columns)

@@ -1,4 +1,7 @@
-"""Lines to rows. A stray quote costs its own line, not the lines that it would swallow."""
+"""Parses lines of CSV into batches of rows.
+
+A stray quote costs only its own line, and not the lines that it would swallow.
+"""
 
 import re
 from collections import deque
@@ -18,7 +21,7 @@ _SIZE_AT_ONCE = 128 * 1024
 
 
 def _own_csv() -> Any:
-    """The limit on a cell's size belongs to the module, so the host program's must not be used."""
+    """Return a private copy of the csv module, so that its size limit is not the host program's."""
     spec = find_spec("_csv")
     assert spec
     assert spec.loader
@@ -36,32 +39,33 @@ def cell_reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) ->
 
 class CsvRowReader:
     def __init__(
-        self, lots: Iterator[tuple[int, list[str]]], delimiter: str, layout: Layout
+        self, batches: Iterator[tuple[int, list[str]]], delimiter: str, layout: Layout
     ) -> None:
-        self._lots = lots
+        self._batches = batches
         self._delimiter = delimiter
         self._width, self._url_place = layout.width, layout.url_place
         header = layout.header.cells if layout.header else []
         fields = enumerate(map(names.field_named, header))
-        self._lined = {at for at, field in fields if field and names.part_of(field)}
+        self._multiline_places = {at for at, field in fields if field and names.part_of(field)}
         self._waiting: deque[str] = deque()
         self._row_lines: list[str] = []
         self._row_size = 0
         self._line = 1
         self._ran_out = self._is_stray = False
         # A quote that is open at the end of a line before this one is known to lead to a fault.
-        self._hopeless_until = 0
+        self._bad_quotes_until = 0
 
     def __iter__(self) -> Iterator[RowBatch | BrokenLine]:
-        for first, lines in self._lots:
+        for first, lines in self._batches:
             if _is_ended(lines[-1]) and (rows := self._one_a_line(lines)):
                 yield RowBatch(range(first, first + len(lines)), rows)
             else:
                 self._line = first
                 self._waiting += lines
-                yield from self._together(self._one_by_one())
+                yield from self._in_batches(self._one_by_one())
 
     def _one_a_line(self, lines: list[str]) -> list[list[str]] | None:
+        """Return the rows if each line is exactly one row. This is the fast path."""
         text = "".join(lines)
         if '"' not in text and " " not in text:
             return [line.rstrip("\r\n").split(self._delimiter) for line in lines]
@@ -71,10 +75,10 @@ class CsvRowReader:
             return None
         return rows if len(rows) == len(lines) else None
 
-    def _together(
+    def _in_batches(
         self, singles: Iterator[RowBatch | BrokenLine]
     ) -> Iterator[RowBatch | BrokenLine]:
-        """Rows of several lines are as many as any others in a flat table."""
+        """Join single rows into batches, since a flat table may have many rows of several lines."""
         lines, cells, size = list[int](), list[list[str]](), 0
         try:
             for row in singles:
@@ -89,14 +93,14 @@ class CsvRowReader:
                 else:
                     yield row
         except InputError:
-            if lines:  # What was whole comes first.
+            if lines:  # The rows before the failure are passed on first.
                 yield RowBatch(lines, cells)
             raise
         if lines:
             yield RowBatch(lines, cells)
 
     def _one_by_one(self) -> Iterator[RowBatch | BrokenLine]:
-        """Until a row ends where a lot of lines does."""
+        """Yield single rows, until one ends exactly where a batch of lines does."""
         reader = cell_reader(self._feed(), self._delimiter)
         while self._waiting:
             self._row_lines, self._row_size, self._is_stray = [], 0, False
@@ -109,28 +113,27 @@ class CsvRowReader:
                         "the table ends before the quote that opens here is closed", line=self._line
                     ) from None
                 yield self._first_line_alone()
-                self._hopeless_until = max(
-                    self._hopeless_until, self._line + len(self._row_lines) - 1
-                )
+                last_line = self._line + len(self._row_lines) - 1
+                self._bad_quotes_until = max(self._bad_quotes_until, last_line)
                 self._waiting.extendleft(reversed(self._row_lines[1:]))
                 self._line += 1
                 reader = cell_reader(self._feed(), self._delimiter)
 
     def _first_line_alone(self) -> RowBatch | BrokenLine:
+        """Return the first line of a row that failed to parse, as a row if its cells are clear."""
         cells = self._loose_cells(text := self._row_lines[0])
-        is_sure = (
-            '"' not in "".join(cells[self._url_place :][:1])
-            if self._is_stray
-            else text.count('"') % 2 == 0
-        )
+        if self._is_stray:
+            is_sure = '"' not in "".join(cells[self._url_place :][:1])
+        else:
+            is_sure = text.count('"') % 2 == 0
         if not is_sure:
             return BrokenLine(self._line, text)
         return RowBatch([self._line], [cells], not _is_ended(text), self._is_stray)
 
-    def _is_whole(self, line: str) -> bool:
-        """For one that leaves a quote open. A flat column has a URL on each of its lines."""
+    def _is_row_despite_quote(self, line: str) -> bool:
+        """Return whether a line with an open quote is a whole row. Flat columns may span lines."""
         opening = (at for at, cell in enumerate(self._loose_cells(line)) if cell.startswith('"'))
-        return self._is_row(line) and self._lined.isdisjoint(opening)
+        return self._is_row(line) and self._multiline_places.isdisjoint(opening)
 
     def _is_row(self, line: str) -> bool:
         cells = self._loose_cells(line) if self._delimiter in line or self._width == 1 else []
@@ -139,24 +142,25 @@ class CsvRowReader:
         )
 
     def _loose_cells(self, line: str) -> list[str]:
-        """For spaces after a closing quote, and for quotes that are only text: "Best" teas."""
+        """Split a line, allowing spaces after a closing quote, and quotes as text: "Best" teas."""
         mark = re.escape(self._delimiter)
         cell = rf'{mark}(?: *+"((?:[^"]++|"")*+)" *+(?={mark}|\Z)|([^{mark}]*+))'
         found = re.findall(cell, self._delimiter + line.rstrip("\r\n"))
         return [quoted.replace('""', '"') or bare for quoted, bare in found]
 
     def _feed(self) -> Iterator[str]:
+        """Yield lines to the parser, and stop if an open quote would swallow the next row."""
         while True:
             while not self._waiting:
-                if (lot := next(self._lots, None)) is None:
+                if (batch := next(self._batches, None)) is None:
                     self._ran_out = True
                     return
-                self._waiting += lot[1]
+                self._waiting += batch[1]
             if len(self._row_lines) == 1:
-                self._is_stray = self._is_row(self._waiting[0]) and self._is_whole(
+                self._is_stray = self._is_row(self._waiting[0]) and self._is_row_despite_quote(
                     self._row_lines[0]
                 )
-                if self._is_stray or self._line < self._hopeless_until:
+                if self._is_stray or self._line < self._bad_quotes_until:
                     return
             self._row_lines.append(line := self._waiting.popleft())
             self._row_size += len(line)

@@ -1,4 +1,4 @@
-"""Writes CSV and TSV."""
+"""Writes CSV and TSV, with a guard before any cell that a spreadsheet would run."""
 
 import re
 from collections.abc import Sequence

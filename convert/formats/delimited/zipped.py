@@ -1,4 +1,4 @@
-"""A zip of CSV files, as Search Console exports, is a workbook whose sheets are its files."""
+"""Reads a zip of CSV files, as Search Console exports, like a workbook with a sheet for each."""
 
 from functools import partial
 from zipfile import ZipFile
@@ -20,7 +20,7 @@ def find_table(document: Document) -> Table | None:
 
 
 def _is_table(name: str) -> bool:
-    """macOS adds a hidden twin of each file."""
+    """Return whether a file is CSV or TSV, and not the hidden companion that macOS adds."""
     return name.lower().endswith((".csv", ".tsv")) and not name.rpartition("/")[2].startswith(".")
 
 

@@ -1,11 +1,9 @@
-"""JSON Lines and JSON."""
+"""Declares the formats JSON Lines and JSON."""
 
 from convert.formats.format import Format, LazyImport
 from convert.model.entry import FIELDS
 
 _shape_of = LazyImport(f"{__name__}.sniffing", "shape_of")
-
-# Our own shards, and JSON Feed.
 _may_be_child = LazyImport(f"{__name__}.sniffing", "is_ours_or_feed")
 
 JSONL = Format(

@@ -1,4 +1,8 @@
-"""Reads a JSON document: an array of entries, at the top or under a key, one entry at a time."""
+"""Reads a JSON document, whose entries are in an array at the top or under a key.
+
+`_Parser` turns the text into ijson's events. `_Assembler` builds values from those, and passes on
+each entry as it ends, so that the array is never in memory.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,6 +10,7 @@ from decimal import Decimal
 from itertools import chain, starmap
 from typing import Any
 
+import ijson
 from msgspec import Struct
 
 from convert import limits
@@ -39,7 +44,7 @@ from convert.values.text import trim
 Event = tuple[str, Any]
 
 
-class _Open(Struct):
+class _Container(Struct):
     """An object or an array that has not ended yet."""
 
     value: Any
@@ -60,18 +65,17 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
 class _Assembler:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._open: list[_Open] = []
+        self._open: list[_Container] = []
         self._list_key: str | None = None
         self._url_keys = document.choices.for_url
         self._size = 0
         self._has_entries = False
         self._page_has_entries = False
-        self._earlier_key: str | None = None  # Of the list in an earlier page of the same API.
-        self._unfinished: int | None = (
-            None  # The line of the last page, if it says that more follow.
-        )
+        self._earlier_key: str | None = None  # The list's key in an earlier page of the same API.
+        self._unfinished: int | None = None  # The last page's line, if it says that more follow.
 
     def take(self, line: int, size: int, events: list[Event]) -> Iterator[tuple[int, object]]:
+        """Yield the line and the value of each entry that one line's events complete."""
         self._size += size
         for event, value in events:
             if event == "map_key":
@@ -81,7 +85,9 @@ class _Assembler:
             elif event in ("end_map", "end_array"):
                 yield from self._end(self._open.pop())
             else:
-                yield from self._place(float(value) if isinstance(value, Decimal) else value, line)
+                yield from self._add_value(
+                    float(value) if isinstance(value, Decimal) else value, line
+                )
         if self._size > limits.RECORD_SIZE:
             raise record_too_large(line)
 
@@ -99,23 +105,25 @@ class _Assembler:
         parent = self._open[-1] if self._open else None
         is_outer = parent is None or (parent.is_outer and isinstance(parent.value, dict))
         is_list = parent is None and isinstance(value, list)
-        self._open.append(_Open(value, parent.next_key if parent else "", line, is_outer, is_list))
+        self._open.append(
+            _Container(value, parent.next_key if parent else "", line, is_outer, is_list)
+        )
 
-    def _end(self, ended: _Open) -> Iterator[tuple[int, object]]:
+    def _end(self, ended: _Container) -> Iterator[tuple[int, object]]:
         if ended.value == [] and not ended.is_list:
-            self._consider(ended, None, self._open)
+            self._detect_list(ended, None, self._open)
         if ended.is_list:
             self._earlier_key = ended.key
             return
         if self._open:
-            yield from self._place(ended.value, ended.line)
+            yield from self._add_value(ended.value, ended.line)
         elif self._list_key is None:
-            self._refuse_stranger(ended.value, ended.line)
-            yield from self._place(ended.value, ended.line)
+            self._refuse_non_entry(ended.value, ended.line)
+            yield from self._add_value(ended.value, ended.line)
         else:
             self._end_wrapper(ended.value, ended.line)
 
-    def _refuse_stranger(self, top: dict[str, Any], line: int) -> None:
+    def _refuse_non_entry(self, top: dict[str, Any], line: int) -> None:
         """Fail on an object that stands in place of a list, such as a server's error message."""
         is_first_or_page = not self._has_entries or self._earlier_key is not None
         if not is_first_or_page or "loc" in top or url_choice(self._url_keys, list(top)):
@@ -137,16 +145,14 @@ class _Assembler:
         raise InputError(message, line=line, code="unrecognised")
 
     def _end_wrapper(self, top: dict[str, Any], line: int) -> None:
-        """Deal with what stood beside the list of entries."""
+        """Check the object around the list of entries for errors, metadata and a next page."""
         document = self._document
         others = [key for key, value in top.items() if value not in ({}, [])]
         # GraphQL sends as much as it could get, and says beside it what went wrong.
         is_graphql = "data" in top or self._list_key == "data"
         if (is_graphql or not self._page_has_entries) and is_error(top):
-            message = (
-                f"the server's answer reports an error, so pages may be missing: {quoted(top)}"
-            )
-            raise InputError(message, line=line)
+            message = "the server's answer reports an error, so pages may be missing"
+            raise InputError(f"{message}: {quoted(top)}", line=line)
         if unread := [key for key in others if not is_about_response(key)]:
             message = f"read the array {quoted(self._list_key)}, not {quoted(', '.join(unread))}"
             document.problem("skipped-text", message, line)
@@ -156,12 +162,13 @@ class _Assembler:
         if isinstance(following := top.get("next_url"), str) and following:  # JSON Feed.
             document.name_next_page(following, document.base, line)
         self._unfinished = line if has_more(top) and not document.summary().next_page else None
-        self._list_key, self._page_has_entries = None, False
+        self._list_key = None
+        self._page_has_entries = False
 
-    def _place(self, value: Any, line: int) -> Iterator[tuple[int, object]]:
+    def _add_value(self, value: Any, line: int) -> Iterator[tuple[int, object]]:
         parent = self._open[-1] if self._open else None
         if parent and parent.value == [] and not parent.is_list:
-            self._consider(parent, value, self._open[:-1])
+            self._detect_list(parent, value, self._open[:-1])
         if parent is None or parent.is_list:
             self._size, self._has_entries = 0, True
             self._page_has_entries = parent is not None and len(self._open) > 1
@@ -171,7 +178,7 @@ class _Assembler:
         else:
             parent.value.append(value)
 
-    def _consider(self, array: _Open, first: object, around: list[_Open]) -> None:
+    def _detect_list(self, array: _Container, first: object, around: list[_Container]) -> None:
         """Decide, by its first item, whether an array under a key is the list of entries."""
         if not array.is_outer or any(outer.key in ERROR_KEYS for outer in around):
             return
@@ -203,7 +210,7 @@ _LONG_NUMBER = rf'(?<![\w".])[0-9]{{{limits.NUMBER_DIGITS + 1}}}'
 
 
 def events_by_piece(document: Document) -> Iterator[Iterator[tuple[int, int, list[Event]]]]:
-    """For each piece of input, the number, length and events of each line in it."""
+    """Yield, for each piece of input, the number, length and events of each line in it."""
     parser = _Parser(document)
     rest = ""
     while piece := document.text.take(max(1, len(rest) // 2)):
@@ -221,13 +228,10 @@ def events_by_piece(document: Document) -> Iterator[Iterator[tuple[int, int, lis
 
 class _Parser:
     def __init__(self, document: Document) -> None:
-        import ijson
-
         self.line = 1
         self._document = document
         self._events = ijson.sendable_list()
         self._coroutine = ijson.basic_parse_coro(self._events, multiple_values=True)
-        self._error: type[Exception] = ijson.JSONError
         self._at_line_start = True
 
     def feed(self, text: str, *, is_last: bool = False) -> Iterator[tuple[int, int, list[Event]]]:
@@ -239,17 +243,21 @@ class _Parser:
                 if len(line) > limits.NUMBER_DIGITS and (long := re.search(_LONG_NUMBER, line)):
                     yield from self._send(line[: long.start()] + " ")
                     raise number_too_long(self.line)
-                yield from self._send(line + "\n" * ends_line)
+                yield from self._send(line + "\n" if ends_line else line)
             self._at_line_start = ends_line or (self._at_line_start and not line)
-            self.line += ends_line
+            if ends_line:
+                self.line += 1
         if is_last:
             yield from self._send(None)
 
     def _send(self, text: str | None) -> Iterator[tuple[int, int, list[Event]]]:
         failure: InputError | None = None
         try:
-            self._coroutine.close() if text is None else self._coroutine.send(text.encode())
-        except (self._error, ValueError, ArithmeticError) as error:
+            if text is None:
+                self._coroutine.close()
+            else:
+                self._coroutine.send(text.encode())
+        except (ijson.JSONError, ValueError, ArithmeticError) as error:
             reason = str(error).removeprefix("b'").replace("\\n", "\n").partition("\n")[0]
             failure = InputError(f"this is not JSON: {reason}", line=self.line)
             if text is None:

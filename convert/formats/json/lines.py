@@ -1,4 +1,4 @@
-"""Reads JSON Lines. A bad line costs that line."""
+"""Reads JSON Lines. A line that is not JSON is reported, and the others are still read."""
 
 from collections.abc import Iterable, Iterator
 
@@ -23,8 +23,10 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
         except (ValueError, RecursionError):
             yield entries_of(document, _values(document, first, lines))
             continue
-        if not document.choices.given and (lot := as_lot(values, range(first, first + len(lines)))):
-            yield document.entries_of(lot)
+        if not document.choices.given and (
+            records := as_lot(values, range(first, first + len(lines)))
+        ):
+            yield document.entries_of(records)
         else:
             yield entries_of(document, enumerate(values, first))
 

@@ -1,4 +1,8 @@
-"""Turns JSON values into records: ours, sitemap.js's, JSON Feed's, and bare URL strings."""
+"""Turns JSON values into records: ours, sitemap.js's, JSON Feed's, and bare URL strings.
+
+Both JSON readers use this module. It also recognises what an API sends besides its records, which
+is error messages and the keys for paging.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +24,7 @@ from convert.values import urls
 # Keys under which an array is the list of entries, even if it is empty or a URL stands beside it.
 LIST_KEYS = ("items", "urls", "entries", "pages", "urlset")
 
-# The first two branches pass over what is right.
+# The group matches what must stay: an escaped backslash, or a whole surrogate pair.
 _LONE_SURROGATE = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _NOT_LISTS = ("authors", "hubs", "attachments")
 _FEED_URLS = ("id", "external_url", "image", "banner_image")  # JSON Feed's other URLs.
@@ -68,7 +72,7 @@ def is_wrapper(value: dict[str, Any], url_keys: Sequence[str]) -> bool:
 
 
 def without_lone_surrogates(text: str, document: Document) -> str:
-    """One parser would refuse such an escape, and the other turn it into "?" without a word."""
+    """Replace escapes of half a character, which msgspec refuses and ijson turns into "?"."""
     if "\\u" not in text:
         return text
     mended = re.sub(_LONE_SURROGATE, lambda found: found[1] or r"\ufffd", text)
@@ -77,7 +81,7 @@ def without_lone_surrogates(text: str, document: Document) -> str:
 
 
 def entries_of(document: Document, values: Iterable[tuple[int, object]]) -> Iterator[Entry]:
-    """Each value comes with its line."""
+    """Return the entries for pairs of a line number and a JSON value."""
     return document.entries(
         (record, line, None)
         for line, value in values
@@ -198,7 +202,7 @@ def keys_with_urls(value: dict[str, Any]) -> list[str]:
 
 
 def _sitemap_js_links(rest: dict[str, Any]) -> list[Any]:
-    """Take them out of `rest`."""
+    """Remove the alternates that sitemap.js writes from `rest`, and return them."""
     links = rest.get("links")
     is_hreflang = isinstance(links, list) and all(
         isinstance(link, dict) and ("lang" in link or "hreflang" in link) for link in links
@@ -268,7 +272,7 @@ def is_only_error(value: dict[str, Any]) -> bool:
 
 @lru_cache(maxsize=16)
 def _may_be_error(keys: tuple[str, ...]) -> bool:
-    """Return a quick no for most records, whose keys are the same each time."""
+    """Return whether an error could have these keys. Most records share theirs."""
     return any(folded(key) in _MESSAGES or key == "description" for key in keys[:_MOST_KEYS])
 
 

@@ -1,4 +1,4 @@
-"""Tells one JSON value a line from one JSON document."""
+"""Tells JSON Lines from a JSON document, by the first lines of the input."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _LIST_KEY = rf'"(?:{"|".join(LIST_KEYS)})"\s*:\s*\['
 
 
 def shape_of(head: Head) -> str | None:
-    """Either "lines", "document" or None."""
+    """Return "lines" for JSON Lines, "document" for other JSON, or None."""
     if not head.content:
         return None
     first, *others = head.content
@@ -50,8 +50,8 @@ def shape_of(head: Head) -> str | None:
         values = [value] if has_url else [value, *_objects(others)]
         is_document = any(is_wrapper(each, head.url_columns) for each in values)
     else:
-        is_stranger = not others and (has_message(value) or not has_url)
-        is_document = is_stranger or has_list(value, head.url_columns)
+        is_no_entry = not others and (has_message(value) or not has_url)
+        is_document = is_no_entry or has_list(value, head.url_columns)
     return "document" if is_document else "lines"
 
 

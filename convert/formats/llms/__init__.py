@@ -1,4 +1,4 @@
-"""llms.txt: a site's pages as Markdown lists, by section."""
+"""Declares llms.txt, which lists a site's pages in Markdown, by section."""
 
 import re
 

@@ -1,4 +1,8 @@
-"""Text that stays text in Markdown."""
+"""Parses one line of Markdown into its texts and links, and escapes text for Markdown.
+
+Sites give each page a line, whatever Markdown would join into a paragraph. Parsing a line at a
+time, with markdown-it-py, follows them and keeps memory flat.
+"""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +38,7 @@ class Link(NamedTuple):
 
 class Line(NamedTuple):
     kind: Literal["heading", "item", "quote", "text"]
-    level: int  # Of a heading.
+    level: int  # A heading's level, or 0.
     texts: list[str]  # Before, between and after the links, so there is one more than links.
     links: list[Link]
     bold_start: str  # The bold words that it starts with.
@@ -84,7 +88,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _bare_url(state: "StateInline", silent: bool) -> bool:
-    """An inline rule that takes a bare URL whole, before its * and _ can pass for emphasis."""
+    """Take a bare URL whole, before its * and _ can pass for emphasis. This is an inline rule."""
     if silent or state.linkLevel > 0 or not state.src.startswith("://", state.pos):
         return False
     scheme = re.search(r"(?i)(_?)(https?)\Z", state.src[max(0, state.pos - 6) : state.pos])
@@ -166,7 +170,7 @@ _PAIRED = r"(?:[^()]++|\([^()]*+\))*+"
 
 
 def escape(text: str) -> str:
-    """On one line."""
+    """Return Markdown, on one line, that shows exactly this text."""
     if text.replace(" ", "").isalnum():
         return text
     return re.sub(

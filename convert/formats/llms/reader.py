@@ -55,41 +55,41 @@ class _Outline:
         self._document = document
         self._section: str | None = None
         self._outer_section: str | None = None  # The last heading of the second level.
-        self._subheading: str | None = None  # A deeper one, until a page follows it.
+        self._subheading: str | None = None  # A deeper heading, until a page follows it.
         self._closer = ""  # What ends the code block or the comment that we are in.
-        self._held: list[str] = []  # A line waits, because the next ones may continue it.
-        self._number = 0  # Of the first held line.
+        self._pending: list[str] = []  # A line waits, because the next ones may continue it.
+        self._number = 0  # The number of the first pending line.
         self._has_line_end = True
 
     def take(self, first: int, lines: list[str]) -> Iterator[Record]:
         """Yield the records that these lines complete."""
         for number, written in enumerate(lines, first):
             line = trim(written)
-            if self._held and line and self._continues(line, written):
-                self._held.append(line)
+            if self._pending and line and self._continues(line, written):
+                self._pending.append(line)
                 continue
-            yield from self._release()
+            yield from self._flush()
             if line := self._outside_code(line, number):
-                self._held, self._number = [line], number
+                self._pending, self._number = [line], number
         if lines:
             self._has_line_end = lines[-1].endswith(("\n", "\r"))
 
     def finish(self) -> Iterator[Record]:
         """Yield the last records, or fail if the file ends inside a link or a comment."""
-        last = " ".join(self._held)
+        last = " ".join(self._pending)
         if self._closer == "-->":
             raise CutOffError("the file ends inside a comment")
         if not self._has_line_end and re.search(_CUT_LINK, last):
             raise CutOffError("the file ends inside a link", line=self._number)
-        yield from self._release()
+        yield from self._flush()
 
     def _continues(self, line: str, written: str) -> bool:
         """Return whether a line is the rest of a wrapped link, or of an item's notes."""
-        if re.match(_STARTS_BLOCK, line) or len(self._held) >= _MOST_JOINED_LINES:
+        if re.match(_STARTS_BLOCK, line) or len(self._pending) >= _MOST_JOINED_LINES:
             return False
-        if _is_inside_title(" ".join(self._held)):
+        if _is_inside_title(" ".join(self._pending)):
             return not line.startswith("[")
-        is_below_item = written[0] in " \t" and self._held[0].startswith(("- ", "* ", "+ "))
+        is_below_item = written[0] in " \t" and self._pending[0].startswith(("- ", "* ", "+ "))
         return is_below_item and not re.search(_MAY_HAVE_LINK, line)
 
     def _outside_code(self, line: str, number: int) -> str:
@@ -106,19 +106,19 @@ class _Outline:
             self._closer = fence[0]
         else:
             return line
-        self._pass_over(line, number)
+        self._skip_prose(line, number)
         return trim(rest)
 
-    def _release(self) -> Iterator[Record]:
-        """Yield the records of the held lines."""
-        text, self._held = " ".join(self._held), []
+    def _flush(self) -> Iterator[Record]:
+        """Yield the records of the pending lines."""
+        text, self._pending = " ".join(self._pending), []
         if plain := _plain_item(text):
             title, loc, summary = map(unescape, plain.groups(""))
-            yield from self._placed({"loc": loc, "title": title, "summary": summary})
+            yield from self._with_section({"loc": loc, "title": title, "summary": summary})
         elif text.startswith("#") or re.search(_MAY_HAVE_LINK, text):
             yield from self._parsed(text)
         elif text:
-            self._pass_over(text, self._number)
+            self._skip_prose(text, self._number)
 
     def _parsed(self, text: str) -> Iterator[Record]:
         """Yield the records of a line that may be a heading or have links."""
@@ -126,7 +126,7 @@ class _Outline:
             raise too_many_elements(self._number)
         line = _with_labelled_path(parse(text))
         if line.kind == "heading" and not (_starts_with_link(line) and line.links[0].text):
-            self._enter(line.level, line.text_from(0))
+            self._enter_heading(line.level, line.text_from(0))
             return
         is_broken = line.has_broken_link and (line.kind == "item" or text.startswith("["))
         if _lists_pages(line) and (_starts_with_link(line) or not is_broken):
@@ -135,14 +135,14 @@ class _Outline:
                     # The heading was this page's title, and no section.
                     page["title"] = page["title"] or self._subheading
                     self._section = self._outer_section
-                yield from self._placed(page)
+                yield from self._with_section(page)
         elif not is_broken:
-            self._pass_over(text, self._number)
+            self._skip_prose(text, self._number)
         if is_broken:
             message = f"a link in {quoted(text)} is not closed; write it as [title](URL)"
             self._document.leave_out("broken-record", message, self._number, text)
 
-    def _enter(self, level: int, name: str) -> None:
+    def _enter_heading(self, level: int, name: str) -> None:
         if level == 1:
             self._document.add_metadata("heading.title", name)
             return
@@ -150,7 +150,7 @@ class _Outline:
         if level == 2:
             self._outer_section = name
 
-    def _placed(self, page: Page) -> Iterator[Record]:
+    def _with_section(self, page: Page) -> Iterator[Record]:
         """Yield a page with its section, unless its link leads to no page."""
         loc, self._subheading = str(page["loc"]), None
         if loc.startswith(("#", "mailto:", "tel:")) or _has_placeholder(loc):
@@ -162,7 +162,7 @@ class _Outline:
             page["extra"] = {SECTION_KEY: self._section}
         yield page, self._number, None
 
-    def _pass_over(self, line: str, number: int) -> None:
+    def _skip_prose(self, line: str, number: int) -> None:
         self._document.add_metadata("prose", line)
         if "://" in line or "](" in line:
             message = f"{quoted(line, 40)} has a link, and is no item of a list"
@@ -177,11 +177,8 @@ def _is_inside_title(text: str) -> bool:
 
 def _with_labelled_path(line: Line) -> Line:
     """Return an item such as `Pricing: /pricing` with its path as a link."""
-    if (
-        line.kind != "item"
-        or line.links
-        or not (found := re.fullmatch(_LABELLED_PATH, line.texts[0]))
-    ):
+    may_have_path = line.kind == "item" and not line.links
+    if not (may_have_path and (found := re.fullmatch(_LABELLED_PATH, line.texts[0]))):
         return line
     return line._replace(texts=[found[1] + ":", found[3] or ""], links=[Link(found[2])])
 

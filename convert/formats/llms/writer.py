@@ -1,4 +1,7 @@
-"""Writes llms.txt. The entries come grouped by section."""
+"""Writes llms.txt, and decides which section each page belongs to.
+
+The writer gets its entries already grouped by `section_of`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -21,13 +24,13 @@ class LlmsWriter(Writer):
         return f"# {escape(self.setup.title or (urls.host(site) if site else 'Sitemap'))}\n"
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
-        self._section = (
-            section_of(self.shard.last, self.setup.base_url) if self.shard.last else None
-        )
+        last = self.shard.last
+        self._section = section_of(last, self.setup.base_url) if last else None
         return super().records(entries)
 
     def record(self, entry: Entry) -> str:
-        item = f"- [{escape(self._title(entry, url := self.url(entry)))}]({escape_url(url)})"
+        url = self.url(entry)
+        item = f"- [{escape(self._title(entry, url))}]({escape_url(url)})"
         if summary := entry.summary:
             is_html = entry.extra.get(SUMMARY_TYPE) == "html"
             item += f": {escape(' '.join(text_of_html(summary).split()) if is_html else summary)}"
@@ -42,13 +45,8 @@ class LlmsWriter(Writer):
         return urls.readable_name(url)
 
 
-SECTION_KEY = "section"  # Of `extra`, where the URL does not tell it.
+SECTION_KEY = "section"  # The key in `extra` for a section that the URL does not imply.
 _FOR_TOP_PAGES = "Pages"
-
-
-def by_url(url: str, base_url: str | None = None) -> str:
-    """Return the heading that a page gets from its URL alone."""
-    return _heading(section(url, base_url))
 
 
 def is_implied_by_url(heading: str, url: str, base_url: str | None) -> bool:
@@ -56,7 +54,7 @@ def is_implied_by_url(heading: str, url: str, base_url: str | None) -> bool:
 
     The first folder always counts, since files from version 1.2 have `/post/` under "Post".
     """
-    if heading == by_url(url, base_url):
+    if heading == _heading(section(url, base_url)):
         return True
     folder = re.match(rf"{urls.ADDRESS}/([^/?#]++)/", url)
     return folder is not None and heading == _heading(folder[1])
@@ -69,10 +67,11 @@ def _heading(folder: str) -> str:
 
 def section_of(entry: Entry, base_url: str | None = None) -> str:
     """Return the heading that an entry stands under."""
-    return (
-        entry.extra[SECTION_KEY] if SECTION_KEY in held_keys(entry) else by_url(entry.loc, base_url)
-    )
+    stated = entry.extra.get(SECTION_KEY)
+    return stated if isinstance(stated, str) else _heading(section(entry.loc, base_url))
 
 
 def held_keys(entry: Entry) -> list[str]:
-    return [SUMMARY_TYPE] + [SECTION_KEY] * isinstance(entry.extra.get(SECTION_KEY), str)
+    """Return the keys of `extra` that llms.txt can express for this entry."""
+    has_section = isinstance(entry.extra.get(SECTION_KEY), str)
+    return [SUMMARY_TYPE, SECTION_KEY] if has_section else [SUMMARY_TYPE]

@@ -1,13 +1,13 @@
-"""Parquet, for which pyarrow is an extra."""
+"""Declares the Parquet format, which needs the optional package pyarrow."""
 
 from convert.formats.format import Format, LazyImport
 from convert.formats.tables import TableReader
 from convert.model.entry import FIELDS
 
 EXTRA = "parquet"
-# Arrow's own stream of entries, given their batches and the columns.
+# This turns batches of entries into an Arrow stream.
 arrow_stream = LazyImport(f"{__name__}.writer", "stream_of", EXTRA)
-# The table in a data frame, which is read as a Parquet file is.
+# This gives the table in a data frame, which is read as a Parquet file is.
 table_of_frame = LazyImport(f"{__name__}.reader", "table_of_frame", EXTRA)
 
 PARQUET = Format(

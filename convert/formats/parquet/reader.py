@@ -36,9 +36,9 @@ def find_table(document: Document) -> Table:
         raise CutOffError("the Parquet file ends before its footer")
     with _reading(_FILE_FAILURE):
         stored = pq.ParquetFile(file, buffer_size=limits.MIB // 8, pre_buffer=False)
-        _set_aside_types_and_metadata(stored, document)
+        _note_types_and_metadata(stored, document)
         batches = stored.iter_batches(_ROWS_AT_ONCE, use_threads=False)
-        return _table(stored.schema_arrow.names, _lots(batches, _FILE_FAILURE))
+        return _table(stored.schema_arrow.names, _row_batches(batches, _FILE_FAILURE))
 
 
 @contextmanager
@@ -55,24 +55,25 @@ def table_of_frame(frame: object) -> Iterator[tuple[Table, list[str]]]:
     )
     nested = [field.name for field in stream.schema if pa.types.is_nested(field.type)]
     with stream:  # A DuckDB connection takes no other query until this is closed.
-        yield _table([names[at] for at in places], _lots(batches, _FRAME_FAILURE)), nested
+        yield _table([names[at] for at in places], _row_batches(batches, _FRAME_FAILURE)), nested
 
 
-def _table(names: list[str], lots: Iterator[RowBatch]) -> Table:
+def _table(names: list[str], batches: Iterator[RowBatch]) -> Table:
     # A stream may come a row at a time, and the sample must not depend on that.
-    start, sample = list[RowBatch](), list[SampleRow]()
-    while len(sample) < SAMPLE_LINES and (lot := next(lots, None)):
-        start.append(lot)
-        rows = islice(zip(lot.lines, lot.cells, strict=True), SAMPLE_LINES - len(sample))
+    start: list[RowBatch] = []
+    sample: list[SampleRow] = []
+    while len(sample) < SAMPLE_LINES and (batch := next(batches, None)):
+        start.append(batch)
+        rows = islice(zip(batch.lines, batch.cells, strict=True), SAMPLE_LINES - len(sample))
         sample += (SampleRow(line, line + 1, all_trimmed(cells)) for line, cells in rows)
     layout = Layout(SampleRow(0, 1, all_trimmed(names)), sample)
-    return Table(layout, chain(start, lots), has_only_data=True)
+    return Table(layout, chain(start, batches), has_only_data=True)
 
 
-def _set_aside_types_and_metadata(stored: Any, document: Document) -> None:
+def _note_types_and_metadata(stored: Any, document: Document) -> None:
     """Note what our writer would not write again, so that overwriting the file is refused."""
     for field in stored.schema_arrow:
-        if _spelled(field.type) not in ("null", _spelled(written_type(field.name))):
+        if _type_name(field.type) not in ("null", _type_name(written_type(field.name))):
             # The part before the first dot is the name that --drop takes.
             document.add_metadata(field.name if "." in field.name else f"{field.name}.type")
         if field.metadata:
@@ -81,20 +82,21 @@ def _set_aside_types_and_metadata(stored: Any, document: Document) -> None:
         document.add_metadata(f"metadata.{key.decode(errors='replace')}")
 
 
-def _spelled(kind: Any) -> str:
+def _type_name(kind: Any) -> str:
     """Return the name of a type without the details that only matter in memory."""
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return re.sub(r"\blarge_|_view\b|(?<=list<)\w+: ", "", str(kind))
 
 
-def _lots(batches: Iterable[Any], failure: str) -> Iterator[RowBatch]:
+def _row_batches(batches: Iterable[Any], failure: str) -> Iterator[RowBatch]:
     line = 1
     with _reading(failure):
         for batch in batches:
             rows = list(map(list, zip(*map(_texts, batch.columns), strict=True)))
-            for number, cells in enumerate(rows, line) if batch.nbytes > limits.MIB else ():
-                if sum(map(len, cells)) > limits.RECORD_SIZE:
-                    raise record_too_large(number)
+            if batch.nbytes > limits.MIB:
+                for number, cells in enumerate(rows, line):
+                    if sum(map(len, cells)) > limits.RECORD_SIZE:
+                        raise record_too_large(number)
             yield RowBatch(range(line, line + len(rows)), rows)
             line += len(rows)
 
@@ -102,7 +104,7 @@ def _lots(batches: Iterable[Any], failure: str) -> Iterator[RowBatch]:
 def _texts(column: Any) -> list[str]:
     """Return the cells of one column."""
     # Text needs no conversion, and pyarrow cannot decode the dictionaries that Polars has for it.
-    if pa.types.is_dictionary(column.type) and _spelled(column.type) != "string":
+    if pa.types.is_dictionary(column.type) and _type_name(column.type) != "string":
         column = column.dictionary_decode()
     kind = column.type
     if column.null_count == len(column) or (pa.types.is_list(kind) and not len(column.values)):
@@ -158,7 +160,7 @@ def _value_of_any_year(scalar: Any) -> object:
 
 
 def _as_text(column: Any) -> Any:
-    """Old programs store text as bytes."""
+    """Return a column as text, since old programs store text as bytes. Other bytes become hex."""
     try:
         return column.cast(pa.string())
     except pa.ArrowInvalid:

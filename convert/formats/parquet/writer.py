@@ -1,4 +1,9 @@
-"""Writes Parquet. Where rows are cut depends on the entries alone, so the bytes repeat."""
+"""Turns entries into Arrow's columns, and writes those as Parquet.
+
+Dates stay text, to keep their precision and offset, and `extra` is JSON. A part's invalid number
+goes beside its key, as in `invalid_duration`. Row groups end at places that depend on the entries
+alone, so the same entries give the same bytes.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -17,14 +22,14 @@ from convert.model.packing import pack_lines
 from convert.model.schema import Field, Kind
 from convert.report import Writable
 
-# Counted as JSON. The footer, which waits in memory, grows with each row group.
-_LOT_BYTES, _LOTS_IN_A_GROUP = limits.MIB // 8, 32
-# Above what the schema, a group's metadata and an entry's place in each column take.
+# Sizes are counted as JSON. The footer, which waits in memory, grows with each row group.
+_BATCH_BYTES, _BATCHES_IN_A_GROUP = limits.MIB // 8, 32
+# These are upper bounds for the schema, a group's metadata, and the overhead of an entry.
 _FRAME_BYTES, _GROUP_BYTES, _ENTRY_BYTES = 32 * 1024, 32 * 1024, 32
 
 
-class _Outlet:
-    """pyarrow ends a file when its writer is collected, and a failed run must leave it cut."""
+class _DetachableFile:
+    """A file that can be detached, so that pyarrow adds no footer to a failed run's output."""
 
     closed = False
 
@@ -40,17 +45,17 @@ class ParquetWriter(Encoder):
     def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
         super().__init__(file, shard, setup)
         self._columns = ArrowColumns(setup)
-        self._outlet = _Outlet(file)
+        self._target = _DetachableFile(file)
         self._writer = pq.ParquetWriter(
-            self._outlet,
+            self._target,
             self._columns.schema,
             compression="zstd",
             write_statistics=[name for name in ("loc", "lastmod") if name in setup.fields],
             store_schema=False,
         )
         self._waiting: list[Entry] = []
-        self._lots: list[Any] = []
-        self._lot_size = self._groups = 0
+        self._batches: list[Any] = []
+        self._batch_size = self._groups = 0
         self._unwritten = _FRAME_BYTES + _GROUP_BYTES
 
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
@@ -61,36 +66,36 @@ class ParquetWriter(Encoder):
             if size > limits.RECORD_SIZE and len(lines[taken - 1].decode()) > limits.RECORD_SIZE:
                 raise unreadable(entry)
             self._waiting.append(entry)
-            self._lot_size += size
+            self._batch_size += size
             self._unwritten += size
-            if self._lot_size >= _LOT_BYTES:
-                self._end_lot()
-                if len(self._lots) == _LOTS_IN_A_GROUP:
+            if self._batch_size >= _BATCH_BYTES:
+                self._end_batch()
+                if len(self._batches) == _BATCHES_IN_A_GROUP:
                     self._end_group()
-                    return taken  # The room is another now.
+                    return taken  # The caller must measure the remaining room again.
         return count
 
     def finish(self) -> None:
-        self._end_lot()
+        self._end_batch()
         self._end_group()
         self._writer.close()
 
     def close(self) -> None:
-        self._outlet.file = None
+        self._target.file = None
         with suppress(pa.ArrowException, OSError):
             self._writer.close()
 
-    def _end_lot(self) -> None:
+    def _end_batch(self) -> None:
         if self._waiting:
-            self._lots.append(self._columns.of(self._waiting))
-        self._waiting, self._lot_size = [], 0
+            self._batches.append(self._columns.of(self._waiting))
+        self._waiting, self._batch_size = [], 0
 
     def _end_group(self) -> None:
-        if self._lots:
-            self._writer.write_table(pa.Table.from_batches(self._lots))
+        if self._batches:
+            self._writer.write_table(pa.Table.from_batches(self._batches))
             self._unwritten = _FRAME_BYTES + _GROUP_BYTES * (self._groups + 2)
             self._groups += 1
-        self._lots = []
+        self._batches = []
 
 
 _NUMBERS = {Kind.WHOLE: pa.int64(), Kind.DECIMAL: pa.float64(), Kind.PRIORITY: pa.float64()}
@@ -114,9 +119,9 @@ class ArrowColumns:
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
 
 
-def stream_of(lots: Iterable[list[Entry]], setup: Setup) -> Any:
+def stream_of(batches: Iterable[list[Entry]], setup: Setup) -> Any:
     columns = ArrowColumns(setup)
-    return pa.RecordBatchReader.from_batches(columns.schema, map(columns.of, filter(None, lots)))
+    return pa.RecordBatchReader.from_batches(columns.schema, map(columns.of, filter(None, batches)))
 
 
 def written_type(name: str) -> Any:

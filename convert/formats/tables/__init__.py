@@ -1,4 +1,8 @@
-"""What all tables share, whatever holds their rows: the header, the columns and the records."""
+"""The code that all table formats share.
+
+A format only supplies rows of cells. From there, `finding` locates the header, `columns` decides
+which column fills which field, and `records` turns the rows into entries.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Self
@@ -14,14 +18,14 @@ if TYPE_CHECKING:
 
 
 class TableReader(Struct, frozen=True):
-    """A reader that finds a table first. A rewrite map is taken from the same."""
+    """The reader of a table format. Redirect sheets call `find` alone, to get the raw rows."""
 
-    # Gives None if no row names the URL's column or holds a URL.
+    # It returns None if no row names the URL's column or holds a URL.
     find: "Callable[[Document], Table | None]"
 
     @classmethod
     def of_rows(cls, rows: Callable[[Document], Iterable[list[str]]]) -> Self:
-        """`rows` gives each row of a document, the header too, as a list of texts."""
+        """Return a reader, given a function that yields every row of a document as texts."""
         from convert.formats.tables.finding import find_table
 
         return cls(lambda document: find_table(rows(document), document))

@@ -1,4 +1,4 @@
-"""Zip archives, which is what most workbooks are."""
+"""Reads zip archives, for xlsx and ods workbooks and for zipped CSV files."""
 
 import zipfile
 import zlib
@@ -9,7 +9,7 @@ from convert.errors import CutOffError, InputError
 from convert.formats.document import Document
 
 _PIECE_SIZE = 128 * 1024
-# By a file that only they have.
+# Each of these kinds of archive is recognised by a file that only it has.
 _OTHER_KINDS = {
     "word/document.xml": "a Word document",
     "ppt/presentation.xml": "a PowerPoint presentation",
@@ -32,7 +32,7 @@ def pieces_of(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
     member = archive.getinfo(name)
     if member.flag_bits & 1:
         raise InputError("the zip archive is protected by a password; unpack it first")
-    # Python cannot bound what one read of the others expands to.
+    # Python cannot bound what one read expands to with any other compression.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError("the zip archive has an unusual compression; unpack it first")
     with _reading(), archive.open(member) as file:
@@ -41,6 +41,7 @@ def pieces_of(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
 
 
 def unsupported_error(archive: zipfile.ZipFile) -> InputError:
+    """Return the error for an archive that holds no table, with its kind if that is known."""
     names = set(archive.namelist())
     kind = next((kind for name, kind in _OTHER_KINDS.items() if name in names), None)
     message = f"this is {kind or 'a zip archive without CSV files; unpack it first'}"

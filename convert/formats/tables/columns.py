@@ -1,4 +1,7 @@
-"""Decides which column of a table fills which field."""
+"""Decides which column of a table fills which field.
+
+The decision is made once, from the header and a sample of rows. `records` then applies it.
+"""
 
 from collections import Counter
 from functools import partial
@@ -33,18 +36,17 @@ def assign_columns(layout: Layout, document: Document) -> Assignment:
         raise LimitError(f"more columns than the limit of {limits.TABLE_COLUMNS:,}", line=line)
     headers = unique_names(layout)
     wanted = _applying_choices(layout, headers, document, line)
-    chosen, derived = _chosen(wanted, headers)
+    chosen, derived = _resolve_choices(wanted, headers)
     links = {f: name for name, f in reversed(link_columns(layout, headers).items())}
     links = {f: name for f, name in links.items() if name not in chosen.values()} | chosen
-    refuse_countries(
-        layout, headers, [links[field] for field in links if field not in chosen], line
-    )
+    guessed_links = [links[field] for field in links if field not in chosen]
+    refuse_countries(layout, headers, guessed_links, line)
     pages = [chosen["loc"]] if "loc" in chosen else [place.key for place in derived.get("loc", ())]
     if not (pages := pages or _languages_as_pages(layout, headers, links, line)):
         chosen["loc"] = _url_column(layout, headers, document, line)
         pages = [chosen["loc"]]
     if layout.header is None:
-        _infer(layout, headers, chosen)
+        _infer_fields(layout, headers, chosen)
         taken = ", ".join(f"{name} as {field}" for field, name in chosen.items())
         if len(headers) > 1:
             document.problem("guessed-layout", f"no header; read {taken}; see --column", line)
@@ -53,18 +55,21 @@ def assign_columns(layout: Layout, document: Document) -> Assignment:
     for at, name in enumerate(headers):
         field = fields.get(name, "")
         # A crawler's "Images" column counts them.
-        is_count = field in NESTED_FIELDS and name != field and not _are_nested(layout.column(at))
+        is_count = (
+            field in NESTED_FIELDS and name != field and not _has_nested_values(layout.column(at))
+        )
         is_own = is_count or (names.language_of(field) and is_stored(headers))
         if is_own and name not in chosen.values():
             del fields[name]
     return Assignment({name: fields.get(name) for name in headers}, derived, pages, wanted)
 
 
-def _are_nested(cells: list[str]) -> bool:
+def _has_nested_values(cells: list[str]) -> bool:
     return any(cell.startswith(("[", "{", "c(", "http")) for cell in cells)
 
 
 def unique_names(layout: Layout) -> list[str]:
+    """Return a distinct name for each column. One without a header is named "column N"."""
     written = layout.header.cells if layout.header else []
     found: dict[str, None] = {}
     for at in range(layout.width):
@@ -99,7 +104,7 @@ def _has_column(layout: Layout, headers: list[str], name: str) -> bool:
     return not (place.steps and any(cells)) or any(cell.startswith(("[", "{")) for cell in cells)
 
 
-def _chosen(
+def _resolve_choices(
     wanted: dict[str, str], headers: list[str]
 ) -> tuple[dict[str, str], dict[str, list[Place]]]:
     """Return the fields that are a column as it stands, and those that are made from columns."""
@@ -128,7 +133,7 @@ def _holding_urls(layout: Layout, headers: list[str]) -> list[str]:
 def _languages_as_pages(
     layout: Layout, headers: list[str], chosen: dict[str, str], line: int
 ) -> list[str]:
-    """The columns of languages, if there are several and none of pages stands beside them."""
+    """Return the columns of languages, if there are several and no column of pages."""
     fields = names.assign(headers, chosen)
     languages = [name for name in headers if names.language_of(fields.get(name, ""))]
     others = [name for name in _holding_urls(layout, headers) if name not in languages]
@@ -185,7 +190,7 @@ def _holds_paths(layout: Layout, headers: list[str], name: str) -> bool:
     return all(" " not in cell and not cell.isdigit() for cell in cells) and "url" in name.lower()
 
 
-def _infer(layout: Layout, headers: list[str], chosen: dict[str, str]) -> None:
+def _infer_fields(layout: Layout, headers: list[str], chosen: dict[str, str]) -> None:
     fields = {name: inferred_field(layout.column(at)) for at, name in enumerate(headers)}
     counts = Counter(fields.values())
     for name, field in fields.items():

@@ -1,4 +1,4 @@
-"""Finds the table among rows of cells."""
+"""Finds where a table starts among rows of cells, below any title rows and export details."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, takewhile
@@ -32,6 +32,7 @@ class AboveTable(Problem, frozen=True):
 
 
 def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
+    """Return the table in these rows, or None if no row names a URL column or holds a URL."""
     rest = (SampleRow(number, number + 1, row) for number, row in enumerate(cells, 1))
     start = list(islice((row for row in rest if any(row.cells)), SAMPLE_LINES))
     trimmed = (row._replace(cells=all_trimmed(row.cells)) for row in start)
@@ -42,11 +43,11 @@ def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
         if row.line < layout.first_line and row is not layout.header:
             skip_title_row(document, " ".join(filter(None, row.cells)), row.line)
     below = (row for row in start if row.line >= layout.first_line)
-    return Table(layout, _in_lots(chain(below, rest)))
+    return Table(layout, _in_batches(chain(below, rest)))
 
 
 def skip_title_row(document: Document, text: str, line: int) -> None:
-    """For a row above the table."""
+    """Report a row above the table. A URL there counts as a page that was left out."""
     if urls.is_web(text) and " " not in text:
         document.leave_out("broken-record", "this URL is above the table", line, text)
     else:
@@ -55,9 +56,9 @@ def skip_title_row(document: Document, text: str, line: int) -> None:
         document.add_metadata("title rows", text)
 
 
-def _in_lots(rows: Iterator[SampleRow]) -> Iterator[RowBatch]:
-    while lot := list(islice(rows, _ROWS_AT_ONCE)):
-        yield RowBatch([row.line for row in lot], [row.cells for row in lot])
+def _in_batches(rows: Iterator[SampleRow]) -> Iterator[RowBatch]:
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        yield RowBatch([row.line for row in batch], [row.cells for row in batch])
 
 
 # Export details may hold a URL or two, such as the site's. More than that is data.
@@ -77,7 +78,7 @@ def names_url(row: SampleRow, url_columns: Sequence[str]) -> bool:
 
 
 def find_header(rows: list[SampleRow], url_columns: Sequence[str]) -> Layout | None:
-    """None if no row names the URL's column or holds a URL."""
+    """Return the layout of a sample, or None if no row names a URL column or holds a URL."""
     place = commonest_url_place(rows)
     is_data = [urls.looks_like_url(row.cell(place or 0)) for row in rows]
     for at, row in enumerate(rows):
@@ -86,11 +87,11 @@ def find_header(rows: list[SampleRow], url_columns: Sequence[str]) -> Layout | N
             break
         if names_url(row, url_columns) and not _is_detail(row, rows[at + 1 :]):
             return Layout(row, rows[at + 1 :])
-    return None if place is None else _by_shape(rows, place, is_data)
+    return None if place is None else _layout_by_shape(rows, place, is_data)
 
 
 def _is_detail(row: SampleRow, below: list[SampleRow]) -> bool:
-    """Whether `row` is a line such as "Page,1 of 3" that a better header follows."""
+    """Return whether `row` is a line such as "Page,1 of 3" that a better header follows."""
     return any(other.has_url for other in below) and any(
         names.url_names(other.cells) and len(other.cells) >= len(row.cells)
         for other in takewhile(lambda other: not other.has_url, below)
@@ -98,8 +99,8 @@ def _is_detail(row: SampleRow, below: list[SampleRow]) -> bool:
     )
 
 
-def _by_shape(rows: list[SampleRow], place: int, is_data: list[bool]) -> Layout:
-    """Where no name is known, the header is the row of words right above the data."""
+def _layout_by_shape(rows: list[SampleRow], place: int, is_data: list[bool]) -> Layout:
+    """Return the layout when no column name is known. Words right above the data are its header."""
     width = usual_width(rows)
     first = is_data.index(True)
     is_site_detail = len(rows[first].cells) < width and is_data[first + 1 : first + 2] == [False]

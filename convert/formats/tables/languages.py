@@ -1,4 +1,4 @@
-"""Sheets of hreflang links: a column for each language, or a row for each link."""
+"""Recognises hreflang links in a table: a column for each language, or a row for each link."""
 
 import re
 import unicodedata
@@ -15,7 +15,7 @@ from convert.model.records import RecordColumns
 from convert.values import urls
 from convert.values.languages import code_in, is_hreflang
 
-# Each is a language, and alone over URLs more likely a word.
+# These language codes are also English words, so as headers they prove nothing by themselves.
 _WORDS = ("am", "an", "as", "be", "id", "is", "my", "no", "or", "so", "to")
 _HREF_NAMES = ("href", "hreflang href", "hreflang url", "alternate", "alternate url")
 # A header may name the language beside its code: English (en-GB), German - de, de-DE URL.
@@ -73,10 +73,10 @@ def _coded_headers(headers: list[str]) -> dict[str, str]:
 
 
 def link_columns(layout: Layout, headers: list[str]) -> dict[str, str]:
-    """The columns that hold alternates, each with its field."""
+    """Return the columns that hold alternates, each with its field."""
     if is_stored(headers):
         return {}
-    cells = {name: _stated(layout.column(at)) for at, name in enumerate(headers)}
+    cells = {name: _without_placeholders(layout.column(at)) for at, name in enumerate(headers)}
     coded = _coded_headers(headers)
     holding = {name for name in coded if are_urls(cells[name])}
     is_sheet = any(coded[name].lower() not in _WORDS for name in holding)
@@ -94,16 +94,16 @@ def link_columns(layout: Layout, headers: list[str]) -> dict[str, str]:
 def refuse_countries(layout: Layout, headers: list[str], links: list[str], line: int) -> None:
     """Fail if one of the headers in `links` seems to be a country, as UK is, and no language."""
     codes = {name: header_code(name) or name for name in headers}
-    if not (doubtful := [name for name in links if codes[name].lower() in _MISLEADING]):
+    if not (ambiguous := [name for name in links if codes[name].lower() in _MISLEADING]):
         return
     others = [
         code
         for at, code in enumerate(codes.values())
-        if len(code) == 2 and are_urls(_stated(layout.column(at)))
+        if len(code) == 2 and are_urls(_without_placeholders(layout.column(at)))
     ]
     has_country = any(_is_country(code) and not code_in(code) for code in others)
     has_language = any(code_in(code) and not _is_country(code) for code in others)
-    for name in doubtful:
+    for name in ambiguous:
         code, cells = codes[name], layout.column(headers.index(name))
         is_shown = any(_shows_country(url, code.lower()) for url in cells)
         if cells and (is_shown or has_country or (code in _USUAL_COUNTRIES and not has_language)):
@@ -128,7 +128,7 @@ def _shows_country(url: str, code: str) -> bool:
 
 
 def is_stored(headers: list[str]) -> bool:
-    """Our JSON columns hold every link, so the columns after them were the input's own."""
+    """Return whether we wrote this table, in which case its JSON columns hold every link."""
     return "\0".join(FIELDS[:-1]) in "\0".join(headers)
 
 
@@ -136,37 +136,37 @@ def may_be_link_column(name: str) -> bool:
     return bool(header_code(name) or _first_of(_HREF_NAMES, [name]))
 
 
-def a_record_for_each_page(lot: RecordColumns) -> RecordColumns:
-    """For a table that has languages in place of a column of pages."""
-    columns = [cells for name, cells in lot.columns.items() if names.language_of(name)]
-    rows = zip(*columns, strict=True) if columns else [()] * len(lot.lines)
-    pages = list(map(_pages, rows))
-    for line, some in zip(lot.lines, pages, strict=True):
-        if len(some) ** 2 > limits.RECORD_ELEMENTS:  # Each has a link to each.
+def a_record_for_each_page(batch: RecordColumns) -> RecordColumns:
+    """Return a record for each URL in each row, for a table that has only columns of languages."""
+    columns = [cells for name, cells in batch.columns.items() if names.language_of(name)]
+    rows = zip(*columns, strict=True) if columns else [()] * len(batch.lines)
+    pages = list(map(_distinct_urls, rows))
+    for line, some in zip(batch.lines, pages, strict=True):
+        if len(some) ** 2 > limits.RECORD_ELEMENTS:  # Every page links to every other.
             raise too_many_elements(line)
     owners = [at for at, some in enumerate(pages) for _ in some]
     starts = list(accumulate(map(len, pages), initial=0))
     return RecordColumns(
-        {name: [cells[at] for at in owners] for name, cells in lot.columns.items()}
+        {name: [cells[at] for at in owners] for name, cells in batch.columns.items()}
         | {"loc": [page for some in pages for page in some]},
-        [lot.lines[at] for at in owners],
-        problems=[(starts[at], problem) for at, problem in lot.problems],
+        [batch.lines[at] for at in owners],
+        problems=[(starts[at], problem) for at, problem in batch.problems],
         shares_cells=True,
     )
 
 
-def _pages(cells: Sequence[object]) -> list[object]:
-    """Never none, so that a row without a URL is reported."""
+def _distinct_urls(cells: Sequence[object]) -> list[object]:
+    """Return a row's distinct URLs, or one empty text so that a row without any is reported."""
     distinct: dict[object, object] = {}
     for line in (line for cell in cells if cell for line in flat.lines_of(cell)):
         if not isinstance(line, str):
             distinct[line] = line
-        elif _stated([line]):
+        elif _without_placeholders([line]):
             distinct.setdefault(urls.normal(line), line)
     return list(distinct.values()) or [""]
 
 
-def _stated(cells: list[str]) -> list[str]:
+def _without_placeholders(cells: list[str]) -> list[str]:
     return [cell for cell in cells if cell and not urls.is_placeholder(cell)]
 
 

@@ -1,4 +1,8 @@
-"""A table: its layout as a sample of it shows, and its rows."""
+"""The types that describe a table, and tests of what its first rows look like.
+
+A `Table` has a `Layout`, which is its header and a sample of its rows, and then all its rows in
+batches. A "place" is the index of a column, from 0.
+"""
 
 import re
 from collections import Counter
@@ -21,7 +25,7 @@ _SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]?"
 
 class SampleRow(NamedTuple):
     line: int
-    end: int  # The line after it.
+    end: int  # The first line after the row.
     cells: list[str]
 
     @property
@@ -42,13 +46,9 @@ def is_filler(cells: list[str]) -> bool:
     if not any(cells) or is_from_client(cells):
         return True
     first, *others = cells
-    is_for_numbers = first == "#" and any(others)  # As the header of a column.
-    if (
-        not first
-        or is_for_numbers
-        or not is_comment(first)
-        or re.fullmatch(_SPREADSHEET_ERROR, first)
-    ):
+    is_for_numbers = first == "#" and any(others)  # "#" may head a column of row numbers.
+    may_be_comment = first and not is_for_numbers and is_comment(first)
+    if not may_be_comment or re.fullmatch(_SPREADSHEET_ERROR, first):
         return False
     return not any(map(urls.looks_like_url, others)) and not names.url_names(others)
 
@@ -67,13 +67,13 @@ def commonest_url_place(rows: list[SampleRow]) -> int | None:
 
 
 def usual_width(rows: list[SampleRow]) -> int:
-    """Of the rows that hold a URL; zero if none does."""
+    """Return the commonest width of the rows that hold a URL, or zero if none does."""
     widths = Counter(len(row.cells) for row in rows if row.has_url)
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def is_date(cell: str) -> bool:
-    """Not a bare number, which is more often a count."""
+    """Return whether a cell is a date. A bare number is not, since it is more often a count."""
     if numbers.decimal(cell) is not None or not any(map(str.isdigit, cell)):
         return False
     try:
@@ -84,7 +84,7 @@ def is_date(cell: str) -> bool:
 
 
 def inferred_field(cells: list[str]) -> str | None:
-    """The field that a column without a header holds, if its cells leave no doubt."""
+    """Return the field that a column without a header holds, if its cells make that certain."""
     cells = [cell for cell in cells if not is_null(cell)]
     if not cells:
         return None
@@ -106,7 +106,7 @@ class Layout(NamedTuple):
 
     @property
     def width(self) -> int:
-        """Trailing separators may make the rows wider than the header."""
+        """The number of columns. Trailing separators may make the rows wider than the header."""
         if self.header is None:
             return max(len(row.cells) for row in self.rows)
         width, usual = len(self.header.cells), usual_width(self.rows)
@@ -115,20 +115,20 @@ class Layout(NamedTuple):
 
     @property
     def url_place(self) -> int:
-        """The column with the most URLs. A stray quote may have swallowed them all."""
+        """The column with the most URLs, or the named one if a stray quote swallowed them all."""
         if (place := commonest_url_place(self.rows)) is not None or not self.header:
             return place or 0
         return next(map(self.header.cells.index, names.url_names(self.header.cells)), 0)
 
     def column(self, at: int) -> list[str]:
-        """Its cells that are not empty."""
+        """Return the sample's cells in one column, without the empty ones."""
         return [cell for row in self.rows if (cell := row.cell(at))]
 
 
 class RowBatch(NamedTuple):
     lines: Iterable[int]
     cells: list[list[str]]
-    may_be_cut: bool = False  # It is the last row, and nothing shows that it is whole.
+    may_be_cut: bool = False  # This is the last row, and it has no line end.
     has_stray_quote: bool = False
     # Cells that do not show what they stand for: each one's line and place, and why.
     unread: Sequence[tuple[int, int, str]] = ()
@@ -142,8 +142,8 @@ class BrokenLine(NamedTuple):
 class Table(NamedTuple):
     layout: Layout
     rows: Iterator[RowBatch | BrokenLine]  # From the first row of data on.
-    clean: Callable[[Sequence[str]], Sequence[str]] = all_trimmed  # Gives cells' values.
-    hidden_links: str | None = None  # Why any word may stand for a URL that is not known.
+    clean: Callable[[Sequence[str]], Sequence[str]] = all_trimmed  # Turns cells into values.
+    hidden_links: str | None = None  # The reason, if the format's links cannot be read.
     has_only_data: bool = False  # No row is a comment, a blank line or a repeated header.
 
 

@@ -1,6 +1,6 @@
 """Reads a script's rows, such as dicts, named tuples and database rows, as the rows of a table.
 
-This module only lays them out as a header and cells. From there they take the same way as the rows
+This module only lays them out as a header and cells. From there they are treated like the rows
 of a CSV file, so that the same columns give the same entries.
 """
 
@@ -55,10 +55,10 @@ class RowDocument(Document):
     def entries_of_rows(
         self, rows: Iterable[NamedRow], *, is_csv: bool
     ) -> Iterator[Iterable[Entry]]:
-        """Yield the entries of each lot of rows. `is_csv` says that a CSV parser gave them."""
+        """Yield the entries of each batch of rows. `is_csv` says that a CSV parser gave them."""
         for header, some in groupby(rows, _Headers().header_for):
-            lots = in_sized_batches(some)
-            first = next(lots)
+            batches = in_sized_batches(some)
+            first = next(batches)
             header.may_grow = False
             columns, sample = list(header.names), first[:SAMPLE_LINES]
             is_named = names.url_names(columns) or self.choices.for_url
@@ -70,7 +70,7 @@ class RowDocument(Document):
             )
             has_lists = isinstance(first[0].values.get("alternates"), list)
             clean = values_of if is_csv or _is_our_csv(columns, has_lists) else all_trimmed
-            cells = map(partial(self._cells, columns), chain([first], lots))
+            cells = map(partial(self._cells, columns), chain([first], batches))
             yield from self._entries_of_table(Table(layout, cells, clean, has_only_data=not is_csv))
 
     def entries_of_frame(self, frame: object) -> Iterator[Iterable[Entry]]:
@@ -90,15 +90,15 @@ class RowDocument(Document):
             error.source = error.source or self.source
             raise
 
-    def entries_of(self, lot: RecordColumns) -> Iterable[Entry]:
+    def entries_of(self, batch: RecordColumns) -> Iterable[Entry]:
         """Give the values in typed cells their types back, and then make the entries."""
         if self._has_typed_cells:
-            for field, column in lot.columns.items():
+            for field, column in batch.columns.items():
                 if field == "extra":
-                    lot.columns[field] = list(map(_restored_extra, column))
+                    batch.columns[field] = list(map(_restored_extra, column))
                 elif field not in NESTED_FIELDS:
-                    lot.columns[field] = list(map(_restored, column))
-        return super().entries_of(lot)
+                    batch.columns[field] = list(map(_restored, column))
+        return super().entries_of(batch)
 
     def _cells(self, columns: list[str], rows: list[NamedRow]) -> RowBatch:
         """Return the rows as text. The table's reader has noted the columns by now."""

@@ -1,4 +1,8 @@
-"""Turns the rows of a table into records."""
+"""Turns the rows of a table into records, and those into entries.
+
+It skips comments, totals and repeated headers, reports rows of the wrong width, and fills in the
+paths and templates of --column.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -48,7 +52,7 @@ def entries_of(table: Table, document: Document) -> Iterator[Iterable[Entry]]:
             if rows.has_stray_quote:
                 message = "a quote here is not closed, and the next line is a row; read as text"
                 document.problem("structure", message, next(iter(rows.lines)))
-            yield document.entries_of(records.lot(rows))
+            yield document.entries_of(records.records_of(rows))
 
 
 class _Records:
@@ -61,8 +65,9 @@ class _Records:
         document.learn(columns=self._assigned.columns)
         self._columns = list(self._assigned.columns.items())
         self._places = {field: at for at, (_, field) in enumerate(self._columns) if field}
-        self._url_places = list(map(list(self._assigned.columns).index, self._assigned.url_names))
-        self._lined = [at for field, at in self._places.items() if field in names.FLAT]
+        place_of = list(self._assigned.columns).index
+        self._url_places = list(map(place_of, self._assigned.url_names))
+        self._multiline_places = [at for field, at in self._places.items() if field in names.FLAT]
         sample = (cell for place in self._url_places for cell in layout.column(place))
         document.bare_words = not (self._assigned.is_by_language or any(map(urls.is_web, sample)))
         document.holds_slugs = document.bare_words and "loc" in self._assigned.choices
@@ -78,7 +83,7 @@ class _Records:
             for cell in layout.column(self._places[field])
         )
         self._slot_readers = {
-            (field, key): slot_reader(key, layout.column(list(self._assigned.columns).index(key)))
+            (field, key): _slot_reader(key, layout.column(place_of(key)))
             for field, places in self._assigned.derived.items()
             if choices.holds_url(field) and choices.is_template(self._assigned.choices[field])
             for key, steps in places
@@ -86,45 +91,51 @@ class _Records:
         }
 
     def rows(self, table: Table) -> Iterator[RowBatch | BrokenLine]:
-        document, lots = self._document, table.rows
+        """Yield the table's rows in batches that are small enough to turn into entries."""
+        document = self._document
+        batches = table.rows
         for field, place in self._places.items():
             if not (key := _DATE_KEYS.get(field)) or document.settings.date_order:
                 continue
             order, sample = document.date_orders[key], table.layout.column(place)
             if not order.foresee(sample) and all(map(dates.has_open_order, sample[:1])):
-                lots = with_order_foreseen(lots, place, order, document.content.temp_dir)
+                batches = _with_date_order(batches, place, order, document.content.temp_dir)
         # Each entry repeats the names of the columns.
         most = max(1, limits.MIB // sum(map(len, self._assigned.columns)))
         if self._assigned.is_by_language:
             most = min(most, max(1, _LINKS_AT_ONCE // len(self._url_places) ** 2))
-        for lot in lots:
-            if isinstance(lot, BrokenLine) or len(lot.cells) <= most:
-                yield lot
+        for batch in batches:
+            if isinstance(batch, BrokenLine) or len(batch.cells) <= most:
+                yield batch
                 continue
-            lines = list(lot.lines)
+            lines = list(batch.lines)
             for at in range(0, len(lines), most):
-                yield RowBatch(lines[at : at + most], lot.cells[at : at + most], unread=lot.unread)
+                yield RowBatch(
+                    lines[at : at + most], batch.cells[at : at + most], unread=batch.unread
+                )
 
-    def lot(self, rows: RowBatch) -> RecordColumns:
+    def records_of(self, rows: RowBatch) -> RecordColumns:
         lines, problems = list(rows.lines), Placed()
         if (columns := self._ordinary_columns(rows.cells)) is None:
-            with self._document.overheard() as heard:
-                heard.entries.extend(self._data_rows(rows))
-            lines, problems = [line for line, _ in heard.entries], heard.problems
-            columns = list(zip(*(cells for _, cells in heard.entries), strict=True))
-        for place in self._url_places if columns and (rows.unread or self._hidden_links) else ():
-            columns[place] = list(self._readable(columns[place], place, lines, rows))
-        lot = RecordColumns(self._fields(columns), lines, (), problems)
-        lot = a_record_for_each_page(lot) if self._assigned.is_by_language else lot
-        if not lot.columns.keys() <= RECORD_KEYS:
-            records = list(map(as_record, _filled(lot.columns)))
-            lot.columns = columns_of(records, set[str]().union(*records))
-        return lot
+            with self._document.overheard() as captured:
+                captured.entries.extend(self._data_rows(rows))
+            lines, problems = [line for line, _ in captured.entries], captured.problems
+            columns = list(zip(*(cells for _, cells in captured.entries), strict=True))
+        if columns and (rows.unread or self._hidden_links):
+            for place in self._url_places:
+                columns[place] = list(self._checked_urls(columns[place], place, lines, rows))
+        records = RecordColumns(self._fields(columns), lines, (), problems)
+        if self._assigned.is_by_language:
+            records = a_record_for_each_page(records)
+        if not records.columns.keys() <= RECORD_KEYS:
+            shaped = list(map(as_record, _as_dicts(records.columns)))
+            records.columns = columns_of(shaped, set[str]().union(*shaped))
+        return records
 
-    def _readable(
+    def _checked_urls(
         self, cells: Sequence[str], place: int, lines: list[int], rows: RowBatch
     ) -> Iterator[Any]:
-        """A link's label must not pass for a relative URL."""
+        """Yield a URL column's cells, with an error in place of a link's mere label."""
         reasons = {line: why for line, at, why in rows.unread if at == place}
         otherwise = None if self._document.holds_slugs else self._hidden_links
         for line, cell in zip(lines, cells, strict=True):
@@ -134,28 +145,27 @@ class _Records:
             )
 
     def _ordinary_columns(self, rows: list[list[str]]) -> list[Sequence[str]] | None:
-        """A row that has every cell and a URL is data."""
+        """Return the rows as columns if each has every cell and a URL. This is the fast path."""
         if set(map(len, rows)) != {len(self._columns)}:
             return None
         columns = [self._clean(cells) if any(cells) else cells for cells in zip(*rows, strict=True)]
-        for at in self._lined:
-            columns[at] = list(map(_lined_up, (row[at] for row in rows), columns[at]))
+        for at in self._multiline_places:
+            columns[at] = list(map(_with_leading_newlines, (row[at] for row in rows), columns[at]))
         locs = columns[place := self._url_places[0]]
         may_be_header = any(name in locs for name in (self._header or ())[place : place + 1])
-        return (
-            columns if all(map(str.startswith, locs, repeat(_WEB))) and not may_be_header else None
-        )
+        are_web = all(map(str.startswith, locs, repeat(_WEB)))
+        return columns if are_web and not may_be_header else None
 
     def _data_rows(self, rows: RowBatch) -> Iterator[tuple[int, list[str]]]:
         for line, written in zip(rows.lines, rows.cells, strict=True):
             cells = list(self._clean(written))
             if not self._is_filler(cells, line) and self._fits(cells, line, rows.may_be_cut):
-                for at in filter(len(cells).__gt__, self._lined):
-                    cells[at] = _lined_up(written[at], cells[at])
+                for at in filter(len(cells).__gt__, self._multiline_places):
+                    cells[at] = _with_leading_newlines(written[at], cells[at])
                 yield line, cells + [""] * (len(self._columns) - len(cells))
 
     def _is_filler(self, cells: list[str], line: int) -> bool:
-        """Return whether a row holds no page. One that does may start with #, as a slug may."""
+        """Return whether a row is no data. A row of data may start with #, as a slug may."""
         if not self._document.bare_words and _is_totals(cells, self._url_places[0]):
             self._document.problem("skipped-text", "this is a row of totals", line)
             self._document.add_metadata("totals")
@@ -174,6 +184,7 @@ class _Records:
         return True
 
     def _fits(self, cells: list[str], line: int, may_be_cut: bool) -> bool:
+        """Return whether a row can be read as a record, and report it if its width is wrong."""
         if cells == self._header and not self._has_only_data:
             self._document.problem("skipped-text", "the header is repeated here", line)
             return False
@@ -205,12 +216,13 @@ class _Records:
                     values = list(map(_stored_tags, cells))
                 (fields if field else own)[field or name] = values
         if stored := fields.get("extra"):
-            fields["extra"] = list(map(_with_stored, _filled(own) or repeat({}), stored))
+            fields["extra"] = list(map(_with_stored, _as_dicts(own) or repeat({}), stored))
         elif own:
-            fields["extra"] = _filled(own)
+            fields["extra"] = _as_dicts(own)
         return fields | (self._derived(columns) if columns else {})
 
     def _derived(self, columns: list[Sequence[str]]) -> Columns:
+        """Return the fields that --column makes from a path or a template."""
         found: Columns = {}
         for field, places in self._assigned.derived.items():
             cells = dict(zip(self._assigned.columns, columns, strict=True))
@@ -232,14 +244,14 @@ def _stored_tags(cell: str) -> str | list[str]:
     return cell.splitlines() if cell.startswith(("{", "c(")) and cell != "{}" else cell
 
 
-def _lined_up(written: str, value: str) -> str:
-    """In a cell with a line for each part, empty first lines count."""
+def _with_leading_newlines(written: str, value: str) -> str:
+    """Restore a trimmed cell's empty first lines, each of which stands for an image or video."""
     start = written[: len(written) - len(written.lstrip())]
     return "\n" * start.count("\n") + value if value else value
 
 
-def _filled(columns: Columns) -> list[dict[str, Any]]:
-    """Each row's cells that are not empty, by their names."""
+def _as_dicts(columns: Columns) -> list[dict[str, Any]]:
+    """Return a dict for each row, without its empty cells."""
     rows: list[dict[str, Any]] = [{} for _ in next(iter(columns.values()), ())]
     for name, cells in columns.items():
         for row, cell in compress(zip(rows, cells, strict=True), cells):
@@ -248,7 +260,7 @@ def _filled(columns: Columns) -> list[dict[str, Any]]:
 
 
 def _with_stored(own: dict[str, Any], stored: object) -> dict[str, Any]:
-    """`stored` is what the column `extra` holds."""
+    """Merge a row's own columns with `stored`, which is its cell in the column `extra`."""
     if isinstance(stored, dict) and own.keys().isdisjoint(stored):
         return own | stored
     return own if stored == "" else own | {"extra": stored}
@@ -259,43 +271,55 @@ def _is_totals(cells: list[str], url_place: int) -> bool:
     return bool(re.fullmatch(_TOTALS, label))
 
 
-Lots = Iterator[RowBatch | BrokenLine]
+_Batches = Iterator[RowBatch | BrokenLine]
 
 
-def with_order_foreseen(lots: Lots, place: int, order: DateOrder, temp_dir: Path | None) -> Lots:
-    """Only the first date that shows an order is foreseen, wherever a lot of rows ends."""
-    for lot in lots:
-        if first := next(_slashed(lot, place), None):
-            if not order.foresee([first]):
-                yield from _held_back(chain([lot], lots), place, order, temp_dir)
-                break
-            yield lot
+def _with_date_order(
+    batches: _Batches, place: int, order: DateOrder, temp_dir: Path | None
+) -> _Batches:
+    """Yield the batches, once a date in one column has shown whether the day comes first.
+
+    Only the first such date is used, so the result does not depend on where a batch ends.
+    """
+    for batch in batches:
+        first = next(_slashed_dates(batch, place), None)
+        if first and not order.foresee([first]):
+            yield from _buffered_until_order(chain([batch], batches), place, order, temp_dir)
+        else:
+            yield batch
+        if first:
             break
-        yield lot
-    yield from lots
+    yield from batches
 
 
-def _held_back(lots: Lots, place: int, order: DateOrder, temp_dir: Path | None) -> Lots:
+def _buffered_until_order(
+    batches: _Batches, place: int, order: DateOrder, temp_dir: Path | None
+) -> _Batches:
+    """Keep batches on disk until a date shows its order or the input ends, then yield them."""
     failure = None
-    with SpillFile(temp_dir) as tape:
+    with SpillFile(temp_dir) as spill:
         try:
-            for lot in lots:
-                row = lot._replace(lines=list(lot.lines)) if isinstance(lot, RowBatch) else lot
-                tape.append(msgspec.json.encode(row) + b"\n")
-                if any(order.foresee([cell]) for cell in _slashed(lot, place)):
+            for batch in batches:
+                row = (
+                    batch._replace(lines=list(batch.lines))
+                    if isinstance(batch, RowBatch)
+                    else batch
+                )
+                spill.append(msgspec.json.encode(row) + b"\n")
+                if any(order.foresee([cell]) for cell in _slashed_dates(batch, place)):
                     break
         except InputError as error:
             failure = error
-        for _, piece in tape.pieces():
-            for held in msgspec.json.Decoder().decode_lines(piece):
-                yield BrokenLine(*held) if isinstance(held[0], int) else RowBatch(*held)
+        for _, piece in spill.pieces():
+            for decoded in msgspec.json.Decoder().decode_lines(piece):
+                yield BrokenLine(*decoded) if isinstance(decoded[0], int) else RowBatch(*decoded)
     if failure:
         raise failure
 
 
-def _slashed(lot: RowBatch | BrokenLine, place: int) -> Iterator[str]:
-    """The dates that could have either order, were it not for their numbers."""
-    rows: Iterable[list[str]] = lot.cells if isinstance(lot, RowBatch) else ()
+def _slashed_dates(batch: RowBatch | BrokenLine, place: int) -> Iterator[str]:
+    """Yield a column's dates whose form, as in 1/2/2024, allows either the day or month first."""
+    rows: Iterable[list[str]] = batch.cells if isinstance(batch, RowBatch) else ()
     return filter(dates.has_open_order, (row[place] for row in rows if place < len(row)))
 
 
@@ -305,18 +329,18 @@ _VERSION_NAME = r"(?i)version|release|^(?:v|ver)$"
 _LABEL = r"\[[^\W\d][^,]*\]"  # As in [Live], which is no list.
 
 
-def slot_reader(name: str, sample: list[str]) -> Callable[[str], object]:
-    """Return a function that gives the value of a cell in the column `name`.
+def _slot_reader(name: str, sample: list[str]) -> Callable[[str], object]:
+    """Return a function that gives a cell's value for a URL template, since text has no type.
 
     pandas writes the id 1 as 1.0 once its column has a gap, but a version may really be 1.0.
     """
     sample = [cell for cell in sample if not is_null(cell)]
     if sample and all(cell.lower() in ("true", "false") for cell in sample):
-        return lambda cell: _value(cell.title() if cell.lower() in ("true", "false") else cell)
+        return lambda cell: _slot_value(cell.title() if cell.lower() in ("true", "false") else cell)
     if not (sample and all(map(_is_whole_float, sample))) or re.search(_VERSION_NAME, name):
-        return _value
+        return _slot_value
     if re.search(_ID_NAME, name):
-        return lambda cell: cell.removesuffix(".0") if _is_whole_float(cell) else _value(cell)
+        return lambda cell: cell.removesuffix(".0") if _is_whole_float(cell) else _slot_value(cell)
     message = (
         f"the column {quoted(name)} has numbers such as {sample[0]}, and the URL may or may not "
         "have the .0; end the column's name with _id to drop it, or with _version to keep it"
@@ -324,7 +348,7 @@ def slot_reader(name: str, sample: list[str]) -> Callable[[str], object]:
     raise InputError(message, code="ambiguous-column")
 
 
-def _value(cell: str) -> object:
+def _slot_value(cell: str) -> object:
     """Return the list or the truth value that a cell spells, which no URL takes, or the cell."""
     if cell in ("True", "False"):
         return cell == "True"

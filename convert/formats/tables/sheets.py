@@ -1,4 +1,4 @@
-"""Which sheet of a workbook is read."""
+"""Chooses which sheet of a workbook, or which file of a zip archive, is read."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -14,7 +14,7 @@ from convert.model import names
 from convert.values import urls
 
 _NAMES_SHOWN = 50
-_NONE, _A_FEW, _NAMED, _PAGES, _SURE = range(5)  # How likely it is that a sheet is the one.
+_NONE, _A_FEW, _NAMED, _PAGES, _SURE = range(5)  # How likely a sheet is to list the pages.
 
 
 class SkippedSheet(Problem, frozen=True):
@@ -28,7 +28,10 @@ class Sheet(NamedTuple):
 
 
 def table_of_pages(sheets: Sequence[Sheet], document: Document, hint: str = "") -> Table | None:
-    """`hint` says why a sheet may have URLs that do not show."""
+    """Return the table in the sheet that the user named, or else in the likeliest one.
+
+    `hint` ends the error message if no sheet has URLs.
+    """
     if len(sheets) > limits.SHEETS:
         raise LimitError(f"more sheets than the limit of {limits.SHEETS:,}")
     if document.sheet.name is not None:
@@ -67,8 +70,8 @@ def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
             f"the sheets {_listed([first, *others])} all have URLs; pass {option} NAME"
             + (" for each one to read" if document.sheet.find_old_column else "")
         )
-    for sheet, rank in zip(visible, ranks, strict=True) if document.sheet.find_old_column else ():
-        if _NONE < rank < best:
+    for sheet, rank in zip(visible, ranks, strict=True):
+        if document.sheet.find_old_column and _NONE < rank < best:
             message = (
                 f"only the sheet {quoted(first.name)} was read, though {quoted(sheet.name)} has "
                 f"URLs too; to read both, pass {option} for each"
@@ -101,7 +104,7 @@ def _rank_of(layout: Layout, url_columns: Sequence[str]) -> int:
 
 
 def _listed(sheets: Sequence[Sheet]) -> str:
-    shown = (quoted(sheet.name, 40) + " (hidden)" * sheet.is_hidden for sheet in sheets)
+    shown = (quoted(sheet.name, 40) + (" (hidden)" if sheet.is_hidden else "") for sheet in sheets)
     return ", ".join(islice(shown, _NAMES_SHOWN))
 
 

@@ -21,7 +21,7 @@ from convert.values.text import all_trimmed, without_surrogates
 # pandas' own markers for a missing value, by the names of their types.
 _MISSING = ("NAType", "NaTType")
 _TOO_LONG = 10**limits.NUMBER_DIGITS
-_LOT_ITEMS, _LOT_BYTES = 500, limits.MIB // 4
+_BATCH_ITEMS, _BATCH_BYTES = 500, limits.MIB // 4
 
 _Item = TypeVar("_Item")
 
@@ -68,21 +68,21 @@ def _column_names(keys: tuple[object, ...]) -> list[str]:
 
 def in_sized_batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
     """Group plain items into lists that are limited both in length and in size as JSON."""
-    lot: list[_Item] = []
+    batch: list[_Item] = []
     size = 0
     try:
         for item in items:
-            lot.append(item)
+            batch.append(item)
             size += len(to_json(item))
-            if len(lot) == _LOT_ITEMS or size >= _LOT_BYTES:
-                yield lot
-                lot, size = [], 0
+            if len(batch) == _BATCH_ITEMS or size >= _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
     except Exception:
-        if lot:
-            yield lot  # The items before a failure are passed on first.
+        if batch:
+            yield batch  # The items before a failure are passed on first.
         raise
-    if lot:
-        yield lot
+    if batch:
+        yield batch
 
 
 def cell_text(value: object) -> str:

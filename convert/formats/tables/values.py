@@ -1,4 +1,4 @@
-"""What the columns of a written table hold, whichever format then spells it."""
+"""Turns entries into columns of values, for the CSV, xlsx and Parquet writers."""
 
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
@@ -22,7 +22,7 @@ def text_of(value: object) -> str:
 
 
 def stays_the_same_in_a_cell(value: object) -> bool:
-    """A cell is read back as trimmed text, so other values are safer in the column `extra`."""
+    """Return whether a value is trimmed text. Others only read back whole from `extra`."""
     return isinstance(value, str) and value == trim(value)
 
 
@@ -33,7 +33,7 @@ class ColumnValues:
         self._written = frozenset(setup.fields)
 
     def of(self, entries: Sequence[Entry]) -> Iterator[tuple[str | None, list[Any]]]:
-        """Each column's values, with the entry field that it is, if it is one."""
+        """Yield each column's entry field, or None if it is no field, and its values."""
         setup, has_column = self._setup, self._written.__contains__
         cells = [flat.flattened(entry, has_column) for entry in entries] if setup.is_flat else []
         for name in setup.fields:
@@ -64,7 +64,7 @@ class ColumnValues:
 
 
 def _one_a_line(entry: Entry, path: Path) -> str:
-    """A part that lacks the key keeps its line, so that the columns of one field line up."""
+    """Return a cell with a line for each part. An empty line keeps related columns aligned."""
     parts = values_at(entry, path[:1])
     found = [list(map(text_of, values_at(part, path[1:]))) for part in parts]
     if len(parts) == 1 or names.language_of(path[1]):

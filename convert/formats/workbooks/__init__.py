@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, xls and ods."""
+"""Declares the workbook formats xlsx, xls and ods, and the names that mark our own workbooks."""
 
 from msgspec.structs import replace
 
@@ -7,7 +7,7 @@ from convert.formats.tables import TableReader
 from convert.model.entry import FIELDS
 
 _OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-# Programs store them in any order.
+# An xlsx archive may start with any of these, since programs store its parts in any order.
 _XLSX_PARTS = (b"[Content_Types].xml", b"[trash]", b"_rels/", b"customXml/", b"docProps/", b"xl/")
 
 XLS = Format(
@@ -43,5 +43,5 @@ FIRST_SHEET = "Pages"
 
 
 def continuation(sheet: str, number: int) -> str:
-    """Not "Pages (2)", which is what Excel calls a copy."""
+    """Return the name of a full sheet's next part. "Pages (2)" would be Excel's name for a copy."""
     return f"{sheet} continued {number}"

@@ -1,4 +1,7 @@
-"""Finds the table in a workbook. calamine holds a whole sheet in memory."""
+"""Finds the table in a workbook, which calamine loads one whole sheet at a time.
+
+A linked cell whose text is no URL has two values, so `with_links` adds a second column for it.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -51,7 +54,7 @@ class _WorkbookReader:
         has_links: bool = False,
         has_merges: bool = False,
     ) -> None:
-        """The flags say whether calamine can read the links and merged cells of this kind."""
+        """Open the workbook. The flags say whether calamine reads its links and merged cells."""
         self._document = document
         self._scan = scan
         self._has_links = has_links
@@ -68,15 +71,15 @@ class _WorkbookReader:
             self._document.add_metadata("formatting")
         known = [s for s in self._book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
         names = {sheet.name for sheet in known}
-        sequels = {
+        continuations = {
             name: list(takewhile(names.__contains__, map(partial(continuation, name), count(2))))
             for name in names
         }
-        continued = set(chain.from_iterable(sequels.values())) - {self._document.sheet.name}
+        continued = set(chain.from_iterable(continuations.values())) - {self._document.sheet.name}
         sheets = [
             Sheet(
                 sheet.name,
-                partial(self._continued, sheet.name, sequels[sheet.name]),
+                partial(self._continued, sheet.name, continuations[sheet.name]),
                 is_hidden=sheet.visible != calamine.SheetVisibleEnum.Visible,
             )
             for sheet in known
@@ -84,14 +87,16 @@ class _WorkbookReader:
         ]
         return table_of_pages(sheets, self._document, hint)
 
-    def _continued(self, first: str, sequels: list[str]) -> Table | None:
+    def _continued(self, first: str, continuations: list[str]) -> Table | None:
         if not (table := self._table_in(first)):
             return None
         header = table.layout.header and table.layout.header.cells
-        more = (self._sequel(name, header) for name in sequels)
+        more = (self._continuation_rows(name, header) for name in continuations)
         return table._replace(rows=chain(table.rows, chain.from_iterable(more)))
 
-    def _sequel(self, name: str, header: list[str] | None) -> Iterator[RowBatch | BrokenLine]:
+    def _continuation_rows(
+        self, name: str, header: list[str] | None
+    ) -> Iterator[RowBatch | BrokenLine]:
         self._document.turn_to(name)
         table = self._table_in(name)
         if not table or (table.layout.header and table.layout.header.cells) != header:
@@ -110,11 +115,12 @@ class _WorkbookReader:
             )
         if self._has_links:
             _add_links(sheet, scan)
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges if loads_merges else ():
-            scan.merged[top + 1, left] = bottom + 1
+        if loads_merges:
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+                scan.merged[top + 1, left] = bottom + 1
         read_rows = partial(_filled_rows if find_old_column else _rows, sheet, scan)
         if find_old_column:
-            _spread_links(sheet, scan)
+            _copy_merged_links(sheet, scan)
             header = find_old_column(map(all_trimmed, islice(read_rows(), SAMPLE_LINES)))
             document.choices.for_url = (header,) if header else ()
         rows = with_links(read_rows, scan.links, document)
@@ -130,18 +136,20 @@ class _WorkbookReader:
 
 
 def _add_links(sheet: calamine.CalamineSheet, scan: Scan) -> None:
-    (height, width), covered = sheet.end or (-1, -1), 0
+    height, width = sheet.end or (-1, -1)
+    covered = 0
     for link in sheet.hyperlinks:
         (top, left), (bottom, right) = link.range
         lines, places = range(top + 1, min(bottom, height) + 2), range(left, min(right, width) + 1)
-        check_size(0, covered := covered + len(lines) * len(places))
+        covered += len(lines) * len(places)
+        check_size(0, covered)
         if target := link.target:
             fragment = f"#{link.location}" if link.location else ""
             scan.links.update(dict.fromkeys(product(lines, places), target + fragment))
 
 
 def _rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str]]:
-    """From A1, as a CSV export has them, and as far as formulas without a value reach."""
+    """Yield the rows from A1, as a CSV export has them, including formulas that have no value."""
     texts: dict[int, dict[int, str]] = {}
     for (line, at), text in scan.texts.items():
         texts.setdefault(line, {})[at] = text
@@ -152,8 +160,9 @@ def _rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str]]:
     rows: Iterator[list[Any]] = chain(sheet.iter_rows(preserve_errors=True), below)
     for line, values in enumerate(rows, 1):
         cells = [*before, *[each if type(each) is str else _text(each) for each in values], *after]
-        for at, text in texts[line].items() if line in texts else ():
-            cells[at] = text
+        if line in texts:
+            for at, text in texts[line].items():
+                cells[at] = text
         yield cells
 
 
@@ -173,13 +182,15 @@ def _filled_rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str
         yield cells
 
 
-def _spread_links(sheet: calamine.CalamineSheet, scan: Scan) -> None:
+def _copy_merged_links(sheet: calamine.CalamineSheet, scan: Scan) -> None:
     """Give the link of a merged cell to each row that it spans."""
-    height, covered = 1 + (sheet.end or (-1, -1))[0], 0
+    height = sheet.end[0] + 1 if sheet.end else 0
+    covered = 0
     for (top, at), last in scan.merged.items():
         if link := scan.links.get((top, at)):
             lines = range(top, min(last, height) + 1)
-            check_size(0, covered := covered + len(lines))
+            covered += len(lines)
+            check_size(0, covered)
             scan.links.update(dict.fromkeys(product(lines, [at]), link))
 
 
@@ -190,14 +201,16 @@ def _text(value: Any) -> str:
 
 
 def _with_reasons(
-    lots: Iterator[RowBatch | BrokenLine], scan: Scan
+    batches: Iterator[RowBatch | BrokenLine], scan: Scan
 ) -> Iterator[RowBatch | BrokenLine]:
     by_line: dict[int, list[tuple[int, int, str]]] = {}
     for (line, at), why in scan.unread.items():
         by_line.setdefault(line, []).append((line, at, why))
-    for lot in lots:
-        assert isinstance(lot, RowBatch)
-        yield lot._replace(unread=[cell for line in lot.lines for cell in by_line.get(line, ())])
+    for batch in batches:
+        assert isinstance(batch, RowBatch)
+        yield batch._replace(
+            unread=[cell for line in batch.lines for cell in by_line.get(line, ())]
+        )
 
 
 @contextmanager
@@ -215,13 +228,13 @@ RowsOf = Callable[[], Iterator[list[str]]]
 
 
 def with_links(rows: RowsOf, links: dict[Cell, str], document: Document) -> Iterator[list[str]]:
+    """Return the rows, with a column added for each column whose links hide their targets."""
     targets = _targets(rows, links) if links else {}
     if not targets or not (layout := _layout(rows, targets, document)):
         return rows()
     header = layout.header.cells if layout.header else []
-    places = sorted(
-        {at for line, some in targets.items() if line >= layout.first_line for at in some}
-    )
+    below_header = (linked for line, linked in targets.items() if line >= layout.first_line)
+    places = sorted(set(chain.from_iterable(below_header)))
     url_column = url_choice(document.choices.for_url, header)
     is_for_urls = not header or bool(document.sheet.find_old_column)  # As in a redirect sheet.
     # For each place, whether the target takes it, and the text moves to the added column.
@@ -234,17 +247,15 @@ def with_links(rows: RowsOf, links: dict[Cell, str], document: Document) -> Iter
         for at in places:
             cells.append(found.get(at, ""))
             if swaps[at] and at in found:
-                cells[at], cells[-1] = (
-                    cells[-1],
-                    "" if urls.looks_like_url(cells[at]) else cells[at],
-                )
+                cells[-1] = "" if urls.looks_like_url(cells[at]) else cells[at]
+                cells[at] = found[at]
         return cells
 
     return (widened(line, cells) for line, cells in enumerate(rows(), 1))
 
 
 def _targets(rows: RowsOf, links: dict[Cell, str]) -> dict[int, dict[int, str]]:
-    """By line and place. A URL that shows wins, since a copied cell keeps its old link."""
+    """Return hidden targets by line and place. A visible URL wins, as copies keep old links."""
     by_line: dict[int, dict[int, str]] = {}
     for (line, at), target in links.items():
         if urls.is_web(target):
@@ -264,7 +275,7 @@ def _hides(cell: str, target: str) -> bool:
 
 
 def _layout(rows: RowsOf, targets: dict[int, dict[int, str]], document: Document) -> Layout | None:
-    """A title or a header may be a link too, so a known header is looked for without them."""
+    """Return the layout. A header may be a link too, so its text is tried before its target."""
 
     def as_targets() -> Iterator[list[str]]:
         for line, cells in enumerate(rows(), 1):
@@ -280,12 +291,7 @@ def _layout(rows: RowsOf, targets: dict[int, dict[int, str]], document: Document
 
 def _is_for_urls(name: str, header: list[str], url_column: str | None) -> bool:
     field = names.field_named(name) or ""
-    if (
-        url_column
-        and not choices.is_template(url_column)
-        and names.find(url_column, header) == name
-    ):
-        return True
-    if code_in(name) or (field and choices.holds_url(field)):
+    chosen = url_column and not choices.is_template(url_column) and names.find(url_column, header)
+    if (chosen and chosen == name) or code_in(name) or (field and choices.holds_url(field)):
         return True
     return not (field or names.url_names(header) or choices.is_among(url_column, header))

@@ -1,4 +1,8 @@
-"""What a look at a sheet's XML finds before calamine loads it: its size, and its formulas."""
+"""Scans the XML of xlsx and ods sheets before calamine loads them.
+
+calamine holds a whole sheet in memory, so the scan first checks its size against the limits. It
+also collects the formulas and links that calamine does not report.
+"""
 
 import posixpath
 import re
@@ -28,9 +32,9 @@ _PLAIN_LINK = rf"(?is)\s*HYPERLINK\(\s*{_TEXT}\s*(?:[,;]\s*(?:{_TEXT}\s*|[^()]*+
 
 
 class Scan(Struct):
-    links: dict[Cell, str] = {}  # Their targets.
-    texts: dict[Cell, str] = {}  # In the place of what calamine gives.
-    unread: dict[Cell, str] = {}  # Why they do not show what they stand for.
+    links: dict[Cell, str] = {}  # The target of each linked cell.
+    texts: dict[Cell, str] = {}  # These replace the values that calamine gives.
+    unread: dict[Cell, str] = {}  # Why a cell does not show its real value.
     unsaved: list[Cell] = []  # Formulas without a value.
     merged: dict[Cell, int] = {}  # For a cell that spans rows, the last of them.
 
@@ -51,7 +55,7 @@ class Scan(Struct):
 
 
 def check_size(size: int, cells: int = 0) -> None:
-    """`cells` counts the empty ones too, since calamine makes room for them all."""
+    """Fail if a sheet is too large. `cells` includes empty ones, which take memory in calamine."""
     if size > limits.SHEET_BYTES:
         most = f"{limits.SHEET_BYTES // limits.MIB} MiB, unpacked"
     elif cells > limits.SHEET_CELLS:
@@ -73,6 +77,8 @@ _FORMULA_START = re.compile(rb"[<:]f[ >]")
 
 
 class Package:
+    """An xlsx archive, whose sheets are scanned one at a time."""
+
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
         self._names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
@@ -126,7 +132,7 @@ class Package:
             yield from archives.pieces_of(self._archive, self._names[part])
 
     def _cut_after(self, tag_end: bytes, part: str) -> Iterator[bytes]:
-        """In pieces that no cell spans. What follows the cells may be long, and has none."""
+        """Yield a part in pieces that end with `tag_end`, so that no cell is split between two."""
         rest = b""
         for piece in self._pieces(part):
             text, found, rest = (rest[-limits.MIB :] + piece).rpartition(tag_end)
@@ -161,6 +167,7 @@ _CELLS = ("table:table-cell", "table:covered-table-cell")
 
 
 def scans_of(archive: ZipFile) -> dict[str, Scan]:
+    """Scan an ods file. calamine loads all its sheets at once, so the limits apply to their sum."""
     has_parts = {_CONTENT, "mimetype"} <= set(archive.namelist())
     if not (has_parts and b".spreadsheet" in next(archives.pieces_of(archive, "mimetype"), b"")):
         raise archives.unsupported_error(archive)
@@ -176,7 +183,7 @@ def scans_of(archive: ZipFile) -> dict[str, Scan]:
 
 
 class _OdsScanner:
-    """A row or a cell may stand for any number like it."""
+    """Handles the XML events of an ods file, where one row or cell may stand for many copies."""
 
     def __init__(self, size: int) -> None:
         check_size(size)

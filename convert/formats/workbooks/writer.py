@@ -26,7 +26,7 @@ from convert.values import numbers, urls
 _CREATED = datetime(2000, 1, 1, tzinfo=UTC)  # Not the clock's, so that the bytes repeat.
 # Links and row heights stay in memory, so only this many rows get them. Links also slow Excel down.
 _MOST_STYLED = 10_000
-# Above what the empty package, and the markup of a cell, take.
+# These are upper bounds for the empty package, and for the markup of a cell.
 _FRAME_BYTES, _CELL_BYTES = 16 * 1024, 80
 _NARROWEST, _WIDEST, _FILTER_WIDTH = 10, 70, 4
 _ROWS_MEASURED = 1_000
@@ -105,8 +105,11 @@ class Workbook:
 
     def close(self) -> None:
         # XlsxWriter has no call to give up a workbook, and Windows removes no file that is open.
-        held = [value for sheet in self._book.worksheets() for value in vars(sheet).values()]
-        for file in (*(value for value in held if isinstance(value, io.IOBase)), self._packed):
+        attributes = [value for sheet in self._book.worksheets() for value in vars(sheet).values()]
+        for file in (
+            *(value for value in attributes if isinstance(value, io.IOBase)),
+            self._packed,
+        ):
             with suppress(OSError):
                 file.close()
         self._folder.cleanup()
@@ -189,7 +192,7 @@ class TableWriter:
             sheet.set_column(at, at, min(max(width, _NARROWEST), _WIDEST))
 
     def _is_full(self, size: int) -> bool:
-        """By Excel's limit, or by ours for reading it back. Escapes may add to a size."""
+        """Return whether a row would pass Excel's limit, or come close to our reader's."""
         rows = self._row + 2
         return (
             rows > min(limits.SHEET_ROWS, limits.SHEET_CELLS // len(self._widths))
@@ -202,13 +205,12 @@ class TableWriter:
         sheet.freeze_panes(1, 0)
         for at, heading in enumerate(self._headings):
             if sheet.write_string(0, at, heading, self._book.heading):
-                raise OutputError(
-                    f"Excel has no room for the column {quoted(heading)}", code="overflow"
-                )
+                message = f"Excel has no room for the column {quoted(heading)}"
+                raise OutputError(message, code="overflow")
         self._sheet_size = self._row = 0
 
     def _write_cells(self, cells: Sequence[str], link: str | None) -> None:
-        """This avoids XlsxWriter's `write`, which takes some texts for formulas or numbers."""
+        """Write each cell by its type, since XlsxWriter's `write` takes some texts for formulas."""
         book, sheet, row = self._book, self.sheets[-1], self._row
         for at, text in enumerate(cells):
             if not text:
@@ -216,9 +218,8 @@ class TableWriter:
             if self._numeric[at] and numbers.is_plain(text.removesuffix(".0")):
                 sheet.write_number(row, at, float(text), book.plain)
             elif text is link and urls.all_publishable([text]):
-                sheet.write_url(
-                    row, at, text, book.wrapped_link if self._wraps else book.link, text
-                )
+                style = book.wrapped_link if self._wraps else book.link
+                sheet.write_url(row, at, text, style, text)
             elif sheet.write_string(row, at, text, self._style_for(text)):
                 message = (
                     f"{self._headings[at]} is longer than the {limits.CELL_LENGTH:,} characters "

@@ -42,7 +42,7 @@ from convert.values import urls
 _NO_PATTERNS = "only a wildcard at the end is read, so list its URLs, or use --rewrite-regex"
 
 
-class Effect(Enum):
+class RowEffect(Enum):
     """What a row does to its page."""
 
     MOVES = auto()
@@ -62,7 +62,7 @@ class Undecided(Exception):
 
 
 class Decision(NamedTuple):
-    effect: Effect
+    effect: RowEffect
     old: str = ""
     new: str = GONE
 
@@ -80,16 +80,16 @@ class RowDecider:
         statuses = [cells[at] if at < len(cells) else "" for at in columns.others]
         said = self.said_by(statuses)
         if Says.SWITCHED_OFF in said:
-            return Decision(Effect.IS_SWITCHED_OFF)
+            return Decision(RowEffect.IS_SWITCHED_OFF)
         old = self.old_address(cells[columns.old], is_regex=Says.REGEX in said)
         target = cells[columns.new] if columns.new < len(cells) else None
         new = self._new_address(target or "", old, cells[columns.old])
         if not new and sheet_cells.is_surely_word(cells[columns.old]):
             raise Undecided("it looks like a heading; if it is a path, start it with /")
         effect = self.effect(said, target, is_address=bool(new))
-        if effect is Effect.IS_KEPT:
+        if effect is RowEffect.IS_KEPT:
             return _kept(old, new)
-        if effect in (Effect.IS_GONE, Effect.IS_LEFT):
+        if effect in (RowEffect.IS_GONE, RowEffect.IS_LEFT):
             new = None
         if sheet_cells.has_remark(old, new or ""):
             raise Undecided("an address is followed by a remark, or by another address")
@@ -102,7 +102,7 @@ class RowDecider:
         roles = self._columns.others.values()
         return {role.meaning_of(cell): cell for role, cell in zip(roles, statuses, strict=True)}
 
-    def effect(self, said: dict[Says, str], target: str | None, *, is_address: bool) -> Effect:
+    def effect(self, said: dict[Says, str], target: str | None, *, is_address: bool) -> RowEffect:
         """Return what becomes of the page, or raise `Undecided`. A short row's target is None."""
         if Says.UNSURE in said:
             raise Undecided(f"it says {quoted(said[Says.UNSURE])}, which is not a clear decision")
@@ -112,25 +112,25 @@ class RowDecider:
             both = f"{quoted(said[Says.KEEP])} and {quoted(said[Says.GONE])}"
             raise Undecided(f"it says both {both}")
         if Says.GONE in said:
-            return Effect.IS_GONE
+            return RowEffect.IS_GONE
         if Says.KEEP in said:
-            return Effect.IS_KEPT
+            return RowEffect.IS_KEPT
         if Says.NO_REDIRECT in said:
             raise Undecided(f"it says {quoted(said[Says.NO_REDIRECT])}, but neither keep nor gone")
         if is_address:
-            return Effect.MOVES_TEMPORARILY if Says.TEMPORARY in said else Effect.MOVES
+            return RowEffect.MOVES_TEMPORARILY if Says.TEMPORARY in said else RowEffect.MOVES
         if sheet_cells.is_empty(target or "") and not said.keys() & {Says.REDIRECT, Says.TEMPORARY}:
             if Says.WAS_GONE in said:
-                return Effect.IS_GONE
+                return RowEffect.IS_GONE
             if Says.WAS_LIVE in said:
-                return Effect.IS_LEFT
+                return RowEffect.IS_LEFT
         if target is None:
             raise Undecided("the row ends before its target")
         if target:
             raise Undecided(f"its target {quoted(target)} is neither a URL nor a path")
         if not self._blank_target:
             raise Undecided("its target is blank; fill it in, or pass --blank-target keep or gone")
-        return Effect.IS_GONE if self._blank_target == "gone" else Effect.IS_LEFT
+        return RowEffect.IS_GONE if self._blank_target == "gone" else RowEffect.IS_LEFT
 
     def old_address(self, cell: str, *, is_regex: bool = False) -> str:
         """Return the address in a cell of the old column, or raise `Undecided`."""
@@ -162,9 +162,9 @@ def _kept(old: str, new: str | None) -> Decision:
     if new and path_of(new) != path:
         raise Undecided(f"it says to keep the page, but has the target {quoted(new)}")
     if new and new not in (old, path):  # The plan for a new domain names each page on it.
-        return Decision(Effect.MOVES, old, new)
+        return Decision(RowEffect.MOVES, old, new)
     # As a path, the page follows its host when the whole site moves.
-    return Decision(Effect.IS_KEPT, old, old if path.startswith("//") else path)
+    return Decision(RowEffect.IS_KEPT, old, old if path.startswith("//") else path)
 
 
 _ADDRESS_STARTS = ("/", "http://", "https://")
@@ -325,22 +325,22 @@ class _Sheet:
         if len(known) < len(distinct) or not are_regular(olds, list(compress(news, has_address))):
             return None
         effects = list(map(known.__getitem__, kinds))
-        if set(known.values()) == {Effect.MOVES}:
+        if set(known.values()) == {RowEffect.MOVES}:
             return MapBatch(source, lines, olds, news, (), ())
         return _as_batch(source, list(zip(lines, effects, olds, news, strict=True)))
 
-    def _plain_effect(self, target: str, *statuses: str) -> Effect | None:
+    def _plain_effect(self, target: str, *statuses: str) -> RowEffect | None:
         """Return the effect of rows with these cells, or None if each needs a closer look."""
         said = self._rows.said_by(statuses)
         if target not in ("/", "", "410") or said.keys() & {Says.REGEX, Says.SWITCHED_OFF}:
             return None
         with suppress(Undecided):
             effect = self._rows.effect(said, target, is_address=target == "/")
-            return None if effect is Effect.IS_KEPT else effect
+            return None if effect is RowEffect.IS_KEPT else effect
         return None
 
     def _one_by_one(self, rows: Rows) -> MapBatch:
-        found: list[tuple[int, Effect, str, str]] = []
+        found: list[tuple[int, RowEffect, str, str]] = []
         header, at_old = self._table.layout.header, self._columns.old
         unread = {(line, at): why for line, at, why in rows.unread}
         for line, written in zip(rows.lines, rows.cells, strict=True):
@@ -362,9 +362,9 @@ class _Sheet:
                 hint = unread.get((line, self._columns.new)) or unread.get((line, at_old))
                 self._report(old, Undecided(hint) if hint else reason, line, self._record(cells))
                 with suppress(Undecided):
-                    found.append((line, Effect.IS_LEFT, self._rows.old_address(old), GONE))
+                    found.append((line, RowEffect.IS_LEFT, self._rows.old_address(old), GONE))
                 continue
-            if decision.effect is Effect.IS_SWITCHED_OFF:
+            if decision.effect is RowEffect.IS_SWITCHED_OFF:
                 self._note("skipped-text", f"the row for {quoted(old)} is switched off", line)
             else:
                 found.append((line, *decision))
@@ -394,15 +394,15 @@ class _Sheet:
         self._reporter.add(code, message, self._document.source, line)
 
 
-def _as_batch(source: str | None, rows: list[tuple[int, Effect, str, str]]) -> MapBatch:
+def _as_batch(source: str | None, rows: list[tuple[int, RowEffect, str, str]]) -> MapBatch:
     """Turn rows of line, effect, old address and new address into columns."""
-    spared = [old for _, effect, old, _ in rows if effect is Effect.IS_LEFT]
-    rows = [row for row in rows if row[1] is not Effect.IS_LEFT]
+    spared = [old for _, effect, old, _ in rows if effect is RowEffect.IS_LEFT]
+    rows = [row for row in rows if row[1] is not RowEffect.IS_LEFT]
     return MapBatch(
         source,
         [row[0] for row in rows],
         [row[2] for row in rows],
-        [GONE if effect is Effect.IS_GONE else new for _, effect, _, new in rows],
-        [at for at, row in enumerate(rows) if row[1] is Effect.MOVES_TEMPORARILY],
+        [GONE if effect is RowEffect.IS_GONE else new for _, effect, _, new in rows],
+        [at for at, row in enumerate(rows) if row[1] is RowEffect.MOVES_TEMPORARILY],
         spared,
     )

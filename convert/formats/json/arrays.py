@@ -92,12 +92,13 @@ class _Assembler:
             raise record_too_large(line)
 
     def finish(self) -> None:
-        if self._unfinished:
-            message = (
-                "the last page says that more follow; save them all in one file, "
-                "or join their files with cat"
-            )
+        """Report a last page that says that more follow. A later input may hold those."""
+        if self._unfinished and self._document.is_last_input:
+            message = "the last page says that more follow; save those too, and pass them in order"
             self._document.problem("missing-pages", message, self._unfinished)
+        elif self._unfinished:
+            message = "this page says that more follow; the next input is taken to hold them"
+            self._document.problem("more-pages", message, self._unfinished)
 
     def _start(self, value: Any, line: int) -> None:
         if len(self._open) >= limits.NESTING:

@@ -40,12 +40,12 @@ def locking(descriptor, mode, length):
     except BlockingIOError:
         raise PermissionError(errno.EACCES, "Permission denied") from None
 
-from convert.cli import inputs, main
+from convert.cli import command, main
 sys.addaudithook(impose)
 os.stat, os.fstat = without_inode(os.stat), without_inode(os.fstat)
 del os.chown
 sys.modules.update(fcntl=None, msvcrt=types.SimpleNamespace(locking=locking, LK_NBLCK=2))
-inputs.EXPANDS_PATTERNS = True
+command.EXPANDS_PATTERNS = True
 if os.environ.get("CLOSED_PIPE"):
     def write(data):
         raise OSError(errno.EINVAL, "Invalid argument")

@@ -164,7 +164,8 @@ class _Merger:
         if slot in _IDENTITIES and slot in self._values and when == current_time:
             self._unite(field, current, value)
             return
-        self._discarded[field] += 1 if current != value or field in self._parts else 0
+        if current != value or field in self._parts:
+            self._discarded[field] += 1
         if when >= current_time:
             self._values[slot] = value, when
             self._parts.pop(field, None)
@@ -182,7 +183,8 @@ class _Merger:
         for key in later.__struct_fields__:
             if not is_empty(value := getattr(later, key)):
                 old = getattr(known, key)
-                self._discarded[field] += 0 if is_empty(old) or old == value else 1
+                if not is_empty(old) and old != value:
+                    self._discarded[field] += 1
                 setattr(known, key, value)
 
     def _grow(self, *added: object) -> None:

@@ -11,7 +11,7 @@ from convert import limits
 from convert.context import Context
 from convert.errors import UsageError
 from convert.model.entry import PROBE_COLUMNS, Entry
-from convert.pages.asking import Asker
+from convert.pages.client import PageClient
 from convert.pages.verdicts import UNKNOWN, Verdict, verdict_on
 from convert.storage.http.settings import NetworkSettings
 from convert.values import urls
@@ -25,7 +25,7 @@ _MOST_AHEAD = 500  # So that one slow page holds the others up only after a whil
 class PageRequests:
     def __init__(self, network: NetworkSettings, rate: float | None, context: Context) -> None:
         named = [each for each in context.inputs if isinstance(each, str) and urls.is_web(each)]
-        self.asker = Asker(network, rate, named, context.values.base_url)
+        self.asker = PageClient(network, rate, named, context.values.base_url)
         self._context = context
         self._tasks: SimpleQueue[tuple[Callable[[Any], Any], Any, Future[Any]] | None] = (
             SimpleQueue()

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from convert.pages.asking import Answer, Asker
-from convert.pages.heads import PageHead, head_of, take_head
-from convert.pages.pacing import NoAnswer
-from convert.storage.http.client import WHOLE_STATUSES
+import urllib3
+from frostwork.encoding import codec_name, detect_encoding
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from convert import limits
+from convert.pages.client import Answer, NoAnswer, PageClient
+from convert.storage.http.client import WHOLE_STATUSES, charset_of
 from convert.values import urls
+from convert.values.text import REPLACEMENT, trim
 
 OK, REDIRECT, MISSING, NOINDEX, CANONICAL, BLOCKED, UNKNOWN = (
     "ok redirect missing noindex canonical blocked unknown".split()
@@ -19,6 +23,11 @@ _LINK = r"<([^<>]*+)>((?:\s*+;(?:[^,;\"]|\"[^\"]*+\")*+)*+)"
 _IS_CANONICAL = r"""(?i);\s*+rel\s*+=\s*+(?:"[^"]*?\bcanonical\b|'?canonical\b)"""
 _REFRESH = r"""(?is)[\d.]++[\s;,]++(?:url\s*+=\s*+)?["']?(.+?)["']?"""
 _TAKES_A_VALUE = r"max-.*|unavailable_after.*"
+
+_END = re.compile(rb"(?i)</head\s{0,9}>|<body[\s>]")
+_LONGEST_END = 16
+_MOST_ENDS_TRIED = 20
+_MARK = "end-of-the-head"
 
 
 class Verdict(NamedTuple):
@@ -33,7 +42,16 @@ class Verdict(NamedTuple):
         return f"{urls.without_credentials(url)}: {self.why}"
 
 
-def verdict_on(url: str, asker: Asker, crawler: str) -> Verdict:
+class PageHead(NamedTuple):
+    title: str | None = None
+    summary: str | None = None
+    base: str | None = None
+    canonicals: tuple[str, ...] = ()
+    refresh: str | None = None
+    robots: tuple[tuple[str, str], ...] = ()  # Each meta element's name and content.
+
+
+def verdict_on(url: str, asker: PageClient, crawler: str) -> Verdict:
     try:
         url = urls.published(url)
         if not asker.rules_for(url).allow(url, crawler):
@@ -90,3 +108,52 @@ def _resolved(base: str, reference: str | None) -> str | None:
 
 def _is_same(one: str, other: str) -> bool:
     return urls.page_of(one) == urls.page_of(other)
+
+
+def take_head(response: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> bytes:
+    if "html" not in response.headers.get("content-type", "html").lower():
+        return b""
+    data, searched, tries = bytearray(), 0, 0
+    for piece in body:
+        data += piece
+        for end in _END.finditer(data, searched):
+            searched, tries = end.end(), tries + 1
+            if tries <= _MOST_ENDS_TRIED and _is_whole(head := bytes(data[: end.start()])):
+                return head
+        searched = max(searched, len(data) - _LONGEST_END)
+        if len(data) >= limits.HEAD_SIZE:
+            break
+    return bytes(data[: limits.HEAD_SIZE])
+
+
+def _is_whole(head: bytes) -> bool:
+    """A script or a comment may quote the tag that ends a head."""
+    return bool(LexborHTMLParser(head + f"<{_MARK}>".encode()).css_first(_MARK))
+
+
+def head_of(data: bytes, headers: urllib3.HTTPHeaderDict) -> PageHead:
+    encoding = codec_name(detect_encoding(data, charset_of(headers))) or "utf-8"
+    page = LexborHTMLParser(data.decode(encoding, "replace").removeprefix("\ufeff"))
+    # An image ends a head early. Engines then pass over a canonical, and still heed the rest.
+    metas = [node for node in page.css("meta") if node.parent and node.parent.tag != "noscript"]
+    named = [(_value(node, "name", "property").lower(), _value(node, "content")) for node in metas]
+    contents = dict(reversed(named))
+    refreshes = (node for node in metas if _value(node, "http-equiv").lower() == "refresh")
+    title, base = page.css_first("title:not(svg title)"), page.css_first("base[href]")
+    return PageHead(
+        _prose(title.text() if title else ""),
+        _prose(contents.get("description") or contents.get("og:description") or ""),
+        _value(base, "href") if base else None,
+        tuple(_value(link, "href") for link in page.css("head > link[rel~=canonical i][href]")),
+        next((_value(node, "content") for node in refreshes), None),
+        tuple(named),
+    )
+
+
+def _value(node: LexborNode, *names: str) -> str:
+    return next(filter(None, map(node.attributes.get, names)), "").strip()
+
+
+def _prose(text: str) -> str | None:
+    """None rather than a misread one."""
+    return None if REPLACEMENT in text else trim(" ".join(text.split())) or None

@@ -7,9 +7,8 @@ from convert.context import Context
 from convert.errors import InputError
 from convert.formats import catalogue
 from convert.formats.detection import consulted
-from convert.storage.http.client import Client, FetchError
+from convert.storage.http.client import Client, FetchError, Trust
 from convert.storage.http.download import Download
-from convert.storage.http.hosts import Trust
 from convert.storage.http.settings import NetworkSettings
 from convert.storage.sources import Source
 from convert.values import urls

@@ -1,16 +1,22 @@
 """gzip and zstd output: reproducible, and compressed while the next block is being converted."""
 
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Protocol, Self
 
 from msgspec import Struct
 
-from convert.errors import UsageError
+from convert import limits
+from convert.errors import CutOffError, InputError, LimitError, UsageError
 from convert.limits import MIB
 from convert.options import one_of
 from convert.report import Writable
+from convert.storage.chunks import CHUNK_SIZE, Chunks
 
 if TYPE_CHECKING:
+    from bz2 import BZ2Decompressor
     from concurrent.futures import Future
+    from lzma import LZMADecompressor
 
 SUFFIXES = {"gzip": ".gz", "zstd": ".zst"}
 READ_ONLY_SUFFIXES = (".bz2", ".xz")
@@ -122,3 +128,212 @@ class _Compressing(Sink):
     def _collect(self) -> None:
         if self._block:
             self._file.write(self._block.result())
+
+
+Notify = Callable[[str, str], None]
+# Reads one member or frame, and leaves what follows it.
+Member = Callable[[Chunks[bytes]], Iterator[bytes]]
+
+GZIP_MAGIC, ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_MAGIC_LENGTH = 6
+# zstandard cannot cap its output, and four bytes can hold a block of 128 KiB.
+_ZSTD_SLICE = 256
+_DATA_IN_JUNK = (
+    rb"(?im)\x1f\x8b\x08|\x28\xb5\x2f\xfd|<(?:loc|item|entry)>|^https?://|^\{\"(?:loc|url)\""
+)
+
+
+def _more(source: Chunks[bytes], name: str) -> bytes:
+    if data := source.take():
+        return data
+    raise CutOffError(f"the {name} stream ends early")
+
+
+def _damaged(name: str, error: Exception) -> InputError:
+    if "memory" in str(error).lower():
+        window = limits.COMPRESSION_WINDOW // limits.MIB
+        return LimitError(f"the {name} stream needs a window over the limit of {window} MiB")
+    return InputError(f"the {name} stream is damaged ({error})")
+
+
+def _gzip(source: Chunks[bytes]) -> Iterator[bytes]:
+    return _inflated(source, "gzip", 31)
+
+
+def _deflate(source: Chunks[bytes]) -> Iterator[bytes]:
+    """HTTP means zlib's format by it, and some servers the bare stream."""
+    start = source.peek(2)[:2]
+    has_header = start[:1] != b"" and start[0] & 0x0F == 8 and int.from_bytes(start) % 31 == 0
+    return _inflated(source, "deflate", 15 if has_header else -15)
+
+
+def _inflated(source: Chunks[bytes], name: str, wbits: int) -> Iterator[bytes]:
+    from zlib_ng import zlib_ng
+
+    inflater = zlib_ng.decompressobj(wbits=wbits)
+    output = b""
+    damage: type[Exception] = zlib_ng.error  # type: ignore[assignment]
+    try:
+        while not inflater.eof:
+            pending = inflater.unconsumed_tail or len(output) == CHUNK_SIZE
+            data = inflater.unconsumed_tail if pending else _more(source, name)
+            yield (output := inflater.decompress(data, CHUNK_SIZE))
+    except damage as error:
+        raise _damaged(name, error) from None
+    source.put_back(inflater.unused_data)
+
+
+def _brotli(source: Chunks[bytes]) -> Iterator[bytes]:
+    import brotli
+
+    decompressor, output = brotli.Decompressor(), b""
+    try:
+        while not decompressor.is_finished():
+            is_hungry = decompressor.can_accept_more_data() and not output
+            data = _more(source, "brotli") if is_hungry else b""
+            yield (output := decompressor.process(data, output_buffer_limit=CHUNK_SIZE))
+    except brotli.error as error:
+        raise _damaged("brotli", error) from None
+
+
+def codings() -> list[str]:
+    """Those that a server may use. Before 1.2, brotli could not bound its output."""
+    try:
+        from brotli import Decompressor
+    except ImportError:
+        return ["gzip", "deflate"]
+    return ["gzip", "deflate"] + ["br"] * hasattr(Decompressor, "can_accept_more_data")
+
+
+def _zstd(source: Chunks[bytes]) -> Iterator[bytes]:
+    import zstandard
+
+    frame = zstandard.ZstdDecompressor(max_window_size=limits.COMPRESSION_WINDOW).decompressobj()
+    output = bytearray()
+    try:
+        while not frame.eof:
+            data = _more(source, "zstd")
+            for start in range(0, len(data), _ZSTD_SLICE):
+                output += frame.decompress(data[start : start + _ZSTD_SLICE])
+                while len(output) >= CHUNK_SIZE:
+                    yield bytes(output[:CHUNK_SIZE])
+                    del output[:CHUNK_SIZE]
+                if frame.eof:
+                    source.put_back(frame.unused_data + data[start + _ZSTD_SLICE :])
+                    break
+            yield bytes(output)
+            output.clear()
+    except zstandard.ZstdError as error:
+        raise _damaged("zstd", error) from None
+
+
+def _bzip2(source: Chunks[bytes]) -> Iterator[bytes]:
+    import bz2
+
+    return _standard(source, "bzip2", bz2.BZ2Decompressor(), OSError)
+
+
+def _xz(source: Chunks[bytes]) -> Iterator[bytes]:
+    import lzma
+
+    decompressor = lzma.LZMADecompressor(memlimit=limits.COMPRESSION_WINDOW)
+    return _standard(source, "xz", decompressor, lzma.LZMAError)
+
+
+def _standard(
+    source: Chunks[bytes],
+    name: str,
+    decompressor: "BZ2Decompressor | LZMADecompressor",
+    damage: type[Exception],
+) -> Iterator[bytes]:
+    while not decompressor.eof:
+        data = _more(source, name) if decompressor.needs_input else b""
+        try:
+            output = decompressor.decompress(data, CHUNK_SIZE)
+        except damage as error:
+            raise _damaged(name, error) from None
+        yield output
+    source.put_back(decompressor.unused_data)
+
+
+_MAGIC: dict[bytes, Member] = {
+    GZIP_MAGIC: _gzip,
+    ZSTD_MAGIC: _zstd,
+    **{bytes([0x50 + n]) + b"\x2a\x4d\x18": _zstd for n in range(16)},  # Skippable frames.
+    **{b"BZh%d" % n: _bzip2 for n in range(1, 10)},
+    b"\xfd7zXZ\x00": _xz,
+}
+
+
+def _next_member(source: Chunks[bytes]) -> Member | None:
+    head = source.peek(_MAGIC_LENGTH)
+    return next((member for magic, member in _MAGIC.items() if head.startswith(magic)), None)
+
+
+def is_compressed(source: Chunks[bytes]) -> bool:
+    return _next_member(source) is not None
+
+
+def _members(source: Chunks[bytes], notify: Notify) -> Iterator[bytes]:
+    while member := _next_member(source):
+        yield from member(source)
+        while source.peek(1).startswith(b"\0"):  # Padding.
+            source.put_back(source.take().lstrip(b"\0"))
+    junk = source.take(CHUNK_SIZE)
+    if not junk:
+        return
+    if any(magic.startswith(junk) for magic in _MAGIC):
+        raise CutOffError("the compressed stream ends at the start of a member")
+    if len(junk) >= CHUNK_SIZE or re.search(_DATA_IN_JUNK, junk):
+        raise InputError("more data follows the compressed stream; convert the parts separately")
+    if source.failure:
+        raise source.failure
+    notify("trailing-junk", f"ignored {len(junk):,} bytes after the compressed stream")
+
+
+class Expansion:
+    """Stops an input that expands without end, and not one that merely repeats itself."""
+
+    def __init__(self) -> None:
+        self._taken = self._given = self._excused = 0
+
+    def excuse(self) -> None:
+        self._excused = self._given
+
+    def counted(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        for piece in pieces:
+            self._taken += len(piece)
+            yield piece
+
+    def bounded(self, layer: Iterator[bytes]) -> Iterator[bytes]:
+        for piece in layer:
+            self._given += len(piece)
+            self._check(self._given - self._excused, limits.EXPANSION_RATIO)
+            self._check(self._given, limits.HIGHEST_EXPANSION)
+            yield piece
+
+    def _check(self, size: int, ratio: int) -> None:
+        if size > max(limits.EXPANSION_GRACE, self._taken * ratio):
+            raise LimitError(
+                f"the input expands more than the limit of {ratio:,} times; "
+                "if you trust it, decompress it first"
+            )
+
+
+def decompressed(
+    pieces: Iterable[bytes], notify: Notify, expansion: Expansion, layers: int, coding: str | None
+) -> Iterator[bytes]:
+    """The bytes inside every layer of compression. More than `layers` of them is a repair."""
+    source, found = Chunks(expansion.counted(pieces), b""), 0
+    if member := {"deflate": _deflate, "br": _brotli}.get(coding or ""):
+        source = Chunks(expansion.bounded(member(source)), b"")
+    while is_compressed(source):
+        found += 1
+        if found > limits.COMPRESSION_LAYERS:
+            raise LimitError(
+                f"compressed more often than the limit of {limits.COMPRESSION_LAYERS} layers"
+            )
+        source = Chunks(expansion.bounded(_members(source, notify)), b"")
+    if found > layers:
+        notify("extra-compression", f"the input is compressed {found} times over")
+    yield from source

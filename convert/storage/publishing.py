@@ -3,8 +3,9 @@
 It is all or nothing. A failure means the old files, and new files mean success.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import ExitStack, suppress
+from enum import Enum, auto
 from math import inf
 from pathlib import Path
 from types import TracebackType
@@ -13,13 +14,88 @@ from typing import Annotated, Literal, Self, TypeAlias, TypedDict
 from msgspec import Struct
 
 from convert import limits
-from convert.errors import LossError, OutputError
+from convert.errors import LossError, OutputError, UsageError
 from convert.options import Option, Output
 from convert.report import PlannedChange
-from convert.storage.claims import Claim, Claims, Role
 from convert.storage.location import Change, Location, Staged
 from convert.storage.stores import locate_output
 from convert.storage.targets import DirectTarget
+
+
+class FileRole(Enum):
+    OUTPUT = auto()  # It may replace an input.
+    COMPANION = auto()  # It is published with the output.
+    LOG = auto()  # It is published last, and after a failure too.
+
+
+class Claim(Struct, frozen=True):
+    location: Location
+    option: str
+    role: FileRole
+    # Whether a file of this name beside it may be one of its shards.
+    covers: Callable[[str], object] = lambda name: False
+
+    @property
+    def is_output(self) -> bool:
+        return self.role is FileRole.OUTPUT
+
+
+class Use(Struct, frozen=True, gc=False):
+    """Why a file must stay."""
+
+    description: str
+    is_input: bool = False  # The output may replace it.
+    index: Hashable | None = None  # The output may replace it along with this, which leads to it.
+
+
+class Claims:
+    def __init__(self) -> None:
+        self._claims: dict[str, Claim] = {}
+        self._uses: dict[Hashable, list[Use]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._claims)
+
+    def add(self, claim: Claim) -> None:
+        self.check(claim.location, claim)
+        self._claims[claim.location.key()] = claim
+
+    def protect(self, identity: Hashable | None, use: Use) -> bool:
+        """Say whether this use of the file is news."""
+        if identity is None or use in (uses := self._uses.setdefault(identity, [])):
+            return False
+        uses.append(use)
+        return True
+
+    def refuse(self, outputs: Iterable[Location]) -> None:
+        """For files that other publications will write."""
+        for output in outputs:
+            if claim := self._claims.get(output.key()):
+                raise UsageError(f"{claim.option} names the same file as an output")
+
+    def check_all(self) -> None:
+        for claim in self._claims.values():
+            self.check(claim.location, claim)
+
+    def check(self, location: Location, claim: Claim) -> None:
+        """Refuse to let `claim` replace or remove a file that has another purpose."""
+        what = claim.option if location.key() == claim.location.key() else f"the shard {location}"
+        if (other := self._claims.get(location.key(), claim)) is not claim:
+            raise UsageError(f"{what} names the same file as {other.option}")
+        for use in self._uses.get(location.identity(), ()):
+            if not (claim.is_output and (use.is_input or self._is_output(use.index))):
+                raise UsageError(f"{what} names the same file as {use.description}")
+
+    def _is_output(self, identity: Hashable | None) -> bool:
+        outputs = (claim.location.identity() for claim in self._claims.values() if claim.is_output)
+        return identity is not None and identity in outputs
+
+    def may_replace(self, identity: Hashable, location: Location | None) -> bool:
+        return any(
+            claim.location.identity() == identity or (location and claim.covers(location.name))
+            for claim in self._claims.values()
+        )
+
 
 Target: TypeAlias = Staged | DirectTarget
 _Action: TypeAlias = Literal["write", "keep", "remove"]
@@ -82,7 +158,7 @@ class Publication:
         self.resources.enter_context(claim.location.locked())
         return claim
 
-    def open(self, output: Output | None, option: str, role: Role) -> Target:
+    def open(self, output: Output | None, option: str, role: FileRole) -> Target:
         """Claim and stage one file; or, where `output` is no file, write to it directly."""
         if location := locate_output(output):
             return self.stage(location, self.claim(Claim(location, option, role)))
@@ -163,12 +239,12 @@ class Publication:
         self._spare_companions()
         plan = [self._planned(location, "keep") for location in self._spared]
         for change, claim in self._changes:
-            if claim.role is not Role.LOG:
+            if claim.role is not FileRole.LOG:
                 action: _Action = "write" if isinstance(change, Staged) else "remove"
                 plan.append(self._planned(change.location, action))
         self._spared.clear()
         self._retractions.clear()
-        self.withdraw(*(change for change, claim in self._changes if claim.role is Role.LOG))
+        self.withdraw(*(change for change, claim in self._changes if claim.role is FileRole.LOG))
         # The hidden lists of shards have no counts, and are of no interest to the user.
         return sorted(filter(None, plan), key=lambda planned: planned.file)
 
@@ -177,7 +253,7 @@ class Publication:
         return PlannedChange(str(location), action, *counts) if counts else None
 
     def _spare_companions(self) -> None:
-        companions = (each for each, claim in self._changes if claim.role is Role.COMPANION)
+        companions = (each for each, claim in self._changes if claim.role is FileRole.COMPANION)
         self.spare_unchanged([each for each in companions if isinstance(each, Staged)])
 
     def if_withdrawn(self, retract: Callable[[], None]) -> None:
@@ -208,7 +284,7 @@ class Publication:
         when_prepared()
         begun: list[Change] = []
         try:
-            for change, _ in sorted(self._changes, key=lambda pair: pair[1].role is Role.LOG):
+            for change, _ in sorted(self._changes, key=lambda pair: pair[1].role is FileRole.LOG):
                 begun.append(change)
                 change.apply()
         except BaseException:
@@ -246,3 +322,6 @@ class Publication:
                 for target in self._direct:
                     with suppress(OutputError, BrokenPipeError):
                         target.close()
+
+
+Role = FileRole  # TEMP-RENAMED

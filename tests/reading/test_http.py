@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 import convert
-from convert.storage.http.hosts import Trust
+from convert.storage.http.client import Trust
 from convert.storage.http.settings import NetworkSettings
 from tests.server import Server, dripping
 from tests.support import SITE, A, B, C, cli, files, index, locs, pages, rss, save, url, urlset

@@ -11,11 +11,10 @@ from typing import Any, Self
 
 from convert.errors import ConvertError, InputError, UsageError, quoted
 from convert.limits import COMPRESSION_LAYERS, MIB
-from convert.storage.buckets.clouds import CLOUDS, Cloud, Headers, Version
-from convert.storage.buckets.failures import StoreError, explained
+from convert.storage.buckets.clouds import CLOUDS, Cloud, Headers, StoreError, Version, explained
 from convert.storage.buckets.uploading import Deletion, Upload
 from convert.storage.chunks import read_pieces
-from convert.storage.decompression import Expansion, codings, decompressed
+from convert.storage.compression import Expansion, codings, decompressed
 from convert.storage.location import Change, Location, Staged
 
 _CREDENTIALS = r"(?i)[^/]*(?:@|:.*@)|.*\?(?:.*&)?[\w-]*(?:sig|credential|token|key|secret)[\w-]*="

@@ -2,15 +2,15 @@
 
 import logging
 import os
+import posixpath
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
 from convert.errors import ConvertError
-from convert.storage.buckets.clouds import Headers
-from convert.storage.buckets.content_types import content_type
-from convert.storage.buckets.failures import UnreachableError
+from convert.storage.buckets.clouds import Headers, UnreachableError
 from convert.storage.chunks import are_equal
+from convert.storage.compression import GZIP_MAGIC, ZSTD_MAGIC
 from convert.storage.local import LocalFile
 from convert.storage.location import Change, Location, Staged
 from convert.storage.spill import TEMP_DIR_NAME
@@ -153,3 +153,28 @@ class Deletion(_Undoable):
     def apply(self) -> None:
         self._is_begun = True
         self.location.delete()
+
+
+# Never a Content-Encoding: engines unpack a sitemap themselves.
+_BY_START = {GZIP_MAGIC: "application/gzip", ZSTD_MAGIC: "application/zstd"}
+_BY_SUFFIX = {
+    ".atom": "application/atom+xml",
+    ".csv": "text/csv; charset=utf-8",
+    ".htm": "text/html; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".json": "application/json",
+    ".jsonl": "application/x-ndjson",
+    ".ndjson": "application/x-ndjson",
+    ".parquet": "application/vnd.apache.parquet",
+    ".rss": "application/rss+xml",
+    ".tsv": "text/tab-separated-values; charset=utf-8",
+    ".txt": "text/plain; charset=utf-8",
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    ".xml": "application/xml",
+}
+
+
+def content_type(name: str, start: bytes) -> str:
+    packed = next((kind for magic, kind in _BY_START.items() if start.startswith(magic)), None)
+    otherwise = "application/xml" if start.startswith(b"<?xml") else "application/octet-stream"
+    return packed or _BY_SUFFIX.get(posixpath.splitext(name)[1].lower(), otherwise)

@@ -1,23 +1,90 @@
 """One HTTP request with its redirects and retries."""
 
+import base64
+import http.client
+import io
+import os
 import re
+import ssl
 import string
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from http.cookiejar import CookieJar
-from urllib.parse import quote
+from socket import socket
+from urllib.parse import quote, unquote
 from urllib.request import Request, getproxies, proxy_bypass
 
+import truststore
 import urllib3
+from msgspec import Struct
+from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, ProxyError
 
 from convert import limits
-from convert.errors import InputError
-from convert.storage.decompression import codings
-from convert.storage.http.connections import with_our_connections
-from convert.storage.http.hosts import Trust, basic_auth
+from convert.errors import InputError, quoted
+from convert.storage.compression import codings
 from convert.storage.http.settings import NetworkSettings
 from convert.values import urls
+
+
+class Trust(Struct, frozen=True):
+    """The rules for all that one input leads to."""
+
+    allowed: frozenset[str]
+    headers: dict[str, str]
+    # The origins that the user named, and so may be sent `headers`.
+    named: frozenset[str]
+
+    @classmethod
+    def of(cls, settings: NetworkSettings, url: str | None = None) -> "Trust":
+        """For the input at `url`, or for a local one."""
+        allowed, headers = settings.allowed_hosts, settings.headers
+        if url is None:
+            named = {f"{scheme}://{host}/" for host in allowed for scheme in ("http", "https")}
+            return cls(allowed, headers, frozenset(named))
+        if (credentials := urls.split(url).credentials) is not None:
+            headers = {"authorization": basic_auth(credentials), **headers}
+        origin = urls.origin(url)
+        origins = {origin, origin.replace("http:", "https:", 1)}
+        return cls(
+            allowed, headers, frozenset(origins | {o.replace("://", "://www.") for o in origins})
+        )
+
+    def headers_for(self, url: str) -> dict[str, str]:
+        return self.headers if urls.origin(url) in self.named else {}
+
+    def after(self, url: str) -> "Trust":
+        """The rules once `url` was reached: from https, headers never go on to http."""
+        if not url.lower().startswith("https:"):
+            return self
+        secure = frozenset(origin for origin in self.named if origin.startswith("https:"))
+        return Trust(self.allowed, self.headers, secure)
+
+    def check(self, here: str, there: str) -> None:
+        """Refuse to go from the document at `here` to `there`, if the rules forbid it."""
+        shown = urls.without_credentials(there)
+        try:
+            urls.split(there)
+        except urls.UnusableUrl:
+            message = f"leads to {quoted(shown)}, which is not an http or https URL"
+            raise InputError(message, code="foreign-child") from None
+        host = urls.host(there)
+        if not urls.is_among(host, self.allowed) and not same_site(here, there):
+            message = f"leads to {shown} on another host; to follow, pass --allow-host {host}"
+            raise InputError(message, code="foreign-child")
+
+
+def same_site(one: str, other: str) -> bool:
+    return urls.host(one).removeprefix("www.") == urls.host(other).removeprefix("www.")
+
+
+def basic_auth(credentials: str) -> str:
+    user, _, password = credentials.partition(":")
+    return "Basic " + base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode()
+
 
 # Some servers refuse a request without one, and some choose by it.
 _ACCEPT = "application/xml, text/xml, application/rss+xml, application/atom+xml, */*;q=0.8"
@@ -159,3 +226,71 @@ def _wait_after(response: urllib3.BaseHTTPResponse) -> float:
             f"the limit is {limits.RETRY_AFTER_SECONDS}"
         )
     return seconds
+
+
+_seconds: ContextVar[float | None] = ContextVar("seconds", default=None)
+
+
+@contextmanager
+def answers_within(seconds: float) -> Iterator[None]:
+    """A socket's timeout starts again with every byte, so a server could drip for ever."""
+    token = _seconds.set(seconds)
+    try:
+        yield
+    finally:
+        _seconds.reset(token)
+
+
+class _Hurried(io.RawIOBase):
+    def __init__(self, raw: io.RawIOBase, seconds: float) -> None:
+        self._raw = raw
+        self._due = time.monotonic() + seconds
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int | None:  # type: ignore[override]
+        if time.monotonic() > self._due:
+            raise TimeoutError
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        super().close()
+        self._raw.close()
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket, debuglevel: int = 0, method: str | None = None) -> None:
+        super().__init__(sock, debuglevel, method)
+        if seconds := _seconds.get():
+            self.fp = io.BufferedReader(_Hurried(self.fp.detach(), seconds))
+
+
+class _Plain(HTTPConnection):
+    response_class = _Response
+
+
+class _Secure(HTTPSConnection):
+    """Python alone does not find the system's roots on macOS."""
+
+    response_class = _Response
+
+    def connect(self) -> None:
+        """truststore locks a context for a whole handshake, so a shared one would queue them."""
+        self.ssl_context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if os.path.isfile(roots := os.environ.get("SSL_CERT_FILE", "")):
+            self.ssl_context.load_verify_locations(roots)
+        super().connect()
+
+
+class _PlainPool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Plain
+
+
+class _SecurePool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _Secure
+
+
+def with_our_connections(manager: urllib3.PoolManager) -> urllib3.PoolManager:
+    manager.pool_classes_by_scheme = {"http": _PlainPool, "https": _SecurePool}
+    return manager

@@ -13,9 +13,8 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Tim
 from convert import limits
 from convert.errors import ConvertError, CutOffError, LimitError
 from convert.storage.chunks import CHUNK_SIZE
-from convert.storage.decompression import codings
-from convert.storage.http.client import Client, FetchError, charset_of
-from convert.storage.http.hosts import Trust
+from convert.storage.compression import codings
+from convert.storage.http.client import Client, FetchError, Trust, charset_of
 from convert.storage.sources import Source
 from convert.storage.spill import TEMP_DIR_NAME, temporary_file
 from convert.storage.targets import writing_to

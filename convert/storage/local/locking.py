@@ -6,15 +6,43 @@ tells of a killed run.
 
 import errno
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import get_ident
 
-from convert.storage.local import hidden
 from convert.storage.targets import writing_to
 from convert.values.text import printable
+
+_TOKEN_BYTES = 6
+
+
+def real_path(path: Path) -> Path:
+    """Writing through a link must not replace it."""
+    return Path(os.path.realpath(path))
+
+
+def _lock_path(owner: Path) -> Path:
+    return real_path(owner).with_name(_prefix(owner) + "lock")
+
+
+def new_hidden_path(folder: Path, owner: Path) -> Path:
+    return folder / f"{_prefix(owner)}{os.urandom(_TOKEN_BYTES).hex()}.tmp"
+
+
+def _hidden_paths(owner: Path) -> list[Path]:
+    """List the hidden files. Shards lie beside a link, and not beside what it points to."""
+    is_ours = re.compile(rf"{re.escape(_prefix(owner))}[0-9a-f]{{{2 * _TOKEN_BYTES}}}\.tmp")
+    folders = {real_path(owner).parent, real_path(owner.parent)}
+    return [path for folder in folders for path in folder.iterdir() if is_ours.fullmatch(path.name)]
+
+
+def _prefix(owner: Path) -> str:
+    # Cut, so that the longest name that a system takes still leaves room.
+    return f".{real_path(owner).name[:50]}."
+
 
 _POLL_SECONDS = 0.05
 _MOST_MISSES = 100
@@ -25,7 +53,7 @@ _held: set[tuple[int, int, Path]] = set()
 
 @contextmanager
 def locked(owner: Path) -> Iterator[None]:
-    lock = hidden.lock_of(owner)
+    lock = _lock_path(owner)
     if (holder := (os.getpid(), get_ident(), lock)) in _held:
         yield
         return
@@ -43,7 +71,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     import shutil
 
     with locked(owner := parent / "batch"):
-        folder = hidden.new_in(hidden.real(parent), owner)
+        folder = new_hidden_path(real_path(parent), owner)
         try:
             with writing_to(parent):
                 folder.mkdir()
@@ -158,7 +186,7 @@ def _release(lock: Path, descriptor: int) -> None:
 def _sweep(owner: Path) -> None:
     import shutil
 
-    for path in hidden.all_of(owner):
+    for path in _hidden_paths(owner):
         with suppress(OSError):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 

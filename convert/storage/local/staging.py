@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from convert.storage.local import hidden
+from convert.storage.local.locking import new_hidden_path, real_path
 from convert.storage.location import Change, Location, Staged
 from convert.storage.targets import writing_to
 
@@ -17,14 +17,14 @@ class StagedFile(Staged):
     def __init__(self, location: Location, owner: Path) -> None:
         self.location = location
         self._owner = owner
-        self._hidden = hidden.new_in(self._real.parent, owner)
+        self._hidden = new_hidden_path(self._real.parent, owner)
         self._backup: Path | None = None
         self._file: IO[bytes] | None = None
         self._is_applied = False
 
     @property
     def _real(self) -> Path:
-        return hidden.real(Path(self.location.text))
+        return real_path(Path(self.location.text))
 
     def write(self, data: bytes) -> None:
         with writing_to(self.location):
@@ -46,7 +46,7 @@ class StagedFile(Staged):
         self.location = location
         with writing_to(location):
             if self._hidden.parent != self._real.parent:  # Perhaps on another file system.
-                self._copy_to(hidden.new_in(self._real.parent, self._owner))
+                self._copy_to(new_hidden_path(self._real.parent, self._owner))
             self._take_permissions()
 
     def draft(self) -> Location:
@@ -56,7 +56,7 @@ class StagedFile(Staged):
     def apply(self) -> None:
         with writing_to(self.location):
             if self._real.exists():
-                self._backup = hidden.new_in(self._real.parent, self._owner)
+                self._backup = new_hidden_path(self._real.parent, self._owner)
                 _link_or_copy(self._real, self._backup)
             self._is_applied = True
             os.replace(self._hidden, self._real)
@@ -105,7 +105,7 @@ class Removal(Change):
     def __init__(self, location: Location, owner: Path) -> None:
         self.location = location
         self._path = Path(location.text)
-        self._backup = hidden.new_in(self._path.parent, owner)
+        self._backup = new_hidden_path(self._path.parent, owner)
 
     def apply(self) -> None:
         with writing_to(self.location):

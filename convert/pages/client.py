@@ -1,4 +1,7 @@
-"""Asks for pages as a good guest does: slowly, within robots.txt, and only where it was sent."""
+"""Requests pages politely: at a limited rate, within robots.txt, and only on allowed hosts.
+
+`PageClient` makes the requests, and `RateLimiter` decides when each may go out.
+"""
 
 import threading
 import time
@@ -12,6 +15,7 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Tim
 from convert import limits
 from convert.errors import InputError
 from convert.storage.chunks import CHUNK_SIZE, Chunks
+from convert.storage.http import FetchError, fetch_robots
 from convert.storage.http.client import (
     Client,
     Trust,
@@ -19,19 +23,19 @@ from convert.storage.http.client import (
     location_of,
     retry_after,
     same_site,
+    with_retries,
 )
 from convert.storage.http.settings import NetworkSettings
 from convert.values import urls
 from convert.values.crawl_rules import CrawlRules
 
 _ACCEPT = {"accept": "text/html, application/xhtml+xml, */*;q=0.8"}
-_BUSY = (429, 503)
-_TRIES = 3
+_RETRIES = 2
 _ROBOTS_REDIRECTS = 5
-_SECONDS_FOR_THE_REST = 0.02
+_DRAIN_SECONDS = 0.02
 
-# Takes as much of a body as it needs, given the response's status and headers too.
-Take = Callable[[urllib3.BaseHTTPResponse, Iterator[bytes]], bytes]
+# A function that gets a response and its body, and returns as much of the body as it needs.
+BodyReader = Callable[[urllib3.BaseHTTPResponse, Iterator[bytes]], bytes]
 
 
 class Answer(NamedTuple):
@@ -42,19 +46,19 @@ class Answer(NamedTuple):
 
 
 class NoAnswer(Exception):
-    """Says why nothing is known of a page."""
+    """A page was not requested, or its request failed. The message says why."""
 
 
-class Host:
+class _HostState:
     def __init__(self) -> None:
         self.connections = threading.Semaphore(limits.HOST_CONNECTIONS)
-        self.delay = 0.0  # Between two requests, as robots.txt asks.
+        self.delay = 0.0  # The seconds between two requests that robots.txt asks for.
         self.due = 0.0
-        self.failures = 0  # In a row.
+        self.failures = 0  # The number of requests in a row that have failed.
         self.given_up: str | None = None
 
 
-class Pace:
+class RateLimiter:
     def __init__(self, rate: float) -> None:
         self._interval = 1 / rate if rate else 0
         self._due = 0.0
@@ -62,18 +66,19 @@ class Pace:
         self._is_over = threading.Event()
 
     @contextmanager
-    def turn(self, host: Host) -> Iterator[None]:
+    def turn(self, host: _HostState) -> Iterator[None]:
+        """Wait until a request to the host may go out, and hold one of its connections."""
         with host.connections:
             while wait := self._take_turn(host):
                 self._is_over.wait(wait)
             yield
 
-    def hold_off(self, host: Host, seconds: float) -> None:
+    def hold_off(self, host: _HostState, seconds: float) -> None:
         with self._lock:
             host.due = max(host.due, time.monotonic() + seconds)
 
-    def note(self, host: Host, failure: str | None) -> None:
-        """A server that is down would else cost a timeout for every page."""
+    def record_result(self, host: _HostState, failure: str | None) -> None:
+        """Give up on a host that keeps failing, or every page would cost a timeout."""
         with self._lock:
             host.failures = host.failures + 1 if failure else 0
             if host.failures >= limits.HOST_FAILURES:
@@ -82,8 +87,8 @@ class Pace:
     def end(self) -> None:
         self._is_over.set()
 
-    def _take_turn(self, host: Host) -> float:
-        """Or else, how long to wait."""
+    def _take_turn(self, host: _HostState) -> float:
+        """Take the next turn and return 0, or return the seconds to wait for it."""
         if host.given_up or self._is_over.is_set():
             raise NoAnswer(f"not asked, since {host.given_up or 'the run has ended'}")
         with self._lock:
@@ -97,11 +102,11 @@ class Pace:
 class _Site:
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.rules: CrawlRules | str | None = None  # A text says why there are none.
+        self.rules: CrawlRules | str | None = None  # A string says why they are unknown.
 
 
 class PageClient:
-    """For use by several threads. `named` are the URLs that the user gave for the run."""
+    """A thread-safe client for pages. `named` holds the URLs among the run's inputs."""
 
     def __init__(
         self,
@@ -112,13 +117,14 @@ class PageClient:
     ) -> None:
         self._settings = settings
         self._client = Client(settings)
-        self._pace = Pace(limits.RATE if rate is None else rate)
+        self._limiter = RateLimiter(limits.RATE if rate is None else rate)
         self._heeds_delay = rate is None
         self._named = [*named, *filter(None, [base_url])]
-        # With a URL among the inputs, the user's headers were meant for that.
+        # With a URL among the inputs, the user's headers were meant for its host.
         self._trusts = [Trust.of(settings, url) for url in named or self._named]
-        self._trusts += [] if named else [Trust.of(settings)]
-        self._hosts: dict[str, Host] = {}
+        if not named:
+            self._trusts.append(Trust.of(settings))
+        self._hosts: dict[str, _HostState] = {}
         self._sites: dict[str, _Site] = {}
 
     @property
@@ -132,88 +138,100 @@ class PageClient:
     def rules_for(self, url: str) -> CrawlRules:
         if not self.may_ask(url):
             raise NoAnswer(f"not asked; if its host is yours, pass --allow-host {urls.host(url)}")
-        site = self._sites.setdefault(origin := urls.origin(url), _Site())
+        origin = urls.origin(url)
+        site = self._sites.setdefault(origin, _Site())
         with site.lock:
-            site.rules = site.rules or self._fetched_rules(origin)
+            site.rules = site.rules or self._fetch_rules(origin)
         if isinstance(site.rules, str):
             raise NoAnswer(f"not asked, since robots.txt cannot be read: {site.rules}")
         return site.rules
 
-    def ask(self, url: str, take: Take = lambda response, body: b"") -> Answer:
-        """One page, whose redirect is not followed."""
-        if not self.rules_for(url).allow(url, agent := self._settings.user_agent):
+    def ask(self, url: str, read_body: BodyReader = lambda response, body: b"") -> Answer:
+        """Request one page without following its redirect, or raise `NoAnswer`."""
+        agent = self._settings.user_agent
+        if not self.rules_for(url).allow(url, agent):
             raise NoAnswer(f"not asked, since robots.txt forbids it to {agent}")
-        return self._with_retries(url, take)
+        return self._request(url, read_body)
 
     def close(self) -> None:
-        self._pace.end()
+        self._limiter.end()
         self._client.close()
 
-    def _fetched_rules(self, origin: str) -> CrawlRules | str:
-        """RFC 9309: a file that is refused allows all, and one that fails allows nothing."""
-        url = origin + "robots.txt"
+    def _fetch_rules(self, origin: str) -> CrawlRules | str:
+        """Return a site's rules, or the reason why they are unknown and nothing is allowed."""
         try:
-            for _ in range(_ROBOTS_REDIRECTS + 1):
-                answer = self._with_retries(url, _robots_text)
-                if not (urls.is_web(url := answer.location or "") and self.may_ask(url)):
-                    break
+            found = fetch_robots(origin, self._read_robots)
         except NoAnswer as error:
             return str(error)
-        if answer.status >= 500 or answer.status in _BUSY:
-            return f"the server answered {answer.status}"
-        rules = CrawlRules(answer.body.decode("utf-8-sig", "replace"))
+        except FetchError as error:
+            return error.message
+        rules = CrawlRules(found if isinstance(found, str) else "")
         if self._heeds_delay:
-            host, delay = self._host(origin), rules.delay(self._settings.user_agent)
+            host = self._host(origin)
+            delay = rules.delay(self._settings.user_agent)
             host.delay = max(host.delay, min(delay, limits.RETRY_AFTER_SECONDS))
-            self._pace.hold_off(host, host.delay)
+            self._limiter.hold_off(host, host.delay)
         return rules
 
-    def _host(self, url: str) -> Host:
-        name = urls.host(url)
-        return self._hosts.get(name) or self._hosts.setdefault(name, Host())
+    def _read_robots(self, url: str, size: int) -> str:
+        for _ in range(_ROBOTS_REDIRECTS + 1):
+            answer = self._request(url, lambda _, body: Chunks(body, b"").take(size)[:size])
+            url = answer.location or ""
+            if not (urls.is_web(url) and self.may_ask(url)):
+                break
+        if answer.status >= 400:
+            raise FetchError.for_status(answer.status)
+        return answer.body.decode("utf-8-sig", "replace")
 
-    def _with_retries(self, url: str, take: Take) -> Answer:
-        host, failure = self._host(url), None
+    def _host(self, url: str) -> _HostState:
+        name = urls.host(url)
+        return self._hosts.get(name) or self._hosts.setdefault(name, _HostState())
+
+    def _request(self, url: str, read_body: BodyReader) -> Answer:
+        host = self._host(url)
+
+        def send(attempt: int) -> Answer:
+            with self._limiter.turn(host):
+                return self._request_once(url, read_body, host, attempt)
+
+        failure = None
         try:
-            for tries_left in reversed(range(_TRIES)):
-                try:
-                    with self._pace.turn(host):
-                        answer = self._once(url, take, host, _TRIES - tries_left)
-                except ProtocolError:  # A server may close a connection just as it is used again.
-                    if not tries_left:
-                        raise
-                    continue
-                if answer.status not in _BUSY or not (tries_left and _is_worth_a_wait(answer)):
-                    break
+            # A server may close a connection just as it is used again, hence ProtocolError.
+            answer = with_retries(send, _RETRIES, (ProtocolError,), _asks_to_wait)
         except (HTTPError, OSError, ValueError, InputError) as error:
-            raise NoAnswer(failure := self._explained(error)) from None
+            failure = self._explained(error)
+            raise NoAnswer(failure) from None
         else:
-            is_turned_away = answer.status in _BUSY and _is_worth_a_wait(answer)
-            failure = f"the server answered {answer.status}" if is_turned_away else None
+            if _asks_to_wait(answer):
+                failure = f"the server answered {answer.status}"
         finally:
-            self._pace.note(host, failure)
+            self._limiter.record_result(host, failure)
         return answer
 
-    def _once(self, url: str, take: Take, host: Host, attempt: int) -> Answer:
+    def _request_once(
+        self, url: str, read_body: BodyReader, host: _HostState, attempt: int
+    ) -> Answer:
         url = urls.without_credentials(url)
-        own = next(filter(None, (trust.headers_for(url) for trust in self._trusts)), {})
+        user_headers = next(filter(None, (trust.headers_for(url) for trust in self._trusts)), {})
         with answers_within(self._settings.timeout):
-            response = self._client.ask(url, _ACCEPT | own)
+            response = self._client.request(url, _ACCEPT | user_headers)
         try:
             answer = Answer(response.status, response.headers, location_of(response, url), b"")
-            if response.status in _BUSY and _is_worth_a_wait(answer):
+            if _asks_to_wait(answer):
                 self._back_off(host, retry_after(response) or attempt)
-            body = take(response, _body(response)) if response.status < 300 else b""
+            body = read_body(response, _body(response)) if response.status < 300 else b""
             _keep_connection(response)
         finally:
             response.close()
             response.release_conn()
         return answer._replace(body=body)
 
-    def _back_off(self, host: Host, seconds: float) -> None:
+    def _back_off(self, host: _HostState, seconds: float) -> None:
+        """Make every request to the host wait, or give the host up if the wait is too long."""
         if seconds > limits.RETRY_AFTER_SECONDS:
             host.given_up = f"the server asks to wait {seconds:,.0f} seconds"
-        self._pace.hold_off(host, min(seconds, limits.RETRY_AFTER_SECONDS) * (not host.given_up))
+        if not host.given_up:
+            self._limiter.hold_off(host, seconds)
 
     def _explained(self, error: Exception) -> str:
         if isinstance(error, NewConnectionError):
@@ -228,21 +246,17 @@ def _body(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
         yield piece
 
 
-def _is_worth_a_wait(answer: Answer) -> bool:
-    return answer.status == 429 or "retry-after" in answer.headers
-
-
-def _robots_text(_: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> bytes:
-    return Chunks(body, b"").take(limits.ROBOTS_SIZE)[: limits.ROBOTS_SIZE]
+def _asks_to_wait(answer: Answer) -> bool:
+    return answer.status == 429 or (answer.status == 503 and "retry-after" in answer.headers)
 
 
 def _keep_connection(response: urllib3.BaseHTTPResponse) -> None:
-    """A new one costs more than the rest of a small page that has all but arrived."""
+    """Read the rest of a small page, which costs less than opening a new connection."""
     sock = getattr(response.connection, "sock", None)
     if sock and (rest := response.length_remaining) is not None and rest <= CHUNK_SIZE:
-        due = time.monotonic() + _SECONDS_FOR_THE_REST
+        due = time.monotonic() + _DRAIN_SECONDS
         with suppress(HTTPError, OSError, RuntimeError):
-            sock.settimeout(_SECONDS_FOR_THE_REST)
+            sock.settimeout(_DRAIN_SECONDS)
             while response.read1(CHUNK_SIZE, decode_content=True) and time.monotonic() < due:
                 pass
 

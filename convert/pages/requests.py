@@ -1,4 +1,7 @@
-"""Many requests at a time, with their results in order."""
+"""Requests many pages at a time in threads, and returns the results in the order of the input.
+
+The probing stage and the live checks of `check` both work through `PageRequests`.
+"""
 
 import threading
 from collections import deque
@@ -18,8 +21,8 @@ from convert.values import urls
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
-_MOST_THREADS = 4 * limits.HOST_CONNECTIONS
-_MOST_AHEAD = 500  # So that one slow page holds the others up only after a while.
+_MAX_THREADS = 4 * limits.HOST_CONNECTIONS
+_MAX_AHEAD = 500  # So that one slow page holds the others up only after a while.
 
 
 class PageRequests:
@@ -34,7 +37,7 @@ class PageRequests:
         self._threads = 0
 
     def require_a_host(self, pages: Iterable[str]) -> None:
-        for url in () if self.asker.has_hosts else pages:
+        if not self.asker.has_hosts and (url := next(iter(pages), None)) is not None:
             raise UsageError(
                 "pages are requested only on the hosts of a URL among the inputs, --base-url and "
                 f"--allow-host; try --allow-host {urls.host(url)}"
@@ -47,11 +50,13 @@ class PageRequests:
         return self.in_order(pages, count, lambda e: verdict_on(e.loc, self.asker, crawler))
 
     def annotated(self, entries: Iterable[Entry], count: int) -> Iterator[Entry]:
+        """Yield the entries with their probe columns, and fill in missing titles and summaries."""
         for entry, verdict in self.verdicts(entries, count):
             values = (verdict.name, str(verdict.status or ""), verdict.target)
             for key, value in zip(PROBE_COLUMNS, values, strict=True):
                 entry.extra.pop(key, None)
-                entry.extra |= {key: value} if value else {}
+                if value:
+                    entry.extra[key] = value
             entry.title = entry.title or verdict.title
             entry.summary = entry.summary or verdict.summary
             if verdict.name == UNKNOWN:
@@ -61,23 +66,28 @@ class PageRequests:
     def in_order(
         self, items: Iterable[tuple[str, _T]], count: int, work: Callable[[_T], _R]
     ) -> Iterator[tuple[_T, _R]]:
-        """Each item comes with its URL. Few are begun at first, in case a limit wants no more."""
-        begun: deque[tuple[_T, Future[_R]]] = deque()
-        remaining, done = iter(items), 0
+        """Run `work` on the item of each (URL, item) pair, and yield each item with its result.
+
+        Only a few are started at first, in case a --limit needs no more.
+        """
+        pending: deque[tuple[_T, Future[_R]]] = deque()
+        remaining = iter(items)
+        done = 0
         on_progress = self._context.reporter.show_progress
         on_progress(0, count)
         while True:
-            while len(begun) < min(_MOST_THREADS + done, _MOST_AHEAD):
+            while len(pending) < min(_MAX_THREADS + done, _MAX_AHEAD):
                 if (pair := next(remaining, None)) is None:
                     break
                 self._add_threads(urls.host(pair[0]))
-                begun.append((pair[1], Future()))
-                self._tasks.put((work, *begun[-1]))
-            if not begun:
+                pending.append((pair[1], Future()))
+                self._tasks.put((work, *pending[-1]))
+            if not pending:
                 return
-            item, result = begun.popleft()
+            item, result = pending.popleft()
             yield item, result.result()
-            on_progress(done := done + 1, count)
+            done += 1
+            on_progress(done, count)
 
     def close(self) -> None:
         self.asker.close()
@@ -85,8 +95,8 @@ class PageRequests:
             self._tasks.put(None)
 
     def _add_threads(self, host: str) -> None:
-        """They are daemons, so that Ctrl-C need not wait for a server."""
-        if self._threads < _MOST_THREADS and host not in self._hosts:
+        """Start threads for a new host. They are daemons, so Ctrl-C need not wait for a server."""
+        if self._threads < _MAX_THREADS and host not in self._hosts:
             self._hosts.add(host)
             self._threads += limits.HOST_CONNECTIONS
             for _ in range(limits.HOST_CONNECTIONS):

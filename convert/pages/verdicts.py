@@ -1,4 +1,8 @@
-"""Whether a page belongs in a sitemap: it answers 200, may be indexed, and is its own canonical."""
+"""Judges whether a page belongs in a sitemap.
+
+It does if it answers 200, may be indexed, and is its own canonical. `verdict_on` decides that from
+the response's headers and the HTML head; the rest of the page is not read.
+"""
 
 import re
 from collections.abc import Iterator
@@ -24,9 +28,9 @@ _IS_CANONICAL = r"""(?i);\s*+rel\s*+=\s*+(?:"[^"]*?\bcanonical\b|'?canonical\b)"
 _REFRESH = r"""(?is)[\d.]++[\s;,]++(?:url\s*+=\s*+)?["']?(.+?)["']?"""
 _TAKES_A_VALUE = r"max-.*|unavailable_after.*"
 
-_END = re.compile(rb"(?i)</head\s{0,9}>|<body[\s>]")
+_HEAD_END = re.compile(rb"(?i)</head\s{0,9}>|<body[\s>]")
 _LONGEST_END = 16
-_MOST_ENDS_TRIED = 20
+_MAX_ENDS_TRIED = 20
 _MARK = "end-of-the-head"
 
 
@@ -56,19 +60,20 @@ def verdict_on(url: str, asker: PageClient, crawler: str) -> Verdict:
         url = urls.published(url)
         if not asker.rules_for(url).allow(url, crawler):
             return Verdict(BLOCKED, why=f"robots.txt forbids it to {crawler}")
-        answer = asker.ask(url, take_head)
+        answer = asker.ask(url, _read_head)
     except (NoAnswer, urls.UnusableUrl) as error:
         return Verdict(UNKNOWN, why=str(error))
-    status, said = answer.status, f"the server answered {answer.status}"
+    status = answer.status
+    reason = f"the server answered {status}"
     if answer.location and not _is_same(answer.location, url):
-        return Verdict(REDIRECT, status, answer.location, f"{said}, for {answer.location}")
+        return Verdict(REDIRECT, status, answer.location, f"{reason}, for {answer.location}")
     if status not in WHOLE_STATUSES:  # A firewall may redirect a page to itself, to set a cookie.
-        return Verdict(MISSING if status in GONE_STATUSES else UNKNOWN, status, why=said)
-    return _on_content(url, answer, crawler.lower())
+        return Verdict(MISSING if status in GONE_STATUSES else UNKNOWN, status, why=reason)
+    return _verdict_on_content(url, answer, crawler.lower())
 
 
-def _on_content(url: str, answer: Answer, crawler: str) -> Verdict:
-    head = head_of(answer.body, answer.headers) if answer.body else PageHead()
+def _verdict_on_content(url: str, answer: Answer, crawler: str) -> Verdict:
+    head = _parse_head(answer.body, answer.headers) if answer.body else PageHead()
     base = _resolved(url, head.base) or url
     refresh = re.fullmatch(_REFRESH, answer.headers.get("refresh") or head.refresh or "")
     if refresh and (there := _resolved(base, refresh[1])) and not _is_same(there, url):
@@ -85,7 +90,10 @@ def _on_content(url: str, answer: Answer, crawler: str) -> Verdict:
 
 
 def _directives(answer: Answer, head: PageHead, crawler: str) -> Iterator[str]:
-    """Those for `crawler` or for all. In a header, a crawler's name holds until the next."""
+    """Yield the robots directives that are meant for `crawler` or for all crawlers.
+
+    In a header, a crawler's name applies to every directive up to the next name.
+    """
     for name, content in head.robots:
         if name in ("robots", crawler):
             yield from re.split(r"[\s,;]+", re.sub(r":\s*", ":", content.lower()))
@@ -110,15 +118,16 @@ def _is_same(one: str, other: str) -> bool:
     return urls.page_of(one) == urls.page_of(other)
 
 
-def take_head(response: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> bytes:
+def _read_head(response: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> bytes:
+    """Read an HTML body up to the end of its head, or up to the size limit."""
     if "html" not in response.headers.get("content-type", "html").lower():
         return b""
     data, searched, tries = bytearray(), 0, 0
     for piece in body:
         data += piece
-        for end in _END.finditer(data, searched):
+        for end in _HEAD_END.finditer(data, searched):
             searched, tries = end.end(), tries + 1
-            if tries <= _MOST_ENDS_TRIED and _is_whole(head := bytes(data[: end.start()])):
+            if tries <= _MAX_ENDS_TRIED and _is_whole(head := bytes(data[: end.start()])):
                 return head
         searched = max(searched, len(data) - _LONGEST_END)
         if len(data) >= limits.HEAD_SIZE:
@@ -127,11 +136,11 @@ def take_head(response: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> byte
 
 
 def _is_whole(head: bytes) -> bool:
-    """A script or a comment may quote the tag that ends a head."""
+    """Return whether the head really ends here, and not inside a script or a comment."""
     return bool(LexborHTMLParser(head + f"<{_MARK}>".encode()).css_first(_MARK))
 
 
-def head_of(data: bytes, headers: urllib3.HTTPHeaderDict) -> PageHead:
+def _parse_head(data: bytes, headers: urllib3.HTTPHeaderDict) -> PageHead:
     encoding = codec_name(detect_encoding(data, charset_of(headers))) or "utf-8"
     page = LexborHTMLParser(data.decode(encoding, "replace").removeprefix("\ufeff"))
     # An image ends a head early. Engines then pass over a canonical, and still heed the rest.
@@ -141,8 +150,8 @@ def head_of(data: bytes, headers: urllib3.HTTPHeaderDict) -> PageHead:
     refreshes = (node for node in metas if _value(node, "http-equiv").lower() == "refresh")
     title, base = page.css_first("title:not(svg title)"), page.css_first("base[href]")
     return PageHead(
-        _prose(title.text() if title else ""),
-        _prose(contents.get("description") or contents.get("og:description") or ""),
+        _clean_text(title.text() if title else ""),
+        _clean_text(contents.get("description") or contents.get("og:description") or ""),
         _value(base, "href") if base else None,
         tuple(_value(link, "href") for link in page.css("head > link[rel~=canonical i][href]")),
         next((_value(node, "content") for node in refreshes), None),
@@ -154,6 +163,6 @@ def _value(node: LexborNode, *names: str) -> str:
     return next(filter(None, map(node.attributes.get, names)), "").strip()
 
 
-def _prose(text: str) -> str | None:
-    """None rather than a misread one."""
+def _clean_text(text: str) -> str | None:
+    """Return the text on one line, or None if it is empty or was decoded wrongly."""
     return None if REPLACEMENT in text else trim(" ".join(text.split())) or None

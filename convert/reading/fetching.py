@@ -1,21 +1,32 @@
-"""URLs as sources: inputs, bare site addresses, and the children of an index."""
+"""Turns URLs into sources: inputs, bare site addresses, and the children of an index.
+
+`Sources` imports this module when it meets its first URL, so local runs never load urllib3.
+"""
 
 import re
+from contextlib import ExitStack
+from typing import NamedTuple
 
-from convert import limits
 from convert.context import Context
 from convert.errors import InputError
 from convert.formats import catalogue
 from convert.formats.detection import consulted
-from convert.storage.http.client import Client, FetchError, Trust
+from convert.storage.http import FetchError, fetch_robots
+from convert.storage.http.client import Client, Trust
 from convert.storage.http.download import Download
 from convert.storage.http.settings import NetworkSettings
 from convert.storage.sources import Source
 from convert.values import urls
 
 _USUAL_PATHS = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap-index.xml", "/wp-sitemap.xml")
-# After any other, the file may well be there, and another would give other entries.
+# After any other status the file may well exist, and a different file would give other entries.
 _REFUSALS = range(400, 429)
+
+
+class _RobotsFile(NamedTuple):
+    download: Download
+    why_unused: str | None = None  # None if the file names a sitemap.
+    text: str | None = None
 
 
 class Fetcher:
@@ -32,12 +43,12 @@ class Fetcher:
             shown = re.sub(r"://.*@", "://", url, count=1)
             raise FetchError("this is not a usable URL", source=shown) from None
         trust = Trust.of(self._settings, url)
-        return (
-            self._site(url.rstrip("/"), trust) if rest in ("", "/") else self._download(url, trust)
-        )
+        if rest in ("", "/"):
+            return self._site(url.rstrip("/"), trust)
+        return self._download(url, trust)
 
     def child(self, parent: Source, url: str) -> Source:
-        """A local index is the user's own, and may lead to any host."""
+        """Return an index's child. A local index is the user's own, and may lead to any host."""
         if not isinstance(parent, Download):
             return self._download(url, self._local_trust)
         parent.trust.check(parent.url, url)
@@ -50,25 +61,29 @@ class Fetcher:
         return Download(url, self._client, trust, self._context.temp_dir)
 
     def _site(self, site: str, trust: Trust) -> Source:
-        robots, rules, why = self._download(site + "/robots.txt", trust), None, None
-        try:
-            with consulted(robots.preview(), [catalogue.ROBOTS], size=limits.ROBOTS_SIZE) as opened:
-                if opened and next(opened.entries(), None):
-                    return robots
-                if opened and (failure := opened.document.content.bytes.failure):
-                    raise failure
-                rules = opened.document.summary().crawl_rules if opened else None
-                why = "it names no sitemap" if opened else "it is no robots.txt"
-        except InputError as error:
-            if not _is_refusal(error):
-                robots.close()
-                raise
-            why = None if getattr(error, "status", None) == 404 else error.message
-        robots.close()
+        """Return the site's robots.txt if it names sitemaps, or else a sitemap at a usual path."""
+        with ExitStack() as unused:
+
+            def read(url: str, size: int) -> _RobotsFile:
+                download = self._download(url, trust)
+                unused.callback(download.close)
+                return _inspect_robots(download, size)
+
+            robots = fetch_robots(site, read)
+            if isinstance(robots, FetchError):
+                if not _is_refusal(robots):
+                    raise robots
+            elif not robots.why_unused:
+                unused.pop_all()
+                return robots.download
         found = self._usual_sitemap(site, trust)
+        if isinstance(robots, FetchError):
+            why, name = (None if robots.status == 404 else robots.message), robots.source
+        else:
+            why, name = robots.why_unused, robots.download.name
+            found.robots = (robots.download.url, robots.text) if robots.text else None
         if why:
-            self._context.reporter.add("no-robots", f"{why}; reading {found.name}", robots.name)
-        found.robots = (robots.url, rules) if rules else None
+            self._context.reporter.add("no-robots", f"{why}; reading {found.name}", name)
         return found
 
     def _usual_sitemap(self, site: str, trust: Trust) -> Source:
@@ -88,6 +103,17 @@ class Fetcher:
             reasons.append(f"{path} ({why})")
         message = f"robots.txt names no sitemap, and none is at {', '.join(reasons)}"
         raise FetchError(message, source=urls.without_credentials(site))
+
+
+def _inspect_robots(download: Download, size: int) -> _RobotsFile:
+    with consulted(download.preview(), [catalogue.ROBOTS], size=size) as opened:
+        if not opened:
+            return _RobotsFile(download, "it is no robots.txt")
+        if next(opened.entries(), None):
+            return _RobotsFile(download)
+        if failure := opened.document.content.bytes.failure:
+            raise failure
+        return _RobotsFile(download, "it names no sitemap", opened.document.summary().crawl_rules)
 
 
 def _is_refusal(error: InputError) -> bool:

@@ -1,4 +1,8 @@
-"""Finds the files that a local index's URLs stand for."""
+"""Finds the files that a local index's URLs stand for.
+
+For example, https://example.com/maps/a.xml may be saved beside the index as example.com/maps/a.xml,
+maps/a.xml or a.xml. The longest match wins.
+"""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from urllib.parse import unquote
@@ -7,13 +11,13 @@ from convert.storage.location import Location
 from convert.values import urls
 
 # No real folder is deeper, and a URL may have any number of slashes.
-_MOST_STEPS = 32
-# A name on Windows cannot hold the first. wget writes the second there, and a batch the last.
+_MAX_DEPTH = 32
+# A file name on Windows cannot hold "?". There wget writes "@" instead, and a batch writes "_".
 _QUERY_SIGNS = ("?", "@", "%3F", "_")
 
 
 def url_key(url: str) -> bytes:
-    """Short, because one is kept for every child."""
+    """Return a hash that identifies a URL's page. It is short, since every child needs one."""
     from hashlib import blake2b
 
     page = urls.page_of(urls.without_credentials(url))
@@ -21,7 +25,7 @@ def url_key(url: str) -> bytes:
 
 
 class ChildFinder:
-    """Remembers which URL each file stands for, so that it never stands for two."""
+    """Matches URLs with files, and remembers the matches so that no file stands for two URLs."""
 
     def __init__(self, base_url: str | None) -> None:
         self._base_url = base_url
@@ -30,7 +34,7 @@ class ChildFinder:
     def find(
         self, children: Iterable[str], folder: Location, indexes: Collection[Hashable]
     ) -> dict[str, Location]:
-        """The file for each URL that has one. `indexes` are the files being followed."""
+        """Return the file for each URL that has one. `indexes` are the files being followed."""
         matches: dict[Hashable, list[tuple[int, str, Location]]] = {}
         for url in children:
             for dropped, name in _endings(url):
@@ -41,23 +45,23 @@ class ChildFinder:
                     matches.setdefault(identity, []).append((max(dropped, 1), url, file))
                 break
         found: dict[str, Location] = {}
-        for identity, rivals in matches.items():
+        for identity, candidates in matches.items():
             # The file goes to the URL that it matches best; if two tie, to neither.
-            fewest = min(dropped for dropped, *_ in rivals)
-            best = {url_key(url) for dropped, url, _ in rivals if dropped == fewest}
+            fewest = min(dropped for dropped, *_ in candidates)
+            best = {url_key(url) for dropped, url, _ in candidates if dropped == fewest}
             if identity not in self._owners and len(best) == 1:
                 self._owners[identity] = best.pop()
             owner = self._owners.get(identity)
-            found |= {url: file for _, url, file in rivals if url_key(url) == owner}
+            found |= {url: file for _, url, file in candidates if url_key(url) == owner}
         return found
 
 
 def _endings(url: str) -> Iterator[tuple[int, str]]:
-    """The ends of a URL as relative paths, longest first, each with the steps that it lacks."""
+    """Yield a URL's endings as paths, longest first, each after its count of dropped segments."""
     parts = urls.split(url)
     path, mark, query = parts.rest.partition("#")[0].partition("?")
     steps = [parts.host, *filter(None, path.split("/"))]
-    for dropped in range(max(0, len(steps) - _MOST_STEPS), len(steps)):
+    for dropped in range(max(0, len(steps) - _MAX_DEPTH), len(steps)):
         for sign in _QUERY_SIGNS if mark else ("",):
             written = "/".join(steps[dropped:]) + sign + query
             for name in dict.fromkeys((written, unquote(written))):

@@ -1,4 +1,4 @@
-"""Bytes or text that arrive in pieces of any size."""
+"""Streams of bytes or text that arrive in pieces of any size. Readers consume them as `Chunks`."""
 
 from collections.abc import Generator, Iterable, Iterator
 from typing import IO, Any, AnyStr, Generic, Self
@@ -16,37 +16,37 @@ def read_pieces(file: IO[Any]) -> Generator[bytes]:
 
 
 class Chunks(Generic[AnyStr]):
-    """Lets a consumer look ahead. All that came before a failure is delivered before it."""
+    """A stream with look-ahead. A failure is raised only after all that came before it is taken."""
 
     def __init__(self, pieces: Iterable[AnyStr], empty: AnyStr) -> None:
         self._pieces: Iterator[AnyStr] = iter(pieces)
         self._empty: AnyStr = empty
-        self._held: AnyStr = empty
+        self._buffer: AnyStr = empty
         self.failure: InputError | None = None
 
     def peek(self, at_least: int) -> AnyStr:
-        """All that has arrived once there is `at_least` this much, or the stream has ended."""
-        pieces = [self._held] if self._held else []
-        size = len(self._held)
+        """Return all that has arrived, after waiting for `at_least` this much or for the end."""
+        pieces = [self._buffer] if self._buffer else []
+        size = len(self._buffer)
         try:
             while size < at_least and (piece := next(self._pieces, None)) is not None:
                 pieces.append(piece)
                 size += len(piece)
         except InputError as error:
             self.failure = error
-        self._held = self._empty.join(pieces)
-        return self._held
+        self._buffer = self._empty.join(pieces)
+        return self._buffer
 
     def take(self, at_least: int = 1) -> AnyStr:
-        """As `peek`, and move on. Empty at the end."""
+        """Return what `peek` would, and consume it. The result is empty at the end."""
         taken = self.peek(at_least)
-        self._held = self._empty
+        self._buffer = self._empty
         if not taken and self.failure:
             raise self.failure
         return taken
 
     def put_back(self, piece: AnyStr) -> None:
-        self._held = piece + self._held
+        self._buffer = piece + self._buffer
 
     def __iter__(self) -> Self:
         return self
@@ -58,7 +58,7 @@ class Chunks(Generic[AnyStr]):
 
 
 def are_equal(one: Iterable[bytes], other: Iterable[bytes]) -> bool:
-    """However each is cut."""
+    """Return whether two streams hold the same bytes, however they are cut into pieces."""
     rest = Chunks(other, b"")
     for piece in one:
         if not (theirs := rest.take(len(piece))).startswith(piece):

@@ -1,4 +1,8 @@
-"""gzip and zstd output: reproducible, and compressed while the next block is being converted."""
+"""Compresses outputs and decompresses inputs.
+
+`Compression` writes reproducible gzip or zstd, in a thread beside the conversion. `decompressed`
+recognises gzip, zstd, bzip2 and xz by their first bytes, and always notices a cut stream.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -26,13 +30,13 @@ _LEVELS = {"gzip": (range(10), 6), "zstd": (range(1, 20), 3)}
 _BLOCK = MIB
 
 
-class _Engine(Protocol):
+class _Compressor(Protocol):
     def compress(self, data: bytes, /) -> bytes: ...
     def flush(self) -> bytes: ...
 
 
 def split_suffix(name: str) -> tuple[str, str]:
-    """A file name without its compression suffix, and that suffix."""
+    """Split a file name into the part before its compression suffix, and that suffix."""
     for suffix in (*SUFFIXES.values(), *READ_ONLY_SUFFIXES):
         if name.lower().endswith(suffix):
             return name[: -len(suffix)], name[-len(suffix) :]
@@ -45,7 +49,7 @@ class Compression(Struct, frozen=True):
 
     @classmethod
     def of(cls, name: str | None, level: int | None, file_name: str = "") -> Self:
-        """What --compress and --level, or else the output's name, ask for."""
+        """Return the compression that --compress and --level, or the output's name, ask for."""
         suffix = split_suffix(file_name)[1].lower()
         if name:
             one_of(name, SUFFIXES, "--compress")
@@ -66,9 +70,9 @@ class Compression(Struct, frozen=True):
         return SUFFIXES.get(self.name or "", "")
 
     def wrap(self, file: Writable) -> "Sink":
-        return _Compressing(file, self._engine()) if self.name else Sink(file)
+        return _CompressingSink(file, self._compressor()) if self.name else Sink(file)
 
-    def _engine(self) -> _Engine:
+    def _compressor(self) -> _Compressor:
         if self.name == "gzip":
             from zlib_ng import zlib_ng
 
@@ -79,51 +83,51 @@ class Compression(Struct, frozen=True):
 
 
 class Sink:
-    """Takes a file's uncompressed bytes. Only `finish` ends it, so a failed run leaves it cut."""
+    """A writer of uncompressed bytes. Only `finish` ends the stream, so a failed run's is cut."""
 
     def __init__(self, file: Writable) -> None:
         self.size = 0
         self._file = file
 
     def write(self, data: bytes) -> int:
-        self._pass_on(data)
+        self._forward(data)
         self.size += len(data)
         return len(data)
 
     def flush(self) -> None:
-        """For libraries that take a file."""
+        """Do nothing. Libraries that write to a file expect this method."""
 
     def finish(self) -> None:
         pass
 
-    def _pass_on(self, data: bytes) -> None:
+    def _forward(self, data: bytes) -> None:
         self._file.write(data)
 
 
-class _Compressing(Sink):
-    def __init__(self, file: Writable, engine: _Engine) -> None:
+class _CompressingSink(Sink):
+    def __init__(self, file: Writable, compressor: _Compressor) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
         super().__init__(file)
-        self._engine = engine
+        self._compressor = compressor
         self._waiting = bytearray()
         self._thread = ThreadPoolExecutor(1)
         self._block: Future[bytes] | None = None
         # gzip's header goes out now, since some readers take no bytes at all for a whole stream.
-        file.write(engine.compress(b""))
+        file.write(compressor.compress(b""))
 
     def finish(self) -> None:
         self._collect()
         self._thread.shutdown()
-        self._file.write(self._engine.compress(bytes(self._waiting)) + self._engine.flush())
+        self._file.write(self._compressor.compress(bytes(self._waiting)) + self._compressor.flush())
 
-    def _pass_on(self, data: bytes) -> None:
+    def _forward(self, data: bytes) -> None:
         self._waiting += data
         while len(self._waiting) >= _BLOCK:
             block = bytes(self._waiting[:_BLOCK])
             del self._waiting[:_BLOCK]
             self._collect()
-            self._block = self._thread.submit(self._engine.compress, block)
+            self._block = self._thread.submit(self._compressor.compress, block)
 
     def _collect(self) -> None:
         if self._block:
@@ -131,7 +135,7 @@ class _Compressing(Sink):
 
 
 Notify = Callable[[str, str], None]
-# Reads one member or frame, and leaves what follows it.
+# A function that decompresses one member or frame, and leaves what follows it in the source.
 Member = Callable[[Chunks[bytes]], Iterator[bytes]]
 
 GZIP_MAGIC, ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
@@ -143,7 +147,7 @@ _DATA_IN_JUNK = (
 )
 
 
-def _more(source: Chunks[bytes], name: str) -> bytes:
+def _more_input(source: Chunks[bytes], name: str) -> bytes:
     if data := source.take():
         return data
     raise CutOffError(f"the {name} stream ends early")
@@ -161,7 +165,7 @@ def _gzip(source: Chunks[bytes]) -> Iterator[bytes]:
 
 
 def _deflate(source: Chunks[bytes]) -> Iterator[bytes]:
-    """HTTP means zlib's format by it, and some servers the bare stream."""
+    """Decompress HTTP's "deflate", which some servers send without its zlib header."""
     start = source.peek(2)[:2]
     has_header = start[:1] != b"" and start[0] & 0x0F == 8 and int.from_bytes(start) % 31 == 0
     return _inflated(source, "deflate", 15 if has_header else -15)
@@ -176,7 +180,7 @@ def _inflated(source: Chunks[bytes], name: str, wbits: int) -> Iterator[bytes]:
     try:
         while not inflater.eof:
             pending = inflater.unconsumed_tail or len(output) == CHUNK_SIZE
-            data = inflater.unconsumed_tail if pending else _more(source, name)
+            data = inflater.unconsumed_tail if pending else _more_input(source, name)
             yield (output := inflater.decompress(data, CHUNK_SIZE))
     except damage as error:
         raise _damaged(name, error) from None
@@ -189,20 +193,21 @@ def _brotli(source: Chunks[bytes]) -> Iterator[bytes]:
     decompressor, output = brotli.Decompressor(), b""
     try:
         while not decompressor.is_finished():
-            is_hungry = decompressor.can_accept_more_data() and not output
-            data = _more(source, "brotli") if is_hungry else b""
+            needs_input = decompressor.can_accept_more_data() and not output
+            data = _more_input(source, "brotli") if needs_input else b""
             yield (output := decompressor.process(data, output_buffer_limit=CHUNK_SIZE))
     except brotli.error as error:
         raise _damaged("brotli", error) from None
 
 
 def codings() -> list[str]:
-    """Those that a server may use. Before 1.2, brotli could not bound its output."""
+    """Return the Content-Encodings that we accept. Before 1.2, brotli's output was unbounded."""
     try:
         from brotli import Decompressor
     except ImportError:
         return ["gzip", "deflate"]
-    return ["gzip", "deflate"] + ["br"] * hasattr(Decompressor, "can_accept_more_data")
+    is_bounded = hasattr(Decompressor, "can_accept_more_data")
+    return ["gzip", "deflate", "br"] if is_bounded else ["gzip", "deflate"]
 
 
 def _zstd(source: Chunks[bytes]) -> Iterator[bytes]:
@@ -212,7 +217,7 @@ def _zstd(source: Chunks[bytes]) -> Iterator[bytes]:
     output = bytearray()
     try:
         while not frame.eof:
-            data = _more(source, "zstd")
+            data = _more_input(source, "zstd")
             for start in range(0, len(data), _ZSTD_SLICE):
                 output += frame.decompress(data[start : start + _ZSTD_SLICE])
                 while len(output) >= CHUNK_SIZE:
@@ -230,24 +235,24 @@ def _zstd(source: Chunks[bytes]) -> Iterator[bytes]:
 def _bzip2(source: Chunks[bytes]) -> Iterator[bytes]:
     import bz2
 
-    return _standard(source, "bzip2", bz2.BZ2Decompressor(), OSError)
+    return _with_standard_library(source, "bzip2", bz2.BZ2Decompressor(), OSError)
 
 
 def _xz(source: Chunks[bytes]) -> Iterator[bytes]:
     import lzma
 
     decompressor = lzma.LZMADecompressor(memlimit=limits.COMPRESSION_WINDOW)
-    return _standard(source, "xz", decompressor, lzma.LZMAError)
+    return _with_standard_library(source, "xz", decompressor, lzma.LZMAError)
 
 
-def _standard(
+def _with_standard_library(
     source: Chunks[bytes],
     name: str,
     decompressor: "BZ2Decompressor | LZMADecompressor",
     damage: type[Exception],
 ) -> Iterator[bytes]:
     while not decompressor.eof:
-        data = _more(source, name) if decompressor.needs_input else b""
+        data = _more_input(source, name) if decompressor.needs_input else b""
         try:
             output = decompressor.decompress(data, CHUNK_SIZE)
         except damage as error:
@@ -292,28 +297,29 @@ def _members(source: Chunks[bytes], notify: Notify) -> Iterator[bytes]:
 
 
 class Expansion:
-    """Stops an input that expands without end, and not one that merely repeats itself."""
+    """A guard against compression bombs, which still admits inputs that are merely repetitive."""
 
     def __init__(self) -> None:
-        self._taken = self._given = self._excused = 0
+        self._consumed = self._produced = self._excused = 0
 
     def excuse(self) -> None:
-        self._excused = self._given
+        """Exempt the output so far from the lower of the two limits."""
+        self._excused = self._produced
 
     def counted(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         for piece in pieces:
-            self._taken += len(piece)
+            self._consumed += len(piece)
             yield piece
 
     def bounded(self, layer: Iterator[bytes]) -> Iterator[bytes]:
         for piece in layer:
-            self._given += len(piece)
-            self._check(self._given - self._excused, limits.EXPANSION_RATIO)
-            self._check(self._given, limits.HIGHEST_EXPANSION)
+            self._produced += len(piece)
+            self._check(self._produced - self._excused, limits.EXPANSION_RATIO)
+            self._check(self._produced, limits.HIGHEST_EXPANSION)
             yield piece
 
     def _check(self, size: int, ratio: int) -> None:
-        if size > max(limits.EXPANSION_GRACE, self._taken * ratio):
+        if size > max(limits.EXPANSION_GRACE, self._consumed * ratio):
             raise LimitError(
                 f"the input expands more than the limit of {ratio:,} times; "
                 "if you trust it, decompress it first"
@@ -323,7 +329,7 @@ class Expansion:
 def decompressed(
     pieces: Iterable[bytes], notify: Notify, expansion: Expansion, layers: int, coding: str | None
 ) -> Iterator[bytes]:
-    """The bytes inside every layer of compression. More than `layers` of them is a repair."""
+    """Yield the bytes inside all compression. More than `layers` layers counts as a repair."""
     source, found = Chunks(expansion.counted(pieces), b""), 0
     if member := {"deflate": _deflate, "br": _brotli}.get(coding or ""):
         source = Chunks(expansion.bounded(member(source)), b"")

@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Decodes an input's bytes to text, in the encoding that is named, declared or guessed."""
 
 import codecs
 import re
@@ -10,11 +10,11 @@ from convert.errors import InputError, UsageError, quoted
 from convert.storage.chunks import Chunks
 from convert.values.text import REPLACEMENT
 
-# A byte order mark or an XML declaration, and nothing that a cell or a title may quote.
+# Only a byte order mark or an XML declaration states an encoding; a cell may merely quote one.
 _PROLOG = re.compile(rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|<\0\?\0x\0|\0<\0\?\0x|<\?xml[ -=?-~\s]*+>|")
 _PROLOG_SIZE = 256
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
-# Counted from the first byte beyond ASCII. UTF-8 shows soon, and a guess gains by waiting.
+# Samples start at the first non-ASCII byte. A small one proves UTF-8, but a guess needs more.
 _SAMPLE_SIZES = (4 * 1024, 64 * 1024)
 _LEAD_IN = 16
 _LONGEST_CHARACTER = 4
@@ -32,6 +32,7 @@ codecs.register_error(_MARK_UNDECODABLE, _mark)
 
 
 def known_encoding(name: str) -> str:
+    """Return Python's name for the value of --encoding, or refuse that value."""
     try:
         b"\0\0\0\0".decode(name, _MARK_UNDECODABLE)
     except (LookupError, UnicodeError):
@@ -40,19 +41,19 @@ def known_encoding(name: str) -> str:
 
 
 class Decoder:
-    """`encoding` is certain, `charset` is what a server says, and `may_guess` is for the rest."""
+    """Decodes one file. `encoding` is certain, whereas `charset` is only what a server says."""
 
     def __init__(self, encoding: str | None, charset: str | None, *, may_guess: bool) -> None:
         self.encoding = encoding or "utf-8"
         self.is_given = encoding is not None
         self.is_guessed = False
-        self.damaged_line: int | None = None  # The first that had undecodable bytes.
-        self.line = 0  # The last so far.
+        self.damaged_line: int | None = None  # The first line that had undecodable bytes.
+        self.line = 0  # The number of the last line so far.
         self._charset = charset
         self._may_guess = may_guess
 
     def anew(self) -> "Decoder":
-        """For another file of the same input."""
+        """Return a fresh decoder for another file of the same input."""
         return Decoder(self.encoding if self.is_given else None, None, may_guess=self._may_guess)
 
     def decode(self, source: Chunks[bytes]) -> Iterator[str]:
@@ -69,7 +70,7 @@ class Decoder:
     def _detected(self, source: Chunks[bytes]) -> Iterator[str]:
         prolog = next(_PROLOG.finditer(source.peek(_PROLOG_SIZE)[:_PROLOG_SIZE]))[0]
         stated = codec_name(detect_encoding(prolog, self._charset)) or ""
-        # A mark leaves no doubt, and in these two, bytes that look like ASCII are not.
+        # A byte order mark is certain. In UTF-16 and ISO-2022, what looks like ASCII is not.
         if not prolog.isascii() or stated.startswith(("utf-16", "iso2022")):
             self.encoding = stated
         elif self._may_guess:
@@ -85,10 +86,10 @@ class Decoder:
         yield from self._decoded(source)
 
     def _choose(self, stated: str, lead_in: bytes, source: Chunks[bytes]) -> None:
-        """Valid UTF-8 is UTF-8, whatever is stated: servers and templates often say otherwise."""
+        """Choose the encoding. Valid UTF-8 wins, since servers and templates often misstate it."""
         for size in _SAMPLE_SIZES:
             sample = source.peek(size)[:size]
-            # Last bytes pass for a cut character. Alone, they are more likely an accent.
+            # Without padding, a lone accent at the end would pass for a cut UTF-8 character.
             found = codec_name(autodetect_encoding(lead_in + sample.ljust(_LONGEST_CHARACTER)))
             if found == "utf-8":
                 return

@@ -1,4 +1,8 @@
-"""What a store provides: a class of locations that can be opened, listed and published to."""
+"""The interface of a store, such as the local disk or a bucket.
+
+A `Location` can be read and listed. It is written through `Change` objects, which a `Publication`
+applies together or undoes.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Hashable, Iterator
@@ -11,12 +15,12 @@ from convert.storage.chunks import are_equal
 
 
 class Change(ABC):
-    """One step of a publication. Nothing shows before `apply`."""
+    """One step of a publication. Nothing visible changes before `apply`."""
 
     location: "Location"
 
     def prepare(self) -> None:  # noqa: B027
-        """Do what `undo` will need, while nothing has changed yet."""
+        """Save what `undo` will need, while nothing has changed yet."""
 
     @abstractmethod
     def apply(self) -> None: ...
@@ -31,7 +35,7 @@ class Change(ABC):
 
 
 class Staged(Change):
-    """A file in the making."""
+    """A new file that is written out of sight, and that `apply` puts in place."""
 
     @abstractmethod
     def write(self, data: bytes) -> None: ...
@@ -41,11 +45,11 @@ class Staged(Change):
 
     @abstractmethod
     def redirect(self, location: "Location") -> None:
-        """Close, and become `location` instead."""
+        """Close the file, and make `location` its destination instead."""
 
     @abstractmethod
     def draft(self) -> "Location":
-        """Close, and say where what was written can be read."""
+        """Close the file, and return where its bytes can be read before it is published."""
 
     def changes_nothing(self) -> bool:
         return self.draft().has_the_bytes_of(self.location)
@@ -72,19 +76,19 @@ class Location(ABC):
         return type(self)(f"{self.text.rstrip('/')}/{name}")
 
     def public(self) -> Path | str:
-        """As the API gives it back."""
+        """Return the location in the form that the API gives to its callers."""
         return self.text
 
     def key(self) -> str:
-        """The same for every way to write this location."""
+        """Return a string that is the same for every spelling of this location."""
         return self.text
 
     def identity(self) -> Hashable | None:
-        """The same for every name of one file; None if there is no such file."""
+        """Return a value that all names of one file share, or None if there is no such file."""
         return self.key() if self.is_file() else None
 
     def file_below(self, name: str) -> Self | None:
-        """The file that a stranger's relative `name` stands for, if it lies in this folder."""
+        """Return the file at an untrusted relative `name`, if it lies inside this folder."""
         found = self / name
         return found if ".." not in name.split("/") and found.is_file() else None
 
@@ -116,7 +120,7 @@ class Location(ABC):
             yield folder
 
     def open_seekable(self) -> IO[bytes] | None:
-        """None if it can only be read in order."""
+        """Open the file for random access, or return None if it can only be read in order."""
         return None
 
     @abstractmethod
@@ -127,14 +131,14 @@ class Location(ABC):
 
     @abstractmethod
     def size(self) -> int:
-        """Zero when unknown."""
+        """Return the size in bytes, or zero if it is unknown."""
 
     @abstractmethod
     def pieces(self) -> Generator[bytes]: ...
 
     @abstractmethod
     def walk(self, without: "Location") -> Iterator[str]:
-        """The relative names of the visible files below this folder, in a fixed order."""
+        """Yield the relative names of the visible files below this folder, in a fixed order."""
 
     @abstractmethod
     def locked(self) -> AbstractContextManager[None]:
@@ -142,7 +146,7 @@ class Location(ABC):
 
     @abstractmethod
     def scratch(self) -> AbstractContextManager[Self]:
-        """A hidden folder in this one, which workers elsewhere can reach too."""
+        """Make a temporary hidden folder in this one, which remote workers can reach too."""
 
     @abstractmethod
     def stage(self, owner: Self, temp_dir: Path | None) -> Staged:

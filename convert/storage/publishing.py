@@ -1,6 +1,7 @@
 """The transaction by which files change: lock, stage, guard, commit, and remove what is stale.
 
-It is all or nothing. A failure means the old files, and new files mean success.
+A `Publication` is all or nothing: a failed run leaves the old files. Its `Claims` record which
+files the run writes and which it reads, so that no file is overwritten by mistake.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -29,10 +30,12 @@ class FileRole(Enum):
 
 
 class Claim(Struct, frozen=True):
+    """A file that the run will write, with the option that names it."""
+
     location: Location
     option: str
     role: FileRole
-    # Whether a file of this name beside it may be one of its shards.
+    # This tells whether a name in the same folder may be one of the file's shards.
     covers: Callable[[str], object] = lambda name: False
 
     @property
@@ -41,11 +44,11 @@ class Claim(Struct, frozen=True):
 
 
 class Use(Struct, frozen=True, gc=False):
-    """Why a file must stay."""
+    """A reason why a file must not be replaced or removed."""
 
     description: str
     is_input: bool = False  # The output may replace it.
-    index: Hashable | None = None  # The output may replace it along with this, which leads to it.
+    index: Hashable | None = None  # The output may replace it if it also replaces this index.
 
 
 class Claims:
@@ -61,14 +64,14 @@ class Claims:
         self._claims[claim.location.key()] = claim
 
     def protect(self, identity: Hashable | None, use: Use) -> bool:
-        """Say whether this use of the file is news."""
+        """Record a use of a file, and return whether that use is new."""
         if identity is None or use in (uses := self._uses.setdefault(identity, [])):
             return False
         uses.append(use)
         return True
 
     def refuse(self, outputs: Iterable[Location]) -> None:
-        """For files that other publications will write."""
+        """Refuse any claim on one of `outputs`, which other publications will write."""
         for output in outputs:
             if claim := self._claims.get(output.key()):
                 raise UsageError(f"{claim.option} names the same file as an output")
@@ -141,7 +144,7 @@ class Publication:
         self._temp_dir = temp_dir
         self._limit: float = inf
         self._counts: dict[str, tuple[int | None, int | None, str]] = {}
-        self._spared: list[Location] = []
+        self._unchanged: list[Location] = []
         self.claims = Claims()
         self.resources = ExitStack()  # Locks, and what else must last to the end.
         self._last_steps: list[Callable[[], None]] = []
@@ -150,11 +153,11 @@ class Publication:
         self._retractions: list[Callable[[], None]] = []
 
     def claim(self, claim: Claim) -> Claim:
-        """Wait until no other run writes there."""
+        """Register a file that will be written, and wait until no other run writes it."""
         self.claims.add(claim)
         if claim.location.is_folder():
-            message = "is a folder; name a file" + ", or pass --out-dir" * claim.is_output
-            raise OutputError(message, source=str(claim.location))
+            hint = ", or pass --out-dir" if claim.is_output else ""
+            raise OutputError(f"is a folder; name a file{hint}", source=str(claim.location))
         self.resources.enter_context(claim.location.locked())
         return claim
 
@@ -186,9 +189,9 @@ class Publication:
         self._changes.append((location.removal(claim.location, self._temp_dir), claim))
 
     def spare_unchanged(self, files: Iterable[Staged]) -> set[Staged]:
-        """Give up those that are there already, so that their dates and ETags hold."""
+        """Discard and return the files that would change nothing, so that dates and ETags hold."""
         same = [staged for staged in files if staged.changes_nothing()]
-        self._spared += (staged.location for staged in same)
+        self._unchanged += (staged.location for staged in same)
         self.discard(same)
         return set(same)
 
@@ -236,13 +239,13 @@ class Publication:
         if not self.settings.is_dry_run:
             return []
         self.finish()
-        self._spare_companions()
-        plan = [self._planned(location, "keep") for location in self._spared]
+        self._keep_unchanged_companions()
+        plan = [self._planned(location, "keep") for location in self._unchanged]
         for change, claim in self._changes:
             if claim.role is not FileRole.LOG:
                 action: _Action = "write" if isinstance(change, Staged) else "remove"
                 plan.append(self._planned(change.location, action))
-        self._spared.clear()
+        self._unchanged.clear()
         self._retractions.clear()
         self.withdraw(*(change for change, claim in self._changes if claim.role is FileRole.LOG))
         # The hidden lists of shards have no counts, and are of no interest to the user.
@@ -252,7 +255,7 @@ class Publication:
         counts = self._counts.get(location.key())
         return PlannedChange(str(location), action, *counts) if counts else None
 
-    def _spare_companions(self) -> None:
+    def _keep_unchanged_companions(self) -> None:
         companions = (each for each, claim in self._changes if claim.role is FileRole.COMPANION)
         self.spare_unchanged([each for each in companions if isinstance(each, Staged)])
 
@@ -263,23 +266,24 @@ class Publication:
         self._last_steps.append(step)
 
     def finish(self) -> None:
-        """All entries are through."""
+        """Run the steps from `before_commit`. Call this once all entries are written."""
         while self._last_steps:
             self._last_steps.pop(0)()
 
     def _prepare(self) -> None:
-        """All that may take long, or fail for want of space."""
+        """Do all that may take long or run out of space, before any file changes."""
         self.finish()
         for target in self._direct:
             target.close()
         for change, _ in self._changes:
             if isinstance(change, Staged):
                 change.close()
-        self._spare_companions()
+        self._keep_unchanged_companions()
         for change, _ in self._changes:
             change.prepare()
 
     def commit(self, when_prepared: Callable[[], None] = lambda: None) -> None:
+        """Apply every change. If one fails, undo those that were begun."""
         self._prepare()
         when_prepared()
         begun: list[Change] = []

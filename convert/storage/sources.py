@@ -1,4 +1,8 @@
-"""Where input bytes come from: a store, an open file or standard input."""
+"""Where input bytes come from.
+
+A `Source` gives the raw bytes of a stored file, an open file or a download. Every input is opened
+by wrapping its source in a `Content`, which removes any compression.
+"""
 
 import io
 import os
@@ -25,10 +29,10 @@ class Source:
     name: str
     location: Location | None = None
     url: str | None = None  # Where it was fetched from, after redirects.
-    encoding: str | None = None  # For certain.
-    charset: str | None = None  # As a server says.
+    encoding: str | None = None  # It is set only when it is certain.
+    charset: str | None = None  # The encoding that a server claims.
     coding: str | None = None  # A Content-Encoding that no first bytes give away.
-    robots: tuple[str, str] | None = None  # The address and text of a robots.txt that was passed.
+    robots: tuple[str, str] | None = None  # The URL and text of a robots.txt met on the way.
     size = 0  # Zero when unknown.
 
     def pieces(self) -> Generator[bytes]:
@@ -41,7 +45,7 @@ class Source:
         return self.location.identity() if self.location else None
 
     def start(self) -> None:
-        """Get going, because `pieces` will be wanted soon."""
+        """Begin fetching in the background, because `pieces` will be called soon."""
 
     def close(self) -> None:
         """Undo `start`."""
@@ -75,7 +79,7 @@ class OpenSource(Source):
             self.encoding = "utf-8"
 
     def identity(self) -> Hashable | None:
-        """Standard input may be a file too."""
+        """Identify the file by its descriptor, since standard input may be a file too."""
         try:
             return inode(self._file.fileno()) or super().identity()
         except (OSError, ValueError, AttributeError):
@@ -88,15 +92,15 @@ class OpenSource(Source):
             raise InputError(str(error)) from None
 
 
-def source_of(given: Input) -> Source:
-    """For any input but a web address."""
-    if isinstance(given, bytes):
-        return OpenSource(io.BytesIO(given))
-    if given == "-":
+def source_of(argument: Input) -> Source:
+    """Return the source for any input but a web address."""
+    if isinstance(argument, bytes):
+        return OpenSource(io.BytesIO(argument))
+    if argument == "-":
         return OpenSource(sys.stdin.buffer)
-    return (
-        StoredSource(locate(given)) if isinstance(given, str | os.PathLike) else OpenSource(given)
-    )
+    if isinstance(argument, str | os.PathLike):
+        return StoredSource(locate(argument))
+    return OpenSource(argument)
 
 
 def check_exists(source: Source) -> None:
@@ -110,7 +114,7 @@ def check_exists(source: Source) -> None:
 
 
 class Content:
-    """`advance` is given the size of each piece that comes from the source."""
+    """The decompressed bytes of a source. `advance` is called with the size of each raw piece."""
 
     def __init__(
         self,
@@ -119,10 +123,10 @@ class Content:
         advance: Callable[[int], None] = lambda size: None,
     ) -> None:
         self.source = source
-        self.size = 0  # So far.
-        # They concern the whole input, so they are for its end, whenever they were noticed.
+        self.size = 0  # The number of decompressed bytes so far.
+        # These problems concern the whole input, so they are reported at its end.
         self.problems: list[Problem] = []
-        self.bytes = Chunks(self._inner(advance), b"")
+        self.bytes = Chunks(self._decompressed_pieces(advance), b"")
         self.temp_dir = temp_dir
         self._is_compressed = False
         self._expansion = Expansion()
@@ -130,7 +134,7 @@ class Content:
         self._stack.callback(source.close)
 
     def file(self) -> IO[bytes]:
-        """All of it, as a seekable file that is closed with the content."""
+        """Return all the bytes as a seekable file, which is closed with the content."""
         self.bytes.peek(1)
         if not self._is_compressed and (file := self.source.open_seekable()):
             self.size = self.source.size
@@ -138,7 +142,7 @@ class Content:
         return self._stack.enter_context(spooled(self.bytes, self.temp_dir))
 
     def excuse_expansion(self) -> None:
-        """What it has expanded to so far was of use."""
+        """Record that the bytes so far were useful, and so are no compression bomb."""
         self._expansion.excuse()
 
     def __enter__(self) -> Self:
@@ -149,16 +153,16 @@ class Content:
         if isinstance(error, InputError) and error.source is None:
             error.source = self.source.name
 
-    def _inner(self, advance: Callable[[int], None]) -> Iterator[bytes]:
-        outer = Chunks(self._outer(advance), b"")
-        self._is_compressed = is_compressed(outer)
+    def _decompressed_pieces(self, advance: Callable[[int], None]) -> Iterator[bytes]:
+        raw = Chunks(self._raw_pieces(advance), b"")
+        self._is_compressed = is_compressed(raw)
         # A server may add a layer of its own to a compressed file.
-        layers, coding = 2 if self.source.url else 1, self.source.coding
-        for piece in decompressed(outer, self._note, self._expansion, layers, coding):
+        layers = 2 if self.source.url else 1
+        for piece in decompressed(raw, self._note, self._expansion, layers, self.source.coding):
             self.size += len(piece)
             yield piece
 
-    def _outer(self, advance: Callable[[int], None]) -> Iterator[bytes]:
+    def _raw_pieces(self, advance: Callable[[int], None]) -> Iterator[bytes]:
         pieces = self.source.pieces()
         self._stack.callback(pieces.close)
         for piece in pieces:

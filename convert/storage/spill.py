@@ -1,4 +1,7 @@
-"""Remembering more than fits in memory. The files have no name, so nothing can be left behind."""
+"""Temporary files for data that does not fit in memory, and a sorter built on them.
+
+The files have no names, so even a killed run leaves nothing behind.
+"""
 
 import io
 from bisect import bisect_right
@@ -32,7 +35,7 @@ def temporary_file(folder: Path | None) -> IO[bytes]:
 
 @contextmanager
 def spooled(pieces: Iterable[bytes], folder: Path | None) -> Iterator[IO[bytes]]:
-    """The pieces as a seekable file."""
+    """Copy the pieces to a seekable temporary file."""
     with _Spill(folder) as spill:
         for piece in pieces:
             spill.write(piece)
@@ -41,7 +44,7 @@ def spooled(pieces: Iterable[bytes], folder: Path | None) -> Iterator[IO[bytes]]
 
 
 class _Spill:
-    """A temporary file that is only added to, and that exists once something is."""
+    """An append-only temporary file, which is created on first use."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
@@ -71,13 +74,13 @@ class SpillFile(_Spill):
     """Lines on disk, read back in order."""
 
     def append(self, lines: bytes) -> Iterator[int]:
-        """Return where each line starts."""
+        """Write the lines, and return the offset at which each starts."""
         starts = accumulate(map(len, io.BytesIO(lines)), initial=self._size)
         self.write(lines)
         return starts
 
     def pieces(self) -> Iterator[tuple[int, bytes]]:
-        """Whole lines, with where they start."""
+        """Yield blocks of whole lines, each after its offset."""
         start = 0
         while start < self._size:
             self.file.seek(start)
@@ -95,63 +98,63 @@ class EntrySpill(SpillFile):
 
 
 class Sorter(_Spill):
-    """Sorts any number of byte strings. Callers put the key in front."""
+    """An external merge sort of byte strings. Callers put the sort key at the front of each."""
 
     def __init__(self, folder: Path | None) -> None:
         super().__init__(folder)
         self._items: list[bytes] = []
-        self._held = 0
-        self._piles: list[tuple[int, int, int]] = []  # Start, end and largest block.
+        self._bytes_in_memory = 0
+        self._runs: list[tuple[int, int, int]] = []  # Each run's start, end and largest block.
 
     def append(self, item: bytes) -> None:
         self._items.append(item)
-        self._held += len(item) + _ITEM_OVERHEAD
-        if self._held >= PILE_BYTES:
+        self._bytes_in_memory += len(item) + _ITEM_OVERHEAD
+        if self._bytes_in_memory >= PILE_BYTES:
             self._spill()
 
     def extend(self, items: list[bytes]) -> None:
         self._items += items
-        self._held += sum(map(len, items)) + _ITEM_OVERHEAD * len(items)
-        if self._held >= PILE_BYTES:
+        self._bytes_in_memory += sum(map(len, items)) + _ITEM_OVERHEAD * len(items)
+        if self._bytes_in_memory >= PILE_BYTES:
             self._spill()
 
     def release(self) -> None:
         """Move what is in memory to disk, if it is enough to matter."""
-        if self._piles or self._held > PILE_BYTES // 4:
+        if self._runs or self._bytes_in_memory > PILE_BYTES // 4:
             self._spill()
 
     def sorted_blocks(self) -> Iterator[list[bytes]]:
-        """Can be asked for once."""
+        """Yield all items in order, in blocks. This can be called only once."""
         self.release()
-        if not self._piles:
+        if not self._runs:
             items, self._items = sorted(self._items), []
             yield from _in_blocks(items)
             return
         while True:
-            loads = list(accumulate(largest for *_, largest in self._piles))
+            loads = list(accumulate(largest for *_, largest in self._runs))
             count = max(2, bisect_right(loads, _MERGE_BYTES))
-            piles, self._piles = self._piles[:count], self._piles[count:]
-            merged = _merge(self._blocks(start, end) for start, end, _ in piles)
-            if not self._piles:
+            runs, self._runs = self._runs[:count], self._runs[count:]
+            merged = _merge(self._blocks(start, end) for start, end, _ in runs)
+            if not self._runs:
                 yield from merged
                 return
-            self._add_pile(merged)
+            self._add_run(merged)
 
     def __iter__(self) -> Iterator[bytes]:
         return chain.from_iterable(self.sorted_blocks())
 
     def _spill(self) -> None:
         self._items.sort()
-        self._add_pile(_in_blocks(self._items))
-        self._items, self._held = [], 0
+        self._add_run(_in_blocks(self._items))
+        self._items, self._bytes_in_memory = [], 0
 
-    def _add_pile(self, blocks: Iterable[list[bytes]]) -> None:
+    def _add_run(self, blocks: Iterable[list[bytes]]) -> None:
         start, largest = self._size, 0
         for block in blocks:
             data = msgpack.encode(block)
             self.write(len(data).to_bytes(8) + data)
             largest = max(largest, len(data) + _ITEM_OVERHEAD * len(block))
-        self._piles.append((start, self._size, largest))
+        self._runs.append((start, self._size, largest))
 
     def _blocks(self, start: int, end: int) -> Iterator[list[bytes]]:
         while start < end:
@@ -162,7 +165,7 @@ class Sorter(_Spill):
 
 
 def _in_blocks(items: list[bytes]) -> Iterator[list[bytes]]:
-    """Measures a block at a time, so that its items are still in the cache when they are used."""
+    """Yield blocks of similar size. Each is measured just before its use, while it is cached."""
     start, count = 0, 1
     while block := items[start : start + count]:
         size = sum(map(len, block)) or 1
@@ -172,19 +175,19 @@ def _in_blocks(items: list[bytes]) -> Iterator[list[bytes]]:
             start += len(block)
 
 
-def _merge(piles: Iterable[Iterator[list[bytes]]]) -> Iterator[list[bytes]]:
+def _merge(runs: Iterable[Iterator[list[bytes]]]) -> Iterator[list[bytes]]:
     """Merge a block at a time, which leaves the comparing to `list.sort`."""
-    heads = [(block, pile) for pile in piles if (block := next(pile, None))]
+    heads = [(block, run) for run in runs if (block := next(run, None))]
     while heads:
         safe = min(block[-1] for block, _ in heads)
         merged: list[bytes] = []
-        for block, pile in heads:
+        for block, run in heads:
             count = bisect_right(block, safe)
             merged += block[:count]
             del block[:count]
-            # Topped up early, so that the next round takes much from every pile.
+            # Refill early, so that the next round takes many items from every run.
             if len(block) < count:
-                block += next(pile, ())
+                block += next(run, ())
         heads = [head for head in heads if head[0]]
         merged.sort()
         yield from _in_blocks(merged)

@@ -1,4 +1,4 @@
-"""Chooses the store by a name's scheme."""
+"""Turns a name into a `Location`. Its scheme, such as s3://, chooses the class from `STORES`."""
 
 import os
 import re
@@ -20,22 +20,22 @@ STORES: dict[str, Callable[[str], Location]] = {
     "": LocalFile,
     **dict.fromkeys(("s3", "gs", "az"), _in_a_bucket),
 }
-# One letter is a drive.
+# A scheme has at least two letters, since a single letter is a Windows drive.
 _SCHEME = r"([a-zA-Z][a-zA-Z0-9+.-]+)://"
 
 
-def locate(given: FilePath) -> Location:
-    text = os.fspath(given)
+def locate(name: FilePath) -> Location:
+    text = os.fspath(name)
     found = re.match(_SCHEME, text)
     scheme = found[1].lower() if found else ""
     if scheme not in STORES:
-        known = ", ".join(f"{name}://" for name in STORES if name)
+        known = ", ".join(f"{each}://" for each in STORES if each)
         raise UsageError(f"there is no store for {scheme}://; name a local file, or one at {known}")
     return STORES[scheme](text)
 
 
 def locate_output(output: Output | None) -> Location | None:
-    """None for what cannot be staged: pipes, devices and open files."""
+    """Return an output's location, or None for a pipe, a device or an open file."""
     if output == "-" or not isinstance(output, str | os.PathLike):
         return None
     location = locate(output)

@@ -1,4 +1,4 @@
-"""Writing bytes to an open file."""
+"""Writes to outputs that cannot be staged, such as pipes, and reports failed writes."""
 
 import codecs
 import errno
@@ -20,7 +20,7 @@ _CONTROL = rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]"
 
 @contextmanager
 def writing_to(name: object) -> Iterator[None]:
-    """Name the file in a failed write. A closed pipe is no failure of ours, and passes."""
+    """Turn an OSError into an `OutputError` that names the file. A closed pipe passes through."""
     try:
         yield
     except BrokenPipeError:

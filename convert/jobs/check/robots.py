@@ -1,4 +1,4 @@
-"""Which URLs a robots.txt blocks."""
+"""The part of `check` that finds the URLs that a robots.txt blocks."""
 
 import re
 from collections.abc import Iterator
@@ -12,12 +12,13 @@ from convert.model.entry import Entry
 from convert.options import Input
 from convert.reading.arguments import Sources, is_url
 from convert.reading.settings import ReadSettings
+from convert.storage.http import FetchError, fetch_robots
 from convert.values import urls
 from convert.values.crawl_rules import CrawlRules
 
 
 class Robots:
-    """`address` is where it was fetched from. Without one, it speaks for each page's own host."""
+    """The rules of the robots.txt at `address`. Without one, they apply to each page's host."""
 
     def __init__(self, text: str, address: str | None, crawler: str) -> None:
         self._rules = CrawlRules(text)
@@ -39,18 +40,23 @@ class Robots:
         return bool(is_ours) and not self._rules.allow(url, self._crawler)
 
 
-def named_robots(given: Input, reading: ReadSettings, crawler: str, context: Context) -> Robots:
-    """From --robots. A bare site address stands for its robots.txt."""
-    if is_url(given) and not re.search(r"://[^/]+/.", str(given)):
-        given = str(given).rstrip("/") + "/robots.txt"
-    with (
-        Sources([given], reading.network, context) as sources,
-        sources.open(sources.input(given)) as content,
-    ):
-        _, document = open_document(content, named=catalogue.TEXT)
-        if document.head.content and document.head.content[0].startswith("<"):
-            raise InputError("this is markup, not a robots.txt", code="unrecognised")
-        text = document.text.take(limits.ROBOTS_SIZE)[: limits.ROBOTS_SIZE]
+def named_robots(robots: Input, reading: ReadSettings, crawler: str, context: Context) -> Robots:
+    """Read the file that --robots names. A bare site address stands for its robots.txt."""
+
+    def read(file: Input, size: int = limits.ROBOTS_SIZE) -> str:
+        with (
+            Sources([file], reading.network, context) as sources,
+            sources.open(sources.input(file)) as content,
+        ):
+            _, document = open_document(content, named=catalogue.TEXT)
+            if document.head.content and document.head.content[0].startswith("<"):
+                raise InputError("this is markup, not a robots.txt", code="unrecognised")
+            return document.text.take(size)[:size]
+
+    is_site = is_url(robots) and not re.search(r"://[^/]+/.", str(robots))
+    text = fetch_robots(str(robots), read) if is_site else read(robots)
+    if isinstance(text, FetchError):  # The user asked for these rules, so they must exist.
+        raise text
     # The user means these rules for these pages, as when trying a live site's on a staging one.
     return Robots(text, None, crawler)
 

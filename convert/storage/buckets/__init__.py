@@ -1,4 +1,7 @@
-"""Object storage, through fsspec. A prefix is a folder."""
+"""The store of objects in S3, Google Cloud Storage and Azure, reached through fsspec.
+
+A prefix counts as a folder. `clouds` talks to each provider, and `uploading` changes objects.
+"""
 
 import io
 import os
@@ -58,7 +61,7 @@ class StoredObject(Location):
         version = self.version()
         pieces: Iterator[bytes] = self.stored_pieces(version)
         coding = (version.headers.content_encoding or "").lower()
-        if coding in ("br", "deflate"):  # No first bytes give these two away.
+        if coding in ("br", "deflate"):  # These two cannot be recognised by their first bytes.
             if coding not in codings():
                 message = "is stored with Content-Encoding: br; run: pip install 'brotli>=1.2'"
                 raise StoreError(message, source=self.text)
@@ -66,14 +69,16 @@ class StoredObject(Location):
         yield from pieces
 
     def version(self) -> Version:
-        with self._asking():
+        with self._translating_errors():
             return self._cloud.version(self.text)
 
     def stored_pieces(self, version: Version) -> Generator[bytes]:
         """Yield exactly the stored bytes of one version, or fail."""
         for start in range(0, version.size, _BLOCK):
             end = min(start + _BLOCK, version.size)
-            with self._asking(missing="was replaced or removed while it was read; run again"):
+            with self._translating_errors(
+                missing="was replaced or removed while it was read; run again"
+            ):
                 block = self._cloud.download(self.text, version, start, end)
             if len(block) != end - start:
                 message = f"the download gave {len(block):,} bytes for {end - start:,}; run again"
@@ -83,14 +88,16 @@ class StoredObject(Location):
     def walk(self, without: Location) -> Iterator[str]:
         prefix = self.key().partition("://")[2] + "/"
         found = []
-        with self._asking(), suppress(FileNotFoundError):
+        with self._translating_errors(), suppress(FileNotFoundError):
             found = sorted(path.removeprefix(prefix) for path in self._files.find(self.key()))
         if not found:
             self._check_bucket_exists()
-        is_apart = without.key().startswith(self.key() + "/")
+        is_excluded_inside = without.key().startswith(self.key() + "/")
         for name in found:
             is_hidden = name.startswith(".") or "/." in name or name.endswith("/") or not name
-            if is_hidden or (is_apart and f"{self / name}".startswith(without.key() + "/")):
+            if is_hidden or (
+                is_excluded_inside and f"{self / name}".startswith(without.key() + "/")
+            ):
                 continue
             if re.search(r"^/|//|\\|^.:", name):  # As a path, it could leave the output's folder.
                 raise InputError(f"the key {quoted(name)} is no file name", source=self.text)
@@ -98,7 +105,7 @@ class StoredObject(Location):
 
     def names(self) -> list[str]:
         found = []
-        with self._asking(), suppress(FileNotFoundError):
+        with self._translating_errors(), suppress(FileNotFoundError):
             found = self._files.ls(self.key() + "/", detail=True)
         prefix = self.key().partition("://")[2] + "/"
         paths = (each["name"] for each in found if each["type"] == "file")
@@ -114,7 +121,7 @@ class StoredObject(Location):
         try:
             yield folder
         finally:
-            with suppress(ConvertError), folder._asking():
+            with suppress(ConvertError), folder._translating_errors():
                 for path in self._files.find(folder.text):
                     self._files.rm_file(path)
 
@@ -127,16 +134,16 @@ class StoredObject(Location):
     def put(self, path: Path, headers: Headers) -> None:
         """Upload a finished file. Given a stream that fails, s3fs would publish the first part."""
         vars(self).pop("_info", None)
-        with self._asking(missing=self._no_bucket):
+        with self._translating_errors(missing=self._no_bucket):
             self._cloud.upload(path, self.text, headers)
 
     def delete(self) -> None:
         vars(self).pop("_info", None)
-        with self._asking(), suppress(FileNotFoundError):
+        with self._translating_errors(), suppress(FileNotFoundError):
             self._files.rm_file(self.text)
 
     @contextmanager
-    def _asking(self, missing: str = "there is no such object") -> Iterator[None]:
+    def _translating_errors(self, missing: str = "there is no such object") -> Iterator[None]:
         """Turn whatever the client raises into a `StoreError`. `missing` explains "not found"."""
         self._cloud.check_name(self.text)
         try:
@@ -150,7 +157,7 @@ class StoredObject(Location):
 
     def _check_bucket_exists(self) -> None:
         # An account may have the right to read objects, but not to ask about their bucket.
-        with suppress(StoreError), self._asking():
+        with suppress(StoreError), self._translating_errors():
             try:
                 self._files.info(self._bucket)
             except FileNotFoundError:
@@ -174,6 +181,6 @@ class StoredObject(Location):
 
     @cached_property
     def _info(self) -> dict[str, Any]:
-        with self._asking(), suppress(FileNotFoundError):
+        with self._translating_errors(), suppress(FileNotFoundError):
             return dict(self._files.info(self.text)) if self.name else {}
         return {}

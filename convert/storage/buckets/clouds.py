@@ -1,4 +1,4 @@
-"""What differs between the three clouds.
+"""The three clouds' clients behind one interface, and plain messages for their failures.
 
 Objects are downloaded exactly as they are stored. Left to themselves, the clients for Google and
 Azure unpack an object that has a Content-Encoding, and then stop reading at its packed size.
@@ -31,7 +31,7 @@ class Headers(NamedTuple):
     cache_control: str | None = None
 
     def named(self, *names: str) -> dict[str, str]:
-        """Return those that are set, under a client's names for them."""
+        """Return the headers that are set, under a client's names for them."""
         return {name: value for name, value in zip(names, self, strict=True) if value}
 
 
@@ -209,7 +209,7 @@ class UnreachableError(StoreError):
 
 
 def explained(error: Exception, cloud: str, credentials: str, source: str) -> StoreError:
-    """Return the error to show for a client's. `credentials` names the variables to set."""
+    """Turn a client's error into one line that says what to do and holds no secret."""
     causes = (error, error.__cause__) if error.__cause__ else (error,)
     kinds = " ".join(kind.__name__ for cause in causes for kind in type(cause).__mro__)
     detail = _detail(error)

@@ -1,4 +1,7 @@
-"""Objects change one by one. What they replace is downloaded, so that it can be put back."""
+"""Uploads and deletes objects for a publication.
+
+A bucket has no renaming, so each old object is downloaded first, and put back if the run fails.
+"""
 
 import logging
 import os
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
     from convert.storage.buckets import StoredObject
 
 
-class _Copy:
+class _TemporaryCopy:
     """A temporary file with a name, since a run may have more of them than it can keep open."""
 
     def __init__(self, temp_dir: Path | None) -> None:
@@ -61,7 +64,7 @@ class _Undoable(Change):
     ) -> None:
         self.location = location
         self._owner = owner
-        self._backup = _Copy(temp_dir)
+        self._backup = _TemporaryCopy(temp_dir)
         self._old_headers: Headers | None = None  # Set if there is a backup.
         self._is_begun = False
 
@@ -112,7 +115,7 @@ class Upload(_Undoable, Staged):
         self, location: "StoredObject", owner: "StoredObject", temp_dir: Path | None
     ) -> None:
         super().__init__(location, owner, temp_dir)
-        self._copy = _Copy(temp_dir)
+        self._copy = _TemporaryCopy(temp_dir)
 
     def write(self, data: bytes) -> None:
         self._copy.write(data)
@@ -144,7 +147,7 @@ class Upload(_Undoable, Staged):
     def _headers(self) -> Headers:
         """Return the new object's headers. An old Content-Encoding would be false of its bytes."""
         with self._copy.path.open("rb") as file:
-            kind = content_type(self.location.name, file.read(8))
+            kind = _content_type(self.location.name, file.read(8))
         old = self._old_headers
         return Headers(kind, cache_control=old.cache_control if old else None)
 
@@ -155,7 +158,7 @@ class Deletion(_Undoable):
         self.location.delete()
 
 
-# Never a Content-Encoding: engines unpack a sitemap themselves.
+# Compression is a Content-Type and never a Content-Encoding, since engines unpack it themselves.
 _BY_START = {GZIP_MAGIC: "application/gzip", ZSTD_MAGIC: "application/zstd"}
 _BY_SUFFIX = {
     ".atom": "application/atom+xml",
@@ -174,7 +177,8 @@ _BY_SUFFIX = {
 }
 
 
-def content_type(name: str, start: bytes) -> str:
+def _content_type(name: str, start: bytes) -> str:
+    """Return the type that a file is served as. Python's own table depends on the machine."""
     packed = next((kind for magic, kind in _BY_START.items() if start.startswith(magic)), None)
     otherwise = "application/xml" if start.startswith(b"<?xml") else "application/octet-stream"
     return packed or _BY_SUFFIX.get(posixpath.splitext(name)[1].lower(), otherwise)

@@ -1,4 +1,8 @@
-"""One HTTP request with its redirects and retries."""
+"""The HTTP client: requests, redirects, retries, proxies and TLS.
+
+`Client` sends the requests, both for downloads and for `convert.pages`. `Trust` decides where a
+redirect or an index may lead, and which hosts receive the user's headers.
+"""
 
 import base64
 import http.client
@@ -14,6 +18,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from http.cookiejar import CookieJar
 from socket import socket
+from typing import TypeVar
 from urllib.parse import quote, unquote
 from urllib.request import Request, getproxies, proxy_bypass
 
@@ -26,12 +31,13 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Pro
 from convert import limits
 from convert.errors import InputError, quoted
 from convert.storage.compression import codings
+from convert.storage.http import FetchError
 from convert.storage.http.settings import NetworkSettings
 from convert.values import urls
 
 
 class Trust(Struct, frozen=True):
-    """The rules for all that one input leads to."""
+    """The hosts that one input may lead to, and the origins that may see the user's headers."""
 
     allowed: frozenset[str]
     headers: dict[str, str]
@@ -40,7 +46,7 @@ class Trust(Struct, frozen=True):
 
     @classmethod
     def of(cls, settings: NetworkSettings, url: str | None = None) -> "Trust":
-        """For the input at `url`, or for a local one."""
+        """Return the rules for the input at `url`, or for a local input."""
         allowed, headers = settings.allowed_hosts, settings.headers
         if url is None:
             named = {f"{scheme}://{host}/" for host in allowed for scheme in ("http", "https")}
@@ -57,7 +63,7 @@ class Trust(Struct, frozen=True):
         return self.headers if urls.origin(url) in self.named else {}
 
     def after(self, url: str) -> "Trust":
-        """The rules once `url` was reached: from https, headers never go on to http."""
+        """Return the rules that hold after `url`. From https, headers never go on to http."""
         if not url.lower().startswith("https:"):
             return self
         secure = frozenset(origin for origin in self.named if origin.startswith("https:"))
@@ -86,20 +92,40 @@ def basic_auth(credentials: str) -> str:
     return "Basic " + base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode()
 
 
-# Some servers refuse a request without one, and some choose by it.
+# Some servers refuse a request without an Accept header, and some choose a format by it.
 _ACCEPT = "application/xml, text/xml, application/rss+xml, application/atom+xml, */*;q=0.8"
-WHOLE_STATUSES = (200, 203)  # The second is from a proxy.
-_PASSING_STATUSES = (429, 500, 502, 503, 504)
-_FIRST_PAUSE = 0.5
+WHOLE_STATUSES = (200, 203)  # These carry a whole body. 203 comes from a proxy.
+_TEMPORARY_STATUSES = (429, 500, 502, 503, 504)
+FIRST_RETRY_SECONDS = 0.5  # The wait doubles with each further retry.
 _POOL_SIZE = 8
 
-# Waits that many seconds before the next request.
+# A function that waits a number of seconds before the next request.
 Pause = Callable[[float], None]
+_Reply = TypeVar("_Reply")
 
 
-class FetchError(InputError):
-    code = "fetch-failed"
-    status: int | None = None
+def with_retries(
+    send: Callable[[int], _Reply],
+    retries: int,
+    errors: tuple[type[Exception], ...],
+    is_temporary: Callable[[_Reply], bool],
+    wait: Callable[[int, _Reply | None], None] = lambda attempt, reply: None,
+) -> _Reply:
+    """Send a request again while it raises one of `errors` or its reply is a temporary failure.
+
+    `send` gets the number of the attempt, from 1. `wait` is called between attempts, with the
+    failed one's number and reply. The last attempt's reply or error goes to the caller.
+    """
+    for attempt in range(1, retries + 1):
+        try:
+            reply = send(attempt)
+        except errors:
+            wait(attempt, None)
+            continue
+        if not is_temporary(reply):
+            return reply
+        wait(attempt, reply)
+    return send(retries + 1)
 
 
 class Client:
@@ -114,58 +140,55 @@ class Client:
         self._pools: dict[str | None, urllib3.PoolManager] = {}
 
     def get(self, url: str, trust: Trust, pause: Pause) -> tuple[urllib3.BaseHTTPResponse, str]:
-        """The response, with its body unread and still encoded, and the URL that gave it."""
-        cookies = CookieJar()  # Firewalls set one, and redirect to see whether it comes back.
+        """Follow redirects, and return the response with its URL. The body is still unread."""
+        cookies = CookieJar()  # Firewalls set a cookie, and redirect to see whether it comes back.
         for _ in range(limits.REDIRECTS + 1):
-            trust, request = trust.after(url), Request(urls.encode(url))
+            trust = trust.after(url)
+            request = Request(urls.encode(url))
             cookies.add_cookie_header(request)
-            headers = self._headers | trust.headers_for(url)
-            if jarred := request.get_header("Cookie"):
-                headers["cookie"] = "; ".join(filter(None, (headers.get("cookie"), jarred)))
-            response = self._with_retries(url, headers, pause)
+            headers = dict(trust.headers_for(url))
+            if cookie := request.get_header("Cookie"):
+                headers["cookie"] = "; ".join(filter(None, (headers.get("cookie"), cookie)))
+            response = self._request_with_retries(url, headers, pause)
             if response.status in WHOLE_STATUSES:
                 return response, url
             response.close()
             if not (there := location_of(response, url)):
-                error = FetchError(f"the server answered {response.status} {response.reason}")
-                error.status = response.status
-                raise error
+                raise FetchError.for_status(response.status, f" {response.reason}")
             cookies.extract_cookies(response, request)  # type: ignore[arg-type]
             trust.check(url, there)
             url = there
         raise FetchError(f"more redirects than the limit of {limits.REDIRECTS}; is it a loop?")
 
-    def ask(self, url: str, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
-        """One request, whatever comes of it."""
-        return self._request(url, self._headers | headers)
-
     def close(self) -> None:
         for pool in list(self._pools.values()):
             pool.clear()
 
-    def _with_retries(
+    def _request_with_retries(
         self, url: str, headers: dict[str, str], pause: Pause
     ) -> urllib3.BaseHTTPResponse:
-        delay = 0.0
-        for attempt in range(limits.RETRIES):
-            pause(delay)
-            delay = _FIRST_PAUSE * 2**attempt
-            try:
-                response = self._request(url, headers)
-            except (NewConnectionError, ProtocolError, ProxyError):
-                continue
-            if response.status not in _PASSING_STATUSES:
-                return response
-            response.close()
-            delay = max(delay, _wait_after(response))
-        pause(delay)
-        return self._request(url, headers)
+        def wait(attempt: int, response: urllib3.BaseHTTPResponse | None) -> None:
+            seconds = FIRST_RETRY_SECONDS * 2 ** (attempt - 1)
+            if response is not None:
+                response.close()
+                seconds = max(seconds, _requested_wait(response))
+            pause(seconds)
 
-    def _request(self, url: str, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
+        pause(0)  # This restarts the caller's timeout, and lets the caller cancel.
+        return with_retries(
+            lambda attempt: self.request(url, headers),
+            limits.RETRIES,
+            (NewConnectionError, ProtocolError, ProxyError),
+            lambda response: response.status in _TEMPORARY_STATUSES,
+            wait,
+        )
+
+    def request(self, url: str, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
+        """Send one request, without redirects or retries. The body is left unread and encoded."""
         return self._pool(url).request(
             "GET",
             urls.encode(url).partition("#")[0],
-            headers=headers,
+            headers=self._headers | headers,
             timeout=self.timeout,
             retries=False,
             redirect=False,
@@ -176,8 +199,8 @@ class Client:
     def _pool(self, url: str) -> urllib3.PoolManager:
         proxy = self._proxy_for(urls.origin(url))
         if proxy not in self._pools:
-            pool = _through(proxy) if proxy else urllib3.PoolManager(maxsize=_POOL_SIZE)
-            self._pools.setdefault(proxy, with_our_connections(pool))
+            pool = _proxy_manager(proxy) if proxy else urllib3.PoolManager(maxsize=_POOL_SIZE)
+            self._pools.setdefault(proxy, _with_our_connections(pool))
         return self._pools[proxy]
 
 
@@ -186,7 +209,7 @@ def _proxy_for(origin: str) -> str | None:
     return proxies.get(origin.partition(":")[0], proxies.get("all"))
 
 
-def _through(proxy: str) -> urllib3.PoolManager:
+def _proxy_manager(proxy: str) -> urllib3.PoolManager:
     address = proxy if "://" in proxy else f"http://{proxy}"
     try:
         credentials = urls.split(address).credentials
@@ -199,6 +222,7 @@ def _through(proxy: str) -> urllib3.PoolManager:
 
 
 def location_of(response: urllib3.BaseHTTPResponse, url: str) -> str | None:
+    """Return the absolute URL that a response redirects to, if any."""
     if not (location := response.get_redirect_location()):
         return None
     # Headers are read as Latin-1, so this gives back the server's own bytes.
@@ -212,13 +236,14 @@ def charset_of(headers: urllib3.HTTPHeaderDict) -> str | None:
 
 
 def retry_after(response: urllib3.BaseHTTPResponse) -> float:
+    """Return the seconds that Retry-After asks for, or 0 if it is absent or invalid."""
     try:
         return urllib3.Retry().get_retry_after(response) or 0
     except HTTPError:
         return 0
 
 
-def _wait_after(response: urllib3.BaseHTTPResponse) -> float:
+def _requested_wait(response: urllib3.BaseHTTPResponse) -> float:
     seconds = retry_after(response)
     if seconds > limits.RETRY_AFTER_SECONDS:
         raise FetchError(
@@ -233,7 +258,7 @@ _seconds: ContextVar[float | None] = ContextVar("seconds", default=None)
 
 @contextmanager
 def answers_within(seconds: float) -> Iterator[None]:
-    """A socket's timeout starts again with every byte, so a server could drip for ever."""
+    """Limit the time for a whole response. A socket's timeout restarts with every byte."""
     token = _seconds.set(seconds)
     try:
         yield
@@ -241,16 +266,16 @@ def answers_within(seconds: float) -> Iterator[None]:
         _seconds.reset(token)
 
 
-class _Hurried(io.RawIOBase):
+class _DeadlineReader(io.RawIOBase):
     def __init__(self, raw: io.RawIOBase, seconds: float) -> None:
         self._raw = raw
-        self._due = time.monotonic() + seconds
+        self._deadline = time.monotonic() + seconds
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: memoryview) -> int | None:  # type: ignore[override]
-        if time.monotonic() > self._due:
+        if time.monotonic() > self._deadline:
             raise TimeoutError
         return self._raw.readinto(buffer)
 
@@ -263,34 +288,34 @@ class _Response(http.client.HTTPResponse):
     def __init__(self, sock: socket, debuglevel: int = 0, method: str | None = None) -> None:
         super().__init__(sock, debuglevel, method)
         if seconds := _seconds.get():
-            self.fp = io.BufferedReader(_Hurried(self.fp.detach(), seconds))
+            self.fp = io.BufferedReader(_DeadlineReader(self.fp.detach(), seconds))
 
 
-class _Plain(HTTPConnection):
+class _HttpConnection(HTTPConnection):
     response_class = _Response
 
 
-class _Secure(HTTPSConnection):
-    """Python alone does not find the system's roots on macOS."""
+class _HttpsConnection(HTTPSConnection):
+    """A connection that trusts the system's root certificates, which Python misses on macOS."""
 
     response_class = _Response
 
     def connect(self) -> None:
-        """truststore locks a context for a whole handshake, so a shared one would queue them."""
+        # truststore locks a context for a whole handshake, so a shared one would queue them.
         self.ssl_context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if os.path.isfile(roots := os.environ.get("SSL_CERT_FILE", "")):
             self.ssl_context.load_verify_locations(roots)
         super().connect()
 
 
-class _PlainPool(urllib3.HTTPConnectionPool):
-    ConnectionCls = _Plain
+class _HttpPool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _HttpConnection
 
 
-class _SecurePool(urllib3.HTTPSConnectionPool):
-    ConnectionCls = _Secure
+class _HttpsPool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _HttpsConnection
 
 
-def with_our_connections(manager: urllib3.PoolManager) -> urllib3.PoolManager:
-    manager.pool_classes_by_scheme = {"http": _PlainPool, "https": _SecurePool}
+def _with_our_connections(manager: urllib3.PoolManager) -> urllib3.PoolManager:
+    manager.pool_classes_by_scheme = {"http": _HttpPool, "https": _HttpsPool}
     return manager

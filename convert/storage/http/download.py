@@ -1,4 +1,8 @@
-"""A URL as a source. A thread downloads to a temporary file, and the reader follows it."""
+"""A URL as an input source.
+
+A thread downloads to a temporary file, and the reader follows behind it. This lets the children of
+an index download ahead without using memory.
+"""
 
 import threading
 import time
@@ -14,7 +18,8 @@ from convert import limits
 from convert.errors import ConvertError, CutOffError, LimitError
 from convert.storage.chunks import CHUNK_SIZE
 from convert.storage.compression import codings
-from convert.storage.http.client import Client, FetchError, Trust, charset_of
+from convert.storage.http import FetchError
+from convert.storage.http.client import Client, Trust, charset_of
 from convert.storage.sources import Source
 from convert.storage.spill import TEMP_DIR_NAME, temporary_file
 from convert.storage.targets import writing_to
@@ -23,7 +28,7 @@ from convert.values import urls
 # A socket's timeout starts again with every byte, so it cannot stop a server that drips.
 # Ours starts again only when this much has come.
 _PROGRESS_BYTES = 16 * 1024
-_MOST_AHEAD = 64 * limits.MIB
+_MAX_AHEAD = 64 * limits.MIB
 
 
 class _Cancelled(Exception):
@@ -38,18 +43,18 @@ class Download(Source):
         self.trust = trust
         self._client = client
         self._temp_dir = temp_dir
-        self._changed = threading.Condition()  # Guards all below.
+        self._changed = threading.Condition()  # It guards all the attributes below.
         self._file: IO[bytes] | None = None
         self._response: urllib3.BaseHTTPResponse | None = None
-        self._stored = self._given = 0
-        self._due = 0.0
+        self._stored = self._delivered = 0
+        self._deadline = 0.0
         self._ended = self._closed = False
         self._failure: Exception | None = None
 
     def start(self) -> None:
         if self._file is None:
             self._file = temporary_file(self._temp_dir)
-            self._renew()
+            self._restart_timeout()
             threading.Thread(target=self._run, daemon=True).start()
 
     def close(self) -> None:
@@ -65,44 +70,45 @@ class Download(Source):
 
     def pieces(self) -> Generator[bytes]:
         try:
-            yield from self.pieces_kept()
+            yield from self.pieces_from_start()
         finally:
             self.close()
 
     def preview(self) -> Source:
-        """For a look that costs no second request."""
+        """Return a source for inspecting the download without a second request."""
         return _Preview(self)
 
-    def pieces_kept(self) -> Generator[bytes]:
+    def pieces_from_start(self) -> Generator[bytes]:
+        """Yield the bytes from the beginning, and keep the file for another reading."""
         self.start()
-        self._given = 0
+        self._delivered = 0
         while piece := self._next_piece():
             yield piece
 
     def _next_piece(self) -> bytes:
         with self._changed:
-            while self._stored - self._given < CHUNK_SIZE and not self._ended:
-                if (left := self._due - time.monotonic()) <= 0:
+            while self._stored - self._delivered < CHUNK_SIZE and not self._ended:
+                if (left := self._deadline - time.monotonic()) <= 0:
                     raise self._timed_out()
                 self._changed.wait(left)
-            if self._failure and self._given == self._stored:
+            if self._failure and self._delivered == self._stored:
                 raise self._failure
             assert self._file
-            self._file.seek(self._given)
+            self._file.seek(self._delivered)
             piece = self._file.read(CHUNK_SIZE)
-            self._given += len(piece)
+            self._delivered += len(piece)
             self._changed.notify_all()
             return piece
 
     def _timed_out(self) -> FetchError:
         return FetchError(f"timed out after {self._client.timeout:g} seconds; see --timeout")
 
-    def _renew(self, extra: float = 0) -> None:
-        self._due = time.monotonic() + extra + self._client.timeout
+    def _restart_timeout(self, extra: float = 0) -> None:
+        self._deadline = time.monotonic() + extra + self._client.timeout
 
     def _pause(self, seconds: float) -> None:
         with self._changed:
-            self._renew(seconds)
+            self._restart_timeout(seconds)
             if self._changed.wait_for(lambda: self._closed, seconds):
                 raise _Cancelled
 
@@ -126,9 +132,9 @@ class Download(Source):
         renewed_at = 0
         while piece := response.read1(CHUNK_SIZE, decode_content=False):
             with self._changed:
-                while self._stored - self._given > _MOST_AHEAD and not self._closed:
+                while self._stored - self._delivered > _MAX_AHEAD and not self._closed:
                     self._changed.wait()
-                    self._renew()
+                    self._restart_timeout()
                 if self._closed:
                     raise _Cancelled
                 assert self._file
@@ -139,7 +145,7 @@ class Download(Source):
                 self._stored += len(piece)
                 if self._stored - renewed_at >= _PROGRESS_BYTES:
                     renewed_at = self._stored
-                    self._renew()
+                    self._restart_timeout()
                 self._changed.notify_all()
             if self._stored > limits.DOWNLOAD_BYTES:
                 most = limits.DOWNLOAD_BYTES // limits.MIB
@@ -168,6 +174,6 @@ class _Preview(Source):
 
     def pieces(self) -> Generator[bytes]:
         download = self._download
-        for piece in download.pieces_kept():
+        for piece in download.pieces_from_start():
             self.url, self.coding, self.charset = download.url, download.coding, download.charset
             yield piece

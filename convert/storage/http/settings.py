@@ -1,4 +1,4 @@
-"""The settings for fetching."""
+"""The network options, and their checked form, `NetworkSettings`."""
 
 import re
 from typing import Annotated, Self, TypedDict
@@ -52,11 +52,11 @@ class NetworkSettings(Struct, frozen=True):
         timeout = options.get("timeout")
         if timeout is not None and not 0 < timeout < 1e6:
             raise UsageError("--timeout takes a number of seconds above zero")
-        given = pairs(options.get("header"), "--header", ":")
+        headers = pairs(options.get("header"), "--header", ":")
         return cls(
             bool(options.get("fetch")),
             frozenset(map(_host, strings(options.get("allow_host")))),
-            dict(_header(name.lower(), str(value)) for name, value in given.items()),
+            dict(_header(name.lower(), str(value)) for name, value in headers.items()),
             _header("user-agent", options.get("user_agent") or "sitemap-convert")[1],
             timeout or _TIMEOUT,
         )

@@ -1,4 +1,4 @@
-"""The store of local files."""
+"""The store of local files. `staging` changes them, and `locking` keeps runs apart."""
 
 import os
 import re

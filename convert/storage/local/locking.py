@@ -1,7 +1,8 @@
-"""Runs on one output take turns, by a hidden file that is there only while one of them is.
+"""The hidden files that a run keeps beside its output: a lock, and temporary files.
 
-The system releases the lock when its holder dies. So a file that we could lock, and did not make,
-tells of a killed run.
+Runs on one output take turns through the lock file, which exists only during a run. The system
+releases a lock when its holder dies, so a lock file that we can lock but did not create was left by
+a killed run, and that run's temporary files can be removed.
 """
 
 import errno
@@ -20,7 +21,7 @@ _TOKEN_BYTES = 6
 
 
 def real_path(path: Path) -> Path:
-    """Writing through a link must not replace it."""
+    """Resolve symbolic links, since writing through a link must not replace the link."""
     return Path(os.path.realpath(path))
 
 
@@ -33,41 +34,42 @@ def new_hidden_path(folder: Path, owner: Path) -> Path:
 
 
 def _hidden_paths(owner: Path) -> list[Path]:
-    """List the hidden files. Shards lie beside a link, and not beside what it points to."""
+    """List an output's temporary files. Shards lie beside a link, not beside its target."""
     is_ours = re.compile(rf"{re.escape(_prefix(owner))}[0-9a-f]{{{2 * _TOKEN_BYTES}}}\.tmp")
     folders = {real_path(owner).parent, real_path(owner.parent)}
     return [path for folder in folders for path in folder.iterdir() if is_ours.fullmatch(path.name)]
 
 
 def _prefix(owner: Path) -> str:
-    # Cut, so that the longest name that a system takes still leaves room.
+    # The name is cut, so that the hidden name stays within the system's limit.
     return f".{real_path(owner).name[:50]}."
 
 
 _POLL_SECONDS = 0.05
-_MOST_MISSES = 100
+_MAX_MISSES = 100
 _BUSY = (errno.EACCES, errno.EAGAIN)
 # A thread that waited for itself, as behind a stream that it has not closed, would wait for ever.
-_held: set[tuple[int, int, Path]] = set()
+_locks_held: set[tuple[int, int, Path]] = set()
 
 
 @contextmanager
 def locked(owner: Path) -> Iterator[None]:
+    """Hold the lock on the output `owner`, after waiting for any other run that holds it."""
     lock = _lock_path(owner)
-    if (holder := (os.getpid(), get_ident(), lock)) in _held:
+    if (holder := (os.getpid(), get_ident(), lock)) in _locks_held:
         yield
         return
     with ExitStack() as folders, _tidy_after_signal(lock, owner), ExitStack() as stack:
         with writing_to(owner):
             _acquire(lock, owner, stack, folders)
-        _held.add(holder)
-        stack.callback(_held.remove, holder)
+        _locks_held.add(holder)
+        stack.callback(_locks_held.remove, holder)
         yield
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder, under a lock of its own so that it is swept if the run is killed."""
+    """Make a hidden folder. It has its own lock, so a later run removes it if this one dies."""
     import shutil
 
     with locked(owner := parent / "batch"):
@@ -82,17 +84,19 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def _tidy_after_signal(lock: Path, owner: Path) -> Iterator[None]:
-    """It may come before we know of a hidden file, or while we are removing them."""
+    """Clean up after a signal, which may come just as a hidden file is made or removed."""
     try:
         yield
     except (KeyboardInterrupt, SystemExit):
         with suppress(OSError):
-            descriptor, _ = _open(lock)
-            if (is_locked := _try(descriptor)) is False or not _is_still_there(lock, descriptor):
+            descriptor, _ = _open_lock(lock)
+            if (is_locked := _try_lock(descriptor)) is False or not _is_still_there(
+                lock, descriptor
+            ):
                 os.close(descriptor)
             else:
                 if is_locked:
-                    _sweep(owner)
+                    _remove_leftovers(owner)
                 _release(lock, descriptor)
         raise
 
@@ -103,13 +107,14 @@ def _acquire(lock: Path, owner: Path, stack: ExitStack, folders: ExitStack) -> N
         with ExitStack() as attempt:
             try:
                 _make_folders(lock.parent, folders)
-                descriptor, is_new = _open(lock)
+                descriptor, is_new = _open_lock(lock)
             except FileNotFoundError:  # The run before us took the file or its folder away.
-                if (misses := misses + 1) > _MOST_MISSES:
+                misses += 1
+                if misses > _MAX_MISSES:
                     raise
                 continue
             attempt.callback(os.close, descriptor)
-            while (is_locked := _try(descriptor)) is False:
+            while (is_locked := _try_lock(descriptor)) is False:
                 if not has_waited:
                     _say_waiting(owner)
                 has_waited = True
@@ -118,7 +123,7 @@ def _acquire(lock: Path, owner: Path, stack: ExitStack, folders: ExitStack) -> N
                 attempt.pop_all()
                 stack.callback(_release, lock, descriptor)
                 if is_locked and not is_new:
-                    _sweep(owner)
+                    _remove_leftovers(owner)
                 return
 
 
@@ -134,15 +139,16 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
-def _open(lock: Path) -> tuple[int, bool]:
+def _open_lock(lock: Path) -> tuple[int, bool]:
+    """Open the lock file, and return its descriptor and whether we created it."""
     try:
         return os.open(lock, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666), True
     except FileExistsError:  # It may be another user's.
         return os.open(lock, os.O_RDWR if os.access(lock, os.W_OK) else os.O_RDONLY), False
 
 
-def _try(descriptor: int) -> bool | None:
-    """Whether we now hold the lock; None where the file system has no locks."""
+def _try_lock(descriptor: int) -> bool | None:
+    """Return whether we now hold the lock, or None if the file system has no locks."""
     try:
         _lock_or_raise(descriptor)
     except OSError as error:
@@ -169,9 +175,10 @@ def _is_still_there(lock: Path, descriptor: int) -> bool:
 
 
 def _release(lock: Path, descriptor: int) -> None:
-    """The name goes while we hold the lock, or else the next run might lock a file without one.
+    """Remove the lock file and then unlock it, so that the next run cannot lock a removed file.
 
-    Windows refuses that. There it may go afterwards, since it cannot once the next run has it open.
+    Windows refuses to remove an open file. There it is removed after closing, which is safe because
+    the removal fails if the next run has opened it.
     """
     try:
         with suppress(OSError):
@@ -183,16 +190,19 @@ def _release(lock: Path, descriptor: int) -> None:
         lock.unlink()
 
 
-def _sweep(owner: Path) -> None:
+def _remove_leftovers(owner: Path) -> None:
     import shutil
 
     for path in _hidden_paths(owner):
         with suppress(OSError):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
 
 
 def _say_waiting(owner: Path) -> None:
-    # Through logging, because it must be heard now, also from a worker of a batch.
+    # This uses logging because the user must see it now, even from a batch's worker.
     import logging
 
     logging.getLogger("convert").warning(

@@ -1,4 +1,4 @@
-"""Local files change by renaming. What they replace is kept, so that it can be brought back."""
+"""Changes local files by renaming, and keeps what was replaced so that it can be restored."""
 
 import os
 import stat
@@ -12,7 +12,7 @@ from convert.storage.targets import writing_to
 
 
 class StagedFile(Staged):
-    """Nothing is made before the first write, so that the publication can know of it first."""
+    """A hidden file that will replace its destination. The first write creates it."""
 
     def __init__(self, location: Location, owner: Path) -> None:
         self.location = location
@@ -64,7 +64,10 @@ class StagedFile(Staged):
     def undo(self) -> None:
         if self._is_applied and not self._hidden.exists():
             with suppress(OSError):
-                os.replace(self._backup, self._real) if self._backup else self._real.unlink()
+                if self._backup:
+                    os.replace(self._backup, self._real)
+                else:
+                    self._real.unlink()
 
     def clean_up(self) -> None:
         if self._file:
@@ -85,7 +88,7 @@ class StagedFile(Staged):
             _remove(old)
 
     def _take_permissions(self) -> None:
-        """A plain write would keep an old file's mode and owner. A new shard takes its output's."""
+        """Copy the mode and owner of the old file or, for a new shard, of its output."""
         path = self._real
         if path.is_dir():
             raise IsADirectoryError("is a folder")

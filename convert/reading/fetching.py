@@ -4,7 +4,6 @@
 """
 
 import re
-from contextlib import ExitStack
 from typing import NamedTuple
 
 from convert.context import Context
@@ -62,26 +61,19 @@ class Fetcher:
 
     def _site(self, site: str, trust: Trust) -> Source:
         """Return the site's robots.txt if it names sitemaps, or else a sitemap at a usual path."""
-        with ExitStack() as unused:
-
-            def read(url: str, size: int) -> _RobotsFile:
-                download = self._download(url, trust)
-                unused.callback(download.close)
-                return _inspect_robots(download, size)
-
-            robots = fetch_robots(site, read)
-            if isinstance(robots, FetchError):
-                if not _is_refusal(robots):
-                    raise robots
-            elif not robots.why_unused:
-                unused.pop_all()
-                return robots.download
-        found = self._usual_sitemap(site, trust)
+        robots = fetch_robots(site, lambda url, size: _inspect(self._download(url, trust), size))
         if isinstance(robots, FetchError):
+            if not _is_refusal(robots):
+                raise robots
+            found = self._usual_sitemap(site, trust)
             why, name = (None if robots.status == 404 else robots.message), robots.source
-        else:
-            why, name = robots.why_unused, robots.download.name
+        elif robots.why_unused:
+            robots.download.close()
+            found = self._usual_sitemap(site, trust)
             found.robots = (robots.download.url, robots.text) if robots.text else None
+            why, name = robots.why_unused, robots.download.name
+        else:
+            return robots.download
         if why:
             self._context.reporter.add("no-robots", f"{why}; reading {found.name}", name)
         return found
@@ -105,15 +97,20 @@ class Fetcher:
         raise FetchError(message, source=urls.without_credentials(site))
 
 
-def _inspect_robots(download: Download, size: int) -> _RobotsFile:
-    with consulted(download.preview(), [catalogue.ROBOTS], size=size) as opened:
-        if not opened:
-            return _RobotsFile(download, "it is no robots.txt")
-        if next(opened.entries(), None):
-            return _RobotsFile(download)
-        if failure := opened.document.content.bytes.failure:
-            raise failure
-        return _RobotsFile(download, "it names no sitemap", opened.document.summary().crawl_rules)
+def _inspect(robots: Download, size: int) -> _RobotsFile:
+    """Find out whether a robots.txt names a sitemap. The download is closed only on failure."""
+    try:
+        with consulted(robots.preview(), [catalogue.ROBOTS], size=size) as opened:
+            if not opened:
+                return _RobotsFile(robots, "it is no robots.txt")
+            if next(opened.entries(), None):
+                return _RobotsFile(robots)
+            if failure := opened.document.content.bytes.failure:
+                raise failure
+            return _RobotsFile(robots, "it names no sitemap", opened.document.summary().crawl_rules)
+    except InputError:
+        robots.close()
+        raise
 
 
 def _is_refusal(error: InputError) -> bool:

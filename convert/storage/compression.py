@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from convert import limits
 from convert.errors import CutOffError, InputError, LimitError, UsageError
-from convert.limits import MIB
 from convert.options import one_of
 from convert.report import Writable
 from convert.storage.chunks import CHUNK_SIZE, Chunks
@@ -26,8 +25,8 @@ SUFFIXES = {"gzip": ".gz", "zstd": ".zst"}
 READ_ONLY_SUFFIXES = (".bz2", ".xz")
 
 _LEVELS = {"gzip": (range(10), 6), "zstd": (range(1, 20), 3)}
-# Blocks have one size, so that the bytes out do not depend on how the bytes in arrived.
-_BLOCK = MIB
+# Blocks have a fixed size, so that the output does not depend on how the input was cut.
+_BLOCK = limits.MIB
 
 
 class _Compressor(Protocol):
@@ -160,10 +159,6 @@ def _damaged(name: str, error: Exception) -> InputError:
     return InputError(f"the {name} stream is damaged ({error})")
 
 
-def _gzip(source: Chunks[bytes]) -> Iterator[bytes]:
-    return _inflated(source, "gzip", 31)
-
-
 def _deflate(source: Chunks[bytes]) -> Iterator[bytes]:
     """Decompress HTTP's "deflate", which some servers send without its zlib header."""
     start = source.peek(2)[:2]
@@ -262,7 +257,7 @@ def _with_standard_library(
 
 
 _MAGIC: dict[bytes, Member] = {
-    GZIP_MAGIC: _gzip,
+    GZIP_MAGIC: lambda source: _inflated(source, "gzip", 31),
     ZSTD_MAGIC: _zstd,
     **{bytes([0x50 + n]) + b"\x2a\x4d\x18": _zstd for n in range(16)},  # Skippable frames.
     **{b"BZh%d" % n: _bzip2 for n in range(1, 10)},
@@ -330,7 +325,8 @@ def decompressed(
     pieces: Iterable[bytes], notify: Notify, expansion: Expansion, layers: int, coding: str | None
 ) -> Iterator[bytes]:
     """Yield the bytes inside all compression. More than `layers` layers counts as a repair."""
-    source, found = Chunks(expansion.counted(pieces), b""), 0
+    source = Chunks(expansion.counted(pieces), b"")
+    found = 0
     if member := {"deflate": _deflate, "br": _brotli}.get(coding or ""):
         source = Chunks(expansion.bounded(member(source)), b"")
     while is_compressed(source):

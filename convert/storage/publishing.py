@@ -9,7 +9,6 @@ from contextlib import ExitStack, suppress
 from enum import Enum, auto
 from math import inf
 from pathlib import Path
-from types import TracebackType
 from typing import Annotated, Literal, Self, TypeAlias, TypedDict
 
 from msgspec import Struct
@@ -311,12 +310,7 @@ class Publication:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with self.resources:
             try:
                 if error is None:

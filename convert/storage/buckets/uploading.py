@@ -15,6 +15,7 @@ from convert.storage.buckets.clouds import Headers, UnreachableError
 from convert.storage.chunks import are_equal
 from convert.storage.compression import GZIP_MAGIC, ZSTD_MAGIC
 from convert.storage.local import LocalFile
+from convert.storage.local.locking import remove_quietly
 from convert.storage.location import Change, Location, Staged
 from convert.storage.spill import TEMP_DIR_NAME
 from convert.storage.targets import writing_to
@@ -50,8 +51,7 @@ class _TemporaryCopy:
         with suppress(OSError):
             if self._file:
                 self._file.close()
-        with suppress(OSError):
-            self.path.unlink()
+        remove_quietly(self.path)
 
 
 class _Undoable(Change):

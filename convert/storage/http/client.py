@@ -200,7 +200,8 @@ class Client:
         proxy = self._proxy_for(urls.origin(url))
         if proxy not in self._pools:
             pool = _proxy_manager(proxy) if proxy else urllib3.PoolManager(maxsize=_POOL_SIZE)
-            self._pools.setdefault(proxy, _with_our_connections(pool))
+            pool.pool_classes_by_scheme = {"http": _HttpPool, "https": _HttpsPool}
+            self._pools.setdefault(proxy, pool)
         return self._pools[proxy]
 
 
@@ -314,8 +315,3 @@ class _HttpPool(urllib3.HTTPConnectionPool):
 
 class _HttpsPool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _HttpsConnection
-
-
-def _with_our_connections(manager: urllib3.PoolManager) -> urllib3.PoolManager:
-    manager.pool_classes_by_scheme = {"http": _HttpPool, "https": _HttpsPool}
-    return manager

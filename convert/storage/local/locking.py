@@ -40,6 +40,12 @@ def _hidden_paths(owner: Path) -> list[Path]:
     return [path for folder in folders for path in folder.iterdir() if is_ours.fullmatch(path.name)]
 
 
+def remove_quietly(path: Path | None) -> None:
+    if path:
+        with suppress(OSError):
+            path.unlink()
+
+
 def _prefix(owner: Path) -> str:
     # The name is cut, so that the hidden name stays within the system's limit.
     return f".{real_path(owner).name[:50]}."
@@ -102,7 +108,8 @@ def _tidy_after_signal(lock: Path, owner: Path) -> Iterator[None]:
 
 
 def _acquire(lock: Path, owner: Path, stack: ExitStack, folders: ExitStack) -> None:
-    has_waited, misses = False, 0
+    has_waited = False
+    misses = 0
     while True:
         with ExitStack() as attempt:
             try:
@@ -186,8 +193,15 @@ def _release(lock: Path, descriptor: int) -> None:
             return
     finally:
         os.close(descriptor)
-    with suppress(OSError):
-        lock.unlink()
+    remove_quietly(lock)
+
+
+def _say_waiting(owner: Path) -> None:
+    # This uses logging because the user must see it now, even from a batch's worker.
+    import logging
+
+    message = "%s: waiting for another run that writes it"
+    logging.getLogger("convert").warning(message, printable(str(owner)))
 
 
 def _remove_leftovers(owner: Path) -> None:
@@ -199,12 +213,3 @@ def _remove_leftovers(owner: Path) -> None:
                 shutil.rmtree(path)
             else:
                 path.unlink()
-
-
-def _say_waiting(owner: Path) -> None:
-    # This uses logging because the user must see it now, even from a batch's worker.
-    import logging
-
-    logging.getLogger("convert").warning(
-        "%s: waiting for another run that writes it", printable(str(owner))
-    )

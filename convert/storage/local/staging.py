@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from convert.storage.local.locking import new_hidden_path, real_path
+from convert.storage.local.locking import new_hidden_path, real_path, remove_quietly
 from convert.storage.location import Change, Location, Staged
 from convert.storage.targets import writing_to
 
@@ -73,8 +73,8 @@ class StagedFile(Staged):
         if self._file:
             with suppress(OSError):
                 self._file.close()
-        _remove(self._hidden)
-        _remove(self._backup)
+        remove_quietly(self._hidden)
+        remove_quietly(self._backup)
 
     def _copy_to(self, path: Path) -> None:
         import shutil
@@ -85,7 +85,7 @@ class StagedFile(Staged):
                 shutil.copyfileobj(file, self)
             self.close()
         finally:
-            _remove(old)
+            remove_quietly(old)
 
     def _take_permissions(self) -> None:
         """Copy the mode and owner of the old file or, for a new shard, of its output."""
@@ -119,13 +119,7 @@ class Removal(Change):
             os.replace(self._backup, self._path)
 
     def clean_up(self) -> None:
-        _remove(self._backup)
-
-
-def _remove(path: Path | None) -> None:
-    if path:
-        with suppress(OSError):
-            path.unlink()
+        remove_quietly(self._backup)
 
 
 def _link_or_copy(path: Path, backup: Path) -> None:

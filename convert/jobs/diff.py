@@ -56,15 +56,12 @@ def diff(
         if (step := stage.parse(for_sides, common.values))
     ]
 
-    def side(source: Any, steps: list[Step]) -> EntryStream:
-        stream = (
-            stream_of([source], reading, common) if is_file(source) else as_stream(source, common)
-        )
+    def side(data: Any, steps: list[Step]) -> EntryStream:
+        stream = stream_of([data], reading, common) if is_file(data) else as_stream(data, common)
         return stages.staged(stream, steps, common)
 
-    before = side(
-        old, both + stages.parse_steps(stages.in_diff(InDiff.OLD), options, common.values)
-    )
+    for_old = stages.parse_steps(stages.in_diff(InDiff.OLD), options, common.values)
+    before = side(old, both + for_old)
     after = side(new, both)
     run_settings = common.inheriting(after.run_settings.inheriting(before.run_settings))
     produce = partial(compare, before, after, wanted or frozenset(STATUSES), period)

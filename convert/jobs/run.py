@@ -92,9 +92,8 @@ class Conversion(Struct, frozen=True):
         )
 
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
-        stream = stages.staged(
-            stream_of(inputs, self.reading, self.run_settings), self.steps, self.run_settings
-        )
+        stream = stream_of(inputs, self.reading, self.run_settings)
+        stream = stages.staged(stream, self.steps, self.run_settings)
         return write_stream(stream, self.writing, context)
 
 
@@ -148,14 +147,13 @@ class Recompression(Struct, frozen=True):
         protect_inputs(inputs, context)
         target = context.publication.open(self.output, "--output", Role.OUTPUT)
         sink = self.compression.wrap(target)
-        with (
-            Sources(inputs, self.network, context) as sources,
-            sources.open(source := sources.input(inputs[0])) as content,
-        ):
-            summary = context.reporter.add_input(InputSummary(source.name))
-            for piece in content.bytes:
-                sink.write(piece)
-                content.excuse_expansion()
+        with Sources(inputs, self.network, context) as sources:
+            source = sources.input(inputs[0])
+            with sources.open(source) as content:
+                summary = context.reporter.add_input(InputSummary(source.name))
+                for piece in content.bytes:
+                    sink.write(piece)
+                    content.excuse_expansion()
         summary.bytes = content.size
         for problem in content.problems:
             context.reporter.tell(problem)

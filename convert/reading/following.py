@@ -46,9 +46,8 @@ class Follower:
         self._sources = sources
         self._settings = settings
         self._context = context
-        self._seen = SeenSources(
-            Reporter(Report()) if settings.only_lists_files else context.reporter
-        )
+        for_repeats = Reporter(Report()) if settings.only_lists_files else context.reporter
+        self._seen = SeenSources(for_repeats)
         self._children = Children(sources, self._seen, settings, context)
         self._child_count = 0
         self._url_hashes: dict[int, int] = {}  # A hash of each open index's URLs, by its depth.

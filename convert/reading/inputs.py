@@ -25,6 +25,10 @@ def is_url(argument: object) -> bool:
     return isinstance(argument, str) and bool(urls.is_web(argument))
 
 
+def local_sources(inputs: Iterable[Input]) -> list[Source]:
+    return [source_of(argument) for argument in inputs if not is_url(argument)]
+
+
 def refuse_stdin_twice(inputs: Sequence[object]) -> None:
     if sum(isinstance(argument, str) and argument == "-" for argument in inputs) > 1:
         raise UsageError("standard input can be read only once")
@@ -40,9 +44,7 @@ class Sources:
         self._settings = settings
         self._context = context
         self._done = 0
-        self._expected = sum(
-            source_of(argument).size for argument in inputs if not is_url(argument)
-        )
+        self._expected = sum(source.size for source in local_sources(inputs))
 
     @cached_property
     def fetcher(self) -> "Fetcher":
@@ -79,13 +81,10 @@ def protect_inputs(inputs: Iterable[Input], context: Context) -> None:
     any failure.
     """
     claims = context.publication.claims
-    for source in (source_of(argument) for argument in inputs if not is_url(argument)):
+    for source in local_sources(inputs):
         identity = source.identity()
-        if (
-            identity
-            and claims.protect(identity, Use("an input", is_input=True))
-            and source.location
-        ):
+        is_new = identity and claims.protect(identity, Use("an input", is_input=True))
+        if is_new and source.location:
             _protect_children(source.location, [identity], claims)
     claims.check_all()
 

@@ -208,9 +208,8 @@ class Relisting(Struct, frozen=True):
     def options(self, options: dict[str, Any]) -> dict[str, Any]:
         """Return the options for converting an index. Of the stages, only moving a site applies."""
         if options.get("recompress"):
-            return (
-                options if self.changes_nothing else {**options, "recompress": False, "to": "index"}
-            )
+            as_conversion = {**options, "recompress": False, "to": "index"}
+            return options if self.changes_nothing else as_conversion
         for_pages = declared(SplitOptions, *(stage.options for stage in stages.STAGES))
         dropped = for_pages.keys() - declared(MoveOptions).keys()
         return {name: value for name, value in options.items() if name not in dropped}

@@ -23,12 +23,12 @@ from convert.model.entry import Entry
 from convert.options import Input, Option, flattened, one_of, pick, refuse_unknown
 from convert.reading.events import Closed, Found, Opened, Visit
 from convert.reading.following import follow
-from convert.reading.inputs import is_url, protect_inputs
+from convert.reading.inputs import local_sources, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Codes, Report
 from convert.stages.rewriting.options import MapSettings, SheetOptions
 from convert.storage.http.settings import NetworkSettings, RateOptions, parse_rate
-from convert.storage.sources import check_exists, source_of
+from convert.storage.sources import check_exists
 from convert.storage.spill import EntrySpill, Sorter
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Check:
         report: Report,
         now: datetime | None = None,
     ) -> None:
-        for source in (source_of(each) for each in inputs if not is_url(each)):
+        for source in local_sources(inputs):
             check_exists(source)
         engine = ENGINES[one_of(options.get("engine") or "google", ENGINES, "--engine")]
         pages = PageRules(engine, (now or datetime.now(UTC)).timestamp())
@@ -191,23 +191,22 @@ def _faults(
                     )
                     robots = named_rules or _robots_above(visit, parse_robots)
                 case Found(visit, batch):
-                    file.add(batch.entries)
-                    faults = writer.objections(batch.entries)
+                    entries = batch.entries
+                    file.add(entries)
+                    faults = writer.objections(entries)
                     if not visit.format.vouches:  # It may name sitemaps on any host.
-                        faults += scope.faults(batch.entries)
-                    faults += pages.date_faults(batch.entries)
+                        faults += scope.faults(entries)
+                    faults += pages.date_faults(entries)
                     if not visit.is_followed:
                         batch.settle(None)
                     if not visit.format.is_index:
-                        faults += pages.faults(batch.entries)
+                        faults += pages.faults(entries)
                         if robots:
-                            faults += robots.faults(batch.entries)
-                        across.add(batch.entries)
+                            faults += robots.faults(entries)
+                        across.add(entries)
                         if live_pages:
-                            live_pages.add(
-                                robots.allowed(batch.entries) if robots else batch.entries
-                            )
-                    yield from _in_order(faults, batch.entries)
+                            live_pages.add(robots.allowed(entries) if robots else entries)
+                    yield from _in_order(faults, entries)
                 case Closed():
                     yield from ((None, problem) for problem in file.last_faults())
         yield from pages.last_faults()

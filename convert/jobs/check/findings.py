@@ -90,9 +90,8 @@ def _severity(problem: Problem, engine: Engine, codes: Codes) -> str | None:
         return None
     if problem.code in codes.failing:
         return "error"
-    is_tolerated = engine.tolerated and re.match(
-        engine.tolerated, f"{problem.code}: {problem.message}"
-    )
+    pattern = engine.tolerated
+    is_tolerated = pattern and re.match(pattern, f"{problem.code}: {problem.message}")
     if is_tolerated or isinstance(problem, SchemaProblem) or problem.code in _MILD:
         return "warning"
     return None if problem.effect is Effect.NOTE else CHECK_CODES.get(problem.code, "error")
@@ -109,10 +108,9 @@ def with_pages(problems: Sequence[Problem], following: Entry | None) -> list[Fau
     for problem in reversed(problems):
         if isinstance(problem, SkippedRecord):
             loc, start = _loc_of(problem), (problem.source, problem.line)
-        is_same_record = (problem.source, problem.line) == start and not isinstance(
-            problem, BetweenRecords
-        )
-        faults.append((loc if is_same_record else None, problem))
+        is_there = (problem.source, problem.line) == start
+        has_page = is_there and not isinstance(problem, BetweenRecords)
+        faults.append((loc if has_page else None, problem))
     return faults[::-1]
 
 

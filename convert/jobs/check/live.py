@@ -120,11 +120,8 @@ def _wrong_answer(asker: Asker, trial: _Trial) -> str | None:
     old, new = trial.old, trial.new
     answer = _conclusive(asker.ask(old))
     if not new:
-        return (
-            None
-            if answer.status in GONE_STATUSES
-            else f"it should be gone, and {_describe(answer)}"
-        )
+        is_gone = answer.status in GONE_STATUSES
+        return None if is_gone else f"it should be gone, and {_describe(answer)}"
     if urls.normal(old) != urls.normal(new):
         if urls.normal(answer.location or old) != urls.normal(new):
             return f"it should lead to {new}, and {_describe(answer)}"
@@ -151,10 +148,8 @@ def _tracking_fault(asker: Asker, old: str, new: str) -> tuple[str, str] | None:
     untracked = re.sub(rf"(?<=[?&]){_TRACKING}&|[?&]{_TRACKING}(?=#|$)", "", location)
     if not (untracked == urls.normal(new) if new else answer.status in GONE_STATUSES):
         wanted = f"lead to {new}" if new else "be gone"
-        return (
-            "wrong-redirect",
-            f"with ?{_TRACKING} it should {wanted} too, and {_describe(answer)}",
-        )
+        message = f"with ?{_TRACKING} it should {wanted} too, and {_describe(answer)}"
+        return "wrong-redirect", message
     if new and untracked == location:
         return "lost-query", f"with ?{_TRACKING} it {_describe(answer)}, which drops the parameter"
     return None

@@ -87,9 +87,8 @@ class PageRules:
     def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
         if dated := [entry for entry in entries if entry.lastmod]:
             first = self._first_dated = self._first_dated or dated[0]
-            self._dates_differ = self._dates_differ or any(
-                e.lastmod != first.lastmod for e in dated
-            )
+            if not self._dates_differ:
+                self._dates_differ = any(entry.lastmod != first.lastmod for entry in dated)
             self._same_dates += len(dated)
         longest = self._engine.longest_url
         for entry in entries:
@@ -304,9 +303,8 @@ class AcrossFiles:
             for other, language in links.items():
                 if other != page:
                     items.append(f"{page}\0{other}\0{_LINKS_TO}\0{where}\0\0")
-                    items.append(
-                        f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}\0{language}\0{written}"
-                    )
+                    item = f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}\0{language}\0{written}"
+                    items.append(item)
         self._sorter.extend(list(map(str.encode, items)))
 
     def faults(self) -> Iterator[Fault]:

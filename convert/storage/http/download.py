@@ -76,7 +76,7 @@ class Download(Source):
 
     def preview(self) -> Source:
         """Return a source for inspecting the download without a second request."""
-        return _Preview(self)
+        return _DownloadPreview(self)
 
     def pieces_from_start(self) -> Generator[bytes]:
         """Yield the bytes from the beginning, and keep the file for another reading."""
@@ -167,7 +167,7 @@ class Download(Source):
         return error
 
 
-class _Preview(Source):
+class _DownloadPreview(Source):
     def __init__(self, download: Download) -> None:
         self.name, self.url = download.name, download.url
         self._download = download

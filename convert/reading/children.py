@@ -40,10 +40,6 @@ class SeenSources:
     def __contains__(self, source: Source) -> bool:
         return _key(source) in self._children or _key(source) in self._inputs
 
-    def admit(self, route: Route) -> bool:
-        """Return whether to read a source. Only an input that is named twice is read twice."""
-        return self._admit(route, _key(route.source))
-
     def admit_redirected(self, route: Route) -> bool:
         """Return whether to read a download, now that its final URL is known."""
         url = route.source.url
@@ -52,9 +48,11 @@ class SeenSources:
         for above in route.ancestors:
             if above.source.url and url_key(above.source.url) == key:
                 raise InputError(f"it redirects to its index, {url}", code="missing-child")
-        return self._admit(route, key)
+        return self.admit(route, key)
 
-    def _admit(self, route: Route, key: Hashable | None) -> bool:
+    def admit(self, route: Route, key: Hashable | None = None) -> bool:
+        """Return whether to read a source. Only an input that is named twice is read twice."""
+        key = key or _key(route.source)
         if key and (key in self._children or (not route.is_input and key in self._inputs)):
             place = (route.listed.file, route.listed.line) if route.listed else ()
             self._reporter.add("repeated-child", f"{route.source.name} is read only once", *place)

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from convert.context import Context, RunSettings
 from convert.errors import Problem, UsageError
 from convert.formats import Setup, Shard, Writer, catalogue
-from convert.jobs.check.findings import ENGINES, Engine, Fault, Finding, findings_for, with_pages
+from convert.jobs.check.findings import ENGINES, Fault, Finding, findings_for, with_pages
 from convert.jobs.check.robots import Robots, named_robots
 from convert.jobs.check.rules import AcrossFiles, FileRules, PageRules, ScopeRules
 from convert.model.entry import Entry
@@ -89,8 +89,8 @@ class Check:
     ) -> None:
         for source in local_sources(inputs):
             check_exists(source)
-        engine = ENGINES[one_of(options.get("engine") or "google", ENGINES, "--engine")]
-        pages = PageRules(engine, (now or datetime.now(UTC)).timestamp())
+        self._engine = ENGINES[one_of(options.get("engine") or "google", ENGINES, "--engine")]
+        self._pages = PageRules(self._engine, (now or datetime.now(UTC)).timestamp())
         run_settings = RunSettings.parse(options, report, is_check=True)
         self.codes = run_settings.codes
         # Neither a file that breaks off nor a --fail-on code ends the check. Both are findings.
@@ -100,11 +100,11 @@ class Check:
         self._reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
         self._inputs = tuple(inputs)
         self._side_inputs = flattened([options.get("robots") or (), options.get("redirects") or ()])
-        robots = None
+        self._robots = None  # The file that --robots names overrides any that is fetched.
         if named := options.get("robots"):
             with self.run_settings.started() as context:
-                robots = named_robots(named, self._reading, engine.crawler, context)
-        self._rules = _Rules(engine, pages, robots, _Live.parse(options))
+                self._robots = named_robots(named, self._reading, self._engine.crawler, context)
+        self._live = _Live.parse(options)
 
     def findings(self, context: Context) -> Generator[Finding]:
         if context.publication.claims:
@@ -113,7 +113,7 @@ class Check:
         reporter = context.reporter
         reporter.listener = pending.append
         context = replace(context, inputs=self._inputs)
-        with closing(_faults(self._inputs, self._reading, self._rules, context)) as steps:
+        with closing(self._faults(context)) as steps:
             for step in steps:
                 if isinstance(step, tuple):
                     loc, problem = step
@@ -124,7 +124,57 @@ class Check:
                 else:
                     faults = with_pages(pending, step)
                 pending.clear()
-                yield from findings_for(faults, self._rules.engine, self.codes)
+                yield from findings_for(faults, self._engine, self.codes)
+
+    def _faults(self, context: Context) -> Generator[Fault | Entry | None]:
+        """Yield the faults that the rules find, with pauses to pass on the readers' problems.
+
+        A pause is the entry that the readers have just given, or None.
+        """
+        engine, pages, reading = self._engine, self._pages, self._reading
+        assert catalogue.SITEMAP.writer
+        writer = catalogue.SITEMAP.writer(io.BytesIO(), Shard(), Setup(context.reporter))
+        assert isinstance(writer, Writer)
+        with ExitStack() as stack, closing(follow(self._inputs, reading, context)) as events:
+            across = AcrossFiles(stack.enter_context(Sorter(context.temp_dir)))
+            live_pages = redirects = None
+            if live := self._live:
+                live_pages, redirects = live.start(reading.network, engine.crawler, context, stack)
+            allowed_hosts = reading.network.allowed_hosts
+            parse_robots = lru_cache(1)(partial(Robots, crawler=engine.crawler))
+            for event in events:
+                yield next(iter(event.batch.entries), None) if isinstance(event, Found) else None
+                match event:
+                    case Opened(visit):
+                        file = FileRules(visit, engine)
+                        scope = ScopeRules(visit, context.values.base_url, allowed_hosts)
+                        robots = self._robots or _robots_above(visit, parse_robots)
+                    case Found(visit, batch):
+                        entries = batch.entries
+                        file.add(entries)
+                        faults = writer.objections(entries)
+                        if not visit.format.vouches:  # It may name sitemaps on any host.
+                            faults += scope.faults(entries)
+                        faults += pages.date_faults(entries)
+                        if not visit.is_followed:
+                            batch.settle(None)
+                        if not visit.format.is_index:
+                            faults += pages.faults(entries)
+                            if robots:
+                                faults += robots.faults(entries)
+                            across.add(entries)
+                            if live_pages:
+                                live_pages.add(robots.allowed(entries) if robots else entries)
+                        yield from _in_order(faults, entries)
+                    case Closed():
+                        yield from ((None, problem) for problem in file.last_faults())
+            yield from pages.last_faults()
+            yield from across.faults()
+            if live_pages:
+                yield from live_pages.faults()
+            if redirects:
+                yield from redirects.faults()
+            yield None
 
 
 class _Live(NamedTuple):
@@ -155,67 +205,6 @@ class _Live(NamedTuple):
             LivePages(requests, crawler, spill) if self.has_pages else None,
             LiveRedirects(self.sheets, requests, context, stack) if self.sheets else None,
         )
-
-
-class _Rules(NamedTuple):
-    engine: Engine
-    pages: PageRules
-    robots: Robots | None  # The file that --robots names. It overrides any that is fetched.
-    live: _Live | None
-
-
-def _faults(
-    inputs: Sequence[Input], reading: ReadSettings, rules: _Rules, context: Context
-) -> Generator[Fault | Entry | None]:
-    """Yield the faults that the rules find, with pauses for passing on the readers' problems.
-
-    A pause is the entry that the readers have just given, or None.
-    """
-    engine, pages, named_rules, live = rules
-    assert catalogue.SITEMAP.writer
-    writer = catalogue.SITEMAP.writer(io.BytesIO(), Shard(), Setup(context.reporter))
-    assert isinstance(writer, Writer)
-    with ExitStack() as stack, closing(follow(inputs, reading, context)) as events:
-        across = AcrossFiles(stack.enter_context(Sorter(context.temp_dir)))
-        live_pages, redirects = (
-            live.start(reading.network, engine.crawler, context, stack) if live else (None, None)
-        )
-        parse_robots = lru_cache(1)(partial(Robots, crawler=engine.crawler))
-        for event in events:
-            yield next(iter(event.batch.entries), None) if isinstance(event, Found) else None
-            match event:
-                case Opened(visit):
-                    file = FileRules(visit, engine)
-                    scope = ScopeRules(
-                        visit, context.values.base_url, reading.network.allowed_hosts
-                    )
-                    robots = named_rules or _robots_above(visit, parse_robots)
-                case Found(visit, batch):
-                    entries = batch.entries
-                    file.add(entries)
-                    faults = writer.objections(entries)
-                    if not visit.format.vouches:  # It may name sitemaps on any host.
-                        faults += scope.faults(entries)
-                    faults += pages.date_faults(entries)
-                    if not visit.is_followed:
-                        batch.settle(None)
-                    if not visit.format.is_index:
-                        faults += pages.faults(entries)
-                        if robots:
-                            faults += robots.faults(entries)
-                        across.add(entries)
-                        if live_pages:
-                            live_pages.add(robots.allowed(entries) if robots else entries)
-                    yield from _in_order(faults, entries)
-                case Closed():
-                    yield from ((None, problem) for problem in file.last_faults())
-        yield from pages.last_faults()
-        yield from across.faults()
-        if live_pages:
-            yield from live_pages.faults()
-        if redirects:
-            yield from redirects.faults()
-        yield None
 
 
 def _robots_above(visit: Visit, parse: Callable[[str, str | None], Robots]) -> Robots | None:

@@ -1,4 +1,8 @@
-"""The formats, and what a package needs to add one. See docs/python.md."""
+"""The built-in formats, and the names that a plugin needs to add another.
+
+A plugin exports one `Format`. Its sniffer looks at a `Head`, its reader gets a `Document`, and its
+writer is a subclass of `Writer` (text) or `Encoder` (binary). docs/python.md has an example.
+"""
 
 from convert.formats.catalogue import registry
 from convert.formats.document import Document

@@ -1,4 +1,4 @@
-"""Every format, ours and other packages'."""
+"""Lists the built-in formats and those of plugins, and finds a format by name or file name."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -22,7 +22,7 @@ from convert.storage.compression import split_suffix
 
 ENTRY_POINT_GROUP = "sitemap_convert.formats"
 
-# By what they are for, since nothing outside this package knows a format by its name.
+# These are named by purpose, since no code outside this package knows a format by its name.
 DEFAULT = json.JSONL
 SITEMAP = sitemap.XML
 INDEX = sitemap.INDEX
@@ -32,8 +32,8 @@ TEXT = text.TXT
 TABLE = delimited.CSV
 arrow_stream = parquet.arrow_stream
 
-# First bytes or a root element leave no doubt. The other formats accept much, so outside ones get
-# to look first.
+# The first bytes or the root element identify these formats for certain. The lenient formats accept
+# almost anything, so plugins are tried before them.
 CERTAIN = (
     *(workbooks.XLSX, workbooks.XLS, workbooks.ODS, parquet.PARQUET),
     *(sitemap.XML, sitemap.INDEX, feeds.RSS, feeds.ATOM),
@@ -48,7 +48,7 @@ INDEXES = tuple(format for format in CERTAIN + _LENIENT if format.is_index)
 
 
 @cache
-def _outside() -> tuple[Format, ...]:
+def _plugins() -> tuple[Format, ...]:
     from importlib.metadata import entry_points
 
     found = []
@@ -64,16 +64,16 @@ def _outside() -> tuple[Format, ...]:
 
 
 def registry() -> Iterator[Format]:
-    """Every format, in the order in which they are tried on an input."""
+    """Yield every format, plugins included, in the order in which they are tried on an input."""
     yield from CERTAIN
-    yield from _outside()
+    yield from _plugins()
     yield from _LENIENT
 
 
-def _ours_first() -> Iterator[Format]:
-    # Looking for outside formats costs more than a small conversion does.
+def _built_in_first() -> Iterator[Format]:
+    # Plugins come last, because looking for them costs more than a small conversion does.
     yield from CERTAIN + _LENIENT
-    yield from _outside()
+    yield from _plugins()
 
 
 def readable(name: str) -> Format:
@@ -85,27 +85,27 @@ def writable(name: str) -> Format:
 
 
 def names(role: str) -> list[str]:
-    """The formats that have a "reader", or a "writer"."""
-    usual_first = sorted(_ours_first(), key=lambda format: format.is_binary)
+    """Return the names of the formats that have `role`, which is "reader" or "writer"."""
+    usual_first = sorted(_built_in_first(), key=lambda format: format.is_binary)
     return [format.name for format in usual_first if getattr(format, role)]
 
 
 def _named(name: str, role: str, option: str) -> Format:
-    for format in _ours_first():
+    for format in _built_in_first():
         if format.name == name.lower() and getattr(format, role):
             return format
     raise UsageError(f"{option} takes one of {', '.join(names(role))}; not {quoted(name)}")
 
 
 def suffix_of(file_name: str) -> str:
-    """The suffix in front of any compression suffix, in lower case."""
+    """Return the suffix before any compression suffix, such as ".xml" for "A.XML.gz"."""
     stem, dot, suffix = split_suffix(file_name)[0].rpartition(".")
     return dot + suffix.lower() if stem and "/" not in suffix else ""
 
 
 def by_suffix(file_name: str) -> Format | None:
     suffix = suffix_of(file_name)
-    found = (each for each in _ours_first() if suffix in each.suffixes and not each.file_names)
+    found = (each for each in _built_in_first() if suffix in each.suffixes and not each.file_names)
     return next(found, None) if suffix else None
 
 

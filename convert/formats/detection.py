@@ -1,4 +1,7 @@
-"""Tells an input's format from its first bytes, and opens it as a document."""
+"""Detects an input's format from its first bytes, and opens the input as a `Document`.
+
+Detection only peeks, so the reader still gets the input from its start, even from a pipe.
+"""
 
 import os
 import re
@@ -22,14 +25,14 @@ from convert.storage.content import Content
 from convert.storage.decoding import Decoder
 from convert.storage.sources import Source
 
-# Most formats show at once. A table needs a sample of rows, and a root element may stand behind a
-# long comment or much junk.
+# Most formats show in the first bytes. A table needs a sample of rows, and a root element may come
+# after a long comment or other junk, so detection looks further when it must.
 _FIRST_SIZE = 8 * 1024
 _SAMPLE_SIZE = 64 * 1024
 _LAST_SIZE = limits.MIB
 _WIDEST_SIZE = 2 * limits.RECORD_SIZE
 _FEWEST_ROWS = 2
-# The rule above or below the header, where a database client lines its columns up for the eye.
+# This matches the line that a database client draws above or below a table's header.
 _DRAWN_RULE = r"-+(?: +-+)+|[┌╭]─.*"
 _NO_SETTINGS = DocumentSettings()
 
@@ -39,12 +42,13 @@ class OpenDocument(NamedTuple):
     document: Document
 
     def pieces(self) -> Iterator[Iterable[Entry]]:
+        """Run the format's reader, and yield the entries of each piece of input."""
         assert self.format.reader
         yield from self.format.reader(self.document)
         self.document.finish()
 
     def entries(self) -> Iterator[Entry]:
-        """For a file that is only consulted: its problems are nobody's, nor is its end."""
+        """Yield the entries of a file that is only consulted. An input error just ends them."""
         with suppress(InputError):
             for entry in chain.from_iterable(self.pieces()):
                 self.document.content.excuse_expansion()
@@ -59,9 +63,10 @@ def open_document(
     named: Format | None = None,
     otherwise: Format | None = None,
 ) -> OpenDocument:
-    head = _look(content, settings, _FIRST_SIZE)
+    """Open an input in the `named` format, or else the detected one, or else as `otherwise`."""
+    head = _peek(content, settings, _FIRST_SIZE)
     if kind := unsupported.kind_of(head):
-        return _of_an_outside_format(kind, named, head, content, settings)
+        return _open_with_plugin(kind, named, head, content, settings)
     if named:
         if not named.is_binary and (meant := _sniff(head, catalogue.BINARY)):
             raise InputError(f"this is {meant.name}, not text; leave out -f", code="unrecognised")
@@ -70,7 +75,8 @@ def open_document(
         format = _sniff(head, filter(None, [named.for_sitemaps])) or named
     else:
         found, head = _detect(head, content, settings)
-        if not (found := found or otherwise):
+        found = found or otherwise
+        if not found:
             raise content.bytes.failure or _unrecognised(head)
         format = found
     if head.is_whole and not head.content and not format.may_be_blank:
@@ -82,9 +88,9 @@ def open_document(
 def consulted(
     source: Source, among: Iterable[Format], size: int = _SAMPLE_SIZE
 ) -> Iterator[OpenDocument | None]:
-    """A file that the run looks at and does not convert, if it is of one of these formats."""
+    """Open a file that the run only looks at. Yield None unless its format is `among` these."""
     with Content(source) as content:
-        head = _look(content, _NO_SETTINGS, size)
+        head = _peek(content, _NO_SETTINGS, size)
         format = _sniff(head, among)
         if not format and source.url and content.bytes.failure:
             raise content.bytes.failure
@@ -102,11 +108,13 @@ def _decoder(source: Source, settings: DocumentSettings, *, may_guess: bool = Tr
     return Decoder(source.encoding or settings.encoding, source.charset, may_guess=may_guess)
 
 
-def _of_an_outside_format(
+def _open_with_plugin(
     kind: str, named: Format | None, head: Head, content: Content, settings: DocumentSettings
 ) -> OpenDocument:
+    """Open a `kind` of file that no built-in format reads, or fail if no plugin reads it."""
     binary = (format for format in catalogue.registry() if format.is_binary)
-    if format := named if named and named.is_binary else _sniff(head, binary):
+    format = named if named and named.is_binary else _sniff(head, binary)
+    if format:
         return _opened(format, content, head, settings)
     raise InputError(f"this is {kind}", code="unrecognised")
 
@@ -117,7 +125,7 @@ def _detect(head: Head, content: Content, settings: DocumentSettings) -> tuple[F
     head = _sample(content, settings)
     format = _sniff(head, catalogue.registry())
     if not (format or head.is_whole):
-        head = _look(content, settings, _LAST_SIZE)
+        head = _peek(content, settings, _LAST_SIZE)
         format = _sniff(head, catalogue.registry())
     may_be_wide = not format or _is_text_table(format)
     if may_be_wide and (wider := _widened(head, content, settings)) is not head:
@@ -130,9 +138,9 @@ def _is_text_table(format: Format) -> bool:
 
 
 def _sample(content: Content, settings: DocumentSettings) -> Head:
-    """No more than a sample needs, so that a slow pipe is not waited for."""
+    """Return a head with just enough lines for a sample, so as not to wait for a slow pipe."""
     size = _FIRST_SIZE
-    while len((head := _look(content, settings, size)).content) < SAMPLE_LINES:
+    while len((head := _peek(content, settings, size)).content) < SAMPLE_LINES:
         if len(head.data) < size or size >= _SAMPLE_SIZE:
             break
         size *= 2
@@ -140,26 +148,22 @@ def _sample(content: Content, settings: DocumentSettings) -> Head:
 
 
 def _widened(head: Head, content: Content, settings: DocumentSettings) -> Head:
-    """For a table whose header or first row is longer than a sample."""
+    """Return a head that is long enough to hold a wide table's header and first row."""
     size = len(head.data)
     while len(head.content) < _FEWEST_ROWS and len(head.data) == size and 0 < size < _WIDEST_SIZE:
-        head = _look(content, settings, size := 4 * size)
+        size *= 4
+        head = _peek(content, settings, size)
     return head
 
 
-def _look(content: Content, settings: DocumentSettings, size: int) -> Head:
+def _peek(content: Content, settings: DocumentSettings, size: int) -> Head:
     data = content.bytes.peek(size)[:size]
     text = "".join(_decoder(content.source, settings).decode(Chunks([data], b"")))
     is_whole = len(data) < size and not content.bytes.failure
     name = split_suffix(os.path.basename(content.source.name))[0].lower()
-    return Head(
-        data,
-        text,
-        name,
-        catalogue.suffix_of(content.source.name),
-        ColumnChoices(settings.chosen_columns).for_url,
-        is_whole=is_whole,
-    )
+    suffix = catalogue.suffix_of(content.source.name)
+    url_columns = ColumnChoices(settings.chosen_columns).for_url
+    return Head(data, text, name, suffix, url_columns, is_whole=is_whole)
 
 
 def _sniff(head: Head, among: Iterable[Format]) -> Format | None:

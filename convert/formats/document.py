@@ -1,4 +1,8 @@
-"""What a reader is given."""
+"""The `Document`, which is one input as a format's reader sees it.
+
+The reader takes its text or bytes from the document, and builds entries with it. Whatever else the
+reader learns reaches the rest of the program as a `DocumentSummary`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -26,15 +30,18 @@ from convert.values import urls
 if TYPE_CHECKING:
     from convert.formats.tables.layout import Layout
 
-STYLESHEET = "stylesheet"  # The name that it is set aside under.
+STYLESHEET = "stylesheet"  # The name of an XML stylesheet in a document's metadata.
 _MOST_METADATA = 1000
 _METADATA_LENGTH = 1000
 
 
 class SheetChoice(Struct, frozen=True):
+    """How to pick one sheet of a workbook."""
+
     name: str | None = None
-    option: str = "--sheet"  # That names one.
-    is_sure: "Callable[[Layout], bool]" = lambda layout: False  # Of one among several with URLs.
+    option: str = "--sheet"  # The option that messages recommend for naming a sheet.
+    # This says whether a sheet is surely the right one, when several have URLs.
+    is_sure: "Callable[[Layout], bool]" = lambda layout: False
     # Only for a redirect sheet: given the first rows, it returns the header of the old URLs.
     find_old_column: Callable[[Iterable[list[str]]], str | None] | None = None
 
@@ -43,7 +50,7 @@ class DocumentSettings(Struct, frozen=True):
     values: ValueSettings = ValueSettings()
     encoding: str | None = None
     chosen_columns: tuple[Choice, ...] = ()
-    # Whether to report what only a schema minds, such as element order.
+    # Whether to report faults that only a schema validator minds, such as element order.
     is_pedantic: bool = False
     sheet: SheetChoice = SheetChoice()
     is_last_input: bool = True
@@ -65,7 +72,12 @@ class DocumentSummary(Struct, frozen=True):
 
 
 class Document(EntryBuilder):
-    """An input as a file, text or lines, of which a reader takes one."""
+    """One input, as it is handed to a format's reader.
+
+    A reader uses one of `lines()`, `text` and `file()` to get the content. It passes each record to
+    `entry()`, or many to `entries()`, which check and repair the values. It reports anything else
+    with `problem()` or `leave_out()`, and raises `InputError` if it cannot go on.
+    """
 
     def __init__(
         self, content: Content, head: Head, decoder: Decoder, settings: DocumentSettings
@@ -97,7 +109,7 @@ class Document(EntryBuilder):
         )
 
     def file(self) -> IO[Any]:
-        """Seekable and binary. A pipe, a download or a compressed input is spooled for it."""
+        """Return the input as a seekable binary file, copying a pipe or the like to disk first."""
         self._file.seek(0)
         return self._file
 
@@ -111,7 +123,7 @@ class Document(EntryBuilder):
 
     @cached_property
     def head(self) -> Head:
-        """As the sniffer saw it, but decoded as the rest will be. For asking before reading."""
+        """The start of the input, decoded as the rest will be. Use it before reading any text."""
         sniffed = self.sniffed
         size = len(sniffed.text) * (4 if sniffed.is_whole else 1)
         if (text := self.text.peek(size)[:size]) == sniffed.text:
@@ -119,11 +131,11 @@ class Document(EntryBuilder):
         return sniffed.with_text(text, is_whole=sniffed.is_whole)
 
     def turn_to(self, sheet: str | None) -> None:
-        """Problems and entries then name the sheet."""
+        """Name this sheet in the source of the problems and entries that follow."""
         self.source = self.content.source.name + (f"[{sheet}]" if sheet else "")
 
     def take_text_from(self, pieces: Iterable[bytes]) -> None:
-        """For a file inside the input."""
+        """Read the text from a file inside the input, such as a member of a zip archive."""
         self.decoder = self.decoder.anew()
         self.encoding_warnings = EncodingWarnings(self.decoder)
         self.text = Chunks(self.decoder.decode(Chunks(pieces, b"")), "")
@@ -133,7 +145,7 @@ class Document(EntryBuilder):
         self.head = self.sniffed.with_text(start, is_whole=len(start) < limits.MIB)
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
-        """Whole lines with their ends, as they arrive, each lot with its first line's number."""
+        """Yield lists of whole lines with their line ends, each after its first line's number."""
         number, partial, size = 1, list[str](), 0
         for piece in self.text:
             partial.append(piece)
@@ -154,32 +166,33 @@ class Document(EntryBuilder):
             yield number, split_lines("".join(partial))
 
     def add_metadata(self, name: str, value: str = "") -> None:
-        """Note what the document holds beside its entries, which overwriting it would lose."""
+        """Note something besides the entries, such as a title, that overwriting would lose."""
         known, item = self._learned.metadata, (name, value[:_METADATA_LENGTH])
         if len(known) < _MOST_METADATA and item not in known:
             self.learn(metadata=known | {item})
 
     def name_next_page(self, address: str, base: str | None, line: int) -> None:
+        """Note the address of a feed's next page, resolved against `base` if possible."""
         with suppress(urls.UnusableUrl):
             address = urls.join(base, address)
         self.learn(next_page=(address, line))
 
-    def entries_of(self, lot: RecordColumns) -> Iterable[Entry]:
-        entries = super().entries_of(lot)
-        return map(self._doubted, entries) if self.encoding_warnings else entries
+    def entries_of(self, records: RecordColumns) -> Iterable[Entry]:
+        entries = super().entries_of(records)
+        return map(self._report_encoding, entries) if self.encoding_warnings else entries
 
-    def _doubted(self, entry: Entry) -> Entry:
+    def _report_encoding(self, entry: Entry) -> Entry:
         for code, message in self.encoding_warnings.in_entry(entry):
             self.problem(code, message, entry.line)
         return entry
 
     def finish(self) -> None:
-        """Tell what concerns the input as a whole."""
+        """Report the problems that concern the input as a whole."""
         for problem in self.encoding_warnings.at_end():
             self.problem(*problem)
-        for told in self.content.problems:
-            self.buffer.add(told)
+        for content_problem in self.content.problems:
+            self.buffer.add(content_problem)
 
 
-# Yields the entries of each piece of input, so that output need not wait for the next.
+# A reader yields the entries of each piece of input, so that output need not wait for the next.
 Reader: TypeAlias = Callable[[Document], Iterable[Iterable[Entry]]]

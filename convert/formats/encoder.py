@@ -1,4 +1,7 @@
-"""What a format provides for writing: an encoder, one for each output file."""
+"""The `Encoder`, which turns entries into the bytes of one output file, and what it is given.
+
+The caller opens, compresses and splits the files. Text formats use the subclass in writer.py.
+"""
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -23,11 +26,15 @@ class Capacity(Struct, frozen=True):
     news: float = inf
 
     def less(self, size: int) -> "Capacity":
-        """With that many bytes kept back, as for a footer."""
+        """Return this capacity with `size` bytes kept back, as for a footer."""
         return Capacity(self.entries, self.bytes - size, self.news)
 
     def fits(self, entries: Sequence[Entry], sizes: Sequence[int] | None = None) -> int:
-        """How many of the entries fit. One whose size is 0 was left out, and needs no room."""
+        """Return how many entries fit, counted from the front.
+
+        `sizes` has the bytes that each entry takes. An entry of size 0 was left out and needs no
+        room.
+        """
         count = len(entries)
         sizes = [1] * count if sizes is None else sizes
         if count > self.entries:
@@ -41,33 +48,33 @@ class Capacity(Struct, frozen=True):
 
 
 class Overview(Struct, frozen=True):
-    """What is known of all the entries, for a flat table."""
+    """What a first pass over all the entries has shown, before a flat table is written."""
 
     entries: int
     numeric: frozenset[str]  # The keys of `extra` whose every value is a plain number.
 
 
 class Setup(Struct, frozen=True):
-    """What is the same for all files of an output."""
+    """The settings that all files of one output share."""
 
     reporter: Reporter
-    # What --fields picked, else the format's fields, then `columns`, then `extra`.
+    # The fields to write: those of --fields, or else the format's, then `columns` and `extra`.
     fields: tuple[str, ...] = FIELDS
-    # The keys of `extra` that get a place of their own.
+    # The keys of `extra` that get a column of their own.
     columns: tuple[str, ...] = ()
     # Input columns that were read as a field, such as Address as loc.
     aliases: dict[str, str] = {}
     base_url: str | None = None
     title: str | None = None
     stylesheet: str | None = None
-    # The date that the user gave; for a format that `needs_newest`, there is always one.
+    # The date that the user gave. A format that `needs_newest` always gets a date.
     updated: str | None = None
     guards_formulas: bool = True
     temp_dir: Path | None = None
-    # Those of `fields` that lead into parts, such as news.title.
+    # The path for each of `fields` that leads into a part, such as news.title.
     paths: dict[str, tuple[str, ...]] = {}
     overview: Overview | None = None
-    # For an index to put before its entries, if the names of its files have keys.
+    # An index writes this text before its entries, if its files are split by key.
     keyed_mark: str = ""
 
     @property
@@ -76,36 +83,46 @@ class Setup(Struct, frozen=True):
 
 
 class Shard(Struct):
-    """One output file, as far as it has got. An encoder only looks at it."""
+    """The state of one output file. The caller updates it, and an encoder only reads it."""
 
     number: int = 1
-    # The file name of shard N; 0 is the file that lists them.
+    # This returns the file name of shard N. Number 0 is the index that lists the shards.
     name_of: Callable[[int], str] = str
-    first: Entry | None = None  # Known before it is added.
+    first: Entry | None = None  # This is set before the entry is passed to `add`.
     last: Entry | None = None
     has_next: bool = False
-    is_listed: bool = False  # Known from its start, if it is numbered in any case.
+    is_listed: bool = False  # Whether the file is known from the start to be a numbered shard.
 
 
 class Encoder:
+    """Writes one output file. Subclass this for a binary format, and `Writer` for text.
+
+    The caller makes an encoder for each file, and calls `add` until the entries run out or the file
+    is full. It then calls `finish` and `close`. After a failure, it calls only `close`.
+    """
+
     def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
         self.file = file
         self.shard = shard
         self.setup = setup
-        self.left_out: list[Entry] = []  # Emptied by the caller of `add`.
+        self.left_out: list[Entry] = []  # The caller of `add` empties this list.
 
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
-        """Take entries from the front, and say how many. None means that the file is full."""
+        """Write entries from the front of the list, and return how many were taken.
+
+        `room` is what the file can still hold; see `Capacity.fits`. The caller offers the remaining
+        entries again. Return 0 when the file is full, and they go to the next file.
+        """
         raise NotImplementedError
 
     def finish(self) -> None:
-        """End the file. A failed run does not call it."""
+        """Write the end of the file. A failed run does not call this."""
 
     def close(self) -> None:
-        """Release what it holds, after `finish` or after a failure."""
+        """Release the encoder's own resources, after `finish` or after a failure."""
 
     def url(self, entry: Entry) -> str:
-        """The page's URL as a sitemap or a feed may hold it. Raises `UnusableUrl`."""
+        """Return the entry's URL, fit to publish, and report any change. Raises `UnusableUrl`."""
         url = urls.publishable(entry.loc)
         if url != entry.loc:
             code, message, kind = url_change(entry.loc, url)
@@ -113,13 +130,14 @@ class Encoder:
         return url
 
     def problem(self, code: str, message: str, entry: Entry, kind: type[Problem] = Problem) -> None:
-        self._tell(entry, entry.problem(code, message, kind))
+        """Report a problem with an entry that is written all the same."""
+        self._report(entry, entry.problem(code, message, kind))
 
     def leave_out(self, code: str, message: str, entry: Entry) -> None:
-        """It still counts among those that `add` took."""
-        self._tell(entry, LeftOut(code, message, entry.file, entry.line, entry.to_dict()))
+        """Report that an entry is not written. `add` must still count it as taken."""
+        self._report(entry, LeftOut(code, message, entry.file, entry.line, entry.to_dict()))
 
-    def _tell(self, entry: Entry, problem: Problem) -> None:
+    def _report(self, entry: Entry, problem: Problem) -> None:
         self.setup.reporter.tell(problem)
         if isinstance(problem, LeftOut):
             self.left_out.append(entry)
@@ -131,9 +149,12 @@ def unreadable(entry: Entry) -> OutputError:
 
 
 def url_change(old: str, new: str) -> tuple[str, str, type[Problem]]:
-    """The problem that publishing `old` as `new` is. Engines take raw letters of any script."""
+    """Return the code, message and class of the problem for publishing `old` as `new`.
+
+    Search engines accept unencoded letters of any script, so only the schema minds those.
+    """
     if urls.is_web(old) and urls.as_meant(old) != old:
-        removed = ", without its credentials" * (urls.split(old).credentials is not None)
+        removed = "" if urls.split(old).credentials is None else ", without its credentials"
         return "mended-url", f"written as {new}{removed}", Problem
     in_ascii = "".join(letter if letter.isascii() or letter.isspace() else "a" for letter in old)
     return "url-encoded", f"written as {new}", SchemaProblem if urls.is_valid(in_ascii) else Problem

@@ -1,7 +1,8 @@
-"""The start of an input, by which its format and its layout are told."""
+"""The first bytes of an input, from which its format and its layout are detected."""
 
 import io
 from functools import cached_property
+from itertools import islice
 
 from convert.values.text import trim
 
@@ -9,7 +10,12 @@ SAMPLE_LINES = 60
 
 
 class Head:
-    """A name only settles a tie. Its size never depends on how the input arrived."""
+    """The start of an input, as a sniffer sees it.
+
+    `data` has the bytes after decompression, and `text` has them decoded. `is_whole` says that the
+    input ends there. A sniffer should decide by content, and use `name` and `suffix` only to settle
+    a tie. The size of a head never depends on how the input arrived.
+    """
 
     def __init__(
         self,
@@ -24,13 +30,13 @@ class Head:
         self.url_columns = url_columns  # What --column loc=NAME names.
         self.data = data
         self.text = text
-        self.name = name  # The file's own, in lower case.
+        self.name = name  # The file name in lower case, without a compression suffix.
         self.suffix = suffix
         self.is_whole = is_whole
 
     @property
     def is_binary(self) -> bool:
-        """A stray NUL does not make it so."""
+        """Whether the input is not text. A stray NUL does not make it binary."""
         start = self.text[:100]
         return start.count("\0") * 10 > len(start) or start.startswith("PK\3\4")
 
@@ -55,14 +61,14 @@ class Head:
     def content(self) -> list[str]:
         """The first lines that are neither empty nor comments, trimmed."""
         found = (text for line in self.lines if not is_comment(text := trim(line)))
-        return [text for text, _ in zip(found, range(SAMPLE_LINES), strict=False)]
+        return list(islice(found, SAMPLE_LINES))
 
 
 def is_comment(line: str) -> bool:
-    """For a trimmed line. Code fences come along when a list is copied from a page."""
+    """Return whether a trimmed line is empty, a comment, or a code fence copied from a page."""
     return not line or line.startswith(("#", "// ", "```"))
 
 
 def split_lines(text: str) -> list[str]:
-    # Not str.splitlines, which also splits at characters that URLs and titles may hold.
+    # str.splitlines would also split at characters that URLs and titles may hold.
     return io.StringIO(text, newline="").readlines()

@@ -1,4 +1,7 @@
-"""A hidden list of files, for an output that is split by key and has no index."""
+"""A hidden list of the files of an output that is split by key and has no index.
+
+A later run reads the list to learn which of those files it should remove.
+"""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,7 @@
-"""The encoder for text: a header, one record for each entry, and a footer."""
+"""The base classes for writing a text format: a header, a record for each entry, and a footer.
+
+They count the bytes and stop when a file is full, so a subclass only has to produce text.
+"""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -13,28 +16,38 @@ from convert.values import urls
 
 
 class Writer(Encoder):
-    # What a footer may add to the length that it has at the start of its file.
+    """The encoder for a text format. Override `record`, and `header` and `footer` if needed.
+
+    class LinkWriter(Writer):
+        def record(self, entry):
+            return f"<{self.url(entry)}>"
+    """
+
+    # The footer is measured when the file starts. It may grow by this many bytes until the end.
     footer_slack = 0
-    is_trial = False  # Nothing is written, so no fault is a fault of the output.
+    is_trial = False  # True for `check`, which collects problems and writes nothing.
 
     def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
         super().__init__(file, shard, setup)
-        self._footer_size: int | None = None  # Known once the header is out.
-        # A record is made before it is known to fit, so its problems wait.
-        self._held: list[tuple[Entry, Problem]] = []
+        self._footer_size: int | None = None  # None until the header is written.
+        # A record is made before it is known to fit, so its problems wait here until it is written.
+        self._pending: list[tuple[Entry, Problem]] = []
 
     def header(self, shard: Shard) -> str:
         return ""
 
     def record(self, entry: Entry) -> str:
-        """May raise `UnusableUrl`, which leaves the entry out."""
+        """Return the text of one entry. Raising `UnusableUrl` leaves the entry out.
+
+        An entry that does not fit is passed again for the next file, so do not count the calls.
+        """
         raise NotImplementedError
 
     def footer(self, shard: Shard) -> str:
         return ""
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
-        """One for each entry, empty for one that was left out."""
+        """Return the bytes of each entry. They are empty for an entry that was left out."""
         found = []
         for entry in entries:
             try:
@@ -45,17 +58,18 @@ class Writer(Encoder):
         return found
 
     def block(self, entries: Sequence[Entry]) -> bytes | None:
-        """All their records at once, where that is quicker and there is nothing to report."""
+        """Return all the records at once, or None. This is a fast path that must report nothing."""
         return None
 
     def objections(self, entries: Sequence[Entry]) -> list[tuple[Entry, Problem]]:
         """Return what writing the entries would report. This is for `check`, which writes none."""
-        self._held, self.is_trial = [], True
+        self._pending = []
+        self.is_trial = True
         self.records(entries)
-        return self._held
+        return self._pending
 
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
-        self._held = []
+        self._pending = []
         if self._footer_size is None:
             return self._add_first(entries[0], room)
         room = room.less(self._footer_size)
@@ -66,7 +80,7 @@ class Writer(Encoder):
                 return len(entries)
         # One more than can fit, since it may be left out, and then needs no further file.
         entries = entries[: int(min(len(entries), room.entries + 1))]
-        return self._put(entries, self.records(entries), room)
+        return self._write_fitting(entries, self.records(entries), room)
 
     def finish(self) -> None:
         if self._footer_size is None:
@@ -74,57 +88,64 @@ class Writer(Encoder):
         self.file.write(self.footer(self.shard).encode())
 
     def _add_first(self, entry: Entry, room: Capacity) -> int:
-        """The header may speak of the first entry, so it waits for one that is not left out."""
+        """Write the header and the first entry. An entry that is left out starts no file."""
         records = self.records([entry])
         frame = self._begin() if records[0] else 0
-        return self._put([entry], records, room.less(frame))
+        return self._write_fitting([entry], records, room.less(frame))
 
     def _begin(self) -> int:
-        self.file.write(header := self.header(self.shard).encode())
+        """Write the header, and return the bytes that it and the footer take."""
+        header = self.header(self.shard).encode()
+        self.file.write(header)
         self._footer_size = len(self.footer(self.shard).encode()) + self.footer_slack
         return len(header) + self._footer_size
 
-    def _put(self, entries: Sequence[Entry], records: list[bytes], room: Capacity) -> int:
+    def _write_fitting(self, entries: Sequence[Entry], records: list[bytes], room: Capacity) -> int:
+        """Write the records that fit, report their problems, and return their number."""
         sizes = list(map(len, records))
         count = room.fits(entries, sizes)
         if max(sizes) > limits.RECORD_SIZE:
             count = min(count, _readable_count(entries, records))
-        if self._held:
-            count = self._tell_held(entries[:count])
+        if self._pending:
+            count = self._report_pending(entries[:count])
         self.file.write(b"".join(records[:count]))
         return count
 
-    def _tell(self, entry: Entry, problem: Problem) -> None:
-        self._held.append((entry, problem))
+    def _report(self, entry: Entry, problem: Problem) -> None:
+        self._pending.append((entry, problem))
 
-    def _tell_held(self, entries: Sequence[Entry]) -> int:
-        """Stop short of an entry that ends the run, so that all before it is out when it does."""
+    def _report_pending(self, entries: Sequence[Entry]) -> int:
+        """Report the pending problems of these entries, and return how many entries to write.
+
+        The count stops short of an entry that ends the run, so that the earlier ones are written.
+        """
         places = {id(entry): at for at, entry in enumerate(entries)}
-        held = [(places[id(e)], e, problem) for e, problem in self._held if id(e) in places]
-        held.sort(key=itemgetter(0))
+        pending = [(places[id(e)], e, problem) for e, problem in self._pending if id(e) in places]
+        pending.sort(key=itemgetter(0))
         reporter = self.setup.reporter
-        if not reporter.is_any_urgent(problems := list(map(itemgetter(2), held))):
+        problems = list(map(itemgetter(2), pending))
+        if not reporter.is_any_urgent(problems):
             reporter.tell_in_bulk(problems)
             return len(entries)
-        ends = (at for at, _, problem in held if reporter.ends_run(problem))
+        ends = (at for at, _, problem in pending if reporter.ends_run(problem))
         count = min((max(1, at) for at in ends), default=len(entries))
-        for at, entry, problem in held:
+        for at, entry, problem in pending:
             if at < count:
-                super()._tell(entry, problem)
+                super()._report(entry, problem)
         return count
 
 
 class ColumnWriter(Writer):
-    """For a published format, which writes one field of many entries at a time."""
+    """A faster writer for published formats, which formats one field of many entries at a time."""
 
-    _has_objected = False  # Then further blocks would most likely be made in vain.
+    _has_objected = False  # After one problem, further blocks would likely be made in vain.
 
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
-        """The record of each entry, given its URL as `url` gives it."""
+        """Return the record of each entry. `locs` has their URLs, fit to publish."""
         raise NotImplementedError
 
     def are_ready(self, locs: Sequence[str]) -> bool:
-        """A quick yes for URLs that `url` would leave as they are."""
+        """Return True if a quick test shows that `url` would change none of these URLs."""
         return urls.all_publishable(locs)
 
     def url(self, entry: Entry) -> str:
@@ -137,7 +158,8 @@ class ColumnWriter(Writer):
         if self._has_objected or not self.are_ready(locs := [entry.loc for entry in entries]):
             return None
         text = "".join(self.texts(entries, locs))
-        self._has_objected, self._held = bool(self._held), []
+        self._has_objected = bool(self._pending)
+        self._pending = []
         return None if self._has_objected else text.encode()
 
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
@@ -156,14 +178,14 @@ class ColumnWriter(Writer):
 
 
 def escaping_fault(url: str) -> str | None:
-    """Return what is wrong with a URL that still has `&amp;` in it, and is escaped once more."""
+    """Return a message if a URL has `&amp;` in its query, which would be escaped again."""
     if "&" not in url or urls.unescaped_again(url) == url:
         return None
     return f"{quoted(url)} has &amp; between its parameters, so engines will ask for a wrong URL"
 
 
 def _readable_count(entries: Sequence[Entry], records: list[bytes]) -> int:
-    """How many come before one that we could not read back. It fails when it comes first."""
+    """Return how many records precede one that is too long to read back. Fail if it is first."""
     sizes = (len(record.decode()) for record in records)
     count = next((at for at, size in enumerate(sizes) if size > limits.RECORD_SIZE), len(records))
     if not count:

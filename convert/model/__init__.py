@@ -1,1 +1,1 @@
-"""The entry, its schema, and records to entries."""
+"""The entry and its schema, the code that builds entries from raw records, and their batches."""

@@ -1,4 +1,9 @@
-"""Entries travel in batches, which carry all that is known of where they came from."""
+"""The batches in which entries travel from a reader, through the stages, to the writer.
+
+A reader runs ahead of the writer by a piece of input, whose size depends on chance. No result may
+depend on that size. So problems wait in a `ReadBuffer`, a `Batcher` attaches them to batches, and
+nothing is counted until `Batch.settle` says how much of a batch was used.
+"""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from operator import itemgetter
@@ -18,16 +23,16 @@ BATCH_WEIGHT = 500
 
 
 class BatchInfo(Struct, frozen=True):
-    """About the source of a batch; after sorting and the like, about all sources."""
+    """What is known about the source of a batch, or about all sources once they are mixed."""
 
     tables: tuple[Columns, ...] = ()
-    fields: frozenset[str] = frozenset()  # What its format can hold.
+    fields: frozenset[str] = frozenset()  # The fields that the source's format can hold.
     dropped: frozenset[str] = frozenset()  # The names that the user dropped.
-    metadata: frozenset[str] = frozenset()  # The names of what it has shown beside its entries.
+    metadata: frozenset[str] = frozenset()  # The names of the source's metadata so far.
     lists_pages: bool = False
     lists_sitemaps: bool = False
     is_diff: bool = False
-    may_be_damaged: bool = False  # If not, no entry is.
+    may_be_damaged: bool = False  # If this is false, no entry has `is_damaged` set.
     is_rewritten: bool = False
     added: frozenset[str] = frozenset()  # The columns that a stage has added.
     # The names of the columns and fields that the run has set or used up, as the user spelled
@@ -52,14 +57,14 @@ class BatchInfo(Struct, frozen=True):
         )
 
     def column(self, name: str) -> tuple[str, str | None] | None:
-        """The column that a user means by `name`, and the field that it fills."""
+        """Return the column that a user means by `name`, and the field that it fills."""
         for table in (*self.tables, dict.fromkeys(sorted(self.added))):
             if (found := names.find(name, list(table))) is not None:
                 return found, table[found]
         return None
 
     def field_for(self, name: str) -> str | None:
-        """The entry field that a user means by `name`; None for a key of `extra`."""
+        """Return the entry field that a user means by `name`, or None if it is no whole field."""
         if name in (*FIELDS, "source"):
             return name
         column = self.column(name)
@@ -67,19 +72,24 @@ class BatchInfo(Struct, frozen=True):
         return None if names.part_of(field or "") else field
 
     def key_for(self, name: str) -> str:
-        """The key of `extra` that a user means by `name`."""
+        """Return the key of `extra` that a user means by `name`."""
         column = self.column(name)
         return column[0] if column else name
 
 
-# Puts a batch on the books: its counts, its lesser problems and its redirects. The last to take the
-# batch calls it, with None, or with the number of its entries after which the run stops. What lies
-# past them then never counts, wherever the batch happened to end.
 Settle: TypeAlias = Callable[[int | None], None]
 
 
 class Batch(Struct, gc=False):
-    entries: list[Entry]  # There may be none.
+    """Some entries, with what is known about their source.
+
+    `settle` adds the batch's counts, minor problems and redirects to the run's results. Whoever
+    consumes the batch calls it once: `settle(None)` if the run goes on, or `settle(n)` if it stops
+    after n entries. With `--limit 10` and a batch of 500, `settle(10)` counts ten entries and only
+    their repairs. A stage that replaces a batch must pass the call on to the original.
+    """
+
+    entries: list[Entry]  # The list may be empty.
     info: BatchInfo
     settle: Settle = lambda stop: None
 
@@ -92,34 +102,38 @@ def weight(entry: Entry) -> int:
 
 
 def in_batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    """Of about one weight, however many parts their entries have."""
-    lot: list[Entry] = []
+    """Group entries into lists of similar size, counting each image, video and link."""
+    group: list[Entry] = []
     load = 0
     for entry in entries:
-        lot.append(entry)
+        group.append(entry)
         if (load := load + weight(entry)) >= BATCH_WEIGHT:
-            yield lot
-            lot, load = [], 0
-    yield lot
+            yield group
+            group, load = [], 0
+    yield group
 
 
-# Each with the number of entries that came before it.
+# Problems, each with the number of entries that came before it.
 Placed = list[tuple[int, Problem]]
 
 
 class ReadBuffer:
-    """What a reader has found in the present piece."""
+    """The entries and problems that a reader has found since the last `take`, in their order.
+
+    If a reader finds entry A, repairs B's date and then finds B, `take` returns `([A, B], [(1,
+    repair)])`. The 1 says that one entry came before the problem.
+    """
 
     def __init__(self) -> None:
-        self.entries: list[Any] = []  # Or the records for them.
+        self.entries: list[Any] = []  # `EntryBuilder.entries` collects raw records here.
         self.problems: Placed = []
-        self._told_once: set[str] = set()
+        self._seen_messages: set[str] = set()
 
     def add(self, problem: Problem) -> None:
         if type(problem) is OncePerInput:
-            if problem.message in self._told_once:
+            if problem.message in self._seen_messages:
                 return
-            self._told_once.add(problem.message)
+            self._seen_messages.add(problem.message)
         self.problems.append((len(self.entries), problem))
 
     def take(self) -> tuple[list[Entry], Placed]:
@@ -129,7 +143,14 @@ class ReadBuffer:
 
 
 class Batcher:
-    """`count` is given the entries that are settled, and how many records gave none."""
+    """Cuts a reader's entries into batches, so that each problem is reported in its turn.
+
+    A minor problem travels with its batch, and is reported when that is settled. An urgent one,
+    such as an error that ends the run, cuts the batch. For `A, B, error, C`, the batcher yields
+    `[A, B]`, reports the error, and only then yields `[C]`.
+
+    `count` is called with the settled entries, and with the number of skipped records.
+    """
 
     def __init__(
         self,
@@ -138,46 +159,49 @@ class Batcher:
         info: Callable[[list[Entry]], BatchInfo],
         count: Callable[[list[Entry], int], None],
     ) -> None:
-        self._backlog = buffer
+        self._buffer = buffer
         self._reporter = reporter
-        self._facts = info
+        self._info = info
         self._count = count
 
     def batches(self, pieces: Iterable[Iterable[Entry]]) -> Batches:
-        """At least one, so that even a source without entries is known downstream."""
-        remaining, failure, is_over = iter(pieces), None, False
+        """Yield at least one batch, so that later stages learn even of an empty source."""
+        remaining = iter(pieces)
+        failure = None
+        is_over = False
         while not (is_over or failure):
             try:
-                is_over = (piece := next(remaining, None)) is None
-                self._backlog.entries.extend(piece or ())
+                piece = next(remaining, None)
+                is_over = piece is None
+                self._buffer.entries.extend(piece or ())
             except Exception as error:
-                failure = error  # What was whole comes first.
-            yield from self._cut(*self._backlog.take())
+                failure = error  # The entries before the failure are delivered first.
+            yield from self._cut(*self._buffer.take())
         if failure:
             raise failure
 
     def _cut(self, entries: list[Entry], problems: Placed) -> Batches:
-        start, lesser = 0, Placed()
-        is_calm = not self._reporter.is_any_urgent(map(itemgetter(1), problems))
-        if is_calm and problems and problems[-1][0] < len(entries):
-            problems, lesser = [], problems
+        start, minor = 0, Placed()
+        are_all_minor = not self._reporter.is_any_urgent(map(itemgetter(1), problems))
+        if are_all_minor and problems and problems[-1][0] < len(entries):
+            problems, minor = [], problems
         for at, problem in problems:
             if at < len(entries) and not self._reporter.is_urgent(problem):
-                lesser.append((at - start, problem))
+                minor.append((at - start, problem))
                 continue
-            if at > start or lesser:
-                yield self._batch(entries[start:at], lesser)
-                start, lesser = at, []
-            self._count([], isinstance(problem, SkippedRecord))
+            if at > start or minor:
+                yield self._batch(entries[start:at], minor)
+                start, minor = at, []
+            self._count([], 1 if isinstance(problem, SkippedRecord) else 0)
             self._reporter.tell(problem)
-        yield self._batch(entries[start:] if start else entries, lesser)
+        yield self._batch(entries[start:] if start else entries, minor)
 
-    def _batch(self, entries: list[Entry], lesser: Placed) -> Batch:
+    def _batch(self, entries: list[Entry], minor: Placed) -> Batch:
         def settle(stop: int | None) -> None:
             self._count(entries if stop is None else entries[:stop], 0)
-            self._reporter.tell_in_bulk([p for at, p in lesser if stop is None or at < stop])
+            self._reporter.tell_in_bulk([p for at, p in minor if stop is None or at < stop])
 
-        return Batch(entries, self._facts(entries), settle)
+        return Batch(entries, self._info(entries), settle)
 
 
 in_lots = in_batches  # TEMP-RENAMED

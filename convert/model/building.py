@@ -1,4 +1,8 @@
-"""Raw records become entries here, whatever format they came in."""
+"""Turns the raw records of every format into entries.
+
+Readers use `EntryBuilder`, through their `Document`. For speed, it has `ColumnConverter` convert
+one field of many records at a time, with the parsers in kinds.py.
+"""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -29,19 +33,19 @@ class BetweenRecords(Problem, frozen=True, gc=False):
 
 
 class EntryBuilder:
-    """Checks and repairs the records of one source. What it did waits in `buffer`.
+    """Checks and repairs the records of one source, and puts the problems in `buffer`.
 
-    It does so as the entries are taken, so that each problem stands before its entry.
+    A problem is added as its entry is taken, so that it comes right before that entry.
     """
 
     def __init__(self, source: str | None, settings: ValueSettings) -> None:
         self.source = source
         self.buffer = ReadBuffer()
         self.base = settings.base_url
-        # Whether `about` is a relative URL. Below a column of absolute ones, it is a stray word.
+        # Whether a word such as `about` is a relative URL. Among absolute URLs, it is a stray word.
         self.bare_words = True
         self.holds_slugs = False  # The user named a column of relative URLs.
-        self.is_markup = False  # Its values were escaped, and perhaps twice.
+        self.is_markup = False  # The source is XML, so its values may be escaped twice.
         self.is_between_records = False  # Set by a reader whose records may share a line.
         self.date_orders = defaultdict[tuple[Shape | None, str], DateOrder](DateOrder)
         self.settings = settings
@@ -49,81 +53,88 @@ class EntryBuilder:
     def problem(
         self, code: str, message: str, line: int | None, kind: type[Problem] = Problem
     ) -> None:
+        """Report a problem at a line of the source."""
         if self.is_between_records and kind is Problem:
             kind = BetweenRecords
         self.buffer.add(kind(code, message, self.source, line))
 
     def filter_out(self, code: str, message: str, line: int | None) -> None:
-        """For a record that was never meant to be an entry."""
+        """Report that a record is skipped because it was never meant to be an entry."""
         self.problem(code, message, line, SkippedRecord)
 
     def leave_out(self, code: str, message: str, line: int | None, record: object) -> None:
+        """Report that a record is lost because it cannot become an entry."""
         self.buffer.add(LeftOut(code, message, self.source, line, record))
 
     def entry(
         self, record: Mapping[str, Any], line: int | None, base: str | None = None
     ) -> Entry | None:
-        """The entry for a record keyed by field names, or None if it had to be left out.
+        """Return the entry for a record keyed by field names, or None if it had to be left out.
 
-        Other keys go to `extra`. `base` overrides the source's own, as xml:base does.
+        Other keys go to `extra`. `base` overrides the source's base URL, as xml:base does.
         """
         found = list(self.entries([(record, line, base)]))
         return found[0] if found else None
 
     def entries(self, records: Iterable[Record]) -> Iterator[Entry]:
-        """`entry` for each, but far quicker. Problems told between the records keep their place."""
+        """Yield the entries for many `(record, line, base)`, far more quickly than `entry`.
+
+        Problems that are reported while `records` is iterated keep their place among the entries.
+        """
         failure = None
-        with self.overheard() as heard:
+        with self.overheard() as captured:
             try:
-                heard.entries.extend(records)
+                captured.entries.extend(records)
             except Exception as error:
-                failure = error  # What was whole comes first.
-        values, lines, bases = zip(*heard.entries, strict=True) if heard.entries else ((), (), ())
-        lot = as_lot(values, lines) or as_lot(list(map(as_record, values)), lines)
-        assert lot
-        yield from self.entries_of(
-            RecordColumns(lot.columns, lines, bases * any(bases), heard.problems)
+                failure = error  # The records before the failure are delivered first.
+        values, lines, bases = (
+            zip(*captured.entries, strict=True) if captured.entries else ((), (), ())
         )
+        found = as_lot(values, lines) or as_lot(list(map(as_record, values)), lines)
+        assert found
+        bases = bases if any(bases) else ()
+        yield from self.entries_of(RecordColumns(found.columns, lines, bases, captured.problems))
         if failure:
             raise failure
 
     @contextmanager
     def overheard(self) -> Iterator[ReadBuffer]:
-        """Keeps the problems that are told meanwhile out of the real backlog."""
+        """Collect problems in a separate buffer for a while, so that they are not reported."""
         real, self.buffer = self.buffer, ReadBuffer()
         try:
             yield self.buffer
         finally:
             self.buffer = real
 
-    def entries_of(self, lot: RecordColumns) -> Iterable[Entry]:
-        if lot.bases:
-            lot.bases = [base or self.base for base in lot.bases]
-        conversion = ColumnConverter(lot, self.source, self._reading)
-        entries = conversion.entries() if lot.lines else []
-        if told := [*lot.problems, *conversion.told]:
-            told.sort(key=itemgetter(0))
-            told = list(_without_repeats(told)) if lot.shares_cells else told
-            return self._in_turn(entries, conversion.rows, told, lot)
+    def entries_of(self, records: RecordColumns) -> Iterable[Entry]:
+        if records.bases:
+            records.bases = [base or self.base for base in records.bases]
+        conversion = ColumnConverter(records, self.source, self._reading)
+        entries = conversion.entries() if records.lines else []
+        if problems := [*records.problems, *conversion.problems]:
+            problems.sort(key=itemgetter(0))
+            problems = list(_without_repeats(problems)) if records.shares_cells else problems
+            return self._in_turn(entries, conversion.rows, problems, records)
         return entries
 
     def _in_turn(
         self,
         entries: list[Entry],
         rows: Sequence[int],
-        told: list[tuple[int, Problem | InputError]],
-        lot: RecordColumns,
+        problems: list[tuple[int, Problem | InputError]],
+        records: RecordColumns,
     ) -> Iterator[Entry]:
-        given = 0
-        for row, problem in told:
-            while given < len(rows) and rows[given] < row:
-                yield entries[given]
-                given += 1
+        """Yield the entries, and add each problem to the buffer just before its record's entry."""
+        yielded = 0
+        for row, problem in problems:
+            while yielded < len(rows) and rows[yielded] < row:
+                yield entries[yielded]
+                yielded += 1
             if isinstance(problem, InputError):
-                problem.line = lot.lines[row]
+                problem.line = records.lines[row]
                 raise problem
             self.buffer.add(problem)
-        yield from entries[given:]
+        yield from entries[yielded:]
 
     def _reading(self, shape: Shape | None, field: Field) -> Reading:
         return Reading(
@@ -138,11 +149,11 @@ class EntryBuilder:
 
 
 def _without_repeats(
-    told: list[tuple[int, Problem | InputError]],
+    problems: list[tuple[int, Problem | InputError]],
 ) -> Iterator[tuple[int, Problem | InputError]]:
     """Yield each plain problem once, though several records have the cell that caused it."""
     seen = set[Problem | InputError]()
-    for row, problem in told:
+    for row, problem in problems:
         if type(problem) is Problem:
             if problem in seen:
                 continue
@@ -150,7 +161,7 @@ def _without_repeats(
         yield row, problem
 
 
-# Gives the owner of the value at a place in its column. Only a problem needs to know.
+# This maps a place in a column to the index of its owner. It is called only off the fast path.
 Places = Callable[[int], int]
 
 
@@ -158,28 +169,30 @@ class _Owners(Struct):
     """The entries, or all parts of one shape, that are being built."""
 
     count: int
-    row: Places  # The record that each belongs to.
+    row: Places  # This returns the record that an owner belongs to.
     shape: Shape | None = None
-    # The values that have no meaning, each with its owner's place and its key.
+    # The invalid values, each after its owner's index and its key.
     rejected: list[tuple[int, str, object]] = []
 
 
 class ColumnConverter:
+    """Converts the columns of some records into entries, as the schema describes them."""
+
     def __init__(
         self,
-        lot: RecordColumns,
+        records: RecordColumns,
         source: str | None,
         reading: Callable[[Shape | None, Field], Reading],
     ) -> None:
-        # Each with its record. A failure ends the reading when that record's turn comes.
-        self.told: list[tuple[int, Problem | InputError]] = []
-        self.rows: Sequence[int] = range(len(lot.lines))  # The record of each entry.
-        self._lot = lot
+        # Each problem has its record's index. An error is raised when that record's turn comes.
+        self.problems: list[tuple[int, Problem | InputError]] = []
+        self.rows: Sequence[int] = range(len(records.lines))  # The record of each entry.
+        self._records = records
         self._source = source
         self._reading = reading
 
     def entries(self) -> list[Entry]:
-        columns, lines = self._lot.columns, self._lot.lines
+        columns, lines = self._records.columns, self._records.lines
         locs = self._pages(columns.get("loc") or [None] * len(lines))
         if not all(locs):
             columns = {key: list(compress(column, locs)) for key, column in columns.items()}
@@ -196,15 +209,15 @@ class ColumnConverter:
                 entries[at].source, entries[at].stored_in = named, source
             elif not extras.is_blank(named):
                 self._keep(entries[at].extra, "source", named, self.rows[at])
-        for name, column in self._lot.marks.items():
+        for name, column in self._records.marks.items():
             for entry, row in zip(entries, self.rows, strict=True):
                 setattr(entry, name, column[row])
         return entries
 
     def _pages(self, values: Sequence[Any]) -> Sequence[Any]:
-        """None for a record that is left out."""
-        way = PARSERS[schema.LOC.kind]
-        if all(values) and (regular := way.regular(values)):
+        """Return the URL of each record, or None for a record that is left out."""
+        parser = PARSERS[schema.LOC.kind]
+        if all(values) and (regular := parser.regular(values)):
             return regular
         reading = self._reading(None, schema.LOC)
         found: list[str | None] = []
@@ -212,15 +225,17 @@ class ColumnConverter:
             try:
                 if extras.is_blank(value):
                     raise urls.UnusableUrl("missing-url", "the record has no URL")
-                found.append(self._one(way.one, value, reading, row))
+                found.append(self._one(parser.one, value, reading, row))
             except urls.UnusableUrl as error:
                 found.append(None)
-                place = self._source, self._lot.lines[row]
-                self.told.append((row, LeftOut(error.code, str(error), *place, self._record(row))))
+                place = self._source, self._records.lines[row]
+                self.problems.append(
+                    (row, LeftOut(error.code, str(error), *place, self._record(row)))
+                )
         return found
 
     def _record(self, row: int) -> dict[str, Any]:
-        columns = self._lot.columns
+        columns = self._records.columns
         values = {key: columns[key][row] for key in (*FIELDS, "source") if key in columns}
         return {
             key: value
@@ -236,10 +251,11 @@ class ColumnConverter:
         owners: _Owners,
         **converted: Sequence[Any],
     ) -> list[Any]:
+        """Convert the columns of `fields`, and `make` an entry or a part of each row."""
         for field in fields:
             if field.key in columns:
                 converted[field.key] = self._column(field, columns[field.key], owners)
-        # Arguments are quicker than attributes, but can only be given up to the first list.
+        # Arguments are quicker than attributes, but can only be passed up to the first list.
         absent = [None] * owners.count
         built = list(map(make, *(converted.pop(key, absent) for key in schema.leading_keys(make))))
         for key, column in converted.items():
@@ -254,10 +270,10 @@ class ColumnConverter:
         try:
             extras.keep(extra, key, value)
         except InputError as error:
-            self.told.append((row, error))
+            self.problems.append((row, error))
 
     def _column(self, field: Field, values: Sequence[Any], owners: _Owners) -> Sequence[Any]:
-        """None for each value that is absent."""
+        """Return the converted values of one field, with None for each absent value."""
         convert = self._nested if field.shape or field.most > 1 else self._single
         if all(values):
             return convert(field, values, lambda at: at, owners) if values else values
@@ -271,17 +287,17 @@ class ColumnConverter:
     def _single(
         self, field: Field, values: Sequence[Any], places: Places, owners: _Owners
     ) -> Sequence[Any]:
-        way = PARSERS[field.kind]
-        if regular := way.regular(values):
+        parser = PARSERS[field.kind]
+        if regular := parser.regular(values):
             return regular
         is_lenient = owners.shape and field not in schema.COMMON_FIELDS
-        read = partial(leniently, way.one) if is_lenient else way.one
+        read = partial(leniently, parser.one) if is_lenient else parser.one
         return self._one_by_one(read, field, values, places, owners)
 
     def _nested(
         self, field: Field, values: Sequence[Any], places: Places, owners: _Owners
     ) -> Sequence[Any]:
-        """The items of all the lists are converted as one column."""
+        """Convert a field that holds lists or parts. All their items are treated as one column."""
         lists = values if field.most > 1 else [[value] for value in values]
         if (flat := _flattened(field, lists)) is None:
             shaped = self._one_by_one(
@@ -290,7 +306,8 @@ class ColumnConverter:
             lists = [items or [] for items in shaped]
             flat = _flattened(field, lists)
         assert flat
-        (items, keys), starts = flat, list(accumulate(map(len, lists), initial=0))
+        items, keys = flat
+        starts = list(accumulate(map(len, lists), initial=0))
 
         def owner(item: int) -> int:
             return places(bisect_right(starts, item) - 1)
@@ -308,9 +325,10 @@ class ColumnConverter:
         return lists if field.most > 1 else [some[0] if some else None for some in lists]
 
     def _parts(self, shape: Shape, columns: Columns, owners: _Owners) -> list[Any]:
-        """None for each that holds nothing."""
+        """Return the parts for these columns, with None for each part that is empty."""
         fields = (*shape.fields, *schema.COMMON_FIELDS)
-        parts, empty = self._built(shape.part, fields, columns, owners), shape.part()
+        parts = self._built(shape.part, fields, columns, owners)
+        empty = shape.part()
         return [None if part == empty else part for part in parts] if empty in parts else parts
 
     def _one_by_one(
@@ -319,39 +337,40 @@ class ColumnConverter:
         reading = self._reading(owners.shape, field)
         found: list[Any] = []
         for place, value in enumerate(values):
-            result, row = None, owners.row(at := places(place))
+            at = places(place)
+            result, row = None, owners.row(at)
             try:
                 if not extras.is_blank(value):
                     result = self._one(read, value, reading, row)
             except InvalidValue as error:
                 name = f"{owners.shape.space} {field.key}" if owners.shape else field.key
                 if not cells.is_null(value):
-                    self._tell(row, error.code, f"{name} {error}")
-                    as_given = text_of(value) if isinstance(value, str) else value
-                    owners.rejected.append((at, field.key, as_given))
+                    self._report(row, error.code, f"{name} {error}")
+                    original = text_of(value) if isinstance(value, str) else value
+                    owners.rejected.append((at, field.key, original))
                 elif reading.is_markup:
-                    self._tell(row, "respelled", f"{name} {quoted(value)} read as no value")
+                    self._report(row, "respelled", f"{name} {quoted(value)} read as no value")
             except InputError as error:
-                self.told.append((row, error))
+                self.problems.append((row, error))
             found.append(result)
         return found
 
     def _one(self, read: Read, value: object, reading: Reading, row: int) -> Any:
-        if self._lot.bases:
-            reading.base = self._lot.bases[row]
+        if self._records.bases:
+            reading.base = self._records.bases[row]
         try:
             return read(value, reading)
         finally:
             for kind, code, message in reading.notes:
-                self._tell(row, code, message, kind)
+                self._report(row, code, message, kind)
             reading.notes.clear()
 
-    def _tell(self, row: int, code: str, message: str, kind: type[Problem] = Problem) -> None:
-        self.told.append((row, kind(code, message, self._source, self._lot.lines[row])))
+    def _report(self, row: int, code: str, message: str, kind: type[Problem] = Problem) -> None:
+        self.problems.append((row, kind(code, message, self._source, self._records.lines[row])))
 
 
 def _flattened(field: Field, lists: Sequence[Any]) -> tuple[Sequence[Any], set[str]] | None:
-    """The items of the lists and their keys, if they have our shape."""
+    """Return the items of all the lists and their keys, or None if they need reshaping first."""
     if set(map(type, lists)) != {list} or max(map(len, lists)) > limits.RECORD_ELEMENTS:
         return None
     items = list(chain.from_iterable(lists))

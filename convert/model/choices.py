@@ -1,4 +1,8 @@
-"""What --column gives a field: a name, a path such as title.rendered, or a template of those."""
+"""The --column options, each of which chooses where a field gets its value.
+
+A choice is a name, a path such as title.rendered, or a template such as /blog/{slug}.
+`ColumnChoices` decides which choices apply to one input.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -25,12 +29,12 @@ _SHARED_WITH_PARTS = ("lastmod", "title", "summary")
 
 class Place(NamedTuple):
     key: str  # A column or a key, as the input spells it.
-    steps: tuple[str, ...]  # Into its value.
+    steps: tuple[str, ...]  # The path into the key's value.
 
 
 @lru_cache(maxsize=64)
 def _pieces(choice: str) -> list[str]:
-    """Texts and names in turn."""
+    """Split a template into literal texts and names, which alternate."""
     return re.split(_SLOT, choice)
 
 
@@ -72,7 +76,7 @@ def is_among(choice: str | None, keys: Sequence[str]) -> bool:
 
 
 def below(value: Any, steps: Sequence[str], *, takes: bool = False) -> Any:
-    """None if there is nothing. If it `takes` the value, no object keeps it."""
+    """Return what `steps` lead to in a value, or None. `takes` removes it from its object."""
     for at, step in enumerate(steps, 1):
         if isinstance(value, dict):
             key = names.find(step, list(value))
@@ -167,7 +171,7 @@ Choice: TypeAlias = tuple[str, str]
 
 
 class ColumnChoices:
-    """The --column options as one input meets them. Each applies if the input has its names."""
+    """The --column options for one input. Each applies if the input has the names in it."""
 
     def __init__(self, given: Sequence[Choice]) -> None:
         self.given = given

@@ -1,4 +1,7 @@
-"""The entry that every reader produces and every writer consumes, and its parts."""
+"""The entry that every reader produces and every writer consumes, and its parts.
+
+A part is an image, a video, a news item or a link. schema.py has the rules for their fields.
+"""
 
 from collections.abc import Iterable, Sequence
 from operator import attrgetter, eq
@@ -10,7 +13,7 @@ from convert.errors import Problem
 
 
 class Part(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
-    """Extension content. A value that came in invalid stays, as the text it was."""
+    """The content of a sitemap extension. An invalid value is kept as the text that it was."""
 
     extensions: list[str] = field(default_factory=list)
     extra: dict[str, Any] = field(default_factory=dict)
@@ -127,8 +130,8 @@ class Entry(EntryContent, eq=False):
     is_sitemap: bool = False  # An index listed it.
     is_damaged: bool = False  # Some of its bytes could not be decoded.
     is_redirected: bool = False  # A rewrite map gave it another page's URL.
-    old_loc: str | None = None  # Before any rewrite.
-    # Set by `diff` alone.
+    old_loc: str | None = None  # The URL before any rewrite.
+    # Only `diff` sets these two.
     status: str | None = None
     changed: tuple[str, ...] = ()
 
@@ -136,7 +139,7 @@ class Entry(EntryContent, eq=False):
         return contents([self])[0]
 
     def to_dict(self, *, with_source: bool = False) -> dict[str, Any]:
-        """The entry as its JSONL line holds it."""
+        """Return the entry as its JSONL line holds it."""
         record: dict[str, Any] = to_builtins(self.content())
         if self.status:
             changed = {"changed": list(self.changed)} if self.changed else {}
@@ -168,7 +171,7 @@ DIFF_FIELDS = ("status", "changed", "old_loc")
 PROBE_COLUMNS = ("probe", "probe_status", "probe_target")  # Keys of `extra`.
 # The key of `extra` that says "html" of a summary that is not plain text.
 SUMMARY_TYPE = "summary_type"
-# With a field's name after it, the key of `extra` for a value of that field that could not be read.
+# An unreadable value is kept in `extra` under this prefix and its field's name.
 INVALID = "invalid_"
 _MOST_NAMES = 10_000
 
@@ -194,7 +197,7 @@ def contents(entries: Iterable[Entry]) -> list[EntryContent]:
 
 
 def beyond_core(entries: Iterable[Entry]) -> list[Entry]:
-    """The entries that have more than the core fields. Most have not, and can be spared work."""
+    """Return the entries that have more than the core fields. The others need less work."""
     return [
         e
         for e in entries
@@ -211,24 +214,24 @@ def beyond_core(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def count_with(name: str, entries: Sequence[Entry]) -> int:
-    """How many of the entries have the field `name`."""
+    """Return how many of the entries have a value for the field `name`."""
     if all(map(value_of := attrgetter(name), entries)):
         return len(entries)
     return len(entries) - list(map(value_of, entries)).count(empty_value(name))
 
 
 def add_extra_keys(names: set[str], entries: Iterable[Entry]) -> None:
-    """Add them as `extra.KEY`, up to a number that only a runaway input has."""
+    """Add the entries' keys to `names` as `extra.KEY`, unless it has grown too large."""
     if len(names) < _MOST_NAMES:
         keys = set[str]().union(*map(attrgetter("extra"), entries))
         names.update(f"extra.{key}" for key in keys)
 
 
 def is_empty(value: object) -> bool:
-    """Whether a value counts as absent. Zero and false do not."""
+    """Return whether a value counts as absent. Zero and false do not."""
     return not value and not isinstance(value, int | float)
 
 
 def empty_value(name: str) -> Any:
-    """What the field `name` holds when it is absent."""
+    """Return what the field `name` holds when it is absent."""
     return getattr(Entry(""), name)

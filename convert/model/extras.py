@@ -1,4 +1,7 @@
-"""What has no field is kept in `extra`, in JSON's types, which every format and spill can hold."""
+"""Keeps the values that have no field in the `extra` dict of an entry or a part.
+
+They are converted to JSON's types, which every format and temporary file can hold.
+"""
 
 import math
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
@@ -23,12 +26,12 @@ def is_blank(value: object) -> bool:
 
 
 def keep(extra: dict[str, Any], key: object, value: object) -> None:
-    """Add to `extra` without overwriting."""
+    """Add a value to `extra`. If its key is taken, it gets a number, as in "name (2)"."""
     extra[_free_name(extra, key)] = _storable(value)
 
 
 def kept(value: object) -> dict[str, Any]:
-    """The `extra` that `value` was given for."""
+    """Return the `extra` dict for a value that a record gave under the key "extra"."""
     extra: dict[str, Any] = {}
     for name, item in _pairs("extra", value):
         keep(extra, name, item)
@@ -36,7 +39,7 @@ def kept(value: object) -> dict[str, Any]:
 
 
 def all_kept(values: Sequence[Any]) -> list[dict[str, Any]] | None:
-    """`kept` for each, if it would change none."""
+    """Return copies of the values if `kept` would change none of them, or else None."""
     if set(map(type, values)) != {dict} or not _are_storable(values, -1):
         return None
     items = list(chain.from_iterable(map(dict.values, values)))
@@ -90,7 +93,7 @@ def _storable(value: object, depth: int = 0) -> Any:
 
 
 def _are_storable(values: Collection[Any], depth: int) -> bool:
-    """Whether `_storable` would change none. All values of one depth are looked at together."""
+    """Return whether `_storable` would change nothing. Each depth is checked in one pass."""
     kinds = set(map(type, values))
     inner: list[Any] = []
     for kind in kinds - {bool, type(None)}:

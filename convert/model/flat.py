@@ -1,6 +1,7 @@
-"""An entry's parts as cells that a person can read, and back: one part a line in each cell.
+"""Converts an entry's parts to table cells that a person can read, and back.
 
-What does not fit that form stays in the part's own column, as JSON, at its place in the list.
+Two images become two lines in the cell image_loc, and two lines in image_title. What does not fit
+that form stays as JSON in the column `images`, at the same place in the list.
 """
 
 import re
@@ -19,7 +20,8 @@ from convert.values.cells import is_null, nested
 from convert.values.text import all_trimmed
 
 _LINE_END = re.compile(r"\r\n?|\n")
-_LIST_OF_TAGS = ("{", "c(", '["', "['", "[]")  # How it starts. A tag such as [Live] is no list.
+# These are the ways in which a list of tags starts. A tag such as [Live] is no list.
+_LIST_OF_TAGS = ("{", "c(", '["', "['", "[]")
 # For each field that holds parts, the column of each key. The first name is the one that we write.
 COLUMNS: dict[str, dict[str, str]] = {part.key: {} for part in schema.PARTS}
 for _name, (_part, _key) in names.FLAT.items():
@@ -27,7 +29,7 @@ for _name, (_part, _key) in names.FLAT.items():
 
 
 def flattened(entry: Entry, has_column: Callable[[str], bool]) -> dict[str, Any]:
-    """By column name. `has_column` is asked about each language."""
+    """Return the cells of the entry's parts. `has_column` is asked about each language."""
     cells = _link_cells(entry.alternates, has_column) if entry.alternates else {}
     for field in schema.PARTS[1:]:
         if value := getattr(entry, field.key):
@@ -36,11 +38,13 @@ def flattened(entry: Entry, has_column: Callable[[str], bool]) -> dict[str, Any]
 
 
 def as_line(value: object) -> str:
-    return "" if value is None else numbers.spell(value) if type(value) is float else str(value)
+    if value is None:
+        return ""
+    return numbers.spell(value) if type(value) is float else str(value)
 
 
 def is_link(text: str) -> bool:
-    """Sheets have N/A or a remark where a page has no translation."""
+    """Return whether a cell holds a link, and not N/A or a remark about a missing translation."""
     return urls.looks_like_url(text) or ("/" in text and not re.search(r"(?i)\s|^#?n/a$", text))
 
 
@@ -51,7 +55,7 @@ def lines_of(cell: object) -> list[Any]:
 
 
 def gathered(field: Field, cells: Mapping[str, Any], stored: Any) -> tuple[Any, list[str]]:
-    """The parts in `cells` and in their JSON column, and the names of the cells that fit none."""
+    """Return the parts in `cells` and the JSON column `stored`, and the cells that fit no part."""
     assert field.shape
     links, unfit, by_key = list[Any](), list[str](), dict[str, Any]()
     for name, cell in cells.items():
@@ -68,7 +72,9 @@ def gathered(field: Field, cells: Mapping[str, Any], stored: Any) -> tuple[Any, 
     by_key = _as_meant(field.shape, by_key) if by_key else by_key
     if not (by_key or links):
         return stored, unfit
-    rest = [] if is_blank(stored) else stored if isinstance(stored, list) else [stored]
+    rest = stored if isinstance(stored, list) else [stored]
+    if is_blank(stored):
+        rest = []
     parts, misfits = _parts(field, by_key) if by_key else (rest, [])
     if by_key and rest and not _complete(parts, rest):
         return stored, list(cells)
@@ -137,7 +143,7 @@ def _link_cells(links: list[Alternate], has_column: Callable[[str], bool]) -> di
 
 
 def _part_cells(field: Field, parts: list[dict[str, Any]]) -> dict[str, Any]:
-    """It takes what fits out of `parts`."""
+    """Return the cells for one field's parts. Values that get a cell are removed from `parts`."""
     assert field.shape
     cells: dict[str, Any] = {}
     if _can_be_counted(field.shape, parts):
@@ -153,7 +159,7 @@ def _part_cells(field: Field, parts: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _can_be_counted(shape: Shape, parts: list[dict[str, Any]]) -> bool:
-    """A text may have several lines, so it is the URLs that show how many parts there are."""
+    """Return whether the lines of URLs show the number of parts. A text may have several lines."""
     columns = [[part.get(key, "") for part in parts] for key in _url_keys(shape)]
     are_single = all(_is_one_url(url) for column in columns for url in column)
     return are_single and (len(parts) == 1 or any(map(all, columns)))
@@ -182,7 +188,7 @@ def _filled_lines(cell: object) -> list[Any]:
 
 
 def _parts(field: Field, cells: dict[str, Any]) -> tuple[list[Any], list[str]]:
-    """With the keys whose cells have more lines than there are parts."""
+    """Return the parts in these cells, and the keys whose cells have more lines than parts."""
     assert field.shape
     shape = field.shape
     counted = {key: _filled_lines(cells[key]) for key in _url_keys(shape) if key in cells}
@@ -196,13 +202,15 @@ def _parts(field: Field, cells: dict[str, Any]) -> tuple[list[Any], list[str]]:
     columns |= {key: found for key, found in counted.items() if len(found) == count}
     parts: list[dict[str, Any]] = [{} for _ in range(count)]
     for key, lines in columns.items():
-        for part, line in zip(parts, lines if len(lines) <= count else (), strict=False):
-            part |= {key: line} if line or line == 0 else {}
+        if len(lines) <= count:
+            for part, line in zip(parts, lines, strict=False):
+                if line or line == 0:
+                    part[key] = line
     return parts, [key for key, lines in columns.items() if len(lines) > count]
 
 
 def _complete(parts: list[dict[str, Any]], rest: Sequence[Any]) -> bool:
-    """Add what the JSON column has for each part, unless it speaks of other parts."""
+    """Add the JSON column's values to each part. Return False if it describes other parts."""
     if len(parts) != len(rest) or not all(isinstance(more, dict) for more in rest):
         return False
     for part, more in zip(parts, rest, strict=True):

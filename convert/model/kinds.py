@@ -1,4 +1,8 @@
-"""How each kind of value is read: a regular column in one pass, any other value by itself."""
+"""The parsers for each kind of value, such as URLs, dates and numbers.
+
+`PARSERS` has two for each kind. One takes a whole column in which nothing needs repair, and the
+other takes a single value, repairs it and notes what it did.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
@@ -17,8 +21,10 @@ from convert.values.text import XML_SPACES, all_trimmed, is_encodable, trim, wit
 
 
 class DateOrder:
+    """Decides whether 03/05/2024 has the day first, from the other dates of its column."""
+
     def __init__(self) -> None:
-        self._shown: set[str] = set()  # By the dates read so far.
+        self._shown: set[str] = set()  # The orders that the dates read so far have shown.
         self._foreseen: set[str] = set()
 
     @property
@@ -27,19 +33,19 @@ class DateOrder:
         return next(iter(orders)) if len(orders) == 1 else None
 
     def foresee(self, texts: Iterable[str]) -> bool:
-        """Take note of dates still to come, and say whether any shows an order."""
+        """Note dates that are still to come, and return whether any so far shows an order."""
         self._foreseen.update(filter(None, map(dates.order_shown, texts)))
         return bool(self._foreseen)
 
     def is_contradicted_by(self, text: str) -> bool:
-        """Take note of a date. True for the first that shows the other order."""
+        """Note a date, and return whether it is the first to show the opposite order."""
         if (order := dates.order_shown(text)) is None or order in self._shown:
             return False
         self._shown.add(order)
         return len(self._shown) > 1
 
 
-Note: TypeAlias = tuple[type[Problem], str, str]  # With a problem's code and message.
+Note: TypeAlias = tuple[type[Problem], str, str]  # A problem's class, code and message.
 
 
 class InvalidValue(ValueError):
@@ -51,7 +57,7 @@ class Ambiguous(InvalidValue):
 
 
 class Reading(Struct):
-    """What the values of one column are read by, and what there is to say of the present one."""
+    """The context for parsing one column, and the notes about the value that is being parsed."""
 
     key: str = ""
     settings: ValueSettings = ValueSettings()
@@ -75,11 +81,11 @@ Read: TypeAlias = Callable[[Any, Reading], Any]
 
 
 class ValueParser(NamedTuple):
-    """Neither sees an absent value."""
+    """Two parsers for one kind: for a single value, and for a column. Callers remove blanks."""
 
     one: Read  # Raises `InvalidValue` or `UnusableUrl`.
-    # What `one` would give for each, or None unless it is sure that `one` would say nothing.
-    # It may raise `TypeError` for a value that is no text.
+    # This returns what `one` would for each value, or None if `one` might note or raise anything.
+    # It may raise `TypeError` for a value that is not text.
     many: Callable[[Sequence[Any]], Sequence[Any] | None]
 
     def regular(self, values: Sequence[Any]) -> Sequence[Any] | None:
@@ -98,7 +104,7 @@ def text_of(value: object) -> str:
 
 
 def leniently(read: Read, value: object, reading: Reading) -> Any:
-    """In a part, what cannot be read stays as it came; the XML writer reports it."""
+    """Parse a part's value, or keep it as text if that fails. The XML writer reports it later."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     try:
@@ -116,7 +122,7 @@ def _texts(values: Sequence[str]) -> Sequence[str] | None:
 
 
 def _trimmed(value: object, reading: Reading) -> str:
-    """The text of a typed value. A strict parser would take odd spaces as part of it."""
+    """Return the text of a value, and note unusual spaces, which a strict parser would keep."""
     text = text_of(value)
     if text is not value and isinstance(value, str) and len(text) != len(value.strip(XML_SPACES)):
         reading.note("respelled", f"removed unusual spaces around {quoted(text)}")
@@ -124,7 +130,7 @@ def _trimmed(value: object, reading: Reading) -> str:
 
 
 def _as_they_are(are_plain: Callable[[Sequence[str]], bool], values: Sequence[str]) -> Any:
-    """Some generators put each value on a line of its own."""
+    """Return the values without the white space around them if all are plain, or else None."""
     if str.startswith(values[0], tuple(XML_SPACES)) or not are_plain(values):
         values = list(map(str.strip, values, repeat(XML_SPACES)))
         return values if are_plain(values) else None
@@ -154,7 +160,7 @@ def _page(value: object, reading: Reading) -> str:
 
 
 def _mended(url: str, reading: Reading) -> str:
-    """A table or JSON may be what we stored, which must come back as it was."""
+    """Undo double escaping and doubled hosts in XML. Other formats must read back as written."""
     if reading.is_markup:
         if (mended := urls.unescaped_again(urls.single_origin(url))) != url:
             reading.note("mended-url", f"{quoted(url)} read as {mended}")
@@ -229,7 +235,7 @@ def _all_elements(values: Sequence[Any]) -> list[list[str]] | None:
 
 
 def _remembered(read: Read) -> ValueParser:
-    """For a kind whose values repeat, and mean the same everywhere."""
+    """Return a caching parser, for a kind whose values repeat and need no context."""
 
     @lru_cache(maxsize=4096, typed=True)
     def outcome(value: object, is_markup: bool) -> tuple[Any, list[Note]]:
@@ -243,8 +249,8 @@ def _remembered(read: Read) -> ValueParser:
         return result
 
     def many(values: Sequence[Any]) -> list[Any] | None:
-        distinct, reading = set(values), Reading(is_markup=True)  # XML has the most to say.
-        # A set takes True for 1.
+        distinct, reading = set(values), Reading(is_markup=True)  # XML gives the most notes.
+        # A set would treat True and 1 as the same value.
         if set(map(type, distinct)) != {str} and len(set(map(type, values))) > 1:
             return None
         try:

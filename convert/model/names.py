@@ -1,4 +1,7 @@
-"""Which field a column header or a JSON key stands for."""
+"""Decides which field a column header or a JSON key stands for.
+
+Case, spaces and punctuation do not count, so "Last Modified" means `lastmod`.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +12,7 @@ from convert.model import schema
 from convert.model.entry import FIELDS
 from convert.values.languages import code_in
 
-# Best first. Crawl times are missing on purpose: they say when a page was seen, not changed.
+# The best spelling comes first. Crawl times are left out, since they are not times of change.
 _SPELLINGS = {
     "loc": "loc url address toppages pageurl page urls",
     "lastmod": """lastmod lastmodiso lastmodified lastmodifieddate lastmodification modified
@@ -35,12 +38,12 @@ FLAT = {
 FLAT |= {f"alternates.{key}": ("alternates", key) for key in schema.ALTERNATE.by_key}
 _BY_PATH = {".".join(path): name for name, path in reversed(FLAT.items())}
 _LINK_NAMES = ("link", "permalink")
-LINK_PREFIX = "hreflang_"  # With a language's code, the column of its links.
+LINK_PREFIX = "hreflang_"  # A language's links have a column such as hreflang_de.
 MAPPABLE = (*FIELDS, "source", *FLAT)
 
 
 def folded(name: str) -> str:
-    """A name without its case, spacing and punctuation."""
+    """Return a name without its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
@@ -53,6 +56,7 @@ _KNOWN = {
 
 @lru_cache(maxsize=1024)
 def _meaning(name: str) -> tuple[str, int] | None:
+    """Return the field that a name stands for and the rank of that spelling. Lower is better."""
     if name in MAPPABLE:
         return name, -1
     if (link := re.fullmatch(r"(?i)hreflang[\W_]+(.+)", name)) and (code := code_in(link[1])):
@@ -68,7 +72,7 @@ def language_of(field: str) -> str | None:
 
 @lru_cache(maxsize=1024)
 def part_of(field: str) -> tuple[str, str] | None:
-    """For a flat column's field, the entry's field and the key in its parts."""
+    """Return the entry field and part key of a flat column: ("images", "loc") for image_loc."""
     return ("alternates", field) if language_of(field) else FLAT.get(field)
 
 
@@ -78,7 +82,7 @@ def field_named(name: str) -> str | None:
 
 
 def url_names(names: Sequence[str]) -> list[str]:
-    """Those of `names` that usually head the page URL, best first."""
+    """Return those of `names` that usually mean the page's URL, best first."""
     ranked = [
         (meaning[1], name) for name in names if (meaning := _meaning(name)) and meaning[0] == "loc"
     ]
@@ -90,12 +94,12 @@ def may_name_page(name: str) -> bool:
 
 
 def likeliest_link(names: list[str]) -> list[str]:
-    """Of several that hold URLs and have no name of ours, the page's, as a feed would call it."""
+    """Return the names that a feed would use for the page's link, or else all the names."""
     return [name for name in names if folded(name) in _LINK_NAMES] or names
 
 
 def find(wanted: str, names: Sequence[str]) -> str | None:
-    """The name that a user means by `wanted`."""
+    """Return the one of `names` that a user means by `wanted`."""
     if wanted in names:
         return wanted
     key = folded(wanted)
@@ -117,12 +121,13 @@ def assign(
 
 
 def check_columns(chosen: Mapping[str, object]) -> dict[str, str]:
+    """Return the --column options by their fields' proper names, or fail on an unknown field."""
     fields = {}
-    for given, name in chosen.items():
-        if given not in MAPPABLE and not part_of(field_named(given) or ""):
+    for typed, name in chosen.items():
+        if typed not in MAPPABLE and not part_of(field_named(typed) or ""):
             raise UsageError(
-                f"--column takes FIELD=NAME, and {quoted(given)} is no field; the fields are "
+                f"--column takes FIELD=NAME, and {quoted(typed)} is no field; the fields are "
                 f"{', '.join(FIELDS)}, and parts such as image_loc and hreflang_de"
             )
-        fields[field_named(given) or given] = str(name)
+        fields[field_named(typed) or typed] = str(name)
     return fields

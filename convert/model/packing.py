@@ -1,4 +1,4 @@
-"""Entries as bytes, for the stages that spill to disk."""
+"""Packs entries into bytes that can be sorted, for the stages that spill to disk."""
 
 from collections.abc import Iterable
 from itertools import repeat
@@ -16,8 +16,8 @@ unpack, unpack_lines = _decoder.decode, _decoder.decode_lines
 
 
 def keyed(keys: Iterable[bytes], places: Iterable[int], *payloads: Iterable[bytes]) -> list[bytes]:
-    """Key, NUL, place and payload: these sort by key, and equal keys by place."""
-    # One byte wider than a place, which gives the NUL.
+    """Join each key, a NUL, a place and a payload. The results sort by key, and then by place."""
+    # The number is one byte wider than a place, so its first byte is the NUL.
     numbers = map(int.to_bytes, places, repeat(PLACE_BYTES + 1))
     return list(map(b"".join, zip(keys, numbers, *payloads, strict=False)))
 

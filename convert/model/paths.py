@@ -1,4 +1,4 @@
-"""What a user's name for a value leads to in an entry: a field, a column, or a part's key."""
+"""Finds the values in an entry that a user means by a name, such as title or images.caption."""
 
 from typing import Any, TypeAlias
 
@@ -31,7 +31,7 @@ def is_in_part(path: Path) -> bool:
 
 
 def values_at(owner: Any, path: Path) -> list[Any]:
-    """All that a path such as images.title leads to."""
+    """Return all the values that a path such as images.title leads to."""
     if isinstance(owner, list):
         return [value for item in owner for value in values_at(item, path)]
     if not path:
@@ -46,12 +46,12 @@ def values_at(owner: Any, path: Path) -> list[Any]:
 
 
 def is_link_in(column: str, link: Alternate) -> bool:
-    """Whether a column such as hreflang_de stands for the link."""
+    """Return whether a link belongs in a column such as hreflang_de."""
     return names.folded(names.LINK_PREFIX + (link.hreflang or "")) == names.folded(column)
 
 
 def with_only(paths: list[Path], entry: Entry) -> Entry:
-    """In the fields that the paths lead into, it keeps nothing else."""
+    """Return a copy of the entry in which the parts that `paths` lead into have only those keys."""
     narrowed: dict[str, Any] = {}
     for field in {path[0] for path in paths}:
         keys = [path[1] for path in paths if path[0] == field]

@@ -1,6 +1,6 @@
-"""An entry's fields and the image, video, news and hreflang vocabularies, as one table.
+"""Describes an entry's fields and the image, video, news and hreflang extensions as data.
 
-Reading, writing, rewriting and checking all walk it. Fields stand in the schemas' order.
+Reading, writing, rewriting and checking all walk this table. The fields are in XML schema order.
 """
 
 import re
@@ -13,17 +13,7 @@ from typing import Any
 from msgspec import Struct
 
 from convert import limits
-from convert.model.entry import (
-    Alternate,
-    Image,
-    News,
-    Part,
-    Price,
-    Segment,
-    TvShow,
-    Video,
-    VideoId,
-)
+from convert.model.entry import Alternate, Image, News, Part, Price, Segment, TvShow, Video, VideoId
 from convert.values import cells, numbers
 
 
@@ -41,7 +31,7 @@ class Kind(Enum):
 
 
 class Rule(Struct, frozen=True):
-    """What a value must be in XML. `mend` gives the sure repair, where there is one."""
+    """What a value must look like in XML. `mend` repairs it where the repair is certain."""
 
     expects: str
     accepts: Callable[[str], object]
@@ -49,7 +39,7 @@ class Rule(Struct, frozen=True):
 
 
 class Field(Struct, frozen=True):
-    """A key of a part, and where XML keeps its value."""
+    """A key of an entry or a part, and where XML keeps its value."""
 
     key: str
     element: str  # Empty for the part's own text and attributes.
@@ -57,14 +47,16 @@ class Field(Struct, frozen=True):
     rule: Rule | None = None
     attribute: str = ""
     shape: "Shape | None" = None
-    required: bool = False  # For an attribute: whenever its element is there.
+    required: bool = False  # An attribute is required only if its element is there.
     most: float = 1
     wrapper: str = ""
-    # No engine reads it, or none minds its rule; the schema alone does.
+    # Only the schema minds a fault in this field; search engines do not.
     is_lax: bool = False
 
 
 class Shape:
+    """The fields of one type of part. `aliases` maps other tools' keys to ours."""
+
     def __init__(self, space: str, part: type[Part], *fields: Field, **aliases: str) -> None:
         self.space = space
         self.part = part
@@ -279,7 +271,7 @@ PART_SHAPES = {part.key: part.shape for part in PARTS if part.shape}
 COMMON_FIELDS = (Field("extensions", "", Kind.ELEMENTS), Field("extra", "", Kind.EXTRA))
 LOC = _element("loc", Kind.PAGE)
 LASTMOD = _element("lastmod", Kind.DATE)
-# All but `LOC`, without which there is no entry.
+# `LOC` is not among these, because it is read first: without it there is no entry.
 ENTRY_FIELDS = (
     LASTMOD,
     _element("changefreq", Kind.CHANGEFREQ),
@@ -293,7 +285,7 @@ ENTRY_FIELDS = (
 
 @cache
 def leading_keys(owner: type[Struct]) -> tuple[str, ...]:
-    """Those before the first that holds a list."""
+    """Return the keys of a class that come before its first list."""
     blank = owner(None)
     return tuple(takewhile(lambda key: getattr(blank, key) is None, owner.__struct_fields__))
 

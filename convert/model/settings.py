@@ -1,4 +1,4 @@
-"""The settings by which values are read."""
+"""The options that affect how values are read: the base URL, the date order and the time zone."""
 
 from datetime import date, tzinfo
 from typing import Annotated, Self, TypedDict
@@ -42,5 +42,5 @@ class ValueSettings(Struct, frozen=True):
         return dates.in_zone(iso, self.zone) if self.zone else iso
 
     def option_date(self, value: str | date | None, option: str) -> str | None:
-        """An option's date is read as an input's is."""
+        """Parse the date of an option by the same rules as a date in an input."""
         return self.zoned(dates.from_option(value, option, self.date_order)) if value else None

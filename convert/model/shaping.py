@@ -1,4 +1,4 @@
-"""Gives records and parts our shape, from the shapes that other tools and tables give them."""
+"""Reshapes records and parts from the forms that tables and other tools use into our own."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -35,7 +35,7 @@ def as_record(raw: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_items(field: Field, value: object) -> list[Any]:
-    """The parts or texts that one value stands for."""
+    """Return the parts or texts that one value stands for."""
     if field.shape and isinstance(value, str):
         value = nested(trim(value))
     items = _listed(field, value) if field.most > 1 else [value]
@@ -52,14 +52,12 @@ def _listed(field: Field, value: object) -> Sequence[object]:
         return value
     if field.shape is schema.IMAGE and isinstance(value, str):
         return urls.several(value)
-    if (
-        field.shape is schema.IMAGE
-        and isinstance(value, Mapping)
-        and isinstance(value.get("loc"), str)
-    ):
+    if not isinstance(value, Mapping):
+        return [value]
+    if field.shape is schema.IMAGE and isinstance(value.get("loc"), str):
         first, *others = urls.several(value["loc"])
         return [{**value, "loc": first}, *others]
-    if field.shape is schema.ALTERNATE and isinstance(value, Mapping):
+    if field.shape is schema.ALTERNATE:
         links = value["languages"] if value.keys() == {"languages"} else value  # As in Next.js.
         if isinstance(links, Mapping) and all(
             is_hreflang(str(k).replace("_", "-"), exactly=False) for k in links

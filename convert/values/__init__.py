@@ -1,1 +1,1 @@
-"""URLs, dates, numbers and names: the only place that parses or repairs a value."""
+"""Parses and repairs single values, such as URLs, dates and numbers. No other package does."""

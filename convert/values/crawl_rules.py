@@ -31,7 +31,7 @@ class CrawlRules:
         return path == "/robots.txt" or self._group_for(crawler).allows(path)
 
     def delay(self, crawler: str) -> float:
-        """The seconds that the crawler is asked to wait between two requests."""
+        """Return the seconds that the crawler is asked to wait between two requests."""
         return self._group_for(crawler).delay
 
 
@@ -44,7 +44,7 @@ class _Rule(NamedTuple):
     is_anchored: bool  # It ends with $.
 
     def matches(self, path: str) -> bool:
-        """Each part is taken at its first place, so that many stars cause no backtracking."""
+        """Match each part at its first possible place, so that stars cause no backtracking."""
         first, *others = self.parts
         if not path.startswith(first):
             return False
@@ -74,20 +74,21 @@ class _Group:
 
     def allows(self, path: str) -> bool:
         # One call rules out all the rules without a star, which most paths do not match.
-        for rule in self._rules if path.startswith(self._prefixes) else self._starred:
+        candidates = self._rules if path.startswith(self._prefixes) else self._starred
+        for rule in candidates:
             if rule.matches(path):
                 return rule.allows
         return True
 
 
 def _name_in(crawler: str) -> str:
-    """The name in "Foobot/1.0" or in "Mozilla/5.0 (compatible; Foobot/1.0)", in lower case."""
+    """Return "foobot" for "Foobot/1.0" or for "Mozilla/5.0 (compatible; Foobot/1.0)"."""
     found = re.search(r"compatible;\s*([\w.-]+)", crawler) or re.search(r"([\w.-]+)", crawler)
     return found[1].lower() if found else _EVERYONE
 
 
 def _is_for(name: str, agent: str) -> bool:
-    """Whether a User-agent line names a crawler. Google reads "Googlebot/2.1" as "Googlebot"."""
+    """Return whether a User-agent line names a crawler. "Googlebot/2.1" names Googlebot."""
     if name == _EVERYONE:
         return agent.split()[:1] == [_EVERYONE]
     # Google's names end at a digit too. Those of other crawlers, such as MJ12bot, do not.
@@ -95,10 +96,10 @@ def _is_for(name: str, agent: str) -> bool:
 
 
 def _lines_for(name: str, text: str) -> list[tuple[str, str]]:
-    """The keys and values of the groups that have this name. It is empty if there is none.
+    """Return the keys and values of all the groups that name this crawler.
 
-    Google knows no Crawl-delay, so only a rule ends a group's list of names. A delay is meant
-    for the names right above it.
+    Google ignores Crawl-delay, so only a rule ends a group's list of names. A delay is meant for
+    the names right above it.
     """
     lines = []
     takes_rules = takes_delay = has_rules = False
@@ -111,7 +112,8 @@ def _lines_for(name: str, text: str) -> list[tuple[str, str]]:
             has_rules = False
         elif key != "delay":
             has_rules = True
-        if takes_delay if key == "delay" else takes_rules:
+        applies = takes_delay if key == "delay" else takes_rules
+        if applies:
             lines.append((key, value))
         previous_key = key
     return lines

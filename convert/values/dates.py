@@ -1,4 +1,7 @@
-"""Dates: read in the usual spellings, kept as ISO 8601 with their precision and offset."""
+"""Parses dates in their usual spellings, and formats them for sitemaps and feeds.
+
+An entry keeps a date as ISO 8601 text, with the precision and the offset that it came with.
+"""
 
 import math
 import re
@@ -42,7 +45,7 @@ ZONE_HOURS = {name: hours for hours, names in _ZONES_BY_HOURS.items() for name i
 
 @lru_cache(maxsize=256)
 def month_named(start: str) -> int | None:
-    """The one month whose name, in some language, starts so."""
+    """Return the number of the month whose name starts so, if only one month's does."""
     names = zip(ENGLISH_MONTHS, _OTHER_MONTHS.strip().splitlines(), strict=True)
     found = [
         number
@@ -56,8 +59,8 @@ def _unaccented(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
 
 
-# A real day, or an instant on one, that every format takes as it is. The 29th of February
-# needs a calendar, so it is not plain.
+# A plain date is a real day, or an instant on one, that needs no repair. The 29th of February is
+# not plain, because it takes a calendar to check.
 _PLAIN = (
     r"(?:1[6-9]|2[0-3])[0-9][0-9]-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
     r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -100,7 +103,7 @@ _REARRANGED = (
 )
 _OPEN_ORDER = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d")
 _CLOCK = re.compile(r"(?s)([^:]*[ T])((?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])(.*)")
-_ANY_CLOCK = "13:47:53"  # It has no reading with AM or PM.
+_ANY_CLOCK = "13:47:53"  # This time cannot be read with AM or PM.
 _RFC822 = re.compile(r"(?:\w{3}, *)?\d\d? \w{3} \d{2,4} \d\d:\d\d(?::\d\d)? [+-]?\w+")
 _W3C = re.compile(r"(?a)\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?)?)?")
 _BUDDHIST_YEARS = range(2480, 2700)
@@ -117,7 +120,7 @@ class AmbiguousDate(UnusableDate):
 
 
 def parse(text: str, order: str | None = None) -> str | None:
-    """`text` as ISO 8601; None for year 0001, which generators write for "no date"."""
+    """Return `text` as ISO 8601, or None for the year 0001, which stands for "no date"."""
     if is_plain(text):
         return text
     try:
@@ -135,7 +138,7 @@ def parse(text: str, order: str | None = None) -> str | None:
 
 
 def all_plain(texts: Sequence[str]) -> bool:
-    """Whether `parse` would leave each as it is, and each is a day or an instant."""
+    """Return whether each text is a day or an instant that `parse` would leave as it is."""
     text = "\n".join(texts) + "\n"
     if text.count("\n") == len(texts) and re.fullmatch(rf"(?:{_PLAIN}\n)*+", text):
         return True
@@ -144,12 +147,12 @@ def all_plain(texts: Sequence[str]) -> bool:
 
 
 def has_open_order(text: str) -> re.Match[str] | None:
-    """Whether it is spelled in the way that has the day first in some countries alone."""
+    """Match a date such as 03/05/2024, which has the day first only in some countries."""
     return _OPEN_ORDER.match(text)
 
 
 def order_shown(text: str) -> str | None:
-    """The order that only the numbers of such a date leave possible."""
+    """Return "dmy" for 25/03/2024, "mdy" for 03/25/2024, and None if the numbers do not tell."""
     if found := has_open_order(text):
         first, second = int(found[1]), int(found[2])
         if 0 < min(first, second) <= 12 < max(first, second) <= 31:
@@ -159,7 +162,7 @@ def order_shown(text: str) -> str | None:
 
 @lru_cache(maxsize=8192)
 def _around_clock(before: str, after: str, order: str | None) -> tuple[str, str] | None:
-    """What stands on either side of the time of day in ISO 8601. Only that differs in many."""
+    """Return the ISO text before and after the time of day. Many dates differ only in that time."""
     try:
         day, found, zone = (_parse(before + _ANY_CLOCK + after, order) or "").partition(_ANY_CLOCK)
     except (ValueError, OverflowError):
@@ -171,8 +174,9 @@ def _parse(text: str, order: str | None) -> str | None:
     text = " ".join(text.lower().split())
     if counted := _counted(text):
         return counted
-    for pattern, replacement in _REARRANGED if ":" in text or "t" in text else ():
-        text = re.sub(pattern, replacement, text)
+    if ":" in text or "t" in text:
+        for pattern, replacement in _REARRANGED:
+            text = re.sub(pattern, replacement, text)
     time = re.search(_TIME, text)
     year, month, day = _day(text.replace(time[0], "", 1) if time else text, order)
     if year == 1:
@@ -271,7 +275,7 @@ def _fixed_zone(name: str) -> timezone:
 
 
 def zone(name: str | None) -> tzinfo | None:
-    """The zone that --timezone names."""
+    """Return the zone that --timezone names."""
     if name is None:
         return None
     if name.upper() in ("UTC", "Z"):
@@ -296,24 +300,24 @@ def from_option(value: str | date, option: str, order: str | None = None) -> str
 
 
 def is_rfc822(text: str) -> bool:
-    """Whether `text` is spelled as RSS wants, so that reading it is no repair."""
+    """Return whether `text` is spelled as RSS requires, so that reading it is no repair."""
     return bool(_RFC822.fullmatch(text))
 
 
 def is_w3c(text: str) -> bool:
-    """Whether it is spelled as the protocol wants, which is not quite as its schema does."""
+    """Return whether the sitemap protocol allows this spelling. Its schema differs slightly."""
     return bool(_W3C.fullmatch(text))
 
 
 def is_parsed(text: str) -> bool:
-    """Whether `parse` could have given `text`."""
+    """Return whether `parse` could have returned `text`."""
     try:
         return parse(text) == text
     except UnusableDate:
         return False
 
 
-# The rest takes dates as `parse` gives them.
+# The functions below take dates as `parse` returns them.
 
 
 def is_zoneless(iso: str) -> bool:
@@ -337,14 +341,14 @@ def _moment(iso: str) -> datetime:
 
 
 def instant(iso: str | None) -> float:
-    """For comparing: zoneless counts as UTC, missing as oldest."""
+    """Return a timestamp for comparing. No zone counts as UTC, and no date as the oldest."""
     if iso and len(iso) > 19 and iso[-6] in "+-":
         return datetime.fromisoformat(iso).timestamp()
     return _moment(iso).timestamp() if iso else -math.inf
 
 
 def last_instant(iso: str) -> float:
-    """The end of the year, month or day that `iso` names; a time is its own end."""
+    """Return the timestamp at which a year, month or day ends. A time is its own end."""
     if len(iso) > 10:
         return instant(iso)
     days = {4: 366, 7: 31, 10: 1}[len(iso)]
@@ -353,15 +357,15 @@ def last_instant(iso: str) -> float:
 
 
 def newest(isos: list[str | None]) -> str | None:
-    if not (given := list(filter(None, isos))):
+    if not (present := list(filter(None, isos))):
         return None
     # Offsets move a date by a day at most, so only those near the top need parsing.
-    floor = (_moment(max(given)) - timedelta(days=2)).isoformat()[:10]
-    return max(sorted({iso for iso in given if iso >= floor}, reverse=True), key=instant)
+    floor = (_moment(max(present)) - timedelta(days=2)).isoformat()[:10]
+    return max(sorted({iso for iso in present if iso >= floor}, reverse=True), key=instant)
 
 
 def for_sitemap(iso: str) -> str:
-    """A whole day, or a time with its zone: all that both the schema and the protocol take."""
+    """Return a whole day or a time with its zone, which both the schema and the protocol allow."""
     return iso[:10] if is_zoneless(iso) else _whole_day(iso)
 
 
@@ -382,7 +386,7 @@ def for_rss(iso: str) -> str:
 
 @lru_cache(maxsize=8192)
 def _rss_day(iso: str) -> str:
-    # Not strftime's names: they follow the locale.
+    # strftime's names would follow the locale.
     day = _moment(iso)
     weekday, month = _WEEKDAYS[day.weekday()], ENGLISH_MONTHS[day.month - 1][:3].title()
     return f"{weekday}, {day:%d} {month} {day:%Y}"

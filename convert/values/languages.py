@@ -1,4 +1,4 @@
-"""The hreflang codes that search engines take."""
+"""Recognises the hreflang codes that search engines accept, in links and in column headers."""
 
 import re
 from functools import lru_cache
@@ -28,7 +28,7 @@ _AS_A_HEADER = r"(?ai)([a-z]{2}|fil)(?:-(?:hans|hant|latn|cyrl|arab))?(?:-(?:[a-
 
 @lru_cache(maxsize=1024)
 def code_in(header: str) -> str | None:
-    """The code that heads a column, with its hyphens. Other words have one too: to_url."""
+    """Return the language code that a header spells, such as en-GB for en_GB, or None."""
     code = re.sub("[_ ]", "-", header)
     found = re.fullmatch(_AS_A_HEADER, code)
     is_code = found[1].lower() in (*_ISO_639_1.split(), "fil") if found else is_default(code)
@@ -41,7 +41,7 @@ def is_default(code: str) -> bool:
 
 @lru_cache(maxsize=256)
 def is_hreflang(code: str, *, exactly: bool = True) -> bool:
-    """A language, then perhaps a script, then perhaps a region; or x-default."""
+    """Return whether `code` is x-default, or a language with an optional script and region."""
     if not exactly and code.partition("-")[0].lower() in _ISO_639_1.split():
         return True
     found = re.fullmatch(r"([a-z]{2})(?:-[a-z]{4})?(?:-([a-z]{2}))?", code.lower())

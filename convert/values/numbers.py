@@ -1,4 +1,4 @@
-"""Priorities and other numbers, and change frequencies."""
+"""Parses and spells priorities, sizes and other numbers, and lists the change frequencies."""
 
 import math
 import re
@@ -15,21 +15,21 @@ _SIZE_UNITS = {"": 1, "k": 1024, "m": 1024**2, "g": 1024**3}
 
 
 def decimal(text: str) -> float | None:
-    """The number in `text`, which may have a decimal comma or an exponent."""
+    """Return the number in `text`, which may have a decimal comma or an exponent."""
     text = text.replace(",", ".").replace("\N{FULLWIDTH FULL STOP}", ".")
     if re.fullmatch(_DECIMAL, text) and math.isfinite(number := float(text)):
-        return number + 0.0  # No negative zero.
+        return number + 0.0  # Adding zero turns -0.0 into 0.0.
     return None
 
 
 def whole(text: str) -> int | None:
-    """The whole number in `text`. Data frames write 90 as 90.0."""
+    """Return the whole number in `text`. Data frames write 90 as 90.0."""
     found = re.fullmatch(r"(\+?\d{1,18})(?:\.0)?", text)
     return int(found[1]) if found else None
 
 
 def all_whole(values: Sequence[Any]) -> Sequence[int] | None:
-    """The numbers, if each is one already or is spelled in digits alone."""
+    """Return the numbers if each value is one already or has only digits, or else None."""
     if set(map(type, values)) == {int}:
         return values if min(values) >= 0 and max(values) < 10**18 else None
     text = "".join(values)
@@ -38,7 +38,7 @@ def all_whole(values: Sequence[Any]) -> Sequence[int] | None:
 
 
 def is_plain(text: str) -> bool:
-    """Whether a spreadsheet would show it as it stands, were it a number."""
+    """Return whether `text` is a number that a spreadsheet would show exactly as it is spelled."""
     return len(text) <= 11 and bool(
         re.fullmatch(r"0|-?(?:[1-9][0-9]*|0(?=\.))(?:\.[0-9]*[1-9])?", text)
     )
@@ -50,7 +50,7 @@ def priority(text: str) -> float | None:
 
 
 def spell(number: float) -> str:
-    """A number as XML's decimal type wants it: with no exponent."""
+    """Return a number without an exponent, as XML's decimal type requires."""
     text = repr(number)
     if "e" not in text:
         return text
@@ -60,12 +60,12 @@ def spell(number: float) -> str:
 
 
 def within_schema(number: float) -> float:
-    """A validator need only take a decimal of 18 digits."""
+    """Round a number to the 18 digits that every validator must accept."""
     return number if len(spell(number)) <= 19 else round(number, 17)
 
 
 def byte_size(size: int | str) -> int:
-    """A size such as 10MB. Units count in 1024s, as the protocol's 50 MB does."""
+    """Return the bytes in a size such as 10MB. Units count in 1024s, as in the protocol."""
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]?)i?b?", str(size).lower().replace("_", ""))
     if not found or (count := int(float(found[1]) * _SIZE_UNITS[found[2]])) < 1:
         raise UsageError(f"--max-bytes takes a size such as 500000 or 10MB, not {quoted(size)}")

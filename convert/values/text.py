@@ -1,4 +1,4 @@
-"""Plain text values."""
+"""Trims text, and makes it safe for UTF-8 and for a terminal."""
 
 import re
 from collections.abc import Sequence
@@ -34,12 +34,12 @@ def is_encodable(text: str) -> bool:
 
 
 def without_surrogates(text: str) -> str:
-    """Text that UTF-8 can hold. Python strings and file names need not be."""
+    """Replace lone surrogates, which Python strings and file names can hold and UTF-8 cannot."""
     return text if is_encodable(text) else re.sub(_SURROGATE, REPLACEMENT, text)
 
 
 def printable(text: str) -> str:
-    """One line that a terminal shows and does not obey."""
+    """Escape control characters, so that a terminal shows the text as one harmless line."""
     if text.isprintable():
         return text
     return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)

@@ -1,4 +1,8 @@
-"""URLs: which are usable, how they resolve, how they are encoded and when two are the same."""
+"""Checks, resolves, encodes and compares URLs.
+
+Readers use `resolve` to get an absolute URL, and writers use `publishable` to encode it. `normal`
+gives the spelling by which two URLs are compared. The `all_` functions are fast paths for columns.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,7 +16,7 @@ from convert.errors import without_credentials as without_credentials
 from convert.values.cells import is_null
 from convert.values.text import REPLACEMENT
 
-# The parts of a URL that needs no second look.
+# These are the parts of a plain URL, which is one that needs no repair.
 _ORIGIN = r"https?://(?!https?/)[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
 _LETTERS = r"[^\x00-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff]++"
 _PLAIN_BYTES = bytes(range(ord("!"), ord("~") + 1)).replace(b"&", b"")
@@ -89,7 +93,7 @@ def is_placeholder(text: str) -> bool:
 
 
 def looks_like_url(text: str) -> bool:
-    """Whether a cell or a line holds a page address, absolute or not."""
+    """Return whether a cell or a line holds a page address, absolute or not."""
     return bool(is_web(text) or re.match(r"/\S*$|www\.\w|[\w.-]+\.[a-z]{2,}/\S*$", text[:2048]))
 
 
@@ -98,21 +102,21 @@ def looks_like_sitemap(url: str) -> bool:
 
 
 def may_be_sitemap(url: str) -> bool:
-    """Feeds and lists count too, and so does a script with a telling name."""
+    """Return whether a URL's path or query suggests a sitemap, a feed or a list."""
     named = r"(?i)site-?_?map|\b(?:feeds?|rss|atom)\b|\.(?:xml|txt|csv|tsv|jsonl?|gz|zst)(?:[?#]|$)"
     return bool(re.search(named, split(url).rest))
 
 
 def several(text: str) -> list[str]:
-    """The URLs of a cell that lists some."""
+    """Split a cell that lists several URLs."""
     return re.split(r"(?i)(?<![=,;|\s])[,;|\s]++(?=https?://)", text)
 
 
 def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bool = False) -> str:
-    """The absolute URL that `text` stands for. `bare_words` lets `about` be a relative URL.
+    """Return the absolute URL that `text` stands for. `bare_words` lets `about` be a relative URL.
 
-    A slug lies under the base, though it may look like a host, a scheme or a placeholder.
-    Only a null such as NULL is never a slug.
+    A slug lies under the base, though it may look like a host, a scheme or a placeholder. Only a
+    null such as NULL is never a slug.
     """
     if len(text) > limits.URL_SIZE:
         raise UnusableUrl(
@@ -167,7 +171,7 @@ def join(base: str | None, reference: str) -> str:
 
 
 def folder(url: str | None, option: str) -> str | None:
-    """The address that an option gives for a site or a folder, with its last slash."""
+    """Return the site or folder that an option names, as a URL that ends with a slash."""
     if url is None:
         return None
     try:
@@ -181,7 +185,7 @@ def folder(url: str | None, option: str) -> str | None:
 
 
 def unescaped_again(url: str) -> str:
-    """`url` without the `&amp;` that a second XML escaping leaves between parameters."""
+    """Return `url` without the `&amp;` that a second XML escaping leaves between parameters."""
     path, mark, query = url.partition("?")
     return path + mark + re.sub(r"&(?:amp;|#0?38;){1,9}(?=[\w.%\[\]-]{1,200}=)", "&", query)
 
@@ -230,7 +234,7 @@ def published(url: str) -> str:
 
 
 def publishable(url: str) -> str:
-    """The URL as a sitemap or a feed may hold it."""
+    """Return `published(url)`, or raise `UnusableUrl` if that is too long for a sitemap."""
     if len(url) > limits.URL_LENGTH or len(url := published(url)) > limits.URL_LENGTH:
         raise UnusableUrl(
             "url-length",
@@ -244,11 +248,11 @@ def all_plain(urls: Sequence[str]) -> bool:
 
 
 def all_publishable(urls: Sequence[str]) -> bool:
-    """A quick yes for URLs that `publishable` would leave as they are. No means: ask it."""
+    """Return True if a quick test shows that `publishable` would change none of the URLs."""
     if not urls or max(map(len, urls)) > limits.URL_LENGTH:
         return False
     if "&" in (text := "".join(urls)) and ("&amp;" in text or "&#" in text):
-        return False  # The writer has something to say of a URL that is escaped already.
+        return False  # The writer must report a URL that is escaped already.
     return _all(is_valid, _SAFE_BYTES, urls)
 
 
@@ -257,7 +261,7 @@ def _all(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) 
 
 
 def _are_alike(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) -> bool:
-    """Where no character can be at fault, the first URL stands for all that start as it does."""
+    """Return whether the first URL is accepted, and all share its origin and have safe bytes."""
     text, start = "\n".join(urls), _start(urls[0])
     return (
         bool(start and text.isascii() and accepts(urls[0]))
@@ -268,7 +272,7 @@ def _are_alike(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[
 
 
 def share_origin(urls: Sequence[str], example: str) -> bool:
-    """A quick yes for URLs that spell their scheme and host as `example` does."""
+    """Return True if a quick test shows that all URLs have the scheme and host of `example`."""
     start = _start(example)
     return bool(start) and min(urls).startswith(start) and max(urls).startswith(start)
 
@@ -296,12 +300,12 @@ def _ascii_host(host: str) -> str:
 
 
 def page_of(url: str) -> str:
-    """Its normal spelling, without the fragment that no server sees."""
+    """Return the URL's normal spelling, without the fragment, which no server sees."""
     return normal(url).partition("#")[0]
 
 
 def normal(url: str) -> str:
-    """One spelling for all that RFC 3986 calls the same URL. It is printable ASCII."""
+    """Return one spelling, in printable ASCII, for all URLs that RFC 3986 calls equivalent."""
     if _is_normal(url):
         return url
     try:
@@ -316,7 +320,7 @@ def normal(url: str) -> str:
 
 
 def all_normal(urls: list[str]) -> list[str]:
-    """`normal` for each, and quick where they all are already."""
+    """Return the normal spelling of each URL. This is quick if all are normal already."""
     if urls and _are_alike(_is_normal, _SAFE_BYTES, urls) and "/." not in "".join(urls):
         return urls
     return list(map(normal, urls))
@@ -341,7 +345,7 @@ def _without_dot_segments(path: str) -> str:
 
 
 def origin(url: str) -> str:
-    """`scheme://host[:port]/`, in its normal spelling."""
+    """Return `scheme://host[:port]/` in its normal spelling."""
     return _origin(found[0] if (found := _address(url)) else url)
 
 
@@ -352,17 +356,17 @@ def _origin(address: str) -> str:
 
 
 def host(url: str) -> str:
-    """`host[:port]`, in its normal spelling."""
+    """Return `host[:port]` in its normal spelling."""
     return origin(url).split("/")[2]
 
 
 def is_among(host: str, allowed: frozenset[str]) -> bool:
-    """An allowed host without a port stands for any."""
+    """Return whether a host is allowed. An allowed host without a port stands for every port."""
     return host in allowed or re.sub(r":\d+$", "", host) in allowed
 
 
 def readable_name(url: str) -> str:
-    """A title for a page that has none: the last step of its path, as words."""
+    """Return a title for a page that has none: the last step of its path, as words."""
     address, _, query = url.partition("#")[0].partition("?")
     steps = address.split("/")[3:]
     while steps and (not steps[-1] or ("." in steps[-1] and re.fullmatch(_INDEX_PAGE, steps[-1]))):

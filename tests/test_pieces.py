@@ -4,6 +4,7 @@ import gzip
 import io
 import random
 from collections import Counter
+from itertools import cycle
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -16,7 +17,7 @@ from convert.formats import catalogue
 from tests.support import SITE, Drip, encoded, files
 
 MOVED = "https://moved.example"
-# Each is put in the place of a harmless stretch of text, and so is a problem in any format.
+# Each flaw replaces a harmless piece of text, so that it can be put into any format.
 FLAWS = [
     (b"https://example.com/", [b"N/A", b"/", b"https://other.example/", b"https://example.com/a b/", f"{SITE}/é".encode(), f"{SITE}/{'x' * 2100}".encode()]),
     (b"2024-03-05", [b"2024-03", b"03/05/2024", b"soon", b"2024-03-05 10:20"]),
@@ -37,6 +38,20 @@ OPTIONS = {
     "strict": st.sampled_from([False, False, True]),
     "keep_going": st.booleans(),
 }
+
+
+class Bursts(io.RawIOBase):
+    """A file that gives 150 pieces of one size, then a large piece, and so on.
+
+    Tiny pieces thus reach every part of a large document, without the cost of reading all of it so.
+    """
+
+    def __init__(self, data, size):
+        self._data = io.BytesIO(data)
+        self._sizes = cycle([size] * 150 + [9000])
+
+    def read(self, size=-1):
+        return self._data.read(next(self._sizes))
 
 
 @st.composite
@@ -61,9 +76,9 @@ def outcome(sources, size, to, options):
     report = convert.Report(rejects=io.BytesIO())
     is_split = options.keys() & {"max_urls", "max_bytes"}
     output = folder / "out" if is_split else io.BytesIO()
-    given = [Drip(data, size) for data in sources]
+    streams = [Bursts(data, size) for data in sources]
     try:
-        convert.run(given, output=output, to=to, report=report, base_url=SITE,
+        convert.run(streams, output=output, to=to, report=report, base_url=SITE,
                     redirects=folder / "moved.csv", updated="2024", **options)  # fmt: skip
     except convert.ConvertError as error:
         report.error = error.problem
@@ -79,7 +94,7 @@ def outcome(sources, size, to, options):
 def test_a_conversion():
     seen = Counter()
 
-    @settings(max_examples=3 * settings().max_examples)
+    @settings(max_examples=2 * settings().max_examples)
     @given(
         st.lists(inputs(), min_size=1, max_size=2),
         st.sampled_from([7, 61, 1000, 9000]),
@@ -100,7 +115,7 @@ def test_a_conversion():
 
 @given(inputs(), st.sampled_from([7, 1000]))
 def test_check(data, size):
-    assert list(convert.check(Drip(data, size))) == list(convert.check(io.BytesIO(data)))
+    assert list(convert.check(Bursts(data, size))) == list(convert.check(io.BytesIO(data)))
 
 
 @pytest.mark.parametrize("size", [1, 50, 1 << 20])

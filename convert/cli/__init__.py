@@ -23,13 +23,12 @@ from typing import NoReturn
 
 import click
 
-from convert.cli.command import FAILED, WRONG_USAGE
+from convert.cli.command import FAILED, PROGRAM, WRONG_USAGE
 from convert.cli.commands import MODULES, command_named
 from convert.cli.reporting import say
 from convert.errors import ConvertError, UsageError
 from convert.jobs.signals import KILLED_BY, Stopped, ignore_signals, stop_on_signals
 
-PROGRAM = "sitemap-convert"
 _SIGPIPE = 13
 
 

@@ -6,7 +6,7 @@ options. It checks few values, because the API does that for the command and for
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from io import BufferedReader
 from typing import Annotated, Any, TypeAlias, TypedDict, cast
 
@@ -23,6 +23,7 @@ from convert.storage.http.settings import NetworkOptions
 from convert.storage.publishing import PublishOptions
 from convert.writing.settings import CompressionOptions, ContentOptions, SplitOptions
 
+PROGRAM = "sitemap-convert"
 CLEAN, FAILED, WRONG_USAGE, FINDINGS = range(4)  # The exit codes.
 # A heading in the help, and the TypedDicts whose options stand under it.
 Group: TypeAlias = tuple[str, list[type]]
@@ -64,26 +65,15 @@ class Command(click.Command):
         examples: str,
     ) -> None:
         self._groups = [(title, click_options(options)) for title, options in groups]
-        self._version = click.Option(
-            ["--version"],
-            is_flag=True,
-            is_eager=True,
-            expose_value=False,
-            callback=_show_version,
-            help="Show the version and exit.",
-        )
         super().__init__(
             None,
             callback=action,
-            params=[
-                *arguments,
-                *(option for _, options in self._groups for option in options),
-                self._version,
-            ],
+            params=[*arguments, *(option for _, options in self._groups for option in options)],
             help=action.__doc__,
             context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
         )
         self._examples = examples
+        click.version_option(package_name=PROGRAM, message=f"{PROGRAM} %(version)s")(self)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if others := ctx.obj:
@@ -93,13 +83,10 @@ class Command(click.Command):
             for line in self._examples.strip().splitlines():
                 formatter.write(f"  {line}\n")
         with formatter.section("Formats"):
-            formatter.write_dl(
-                [
-                    ("read", ", ".join(catalogue.names("reader"))),
-                    ("write", ", ".join(catalogue.names("writer"))),
-                ]
-            )
-        general = ("General", list(filter(None, [self._version, self.get_help_option(ctx)])))
+            readers, writers = catalogue.names("reader"), catalogue.names("writer")
+            formatter.write_dl([("read", ", ".join(readers)), ("write", ", ".join(writers))])
+        # The last two parameters are --version and --help.
+        general: tuple[str, Sequence[click.Parameter]] = ("General", self.get_params(ctx)[-2:])
         for title, options in (*self._groups, general):
             with formatter.section(title):
                 rows = (option.get_help_record(ctx) for option in options)
@@ -111,20 +98,12 @@ class Command(click.Command):
             )
 
 
-def _show_version(context: click.Context, _: click.Parameter, is_given: bool) -> None:
-    if is_given and not context.resilient_parsing:
-        from importlib.metadata import version
-
-        click.echo(f"sitemap-convert {version('sitemap-convert')}")
-        context.exit()
-
-
 def stage_groups(chosen: list[Stage]) -> list[Group]:
     """Return the options of these stages, with one group for each title."""
-    titles = dict.fromkeys(stage.title for stage in chosen)
-    return [
-        (title, [stage.options for stage in chosen if stage.title == title]) for title in titles
-    ]
+    groups: dict[str, list[type]] = {}
+    for stage in chosen:
+        groups.setdefault(stage.title, []).append(stage.options)
+    return list(groups.items())
 
 
 def click_options(groups: list[type]) -> list[click.Option]:

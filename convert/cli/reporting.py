@@ -17,7 +17,7 @@ from convert.context import Context, RunSettings
 from convert.errors import ConvertError, Effect, Problem, UsageError, effect_of
 from convert.jobs.signals import ignore_signals
 from convert.reading.protecting import protect_inputs
-from convert.report import EXAMPLES_PER_CODE, PlannedChange, Report, to_json
+from convert.report import EXAMPLES_PER_CODE, Report, to_json
 from convert.storage.claims import Claim, Role
 from convert.storage.publishing import Publication
 from convert.storage.stores import locate_output
@@ -38,6 +38,14 @@ class PrintingReport(Report):
         is_hidden = self._is_quiet and is_harmless(problem.code)
         if self.counts[problem.code] <= EXAMPLES_PER_CODE and not is_hidden:
             say(str(problem))
+
+    def say_last(self, line: str) -> None:
+        """Print what the rewrites changed and then the closing line, unless the run is quiet."""
+        if not self._is_quiet:
+            for name, count in self.rewritten.items():
+                if count:
+                    say(f"{name} changed {counted(count, 'URL')}")
+            say(line)
 
 
 @contextmanager
@@ -66,32 +74,22 @@ def reporting(
                 yield context
             publication.finish()
             context.reporter.add_plan(publication.take_plan())
-            saved.stage()
-            # Once files start to change, the run must finish, so signals are ignored from there.
-            publication.commit(when_prepared=ignore_signals)
+            saved.stage_and_commit()
         except UsageError:
             raise
         except ConvertError as error:
             failure = error
-            _save_after(error, saved, rejects, context)
+            context.reporter.fail(error)
+            publication.withdraw(rejects)  # This withdraws every file except the rejects.
+            try:
+                saved.stage_and_commit()
+            except ConvertError as second:
+                publication.withdraw()
+                if str(second) != str(error):
+                    say(str(second))
     say_totals(report, is_quiet=options["quiet"], is_dry_run=run_settings.publishing.is_dry_run)
     if failure:
         raise failure
-
-
-def _save_after(
-    error: ConvertError, saved: "_SavedReport", rejects: object, context: Context
-) -> None:
-    """Withdraw the output of a failed run, and still publish its report and its rejects."""
-    context.reporter.fail(error)
-    context.publication.withdraw(rejects)
-    try:
-        saved.stage()
-        context.publication.commit(when_prepared=ignore_signals)
-    except ConvertError as second:
-        context.publication.withdraw()
-        if str(second) != str(error):
-            say(str(second))
 
 
 class _SavedReport:
@@ -107,14 +105,14 @@ class _SavedReport:
             publication.stage(self._claim.location, self._claim)
             publication.withdraw()
 
-    def stage(self) -> None:
-        if not self._name:
-            return
+    def stage_and_commit(self) -> None:
+        """Write the report, if one was asked for, and commit it with the run's other files."""
         claim, publication = self._claim, self._publication
-        target = (
-            publication.stage(claim.location, claim) if claim else publication.direct(self._name)
-        )
-        target.write(msgspec.json.format(to_json(self._report.to_dict())) + b"\n")
+        if name := self._name:
+            target = publication.stage(claim.location, claim) if claim else publication.direct(name)
+            target.write(msgspec.json.format(to_json(self._report.to_dict())) + b"\n")
+        # Once files start to change, the run must finish, so signals are ignored from there.
+        publication.commit(when_prepared=ignore_signals)
 
 
 def say(message: str) -> None:
@@ -167,46 +165,32 @@ def say_totals(report: Report, *, is_quiet: bool, is_dry_run: bool) -> None:
     if not is_quiet:
         _say_notes(report)
     if is_dry_run:
-        for planned in report.planned:
-            say(_in_words(planned))
+        for plan in report.planned:
+            before, after = ("?" if n is None else f"{n:,}" for n in (plan.before, plan.after))
+            say(f"would {plan.action} {plan.file} ({plan.unit}: {before} before, {after} after)")
         say("this was a dry run, so no output was changed")
     else:
         for name in report.removed:
             say(f"removed {name}, a shard of the earlier output")
 
 
-def _in_words(planned: PlannedChange) -> str:
-    before, after = ("?" if n is None else f"{n:,}" for n in (planned.before, planned.after))
-    return f"would {planned.action} {planned.file} ({planned.unit}: {before} before, {after} after)"
-
-
 def _say_notes(report: Report) -> None:
     if report.discarded:
-        say(f"duplicates had other values, which were discarded: {_listed(report.discarded)}")
+        say(f"duplicates had other values, which were discarded: {with_counts(report.discarded)}")
     if report.unheld:
         hint = "; see --with-source" if "source" in report.unheld else ""
-        say(f"the output does not hold: {_listed(report.unheld)}{hint}")
+        say(f"the output does not hold: {with_counts(report.unheld)}{hint}")
     for index, address in islice(report.indexes.items(), _NAMES_SHOWN):
         say(f"the index {os.path.basename(index)} starts with {address}")
 
 
-def _listed(counts: dict[str, int]) -> str:
+def with_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} ({count:,})" for name, count in counts.items())
-
-
-def say_rewrites(report: Report) -> None:
-    for name, count in report.rewritten.items():
-        if count:
-            say(f"{name} changed {counted(count, 'URL')}")
 
 
 def closing_line(report: Report) -> str:
     """Return the run's last message, such as "56 read, 55 written, 1 left out"."""
-    parts = [
-        f"{report.read:,} read",
-        f"{report.written:,} written",
-        f"{report.left_out:,} left out",
-    ]
+    always = f"{report.read:,} read, {report.written:,} written, {report.left_out:,} left out"
     optional = (
         (report.duplicates, counted(report.duplicates, "duplicate")),
         (report.filtered, f"{report.filtered:,} filtered"),
@@ -214,7 +198,7 @@ def closing_line(report: Report) -> str:
         (report.elsewhere, f"{report.elsewhere:,} moved to another site"),
         (report.failed_inputs, counted(report.failed_inputs, "failed input")),
     )
-    return ", ".join(parts + [text for shown, text in optional if shown] + files_changed(report))
+    return ", ".join([always, *(text for count, text in optional if count), *files_changed(report)])
 
 
 def files_changed(report: Report) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from convert.context import RunSettings
 from convert.model.settings import ValueSettings
-from convert.stages import deduping, limiting, probing, rewriting, selecting, sorting
+from convert.stages import deduping, probing, rewriting, selecting, sorting
 from convert.stages.rewriting.options import RewriteOptions
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
@@ -18,15 +18,15 @@ STAGES: list[Stage] = [
     selecting.STAGE,
     rewriting.STAGE,
     deduping.STAGE,
-    sorting.STAGE,
+    sorting.SORT,
     probing.STAGE,
-    limiting.STAGE,
+    sorting.LIMIT,
 ]
 
 
 # These two classes repeat the table for type checkers, which cannot read it.
 class DiffStageOptions(
-    selecting.SelectOptions, RewriteOptions, sorting.SortOptions, limiting.LimitOptions
+    selecting.SelectOptions, RewriteOptions, sorting.SortOptions, sorting.LimitOptions
 ):
     pass
 

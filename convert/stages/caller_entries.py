@@ -1,4 +1,4 @@
-"""Turns what a script gives, such as URLs, entries, rows or a data frame, into a checked stream.
+"""Turns what a script passes, such as URLs, entries, rows or a data frame, into a checked stream.
 
 Rows and data frames are read by the code that reads tables, which is imported when one turns up.
 """
@@ -59,37 +59,38 @@ def as_stream(
     return EntryStream(lambda context: _Checker(entries, chosen, context).batches(), run_settings)
 
 
-def is_frame(given: object) -> bool:
+def is_frame(value: object) -> bool:
     """Return whether this is a table with an Arrow stream. One column of a table has one too."""
-    kind = type(given)
+    kind = type(value)
     is_column = hasattr(kind, "dtype") or hasattr(kind, "chunks")
     return hasattr(kind, "__arrow_c_stream__") and not is_column
 
 
-def is_file(given: object) -> bool:
+def is_file(value: object) -> bool:
     """Return whether this is an input to open. A frame with a column `read` only looks like one."""
-    return not is_frame(given) and is_input(given)
+    return not is_frame(value) and is_input(value)
 
 
-def peek_for_rows(given: Any) -> tuple[Any, bool]:
-    """Return something to use in place of `given`, and whether it is a frame or gives rows."""
-    if is_frame(given) or _cursor_columns(given) or _is_csv(given):
-        return given, True
-    if not isinstance(given, Iterable):
-        return given, False
-    start = list(islice(rest := iter(given), 1))
+def peek_for_rows(value: Any) -> tuple[Any, bool]:
+    """Return something to use in place of `value`, and whether it is a frame or gives rows."""
+    if is_frame(value) or _cursor_columns(value) or _is_csv(value):
+        return value, True
+    if not isinstance(value, Iterable):
+        return value, False
+    rest = iter(value)
+    start = list(islice(rest, 1))
     return chain(start, rest), any(map(names_and_values, start))
 
 
-def _cursor_columns(given: object) -> list[str]:
+def _cursor_columns(value: object) -> list[str]:
     """Return the names that a database cursor has for the values in its plain tuples."""
-    columns = getattr(given, "description", None) if hasattr(given, "fetchone") else None
+    columns = getattr(value, "description", None) if hasattr(value, "fetchone") else None
     return [column[0] for column in columns or ()]
 
 
-def _is_csv(given: object) -> bool:
+def _is_csv(value: object) -> bool:
     """Return whether this is a `csv.DictReader`, without importing that module."""
-    return hasattr(given, "restkey")
+    return hasattr(value, "restkey")
 
 
 class _Record(NamedTuple):
@@ -113,7 +114,7 @@ class _Checker:
         self._tables: tuple[Columns, ...] = ()
 
     def batches(self) -> Batches:
-        batcher = Batcher(self._builder.buffer, self._reporter, self._facts, self._count)
+        batcher = Batcher(self._builder.buffer, self._reporter, self._info, self._count)
         return batcher.batches(self._pieces())
 
     def _pieces(self) -> Iterator[Iterable[Entry]]:
@@ -142,12 +143,12 @@ class _Checker:
         for (source, _), some in groupby(records, lambda each: (each.source, bool(each.marks))):
             self._builder.source = source
             _, values, lines, marks = zip(*some, strict=True)
-            lot = as_lot(values, lines)
-            assert lot
-            lot.marks = dict(zip(_MARKS, zip(*marks, strict=True), strict=False))
-            yield from self._builder.entries_of(lot)
+            columns = as_lot(values, lines)
+            assert columns
+            columns.marks = dict(zip(_MARKS, zip(*marks, strict=True), strict=False))
+            yield from self._builder.entries_of(columns)
 
-    def _facts(self, entries: list[Entry]) -> BatchInfo:
+    def _info(self, entries: list[Entry]) -> BatchInfo:
         sitemaps = sum(entry.is_sitemap for entry in entries)
         return BatchInfo(
             tables=self._tables,
@@ -166,27 +167,27 @@ class _Checker:
 def _items(entries: Any) -> Iterator[_Record | NamedRow]:
     """Yield a copy of each item, since the caller may change it before it is checked."""
     names = _cursor_columns(entries)
-    for line, given in enumerate(iter(entries.fetchone, None) if names else entries, 1):
+    for line, value in enumerate(iter(entries.fetchone, None) if names else entries, 1):
         try:
-            if names and type(given) is tuple:
-                yield named_row(names, given, line)
+            if names and type(value) is tuple:
+                yield named_row(names, value, line)
             else:
-                yield _item(given, line)
+                yield _item(value, line)
         except InputError as error:
             error.source, error.line = _SOURCE, line
             raise
 
 
-def _item(given: object, line: int) -> _Record | NamedRow:
-    if isinstance(given, Entry):
-        values = {name: plain(getattr(given, name)) for name in FIELDS}
-        source, *others = _marks_of(given)
+def _item(value: object, line: int) -> _Record | NamedRow:
+    if isinstance(value, Entry):
+        values = {name: plain(getattr(value, name)) for name in FIELDS}
+        source, *others = _marks_of(value)
         marks = (source or _SOURCE, *others)
-        return _Record(given.file or _SOURCE, values, given.line or line, marks)
-    if type(given) is not str and (named := names_and_values(given)):
-        _refuse_renamed(getattr(given, "_fields", ()) if isinstance(given, tuple) else ())
+        return _Record(value.file or _SOURCE, values, value.line or line, marks)
+    if type(value) is not str and (named := names_and_values(value)):
+        _refuse_renamed(getattr(value, "_fields", ()) if isinstance(value, tuple) else ())
         return named_row(*named, line)
-    return _Record(_SOURCE, {"loc": plain(given)}, line)
+    return _Record(_SOURCE, {"loc": plain(value)}, line)
 
 
 def _refuse_renamed(fields: Iterable[str]) -> None:

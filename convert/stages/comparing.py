@@ -7,6 +7,7 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from heapq import merge
 from itertools import chain, groupby
 from operator import itemgetter
@@ -53,7 +54,7 @@ def compare(
             found = _without("removed", "NEW", found, context)
         for entries in in_lots(found):
             period.report_unreadable_dates(entries, context)
-            yield _counted(entries, info, reporter)
+            yield Batch(entries, info, partial(_count_differences, entries, reporter))
 
 
 def _without(status: str, side: str, found: Iterable[Entry], context: Context) -> Iterator[Entry]:
@@ -87,11 +88,8 @@ def _sort_side(
     return collected.info, context.reporter.totals["failed_inputs"] == failures
 
 
-def _counted(entries: list[Entry], info: BatchInfo, reporter: Reporter) -> Batch:
-    def settle(stop: int | None) -> None:
-        reporter.count("differences", len(entries[:stop]))
-
-    return Batch(entries, info, settle)
+def _count_differences(entries: list[Entry], reporter: Reporter, stop: int | None) -> None:
+    reporter.count("differences", len(entries[:stop]))
 
 
 def _url_key(entry: Entry) -> bytes:

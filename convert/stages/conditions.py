@@ -31,6 +31,7 @@ _Test: TypeAlias = Callable[[object, ValueSettings, bool], bool]
 
 _SYNTAX = r"(?s)(.+?)(!=|!~|<=|>=|==|=|~|<|>)(.*)"
 _BOOLEANS = ("true", "false")
+_OPERATORS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 
 
 def parse_conditions(where: Where, settings: ValueSettings) -> list["Condition"]:
@@ -64,11 +65,9 @@ class Condition(Struct, frozen=True):
     def parse(cls, name: str, sign: str, wanted: object, settings: ValueSettings) -> Self:
         """Parse a condition. `wanted` is the text after the sign, a Python value, or several."""
         choices = plain(wanted)
-        tests = (
-            _test(sign, choice, settings)
-            for choice in (choices if isinstance(choices, list) else [choices])
-        )
-        return cls(name.strip(), tuple(tests), sign.startswith("!"))
+        choices = choices if isinstance(choices, list) else [choices]
+        tests = tuple(_test(sign, choice, settings) for choice in choices)
+        return cls(name.strip(), tests, sign.startswith("!"))
 
     def test_for(self, info: BatchInfo, settings: ValueSettings) -> Callable[[Entry], bool]:
         """Return the test for the entries of one batch. An absent value counts as empty text."""
@@ -87,30 +86,24 @@ class Condition(Struct, frozen=True):
     def is_known_in(self, batch: Batch) -> bool:
         """Return whether the name is a field, or a column or key that this batch has."""
         path = path_of(self.name, batch.info)
-        return bool(
-            path != ("extra", self.name)
-            or batch.info.column(self.name)
-            or any(values_at(entry, path) for entry in batch.entries)
-        )
+        if path != ("extra", self.name) or batch.info.column(self.name):
+            return True
+        return any(values_at(entry, path) for entry in batch.entries)
 
     def is_supported_in(self, batch: Batch) -> bool:
         """Return whether the batch's source can have this value. A text list has no lastmod."""
         info, path = batch.info, path_of(self.name, batch.info)
-        is_field = path[0] != "extra" and path[0] in info.fields and not info.tables
-        has_column = info.column(self.name) or any(
-            path[0] in t.values() for t in info.tables if path[0] != "extra"
-        )
-        return bool(
-            is_field or has_column or any(values_at(entry, path) for entry in batch.entries)
-        )
+        # A table holds only the fields that it has columns for.
+        fields = [field for table in info.tables for field in table.values()]
+        is_field = path[0] != "extra" and path[0] in (fields if info.tables else info.fields)
+        if is_field or info.column(self.name):
+            return True
+        return any(values_at(entry, path) for entry in batch.entries)
 
     def unknown_error(self, info: BatchInfo) -> UsageError:
-        known = dict.fromkeys(name for table in info.tables for name in table)
-        columns = listed(list(known))
-        return UsageError(
-            f"--where names {quoted(self.name)}, which is no field and which no entry has"
-            + (f"; the columns are {columns}" if columns else "")
-        )
+        message = f"--where names {quoted(self.name)}, which is no field and which no entry has"
+        columns = listed(list(dict.fromkeys(name for table in info.tables for name in table)))
+        return UsageError(f"{message}; the columns are {columns}" if columns else message)
 
 
 def _test(sign: str, wanted: object, settings: ValueSettings) -> _Test:
@@ -121,7 +114,7 @@ def _test(sign: str, wanted: object, settings: ValueSettings) -> _Test:
             f"them; not {quoted(wanted)}"
         )
     text = cell_text(wanted)
-    if sign in OPERATORS:
+    if sign in _OPERATORS:
         return Comparison.parse(sign, text.strip(), settings).holds
     if isinstance(wanted, re.Pattern) or sign.endswith("~"):
         pattern = wanted if isinstance(wanted, re.Pattern) else regex(text, "--where")
@@ -156,14 +149,6 @@ def _text_of(value: object) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
-OPERATORS: dict[str, Callable[[float, float], bool]] = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "<": operator.lt,
-    ">": operator.gt,
-}
-
-
 class Comparison(Struct, frozen=True):
     """A test against a bound. A bound such as 2024 is a number or a date, to suit each value."""
 
@@ -186,7 +171,8 @@ class Comparison(Struct, frozen=True):
 
     def holds(self, value: object, settings: ValueSettings, is_date: bool) -> bool:
         """Return whether a value passes. One that is neither a number nor a date never does."""
-        compare, text = OPERATORS[self.sign], str(value)
+        compare = _OPERATORS[self.sign]
+        text = str(value)
         if self.number is not None and not is_date and (readings := _readings(text)):
             return _agreed({compare(each, self.number) for each in readings}, text, "its comma")
         if not self.date or not (text and (is_date or not _readings(text))):

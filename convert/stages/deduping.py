@@ -106,16 +106,13 @@ def merged(entries: Iterable[Entry], discarded: Counter[str]) -> Entry:
     """Take each field from the newest entry that has it. Equally new entries unite their parts."""
     remaining = iter(entries)
     few = list(islice(remaining, _FEW))
-    if len(few) < _FEW and not beyond_core(few) and all(map(_is_full, few)):
+    are_full = (each.lastmod and each.changefreq and each.priority is not None for each in few)
+    if len(few) < _FEW and not beyond_core(few) and all(are_full):  # Nothing needs filling in.
         return _newest(few, discarded)
     merger = _Merger(discarded)
     for entry in chain(few, remaining):
         merger.add(entry)
     return merger.entry()
-
-
-def _is_full(entry: Entry) -> bool:
-    return bool(entry.lastmod and entry.changefreq and entry.priority is not None)
 
 
 class _Merger:

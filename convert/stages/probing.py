@@ -1,4 +1,4 @@
-"""Asks for each page, and adds what its server says of it."""
+"""The stage for --probe and --indexable. It adds the verdict of `pages/` to each entry."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -34,12 +34,12 @@ class ProbeOptions(_VerdictOptions, RateOptions):
     pass
 
 
-class _Keywords(ProbeOptions, NetworkOptions, CommonOptions):
+class _ProbeKeywords(ProbeOptions, NetworkOptions, CommonOptions):
     pass
 
 
 def probe(
-    entries: Entries, *, report: Report | None = None, **options: Unpack[_Keywords]
+    entries: Entries, *, report: Report | None = None, **options: Unpack[_ProbeKeywords]
 ) -> EntryStream:
     """Add `probe`, `probe_status` and `probe_target` to `extra`. `indexable` also filters."""
     return STAGE.apply(entries, report, {**options, "probe": True}, NetworkOptions)
@@ -48,8 +48,7 @@ def probe(
 class Probing(Struct, frozen=True):
     network: NetworkSettings
     rate: float | None
-    selection: Step | None  # By what the probe finds.
-    prunes: bool  # The selection removes the pages that are not indexable.
+    selection: Step | None  # With --indexable, this step drops pages by their verdict.
 
     @classmethod
     def parse(cls, options: ProbeOptions, values: ValueSettings) -> Self | None:
@@ -57,36 +56,40 @@ class Probing(Struct, frozen=True):
             if options.get("rate") is not None:
                 raise UsageError("--rate needs --probe or --indexable")
             return None
-        prunes = bool(options.get("indexable"))
-        where = {"probe": _INDEXABLE} if prunes else None
+        where = {"probe": _INDEXABLE} if options.get("indexable") else None
         network = NetworkSettings.parse(pick(options, NetworkOptions))
         selection = selecting.STAGE.parse({"where": where}, values)
-        return cls(network, parse_rate(options), selection, prunes)
+        return cls(network, parse_rate(options), selection)
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         with closing(self._probed(batches, context)) as probed:
             yield from self.selection(probed, context) if self.selection else probed
 
     def _probed(self, batches: Batches, context: Context) -> Batches:
-        """All is read first: a broken input then costs no request, and the time left is known."""
+        """Read all entries first, so a broken input costs no request and the total is known."""
         from convert.pages.requests import PageRequests
 
         with (
-            EntrySpill(context.temp_dir) as tape,
-            closing(PageRequests(self.network, self.rate, context)) as visits,
+            EntrySpill(context.temp_dir) as spill,
+            closing(PageRequests(self.network, self.rate, context)) as requests,
         ):
-            for entries in (intake := CollectedEntries(batches)):
-                visits.require_a_host(entry.loc for entry in entries)
-                tape.add(entries)
-            intake.info = replace(intake.info, added=intake.info.added | set(PROBE_COLUMNS))
-            waiting = chain.from_iterable(tape.lots())
-            lots = self._one_by_one(visits.annotated(waiting, intake.count), context.reporter)
-            yield from intake.replay(lots, intake.count, context.reporter)
+            collected = CollectedEntries(batches)
+            for entries in collected:
+                requests.require_a_host(entry.loc for entry in entries)
+                spill.add(entries)
+            collected.info = replace(
+                collected.info, added=collected.info.added | set(PROBE_COLUMNS)
+            )
+            waiting = chain.from_iterable(spill.lots())
+            probed = self._one_by_one(
+                requests.annotated(waiting, collected.count), context.reporter
+            )
+            yield from collected.replay(probed, collected.count, context.reporter)
 
     def _one_by_one(self, entries: Iterator[Entry], reporter: Reporter) -> Iterator[list[Entry]]:
         """Pass each page on as soon as it has answered, and count those that will be pruned."""
         for entry in entries:
-            if self.prunes and entry.extra["probe"] not in _INDEXABLE:
+            if self.selection and entry.extra["probe"] not in _INDEXABLE:
                 reporter.count("pruned")
             yield [entry]
 

@@ -6,7 +6,7 @@ It keeps the entries that pass every test. The conditions of --where are in `con
 import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Self, TypedDict, Unpack
 
 from msgspec import Struct
@@ -113,14 +113,7 @@ class Period(Struct, frozen=True):
         """Yield a test for each end. A day or a month is in the period if it overlaps it."""
         if self.since:
             start = dates.instant(values.zoned(self.since))
-            # A date that could not be read may be recent, so it must not remove its page.
-            yield (
-                lambda entry: (
-                    _last_instant(entry.lastmod) >= start
-                    if entry.lastmod
-                    else INVALID + "lastmod" in entry.extra
-                )
-            )
+            yield partial(_may_be_since, start)
         if self.until:
             end = dates.last_instant(values.zoned(self.until))
             yield lambda entry: dates.instant(entry.lastmod) <= end
@@ -137,6 +130,12 @@ class Period(Struct, frozen=True):
 
 # Finding the end of a day is slow, and a sitemap has the same few days again and again.
 _last_instant = lru_cache(maxsize=4096)(dates.last_instant)
+
+
+def _may_be_since(start: float, entry: Entry) -> bool:
+    if not entry.lastmod:  # A date that could not be read may be recent, so its page is kept.
+        return INVALID + "lastmod" in entry.extra
+    return _last_instant(entry.lastmod) >= start
 
 
 def _date_or_span(

@@ -1,6 +1,7 @@
-"""The stage for --sort. Each entry is packed behind a key of bytes, and sorted on disk.
+"""The stages for --sort and --limit, which the help shows together under "Order".
 
-`diff` and the writers of ordered formats sort with the same functions.
+Sorting packs each entry behind a key of bytes, and works on disk; `diff` and some writers use it
+too. A limit stops the reading, and no problem past its last entry is reported.
 """
 
 import struct
@@ -10,7 +11,7 @@ from typing import Annotated, TypedDict, Unpack
 
 from convert.context import CommonOptions, Context
 from convert.errors import UsageError
-from convert.model.batch import Batches
+from convert.model.batch import Batch, Batches
 from convert.model.entry import Entry
 from convert.model.packing import entries_in, keyed, pack
 from convert.model.settings import ValueSettings
@@ -59,10 +60,10 @@ def sort(
     **options: Unpack[CommonOptions],
 ) -> EntryStream:
     """Sort by "loc", "lastmod" or "priority". Equal entries keep their order, in reverse too."""
-    return STAGE.apply(entries, report, {**options, "sort": by, "reverse": reverse})
+    return SORT.apply(entries, report, {**options, "sort": by, "reverse": reverse})
 
 
-def _parse(options: SortOptions, _: ValueSettings) -> Step | None:
+def _parse_sort(options: SortOptions, _: ValueSettings) -> Step | None:
     if (by := options.get("sort")) is None:
         if options.get("reverse"):
             raise UsageError("--reverse needs --sort")
@@ -104,4 +105,40 @@ def fill(sorter: Sorter, groups: Iterable[list[Entry]], key: Callable[[Entry], b
         place += len(group)
 
 
-STAGE = Stage("Order", SortOptions, _parse, InDiff.RESULT)
+SORT = Stage("Order", SortOptions, _parse_sort, InDiff.RESULT)
+
+
+class LimitOptions(TypedDict, total=False):
+    limit: Annotated[int | None, Option("Stop after this many entries.", "N", type=int)]
+
+
+def limit(
+    entries: Entries, count: int, *, report: Report | None = None, **options: Unpack[CommonOptions]
+) -> EntryStream:
+    """Return the first `count` entries. Reading stops there."""
+    return LIMIT.apply(entries, report, {**options, "limit": count})
+
+
+def _parse_limit(options: LimitOptions, _: ValueSettings) -> Step | None:
+    if (count := options.get("limit")) is None:
+        return None
+    if count < 0:
+        raise UsageError("--limit takes a number from zero")
+    return partial(_first, count)
+
+
+def _first(count: int, batches: Batches, context: Context) -> Batches:
+    wanted = count
+    while wanted and (batch := next(batches, None)) is not None:
+        size = min(len(batch.entries), wanted)
+        wanted -= size
+        yield batch if wanted else _cut(batch, size)
+    if not wanted:
+        context.publication.note_limit(count)
+
+
+def _cut(batch: Batch, count: int) -> Batch:
+    return Batch(batch.entries[:count], batch.info, lambda stop: batch.settle(stop or count))
+
+
+LIMIT = Stage("Order", LimitOptions, _parse_limit, InDiff.RESULT)

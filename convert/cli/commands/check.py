@@ -5,15 +5,8 @@ from collections import Counter
 from contextlib import closing
 from typing import Annotated, Any, TypedDict
 
-from convert.cli.command import (
-    CLEAN,
-    FINDINGS,
-    INPUTS,
-    READING,
-    Command,
-    named_or_stdin,
-)
-from convert.cli.reporting import counted, progress_bar, say
+from convert.cli.command import CLEAN, FINDINGS, INPUTS, READING, Command, named_or_stdin
+from convert.cli.reporting import counted, progress_bar, say, with_counts
 from convert.context import CodeOptions
 from convert.errors import without_credentials
 from convert.jobs.check import Check, CheckOptions, EngineOptions, Finding, LiveOptions
@@ -120,8 +113,7 @@ def _what_was_checked(inputs: list[str | None], report: Report) -> list[str]:
     more = f" and {len(names) - _INPUTS_NAMED:,} more" if len(names) > _INPUTS_NAMED else ""
     lines = [f"Checked: {', '.join(shown)}{more}"]
     if report.ignored:
-        ignored = (f"{code} ({count:,})" for code, count in report.ignored.items())
-        lines.append(f"Ignored on request: {', '.join(ignored)}")
+        lines.append(f"Ignored on request: {with_counts(report.ignored)}")
     return lines
 
 

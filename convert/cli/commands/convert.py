@@ -6,26 +6,9 @@ It runs one job from `jobs/run.py`, or with --out-dir a job for each input from 
 from typing import Annotated, Any, TypedDict
 
 from convert import stages
-from convert.cli.command import (
-    CLEAN,
-    FINDINGS,
-    INPUTS,
-    PROBLEMS,
-    READING,
-    WRITING,
-    Command,
-    has_piped_input,
-    named_or_stdin,
-    stage_groups,
-)
-from convert.cli.reporting import (
-    PrintingReport,
-    closing_line,
-    counted,
-    reporting,
-    say,
-    say_rewrites,
-)
+from convert.cli import command
+from convert.cli.command import CLEAN, FINDINGS, INPUTS, Command, has_piped_input, named_or_stdin
+from convert.cli.reporting import PrintingReport, closing_line, counted, reporting, say
 from convert.context import RunSettings
 from convert.errors import OutputError, UsageError
 from convert.jobs.recompress import RecompressOptions
@@ -66,9 +49,8 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
             job(sources, context)
     if is_sheet_alone and not options["quiet"]:
         say(f"no sitemap read; the redirects come from {counted(report.redirects, 'row')}")
-    elif not options["quiet"]:
-        say_rewrites(report)
-        say(_recompressed(report) if options["recompress"] else closing_line(report))
+    else:
+        report.say_last(_recompressed(report) if options["recompress"] else closing_line(report))
     return CLEAN if is_whole and not report.has_findings else FINDINGS
 
 
@@ -106,11 +88,11 @@ COMMAND = Command(
     _convert,
     INPUTS,
     [
-        *READING,
-        *WRITING,
-        *stage_groups(stages.STAGES),
+        *command.READING,
+        *command.WRITING,
+        *command.stage_groups(stages.STAGES),
         ("Whole files", [RecompressOptions, _BatchOptions]),
-        PROBLEMS,
+        command.PROBLEMS,
     ],
     """
 sitemap-convert samples/shop/sitemap_index.xml -o pages.xlsx --with-source

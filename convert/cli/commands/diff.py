@@ -6,24 +6,9 @@ import click
 
 import convert
 from convert import stages
-from convert.cli.command import (
-    CLEAN,
-    FINDINGS,
-    PATH,
-    PROBLEMS,
-    READING,
-    WRITING,
-    Command,
-    stage_groups,
-)
-from convert.cli.reporting import (
-    PrintingReport,
-    closing_line,
-    counted,
-    reporting,
-    say,
-    say_rewrites,
-)
+from convert.cli import command
+from convert.cli.command import CLEAN, FINDINGS, Command
+from convert.cli.reporting import PrintingReport, closing_line, counted, reporting
 from convert.context import RunSettings
 from convert.jobs.diff import StatusOptions, diff_options
 from convert.options import pick
@@ -43,21 +28,19 @@ def _diff(old: str, new: str, **options: Any) -> int:
     writing = WriteSettings.parse(options["output"], keywords, run_settings.values)
     with reporting(run_settings, [old, new], options) as context:
         write_stream(changes, writing, context)
-    if not options["quiet"]:
-        say_rewrites(report)
-        say(f"{closing_line(report)}, {counted(report.differences, 'difference')}")
+    report.say_last(f"{closing_line(report)}, {counted(report.differences, 'difference')}")
     return FINDINGS if report.differences or report.has_findings else CLEAN
 
 
 COMMAND = Command(
     _diff,
-    [click.Argument([name], type=PATH) for name in ("old", "new")],
+    [click.Argument([name], type=command.PATH) for name in ("old", "new")],
     [
         ("Diff", [StatusOptions]),
-        *READING,
-        *WRITING,
-        *stage_groups(stages.in_diff(*InDiff)),
-        PROBLEMS,
+        *command.READING,
+        *command.WRITING,
+        *command.stage_groups(stages.in_diff(*InDiff)),
+        command.PROBLEMS,
     ],
     "sitemap-convert diff samples/pages.xml samples/blog.rss --only added -o new.xml",
 )

@@ -4,16 +4,9 @@ from typing import Any
 
 import click
 
-from convert.cli.command import (
-    CLEAN,
-    FINDINGS,
-    PATH,
-    Command,
-    MessageOptions,
-    OutputOptions,
-    named_or_stdin,
-)
-from convert.cli.reporting import PrintingReport, counted, files_changed, reporting, say
+from convert.cli import command
+from convert.cli.command import CLEAN, FINDINGS, Command, named_or_stdin
+from convert.cli.reporting import PrintingReport, counted, files_changed, reporting
 from convert.context import CodeOptions, RunSettings, SpillOptions
 from convert.jobs.index import Indexing, IndexOptions, ListingOptions
 from convert.options import pick
@@ -33,18 +26,18 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
     job = Indexing.parse(options["output"], keywords, run_settings)
     with reporting(run_settings, sources, options) as context:
         job(sources, context)
-    if not options["quiet"]:
-        say(", ".join([f"{counted(report.written, 'sitemap')} listed", *files_changed(report)]))
+    listed = f"{counted(report.written, 'sitemap')} listed"
+    report.say_last(", ".join([listed, *files_changed(report)]))
     return FINDINGS if report.has_findings else CLEAN
 
 
 COMMAND = Command(
     _index,
-    [click.Argument(["files"], nargs=-1, required=True, type=PATH, metavar="FILE...")],
+    [click.Argument(["files"], nargs=-1, required=True, type=command.PATH, metavar="FILE...")],
     [
-        ("Output", [OutputOptions, ListingOptions, CompressionOptions, PublishOptions]),
+        ("Output", [command.OutputOptions, ListingOptions, CompressionOptions, PublishOptions]),
         ("Input", [NetworkOptions, SpillOptions]),
-        ("Problems", [CodeOptions, MessageOptions]),
+        ("Problems", [CodeOptions, command.MessageOptions]),
     ],
     "sitemap-convert index samples/shop/*.gz -o samples/all.xml --base-url https://shop.example/",
 )

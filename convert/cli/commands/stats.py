@@ -3,15 +3,7 @@
 from typing import Annotated, Any, TypedDict
 
 import convert
-from convert.cli.command import (
-    CLEAN,
-    FINDINGS,
-    INPUTS,
-    PROBLEMS,
-    READING,
-    Command,
-    named_or_stdin,
-)
+from convert.cli.command import CLEAN, FINDINGS, INPUTS, PROBLEMS, READING, Command, named_or_stdin
 from convert.cli.reporting import PrintingReport, reporting
 from convert.context import RunSettings
 from convert.options import Option, pick

@@ -23,16 +23,11 @@ def rendered(stats: Stats) -> str:
         counted(len(stats.files), "file"),
         counted(stats.host_count, "host"),
     )
-    fields = (
-        (
-            name,
-            f"{count:,}",
-            f"{count / stats.entries:.0%}",
-            f"{stats.extensions.get(name, count):,}",
-        )
-        for name, count in stats.fields.items()
-        if count
-    )
+    fields = []
+    for name, count in stats.fields.items():
+        if count:
+            values = stats.extensions.get(name, count)
+            fields.append((name, f"{count:,}", f"{count / stats.entries:.0%}", f"{values:,}"))
     tables = (
         _files(stats),
         _bars(_title("Host", len(stats.hosts), stats.host_count), stats.hosts),
@@ -57,11 +52,10 @@ def _title(name: str, shown: int, count: int) -> str:
 def _table(headers: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> Table:
     table = Table(box=None, pad_edge=False)
     for at, header in enumerate(headers):
-        is_number = at > 0 and bool(header)
-        style = "" if header else "cyan"
-        table.add_column(
-            header, justify="right" if is_number else "left", overflow="fold", style=style
-        )
+        if header:
+            table.add_column(header, justify="right" if at > 0 else "left", overflow="fold")
+        else:  # The bars have no header.
+            table.add_column(overflow="fold", style="cyan")
     for row in rows:
         # Text keeps rich from reading markup in a user's file names and URLs.
         table.add_row(*(Text(printable(cell)) for cell in row))
@@ -72,17 +66,11 @@ def _files(stats: Stats) -> Table:
     files = stats.files
     if len(files) > TOP:
         files = sorted(files, key=lambda file: -max(file.entries_share, file.bytes_share))[:TOP]
-    rows = (
-        (
-            f.source,
-            f.format or "",
-            f"{f.entries:,}",
-            f"{f.entries_share:.1%}",
-            f"{f.bytes:,}",
-            f"{f.bytes_share:.1%}",
-        )
-        for f in files
-    )
+    rows = []
+    for file in files:
+        entries = (f"{file.entries:,}", f"{file.entries_share:.1%}")
+        size = (f"{file.bytes:,}", f"{file.bytes_share:.1%}")
+        rows.append((file.source, file.format or "", *entries, *size))
     title = _title("File", len(files), len(stats.files))
     return _table((title, "Format", "Entries", "of limit", "Bytes", "of limit"), rows)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from convert import limits
 from convert.errors import InputError, listed, quoted
-from convert.formats import catalogue, unsupported
+from convert.formats import catalogue
 from convert.formats.document import Document, DocumentSettings
 from convert.formats.format import Format
 from convert.formats.head import SAMPLE_LINES, Head
@@ -35,6 +35,24 @@ _FEWEST_ROWS = 2
 # This matches the line that a database client draws above or below a table's header.
 _DRAWN_RULE = r"-+(?: +-+)+|[┌╭]─.*"
 _NO_SETTINGS = DocumentSettings()
+# These are files that no built-in format reads, by the offset and the bytes of their signature.
+# They are ruled out first, because some have URLs or XML inside.
+_UNSUPPORTED = {
+    (0, b"%PDF-"): "a PDF document",
+    (0, b"{\\rtf"): "a rich text document (RTF); save it as plain text",
+    (0, b"\x89PNG\r\n"): "a PNG image",
+    (0, b"\xff\xd8\xff"): "a JPEG image",
+    (0, b"GIF89a"): "a GIF image",
+    (8, b"WEBPVP8"): "a WebP image",
+    (0, b"SQLite format 3\0"): "an SQLite database; export its table as CSV",
+    (0, b"ARROW1\0"): "an Arrow or Feather file; save it as Parquet",
+    (0, b"Obj\1"): "an Avro file; save it as Parquet",
+    (0, b"7z\xbc\xaf\x27\x1c"): "a 7z archive; unpack it first",
+    (0, b"Rar!\x1a\x07"): "a RAR archive; unpack it first",
+    (256, b"\0ustar"): "a tar archive; unpack it first",
+    (0, b"\x04\x22\x4d\x18"): "compressed with LZ4; decompress it first",
+    (0, b"bplist00"): "a property list, such as Safari's web archive",
+}
 
 
 class OpenDocument(NamedTuple):
@@ -65,7 +83,7 @@ def open_document(
 ) -> OpenDocument:
     """Open an input in the `named` format, or else the detected one, or else as `otherwise`."""
     head = _peek(content, settings, _FIRST_SIZE)
-    if kind := unsupported.kind_of(head):
+    if kind := _unsupported_kind(head):
         return _open_with_plugin(kind, named, head, content, settings)
     if named:
         if not named.is_binary and (meant := _sniff(head, catalogue.BINARY)):
@@ -187,3 +205,10 @@ def _unrecognised(head: Head) -> InputError:
             + advice
         )
     return InputError(message, line=1, code="unrecognised")
+
+
+def _unsupported_kind(head: Head) -> str | None:
+    return next(
+        (kind for (at, start), kind in _UNSUPPORTED.items() if head.data.startswith(start, at)),
+        None,
+    )

@@ -1,4 +1,4 @@
-"""robots.txt, read as an index of the sitemaps that it names."""
+"""Reads a robots.txt as an index of the sitemaps that it names."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -17,14 +17,21 @@ from msgspec import Struct
 
 from convert import limits
 from convert.errors import InputError, LeftOut, Problem, SkippedRecord, quoted
-from convert.model import extras, schema, shaping
+from convert.model import extras, records, schema
 from convert.model.batch import ReadBuffer
 from convert.model.entry import FIELDS, INVALID, Entry
 from convert.model.kinds import PARSERS, DateOrder, InvalidValue, Read, Reading, leniently, text_of
-from convert.model.records import Columns, Record, RecordColumns, as_lot, columns_of, keys_of
+from convert.model.records import (
+    Columns,
+    Record,
+    RecordColumns,
+    as_columns,
+    as_record,
+    columns_of,
+    keys_of,
+)
 from convert.model.schema import Field, Shape
 from convert.model.settings import ValueSettings
-from convert.model.shaping import as_record
 from convert.values import cells, urls
 
 
@@ -90,7 +97,7 @@ class EntryBuilder:
         values, lines, bases = (
             zip(*captured.entries, strict=True) if captured.entries else ((), (), ())
         )
-        found = as_lot(values, lines) or as_lot(list(map(as_record, values)), lines)
+        found = as_columns(values, lines) or as_columns(list(map(as_record, values)), lines)
         assert found
         bases = bases if any(bases) else ()
         yield from self.entries_of(RecordColumns(found.columns, lines, bases, captured.problems))
@@ -301,7 +308,7 @@ class ColumnConverter:
         lists = values if field.most > 1 else [[value] for value in values]
         if (flat := _flattened(field, lists)) is None:
             shaped = self._one_by_one(
-                lambda value, _: shaping.as_items(field, value), field, values, places, owners
+                lambda value, _: records.as_items(field, value), field, values, places, owners
             )
             lists = [items or [] for items in shaped]
             flat = _flattened(field, lists)

@@ -1,4 +1,4 @@
-"""One field of many entries or parts as a column, and the way back to its owners."""
+"""Takes one field out of many entries or parts as a column, so that it can be handled in bulk."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, compress, pairwise, repeat
@@ -13,9 +13,11 @@ _T = TypeVar("_T")
 
 
 class FieldColumn:
+    """The values of one field across many owners, which are entries or parts."""
+
     def __init__(self, owners: Sequence[Any], field: Field) -> None:
         column = list(map(attrgetter(field.key), owners))
-        self.counts: Sequence[int]  # Of each owner's values.
+        self.counts: Sequence[int]  # The number of values that each owner has.
         if field.most > 1:
             self.values = list(chain.from_iterable(column))
             self.counts = list(map(len, column)) if self.values else bytes(len(column))
@@ -28,13 +30,13 @@ class FieldColumn:
         self.is_full = 0 not in self.counts  # Each owner has a value.
 
     def beside(self, column: Sequence[_T]) -> Sequence[_T]:
-        """For each value, what `column` has for its owner."""
+        """Return, for each value, the item of `column` that belongs to its owner."""
         if self.most == 1:
             return column if self.is_full else list(compress(column, self.counts))
         return list(chain.from_iterable(map(repeat, column, self.counts))) if self.most else []
 
     def gathered(self, texts: Sequence[str]) -> list[str]:
-        """For each owner, the texts of its values; nothing at all if there are none."""
+        """Join the texts of each owner's values. The list is empty if there are no texts."""
         if not texts or (self.is_full and self.most == 1):
             return list(texts)
         if self.most == 1:
@@ -45,7 +47,7 @@ class FieldColumn:
 
 
 def rows(columns: Sequence[Sequence[str]], count: int) -> list[str]:
-    """Each row's texts, joined. Empty columns are passed over."""
+    """Return the texts of each row, joined. Empty columns are skipped."""
     filled = list(filter(None, columns))
     return list(map("".join, zip(*filled, strict=True))) if filled else [""] * count
 
@@ -53,11 +55,13 @@ def rows(columns: Sequence[Sequence[str]], count: int) -> list[str]:
 def part_urls(
     owners: Sequence[Any], fields: Sequence[Field] = schema.PARTS
 ) -> Iterator[tuple[Sequence[Any], str]]:
-    """The parts below `owners` that hold a URL under one key, with that key."""
-    for field in fields if owners else ():
+    """Yield each group of parts below `owners` that hold a URL under one key, and that key."""
+    if not owners:
+        return
+    for field in fields:
         if field.shape:
             yield from part_urls(FieldColumn(owners, field).values, field.shape.fields)
         elif field.kind is Kind.URL:
             yield FieldColumn(owners, field).beside(owners), field.key
-    if owners and isinstance(owners[0], VideoId):
+    if isinstance(owners[0], VideoId):
         yield [each for each in owners if each.type == "url" and each.value], "value"

@@ -10,8 +10,8 @@ from unittest import mock
 
 import convert
 from convert.formats.markup.layouts import Layouts
-from convert.formats.markup.repair import parse_leniently
-from convert.model.converting import ColumnConverter
+from convert.formats.markup.tree import parse_leniently
+from convert.model.building import ColumnConverter
 
 
 @contextmanager

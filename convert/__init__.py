@@ -28,11 +28,10 @@ from convert.model.entry import (
 from convert.reading import read
 from convert.report import Report
 from convert.stages.deduping import dedupe
-from convert.stages.limiting import limit
 from convert.stages.probing import probe
 from convert.stages.rewriting import rewrite
 from convert.stages.selecting import select
-from convert.stages.sorting import sort
+from convert.stages.sorting import limit, sort
 from convert.stages.stream import EntryStream
 from convert.writing import encode, write
 from convert.writing.output import Result

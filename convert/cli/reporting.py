@@ -16,10 +16,9 @@ import msgspec
 from convert.context import Context, RunSettings
 from convert.errors import ConvertError, Effect, Problem, UsageError, effect_of
 from convert.jobs.signals import ignore_signals
-from convert.reading.protecting import protect_inputs
+from convert.reading.inputs import protect_inputs
 from convert.report import EXAMPLES_PER_CODE, Report, to_json
-from convert.storage.claims import Claim, Role
-from convert.storage.publishing import Publication
+from convert.storage.publishing import Claim, FileRole, Publication
 from convert.storage.stores import locate_output
 from convert.values.text import printable
 
@@ -63,7 +62,9 @@ def reporting(
     with run_settings.started() as context:
         publication = context.publication
         saved = _SavedReport(options["report"], report, publication)
-        rejects = options["rejects"] and publication.open(options["rejects"], "--rejects", Role.LOG)
+        rejects = options["rejects"] and publication.open(
+            options["rejects"], "--rejects", FileRole.LOG
+        )
         report.rejects = rejects
         if publication.claims:
             protect_inputs(inputs, context)
@@ -100,7 +101,7 @@ class _SavedReport:
         self._report = report
         self._publication = publication
         location = locate_output(name)
-        self._claim = location and publication.claim(Claim(location, "--report", Role.LOG))
+        self._claim = location and publication.claim(Claim(location, "--report", FileRole.LOG))
         if self._claim:  # Try the file now, so that no work is wasted if it cannot be written.
             publication.stage(self._claim.location, self._claim)
             publication.withdraw()

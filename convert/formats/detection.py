@@ -21,9 +21,8 @@ from convert.model.choices import ColumnChoices
 from convert.model.entry import Entry
 from convert.storage.chunks import Chunks
 from convert.storage.compression import split_suffix
-from convert.storage.content import Content
 from convert.storage.decoding import Decoder
-from convert.storage.sources import Source
+from convert.storage.sources import Content, Source
 
 # Most formats show in the first bytes. A table needs a sample of rows, and a root element may come
 # after a long comment or other junk, so detection looks further when it must.

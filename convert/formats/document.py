@@ -25,8 +25,8 @@ from convert.model.packing import pack
 from convert.model.records import RecordColumns
 from convert.model.settings import ValueSettings
 from convert.storage.chunks import Chunks
-from convert.storage.content import Content
 from convert.storage.decoding import Decoder
+from convert.storage.sources import Content
 from convert.values import urls
 from convert.values.text import REPLACEMENT
 

@@ -21,7 +21,7 @@ from convert.reading.inputs import Sources, is_url, protect_inputs
 from convert.reading.settings import ReadSettings
 from convert.report import Report
 from convert.stages.caller_entries import as_stream
-from convert.storage.finding import url_key
+from convert.storage.child_files import url_key
 from convert.storage.http.settings import NetworkOptions
 from convert.storage.location import Location
 from convert.storage.publishing import PublishOptions

@@ -34,13 +34,12 @@ from convert.reading.inputs import Sources, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import InputSummary, Report
 from convert.stages.stream import Step
-from convert.storage.claims import Role
 from convert.storage.compression import Compression
 from convert.storage.http.settings import NetworkOptions, NetworkSettings
 from convert.storage.location import Staged
-from convert.storage.publishing import PublishOptions
+from convert.storage.publishing import FileRole, PublishOptions
 from convert.writing.guards import count_copy_for_the_plan, guard_copy
-from convert.writing.output import Result, record, write_stream
+from convert.writing.output import Result, result_of_copy, write_stream
 from convert.writing.settings import (
     CompressionOptions,
     WriteOptions,
@@ -101,9 +100,9 @@ class SheetAlone:
     """Writes the rules of a redirect sheet, with no sitemap to read or to write."""
 
     def __init__(self, options: RunOptions) -> None:
-        from convert.stages.rewriting.migration import Plan
+        from convert.stages.rewriting.migration import MigrationPlan
 
-        self._plan = Plan.parse(options)
+        self._plan = MigrationPlan.parse(options)
 
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         from convert.stages.rewriting.migration import Migration
@@ -145,7 +144,7 @@ class Recompression(Struct, frozen=True):
         if len(inputs) != 1:
             raise UsageError("--recompress takes one input, or several with --out-dir")
         protect_inputs(inputs, context)
-        target = context.publication.open(self.output, "--output", Role.OUTPUT)
+        target = context.publication.open(self.output, "--output", FileRole.OUTPUT)
         sink = self.compression.wrap(target)
         with Sources(inputs, self.network, context) as sources:
             source = sources.input(inputs[0])
@@ -159,12 +158,12 @@ class Recompression(Struct, frozen=True):
             context.reporter.tell(problem)
         sink.finish()
         if not isinstance(target, Staged):
-            return record(context, [])
+            return result_of_copy(context, [])
         if target.location.is_file() and target.location.identity() == source.identity():
             count_copy_for_the_plan(target, context)
         else:
             guard_copy(target, context)
-        return record(context, [target])
+        return result_of_copy(context, [target])
 
 
 def may_be_sheet_alone(output: Output | None, options: RunOptions) -> bool:

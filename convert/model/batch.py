@@ -202,6 +202,3 @@ class Batcher:
             self._reporter.tell_in_bulk([p for at, p in minor if stop is None or at < stop])
 
         return Batch(entries, self._info(entries), settle)
-
-
-in_lots = in_batches  # TEMP-RENAMED

@@ -13,7 +13,7 @@ from msgspec import Struct
 from convert import limits
 from convert.errors import quoted, too_many_elements
 from convert.model import flat, names, schema
-from convert.model.batching import Placed
+from convert.model.batch import Placed
 from convert.model.entry import FIELDS, Part
 from convert.model.extras import is_blank, with_unknown_keys_in_extra
 from convert.model.kinds import InvalidValue, text_of
@@ -140,6 +140,3 @@ def _in_our_keys(shape: Shape, raw: Mapping[Any, Any]) -> dict[Any, Any]:
         name = shape.aliases.get(key, str(key).replace(":", "_"))
         ours[name if name in shape.by_key and name not in raw and name not in ours else key] = value
     return ours
-
-
-as_lot = as_columns  # TEMP-RENAMED

@@ -259,6 +259,3 @@ def _keep_connection(response: urllib3.BaseHTTPResponse) -> None:
             sock.settimeout(_DRAIN_SECONDS)
             while response.read1(CHUNK_SIZE, decode_content=True) and time.monotonic() < due:
                 pass
-
-
-Asker = PageClient  # TEMP-RENAMED

@@ -28,7 +28,7 @@ _MAX_AHEAD = 500  # So that one slow page holds the others up only after a while
 class PageRequests:
     def __init__(self, network: NetworkSettings, rate: float | None, context: Context) -> None:
         named = [each for each in context.inputs if isinstance(each, str) and urls.is_web(each)]
-        self.asker = PageClient(network, rate, named, context.values.base_url)
+        self.client = PageClient(network, rate, named, context.values.base_url)
         self._context = context
         self._tasks: SimpleQueue[tuple[Callable[[Any], Any], Any, Future[Any]] | None] = (
             SimpleQueue()
@@ -37,7 +37,7 @@ class PageRequests:
         self._threads = 0
 
     def require_a_host(self, pages: Iterable[str]) -> None:
-        if not self.asker.has_hosts and (url := next(iter(pages), None)) is not None:
+        if not self.client.has_hosts and (url := next(iter(pages), None)) is not None:
             raise UsageError(
                 "pages are requested only on the hosts of a URL among the inputs, --base-url and "
                 f"--allow-host; try --allow-host {urls.host(url)}"
@@ -47,7 +47,7 @@ class PageRequests:
         self, entries: Iterable[Entry], count: int, crawler: str = "Googlebot"
     ) -> Iterator[tuple[Entry, Verdict]]:
         pages = ((entry.loc, entry) for entry in entries)
-        return self.in_order(pages, count, lambda e: verdict_on(e.loc, self.asker, crawler))
+        return self.in_order(pages, count, lambda e: verdict_on(e.loc, self.client, crawler))
 
     def annotated(self, entries: Iterable[Entry], count: int) -> Iterator[Entry]:
         """Yield the entries with their probe columns, and fill in missing titles and summaries."""
@@ -90,7 +90,7 @@ class PageRequests:
             on_progress(done, count)
 
     def close(self) -> None:
-        self.asker.close()
+        self.client.close()
         for _ in range(self._threads):
             self._tasks.put(None)
 

@@ -55,12 +55,12 @@ class PageHead(NamedTuple):
     robots: tuple[tuple[str, str], ...] = ()  # Each meta element's name and content.
 
 
-def verdict_on(url: str, asker: PageClient, crawler: str) -> Verdict:
+def verdict_on(url: str, client: PageClient, crawler: str) -> Verdict:
     try:
         url = urls.published(url)
-        if not asker.rules_for(url).allow(url, crawler):
+        if not client.rules_for(url).allow(url, crawler):
             return Verdict(BLOCKED, why=f"robots.txt forbids it to {crawler}")
-        answer = asker.ask(url, _read_head)
+        answer = client.ask(url, _read_head)
     except (NoAnswer, urls.UnusableUrl) as error:
         return Verdict(UNKNOWN, why=str(error))
     status = answer.status

@@ -10,7 +10,7 @@ from convert.reading.events import Absent, Child, Route, Visit
 from convert.reading.inputs import Sources
 from convert.reading.settings import ReadSettings
 from convert.report import InputSummary, Reporter
-from convert.storage.finding import Finder, url_key
+from convert.storage.child_files import ChildFinder, url_key
 from convert.storage.location import Location
 from convert.storage.sources import Source, StoredSource
 from convert.values import urls
@@ -70,7 +70,7 @@ class Children:
         self._seen = seen
         self._settings = settings
         self._reporter = context.reporter
-        self._finder = Finder(context.values.base_url)
+        self._finder = ChildFinder(context.values.base_url)
 
     def routes(self, index: Visit, listed: list[Child]) -> Generator[_Planned]:
         """Yield the route to each child in order, while the next few are already downloading."""

@@ -16,7 +16,7 @@ from convert.errors import (
     quoted,
     too_many_children,
 )
-from convert.formats.chosen import Choice
+from convert.model.choices import Choice
 from convert.options import Input
 from convert.reading.children import Children, FailedChild, SeenSources
 from convert.reading.events import Absent, Child, Closed, Event, Found, Opened, Route, Visit

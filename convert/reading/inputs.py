@@ -9,11 +9,10 @@ from convert.context import Context
 from convert.errors import UsageError
 from convert.formats import catalogue
 from convert.options import Input
-from convert.storage.claims import Claims, Use
-from convert.storage.content import Content
 from convert.storage.http.settings import NetworkSettings
 from convert.storage.location import Location
-from convert.storage.sources import Source, source_of
+from convert.storage.publishing import Claims, Use
+from convert.storage.sources import Content, Source, source_of
 from convert.values import urls
 from convert.writing.previous import files_for, read_listing
 

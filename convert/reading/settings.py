@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from convert.context import CommonOptions, LossOptions
 from convert.formats import Format, catalogue
-from convert.formats.chosen import Choice
 from convert.model import names
+from convert.model.choices import Choice
 from convert.options import Option, Pairs, Strings, pair_list, regex, strings
 from convert.storage.decoding import known_encoding
 from convert.storage.http.settings import NetworkOptions, NetworkSettings

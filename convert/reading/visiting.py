@@ -11,15 +11,13 @@ from convert.formats import catalogue
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model import choices
-from convert.model.batch import BatchInfo
-from convert.model.batching import Batcher
+from convert.model.batch import Batcher, BatchInfo
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
 from convert.reading.children import SeenSources
 from convert.reading.events import Closed, Found, Opened, Route, Visit
 from convert.reading.settings import ReadSettings
 from convert.report import InputContents, InputSummary, Report, Reporter
-from convert.storage.content import Content
-from convert.storage.sources import Source
+from convert.storage.sources import Content, Source
 from convert.values import urls
 
 _loc = attrgetter("loc")

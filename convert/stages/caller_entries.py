@@ -12,14 +12,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from convert.context import Context, RunSettings
 from convert.errors import InputError
-from convert.formats.chosen import Choice
 from convert.formats.document import DocumentSettings
-from convert.formats.tables.typed import NamedRow, in_sized_lots, named_row, names_and_values, plain
-from convert.model.batch import Batches, BatchInfo, Columns
-from convert.model.batching import Batcher
+from convert.formats.tables.typed import (
+    NamedRow,
+    in_sized_batches,
+    named_row,
+    names_and_values,
+    plain,
+)
+from convert.model.batch import Batcher, Batches, BatchInfo, Columns
 from convert.model.building import EntryBuilder
+from convert.model.choices import Choice
 from convert.model.entry import FIELDS, Entry
-from convert.model.records import as_lot
+from convert.model.records import as_columns
 from convert.options import is_input
 from convert.stages.stream import EntryStream
 
@@ -127,7 +132,7 @@ class _Checker:
         items: Any
         for kind, items in groupby(_items(self._entries), type):
             if kind is _Record:
-                yield from map(self._of_records, in_sized_lots(items))
+                yield from map(self._of_records, in_sized_batches(items))
             else:
                 yield from self._document.entries_of_rows(items, is_csv=_is_csv(self._entries))
 
@@ -143,7 +148,7 @@ class _Checker:
         for (source, _), some in groupby(records, lambda each: (each.source, bool(each.marks))):
             self._builder.source = source
             _, values, lines, marks = zip(*some, strict=True)
-            columns = as_lot(values, lines)
+            columns = as_columns(values, lines)
             assert columns
             columns.marks = dict(zip(_MARKS, zip(*marks, strict=True), strict=False))
             yield from self._builder.entries_of(columns)

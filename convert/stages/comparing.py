@@ -15,7 +15,7 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from convert.context import Context
-from convert.model.batch import Batch, Batches, BatchInfo, in_lots
+from convert.model.batch import Batch, Batches, BatchInfo, in_batches
 from convert.model.entry import FIELDS, Entry
 from convert.model.field_columns import part_urls
 from convert.model.packing import key_of, pack, payload, unpack
@@ -52,7 +52,7 @@ def compare(
             found = _without("added", "OLD", found, context)
         if not is_new_whole:
             found = _without("removed", "NEW", found, context)
-        for entries in in_lots(found):
+        for entries in in_batches(found):
             period.report_unreadable_dates(entries, context)
             yield Batch(entries, info, partial(_count_differences, entries, reporter))
 
@@ -133,7 +133,7 @@ def _merge_duplicates(duplicates: Iterator[Entry], reporter: Reporter) -> Entry:
         return first
     discarded = Counter[str]()
     entry = survivor(merged, chain([first, second], duplicates), discarded)
-    reporter.count_each("discarded", discarded)
+    reporter.count_each("discarded", +discarded)
     return entry
 
 

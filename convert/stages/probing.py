@@ -80,7 +80,7 @@ class Probing(Struct, frozen=True):
             collected.info = replace(
                 collected.info, added=collected.info.added | set(PROBE_COLUMNS)
             )
-            waiting = chain.from_iterable(spill.lots())
+            waiting = chain.from_iterable(spill.batches())
             probed = self._one_by_one(
                 requests.annotated(waiting, collected.count), context.reporter
             )

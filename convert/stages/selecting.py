@@ -237,7 +237,7 @@ class _EitherSide:
                 spill.add(entries)
             self._end_side(unknown, collected)
             applicable = [each for each in self._selection.conditions if each not in unknown]
-            replayed = collected.replay(spill.lots(), collected.count, context.reporter)
+            replayed = collected.replay(spill.batches(), collected.count, context.reporter)
             yield from _Selection(applicable)(replayed, context)
 
     def _end_side(self, unknown: list[Condition], collected: CollectedEntries) -> None:

@@ -66,6 +66,3 @@ def _endings(url: str) -> Iterator[tuple[int, str]]:
             written = "/".join(steps[dropped:]) + sign + query
             for name in dict.fromkeys((written, unquote(written))):
                 yield dropped, name
-
-
-Finder = ChildFinder  # TEMP-RENAMED

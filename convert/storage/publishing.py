@@ -320,6 +320,3 @@ class Publication:
                 for target in self._direct:
                     with suppress(OutputError, BrokenPipeError):
                         target.close()
-
-
-Role = FileRole  # TEMP-RENAMED

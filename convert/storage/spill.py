@@ -93,7 +93,7 @@ class EntrySpill(SpillFile):
     def add(self, entries: list[Entry]) -> None:
         self.write(pack_lines(entries))
 
-    def lots(self) -> Iterator[list[Entry]]:
+    def batches(self) -> Iterator[list[Entry]]:
         return (unpack_lines(piece) for _, piece in self.pieces())
 
 

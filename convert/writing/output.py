@@ -155,7 +155,7 @@ def _look_ahead(
             if flat_columns:
                 flat_columns.add(batch.entries)
             spill.add(batch.entries)
-    waiting = (Batch(entries, info) for entries in spill.lots())
+    waiting = (Batch(entries, info) for entries in spill.batches())
     return _Preview(info, newest, flat_columns, chain(waiting, first, batches))
 
 
@@ -241,6 +241,3 @@ def _fill(
 def result_of_copy(context: Context, staged: Sequence[Staged]) -> Result:
     """Return the result of a job that copied files without reading their entries."""
     return result_of(staged, OutputSummary(0), context)
-
-
-record = result_of_copy  # TEMP-RENAMED

@@ -15,10 +15,9 @@ from convert.formats.detection import OpenDocument, consulted
 from convert.formats.document import STYLESHEET
 from convert.model.batch import BatchInfo
 from convert.options import Input
-from convert.storage.content import Content
-from convert.storage.finding import Finder
+from convert.storage.child_files import ChildFinder
 from convert.storage.location import Location
-from convert.storage.sources import StoredSource, source_of
+from convert.storage.sources import Content, StoredSource, source_of
 from convert.values import urls
 from convert.writing.file_set import FileSet
 
@@ -47,7 +46,7 @@ def read_listing(location: Location, format: Format = catalogue.INDEX) -> Listin
 def files_for(listed: Iterable[str], index: Location) -> dict[str, Location]:
     """Return the file for each of an index's URLs that has one in its folder or below."""
     # An HTML page or a hidden list names its files, and gives no URLs.
-    return Finder(None).find(filter(urls.is_web, listed), index.folder, [index.identity()])
+    return ChildFinder(None).find(filter(urls.is_web, listed), index.folder, [index.identity()])
 
 
 def holds_pages(location: Location) -> bool:

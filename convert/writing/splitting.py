@@ -14,10 +14,9 @@ from convert import limits
 from convert.errors import OutputError, Problem
 from convert.formats import Capacity, Format, Setup, Shard
 from convert.model.entry import Entry, count_with
-from convert.storage.claims import Claim, Role
 from convert.storage.compression import Compression
 from convert.storage.location import Location, Staged
-from convert.storage.publishing import Publication, Target
+from convert.storage.publishing import Claim, FileRole, Publication, Target
 from convert.values import dates, urls
 from convert.writing.file_set import FileSet, IndexFile
 from convert.writing.settings import WriteSettings
@@ -34,7 +33,7 @@ class StagedFiles:
         self._output = settings.output
         self._publication = publication
         self._claims = [
-            publication.claim(Claim(location, option, Role.OUTPUT, files.is_shard))
+            publication.claim(Claim(location, option, FileRole.OUTPUT, files.is_shard))
             for location, option in (
                 (files.location, "--output"),
                 (settings.splitting.index, "--index"),

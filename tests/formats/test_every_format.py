@@ -13,8 +13,7 @@ from convert import formats
 from convert.formats import catalogue
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSummary
-from convert.storage.content import Content
-from convert.storage.sources import source_of
+from convert.storage.sources import Content, source_of
 from tests import strategies
 from tests.formats import books
 from tests.support import (

@@ -11,8 +11,14 @@ from convert.cli.command import CLEAN, FINDINGS, INPUTS, Command, has_piped_inpu
 from convert.cli.reporting import PrintingReport, closing_line, counted, reporting, say
 from convert.context import RunSettings
 from convert.errors import OutputError, UsageError
-from convert.jobs.recompress import RecompressOptions
-from convert.jobs.run import RunOptions, SheetAlone, may_be_sheet_alone, parse_job, run_options
+from convert.jobs.run import (
+    RecompressOptions,
+    RunOptions,
+    SheetAlone,
+    may_be_sheet_alone,
+    parse_job,
+    run_options,
+)
 from convert.options import Option, pick
 from convert.report import Report
 

@@ -22,7 +22,6 @@ from convert.errors import (
     quoted,
     record_too_large,
 )
-from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.head import is_comment
 from convert.formats.json.records import (
@@ -37,6 +36,7 @@ from convert.formats.json.records import (
     is_paged,
     without_lone_surrogates,
 )
+from convert.model.choices import url_choice
 from convert.model.entry import Entry
 from convert.values import urls
 from convert.values.text import trim

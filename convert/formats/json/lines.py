@@ -9,7 +9,7 @@ from convert.formats.document import Document
 from convert.formats.head import is_comment
 from convert.formats.json.records import entries_of, without_lone_surrogates
 from convert.model.entry import Entry
-from convert.model.records import as_lot
+from convert.model.records import as_columns
 from convert.values import urls
 from convert.values.text import trim
 
@@ -24,7 +24,7 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
             yield entries_of(document, _values(document, first, lines))
             continue
         if not document.choices.given and (
-            records := as_lot(values, range(first, first + len(lines)))
+            records := as_columns(values, range(first, first + len(lines)))
         ):
             yield document.entries_of(records)
         else:

@@ -11,11 +11,11 @@ from itertools import islice
 from typing import Any
 
 from convert.errors import quoted
-from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.namespaces import URIS
 from convert.model import choices, names
+from convert.model.choices import url_choice
 from convert.model.entry import Entry
 from convert.model.names import folded
 from convert.model.records import RECORD_KEYS

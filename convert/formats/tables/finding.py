@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, takewhile
 
 from convert.errors import Problem, quoted
-from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES
 from convert.formats.tables.languages import header_code
@@ -19,6 +18,7 @@ from convert.formats.tables.layout import (
     usual_width,
 )
 from convert.model import names
+from convert.model.choices import url_choice
 from convert.values import urls
 from convert.values.text import all_trimmed
 

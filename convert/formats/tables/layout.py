@@ -145,6 +145,3 @@ class Table(NamedTuple):
     clean: Callable[[Sequence[str]], Sequence[str]] = all_trimmed  # Turns cells into values.
     hidden_links: str | None = None  # The reason, if the format's links cannot be read.
     has_only_data: bool = False  # No row is a comment, a blank line or a repeated header.
-
-
-Rows = RowBatch  # TEMP-RENAMED

@@ -27,9 +27,8 @@ from convert.model import names, schema
 from convert.model.entry import NESTED_FIELDS, Entry, is_empty
 from convert.model.records import RECORD_KEYS, RecordColumns
 from convert.report import to_json
-from convert.storage.content import Content
 from convert.storage.decoding import Decoder
-from convert.storage.sources import Source
+from convert.storage.sources import Content, Source
 from convert.values import urls
 from convert.values.text import all_trimmed
 

@@ -20,11 +20,10 @@ from convert.formats.tables.columns import assign_columns
 from convert.formats.tables.languages import a_record_for_each_page
 from convert.formats.tables.layout import BrokenLine, RowBatch, Table, is_filler, is_from_client
 from convert.model import choices, names, schema
-from convert.model.batching import Placed
-from convert.model.date_order import DateOrder
+from convert.model.batch import Placed
 from convert.model.entry import INVALID, NESTED_FIELDS, Entry
-from convert.model.records import RECORD_KEYS, Columns, RecordColumns, columns_of
-from convert.model.shaping import as_record
+from convert.model.kinds import DateOrder
+from convert.model.records import RECORD_KEYS, Columns, RecordColumns, as_record, columns_of
 from convert.storage.spill import SpillFile
 from convert.values import dates, urls
 from convert.values.cells import DATABASE_NULLS, is_null, nested, without_database_nulls

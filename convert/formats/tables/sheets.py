@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from convert import limits
 from convert.errors import InputError, LimitError, Problem, quoted
-from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.tables.finding import names_url
 from convert.formats.tables.layout import Layout, Table, are_urls
 from convert.model import names
+from convert.model.choices import url_choice
 from convert.values import urls
 
 _NAMES_SHOWN = 50

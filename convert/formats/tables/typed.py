@@ -186,6 +186,3 @@ def as_json(value: Any) -> Any:
         with suppress(ValueError, RecursionError):
             found["extra"] = msgspec.json.decode(extra)
     return found
-
-
-in_sized_lots = in_sized_batches  # TEMP-RENAMED

@@ -12,7 +12,6 @@ from typing import Any
 import python_calamine as calamine
 
 from convert.errors import InputError, quoted
-from convert.formats.chosen import url_choice
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES
 from convert.formats.tables import archives
@@ -23,6 +22,7 @@ from convert.formats.tables.typed import cell_text
 from convert.formats.workbooks import AUTHOR, continuation
 from convert.formats.workbooks.scan import Cell, Package, Scan, check_size, scans_of
 from convert.model import choices, names
+from convert.model.choices import url_choice
 from convert.values import urls
 from convert.values.languages import code_in
 from convert.values.text import all_trimmed, trim

@@ -262,6 +262,3 @@ def _spilling() -> Iterator[None]:
 
 def _cannot_spill(error: Exception) -> OutputError:
     return OutputError(f"a temporary file cannot be written ({error}); see --temp-dir")
-
-
-Table = TableWriter  # TEMP-RENAMED

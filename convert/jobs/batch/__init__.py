@@ -30,7 +30,7 @@ from convert.options import FilePath, declared, flattened, refuse_unknown, with_
 from convert.reading.inputs import protect_inputs
 from convert.report import Report
 from convert.stages import probing
-from convert.stages.rewriting.migration import Migration, Plan
+from convert.stages.rewriting.migration import Migration, MigrationPlan
 from convert.stages.rewriting.options import RedirectOptions
 from convert.storage.location import Location
 from convert.storage.stores import locate
@@ -84,7 +84,7 @@ class Batching:
         }
         self._tasks = plan(inputs, self._out_dir, for_tasks, run_settings)
         self._jobs = min(jobs, len(self._tasks))
-        self._plan = Plan.parse(options)
+        self._plan = MigrationPlan.parse(options)
         self._is_probed = probing.STAGE.parse(options, run_settings.values) is not None
 
     @property
@@ -172,7 +172,7 @@ def _inner_first(children: dict[str, Any]) -> list[str]:
 class SideFiles:
     """Gathers a batch's rejects and redirects from the part that each task writes."""
 
-    def __init__(self, plan: Plan | None, context: Context) -> None:
+    def __init__(self, plan: MigrationPlan | None, context: Context) -> None:
         self._rejects = context.reporter.report.rejects
         self._migration = Migration(plan, context) if plan else None
         self._needs_journals = bool(plan and (plan.url_map or plan.redirects))

@@ -25,8 +25,7 @@ from convert.report import InputSummary, Report, Reporter
 from convert.stages.rewriting.options import MoveOptions
 from convert.stages.rewriting.step import Rewrite
 from convert.stages.stream import Step
-from convert.storage.claims import Role
-from convert.storage.publishing import Publication
+from convert.storage.publishing import FileRole, Publication
 from convert.storage.stores import locate
 from convert.values import urls
 from convert.writing.previous import files_for, read_listing
@@ -64,7 +63,7 @@ def perform(task: Task) -> TaskResult:
         # The rejects are published on their own, so that they are kept after a failure too.
         with Publication() as publication:
             if task.rejects:
-                report.rejects = publication.open(task.rejects, "--rejects", Role.LOG)
+                report.rejects = publication.open(task.rejects, "--rejects", FileRole.LOG)
             try:
                 _convert(_anchored(task), report)
             except ConvertError:

@@ -11,12 +11,11 @@ from convert.context import Context
 from convert.errors import InputError, Problem
 from convert.jobs.check.findings import Fault
 from convert.model.entry import Entry
-from convert.pages.asking import Answer, Asker
-from convert.pages.pacing import NoAnswer
+from convert.pages.client import Answer, NoAnswer, PageClient
 from convert.pages.requests import PageRequests
 from convert.pages.verdicts import GONE_STATUSES, OK
 from convert.stages.rewriting.addresses import WILDCARD, absolute
-from convert.stages.rewriting.map_rows import Row
+from convert.stages.rewriting.map_rows import MapRow
 from convert.stages.rewriting.options import MapSettings
 from convert.stages.rewriting.url_map import UrlMap
 from convert.storage.http.client import WHOLE_STATUSES
@@ -55,7 +54,7 @@ class LivePages:
         self._count += len(entries)
 
     def faults(self) -> Iterator[Fault]:
-        entries = chain.from_iterable(self._spill.lots())
+        entries = chain.from_iterable(self._spill.batches())
         for entry, verdict in self._requests.verdicts(entries, self._count, self._crawler):
             if verdict.name != OK:
                 yield entry.loc, entry.problem(f"page-{verdict.name}", verdict.about(entry.loc))
@@ -74,7 +73,7 @@ class LiveRedirects:
 
     def faults(self) -> Iterator[Fault]:
         trials = ((trial.old, trial) for trial in self._trials())
-        judge = partial(_fault, self._requests.asker)
+        judge = partial(_fault, self._requests.client)
         for trial, fault in self._requests.in_order(trials, self._map.rows.count, judge):
             self._context.reporter.count("redirects")
             if fault:
@@ -90,7 +89,7 @@ class LiveRedirects:
                 trial = trial._replace(is_sampled=is_sampled)
             yield trial
 
-    def _trial(self, row: Row) -> _Trial:
+    def _trial(self, row: MapRow) -> _Trial:
         base_url, source = self._context.values.base_url, self._map.rows.source_of(row)
         if row.old.startswith("/") and not base_url:
             message = f"{row.written} has no host or no scheme; pass --base-url"
@@ -104,21 +103,21 @@ class LiveRedirects:
         return _Trial(source, row.line, old, target.url, target.is_temporary, has_target)
 
 
-def _fault(asker: Asker, trial: _Trial) -> tuple[str, str] | None:
+def _fault(client: PageClient, trial: _Trial) -> tuple[str, str] | None:
     """Return the code and the message for what is wrong with a redirect, if anything is."""
     try:
         old, new = (url and urls.published(url) for url in (trial.old, trial.new))
-        if wrong := _wrong_answer(asker, trial._replace(old=old, new=new)):
+        if wrong := _wrong_answer(client, trial._replace(old=old, new=new)):
             return "wrong-redirect", wrong
     except (NoAnswer, urls.UnusableUrl) as error:
         return "page-unknown", str(error)
     is_tracked = trial.is_sampled and urls.normal(old) != urls.normal(new)
-    return _tracking_fault(asker, old, new) if is_tracked else None
+    return _tracking_fault(client, old, new) if is_tracked else None
 
 
-def _wrong_answer(asker: Asker, trial: _Trial) -> str | None:
+def _wrong_answer(client: PageClient, trial: _Trial) -> str | None:
     old, new = trial.old, trial.new
-    answer = _conclusive(asker.ask(old))
+    answer = _conclusive(client.ask(old))
     if not new:
         is_gone = answer.status in GONE_STATUSES
         return None if is_gone else f"it should be gone, and {_describe(answer)}"
@@ -132,16 +131,16 @@ def _wrong_answer(asker: Asker, trial: _Trial) -> str | None:
         if not trial.has_target:
             return None
         try:
-            answer = _conclusive(asker.ask(new))
+            answer = _conclusive(client.ask(new))
         except NoAnswer as error:
             raise NoAnswer(f"it leads to {new}: {error}") from None
     return None if answer.status in WHOLE_STATUSES else f"its new URL {new} {_describe(answer)}"
 
 
-def _tracking_fault(asker: Asker, old: str, new: str) -> tuple[str, str] | None:
+def _tracking_fault(client: PageClient, old: str, new: str) -> tuple[str, str] | None:
     """Request a working URL again with a tracking parameter, and return any fault."""
     try:
-        answer = asker.ask(f"{old.partition('#')[0]}?{_TRACKING}")
+        answer = client.ask(f"{old.partition('#')[0]}?{_TRACKING}")
     except NoAnswer:  # Many a robots.txt forbids every query, which says nothing about the rule.
         return None
     location = urls.normal(answer.location or old)

@@ -10,7 +10,7 @@ from convert.formats import catalogue
 from convert.formats.detection import open_document
 from convert.model.entry import Entry
 from convert.options import Input
-from convert.reading.arguments import Sources, is_url
+from convert.reading.inputs import Sources, is_url
 from convert.reading.settings import ReadSettings
 from convert.storage.http import FetchError, fetch_robots
 from convert.values import urls

@@ -16,8 +16,8 @@ from convert.model.batch import BATCH_WEIGHT
 from convert.model.entry import Entry
 from convert.options import name_of
 from convert.report import Report, Reporter, Writable, to_json
-from convert.storage.claims import Role
 from convert.storage.compression import Compression
+from convert.storage.publishing import FileRole
 from convert.values.text import printable
 
 _COLUMNS = ("severity", "code", "loc", "message", "file", "line")
@@ -43,7 +43,9 @@ class FindingsFile:
                 "name a file that ends in .xlsx, .csv, .tsv or .jsonl"
             )
         compression = Compression.of(None, None, name)
-        self._sink = compression.wrap(context.publication.open(output, "--output", Role.COMPANION))
+        self._sink = compression.wrap(
+            context.publication.open(output, "--output", FileRole.COMPANION)
+        )
         self._writer = _WRITERS[suffix](self._sink, context)
 
     def add(self, finding: Finding) -> None:
@@ -94,7 +96,7 @@ class _FindingsWorkbook:
     """Writes one sheet that sums up each code, and another with a row for each finding."""
 
     def __init__(self, file: Writable, context: Context) -> None:
-        from convert.formats.workbooks.writer import Table, Workbook
+        from convert.formats.workbooks.writer import TableWriter, Workbook
 
         self._file = file
         self._counts = Counter[tuple[str, str]]()
@@ -102,7 +104,7 @@ class _FindingsWorkbook:
         context.publication.resources.enter_context(closing(self._book))
         self._summary = self._book.add_sheet("Summary")
         numeric = [name == "line" for name in _COLUMNS]
-        self._table = Table(self._book, "Findings", _COLUMNS, numeric, wraps=True)
+        self._table = TableWriter(self._book, "Findings", _COLUMNS, numeric, wraps=True)
 
     def add(self, finding: Finding) -> None:
         self._counts[finding.severity, finding.code] += 1

@@ -251,6 +251,3 @@ def _where_other(texts: Sequence[str], usual: Sequence[str]) -> list[str]:
     if all(map(eq, texts, usual)):
         return [""] * len(texts)
     return ["" if text == other else text for text, other in zip(texts, usual, strict=True)]
-
-
-Row = MapRow  # TEMP-RENAMED

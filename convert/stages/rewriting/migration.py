@@ -22,7 +22,7 @@ from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, on_
 from convert.stages.rewriting.moving import Move, Mover, PrefixMove, Rewrites
 from convert.stages.rewriting.options import MapSettings, MigrationOptions
 from convert.stages.rewriting.redirects import ListedPages, Redirects, RedirectsTo
-from convert.storage.claims import Role, Use
+from convert.storage.publishing import FileRole, Use
 from convert.values import urls
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Migration:
         self._files = [Redirects(to, self._listed, context) for to in plan.redirects]
         self._journal: Writable | None = None
         if plan.journal:
-            self._journal = publication.open(plan.journal, "--redirects", Role.LOG)
+            self._journal = publication.open(plan.journal, "--redirects", FileRole.LOG)
         self._map = self._load_map(plan.url_map) if plan.url_map else None
         moves = map(_without_any_site, self._prefix_moves()) if self._files else ()
         prefixes = list(dict.fromkeys(moves))
@@ -312,6 +312,3 @@ def _without_any_site(move: PrefixMove) -> PrefixMove:
     """Turn the URLs that stand on no real host back into paths."""
     old, new = (side.removeprefix(ANY_SITE[:-1]) for side in (move.old, move.new))
     return move._replace(old=old, new=new)
-
-
-Plan = MigrationPlan  # TEMP-RENAMED

@@ -22,8 +22,7 @@ from convert.formats.document import Document, SheetChoice
 from convert.formats.tables import TableReader
 from convert.formats.tables.columns import unique_names
 from convert.formats.tables.finding import AboveTable
-from convert.formats.tables.layout import BrokenLine, Layout, Rows, Table
-from convert.formats.tables.sample import is_filler
+from convert.formats.tables.layout import BrokenLine, Layout, RowBatch, Table, is_filler
 from convert.formats.tables.sheets import SkippedSheet
 from convert.report import Reporter
 from convert.stages.rewriting import sheet_cells
@@ -36,7 +35,7 @@ from convert.stages.rewriting.sheet_columns import (
     find_old_column,
     has_named_columns,
 )
-from convert.storage.content import Content
+from convert.storage.sources import Content
 from convert.values import urls
 
 _NO_PATTERNS = "only a wildcard at the end is read, so list its URLs, or use --rewrite-regex"
@@ -266,7 +265,7 @@ class _Sheet:
         layout, batches = table.layout, table.rows
         if (header := layout.header) and header.has_url:
             layout = Layout(None, [header, *layout.rows])
-            batches = chain([Rows([header.line], [header.cells])], batches)
+            batches = chain([RowBatch([header.line], [header.cells])], batches)
         self._table = table._replace(layout=layout, rows=batches)
         self._document = document
         self._reporter = reporter
@@ -305,7 +304,7 @@ class _Sheet:
             if text.lstrip('"').startswith(_ADDRESS_STARTS):
                 self._report(text, Undecided("it stands above the table"), problem.line, text)
 
-    def _at_once(self, rows: Rows) -> MapBatch | None:
+    def _at_once(self, rows: RowBatch) -> MapBatch | None:
         """Return what `_one_by_one` would, but faster, or None unless every row is plain."""
         if set(map(len, rows.cells)) != {self._width} or self._columns.new == self._width:
             return None
@@ -339,7 +338,7 @@ class _Sheet:
             return None if effect is RowEffect.IS_KEPT else effect
         return None
 
-    def _one_by_one(self, rows: Rows) -> MapBatch:
+    def _one_by_one(self, rows: RowBatch) -> MapBatch:
         found: list[tuple[int, RowEffect, str, str]] = []
         header, at_old = self._table.layout.header, self._columns.old
         unread = {(line, at): why for line, at, why in rows.unread}

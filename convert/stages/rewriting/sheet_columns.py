@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from convert.errors import InputError, listed, quoted
 from convert.formats.tables.columns import unique_names
-from convert.formats.tables.layout import Layout
-from convert.formats.tables.sample import are_urls
+from convert.formats.tables.layout import Layout, are_urls
 from convert.model import names
 from convert.stages.rewriting.sheet_cells import Says, in_plain_digits, is_empty, meaning_of
 from convert.values import urls

@@ -49,7 +49,7 @@ from convert.formats.markup.layouts.learning import Learner, ListPart, Setting
 from convert.formats.markup.layouts.plans import Group, merged
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
-from convert.model.batching import Placed
+from convert.model.batch import Placed
 from convert.model.records import RecordColumns
 
 # No record in a stretch this short can exceed a limit, so the fast path need not check limits.

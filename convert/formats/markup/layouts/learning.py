@@ -19,7 +19,7 @@ from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import Hole, Term, Trace, template_of
 from convert.formats.markup.tree import Node
-from convert.model.shaping import as_record
+from convert.model.records import as_record
 
 _MARK = f"([{''.join(VALUE_MARKS)}])"
 _STAND_IN = "\ue000{}\ue000"

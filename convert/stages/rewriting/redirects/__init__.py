@@ -20,8 +20,8 @@ from convert.report import Writable
 from convert.stages.rewriting.addresses import absolute, on_sites
 from convert.stages.rewriting.moving import Move, PrefixMove
 from convert.stages.rewriting.options import REDIRECT_FORMS, RedirectOptions
-from convert.storage.claims import Role
 from convert.storage.location import Location, Staged
+from convert.storage.publishing import FileRole
 from convert.storage.spill import Sorter
 from convert.values import urls
 
@@ -120,7 +120,7 @@ class Redirects:
     def __init__(self, to: RedirectsTo, listed: ListedPages, context: Context) -> None:
         file = to.output
         if isinstance(file, str | os.PathLike):
-            file = context.publication.open(file, "--redirects", Role.COMPANION)
+            file = context.publication.open(file, "--redirects", FileRole.COMPANION)
         self._file = file
         self._context = context
         self._rules: Rules | None = None

@@ -1,7 +1,0 @@
-# TEMP-MOVED convert.reading.protecting convert.reading.inputs
-# ruff: noqa
-import sys
-
-from convert.reading.inputs import *
-
-sys.modules[__name__] = sys.modules["convert.reading.inputs"]

@@ -33,7 +33,7 @@ class StrictOptions(TypedDict, total=False):
 
 
 class LossOptions(TypedDict, total=False):
-    keep_going: Annotated[bool, Option("Pass broken inputs and guards, and keep what is whole.")]
+    keep_going: Annotated[bool, Option("Skip broken inputs, and publish despite losses.")]
 
 
 class CodeOptions(TypedDict, total=False):

@@ -175,8 +175,8 @@ class Reporter:
         self._codes = codes or Codes()
         # `check` hears every problem through this, in the order of the input.
         self.listener: Callable[[Problem], None] | None = None
-        # The guards judge a run by these three. `totals` has this run's share of the report's,
-        # and also "losses" and "from_inputs", which leaves out entries that the caller gave.
+        # The guards judge a run by these three. `totals` has the report's totals for this run
+        # alone, and two more: "losses", and "from_inputs" for the entries read from inputs.
         self.totals = Counter[str]()
         self.files_read: dict[Hashable, InputContents] = {}  # By each file's identity.
         self.empty_inputs: list[str] = []
@@ -219,7 +219,8 @@ class Reporter:
     def add_output(self, output: OutputSummary) -> Callable[[], None]:
         """List an output in the report, and return a function that takes it out again.
 
-        The report is saved in the same commit as the output, so it must speak before that is sure.
+        The report is saved in the same commit as the output, so it lists the output before that
+        commit has succeeded.
         """
         report, names = self.report, ("written", "unheld", "indexes", *_LISTS[1:5])
         before = {name: getattr(report, name) for name in names}
@@ -255,14 +256,14 @@ class Reporter:
             problem = replace(problem, message=without_credentials(problem.message))
         if self.listener:
             self.listener(problem)
-        code, effect, is_last = problem.code, problem.effect, self.ends_run(problem)
+        code, effect, is_fatal = problem.code, problem.effect, self.ends_run(problem)
         if isinstance(problem, LeftOut):
             self.count("left_out")
             self.reject(problem, problem.record)
             problem = Problem(code, problem.message, problem.source, problem.line)
         elif isinstance(problem, SkippedRecord):
             self.count("filtered")
-        if is_last:
+        if is_fatal:
             raise LossError(problem.message, source=problem.source, line=problem.line, code=code)
         self._note_effect(code, effect, 1)
         if code in self._codes.ignored:

@@ -117,17 +117,16 @@ def in_batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 Placed = list[tuple[int, Problem]]
 
 
-class ReadBuffer:
+class ReadBuffer(Struct):
     """The entries and problems that a reader has found since the last `take`, in their order.
 
     If a reader finds entry A, repairs B's date and then finds B, `take` returns `([A, B], [(1,
     repair)])`. The 1 says that one entry came before the problem.
     """
 
-    def __init__(self) -> None:
-        self.entries: list[Any] = []  # `EntryBuilder.entries` collects raw records here.
-        self.problems: Placed = []
-        self._seen_messages: set[str] = set()
+    entries: list[Any] = []  # `EntryBuilder.entries` collects raw records here.
+    problems: Placed = []
+    _seen_messages: set[str] = set()
 
     def add(self, problem: Problem) -> None:
         if type(problem) is OncePerInput:
@@ -142,27 +141,18 @@ class ReadBuffer:
         return taken
 
 
-class Batcher:
+class Batcher(Struct):
     """Cuts a reader's entries into batches, so that each problem is reported in its turn.
 
     A minor problem travels with its batch, and is reported when that is settled. An urgent one,
     such as an error that ends the run, cuts the batch. For `A, B, error, C`, the batcher yields
     `[A, B]`, reports the error, and only then yields `[C]`.
-
-    `count` is called with the settled entries, and with the number of skipped records.
     """
 
-    def __init__(
-        self,
-        buffer: ReadBuffer,
-        reporter: Reporter,
-        info: Callable[[list[Entry]], BatchInfo],
-        count: Callable[[list[Entry], int], None],
-    ) -> None:
-        self._buffer = buffer
-        self._reporter = reporter
-        self._info = info
-        self._count = count
+    buffer: ReadBuffer
+    reporter: Reporter
+    info: Callable[[list[Entry]], BatchInfo]
+    count: Callable[[list[Entry], int], None]  # It gets the settled entries and the number skipped.
 
     def batches(self, pieces: Iterable[Iterable[Entry]]) -> Batches:
         """Yield at least one batch, so that later stages learn even of an empty source."""
@@ -173,32 +163,32 @@ class Batcher:
             try:
                 piece = next(remaining, None)
                 is_over = piece is None
-                self._buffer.entries.extend(piece or ())
+                self.buffer.entries.extend(piece or ())
             except Exception as error:
                 failure = error  # The entries before the failure are delivered first.
-            yield from self._cut(*self._buffer.take())
+            yield from self._cut(*self.buffer.take())
         if failure:
             raise failure
 
     def _cut(self, entries: list[Entry], problems: Placed) -> Batches:
         start, minor = 0, Placed()
-        are_all_minor = not self._reporter.is_any_urgent(map(itemgetter(1), problems))
+        are_all_minor = not self.reporter.is_any_urgent(map(itemgetter(1), problems))
         if are_all_minor and problems and problems[-1][0] < len(entries):
             problems, minor = [], problems
         for at, problem in problems:
-            if at < len(entries) and not self._reporter.is_urgent(problem):
+            if at < len(entries) and not self.reporter.is_urgent(problem):
                 minor.append((at - start, problem))
                 continue
             if at > start or minor:
                 yield self._batch(entries[start:at], minor)
                 start, minor = at, []
-            self._count([], 1 if isinstance(problem, SkippedRecord) else 0)
-            self._reporter.tell(problem)
+            self.count([], 1 if isinstance(problem, SkippedRecord) else 0)
+            self.reporter.tell(problem)
         yield self._batch(entries[start:] if start else entries, minor)
 
     def _batch(self, entries: list[Entry], minor: Placed) -> Batch:
         def settle(stop: int | None) -> None:
-            self._count(entries if stop is None else entries[:stop], 0)
-            self._reporter.tell_in_bulk([p for at, p in minor if stop is None or at < stop])
+            self.count(entries if stop is None else entries[:stop], 0)
+            self.reporter.tell_in_bulk([p for at, p in minor if stop is None or at < stop])
 
-        return Batch(entries, self._info(entries), settle)
+        return Batch(entries, self.info(entries), settle)

@@ -34,6 +34,9 @@ from convert.model.schema import Field, Shape
 from convert.model.settings import ValueSettings
 from convert.values import cells, urls
 
+# Each problem has its record's index. An error is raised when that record's turn comes.
+RowProblems = list[tuple[int, Problem | InputError]]
+
 
 class BetweenRecords(Problem, frozen=True, gc=False):
     """A problem that belongs to no record, even if one starts on the same line."""
@@ -116,20 +119,16 @@ class EntryBuilder:
     def entries_of(self, records: RecordColumns) -> Iterable[Entry]:
         if records.bases:
             records.bases = [base or self.base for base in records.bases]
-        conversion = ColumnConverter(records, self.source, self._reading)
+        conversion = ColumnConverter(records, self)
         entries = conversion.entries() if records.lines else []
         if problems := [*records.problems, *conversion.problems]:
             problems.sort(key=itemgetter(0))
-            problems = list(_without_repeats(problems)) if records.shares_cells else problems
-            return self._in_turn(entries, conversion.rows, problems, records)
+            problems = _without_repeats(problems) if records.shares_cells else problems
+            return self._in_turn(entries, conversion.rows, problems, records.lines)
         return entries
 
     def _in_turn(
-        self,
-        entries: list[Entry],
-        rows: Sequence[int],
-        problems: list[tuple[int, Problem | InputError]],
-        records: RecordColumns,
+        self, entries: list[Entry], rows: Sequence[int], problems: RowProblems, lines: Sequence[Any]
     ) -> Iterator[Entry]:
         """Yield the entries, and add each problem to the buffer just before its record's entry."""
         yielded = 0
@@ -138,12 +137,12 @@ class EntryBuilder:
                 yield entries[yielded]
                 yielded += 1
             if isinstance(problem, InputError):
-                problem.line = records.lines[row]
+                problem.line = lines[row]
                 raise problem
             self.buffer.add(problem)
         yield from entries[yielded:]
 
-    def _reading(self, shape: Shape | None, field: Field) -> Reading:
+    def reading(self, shape: Shape | None, field: Field) -> Reading:
         return Reading(
             field.key,
             self.settings,
@@ -155,17 +154,12 @@ class EntryBuilder:
         )
 
 
-def _without_repeats(
-    problems: list[tuple[int, Problem | InputError]],
-) -> Iterator[tuple[int, Problem | InputError]]:
-    """Yield each plain problem once, though several records have the cell that caused it."""
-    seen = set[Problem | InputError]()
-    for row, problem in problems:
-        if type(problem) is Problem:
-            if problem in seen:
-                continue
-            seen.add(problem)
-        yield row, problem
+def _without_repeats(problems: RowProblems) -> RowProblems:
+    """Keep each plain problem once, though several records have the cell that caused it."""
+    first: dict[object, tuple[int, Problem | InputError]] = {}
+    for at, (row, problem) in enumerate(problems):
+        first.setdefault(problem if type(problem) is Problem else at, (row, problem))
+    return list(first.values())
 
 
 # This maps a place in a column to the index of its owner. It is called only off the fast path.
@@ -185,18 +179,12 @@ class _Owners(Struct):
 class ColumnConverter:
     """Converts the columns of some records into entries, as the schema describes them."""
 
-    def __init__(
-        self,
-        records: RecordColumns,
-        source: str | None,
-        reading: Callable[[Shape | None, Field], Reading],
-    ) -> None:
-        # Each problem has its record's index. An error is raised when that record's turn comes.
-        self.problems: list[tuple[int, Problem | InputError]] = []
+    def __init__(self, records: RecordColumns, builder: EntryBuilder) -> None:
+        self.problems: RowProblems = []
         self.rows: Sequence[int] = range(len(records.lines))  # The record of each entry.
         self._records = records
-        self._source = source
-        self._reading = reading
+        self._source = builder.source
+        self._reading = builder.reading
 
     def entries(self) -> list[Entry]:
         columns, lines = self._records.columns, self._records.lines

@@ -20,12 +20,11 @@ from convert.values import dates, numbers, urls
 from convert.values.text import XML_SPACES, all_trimmed, is_encodable, trim, without_surrogates
 
 
-class DateOrder:
+class DateOrder(Struct):
     """Decides whether 03/05/2024 has the day first, from the other dates of its column."""
 
-    def __init__(self) -> None:
-        self._shown: set[str] = set()  # The orders that the dates read so far have shown.
-        self._foreseen: set[str] = set()
+    _shown: set[str] = set()  # The orders that the dates read so far have shown.
+    _foreseen: set[str] = set()
 
     @property
     def settled(self) -> str | None:

@@ -101,11 +101,15 @@ _REARRANGED = (
     (r"(z|[+-]\d\d:\d\d)\[[\w/+:-]+\]$", r"\1"),  # So does Java, in brackets.
     (r"(/\d{4}):(?=\d\d:)", r"\1 "),  # A web server's log has a colon before the time.
 )
-_OPEN_ORDER = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d")
+# A date such as 03/05/2024 has the day first only in some countries.
+has_open_order = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d").match
 _CLOCK = re.compile(r"(?s)([^:]*[ T])((?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])(.*)")
 _ANY_CLOCK = "13:47:53"  # This time cannot be read with AM or PM.
-_RFC822 = re.compile(r"(?:\w{3}, *)?\d\d? \w{3} \d{2,4} \d\d:\d\d(?::\d\d)? [+-]?\w+")
-_W3C = re.compile(r"(?a)\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?)?)?")
+is_rfc822 = re.compile(r"(?:\w{3}, *)?\d\d? \w{3} \d{2,4} \d\d:\d\d(?::\d\d)? [+-]?\w+").fullmatch
+# The sitemap protocol allows these spellings. Its schema differs slightly.
+is_w3c = re.compile(
+    r"(?a)\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?)?)?"
+).fullmatch
 _BUDDHIST_YEARS = range(2480, 2700)
 _SERIAL_EPOCH = datetime(1899, 12, 30)
 _SERIALS_FROM_2000_TO_2050 = range(36526, 54789)
@@ -144,11 +148,6 @@ def all_plain(texts: Sequence[str]) -> bool:
         return True
     rest = filterfalse(is_plain, texts)
     return all(is_parsed(iso) and for_sitemap(iso) == iso for iso in rest)
-
-
-def has_open_order(text: str) -> re.Match[str] | None:
-    """Match a date such as 03/05/2024, which has the day first only in some countries."""
-    return _OPEN_ORDER.match(text)
 
 
 def order_shown(text: str) -> str | None:
@@ -233,11 +232,9 @@ def _day(text: str, order: str | None) -> tuple[int, int | None, int | None]:
 
 
 def _month(text: str) -> int:
-    if text.isdigit():
-        return int(text)
-    if month := month_named(text):
-        return month
-    raise ValueError
+    if (month := int(text) if text.isdigit() else month_named(text)) is None:
+        raise ValueError
+    return month
 
 
 def _with_time(day: datetime, time: re.Match[str]) -> str:
@@ -297,16 +294,6 @@ def from_option(value: str | date, option: str, order: str | None = None) -> str
     except UnusableDate:
         pass
     raise UsageError(f"{option} takes a date such as 2024-03-05, not {quoted(value)}")
-
-
-def is_rfc822(text: str) -> bool:
-    """Return whether `text` is spelled as RSS requires, so that reading it is no repair."""
-    return bool(_RFC822.fullmatch(text))
-
-
-def is_w3c(text: str) -> bool:
-    """Return whether the sitemap protocol allows this spelling. Its schema differs slightly."""
-    return bool(_W3C.fullmatch(text))
 
 
 def is_parsed(text: str) -> bool:

@@ -139,7 +139,8 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
             raise UnusableUrl("bad-url", f"{quoted(text)} is not a URL")
         if base is None:
             raise UnusableUrl("relative-url", f"{quoted(text)} is relative; pass --base-url")
-        text = _join(base, text)
+        has_host = re.match(_STARTS_WITH_HOST, text) or _starts_with_site(text, base)
+        text = f"{split(base).scheme}://{text}" if has_host else join(base, text)
     split(text)
     return text
 
@@ -150,12 +151,6 @@ def _is_relative(text: str, bare_words: bool) -> bool:
     if is_placeholder(text) or re.match(r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W", text[:200]):
         return False
     return bare_words or bool(re.search(r"[/?]|\.[a-zA-Z]", text))
-
-
-def _join(base: str, text: str) -> str:
-    if re.match(_STARTS_WITH_HOST, text) or _starts_with_site(text, base):
-        return f"{split(base).scheme}://{text}"
-    return join(base, text)
 
 
 def _starts_with_site(text: str, base: str) -> bool:
@@ -244,7 +239,7 @@ def publishable(url: str) -> str:
 
 
 def all_plain(urls: Sequence[str]) -> bool:
-    return _all(is_plain, _PLAIN_BYTES, urls)
+    return _are_alike(is_plain, _PLAIN_BYTES, urls) or all(map(is_plain, urls))
 
 
 def all_publishable(urls: Sequence[str]) -> bool:
@@ -253,11 +248,7 @@ def all_publishable(urls: Sequence[str]) -> bool:
         return False
     if "&" in (text := "".join(urls)) and ("&amp;" in text or "&#" in text):
         return False  # The writer must report a URL that is escaped already.
-    return _all(is_valid, _SAFE_BYTES, urls)
-
-
-def _all(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) -> bool:
-    return _are_alike(accepts, allowed, urls) or all(map(accepts, urls))
+    return _are_alike(is_valid, _SAFE_BYTES, urls) or all(map(is_valid, urls))
 
 
 def _are_alike(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) -> bool:

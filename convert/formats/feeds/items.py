@@ -1,4 +1,4 @@
-"""Finds the link, date, title and summary of a feed item, for `reader` to make a record of.
+"""Finds the link, date, title, summary and Media RSS videos of a feed item, for `reader`.
 
 It also recognises the drafts, settings and comments that blog exports mix in with their pages.
 """
@@ -66,7 +66,7 @@ class Item:
         if changed:
             return trim(changed.text).replace(" ", "T") + "Z"
         node = self.take(*self.date_names)
-        return _from_rfc822(trim(node.inner())) if node else ""
+        return _as_iso(trim(node.inner()), dates.is_rfc822) if node else ""
 
     def summary(self, node: Node) -> tuple[str, bool]:
         """Return the summary and whether it is HTML. Merely escaped text counts as text."""
@@ -139,26 +139,20 @@ def url_text(node: Node) -> str:
 def chosen_value(field: str, node: Node) -> str:
     """Return the value of an element that --column names for `field`."""
     text = url_text(node) or node.inner()
-    return _from_any_spelling(trim(text)) if choices.kind_of(field) is Kind.DATE else text
+    return _as_iso(trim(text), _is_unambiguous) if choices.kind_of(field) is Kind.DATE else text
 
 
 @traced
-def _from_any_spelling(text: str) -> str:
-    """Return a date as ISO 8601. A chosen element may spell it as it likes, with no repair."""
+def _as_iso(text: str, is_expected: Callable[[str], object]) -> str:
+    """Return a date as ISO 8601 if its spelling is expected, so that no repair is reported."""
     try:
-        is_ambiguous = dates.has_open_order(text) or dates.is_day_number(text)
-        return text if is_ambiguous else dates.parse(text) or text
+        return (dates.parse(text) or text) if is_expected(text) else text
     except dates.UnusableDate:
         return text
 
 
-@traced
-def _from_rfc822(text: str) -> str:
-    """Return an RFC 822 date as ISO 8601. RSS requires that spelling, so this is no repair."""
-    try:
-        return (dates.is_rfc822(text) and dates.parse(text)) or text
-    except dates.UnusableDate:
-        return text
+def _is_unambiguous(date: str) -> bool:
+    return not (dates.has_open_order(date) or dates.is_day_number(date))
 
 
 @traced
@@ -200,7 +194,6 @@ _INTERNAL_TYPES = re.compile(
 # WordPress gives this link to a post whose type has no address of its own.
 _NO_ADDRESS = re.compile(r"\?post_type=[\w-]+&(?:#0?38;)?p=\d+$")
 _BLOGGER_KIND = "http://schemas.google.com/blogger/2008/kind#"
-_PRIVATE_PARTS = ("comment", "postmeta")
 
 
 def why_not_public(children: list[Node]) -> str | None:
@@ -226,6 +219,116 @@ def why_not_public(children: list[Node]) -> str | None:
     return "it is a draft" if any(trim(flag.text) == "yes" for flag in flags) else None
 
 
-def is_private_part(child: Node) -> bool:
-    """Return whether `child` holds a WordPress comment or a plugin's settings."""
-    return child.space == "wp" and child.name in _PRIVATE_PARTS
+_DETAILS = ("thumbnail", "title", "description", "player", "keywords", "restriction", "price")
+_TERMS = ("valid", "type")
+_PRICE = {"value": "price", "currency": "currency", "type": "type"}
+# YouTube's feeds still give their player as Flash.
+_PLAYER_TYPE = "application/x-shockwave-flash"
+
+
+def videos(children: list[Node]) -> list[dict[str, Any]]:
+    """Return the videos in `children`, and remove from `children` whatever they used."""
+    shared = [child for child in children if _is_detail(child)]
+    used = _UsedValues()
+    found = []
+    for child in children:
+        if child.space == "media" and child.name == "group":  # It holds versions of one video.
+            contents = [node for node in child.children if _is_video(node)]
+            contents.sort(key=lambda node: node.attribute("isdefault") != "true")
+            found += [_video(content, child.children + shared, used) for content in contents[:1]]
+        elif _is_video(child):
+            found.append(_video(child, shared, used))
+    used.cut_out()
+    if found:
+        children[:] = [child for child in children if _has_leftovers(child)]
+    return found
+
+
+class _UsedValues:
+    """Notes the values that videos use, and removes them later, since videos may share one."""
+
+    def __init__(self) -> None:
+        self._taken: list[tuple[Node, str]] = []
+
+    def text(self, node: Node | None) -> str:
+        if node is None:
+            return ""
+        self._taken += (node, ""), (node, "type")
+        text = trim(node.inner())
+        return traced(text_of_html)(text) if node.attribute("type") == "html" else text
+
+    def attribute(self, node: Node | None, name: str) -> str:
+        if node is None:
+            return ""
+        self._taken.append((node, name))
+        return node.attribute(name)
+
+    def cut_out(self) -> None:
+        for node, name in self._taken:
+            node.attributes = {k: v for k, v in node.attributes.items() if k.lower() != name}
+            if not name:
+                node.content = []
+
+
+def _has_leftovers(node: Node) -> bool:
+    if node.space not in ("media", "dcterms"):
+        return True
+    node.content = [
+        item
+        for item in node.content
+        if (_has_leftovers(item) if isinstance(item, Node) else trim(item))
+    ]
+    return bool(node.content or node.attributes)
+
+
+def _is_detail(node: Node) -> bool:
+    if node.space == "dcterms":
+        return node.name in _TERMS
+    is_other_restriction = node.name == "restriction" and node.attribute("type") != "country"
+    return node.space == "media" and node.name in _DETAILS and not is_other_restriction
+
+
+def _is_video(node: Node) -> bool:
+    if (node.space, node.name) != ("media", "content"):
+        return False
+    kind = node.attribute("type").lower()
+    return node.attribute("medium") == "video" or kind.startswith("video/") or kind == _PLAYER_TYPE
+
+
+def _video(content: Node, outer: list[Node], take: _UsedValues) -> dict[str, Any]:
+    details = list(filter(_is_detail, content.children + outer))
+    innermost = {node.name: node for node in reversed(details)}.get
+    take.attribute(content, "medium")
+    player = take.attribute(innermost("player"), "url")
+    is_player = content.attribute("type").lower() == _PLAYER_TYPE
+    url = "" if is_player and player else take.attribute(content, "url")
+    valid = take.text(innermost("valid"))
+    prices = [
+        {key: take.attribute(node, name) for key, name in _PRICE.items()}
+        for node in details
+        if node.name == "price" and node.attribute("type") != "subscription"
+    ]
+    kinds = [take.attribute(node, "type") for node in details if node.name == "price"]
+    kind = innermost("type")
+    is_live = kind and trim(kind.text) == "live-video" and take.text(kind)
+    return {
+        "thumbnail_loc": take.attribute(innermost("thumbnail"), "url"),
+        "title": take.text(innermost("title")),
+        "description": take.text(innermost("description")),
+        "content_loc": "" if is_player else url,
+        "player_loc": player or (url if is_player else ""),
+        "duration": take.attribute(content, "duration"),
+        "publication_date": _term(valid, "start"),
+        "expiration_date": _term(valid, "end"),
+        "tags": take.text(innermost("keywords")).split(","),
+        "restriction": take.text(innermost("restriction")).upper(),
+        "restriction_relationship": take.attribute(innermost("restriction"), "relationship"),
+        "prices": prices,
+        "requires_subscription": "yes" if "subscription" in kinds else None,
+        "live": "yes" if is_live else None,
+    }
+
+
+@traced
+def _term(period: str, name: str) -> str:
+    return str(dict(re.findall(r"(start|end)\s*=\s*([^;\s]+)", period)).get(name, ""))

@@ -9,7 +9,7 @@ from typing import Any
 from convert import limits
 from convert.errors import OncePerInput
 from convert.formats.document import Document
-from convert.formats.feeds import items, media
+from convert.formats.feeds import items
 from convert.formats.feeds.items import AtomEntry, Item, RssItem, chosen_value, url_text
 from convert.formats.markup import scanner, tree
 from convert.formats.markup.dialect import Dialect
@@ -27,6 +27,9 @@ from convert.values.text import trim
 _ITEMS: dict[str, type[Item]] = {"item": RssItem, "entry": AtomEntry}
 # These describe the input file and would be untrue of the output, so dropping them loses nothing.
 _ABOUT_THE_FILE = ("generator", "lastbuilddate", "pubdate", "updated", "modified", "docs")
+_PRIVATE_PARTS = (("wp", "comment"), ("wp", "postmeta"))
+_START_TAG = r"<([^\W\d][\w:.-]*+)[^<>]*+>"
+_ADDRESSES = ("link", "guid", "id", "origlink")
 
 
 def read_rss(document: Document) -> Iterator[Iterable[Entry]]:
@@ -69,7 +72,31 @@ class _Feed(Dialect):
             self.document.leave_out("broken-record", message, line, f"</{name}>")
 
     def rescue(self, text: str, parent: Node) -> Node | None:
-        return rescue(text, parent.scope)
+        """Save an item whose markup is beyond repair, such as one with raw HTML in it.
+
+        Whole children are parsed as usual, so URLs and dates stay exact. feedparser, which would
+        alter those, reads only the text of the broken children.
+        """
+        start_tag = re.compile(_START_TAG)
+        opening = start_tag.match(text)
+        is_large = len(text) > limits.RESCUED_SIZE or text.count("<") > limits.RESCUED_TAGS
+        if not opening or is_large:
+            return None
+        item = _empty(opening, parent.scope)
+        at = opening.end()
+        while tag := start_tag.search(text, at):
+            at = tag.end()
+            if tag[0].endswith("/>"):
+                item.content.append(_empty(tag, item.scope))
+            elif (end := text.find(closing := f"</{tag[1]}>", at)) >= 0:
+                inside, at = text[at:end], end + len(closing)
+                try:
+                    item.content.append(parse_leniently(tag[0] + inside + closing, item.scope)[0])
+                except Malformed:
+                    if (child := _empty(tag, item.scope)).name not in _ADDRESSES:
+                        child.content.append(_through_feedparser(inside))
+                        item.content.append(child)
+        return item if any(child.name in _ADDRESSES for child in item.children) else None
 
     def records_of(self, node: Node, line: int) -> Iterator[Record]:
         document = self.document
@@ -98,7 +125,11 @@ class _Feed(Dialect):
             if field not in filled and (node := item.chosen(name))
         }
         used = list(chosen.values())
-        link = chosen.pop("loc", None) if "loc" in wanted else self._own_link(item, line)
+        link = chosen.pop("loc", None)
+        if "loc" not in wanted:
+            link = item.take("feedburner:origlink", usable=url_text) or item.link()
+            if link and link.name == "id":
+                self.document.problem("derived-value", "it has no link, so its id is its URL", line)
         loc, base = self._address(item, link)
         record: dict[str, Any] = {"loc": loc}
         if "lastmod" not in chosen:
@@ -108,7 +139,7 @@ class _Feed(Dialect):
         record["title"] = title and item.title(title)
         record["summary"], is_html = item.summary(summary) if summary else ("", False)
         item.discard(used)  # Only now, so that a chosen element still fills its own field.
-        record["videos"] = media.videos(item.rest)
+        record["videos"] = items.videos(item.rest)
         for video in record["videos"]:
             text = traced(text_of_html)(record["summary"]) if is_html else record["summary"]
             video["title"] = video["title"] or record["title"]
@@ -116,12 +147,6 @@ class _Feed(Dialect):
         record |= {field: chosen_value(field, node) for field, node in chosen.items()}
         record["extra"] = ({SUMMARY_TYPE: "html"} if is_html else {}) | item.extra(loc)
         return record | filled, base
-
-    def _own_link(self, item: Item, line: int) -> Node | None:
-        link = item.take("feedburner:origlink", usable=url_text) or item.link()
-        if link and link.name == "id":
-            self.document.problem("derived-value", "it has no link, so its id is its URL", line)
-        return link
 
     def _address(self, item: Item, link: Node | None) -> tuple[str, str | None]:
         """Return the item's URL, and the base that applies to it."""
@@ -133,7 +158,7 @@ class _Feed(Dialect):
         return loc, base
 
     def _public(self, children: list[Node], line: int) -> list[Node]:
-        public = [child for child in children if not items.is_private_part(child)]
+        public = [child for child in children if (child.space, child.name) not in _PRIVATE_PARTS]
         if len(public) < len(children):
             self.document.add_metadata("comments")
             message = "the export's comments and post metadata are not public, and are passed over"
@@ -155,37 +180,6 @@ class _Feed(Dialect):
         top = next(node for node in path if node.name not in CONTAINERS)
         if trim(value) and top.name not in _ABOUT_THE_FILE:
             self.document.add_metadata(f"channel.{top.tag}", trim(value).rstrip("/"))
-
-
-_START_TAG = r"<([^\W\d][\w:.-]*+)[^<>]*+>"
-_ADDRESSES = ("link", "guid", "id", "origlink")
-
-
-def rescue(text: str, scope: Scope) -> Node | None:
-    """Save an item whose markup is beyond repair, such as one with raw HTML in it.
-
-    Whole children are parsed as usual, so URLs and dates stay exact. feedparser, which would
-    alter those, reads only the text of the broken children.
-    """
-    start_tag = re.compile(_START_TAG)
-    opening = start_tag.match(text)
-    if not opening or len(text) > limits.RESCUED_SIZE or text.count("<") > limits.RESCUED_TAGS:
-        return None
-    item = _empty(opening, scope)
-    at = opening.end()
-    while tag := start_tag.search(text, at):
-        at = tag.end()
-        if tag[0].endswith("/>"):
-            item.content.append(_empty(tag, item.scope))
-        elif (end := text.find(closing := f"</{tag[1]}>", at)) >= 0:
-            inside, at = text[at:end], end + len(closing)
-            try:
-                item.content.append(parse_leniently(tag[0] + inside + closing, item.scope)[0])
-            except Malformed:
-                if (child := _empty(tag, item.scope)).name not in _ADDRESSES:
-                    child.content.append(_through_feedparser(inside))
-                    item.content.append(child)
-    return item if any(child.name in _ADDRESSES for child in item.children) else None
 
 
 def _empty(tag: re.Match[str], scope: Scope) -> Node:

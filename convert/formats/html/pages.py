@@ -52,10 +52,6 @@ def _text(text: str) -> str:
     return escape(legal(text))
 
 
-def _label(entry: Entry) -> str:
-    return entry.title or (entry.news and entry.news.title) or urls.readable_name(entry.loc)
-
-
 class _HtmlWriter(Writer):
     def header(self, shard: Shard) -> str:
         title = _text(self.setup.title or "Sitemap")
@@ -117,7 +113,8 @@ class PageWriter(_HtmlWriter):
             for depth, step in enumerate(steps[shared:-1], shared)
         )
         href = escape_attribute(urls.published(entry.loc))
-        return f'{start}\n{folders}<li><a href="{href}" dir="auto">{_text(_label(entry))}</a>'
+        label = entry.title or (entry.news and entry.news.title) or urls.readable_name(entry.loc)
+        return f'{start}\n{folders}<li><a href="{href}" dir="auto">{_text(label)}</a>'
 
 
 class ContentsWriter(_HtmlWriter):

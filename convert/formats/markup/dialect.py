@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from convert.formats.document import Document
-from convert.formats.markup.namespaces import Scope
+from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
 from convert.model.records import Record
@@ -40,6 +40,10 @@ class Dialect:
     def lists(self, scope: Scope) -> dict[str, str]:
         """Map the tag of each child that adds one item to a list to that list's key."""
         return {}
+
+    def report(self, faults: Iterable[Fault], line: int | None) -> None:
+        for code, message in faults:
+            self.document.problem(code, message, line)
 
     def base(self, node: Node) -> str | None:
         """Return the URL against which relative URLs in `node` are resolved."""

@@ -182,10 +182,6 @@ class _XmlScanner:
             self._in_junk = True
             self._document.problem("junk", f"ignored {quoted(text.strip(), 40)}", line)
 
-    def _report(self, faults: list[Fault], line: int) -> None:
-        for code, message in faults:
-            self._document.problem(code, message, line)
-
     def _start_tag(self, tag: re.Match[str], line: int) -> None:
         name = _local(tag["name"])
         if name in ROOTS and name not in self._dialect.roots and not self._open:
@@ -217,7 +213,7 @@ class _XmlScanner:
         except Malformed as error:
             faults = [("bad-markup", f"mended the tag <{tag['name']}>: {error}")]
             node = tree.element(tag["name"], dict(re.findall(_ATTRIBUTE, tag[0])), scope, faults)
-        self._report(faults, line)
+        self._dialect.report(faults, line)
         return node
 
     def _end_tag(self, tag: re.Match[str], line: int) -> None:
@@ -278,7 +274,7 @@ class _XmlScanner:
                 return ()
             node, repairs = rescued, [("rescued-item", f"saved what was whole of it: {error}")]
         self._whole += 1
-        self._report(faults + repairs, line)
+        self._dialect.report(faults + repairs, line)
         return self._document.entries(self._dialect.records_of(node, line))
 
 

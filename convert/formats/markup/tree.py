@@ -192,11 +192,10 @@ def repair(text: str) -> tuple[str, list[Fault]]:
     return text, list(mender.faults)
 
 
-class _Mender:
-    def __init__(self) -> None:
-        self.faults: dict[Fault, None] = {}
-        self._open: list[str] = []
-        self._skip_to = 0
+class _Mender(Struct):
+    faults: dict[Fault, None] = {}
+    _open: list[str] = []
+    _skip_to: int = 0
 
     def note(self, code: str, message: str) -> None:
         self.faults[code, message] = None

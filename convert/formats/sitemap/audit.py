@@ -37,7 +37,7 @@ def attribute_faults(node: Node) -> Iterator[Fault]:
 def record_faults(node: Node) -> Iterator[Fault]:
     allowed = CORE_FIELDS if node.name == "url" else ("loc", "lastmod")
     core = [child for child in node.children if child.space == node.space]
-    yield from _order_faults(node, node.children, allowed)
+    yield from _order_faults(node, allowed)
     for element in (node, *core):
         yield from attribute_faults(element)
     for child in core:
@@ -76,14 +76,11 @@ def is_for_news(root: Node, name: str | None) -> bool:
     return URIS["news"] in declared and (is_named or URIS["video"] not in declared)
 
 
-def _order_faults(parent: Node, children: list[Node], order: Sequence[str]) -> Iterator[Fault]:
+def _order_faults(parent: Node, order: Sequence[str]) -> Iterator[Fault]:
     """Yield the first child that is out of order. Those that `order` omits belong last."""
-    ranks = [
-        order.index(child.name)
-        if child.space == parent.space and child.name in order
-        else len(order)
-        for child in children
-    ]
+    children, known = parent.children, [(parent.space, name) for name in order]
+    names = [(child.space, child.name) for child in children]
+    ranks = [known.index(name) if name in known else len(order) for name in names]
     for at in range(1, len(children)):
         if ranks[at] < ranks[at - 1]:
             yield "schema", f"<{children[at].tag}> must come before <{children[at - 1].tag}>"
@@ -118,7 +115,7 @@ def _part_faults(node: Node, shape: Shape, wrapper: str = "") -> Iterator[Fault]
         yield from _unseen_attributes(each, shape)
     fields = [field for field in shape.fields if not field.attribute]
     order = [field.element if wrapper else field.wrapper or field.element for field in fields]
-    yield from _order_faults(node, node.children, order)
+    yield from _order_faults(node, order)
     for child in node.children:
         if child.name in shape.wrappers:
             yield from _part_faults(child, shape, child.name)

@@ -49,7 +49,7 @@ class _Sitemap(Dialect):
                 self._problem("namespace", f"<{node.tag}> has {said}; read as {URIS['sitemap']}")
             self._check_case(node)
             if self.document.is_pedantic:
-                self._audit(audit.attribute_faults(node))
+                self.report(audit.attribute_faults(node), line)
                 self.document.learn(may_be_empty=audit.is_for_news(node, self.document.source))
         elif around[-1].name in self.roots:
             self.document.add_metadata(node.tag)
@@ -67,7 +67,7 @@ class _Sitemap(Dialect):
         if node.space != self._root_space:
             self._problem("namespace", f"<{node.tag}> is not in its root's namespace")
         if self.document.is_pedantic:
-            self._audit(audit.record_faults(node))
+            self.report(audit.record_faults(node), line)
         inner, groups = self._untangle(node)
         for children in groups:
             if (record := self._record(node, children)) is not None:
@@ -224,10 +224,6 @@ class _Sitemap(Dialect):
     def _check_case(self, node: Node) -> None:
         if not node.tag.endswith(node.name):
             self._problem("bad-markup", f"read <{node.tag}> as <{node.name}>")
-
-    def _audit(self, faults: Iterator[tuple[str, str]]) -> None:
-        for code, message in faults:
-            self._problem(code, message)
 
     def _problem(self, code: str, message: str) -> None:
         self.document.problem(code, message, self._line)

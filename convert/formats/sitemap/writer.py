@@ -11,6 +11,8 @@ from itertools import groupby, repeat
 from operator import attrgetter
 from typing import Any
 
+from msgspec import Struct
+
 from convert import limits
 from convert.errors import InputError, Problem, SchemaProblem, quoted
 from convert.formats.encoder import Shard, url_change
@@ -70,10 +72,12 @@ class UrlsetWriter(_SitemapWriter):
 
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
         parts = PartWriter(self.problem, is_trial=self.is_trial)
+        lastmods = parts.elements(entries, entries, schema.LASTMOD)
         starts = [f"<url><loc>{loc}</loc>" for loc in each_escaped(locs, escape_url)]
-        columns = [starts, parts.lastmods(entries), self._hints(entries)]
+        columns = [starts, lastmods, self._hints(entries)]
         if beyond_core(entries):
-            columns += parts.of_entries(entries)
+            columns += [parts.elements(entries, entries, field) for field in schema.PARTS]
+            columns.append(parts.extensions(entries, entries))
         return rows([*columns, ["</url>\n"] * len(entries)], len(entries))
 
     def _hints(self, entries: Sequence[Entry]) -> list[str]:
@@ -90,8 +94,9 @@ class IndexWriter(_SitemapWriter):
 
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
         parts = PartWriter(self.problem, is_trial=self.is_trial)
+        lastmods = parts.elements(entries, entries, schema.LASTMOD)
         starts = [f"<sitemap><loc>{loc}</loc>" for loc in each_escaped(locs, escape_url)]
-        columns = [starts, parts.lastmods(entries), parts.extensions(entries, entries)]
+        columns = [starts, lastmods, parts.extensions(entries, entries)]
         return rows([*columns, ["</sitemap>\n"] * len(entries)], len(entries))
 
 
@@ -108,22 +113,15 @@ _LINK_ATTRIBUTES = ("title", "charset", "rev", "lang", "xml:lang", "dir", "id", 
 Entries = Sequence[Entry]
 
 
-class PartWriter:
+class PartWriter(Struct):
     """Writes one field of many parts at a time. A column is [] if no part has a value for it.
 
     In each method, `entries` holds the entry that each part or value belongs to, for reporting.
     """
 
-    def __init__(
-        self, problem: Callable[[str, str, Entry, type[Problem]], None], *, is_trial: bool
-    ) -> None:
-        self._is_trial = is_trial  # A trial run, for `check`, reports problems but writes nothing.
-        self._is_lax = False  # This is set within a field whose faults offend only the schema.
-        self._problem = problem
-
-    def of_entries(self, entries: Entries) -> list[list[str]]:
-        columns = [self._elements(entries, entries, field, None) for field in schema.PARTS]
-        return [*columns, self.extensions(entries, entries)]
+    problem: Callable[[str, str, Entry, type[Problem]], None]
+    is_trial: bool  # A trial run, for `check`, reports problems but writes nothing.
+    _is_lax: bool = False  # This is set within a field whose faults offend only the schema.
 
     def extensions(self, owners: Sequence[Any], entries: Entries, inside: str = "") -> list[str]:
         if not any(lists := list(map(attrgetter("extensions"), owners))):
@@ -133,17 +131,14 @@ class PartWriter:
             for texts, entry in zip(lists, entries, strict=True)
         ]
 
-    def lastmods(self, entries: Entries) -> list[str]:
-        return self._elements(entries, entries, schema.LASTMOD, None)
-
     def _extension(self, text: str, entry: Entry, inside: str) -> str:
         if (public := urls.without_credentials(text)) != text:
             message = f"removed the credentials from {quoted(text, 40)}"
-            self._problem("mended-url", message, entry, Problem)
-        xml, fault = checked(public)
+            self.problem("mended-url", message, entry, Problem)
+        xml, fault = _checked_short(public) if len(public) < 500 else _checked(public)
         if not xml:
             message = f"left out {quoted(public, 40)}: {fault}"
-            self._problem("broken-extension", message, entry, Problem)
+            self.problem("broken-extension", message, entry, Problem)
         elif fault or inside:
             self._invalid(fault or f"{inside} may not hold {quoted(public, 40)}", entry)
         return xml
@@ -155,7 +150,7 @@ class PartWriter:
                     self._invalid(fault, entry)
         inside = []
         for wrapper, fields in groupby(shape.elements.values(), lambda field: field.wrapper):
-            columns = [self._elements(parts, entries, field, shape) for field in fields]
+            columns = [self.elements(parts, entries, field, shape) for field in fields]
             if wrapper:
                 columns = [_tagged(f"{shape.space}:{wrapper}", [], rows(columns, len(parts)))]
             inside += columns
@@ -163,8 +158,8 @@ class PartWriter:
         attributes = self._attributes(parts, entries, "", shape, tag)
         return _tagged(tag, attributes, rows(inside, len(parts)))
 
-    def _elements(
-        self, owners: Sequence[Any], entries: Entries, field: Field, shape: Shape | None
+    def elements(
+        self, owners: Sequence[Any], entries: Entries, field: Field, shape: Shape | None = None
     ) -> list[str]:
         space = shape or field.shape
         tag = f"{space.space}:{field.element or field.key}" if space else field.element
@@ -241,7 +236,7 @@ class PartWriter:
                 written += f' {name}="{escape_attribute(self._legal(str(value), entry))}"'
             elif place is None and not element:
                 message = f"XML has no place for the key {quoted(key)} of {tag}"
-                self._problem("unheld-key", message, entry, Problem)
+                self.problem("unheld-key", message, entry, Problem)
         return written
 
     def _values(
@@ -275,20 +270,20 @@ class PartWriter:
             if field.rule.accepts(mended := field.rule.mend(text)):
                 change = f"{quoted(text, 40)} became {quoted(mended, 40)}"
                 message = f"{name} must be {field.rule.expects}; {change}"
-                self._problem("extension-repaired", message, entry, self._kind(field.is_lax))
+                self.problem("extension-repaired", message, entry, self._kind(field.is_lax))
                 return mended
             message = f"{name} must be {field.rule.expects}, not {quoted(text, 40)}"
             self._invalid(message, entry, is_lax=field.is_lax)
         return text
 
     def _legal(self, text: str, entry: Entry) -> str:
-        return legal(text, lambda code, message: self._problem(code, message, entry, Problem))
+        return legal(text, lambda code, message: self.problem(code, message, entry, Problem))
 
     def _date(self, iso: str, entry: Entry, name: str) -> str:
         if (written := dates.for_sitemap(iso)) != iso:
             why = "has no zone (see --timezone)" if dates.is_zoneless(iso) else "is no whole day"
             kind = SchemaProblem if dates.is_w3c(iso) else Problem
-            self._problem("date-adjusted", f"{name} {iso} {why}; XML gets {written}", entry, kind)
+            self.problem("date-adjusted", f"{name} {iso} {why}; XML gets {written}", entry, kind)
         return written
 
     def _url(self, text: str, entry: Entry, name: str, *, any_scheme: bool) -> str:
@@ -302,8 +297,8 @@ class PartWriter:
             return text
         if url != text:
             code, message, kind = url_change(text, url)
-            self._problem(code, f"{name} {message}", entry, kind)
-        if not self._is_trial and (fault := escaping_fault(url)):
+            self.problem(code, f"{name} {message}", entry, kind)
+        if not self.is_trial and (fault := escaping_fault(url)):
             self._invalid(f"{name} {fault}", entry)
         if len(url) > (most := limits.URL_LENGTH):
             self._invalid(f"{name} has {len(url):,} characters; the most is {most:,}", entry)
@@ -312,8 +307,8 @@ class PartWriter:
     def _invalid(self, message: str, entry: Entry, *, is_lax: bool = False) -> None:
         """Report content that is written as it came. Lax faults offend only the schema."""
         kind = self._kind(is_lax)
-        code = "invalid-extension" if kind is SchemaProblem or self._is_trial else "invalid-output"
-        self._problem(code, message, entry, kind)
+        code = "invalid-extension" if kind is SchemaProblem or self.is_trial else "invalid-output"
+        self.problem(code, message, entry, kind)
 
     def _kind(self, is_lax: bool) -> type[Problem]:
         return SchemaProblem if is_lax or self._is_lax else Problem
@@ -352,12 +347,8 @@ def _tagged(tag: str, attributes: Sequence[str], insides: Sequence[str]) -> list
 _PAGEMAP_ATTRIBUTES = {"Template": "src", "DataObject": "type", "Attribute": "name", "PageMap": ""}
 
 
-def checked(text: str) -> tuple[str, str]:
-    """Return an extension's XML ("" if a sitemap cannot hold it), and its fault ("" if none)."""
-    return (_checked_short if len(text) < 500 else _checked)(text)
-
-
 def _checked(text: str) -> tuple[str, str]:
+    """Return an extension's XML ("" if a sitemap cannot hold it), and its fault ("" if none)."""
     try:
         node, _ = tree.parse(text, Scope())
         xml = node.standalone(default_uri=URIS["sitemap"])

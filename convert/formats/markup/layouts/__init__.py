@@ -24,7 +24,7 @@ The scanner offers `Layouts.take` a stretch, which is the text of consecutive re
    If the reader asked about a value, as it does about a link's `rel`, the plan holds only for
    records with the same answer. Another answer leads to another plan, learned in the same way.
 
-4. `plans` fills in the plan with whole columns, so the reader never sees the second record:
+4. `LayoutRows` fills in the plan with whole columns, so the reader never sees the second record:
 
        {"loc": ["https://a.example/", "https://b.example/?x&y"], "priority": ["0.8", "0.5"]}
 
@@ -45,11 +45,9 @@ from typing import Any
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.layouts import cutting
 from convert.formats.markup.layouts.cutting import Cut, Misfit
-from convert.formats.markup.layouts.learning import Learner, ListPart, Setting
-from convert.formats.markup.layouts.plans import Group, merged
+from convert.formats.markup.layouts.learning import Group, Learner, ListPart, Setting, merged
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
-from convert.model.batch import Placed
 from convert.model.records import RecordColumns
 
 # No record in a stretch this short can exceed a limit, so the fast path need not check limits.
@@ -61,7 +59,7 @@ _LONGEST_PAUSE = 64
 class Layouts:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._reader = _StretchReader(dialect)
+        self._learner = Learner(dialect)
         # The reach shrinks on a misfit and doubles on success, so that failing stays cheap.
         self._reach = _LONGEST_STRETCH
         self._failures = self._pause = 0
@@ -79,7 +77,7 @@ class Layouts:
         setting = Setting(tag, parent.scope, self._dialect.document.base)
         while stretch:
             try:
-                result, window.line = self._reader.read(stretch, setting, window.line)
+                result, window.line = self._read(stretch, setting, window.line)
             except Misfit as misfit:
                 records = stretch.count(end)
                 count = min(misfit.fitting(records), records - 1)
@@ -94,13 +92,7 @@ class Layouts:
         self._failures += 1
         return None
 
-
-class _StretchReader:
-    def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
-        self._learner = Learner(dialect)
-
-    def read(self, stretch: str, setting: Setting, line: int) -> tuple[RecordColumns, int]:
+    def _read(self, stretch: str, setting: Setting, line: int) -> tuple[RecordColumns, int]:
         """Return the records and the line on which they end, or raise `Misfit`."""
         text = cutting.without_sections(stretch, setting.end)
         # Give the first record the same leading space as the second, so they can share a layout.
@@ -142,7 +134,13 @@ class _StretchReader:
             columns[part.key] = [found[start:stop] for start, stop in pairwise(starts)]
         lines, last = _lines(text, setting.end, cut, line, is_whole=not items)
         bases = merged(groups, count, lambda plan: {"": plan.base} if plan.base else {})
-        result = RecordColumns(columns, lines, bases.get("", ()), _problems(groups, lines))
+        problems = [
+            (at, type(problem)(problem.code, problem.message, problem.source, lines[at]))
+            for plan, rows in groups
+            for problem in plan.problems
+            for at in rows.places
+        ]
+        result = RecordColumns(columns, lines, bases.get("", ()), problems)
         return _without_filtered(result, groups), last
 
     def _items(self, parts: list[str], setting: Setting, outer: str, mark: str) -> Sequence[Any]:
@@ -155,15 +153,6 @@ class _StretchReader:
             before = outer.split(mark, misfit.fitting(len(parts)) + 1)[:-1]
             raise Misfit("".join(before).count(setting.end)) from None
         return merged(groups, len(parts), lambda plan: plan.record or {})[setting.list_key]
-
-
-def _problems(groups: list[Group], lines: Sequence[int]) -> Placed:
-    return [
-        (at, type(problem)(problem.code, problem.message, problem.source, lines[at]))
-        for plan, rows in groups
-        for problem in plan.problems
-        for at in rows.places
-    ]
 
 
 def _lines(

@@ -2,24 +2,99 @@
 
 `Learner` is the entry point. To learn a plan, it parses a layout into a tree with holes, which
 also confirms that the layout was cut in the right places, and has the dialect read that tree.
+`merged` then applies the plans to their records, a column at a time.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate, compress, repeat
+from typing import Any, NamedTuple, Self
 
-from convert.errors import InputError, LeftOut
+from msgspec import Struct
+
+from convert.errors import InputError, LeftOut, Problem
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.layouts.cutting import VALUE_MARKS, Cut, Misfit
-from convert.formats.markup.layouts.plans import Fork, Group, LayoutPlan, LayoutRows
 from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import Hole, Term, Trace, template_of
 from convert.formats.markup.tree import Node
 from convert.model.records import as_record
+
+
+class LayoutPlan(Struct, frozen=True):
+    record: dict[str, Any] | None  # Its values are terms. None means that it is filtered out.
+    base: Term | str | None
+    problems: list[Problem]
+
+
+class Fork(Struct):
+    """A node in a layout's decision tree: a question about a value, or a leaf with a plan."""
+
+    question: Term | None = None
+    branches: dict[object, "Fork"] = {}
+    plan: LayoutPlan | None = None  # A leaf without a plan leaves its records to the scanner.
+
+
+class LayoutRows(Struct):
+    """The values of records that share a layout, as one column for each term."""
+
+    places: Sequence[int]  # These are the records' indexes in their stretch.
+    columns: dict[Term, Sequence[Any]]
+
+    def column(self, template: Any) -> Sequence[Any]:
+        """Return `template` for each record, with that record's values in place of its terms."""
+        if type(template) is Term:
+            return self.columns.get(template) or self._computed(template)
+        if type(template) is dict and template:
+            found: list[dict[str, Any]] = [{} for _ in self.places]
+            for key, item in template.items():
+                for each, value in zip(found, self.column(item), strict=True):
+                    each[key] = value
+            return found
+        if type(template) is list and template:
+            return list(map(list, zip(*map(self.column, template), strict=True)))
+        return [template] * len(self.places)
+
+    def _computed(self, term: Term) -> Sequence[Any]:
+        arguments = [
+            (self.columns.get(each) or self._computed(each)) if type(each) is Term else repeat(each)
+            for each in term.arguments
+        ]
+        try:
+            column = self.columns[term] = list(map(term.function, *arguments))
+        except ValueError:
+            raise Misfit from None
+        return column
+
+    def where(self, mask: Sequence[bool]) -> Self:
+        columns = self.columns.items()
+        return type(self)(
+            list(compress(self.places, mask)),
+            {term: list(compress(column, mask)) for term, column in columns},
+        )
+
+
+Group = tuple[LayoutPlan, LayoutRows]
+
+
+def merged(
+    groups: list[Group], count: int, templates: Callable[[LayoutPlan], Mapping[str, object]]
+) -> dict[str, Sequence[Any]]:
+    """Return a column for each key of the plans' templates, in the order of the records."""
+    if len(groups) == 1:
+        plan, rows = groups[0]
+        return {key: rows.column(template) for key, template in templates(plan).items()}
+    columns: dict[str, Any] = {}
+    for plan, rows in groups:
+        for key, template in templates(plan).items():
+            column = columns.get(key) or columns.setdefault(key, [None] * count)
+            for at, value in zip(rows.places, rows.column(template), strict=True):
+                column[at] = value
+    return columns
+
 
 _MARK = f"([{''.join(VALUE_MARKS)}])"
 _STAND_IN = "\ue000{}\ue000"
@@ -78,12 +153,11 @@ def _check_frame(node: Node, setting: Setting, parts: list[tuple[str, int]]) -> 
         raise Misfit
 
 
-class _StandIns:
+class _StandIns(Struct):
     """Texts that take the holes' places while a layout is parsed."""
 
-    def __init__(self) -> None:
-        self._holes: dict[str, Hole] = {}
-        self._found: list[str] = []
+    _holes: dict[str, Hole] = {}
+    _found: list[str] = []
 
     def add(self, hole: Hole) -> str:
         self._holes[text := _STAND_IN.format(len(self._holes))] = hole
@@ -152,7 +226,7 @@ class Learner:
                 break
             for plan, some in self._split_by_plan(layout, rows, setting, parts):
                 if plan:
-                    groups.append(Group(plan, some))
+                    groups.append((plan, some))
                 else:
                     misfit = min(misfit, some.places[0])
         if misfit < len(cut.layouts):
@@ -167,7 +241,8 @@ class Learner:
         waiting: list[tuple[dict[object, Fork], object, LayoutRows]] = [(layout.start, None, rows)]
         while waiting:
             branches, answer, rows = waiting.pop()
-            if answer not in branches and self._may_learn(layout):
+            is_small = len(layout.text) <= _LONGEST_LAYOUT and layout.plans < _MOST_PLANS
+            if answer not in branches and is_small and self._credit > 0:
                 self._learn(layout, rows, setting, parts)
             fork = branches.get(answer)
             if not fork or not fork.question:
@@ -183,10 +258,6 @@ class Learner:
                     some = rows.where([each == answer for each in answers])
                     waiting.append((fork.branches, answer, some))
 
-    def _may_learn(self, layout: _Layout) -> bool:
-        is_small = len(layout.text) <= _LONGEST_LAYOUT and layout.plans < _MOST_PLANS
-        return is_small and self._credit > 0
-
     def _learn(
         self, layout: _Layout, rows: LayoutRows, setting: Setting, parts: list[ListPart]
     ) -> None:
@@ -200,7 +271,7 @@ class Learner:
             for mark, terms in zip(VALUE_MARKS, layout.terms, strict=True)
         }
         try:
-            plan = self._plan(parse(layout.text, holes, setting, parts), setting, parts)
+            plan = self._plan(*parse(layout.text, holes, setting, parts), setting, parts)
         except (Misfit, tree.Malformed, InputError, TypeError):
             plan = None
         branches, last = layout.start, None
@@ -210,14 +281,11 @@ class Learner:
         branches[last] = Fork(plan=plan)
 
     def _plan(
-        self, parsed: tuple[Node, list[Fault]], setting: Setting, parts: list[ListPart]
+        self, node: Node, faults: list[Fault], setting: Setting, parts: list[ListPart]
     ) -> LayoutPlan:
-        node, faults = parsed
-        document = self._dialect.document
         counts = {part.key: [c.tag for c in node.children].count(part.tag) for part in parts}
-        with document.overheard() as captured:
-            for code, message in faults:
-                document.problem(code, message, None)
+        with self._dialect.document.overheard() as captured:
+            self._dialect.report(faults, None)
             found = list(self._dialect.records_of(node, 0))
         problems = [problem for _, problem in captured.problems]
         if len(found) > 1 or LeftOut in map(type, problems):

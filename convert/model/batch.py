@@ -2,7 +2,8 @@
 
 A reader runs ahead of the writer by a piece of input, whose size depends on chance. No result may
 depend on that size. So problems wait in a `ReadBuffer`, a `Batcher` attaches them to batches, and
-nothing is counted until `Batch.settle` says how much of a batch was used.
+entries and minor problems are counted only when `Batch.settle` says how much of a batch was used.
+An urgent problem is reported as soon as the entries before it have been delivered.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping

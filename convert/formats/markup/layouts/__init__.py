@@ -29,7 +29,7 @@ The scanner offers `Layouts.take` a stretch, which is the text of consecutive re
        {"loc": ["https://a.example/", "https://b.example/?x&y"], "priority": ["0.8", "0.5"]}
 
 5. This module adds line numbers and problems, and returns `RecordColumns`. The values are still
-   text, which `model.converting` turns into entries.
+   text, which `model.building` turns into entries.
 
 A step raises `Misfit` if a record is malformed or has no plan. `take` then returns the records
 before it, and the scanner parses that record alone.

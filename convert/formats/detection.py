@@ -82,8 +82,13 @@ def open_document(
 ) -> OpenDocument:
     """Open an input in the `named` format, or else the detected one, or else as `otherwise`."""
     head = _peek(content, settings, _FIRST_SIZE)
-    if kind := _unsupported_kind(head):
-        return _open_with_plugin(kind, named, head, content, settings)
+    for (at, signature), kind in _UNSUPPORTED.items():
+        if head.data.startswith(signature, at):  # Only a plugin can read this file.
+            binary = (format for format in catalogue.registry() if format.is_binary)
+            format = named if named and named.is_binary else _sniff(head, binary)
+            if not format:
+                raise InputError(f"this is {kind}", code="unrecognised")
+            return _opened(format, content, head, settings)
     if named:
         if not named.is_binary and (meant := _sniff(head, catalogue.BINARY)):
             raise InputError(f"this is {meant.name}, not text; leave out -f", code="unrecognised")
@@ -91,11 +96,10 @@ def open_document(
         head = _widened(head, content, settings) if _is_text_table(named) else head
         format = _sniff(head, filter(None, [named.for_sitemaps])) or named
     else:
-        found, head = _detect(head, content, settings)
-        found = found or otherwise
-        if not found:
+        format, head = _detect(head, content, settings)
+        format = format or otherwise
+        if not format:
             raise content.bytes.failure or _unrecognised(head)
-        format = found
     if head.is_whole and not head.content and not format.may_be_blank:
         raise _unrecognised(head)
     return _opened(format, content, head, settings)
@@ -123,17 +127,6 @@ def _opened(
 
 def _decoder(source: Source, settings: DocumentSettings, *, may_guess: bool = True) -> Decoder:
     return Decoder(source.encoding or settings.encoding, source.charset, may_guess=may_guess)
-
-
-def _open_with_plugin(
-    kind: str, named: Format | None, head: Head, content: Content, settings: DocumentSettings
-) -> OpenDocument:
-    """Open a `kind` of file that no built-in format reads, or fail if no plugin reads it."""
-    binary = (format for format in catalogue.registry() if format.is_binary)
-    format = named if named and named.is_binary else _sniff(head, binary)
-    if format:
-        return _opened(format, content, head, settings)
-    raise InputError(f"this is {kind}", code="unrecognised")
 
 
 def _detect(head: Head, content: Content, settings: DocumentSettings) -> tuple[Format | None, Head]:
@@ -204,10 +197,3 @@ def _unrecognised(head: Head) -> InputError:
             + advice
         )
     return InputError(message, line=1, code="unrecognised")
-
-
-def _unsupported_kind(head: Head) -> str | None:
-    return next(
-        (kind for (at, start), kind in _UNSUPPORTED.items() if head.data.startswith(start, at)),
-        None,
-    )

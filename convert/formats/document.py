@@ -220,32 +220,27 @@ class EncodingWarnings:
             self._decoder.is_guessed or self._decoder.damaged_line or self.has_half_characters
         )
 
-    def refuse_guessed(self, url: str, line: int | None) -> None:
-        """Fail if the encoding was guessed and the URL has a non-ASCII character."""
-        if self._decoder.is_guessed and not url.isascii():
-            guess = self._decoder.encoding
-            message = (
-                f"the input is not UTF-8, and as {guess} has the URL "
-                f"{quoted(url, 200)}; if that is right, pass --encoding {guess}; if not, name "
-                "another, or utf-8 to get past a few damaged bytes"
-            )
-            raise InputError(message, line=line, code="unknown-encoding")
-
     def in_entry(self, entry: Entry) -> Iterator[tuple[str, str]]:
+        """Yield each problem's code and message. Fail if a URL depends on a guessed encoding."""
         if (text := pack(entry.content()).decode()).isascii():
             return
         if self._decoder.is_guessed:
-            for url in _urls_of(entry):
-                self.refuse_guessed(url, entry.line)
+            guess = self._decoder.encoding
+            if url := next((url for url in _urls_of(entry) if not url.isascii()), None):
+                message = (
+                    f"the input is not UTF-8, and as {guess} has the URL "
+                    f"{quoted(url, 200)}; if that is right, pass --encoding {guess}; if not, name "
+                    "another, or utf-8 to get past a few damaged bytes"
+                )
+                raise InputError(message, line=entry.line, code="unknown-encoding")
             yield from self._once(self._guess())
             if self._is_utf8(text):
-                message = f"this is UTF-8, and was read as {self._decoder.encoding} like the rest"
+                message = f"this is UTF-8, and was read as {guess} like the rest"
                 yield "mixed-encodings", f"{message}; pass --encoding"
         if REPLACEMENT in text and (self._decoder.damaged_line or self.has_half_characters):
             # Half a character is its writer's fault, and no other encoding would bring it back.
             first = self._decoder.damaged_line
-            is_half = self.has_half_characters and not (first and first <= (entry.line or 0))
-            if is_half:
+            if self.has_half_characters and not (first and first <= (entry.line or 0)):
                 yield "undecodable", "replaced half a character"
             else:
                 entry.is_damaged = True

@@ -4,12 +4,14 @@ import io
 from functools import cached_property
 from itertools import islice
 
+from msgspec import Struct
+
 from convert.values.text import trim
 
 SAMPLE_LINES = 60
 
 
-class Head:
+class Head(Struct, eq=False, dict=True):
     """The start of an input, as a sniffer sees it.
 
     `data` has the bytes after decompression, and `text` has them decoded. `is_whole` says that the
@@ -17,22 +19,12 @@ class Head:
     a tie. The size of a head never depends on how the input arrived.
     """
 
-    def __init__(
-        self,
-        data: bytes,
-        text: str,
-        name: str,
-        suffix: str,
-        url_columns: tuple[str, ...],
-        *,
-        is_whole: bool,
-    ) -> None:
-        self.url_columns = url_columns  # What --column loc=NAME names.
-        self.data = data
-        self.text = text
-        self.name = name  # The file name in lower case, without a compression suffix.
-        self.suffix = suffix
-        self.is_whole = is_whole
+    data: bytes
+    text: str
+    name: str  # The file name in lower case, without a compression suffix.
+    suffix: str
+    url_columns: tuple[str, ...]  # What --column loc=NAME names.
+    is_whole: bool
 
     @property
     def is_binary(self) -> bool:

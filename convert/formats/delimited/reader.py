@@ -1,25 +1,33 @@
-"""Finds the delimiter and the table in CSV or TSV, and tells a table from a list of URLs.
+"""Reads CSV and TSV, and tells a table from a list of URLs.
 
-Each delimiter is tried on the first lines, and the best fit wins. `rows` then parses the rest.
+Each delimiter is tried on the first lines, and the best fit wins. `CsvRowReader` then parses the
+rest, so that a stray quote costs only its own line, and not the lines that it would swallow.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from importlib.util import find_spec, module_from_spec
+from typing import Any
 
+from convert import limits
+from convert.errors import CutOffError, InputError, record_too_large
 from convert.formats.delimited.cells import values_of
-from convert.formats.delimited.rows import NO_DELIMITER, CsvRowReader, cell_reader
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.tables.finding import find_header, names_url, skip_title_row
 from convert.formats.tables.layout import (
+    BrokenLine,
     Layout,
+    RowBatch,
     SampleRow,
     Table,
     inferred_field,
     is_filler,
     usual_width,
 )
+from convert.model import names
 from convert.values import urls
 from convert.values.text import trim
 
@@ -148,3 +156,161 @@ def _score(
     width = len(layout.header.cells) if layout.header else usual_width(layout.rows)
     evenness = sum(len(row.cells) == width for row in layout.rows) / (len(layout.rows) or 1)
     return is_named, delimiter != NO_DELIMITER, evenness, width
+
+
+# For a table of one column, whose cells may hold any of the real delimiters.
+NO_DELIMITER = "\x1f"
+_SIZE_AT_ONCE = 128 * 1024
+
+
+def _own_csv() -> Any:
+    """Return a private copy of the csv module, so that its size limit is not the host program's."""
+    spec = find_spec("_csv")
+    assert spec
+    assert spec.loader
+    spec.loader.exec_module(module := module_from_spec(spec))
+    module.field_size_limit(2 * limits.RECORD_SIZE)
+    return module
+
+
+csv = _own_csv()
+
+
+def cell_reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+class CsvRowReader:
+    def __init__(
+        self, batches: Iterator[tuple[int, list[str]]], delimiter: str, layout: Layout
+    ) -> None:
+        self._batches = batches
+        self._delimiter = delimiter
+        self._width, self._url_place = layout.width, layout.url_place
+        header = layout.header.cells if layout.header else []
+        fields = enumerate(map(names.field_named, header))
+        self._multiline_places = {at for at, field in fields if field and names.part_of(field)}
+        self._waiting: deque[str] = deque()
+        self._row_lines: list[str] = []
+        self._row_size = 0
+        self._line = 1
+        self._ran_out = self._is_stray = False
+        # A quote that is open at the end of a line before this one is known to lead to a fault.
+        self._bad_quotes_until = 0
+
+    def __iter__(self) -> Iterator[RowBatch | BrokenLine]:
+        for first, lines in self._batches:
+            if _is_ended(lines[-1]) and (rows := self._one_a_line(lines)):
+                yield RowBatch(range(first, first + len(lines)), rows)
+            else:
+                self._line = first
+                self._waiting += lines
+                yield from self._in_batches(self._one_by_one())
+
+    def _one_a_line(self, lines: list[str]) -> list[list[str]] | None:
+        """Return the rows if each line is exactly one row. This is the fast path."""
+        text = "".join(lines)
+        if '"' not in text and " " not in text:
+            return [line.rstrip("\r\n").split(self._delimiter) for line in lines]
+        try:
+            rows = list(cell_reader(lines, self._delimiter))
+        except csv.Error:
+            return None
+        return rows if len(rows) == len(lines) else None
+
+    def _in_batches(
+        self, singles: Iterator[RowBatch | BrokenLine]
+    ) -> Iterator[RowBatch | BrokenLine]:
+        """Join single rows into batches, since a flat table may have many rows of several lines."""
+        lines, cells, size = list[int](), list[list[str]](), 0
+        try:
+            for row in singles:
+                is_usual = isinstance(row, RowBatch) and not (row.may_be_cut or row.has_stray_quote)
+                if lines and not (is_usual and size < _SIZE_AT_ONCE):
+                    yield RowBatch(lines, cells)
+                    lines, cells, size = [], [], 0
+                if isinstance(row, RowBatch) and is_usual:
+                    lines += row.lines
+                    cells += row.cells
+                    size += self._row_size
+                else:
+                    yield row
+        except InputError:
+            if lines:  # The rows before the failure are passed on first.
+                yield RowBatch(lines, cells)
+            raise
+        if lines:
+            yield RowBatch(lines, cells)
+
+    def _one_by_one(self) -> Iterator[RowBatch | BrokenLine]:
+        """Yield single rows, until one ends exactly where a batch of lines does."""
+        reader = cell_reader(self._feed(), self._delimiter)
+        while self._waiting:
+            self._row_lines, self._row_size, self._is_stray = [], 0, False
+            try:
+                yield RowBatch([self._line], [next(reader)], not _is_ended(self._row_lines[-1]))
+                self._line += len(self._row_lines)
+            except csv.Error:
+                if self._ran_out:
+                    raise CutOffError(
+                        "the table ends before the quote that opens here is closed", line=self._line
+                    ) from None
+                yield self._first_line_alone()
+                last_line = self._line + len(self._row_lines) - 1
+                self._bad_quotes_until = max(self._bad_quotes_until, last_line)
+                self._waiting.extendleft(reversed(self._row_lines[1:]))
+                self._line += 1
+                reader = cell_reader(self._feed(), self._delimiter)
+
+    def _first_line_alone(self) -> RowBatch | BrokenLine:
+        """Return the first line of a row that failed to parse, as a row if its cells are clear."""
+        cells = self._loose_cells(text := self._row_lines[0])
+        if self._is_stray:
+            is_sure = '"' not in "".join(cells[self._url_place :][:1])
+        else:
+            is_sure = text.count('"') % 2 == 0
+        if not is_sure:
+            return BrokenLine(self._line, text)
+        return RowBatch([self._line], [cells], not _is_ended(text), self._is_stray)
+
+    def _is_row_despite_quote(self, line: str) -> bool:
+        """Return whether a line with an open quote is a whole row. Flat columns may span lines."""
+        opening = (at for at, cell in enumerate(self._loose_cells(line)) if cell.startswith('"'))
+        return self._is_row(line) and self._multiline_places.isdisjoint(opening)
+
+    def _is_row(self, line: str) -> bool:
+        cells = self._loose_cells(line) if self._delimiter in line or self._width == 1 else []
+        return len(cells) == self._width and urls.looks_like_url(
+            cells[self._url_place].lstrip(' "')
+        )
+
+    def _loose_cells(self, line: str) -> list[str]:
+        """Split a line, allowing spaces after a closing quote, and quotes as text: "Best" teas."""
+        mark = re.escape(self._delimiter)
+        cell = rf'{mark}(?: *+"((?:[^"]++|"")*+)" *+(?={mark}|\Z)|([^{mark}]*+))'
+        found = re.findall(cell, self._delimiter + line.rstrip("\r\n"))
+        return [quoted.replace('""', '"') or bare for quoted, bare in found]
+
+    def _feed(self) -> Iterator[str]:
+        """Yield lines to the parser, and stop if an open quote would swallow the next row."""
+        while True:
+            while not self._waiting:
+                if (batch := next(self._batches, None)) is None:
+                    self._ran_out = True
+                    return
+                self._waiting += batch[1]
+            if len(self._row_lines) == 1:
+                self._is_stray = self._is_row(self._waiting[0]) and self._is_row_despite_quote(
+                    self._row_lines[0]
+                )
+                if self._is_stray or self._line < self._bad_quotes_until:
+                    return
+            self._row_lines.append(line := self._waiting.popleft())
+            self._row_size += len(line)
+            if self._row_size > limits.RECORD_SIZE:
+                raise record_too_large(self._line)
+            yield line
+
+
+def _is_ended(line: str) -> bool:
+    return line.endswith(("\n", "\r"))

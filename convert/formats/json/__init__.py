@@ -3,8 +3,8 @@
 from convert.formats.format import Format, LazyImport
 from convert.model.entry import FIELDS
 
-_shape_of = LazyImport(f"{__name__}.sniffing", "shape_of")
-_may_be_child = LazyImport(f"{__name__}.sniffing", "is_ours_or_feed")
+_shape_of = LazyImport(f"{__name__}.lines", "shape_of")
+_may_be_child = LazyImport(f"{__name__}.lines", "is_ours_or_feed")
 
 JSONL = Format(
     name="jsonl",

@@ -85,9 +85,8 @@ class _Assembler:
             elif event in ("end_map", "end_array"):
                 yield from self._end(self._open.pop())
             else:
-                yield from self._add_value(
-                    float(value) if isinstance(value, Decimal) else value, line
-                )
+                scalar = float(value) if isinstance(value, Decimal) else value
+                yield from self._add_value(scalar, line)
         if self._size > limits.RECORD_SIZE:
             raise record_too_large(line)
 
@@ -106,9 +105,8 @@ class _Assembler:
         parent = self._open[-1] if self._open else None
         is_outer = parent is None or (parent.is_outer and isinstance(parent.value, dict))
         is_list = parent is None and isinstance(value, list)
-        self._open.append(
-            _Container(value, parent.next_key if parent else "", line, is_outer, is_list)
-        )
+        key = parent.next_key if parent else ""
+        self._open.append(_Container(value, key, line, is_outer, is_list))
 
     def _end(self, ended: _Container) -> Iterator[tuple[int, object]]:
         if ended.value == [] and not ended.is_list:

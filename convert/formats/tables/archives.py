@@ -4,9 +4,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from convert.errors import CutOffError, InputError
+from convert.formats.delimited import reader
 from convert.formats.document import Document
+from convert.formats.tables.layout import Table
+from convert.formats.tables.sheets import Sheet, table_of_pages
 
 _PIECE_SIZE = 128 * 1024
 # Each of these kinds of archive is recognised by a file that only it has.
@@ -54,3 +58,23 @@ def _reading() -> Iterator[None]:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError) as error:
         raise InputError(f"the zip archive or workbook is damaged ({error})") from None
+
+
+def find_in_zip(document: Document) -> Table | None:
+    """Read a zip of CSV files, as Search Console exports, like a workbook with a sheet for each."""
+    archive = archive_of(document)
+    names = list(dict.fromkeys(filter(_is_table, archive.namelist())))
+    if not names:
+        raise unsupported_error(archive)
+    sheets = [Sheet(name, partial(_table_in, name, archive, document)) for name in names]
+    return table_of_pages(sheets, document)
+
+
+def _is_table(name: str) -> bool:
+    """Return whether a file is CSV or TSV, and not the hidden companion that macOS adds."""
+    return name.lower().endswith((".csv", ".tsv")) and not name.rpartition("/")[2].startswith(".")
+
+
+def _table_in(name: str, archive: zipfile.ZipFile, document: Document) -> Table | None:
+    document.take_text_from(pieces_of(archive, name))
+    return reader.find_table(document)

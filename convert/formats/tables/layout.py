@@ -6,7 +6,7 @@ batches. A "place" is the index of a column, from 0.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from convert.formats.head import is_comment
@@ -126,7 +126,7 @@ class Layout(NamedTuple):
 
 
 class RowBatch(NamedTuple):
-    lines: Iterable[int]
+    lines: Sequence[int]
     cells: list[list[str]]
     may_be_cut: bool = False  # This is the last row, and it has no line end.
     has_stray_quote: bool = False

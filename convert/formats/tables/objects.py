@@ -6,7 +6,7 @@ of a CSV file, so that the same columns give the same entries.
 
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import chain, groupby
 from pathlib import Path
@@ -55,7 +55,16 @@ class RowDocument(Document):
         self, rows: Iterable[NamedRow], *, is_csv: bool
     ) -> Iterator[Iterable[Entry]]:
         """Yield the entries of each batch of rows. `is_csv` says that a CSV parser gave them."""
-        for header, some in groupby(rows, _Headers().header_for):
+        last: _Header | None = None
+
+        def header_for(row: NamedRow) -> _Header:
+            nonlocal last
+            keys = tuple(row.values)
+            if not (last and (keys == last.names or last.admit(keys))):
+                last = _Header(keys)
+            return last
+
+        for header, some in groupby(rows, header_for):
             batches = in_sized_batches(some)
             first = next(batches)
             header.may_grow = False
@@ -152,12 +161,11 @@ def _is_our_csv(columns: list[str], has_lists: bool) -> bool:
     return is_stored(columns) and not has_lists
 
 
-class _Header:
+class _Header(msgspec.Struct, eq=False):
     """The columns of neighbouring rows that can be read as one table."""
 
-    def __init__(self, keys: Sequence[str]) -> None:
-        self.names = tuple(keys)
-        self.may_grow = True  # Until the table's reader has seen it.
+    names: tuple[str, ...]
+    may_grow: bool = True  # Until the table's reader has seen it.
 
     def admit(self, keys: tuple[str, ...]) -> bool:
         """Take in the keys of a row if they fit, and return whether they did."""
@@ -166,19 +174,6 @@ class _Header:
             return False
         self.names = joined
         return True
-
-
-class _Headers:
-    """Starts a new header wherever a row does not fit the last one."""
-
-    def __init__(self) -> None:
-        self._last: _Header | None = None
-
-    def header_for(self, row: NamedRow) -> _Header:
-        keys = tuple(row.values)
-        if not (self._last and (keys == self._last.names or self._last.admit(keys))):
-            self._last = _Header(keys)
-        return self._last
 
 
 @lru_cache(maxsize=256)

@@ -50,7 +50,7 @@ def entries_of(table: Table, document: Document) -> Iterator[Iterable[Entry]]:
         else:
             if rows.has_stray_quote:
                 message = "a quote here is not closed, and the next line is a row; read as text"
-                document.problem("structure", message, next(iter(rows.lines)))
+                document.problem("structure", message, rows.lines[0])
             yield document.entries_of(records.records_of(rows))
 
 
@@ -107,11 +107,9 @@ class _Records:
             if isinstance(batch, BrokenLine) or len(batch.cells) <= most:
                 yield batch
                 continue
-            lines = list(batch.lines)
-            for at in range(0, len(lines), most):
-                yield RowBatch(
-                    lines[at : at + most], batch.cells[at : at + most], unread=batch.unread
-                )
+            for at in range(0, len(batch.lines), most):
+                some = slice(at, at + most)
+                yield RowBatch(batch.lines[some], batch.cells[some], unread=batch.unread)
 
     def records_of(self, rows: RowBatch) -> RecordColumns:
         lines, problems = list(rows.lines), Placed()
@@ -299,12 +297,8 @@ def _buffered_until_order(
     with SpillFile(temp_dir) as spill:
         try:
             for batch in batches:
-                row = (
-                    batch._replace(lines=list(batch.lines))
-                    if isinstance(batch, RowBatch)
-                    else batch
-                )
-                spill.append(msgspec.json.encode(row) + b"\n")
+                # The hook is for line numbers that come as a range.
+                spill.append(msgspec.json.encode(batch, enc_hook=list) + b"\n")
                 if any(order.foresee([cell]) for cell in _slashed_dates(batch, place)):
                     break
         except InputError as error:

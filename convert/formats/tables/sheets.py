@@ -8,7 +8,7 @@ from convert import limits
 from convert.errors import InputError, LimitError, Problem, quoted
 from convert.formats.document import Document
 from convert.formats.tables.finding import names_url
-from convert.formats.tables.layout import Layout, Table, are_urls
+from convert.formats.tables.layout import Table, are_urls
 from convert.model import names
 from convert.model.choices import url_choice
 from convert.values import urls
@@ -81,21 +81,18 @@ def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
 
 
 def _rank(sheet: Sheet, document: Document) -> int:
+    """Return how likely a sheet is to list the pages. A sheet of notes may mention a URL too."""
     document.turn_to(sheet.name)
     metadata = document.summary().metadata
     with document.overheard():
         table = sheet.find()
     document.learn(metadata=metadata)
-    if table and document.sheet.is_sure(table.layout):
+    if not table:
+        return _NONE
+    layout, header, url_columns = table.layout, table.layout.header, document.choices.for_url
+    if document.sheet.is_sure(layout) or (header and url_choice(url_columns, header.cells)):
         return _SURE
-    return _rank_of(table.layout, document.choices.for_url) if table else _NONE
-
-
-def _rank_of(layout: Layout, url_columns: Sequence[str]) -> int:
-    """Return how likely the table lists pages. A sheet of notes may mention a URL too."""
-    if layout.header and url_choice(url_columns, layout.header.cells):
-        return _SURE
-    is_named = bool(layout.header and names_url(layout.header, url_columns))
+    is_named = header and names_url(header, url_columns)
     cells = layout.column(layout.url_place)
     if not are_urls(cells):
         return _NAMED if is_named else _A_FEW

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, count, islice, product, takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import python_calamine as calamine
 
@@ -28,6 +28,7 @@ from convert.values.languages import code_in
 from convert.values.text import all_trimmed, trim
 
 _XLS_LINKS = "links in xls files cannot be read, so if it has any, save it as xlsx"
+_Value = TypeVar("_Value")
 
 
 def find_in_xlsx(document: Document) -> Table | None:
@@ -148,11 +149,16 @@ def _add_links(sheet: calamine.CalamineSheet, scan: Scan) -> None:
             scan.links.update(dict.fromkeys(product(lines, places), target + fragment))
 
 
+def _by_line(cells: dict[Cell, _Value]) -> dict[int, dict[int, _Value]]:
+    found: dict[int, dict[int, _Value]] = {}
+    for (line, at), value in cells.items():
+        found.setdefault(line, {})[at] = value
+    return found
+
+
 def _rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str]]:
     """Yield the rows from A1, as a CSV export has them, including formulas that have no value."""
-    texts: dict[int, dict[int, str]] = {}
-    for (line, at), text in scan.texts.items():
-        texts.setdefault(line, {})[at] = text
+    texts = _by_line(scan.texts)
     (_, left), (bottom, right) = sheet.start or (0, 0), sheet.end or (-1, -1)
     width = 1 + max([right, *(at for _, at in scan.texts)])
     before, after = [""] * left, [""] * (width - 1 - right)
@@ -168,15 +174,13 @@ def _rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str]]:
 
 def _filled_rows(sheet: calamine.CalamineSheet, scan: Scan) -> Iterator[list[str]]:
     """Yield the rows, with the text of a merged cell in each row that it spans."""
-    starting: dict[int, list[tuple[int, int]]] = {}
-    for (line, at), last in scan.merged.items():
-        starting.setdefault(line, []).append((at, last))
+    starting = _by_line(scan.merged)
     spanning: dict[int, tuple[str, int]] = {}  # For each place, a text and its last line.
     for line, cells in enumerate(_rows(sheet, scan), 1):
         for at, (text, last) in spanning.items():
             if line <= last:
                 cells[at] = text
-        for at, last in starting.get(line, ()):
+        for at, last in starting.get(line, {}).items():
             if at < len(cells):
                 spanning[at] = cells[at], last
         yield cells
@@ -203,14 +207,11 @@ def _text(value: Any) -> str:
 def _with_reasons(
     batches: Iterator[RowBatch | BrokenLine], scan: Scan
 ) -> Iterator[RowBatch | BrokenLine]:
-    by_line: dict[int, list[tuple[int, int, str]]] = {}
-    for (line, at), why in scan.unread.items():
-        by_line.setdefault(line, []).append((line, at, why))
+    reasons = _by_line(scan.unread)
     for batch in batches:
         assert isinstance(batch, RowBatch)
-        yield batch._replace(
-            unread=[cell for line in batch.lines for cell in by_line.get(line, ())]
-        )
+        unread = [(line, *cell) for line in batch.lines for cell in reasons.get(line, {}).items()]
+        yield batch._replace(unread=unread)
 
 
 @contextmanager
@@ -256,10 +257,7 @@ def with_links(rows: RowsOf, links: dict[Cell, str], document: Document) -> Iter
 
 def _targets(rows: RowsOf, links: dict[Cell, str]) -> dict[int, dict[int, str]]:
     """Return hidden targets by line and place. A visible URL wins, as copies keep old links."""
-    by_line: dict[int, dict[int, str]] = {}
-    for (line, at), target in links.items():
-        if urls.is_web(target):
-            by_line.setdefault(line, {})[at] = target
+    by_line = _by_line({cell: target for cell, target in links.items() if urls.is_web(target)})
     found = {}
     for line, cells in enumerate(rows(), 1):
         linked = by_line.get(line, {}).items()
@@ -276,16 +274,15 @@ def _hides(cell: str, target: str) -> bool:
 
 def _layout(rows: RowsOf, targets: dict[int, dict[int, str]], document: Document) -> Layout | None:
     """Return the layout. A header may be a link too, so its text is tried before its target."""
-
-    def as_targets() -> Iterator[list[str]]:
-        for line, cells in enumerate(rows(), 1):
-            yield [targets.get(line, {}).get(at, cell) for at, cell in enumerate(cells)]
-
     with document.overheard():
         table = find_table(rows(), document)
         header = table and table.layout.header
         if not (header and names_url(header, document.choices.for_url)):
-            table = find_table(as_targets(), document)
+            as_targets = (
+                [targets.get(line, {}).get(at, cell) for at, cell in enumerate(cells)]
+                for line, cells in enumerate(rows(), 1)
+            )
+            table = find_table(as_targets, document)
     return table.layout if table else None
 
 

@@ -106,10 +106,8 @@ class Workbook:
     def close(self) -> None:
         # XlsxWriter has no call to give up a workbook, and Windows removes no file that is open.
         attributes = [value for sheet in self._book.worksheets() for value in vars(sheet).values()]
-        for file in (
-            *(value for value in attributes if isinstance(value, io.IOBase)),
-            self._packed,
-        ):
+        sheet_files = [value for value in attributes if isinstance(value, io.IOBase)]
+        for file in (*sheet_files, self._packed):
             with suppress(OSError):
                 file.close()
         self._folder.cleanup()

@@ -59,9 +59,10 @@ def reporting(
     failure = None
     # Entries that are printed to the same terminal would tear the progress bar.
     is_terminal_free = options.get("output") or options.get("out_dir") or not sys.stdout.isatty()
+    shows_progress = bool(is_terminal_free) and not options["quiet"]
     with run_settings.started() as context:
         publication = context.publication
-        saved = _SavedReport(options["report"], report, publication)
+        commit = _report_committer(options["report"], report, publication)
         rejects = options["rejects"] and publication.open(
             options["rejects"], "--rejects", FileRole.LOG
         )
@@ -69,13 +70,11 @@ def reporting(
         if publication.claims:
             protect_inputs(inputs, context)
         try:
-            with progress_bar(
-                bool(is_terminal_free) and not options["quiet"]
-            ) as report.on_progress:
+            with progress_bar(shows_progress) as report.on_progress:
                 yield context
             publication.finish()
             context.reporter.add_plan(publication.take_plan())
-            saved.stage_and_commit()
+            commit()
         except UsageError:
             raise
         except ConvertError as error:
@@ -83,7 +82,7 @@ def reporting(
             context.reporter.fail(error)
             publication.withdraw(rejects)  # This withdraws every file except the rejects.
             try:
-                saved.stage_and_commit()
+                commit()
             except ConvertError as second:
                 publication.withdraw()
                 if str(second) != str(error):
@@ -93,27 +92,24 @@ def reporting(
         raise failure
 
 
-class _SavedReport:
-    """The file of --report. It is claimed before the run, and written at the end."""
+def _report_committer(
+    name: str | None, report: Report, publication: Publication
+) -> Callable[[], None]:
+    """Claim the file of --report. Return a function that commits it with the run's other files."""
+    location = locate_output(name)
+    claim = location and publication.claim(Claim(location, "--report", FileRole.LOG))
+    if claim:  # Try the file now, so that no work is wasted if it cannot be written.
+        publication.stage(claim.location, claim)
+        publication.withdraw()
 
-    def __init__(self, name: str | None, report: Report, publication: Publication) -> None:
-        self._name = name
-        self._report = report
-        self._publication = publication
-        location = locate_output(name)
-        self._claim = location and publication.claim(Claim(location, "--report", FileRole.LOG))
-        if self._claim:  # Try the file now, so that no work is wasted if it cannot be written.
-            publication.stage(self._claim.location, self._claim)
-            publication.withdraw()
-
-    def stage_and_commit(self) -> None:
-        """Write the report, if one was asked for, and commit it with the run's other files."""
-        claim, publication = self._claim, self._publication
-        if name := self._name:
+    def commit() -> None:
+        if name:
             target = publication.stage(claim.location, claim) if claim else publication.direct(name)
-            target.write(msgspec.json.format(to_json(self._report.to_dict())) + b"\n")
+            target.write(msgspec.json.format(to_json(report.to_dict())) + b"\n")
         # Once files start to change, the run must finish, so signals are ignored from there.
         publication.commit(when_prepared=ignore_signals)
+
+    return commit
 
 
 def say(message: str) -> None:
@@ -164,7 +160,14 @@ def say_totals(report: Report, *, is_quiet: bool, is_dry_run: bool) -> None:
         if count > EXAMPLES_PER_CODE and not (is_quiet and is_harmless(code)):
             say(f"{code}: {count:,} in all")
     if not is_quiet:
-        _say_notes(report)
+        if report.discarded:
+            counts = with_counts(report.discarded)
+            say(f"duplicates had other values, which were discarded: {counts}")
+        if report.unheld:
+            hint = "; see --with-source" if "source" in report.unheld else ""
+            say(f"the output does not hold: {with_counts(report.unheld)}{hint}")
+        for index, address in islice(report.indexes.items(), _NAMES_SHOWN):
+            say(f"the index {os.path.basename(index)} starts with {address}")
     if is_dry_run:
         for plan in report.planned:
             before, after = ("?" if n is None else f"{n:,}" for n in (plan.before, plan.after))
@@ -173,16 +176,6 @@ def say_totals(report: Report, *, is_quiet: bool, is_dry_run: bool) -> None:
     else:
         for name in report.removed:
             say(f"removed {name}, a shard of the earlier output")
-
-
-def _say_notes(report: Report) -> None:
-    if report.discarded:
-        say(f"duplicates had other values, which were discarded: {with_counts(report.discarded)}")
-    if report.unheld:
-        hint = "; see --with-source" if "source" in report.unheld else ""
-        say(f"the output does not hold: {with_counts(report.unheld)}{hint}")
-    for index, address in islice(report.indexes.items(), _NAMES_SHOWN):
-        say(f"the index {os.path.basename(index)} starts with {address}")
 
 
 def with_counts(counts: dict[str, int]) -> str:

@@ -4,10 +4,9 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import PurePath
-from typing import Annotated, Self, TypedDict, Unpack
+from typing import Annotated, TypedDict, Unpack
 from urllib.parse import quote
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.context import CodeOptions, CommonOptions, Context, RunSettings, SpillOptions
@@ -15,13 +14,12 @@ from convert.errors import InputError, UsageError
 from convert.formats import catalogue
 from convert.model.entry import Entry
 from convert.options import FilePath, Option, Output, flattened, pick, refuse_unknown
-from convert.reading.events import Absent, Closed, Found, Opened, Route, Visit
 from convert.reading.following import Follower
 from convert.reading.inputs import Sources, is_url, protect_inputs
 from convert.reading.settings import ReadSettings
-from convert.report import Report
+from convert.reading.visiting import Absent, Closed, Found, Opened, Route, Visit, identity_of
+from convert.report import Report, Reporter
 from convert.stages.caller_entries import as_stream
-from convert.storage.child_files import url_key
 from convert.storage.http.settings import NetworkOptions
 from convert.storage.location import Location
 from convert.storage.publishing import PublishOptions
@@ -57,65 +55,59 @@ def index(
     """
     refuse_unknown(options, IndexOptions)
     run_settings = RunSettings.parse(pick(options, CommonOptions, PublishOptions), report)
-    job = Indexing.parse(output, options, run_settings)
+    job = Indexing(output, options, run_settings)
     with run_settings.started() as context:
-        return job(list(map(_name, flattened(inputs))), context)
+        files = flattened(inputs)
+        names = [os.fspath(each) if isinstance(each, str | os.PathLike) else "-" for each in files]
+        return job(names, context)
 
 
-class Indexing(Struct, frozen=True):
-    run_settings: RunSettings
-    reading: ReadSettings
-    writing: WriteSettings
+class Indexing:
+    """Makes an index's entries out of the events that a conversion of the same inputs would get."""
 
-    @classmethod
-    def parse(cls, output: Output | None, options: IndexOptions, run_settings: RunSettings) -> Self:
-        writing = WriteSettings.parse(
-            output, pick({**options, "to": catalogue.INDEX.name}, WriteOptions), run_settings.values
+    def __init__(
+        self, output: Output | None, options: IndexOptions, run_settings: RunSettings
+    ) -> None:
+        as_index = pick({**options, "to": catalogue.INDEX.name}, WriteOptions)
+        self._run_settings = run_settings
+        self._writing = WriteSettings.parse(output, as_index, run_settings.values)
+        self._reading = replace(
+            ReadSettings.parse(pick(options, NetworkOptions)), only_lists_files=True
         )
-        reading = replace(ReadSettings.parse(pick(options, NetworkOptions)), only_lists_files=True)
-        return cls(run_settings, reading, writing)
+        self._output = self._writing.location
+        self._folder = self._output.folder if self._output else locate("")
+        self._base_url = self._writing.base_url
+        self._has_checked_base_url = False
+        self._seen: set[Hashable] = set()
 
     def __call__(self, inputs: Sequence[str], context: Context) -> Result:
         if not inputs or "-" in inputs:
             raise UsageError("name the sitemaps to list; a pipe has no address")
-        with Sources(inputs, self.reading.network, context) as sources:
+        with Sources(inputs, self._reading.network, context) as sources:
             # This is lazy, so nothing is read until the output is locked.
-            listed = _Lister(sources, self, context).entries(inputs)
-            stream = as_stream(listed, self.run_settings)
+            stream = as_stream(self._entries(inputs, sources, context), self._run_settings)
             stream.inputs = tuple(inputs)  # An index that is one of them keeps its stylesheet.
-            return write_stream(stream, self.writing, context)
+            return write_stream(stream, self._writing, context)
 
-
-class _Lister:
-    """Makes an index's entries out of the events that a conversion of the same inputs would get."""
-
-    def __init__(self, sources: Sources, job: Indexing, context: Context) -> None:
-        self._sources = sources
-        self._follower = Follower(sources, job.reading, context)
-        self._context = context
-        self._output = job.writing.location
-        self._folder = self._output.folder if self._output else locate("")
-        self._base_url = job.writing.base_url
-        self._has_checked_base_url = False
-        self._seen: set[Hashable] = set()
-
-    def entries(self, inputs: Sequence[str]) -> Iterator[Entry]:
-        protect_inputs(inputs, self._context)
+    def _entries(
+        self, inputs: Sequence[str], sources: Sources, context: Context
+    ) -> Iterator[Entry]:
+        follower = Follower(sources, self._reading, context)
+        protect_inputs(inputs, context)
         for name in inputs:
-            for source in self._sources_for(name):
-                key = url_key(source.name) if source.url else source.identity() or source.name
-                if not self._is_new(key):
+            for source in self._sources_for(name, sources):
+                if not self._is_new(identity_of(source) or source.name):
                     continue
                 if source.location and is_left_over(source.location):
                     message = "its output no longer has this shard, so it is not listed"
-                    self._context.reporter.add("index-rewritten", message, source.name)
+                    context.reporter.add("index-rewritten", message, source.name)
                 else:
-                    yield from self._entries_for(source)
+                    yield from self._entries_for(source, follower, context.reporter)
 
-    def _sources_for(self, name: str) -> Iterator[Source]:
+    def _sources_for(self, name: str, sources: Sources) -> Iterator[Source]:
         """Yield the source that an input names, or each sitemap if the input is a folder."""
         if is_url(name) or not (folder := locate(name)).is_folder():
-            yield self._sources.input(name)
+            yield sources.input(name)
             return
         for path in folder.walk(without=folder):
             # The old output is skipped, since it would bring back the files that are gone.
@@ -123,11 +115,12 @@ class _Lister:
             if catalogue.suffix_of(path) in catalogue.SITEMAP.suffixes and not is_output:
                 yield StoredSource(folder / path)
 
-    def _entries_for(self, source: Source) -> Iterator[Entry]:
+    def _entries_for(
+        self, source: Source, follower: Follower, reporter: Reporter
+    ) -> Iterator[Entry]:
         """Yield the entry for a sitemap, or for each sitemap below an index."""
-        reporter = self._context.reporter
         index_lines: dict[tuple[str, str], Entry] = {}  # The keys are an index's name and a URL.
-        with closing(self._follower.events(Route(source, is_last=False))) as events:
+        with closing(follower.events(Route(source, is_last=False))) as events:
             for event in events:
                 match event:
                     case Opened(visit) if not visit.is_followed:
@@ -175,10 +168,6 @@ class _Lister:
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
-
-
-def _name(argument: object) -> str:
-    return os.fspath(argument) if isinstance(argument, str | os.PathLike) else "-"
 
 
 def _path_below(folder: Location, file: Location) -> str | None:

@@ -5,7 +5,7 @@ jobs as well: `SheetAlone` and `Recompression`.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Self, TypedDict, Unpack
+from typing import Annotated, TypedDict, Unpack
 
 from msgspec import Struct
 
@@ -81,15 +81,6 @@ class Conversion(Struct, frozen=True):
     steps: list[Step]
     writing: WriteSettings
 
-    @classmethod
-    def parse(cls, output: Output | None, options: RunOptions, run_settings: RunSettings) -> Self:
-        return cls(
-            run_settings,
-            ReadSettings.parse(options),
-            stages.parse_steps(stages.STAGES, options, run_settings.values),
-            WriteSettings.parse(output, options, run_settings.values),
-        )
-
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         stream = stream_of(inputs, self.reading, self.run_settings)
         stream = stages.staged(stream, self.steps, self.run_settings)
@@ -131,15 +122,6 @@ class Recompression(Struct, frozen=True):
     compression: Compression
     network: NetworkSettings
 
-    @classmethod
-    def parse(cls, output: Output | None, options: Any) -> Self:
-        if others := with_values(options).keys() - pick(options, *_RECOMPRESS_TAKES).keys():
-            raise UsageError(
-                f"--recompress changes the compression alone, so it cannot take {flag(min(others))}"
-            )
-        network, compression = NetworkSettings.parse(options), parse_compression(output, options)
-        return cls(output, compression, network)
-
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         if len(inputs) != 1:
             raise UsageError("--recompress takes one input, or several with --out-dir")
@@ -174,6 +156,14 @@ def may_be_sheet_alone(output: Output | None, options: RunOptions) -> bool:
 def parse_job(
     output: Output | None, options: RunOptions, run_settings: RunSettings
 ) -> Conversion | Recompression:
-    if options.get("recompress"):
-        return Recompression.parse(output, options)
-    return Conversion.parse(output, options, run_settings)
+    if not options.get("recompress"):
+        reading = ReadSettings.parse(options)
+        steps = stages.parse_steps(stages.STAGES, options, run_settings.values)
+        writing = WriteSettings.parse(output, options, run_settings.values)
+        return Conversion(run_settings, reading, steps, writing)
+    if others := with_values(options).keys() - pick(options, *_RECOMPRESS_TAKES).keys():
+        raise UsageError(
+            f"--recompress changes the compression alone, so it cannot take {flag(min(others))}"
+        )
+    network = NetworkSettings.parse(options)
+    return Recompression(output, parse_compression(output, options), network)

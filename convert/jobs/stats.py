@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import Any, Unpack
@@ -71,13 +71,10 @@ def stats(
         for entries in CollectedEntries(stream.open(context)):
             locs = urls.all_normal([entry.loc for entry in entries])
             by_url.extend([_sort_key(url, run_settings.values.base_url) for url in locs])
-            months.update(_month(entry.lastmod) for entry in entries if entry.lastmod)
+            # A date that is only a year counts as its January.
+            months.update((entry.lastmod + "-01")[:7] for entry in entries if entry.lastmod)
             _count_fields(entries, fields, extensions)
-        hosts, sections = _Top(), _Top()
-        distinct = 0
-        for host, count, distinct_here in _walk(by_url, sections):
-            hosts.add(host, count)
-            distinct += distinct_here
+        hosts, sections, distinct = _count_urls(by_url)
     files = [
         FileStats(
             each.source,
@@ -104,10 +101,6 @@ def stats(
     )
 
 
-def _month(lastmod: str) -> str:
-    return (lastmod + "-01")[:7]
-
-
 def _count_fields(entries: list[Entry], fields: Counter[str], extensions: Counter[str]) -> None:
     for name in FIELDS:
         count = count_with(name, entries)
@@ -122,11 +115,13 @@ def _sort_key(url: str, base_url: str | None) -> bytes:
     return f"{urls.host(url)}\0{section_path(url, base_url)}\0{url}".encode()
 
 
-def _walk(by_url: Sorter, sections: "_Top") -> Iterator[tuple[str, int, int]]:
-    """Count the sections, and yield each host with its number of entries and of distinct URLs."""
+def _count_urls(by_url: Sorter) -> tuple["_Top", "_Top", int]:
+    """Return the hosts, the sections and the number of distinct URLs."""
+    hosts, sections = _Top(), _Top()
+    distinct = 0
     items = (item.split(b"\0") for item in by_url)
     for host, in_host in groupby(items, itemgetter(0)):
-        total = distinct = 0
+        total = 0
         for section, in_section in groupby(in_host, itemgetter(1)):
             count, previous = 0, None
             for *_, url in in_section:
@@ -136,7 +131,8 @@ def _walk(by_url: Sorter, sections: "_Top") -> Iterator[tuple[str, int, int]]:
                 previous = url
             sections.add((host + section).decode(), count)
             total += count
-        yield host.decode(), total, distinct
+        hosts.add(host.decode(), total)
+    return hosts, sections, distinct
 
 
 class _Top:

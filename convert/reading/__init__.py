@@ -1,7 +1,7 @@
 """Reads inputs as a stream of entries, which is the first part of every conversion.
 
 `inputs` opens each argument, `visiting` reads one source, and `following` goes from an index to the
-sources that `children` finds for it. What happens on the way is reported as `events`.
+sources that it lists.
 """
 
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ from typing import Any, Unpack
 from convert.context import Context, RunSettings
 from convert.model.batch import Batches
 from convert.options import Input, flattened, refuse_unknown
-from convert.reading.events import Found
 from convert.reading.following import follow
 from convert.reading.settings import ReadOptions, ReadSettings
+from convert.reading.visiting import Found
 from convert.report import Report
 from convert.stages.caller_entries import Entries, as_stream, is_file, peek_for_rows
 from convert.stages.stream import EntryStream

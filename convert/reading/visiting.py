@@ -1,24 +1,134 @@
-"""Reads one source: detects its format, runs its reader, and cuts its entries into batches."""
+"""Reads one source: detects its format, runs its reader, and cuts its entries into batches.
 
-from collections.abc import Generator, Iterable, Iterator
+What happens is yielded as events: a source is opened, gives batches, and is closed. A conversion
+uses only the batches, but `check` and `index` also need to know about the files.
+"""
+
+from collections.abc import Generator, Hashable, Iterable, Iterator
 from operator import attrgetter
+from typing import TypeAlias
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.context import Context
 from convert.errors import CutOffError, InputError, quoted
-from convert.formats import catalogue
+from convert.formats import Document, Format, catalogue
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model import choices
-from convert.model.batch import Batcher, BatchInfo
+from convert.model.batch import Batch, Batcher, BatchInfo
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
-from convert.reading.children import SeenSources
-from convert.reading.events import Closed, Found, Opened, Route, Visit
 from convert.reading.settings import ReadSettings
 from convert.report import InputContents, InputSummary, Report, Reporter
+from convert.storage.child_files import url_key
 from convert.storage.sources import Content, Source
 from convert.values import urls
+
+
+class Child(Struct, frozen=True, gc=False):
+    """A line of an index, or a feed's link to its next page."""
+
+    loc: str
+    file: str
+    line: int | None
+
+
+class Route(Struct, frozen=True):
+    """A source, and the way by which the run reached it."""
+
+    source: Source
+    is_last: bool  # The source is the last input, or was reached through the last input.
+    parent: "Visit | None" = None  # The index that lists the source.
+    listed: Child | None = None  # The line that names the source. An input has none.
+    only_as_index: bool = False  # The source is skipped unless it turns out to be an index.
+    may_be_blank: bool = False  # A file with nothing in it is then a list of no entries.
+
+    @property
+    def is_input(self) -> bool:
+        return self.listed is None
+
+    @property
+    def ancestors(self) -> "list[Visit]":
+        return [*self.parent.route.ancestors, self.parent] if self.parent else []
+
+
+class Visit(Struct, frozen=True):
+    """A source that is open and whose format is known."""
+
+    route: Route
+    format: Format
+    document: Document
+    summary: InputSummary
+    is_followed: bool  # Its entries lead to other sources, and are none of the run's.
+
+    @property
+    def source(self) -> Source:
+        return self.route.source
+
+
+class Opened(Struct, frozen=True):
+    visit: Visit
+
+
+class Found(Struct, frozen=True):
+    visit: Visit
+    batch: Batch
+
+
+class Closed(Struct, frozen=True):
+    """A source was read to its end. An index is closed before its children are opened."""
+
+    visit: Visit
+
+
+class Absent(Struct, frozen=True):
+    """An index lists a child that has no file. Only the `index` command gets this event."""
+
+    child: Child
+
+
+Event: TypeAlias = Opened | Found | Closed | Absent
+
+
+class SeenSources:
+    """Remembers the sources that a run has read, and reports those that come again."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self.repeats = 0
+        self._inputs: set[Hashable] = set()
+        self._children: set[Hashable] = set()
+
+    def __contains__(self, source: Source) -> bool:
+        return identity_of(source) in self._children or identity_of(source) in self._inputs
+
+    def admit_redirected(self, route: Route) -> bool:
+        """Return whether to read a download, now that its final URL is known."""
+        url = route.source.url
+        if not url or (key := url_key(url)) == identity_of(route.source):
+            return True
+        for above in route.ancestors:
+            if above.source.url and url_key(above.source.url) == key:
+                raise InputError(f"it redirects to its index, {url}", code="missing-child")
+        return self.admit(route, key)
+
+    def admit(self, route: Route, key: Hashable | None = None) -> bool:
+        """Return whether to read a source. Only an input that is named twice is read twice."""
+        key = key or identity_of(route.source)
+        if key and (key in self._children or (not route.is_input and key in self._inputs)):
+            place = (route.listed.file, route.listed.line) if route.listed else ()
+            self._reporter.add("repeated-child", f"{route.source.name} is read only once", *place)
+            self.repeats += 1
+            return False
+        (self._inputs if route.is_input else self._children).add(key)
+        return True
+
+
+def identity_of(source: Source) -> Hashable | None:
+    # A download's name is the URL that was asked for, and stays so when it is redirected.
+    return url_key(source.name) if source.url else source.identity()
+
 
 _loc = attrgetter("loc")
 

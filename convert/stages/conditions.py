@@ -86,9 +86,7 @@ class Condition(Struct, frozen=True):
     def is_known_in(self, batch: Batch) -> bool:
         """Return whether the name is a field, or a column or key that this batch has."""
         path = path_of(self.name, batch.info)
-        if path != ("extra", self.name) or batch.info.column(self.name):
-            return True
-        return any(values_at(entry, path) for entry in batch.entries)
+        return path != ("extra", self.name) or self.is_supported_in(batch)
 
     def is_supported_in(self, batch: Batch) -> bool:
         """Return whether the batch's source can have this value. A text list has no lastmod."""

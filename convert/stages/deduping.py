@@ -241,7 +241,13 @@ def _distinct(choose: Choose, batches: Batches, context: Context) -> Batches:
         duplicates = _mark_duplicates(by_url, marks)
         context.reporter.count("duplicates", duplicates)
         for text, found in _read_back(spill, marks):
-            groups.extend(_group_members(text, found))
+            # Each line goes behind its group's first place and its own, so that groups sort whole.
+            groups.extend(
+                [
+                    mark[PLACE_BYTES:] + mark[:PLACE_BYTES] + text[start:end]
+                    for mark, start, end in found
+                ]
+            )
         context.reporter.count_each("discarded", _choose_survivors(groups, choose, edits))
         kept = (unpack_lines(_edited(text, found)) for text, found in _read_back(spill, edits))
         yield from collected.replay(kept, collected.count - duplicates, context.reporter)
@@ -279,11 +285,6 @@ def _read_back(spill: SpillFile, marks: Sorter) -> Iterator[tuple[bytes, list[_M
         yield text, found
 
 
-def _group_members(text: bytes, marks: list[_MarkedLine]) -> list[bytes]:
-    """Return each marked line behind its group's first place and its own, so groups sort whole."""
-    return [mark[PLACE_BYTES:] + mark[:PLACE_BYTES] + text[start:end] for mark, start, end in marks]
-
-
 def _choose_survivors(groups: Sorter, choose: Choose, edits: Sorter) -> Counter[str]:
     """Add the edits for each group, and return the counts of the discarded values.
 
@@ -291,7 +292,7 @@ def _choose_survivors(groups: Sorter, choose: Choose, edits: Sorter) -> Counter[
     """
 
     def entries(first: bytes, items: Iterable[bytes]) -> Iterator[Entry]:
-        # The group is never current in a list, because a URL may come any number of times.
+        # The group is never held in a list, because a URL may come any number of times.
         for item in items:
             if (place := item[PLACE_BYTES : 2 * PLACE_BYTES]) != first:
                 edits.append(place)

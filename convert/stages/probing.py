@@ -1,6 +1,5 @@
 """The stage for --probe and --indexable. It adds the verdict of `pages/` to each entry."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 from typing import Annotated, Self, TypedDict, Unpack
@@ -77,21 +76,16 @@ class Probing(Struct, frozen=True):
             for entries in collected:
                 requests.require_a_host(entry.loc for entry in entries)
                 spill.add(entries)
-            collected.info = replace(
-                collected.info, added=collected.info.added | set(PROBE_COLUMNS)
-            )
-            waiting = chain.from_iterable(spill.batches())
-            probed = self._one_by_one(
-                requests.annotated(waiting, collected.count), context.reporter
-            )
-            yield from collected.replay(probed, collected.count, context.reporter)
+            collected.info = replace(collected.info, added=collected.info.added | {*PROBE_COLUMNS})
+            probed = requests.annotated(chain.from_iterable(spill.batches()), collected.count)
+            # Each page is passed on as soon as it has answered.
+            singly = ([self._counted(entry, context.reporter)] for entry in probed)
+            yield from collected.replay(singly, collected.count, context.reporter)
 
-    def _one_by_one(self, entries: Iterator[Entry], reporter: Reporter) -> Iterator[list[Entry]]:
-        """Pass each page on as soon as it has answered, and count those that will be pruned."""
-        for entry in entries:
-            if self.selection and entry.extra["probe"] not in _INDEXABLE:
-                reporter.count("pruned")
-            yield [entry]
+    def _counted(self, entry: Entry, reporter: Reporter) -> Entry:
+        if self.selection and entry.extra["probe"] not in _INDEXABLE:
+            reporter.count("pruned")
+        return entry
 
 
 STAGE = Stage("Live pages", ProbeOptions, Probing.parse, adds=PROBE_COLUMNS)

@@ -112,8 +112,7 @@ class Period(Struct, frozen=True):
     def tests(self, values: ValueSettings) -> Iterator[Callable[[Entry], object]]:
         """Yield a test for each end. A day or a month is in the period if it overlaps it."""
         if self.since:
-            start = dates.instant(values.zoned(self.since))
-            yield partial(_may_be_since, start)
+            yield partial(_may_be_since, dates.instant(values.zoned(self.since)))
         if self.until:
             end = dates.last_instant(values.zoned(self.until))
             yield lambda entry: dates.instant(entry.lastmod) <= end
@@ -231,22 +230,17 @@ class _EitherSide:
             collected = CollectedEntries(rest(batches, context))
             for entries in collected:
                 batch = Batch(entries, collected.info)
-                unknown = [
-                    condition for condition in unknown if not condition.is_supported_in(batch)
-                ]
+                unknown = [each for each in unknown if not each.is_supported_in(batch)]
                 spill.add(entries)
-            self._end_side(unknown, collected)
+            self._unknown = [condition for condition in self._unknown if condition in unknown]
+            self._seen |= collected.info
+            self._sides += 1
+            self._has_entries |= bool(collected.count)
+            if self._unknown and self._has_entries and self._sides == 2:
+                raise self._unknown[0].unknown_error(self._seen)
             applicable = [each for each in self._selection.conditions if each not in unknown]
             replayed = collected.replay(spill.batches(), collected.count, context.reporter)
             yield from _Selection(applicable)(replayed, context)
-
-    def _end_side(self, unknown: list[Condition], collected: CollectedEntries) -> None:
-        self._unknown = [condition for condition in self._unknown if condition in unknown]
-        self._seen |= collected.info
-        self._sides += 1
-        self._has_entries |= bool(collected.count)
-        if self._unknown and self._has_entries and self._sides == 2:
-            raise self._unknown[0].unknown_error(self._seen)
 
 
 def _narrowed(batch: Batch, kept: list[Entry], reporter: Reporter) -> Batch:

@@ -23,7 +23,7 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
     keywords = pick(options, IndexOptions)
     report = PrintingReport(is_quiet=options["quiet"])
     run_settings = RunSettings.parse(keywords, report)
-    job = Indexing.parse(options["output"], keywords, run_settings)
+    job = Indexing(options["output"], keywords, run_settings)
     with reporting(run_settings, sources, options) as context:
         job(sources, context)
     listed = f"{counted(report.written, 'sitemap')} listed"

@@ -21,19 +21,19 @@ from convert.jobs.batch.tasks import (
     child_keys,
     is_for_engines,
     perform,
-    skipped,
     source_key,
 )
 from convert.jobs.run import RunOptions, run_options
 from convert.model.packing import unpack_lines
 from convert.options import FilePath, declared, flattened, refuse_unknown, with_values
 from convert.reading.inputs import protect_inputs
-from convert.report import Report
+from convert.report import InputSummary, Report, Reporter
 from convert.stages import probing
 from convert.stages.rewriting.migration import Migration, MigrationPlan
 from convert.stages.rewriting.options import RedirectOptions
 from convert.storage.location import Location
 from convert.storage.stores import locate
+from convert.values import urls
 from convert.writing.output import Result
 
 if TYPE_CHECKING:
@@ -86,10 +86,7 @@ class Batching:
         self._jobs = min(jobs, len(self._tasks))
         self._plan = MigrationPlan.parse(options)
         self._is_probed = probing.STAGE.parse(options, run_settings.values) is not None
-
-    @property
-    def inputs(self) -> list[str]:
-        return [task.source for task in self._tasks]
+        self.inputs = [task.source for task in self._tasks]
 
     def __call__(self, context: Context, executor: "Executor | None" = None) -> list[TaskResult]:
         reporter, publication = context.reporter, context.publication
@@ -125,7 +122,9 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ta
     indexes: dict[str, tuple[Task, dict[str, str]]] = {}
     for task, result in zip(tasks, map_tasks(perform, tasks), strict=True):
         key = source_key(task.source)
-        names[key], pages[key] = _names_to_list(task, result), _planned_pages(task, result)
+        names[key] = _names_to_list(task, result)
+        planned = (change.after for change in result.report.planned if change.file == task.output)
+        pages[key] = next(planned, None) or result.report.written
         if result.children is None:
             yield task, result
         else:
@@ -141,15 +140,11 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ta
             result.report.planned = [replace(p, after=pages[key]) for p in result.report.planned]
         elif len(in_batch) < counts[key] or task.options.get("no_follow"):
             result = perform(replace(task, skipped_children=frozenset(in_batch)))
-        else:
-            result = skipped(task)
+        else:  # The index gets no output, since all its children have one.
+            result = TaskResult(Report())
+            Reporter(result.report).add_input(InputSummary(urls.without_credentials(task.source)))
         names[key] = _names_to_list(task, result)
         yield task, result
-
-
-def _planned_pages(task: Task, result: TaskResult) -> int:
-    own = (change.after for change in result.report.planned if change.file == task.output)
-    return next(own, None) or result.report.written
 
 
 def _names_to_list(task: Task, result: TaskResult) -> list[str]:

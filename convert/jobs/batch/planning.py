@@ -102,9 +102,7 @@ def _related(tasks: list[Task]) -> list[Task]:
     outputs = None
     if len(tasks) <= limits.BATCH_OUTPUTS:
         outputs = frozenset(locate(task.output).key() for task in tasks)
-
-    def placed(task: Task) -> Task:
+    for at, task in enumerate(tasks):
         neighbours = frozenset(named_like_shards.get(task.output, ()))
-        return replace(task, place=PlaceInBatch(task.place.subfolder, neighbours, outputs))
-
-    return list(map(placed, tasks))
+        tasks[at] = replace(task, place=PlaceInBatch(task.place.subfolder, neighbours, outputs))
+    return tasks

@@ -6,7 +6,6 @@ with a `Relisting` that says what became of them.
 
 import os
 from collections.abc import Mapping
-from functools import partial
 from itertools import chain
 from typing import Any, Self
 from urllib.parse import quote
@@ -91,13 +90,6 @@ def is_for_engines(task: Task) -> bool:
     return not isinstance(job, Conversion) or job.writing.format.is_for_engines
 
 
-def skipped(index: Task) -> TaskResult:
-    """Return the outcome for an index that gets no output, since all its children have one."""
-    report = Report()
-    Reporter(report).add_input(InputSummary(urls.without_credentials(index.source)))
-    return TaskResult(report)
-
-
 def _anchored(task: Task) -> Task:
     """Return the task with absolute paths if this worker has another working folder."""
     if os.getcwd() == task.folder:
@@ -153,14 +145,13 @@ def _convert(task: Task, report: Report) -> None:
         if may_postpone:
             steps.insert(0, postpone_index)
         elif task.relisting:
-            steps.insert(0, partial(relisted, task.relisting))
+            steps.insert(0, task.relisting.relist)
         if task.skipped_children is None:
             reading = replace(job.reading, follows=False)
         else:
             reading = replace(job.reading, skipped_children=task.skipped_children)
         writing = replace(job.writing, in_batch=task.place)
-        job = replace(job, reading=reading, steps=steps, writing=writing)
-        job([task.source], context)
+        Conversion(run_settings, reading, steps, writing)([task.source], context)
 
 
 class Postponed(Exception):
@@ -226,17 +217,19 @@ class Relisting(Struct, frozen=True):
             message = "written anew, to point at its children's new names"
             context.reporter.add("index-rewritten", message, source)
 
-
-def relisted(relisting: Relisting, batches: Batches, context: Context) -> Batches:
-    """Yield an index's batches with each child replaced by its new URLs."""
-    for batch in batches:
-        entries = []
-        for child in batch.entries:
-            new_urls = relisting.new_urls.get(child.loc)
-            if not new_urls:
-                fate = "is not in this batch, and keeps its name" if new_urls is None else "failed"
-                message = f"{urls.without_credentials(child.loc)} {fate}"
-                context.reporter.tell(child.problem("index-rewritten", message))
-            entries += [child] if new_urls is None else [replace(child, loc=u) for u in new_urls]
-        batch.settle(None)
-        yield Batch(entries, batch.info)
+    def relist(self, batches: Batches, context: Context) -> Batches:
+        """Yield an index's batches with each child replaced by its new URLs."""
+        for batch in batches:
+            entries = []
+            for child in batch.entries:
+                new_urls = self.new_urls.get(child.loc)
+                if not new_urls:
+                    fate = (
+                        "failed" if new_urls == [] else "is not in this batch, and keeps its name"
+                    )
+                    message = f"{urls.without_credentials(child.loc)} {fate}"
+                    context.reporter.tell(child.problem("index-rewritten", message))
+                locs = [child.loc] if new_urls is None else new_urls
+                entries += [replace(child, loc=loc) for loc in locs]
+            batch.settle(None)
+            yield Batch(entries, batch.info)

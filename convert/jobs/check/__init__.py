@@ -1,7 +1,7 @@
 """Runs the `check` command, which finds what a search engine would object to.
 
 Most findings are the problems that the readers and the XML writer report in any conversion. The
-others come from `rules`, `robots` and `live`, and `findings` gives each its severity.
+others come from `rules` and `live`, and `findings` gives each its severity.
 """
 
 import io
@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Annotated, NamedTuple, TypedDict, Unpack
+from typing import Annotated, NamedTuple, TypedDict, Unpack
 
 from msgspec.structs import replace
 
@@ -17,22 +17,25 @@ from convert.context import Context, RunSettings
 from convert.errors import Problem, UsageError
 from convert.formats import Setup, Shard, Writer, catalogue
 from convert.jobs.check.findings import ENGINES, Fault, Finding, findings_for, with_pages
-from convert.jobs.check.robots import Robots, named_robots
-from convert.jobs.check.rules import AcrossFiles, FileRules, PageRules, ScopeRules
+from convert.jobs.check.rules import (
+    AcrossFiles,
+    FileRules,
+    PageRules,
+    Robots,
+    ScopeRules,
+    named_robots,
+)
 from convert.model.entry import Entry
 from convert.options import Input, Option, flattened, one_of, pick, refuse_unknown
-from convert.reading.events import Closed, Found, Opened, Visit
 from convert.reading.following import follow
 from convert.reading.inputs import local_sources, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
+from convert.reading.visiting import Closed, Found, Opened, Visit
 from convert.report import Codes, Report
 from convert.stages.rewriting.options import MapSettings, SheetOptions
-from convert.storage.http.settings import NetworkSettings, RateOptions, parse_rate
+from convert.storage.http.settings import RateOptions, parse_rate
 from convert.storage.sources import check_exists
 from convert.storage.spill import EntrySpill, Sorter
-
-if TYPE_CHECKING:
-    from convert.jobs.check.live import LivePages, LiveRedirects
 
 __all__ = ["Finding", "check"]
 
@@ -139,7 +142,16 @@ class Check:
             across = AcrossFiles(stack.enter_context(Sorter(context.temp_dir)))
             live_pages = redirects = None
             if live := self._live:
-                live_pages, redirects = live.start(reading.network, engine.crawler, context, stack)
+                from convert.jobs.check.live import LivePages, LiveRedirects
+                from convert.pages.requests import PageRequests
+
+                requests = PageRequests(reading.network, live.rate, context)
+                stack.enter_context(closing(requests))
+                spill = stack.enter_context(EntrySpill(context.temp_dir))
+                if live.has_pages:
+                    live_pages = LivePages(requests, engine.crawler, spill)
+                if live.sheets:
+                    redirects = LiveRedirects(live.sheets, requests, context, stack)
             allowed_hosts = reading.network.allowed_hosts
             parse_robots = lru_cache(1)(partial(Robots, crawler=engine.crawler))
             for event in events:
@@ -192,19 +204,6 @@ class _Live(NamedTuple):
                 raise UsageError("--rate needs --live or --redirects")
             return None
         return cls(has_pages, MapSettings.parse(redirects, options), parse_rate(options))
-
-    def start(
-        self, network: NetworkSettings, crawler: str, context: Context, stack: ExitStack
-    ) -> "tuple[LivePages | None, LiveRedirects | None]":
-        from convert.jobs.check.live import LivePages, LiveRedirects
-        from convert.pages.requests import PageRequests
-
-        requests = stack.enter_context(closing(PageRequests(network, self.rate, context)))
-        spill = stack.enter_context(EntrySpill(context.temp_dir))
-        return (
-            LivePages(requests, crawler, spill) if self.has_pages else None,
-            LiveRedirects(self.sheets, requests, context, stack) if self.sheets else None,
-        )
 
 
 def _robots_above(visit: Visit, parse: Callable[[str, str | None], Robots]) -> Robots | None:

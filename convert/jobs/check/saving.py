@@ -47,9 +47,7 @@ class FindingsFile:
             context.publication.open(output, "--output", FileRole.COMPANION)
         )
         self._writer = _WRITERS[suffix](self._sink, context)
-
-    def add(self, finding: Finding) -> None:
-        self._writer.add(finding)
+        self.add = self._writer.add
 
     def finish(self, summary: Sequence[str]) -> None:
         """End the file. A workbook shows the lines of `summary` above its counts."""

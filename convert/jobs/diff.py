@@ -76,7 +76,7 @@ def diff(
 
     def side(data: Any, steps: list[Step]) -> EntryStream:
         stream = stream_of([data], reading, common) if is_file(data) else as_stream(data, common)
-        return stages.staged(stream, steps, common)
+        return stages.chain_steps(stream, steps, common)
 
     for_old = stages.parse_steps(stages.in_diff(InDiff.OLD), options, common.values)
     before = side(old, both + for_old)
@@ -84,7 +84,7 @@ def diff(
     run_settings = common.inheriting(after.run_settings.inheriting(before.run_settings))
     produce = partial(compare, before, after, wanted or frozenset(STATUSES), period)
     steps = stages.parse_steps(stages.in_diff(InDiff.RESULT), options, common.values)
-    return stages.staged(
+    return stages.chain_steps(
         EntryStream(produce, run_settings, before, after, is_diff=True), steps, run_settings
     )
 

@@ -83,7 +83,7 @@ class Conversion(Struct, frozen=True):
 
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         stream = stream_of(inputs, self.reading, self.run_settings)
-        stream = stages.staged(stream, self.steps, self.run_settings)
+        stream = stages.chain_steps(stream, self.steps, self.run_settings)
         return write_stream(stream, self.writing, context)
 
 

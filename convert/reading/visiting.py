@@ -236,13 +236,13 @@ class _Visitor:
             return (replace(e, is_sitemap=True) for e in piece if self._settings.wants(e.loc))
         return piece
 
-    def _count(self, entries: list[Entry], left_out: int) -> None:
+    def _count(self, entries: list[Entry], skipped: int) -> None:
         self._visit.summary.entries += len(entries)
         is_watching = self._visit.format.for_sitemaps and not self._listed_sitemap
         if is_watching and ".xml" in "".join(map(_loc, entries)):
             sitemaps = (entry for entry in entries if urls.looks_like_sitemap(entry.loc))
             self._listed_sitemap = next(sitemaps, None)
-        count = left_out + (0 if self._visit.is_followed else len(entries))
+        count = skipped + (0 if self._visit.is_followed else len(entries))
         self._reporter.count("read", count)
         self._reporter.totals["from_inputs"] += count
 

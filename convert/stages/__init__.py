@@ -1,7 +1,7 @@
 """The stages between reading and writing. Each takes batches of entries and yields batches.
 
 A `Stage` declares its options, and parses them into a `Step`, which is the function that does the
-work. `staged` chains the steps onto an `EntryStream`.
+work. `chain_steps` puts the steps onto an `EntryStream`.
 """
 
 from collections.abc import Iterable
@@ -49,7 +49,9 @@ def parse_steps(stages: Iterable[Stage], options: object, values: ValueSettings)
     return steps
 
 
-def staged(stream: EntryStream, steps: Iterable[Step], run_settings: RunSettings) -> EntryStream:
+def chain_steps(
+    stream: EntryStream, steps: Iterable[Step], run_settings: RunSettings
+) -> EntryStream:
     for step in steps:
         stream = stream.through(step, run_settings)
     return stream

@@ -164,9 +164,9 @@ class _Checker:
             may_be_damaged=True,
         )
 
-    def _count(self, entries: list[Entry], left_out: int) -> None:
+    def _count(self, entries: list[Entry], skipped: int) -> None:
         # An entry that was read from an input was counted then.
-        self._reporter.count("read", left_out + sum(entry.file == _SOURCE for entry in entries))
+        self._reporter.count("read", skipped + sum(entry.file == _SOURCE for entry in entries))
 
 
 def _items(entries: Any) -> Iterator[_Record | NamedRow]:

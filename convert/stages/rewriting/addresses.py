@@ -62,11 +62,6 @@ def toggle_www(host: str) -> str:
     return host[4:] if host.startswith("www.") else "www." + host
 
 
-def site_of(url: str) -> str:
-    """Return the host without any www., since server rules hold for both names."""
-    return urls.host(url).removeprefix("www.")
-
-
 def all_normal(addresses: Sequence[str]) -> list[str]:
     """Return each address in its normal spelling. A path stays a path."""
     if not all(addresses):

@@ -122,9 +122,25 @@ class Migration:
     def end_pages(self) -> None:
         """Note that every page was seen. Fail if the map seems to be for another --base-url."""
         self.is_whole = True
+        url_map = self._map
         # One page of several that goes elsewhere says nothing about the base URL.
-        if self._map and self._pages_elsewhere >= (2 if self._pages > 1 else 1):
-            self._check_base_url(self._map)
+        if not url_map or self._pages_elsewhere < (2 if self._pages > 1 else 1):
+            return
+        mover, site = self._mover(), urls.origin(self._context.values.base_url or ANY_SITE)
+        targets, elsewhere, example = 0, 0, ""
+        for row in chain(url_map.rows, url_map.wildcards.rows):
+            old = absolute(row.old, site)
+            if (target := url_map.end_of(row, old)).url and target.is_elsewhere:
+                targets += 1
+                if mover.is_on_other_site(old, target):
+                    elsewhere += 1
+                    example = example or urls.origin(target.url)
+        if 2 * elsewhere > targets:
+            message = (
+                f"{elsewhere:,} of the map's {targets:,} targets are on another site than {site}, "
+                f"such as {example}, so --base-url is probably wrong; it should name the new site"
+            )
+            raise InputError(message, code="bad-map")
 
     def count_rows(self) -> None:
         """Put the number of the map's rows in the report, for a run that has no pages to count."""
@@ -151,24 +167,6 @@ class Migration:
         if self._plan.is_task:  # The batch has reported the map's rows, once for all its tasks.
             context = replace(context, reporter=Reporter(Report()))
         return UrlMap(settings, context, publication.resources)
-
-    def _check_base_url(self, url_map: "UrlMap") -> None:
-        """Fail if most of the map's targets are on another site than that of --base-url."""
-        mover, site = self._mover(), urls.origin(self._context.values.base_url or ANY_SITE)
-        targets, elsewhere, example = 0, 0, ""
-        for row in chain(url_map.rows, url_map.wildcards.rows):
-            old = absolute(row.old, site)
-            if (target := url_map.end_of(row, old)).url and target.is_elsewhere:
-                targets += 1
-                if mover.is_on_other_site(old, target):
-                    elsewhere += 1
-                    example = example or urls.origin(target.url)
-        if 2 * elsewhere > targets:
-            message = (
-                f"{elsewhere:,} of the map's {targets:,} targets are on another site than {site}, "
-                f"such as {example}, so --base-url is probably wrong; it should name the new site"
-            )
-            raise InputError(message, code="bad-map")
 
     def _prefix_moves(self) -> Iterator[PrefixMove]:
         """Yield a move for each wildcard and each --rewrite. The first that matches a URL wins."""
@@ -259,10 +257,9 @@ class Migration:
     def _report_unused(self) -> None:
         reporter = self._context.reporter
         if self._map:
-            count, unused = self._map.unused()
-            reporter.tell_many(count, (note for note, _ in unused))
+            reporter.tell_many(self._map.count_unused(), (note for note, _ in self._map.unused()))
             if reporter.report.rejects:
-                for note, row in self._map.unused()[1]:
+                for note, row in self._map.unused():
                     old, new = map(urls.without_credentials, (row.written, row.new or "410"))
                     reporter.reject(note, {"old": old, "new": new})
         for name in self._names:
@@ -298,14 +295,12 @@ class Migration:
         for address in url_map.rows.spared():
             pages = [] if address.endswith(WILDCARD) else on_sites(address, sites)
             # The page's real address may differ from its row by the last slash.
-            for page in [*pages, *(_other_slash(each) for each in pages if "?" not in each)]:
+            for url in [each for each in pages if "?" not in each]:
+                has_slash = url.endswith("/") and url != urls.origin(url)
+                pages.append(url[:-1] if has_slash else url.rstrip("/") + "/")
+            for page in pages:
                 if url_map.wildcards.row_for(page) and not url_map.row_for(page):
                     yield Move(page, self._mover().new_url(None, page, None))
-
-
-def _other_slash(url: str) -> str:
-    """Return a URL with a last slash if it has none, and otherwise without."""
-    return url[:-1] if url.endswith("/") and url != urls.origin(url) else url.rstrip("/") + "/"
 
 
 def _without_any_site(move: PrefixMove) -> PrefixMove:

@@ -15,19 +15,17 @@ from convert.formats.markup.escaping import escape_attribute, unescaped
 from convert.model.entry import Alternate, Entry, beyond_core
 from convert.model.field_columns import part_urls
 from convert.options import Pairs, regex, strings
-from convert.stages.rewriting.addresses import (
-    ANY_SITE,
-    WILDCARD,
-    absolute,
-    path_of,
-    site_of,
-    www_variant,
-)
+from convert.stages.rewriting.addresses import ANY_SITE, WILDCARD, absolute, path_of, www_variant
 from convert.stages.rewriting.options import MigrationOptions
 from convert.values import urls
 
 if TYPE_CHECKING:
     from convert.stages.rewriting.url_map import Target, UrlMap
+
+
+def _site_of(url: str) -> str:
+    """Return the host without any www., since server rules hold for both names."""
+    return urls.host(url).removeprefix("www.")
 
 
 def _with_plain_origin(url: str) -> str:
@@ -91,7 +89,7 @@ class Prefixes:
         root, names = self.apply(urls.origin(url), False)
         if not names and self.rules:  # A move to another site takes the www. variant along.
             root, names = self.apply(www_variant(urls.origin(url)), False)
-            names = names if site_of(root) != site_of(url) else ()
+            names = names if _site_of(root) != _site_of(url) else ()
         if not names:
             return url, ()
         return (root if keeps_folder else urls.origin(root)).rstrip("/") + path_of(url), names
@@ -367,7 +365,7 @@ class Mover:
         if not (self._base_url and target.url) or target.is_path:
             return False
         ours = (self._base_url, old, self._prefixes.with_host(old)[0])
-        return site_of(self._on_new_host(target)[0]) not in map(site_of, ours)
+        return _site_of(self._on_new_host(target)[0]) not in map(_site_of, ours)
 
     def _move_page(self, entry: Entry) -> Move:
         if entry.extensions:

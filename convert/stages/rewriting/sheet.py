@@ -12,6 +12,7 @@ from functools import partial
 from itertools import chain, compress, repeat
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.context import Context
@@ -66,16 +67,15 @@ class Decision(NamedTuple):
     new: str = GONE
 
 
-class RowDecider:
+class RowDecider(Struct, frozen=True):
     """Decides what the rows of one table mean."""
 
-    def __init__(self, columns: SheetColumns, blank_target: str | None) -> None:
-        self._columns = columns
-        self._blank_target = blank_target
+    columns: SheetColumns
+    blank_target: str | None
 
     def decide(self, cells: Sequence[str]) -> Decision:
         """Return what a row decides, or raise `Undecided`. A short row lacks its last cells."""
-        columns = self._columns
+        columns = self.columns
         statuses = [cells[at] if at < len(cells) else "" for at in columns.others]
         said = self.said_by(statuses)
         if Says.SWITCHED_OFF in said:
@@ -98,7 +98,7 @@ class RowDecider:
 
     def said_by(self, statuses: Sequence[str]) -> dict[Says, str]:
         """Return what the cells in `SheetColumns.others` say, each with the cell that says it."""
-        roles = self._columns.others.values()
+        roles = self.columns.others.values()
         return {role.meaning_of(cell): cell for role, cell in zip(roles, statuses, strict=True)}
 
     def effect(self, said: dict[Says, str], target: str | None, *, is_address: bool) -> RowEffect:
@@ -127,24 +127,24 @@ class RowDecider:
             raise Undecided("the row ends before its target")
         if target:
             raise Undecided(f"its target {quoted(target)} is neither a URL nor a path")
-        if not self._blank_target:
+        if not self.blank_target:
             raise Undecided("its target is blank; fill it in, or pass --blank-target keep or gone")
-        return RowEffect.IS_GONE if self._blank_target == "gone" else RowEffect.IS_LEFT
+        return RowEffect.IS_GONE if self.blank_target == "gone" else RowEffect.IS_LEFT
 
     def old_address(self, cell: str, *, is_regex: bool = False) -> str:
         """Return the address in a cell of the old column, or raise `Undecided`."""
         text: str | None = cell
-        if is_regex or sheet_cells.is_old_pattern(cell):
+        if is_regex or re.search(sheet_cells.OLD_PATTERN, cell):
             text = sheet_cells.old_wildcard(cell, is_regex=is_regex)
         if text is None:
             raise Undecided(f"it is a pattern; {_NO_PATTERNS}", "pattern-row")
-        if not (address := address_in(text, takes_bare_path=self._columns.is_clear)):
+        if not (address := address_in(text, takes_bare_path=self.columns.is_clear)):
             raise Undecided("it is neither a URL nor a path that starts with /")
         return address
 
     def _new_address(self, cell: str, old: str, old_cell: str) -> str | None:
         """Return the address in a cell of the new column, or None if it holds something else."""
-        if sheet_cells.is_new_pattern(cell) and "/" in cell:
+        if re.search(sheet_cells.NEW_PATTERN, cell) and "/" in cell:
             wildcard = sheet_cells.new_wildcard(cell) if old.endswith(WILDCARD) else None
             if not wildcard:
                 raise Undecided(f"its target is a pattern; {_NO_PATTERNS}", "pattern-row")
@@ -152,7 +152,7 @@ class RowDecider:
         # A single word is a path only in a row whose old path has no first slash either.
         takes_word = old == "/" + old_cell and not sheet_cells.is_surely_word(cell)
         is_path_like = takes_word or not sheet_cells.may_be_word(cell)
-        return address_in(cell, takes_bare_path=self._columns.is_clear and is_path_like)
+        return address_in(cell, takes_bare_path=self.columns.is_clear and is_path_like)
 
 
 def _kept(old: str, new: str | None) -> Decision:
@@ -215,7 +215,12 @@ class _MapFile:
         self._find_old_column = partial(find_old_column, settings.columns)
         self._has_sheets = format.is_binary
         if not self._has_sheets:
-            self._point_at_header()
+            # Name the old URLs' column, so that the search for the table finds the header.
+            head = self.document.head
+            rows = ([c.strip('" ') for c in re.split(r"[,;\t|]", line)] for line in head.content)
+            if header := self._find_old_column(rows):
+                self.document.head = head.with_text(head.text, is_whole=head.is_whole)
+                self.document.head.url_columns = (header,)
 
     def tables(self) -> Iterator[tuple[str, Table]]:
         """Yield the sheets that --map-sheet names, or else the one that holds redirects."""
@@ -246,14 +251,6 @@ class _MapFile:
             message = "expected a table with old URLs and new ones; head its columns Old and New"
             raise InputError(message, line=1)
         return table
-
-    def _point_at_header(self) -> None:
-        """Name the old URLs' column, so that the search for the table finds the header."""
-        head = self.document.head
-        rows = ([c.strip('" ') for c in re.split(r"[,;\t|]", line)] for line in head.content)
-        if header := self._find_old_column(rows):
-            self.document.head = head.with_text(head.text, is_whole=head.is_whole)
-            self.document.head.url_columns = (header,)
 
 
 class _Sheet:

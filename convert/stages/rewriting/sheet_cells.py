@@ -51,8 +51,8 @@ _FILE_NAME = r"(?i)\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|pdf|xml|txt|jpe?g|png|gi
 _HOST = r"(?i)(?:[\w-]++\.)++[a-z]{2,}(?::\d+)?"
 # Real URLs have brackets, bars and dollar signs too, so only their uses in patterns count.
 _IN_ANY_PATTERN = r"\*|/:[a-zA-Z]|^[^?]*?\{\w+\}|/\[\w+\]|/<\w+>|/%[a-z_]{3,}%"
-_OLD_PATTERN = rf"{_IN_ANY_PATTERN}|^[\^~]|\$$|\\[.dw/?-]|\.\+[)$/]|\.\+$|\(\?|\[\^|\[\w-\w|\(\w+\|"
-_NEW_PATTERN = rf"{_IN_ANY_PATTERN}|(?<!-)[$\\][1-9](?!\d)"
+OLD_PATTERN = rf"{_IN_ANY_PATTERN}|^[\^~]|\$$|\\[.dw/?-]|\.\+[)$/]|\.\+$|\(\?|\[\^|\[\w-\w|\(\w+\|"
+NEW_PATTERN = rf"{_IN_ANY_PATTERN}|(?<!-)[$\\][1-9](?!\d)"
 _OLD_WILDCARD = r"\^?(.*?)(?:\*\*?|\(\.\*\)|(?<=/)\.\*|:\w+\*|:splat)\$?"
 _NEW_WILDCARD = r"(.*?)(?:\*\*?|\(\.\*\)|:splat|:\w+\*|[$\\]1|\$\{1\})"
 # Every pattern has one of these, and so has every remark that is written without a space.
@@ -153,14 +153,6 @@ def has_remark(old: str, new: str) -> bool:
     return any(step not in old and not re.search(_FILE_NAME, step) for step in spaced)
 
 
-def is_old_pattern(cell: str) -> bool:
-    return bool(re.search(_OLD_PATTERN, cell))
-
-
-def is_new_pattern(cell: str) -> bool:
-    return bool(re.search(_NEW_PATTERN, cell))
-
-
 def old_wildcard(cell: str, *, is_regex: bool) -> str | None:
     """Return `/blog/*` for any spelling of it, such as `^/blog/(.*)$`. Other patterns give None."""
     if not (found := re.fullmatch(_OLD_WILDCARD, cell)):
@@ -171,13 +163,13 @@ def old_wildcard(cell: str, *, is_regex: bool) -> str | None:
     elif is_regex:
         return None  # In a regular expression, a star only repeats the character before it.
     prefix = re.sub(r"\\([./-])", r"\1", found[1])
-    return None if is_old_pattern(prefix) else _as_wildcard(prefix)
+    return None if re.search(OLD_PATTERN, prefix) else _as_wildcard(prefix)
 
 
 def new_wildcard(cell: str) -> str | None:
     """Return `/news/*` for any spelling of it, such as `/news/$1`. Other patterns give None."""
     found = re.fullmatch(_NEW_WILDCARD, cell)
-    return _as_wildcard(found[1]) if found and not is_new_pattern(found[1]) else None
+    return _as_wildcard(found[1]) if found and not re.search(NEW_PATTERN, found[1]) else None
 
 
 def _as_wildcard(prefix: str) -> str | None:
@@ -188,7 +180,7 @@ def _as_wildcard(prefix: str) -> str | None:
 
 def are_regular(olds: Sequence[str], news: Sequence[str]) -> bool:
     """Return True if a quick test finds only plain addresses, with no pattern and no remark."""
-    for cells, pattern in ((olds, _OLD_PATTERN), (news, _NEW_PATTERN)):
+    for cells, pattern in ((olds, OLD_PATTERN), (news, NEW_PATTERN)):
         if not are_plain(cells):
             return False
         text = "\n".join(cells) + "\n"

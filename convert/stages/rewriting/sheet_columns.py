@@ -91,7 +91,10 @@ def columns_of(layout: Layout, chosen: Mapping[str, str]) -> SheetColumns:
         holding = _holding_addresses(layout)
         if layout.width == 2 and holding == [0] and not layout.header:
             holding = [0, 1]
-        if len(holding) == 1 and "new" not in places and _has_actions(layout, holding[0]):
+        # A sheet without targets may still say what becomes of its pages.
+        others = _roles(layout, (holding[0], holding[0])) if len(holding) == 1 else ()
+        has_actions = any(role in (ColumnRole.ACTION, ColumnRole.DELETE) for _, role in others)
+        if has_actions and "new" not in places:
             named = holding[0], layout.width
             holding = list(named)
         elif len(holding) != 2 or places.keys() - {"status"}:
@@ -152,20 +155,16 @@ def _unclear(layout: Layout, holding: list[int]) -> InputError:
     old = max((at for at in places if at != new), key=lambda at: words[at] == {"address"})
     if len(holding) > 1:
         headers = [headers[at] for at in holding]
-    example = " ".join(
-        "--map-column " + shlex.quote(f"{role}={_name_or_number(layout, at)}")
-        for role, at in (("old", old), ("new", new))
-    )
+    options = []
+    for role, at in (("old", old), ("new", new)):
+        name = layout.header.cell(at) if layout.header else ""
+        label = name if 0 < len(name) <= 40 and name.isprintable() else at + 1
+        options.append("--map-column " + shlex.quote(f"{role}={label}"))
     message = (
         f"cannot tell which of the columns {listed(headers)} hold the old and new URLs; "
-        f"name them, as in {example}"
+        f"name them, as in {' '.join(options)}"
     )
     return InputError(message, line=layout.first_line - 1 or 1, code="ambiguous-column")
-
-
-def _name_or_number(layout: Layout, at: int) -> str:
-    name = layout.header.cell(at) if layout.header else ""
-    return name if 0 < len(name) <= 40 and name.isprintable() else str(at + 1)
 
 
 def _holding_addresses(layout: Layout) -> list[int]:
@@ -228,17 +227,10 @@ def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Column
             yield at, ColumnRole.TYPE
         elif _names_statuses(words) or _are_statuses(cells, has_header=bool(words)):
             is_crawl = any(re.match(r"2\d\d\b", in_plain_digits(cell)) for cell in cells)
-            is_history = words & _SIDE_WORDS and not words <= {"new", "status", "code"}
-            if is_history:
+            if words & _SIDE_WORDS and not words <= {"new", "status", "code"}:
                 yield at, ColumnRole.HISTORY
             else:
                 yield at, ColumnRole.CRAWL if is_crawl else ColumnRole.PLAN
-
-
-def _has_actions(layout: Layout, old: int) -> bool:
-    """Return whether a sheet without targets still says what becomes of its pages."""
-    roles = dict(_roles(layout, (old, old))).values()
-    return ColumnRole.ACTION in roles or ColumnRole.DELETE in roles
 
 
 def _names_statuses(words: set[str]) -> bool:

@@ -18,18 +18,41 @@ from convert.stages.rewriting.migration import Migration, MigrationPlan
 from convert.stages.rewriting.options import RewriteOptions
 
 
-class Edits(Struct, frozen=True):
-    """The names that --drop removes, and the values that --set assigns."""
+class Rewrite(Struct, frozen=True):
+    """The parsed options of the stage. Calling it rewrites a stream of batches."""
 
+    plan: MigrationPlan | None
     dropped: tuple[str, ...]
     assigned: dict[str, Any]
 
-    def check(self, settings: ValueSettings) -> None:
-        """Refuse bad edits before any input is read. Only the input can tell if Page means loc."""
-        dropped = ("loc",) if "loc" in self.dropped else ()
-        Edits(dropped, self.assigned).values(BatchInfo(), settings)
+    @classmethod
+    def parse(cls, options: RewriteOptions, values: ValueSettings) -> Self:
+        dropped = tuple(comma_list(options.get("drop")))
+        assigned = pairs(options.get("set"), "--set")
+        # Refuse bad edits before any input is read. Only the input can tell if Page means loc.
+        cls(None, ("loc",) if "loc" in dropped else (), assigned)._values(BatchInfo(), values)
+        return cls(MigrationPlan.parse(options), dropped, assigned)
 
-    def values(self, info: BatchInfo, settings: ValueSettings) -> dict[Path, Any]:
+    def __call__(self, batches: Batches, context: Context) -> Batches:
+        migration = Migration(self.plan, context) if self.plan else None
+        unknown = [*self.dropped, *self.assigned]
+        for batch in batches:
+            batch = migration.apply(batch) if migration else batch
+            unknown = [name for name in unknown if not self._is_known(name, batch)]
+            info = self._edit(batch.entries, batch.info, context.values)
+            if self.plan and self.plan.changes_urls:
+                info = replace(info, is_rewritten=True)
+            yield Batch(batch.entries, info, batch.settle)
+        if migration:
+            migration.end_pages()
+        for name in unknown:
+            if name in self.assigned:
+                message = f"--set {quoted(name)} did nothing, because no entry has such a part"
+            else:
+                message = f"--drop names {quoted(name)}, which no entry has"
+            context.reporter.add("unknown-field", message)
+
+    def _values(self, info: BatchInfo, settings: ValueSettings) -> dict[Path, Any]:
         """Return what --set gives each field, column or key of a part, read as an input is."""
         if "loc" in map(info.field_for, (*self.dropped, *self.assigned)):
             raise UsageError("loc cannot be set or dropped; see --rewrite")
@@ -42,28 +65,29 @@ class Edits(Struct, frozen=True):
                 values["extra", info.key_for(name)] = _read(name, ("title",), value, settings)
         return values
 
-    def unknown(self, names_left: list[str], batch: Batch) -> list[str]:
-        """Return those of the names that mean nothing to this batch."""
-        return [
-            name
-            for name in names_left
-            if not (_can_be_set if name in self.assigned else _is_known)(name, batch)
-        ]
-
-    def complaint(self, name: str) -> str:
-        """Return the message for a name that meant nothing to any batch."""
+    def _is_known(self, name: str, batch: Batch) -> bool:
+        """Return whether a name of --set or --drop means something to this batch."""
+        info, path = batch.info, path_of(name, batch.info)
         if name in self.assigned:
-            return f"--set {quoted(name)} did nothing, because no entry has such a part"
-        return f"--drop names {quoted(name)}, which no entry has"
+            needs_part = is_in_part(path) and not _adds_part(path)
+            return not needs_part or any(getattr(entry, path[0]) for entry in batch.entries)
+        return bool(
+            info.field_for(name)
+            or info.column(name)
+            or is_in_part(path)
+            or any(name in (key, key.partition(".")[0]) for key in info.metadata)
+            or any(names.find(name, list(entry.extra)) for entry in batch.entries)
+        )
 
-    def apply(self, entries: list[Entry], info: BatchInfo, settings: ValueSettings) -> BatchInfo:
+    def _edit(self, entries: list[Entry], info: BatchInfo, settings: ValueSettings) -> BatchInfo:
         """Edit the entries in place, and return the batch's updated `BatchInfo`."""
-        values = self.values(info, settings)
+        values = self._values(info, settings)
         for name in self.dropped:
             _drop(name, info, entries)
         # A URL comes first, since it may add the part that the other values belong to.
         for path in sorted(values, key=_adds_part, reverse=True):
-            _set(path, values[path], entries)
+            set_value = _set_in_parts if is_in_part(path) else _set
+            set_value(path, values[path], entries)
         gone = set(map(info.key_for, self.dropped))
         tables = tuple(
             {
@@ -76,34 +100,6 @@ class Edits(Struct, frozen=True):
         )
         dropped, used = info.dropped.union(self.dropped), info.used.union(self.assigned)
         return replace(info, tables=tables, dropped=dropped, used=used)
-
-
-class Rewrite(Struct, frozen=True):
-    """The parsed options of the stage. Calling it rewrites a stream of batches."""
-
-    plan: MigrationPlan | None
-    edits: Edits
-
-    @classmethod
-    def parse(cls, options: RewriteOptions, values: ValueSettings) -> Self:
-        edits = Edits(tuple(comma_list(options.get("drop"))), pairs(options.get("set"), "--set"))
-        edits.check(values)
-        return cls(MigrationPlan.parse(options), edits)
-
-    def __call__(self, batches: Batches, context: Context) -> Batches:
-        migration = Migration(self.plan, context) if self.plan else None
-        unknown = [*self.edits.dropped, *self.edits.assigned]
-        for batch in batches:
-            batch = migration.apply(batch) if migration else batch
-            unknown = self.edits.unknown(unknown, batch)
-            info = self.edits.apply(batch.entries, batch.info, context.values)
-            if self.plan and self.plan.changes_urls:
-                info = replace(info, is_rewritten=True)
-            yield Batch(batch.entries, info, batch.settle)
-        if migration:
-            migration.end_pages()
-        for name in unknown:
-            context.reporter.add("unknown-field", self.edits.complaint(name))
 
 
 def _read(name: str, path: Path, value: object, settings: ValueSettings) -> Any:
@@ -132,9 +128,6 @@ def _adds_part(path: Path) -> bool:
 
 def _set(path: Path, value: Any, entries: list[Entry]) -> None:
     field, key = path[0], path[-1]
-    if is_in_part(path):
-        _set_in_parts(path, value, entries)
-        return
     for entry in entries:
         if field != "extra":
             setattr(entry, field, value)
@@ -160,24 +153,6 @@ def _set_in_parts(path: Path, value: Any, entries: list[Entry]) -> None:
             entry.images = [Image()]
         for part in values_at(entry, (field,)):
             setattr(part, key, value.copy() if isinstance(value, list) else value)
-
-
-def _can_be_set(name: str, batch: Batch) -> bool:
-    path = path_of(name, batch.info)
-    needs_part = is_in_part(path) and not _adds_part(path)
-    return not needs_part or any(getattr(entry, path[0]) for entry in batch.entries)
-
-
-def _is_known(name: str, batch: Batch) -> bool:
-    info = batch.info
-    metadata = {each for key in info.metadata for each in (key, key.partition(".")[0])}
-    return bool(
-        info.field_for(name)
-        or info.column(name)
-        or is_in_part(path_of(name, info))
-        or name in metadata
-        or any(names.find(name, list(entry.extra)) for entry in batch.entries)
-    )
 
 
 def _drop(name: str, info: BatchInfo, entries: list[Entry]) -> None:

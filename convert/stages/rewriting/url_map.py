@@ -171,16 +171,16 @@ class UrlMap:
         # A target is a live page, which a wildcard may move but not delete or collapse.
         return row if row.new.endswith(WILDCARD) and _step(row, url)[1] != url else None
 
-    def unused(self) -> tuple[int, Iterator[tuple[Problem, MapRow]]]:
-        """Return how many rows matched no URL, and each of them with its note."""
-        unused = (pair for pair in self.rows.with_near_misses() if pair[0].id not in self._used)
-        notes = ((self._note(row, near_miss), row) for row, near_miss in unused)
-        return self.rows.count - len(self._used), notes
+    def count_unused(self) -> int:
+        return self.rows.count - len(self._used)
 
-    def _note(self, row: MapRow, near_miss: str) -> Problem:
-        nearly = f", but nearly {near_miss}" if near_miss else ""
-        message = f"{quoted(row.written, 200)} matches no URL{nearly}"
-        return Problem("unused-row", message, self.rows.source_of(row), row.line)
+    def unused(self) -> Iterator[tuple[Problem, MapRow]]:
+        """Yield each row that matched no URL, with its note."""
+        for row, near_miss in self.rows.with_near_misses():
+            if row.id not in self._used:
+                nearly = f", but nearly {near_miss}" if near_miss else ""
+                message = f"{quoted(row.written, 200)} matches no URL{nearly}"
+                yield Problem("unused-row", message, self.rows.source_of(row), row.line), row
 
 
 def _step(row: MapRow, url: str) -> tuple[str, str]:
@@ -226,16 +226,7 @@ class Wildcards:
         self._lengths = self._path_lengths()
 
     def row_for(self, url: str, *, by_path: bool = True) -> MapRow | None:
-        """Return the row that covers a URL in normal spelling."""
-        return next(self._covering(url, by_path), None)
-
-    def in_order(self) -> list[tuple[str, MapRow | None]]:
-        """Return each prefix with its row, so that the first to match a URL wins."""
-        prefixes = sorted(self._by_prefix, key=lambda old: (-len(path_of(old)), kind_of(old).value))
-        return [(prefix, self._by_prefix[prefix]) for prefix in prefixes]
-
-    def _covering(self, url: str, by_path: bool = True) -> Iterator[MapRow | None]:
-        """Yield the row of each prefix over a URL, the longest first, or None for a spared one."""
+        """Return the row of the longest prefix over a normal URL, unless that prefix is spared."""
         path = spellings_of(url)[-1]
         starts = [each.removesuffix(path) for each in spellings_of(url, by_path=by_path)]
         others = [each.removesuffix(path) for each in spellings_of(www_variant(url), by_path=False)]
@@ -243,8 +234,15 @@ class Wildcards:
             prefix, rest = path[:length], path[length:]
             if len(prefix) == length and (prefix.endswith("/") or rest[:1] in "/?#"):
                 # A rule for a whole host, such as one that retires www., is not for its variant.
-                found = (start + prefix for start in (starts + others if length > 1 else starts))
-                yield from (self._by_prefix[each] for each in found if each in self._by_prefix)
+                for start in starts + others if length > 1 else starts:
+                    if start + prefix in self._by_prefix:
+                        return self._by_prefix[start + prefix]
+        return None
+
+    def in_order(self) -> list[tuple[str, MapRow | None]]:
+        """Return each prefix with its row, so that the first to match a URL wins."""
+        prefixes = sorted(self._by_prefix, key=lambda old: (-len(path_of(old)), kind_of(old).value))
+        return [(prefix, self._by_prefix[prefix]) for prefix in prefixes]
 
     def _path_lengths(self) -> list[int]:
         return sorted({len(path_of(prefix)) for prefix in self._by_prefix}, reverse=True)

@@ -76,13 +76,11 @@ def _form_by_name(name: str) -> str:
         return form
     if "other" in hinted:
         advice = f"pass --redirects-as with one of {', '.join(REDIRECT_FORMS)}, or use another name"
-        raise UsageError(
-            f"--redirects cannot write the kind of file that {name} suggests; {advice}"
-        )
-    advice = f"pass --redirects-as {min(hinted)}, or --redirects-as {form} if that is meant"
-    raise UsageError(
-        f"--redirects {name} would get {form}, though its name says otherwise; {advice}"
-    )
+        problem = f"cannot write the kind of file that {name} suggests"
+    else:
+        advice = f"pass --redirects-as {min(hinted)}, or --redirects-as {form} if that is meant"
+        problem = f"{name} would get {form}, though its name says otherwise"
+    raise UsageError(f"--redirects {problem}; {advice}")
 
 
 class ListedPages:
@@ -125,8 +123,10 @@ class Redirects:
         self._context = context
         self._rules: Rules | None = None
         if to.form in _SERVERS:
-            if isinstance(file, Staged):
-                refuse_other_rules(file.location)
+            # A file that we did not write alone may be the site's own .htaccess.
+            if isinstance(file, Staged) and file.location.size() and not _is_ours(file.location):
+                message = "it has rules that we did not write; write to another file, or remove it"
+                raise OutputError(message, source=str(file.location), code="other-output")
             self._rules = _SERVERS[to.form](name_of(to.output), context)
         self._width = 2
         self._prefixes: Sequence[PrefixMove] = ()
@@ -220,13 +220,6 @@ _is_rule = re.compile(
 ).match
 
 
-def refuse_other_rules(location: Location) -> None:
-    """Refuse to replace a file that we did not write alone, such as a site's own .htaccess."""
-    if location.size() and not _is_all_ours(location):
-        message = "it has rules that we did not write; write to another file, or remove it"
-        raise OutputError(message, source=str(location), code="other-output")
-
-
 def guard_rules(file: Staged, context: Context, *, is_migrated: bool) -> None:
     """Fail if the finished file would lose rules of the file that it replaces.
 
@@ -284,7 +277,7 @@ def _lines(location: Location) -> Iterator[bytes]:
     yield rest
 
 
-def _is_all_ours(location: Location) -> bool:
+def _is_ours(location: Location) -> bool:
     """Return whether a file ends with our checksum of everything before its last line."""
     checksum, end, size = 0, b"", len(LAST_LINE % 0)
     for piece in location.pieces():

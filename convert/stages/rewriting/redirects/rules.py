@@ -93,10 +93,6 @@ def _up_to_parameter(url: str) -> str:
     return f"{path}?{re.split('[=&]', query)[0]}"
 
 
-def _parameter(url: str) -> str:
-    return _up_to_parameter(urls.normal(url)).partition("?")[2]
-
-
 class Rules:
     """The rules of one file. The moves are sorted on disk, and then decided a path at a time."""
 
@@ -305,7 +301,7 @@ class Rules:
         live = chosen = written = None
         for fact in facts:
             if fact.kind == _LIVE_WITH_QUERY:
-                name = _parameter(fact.url)
+                name = _up_to_parameter(urls.normal(fact.url)).partition("?")[2]
                 if name in spared or (len(spared) < _MOST_PARAMETERS and self.can_spare(name)):
                     spared.setdefault(name, fact.url)
                     continue

@@ -10,22 +10,22 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import urllib3
-from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, TimeoutError
+from urllib3.exceptions import HTTPError, ProtocolError
 
 from convert import limits
 from convert.errors import InputError
 from convert.storage.chunks import CHUNK_SIZE, Chunks
-from convert.storage.http import FetchError, fetch_robots
+from convert.storage.http import FetchError, NetworkSettings, fetch_robots
 from convert.storage.http.client import (
     Client,
     Trust,
     answers_within,
+    describe_failure,
     location_of,
     retry_after,
     same_site,
     with_retries,
 )
-from convert.storage.http.settings import NetworkSettings
 from convert.values import urls
 from convert.values.crawl_rules import CrawlRules
 
@@ -99,12 +99,6 @@ class RateLimiter:
             return 0
 
 
-class _Site:
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.rules: CrawlRules | str | None = None  # A string says why they are unknown.
-
-
 class PageClient:
     """A thread-safe client for pages. `named` holds the URLs among the run's inputs."""
 
@@ -125,7 +119,8 @@ class PageClient:
         if not named:
             self._trusts.append(Trust.of(settings))
         self._hosts: dict[str, _HostState] = {}
-        self._sites: dict[str, _Site] = {}
+        self._robots_locks: dict[str, threading.Lock] = {}
+        self._rules: dict[str, CrawlRules | str] = {}  # A string says why they are unknown.
 
     @property
     def has_hosts(self) -> bool:
@@ -139,12 +134,11 @@ class PageClient:
         if not self.may_ask(url):
             raise NoAnswer(f"not asked; if its host is yours, pass --allow-host {urls.host(url)}")
         origin = urls.origin(url)
-        site = self._sites.setdefault(origin, _Site())
-        with site.lock:
-            site.rules = site.rules or self._fetch_rules(origin)
-        if isinstance(site.rules, str):
-            raise NoAnswer(f"not asked, since robots.txt cannot be read: {site.rules}")
-        return site.rules
+        with self._robots_locks.setdefault(origin, threading.Lock()):
+            rules = self._rules[origin] = self._rules.get(origin) or self._fetch_rules(origin)
+        if isinstance(rules, str):
+            raise NoAnswer(f"not asked, since robots.txt cannot be read: {rules}")
+        return rules
 
     def ask(self, url: str, read_body: BodyReader = lambda response, body: b"") -> Answer:
         """Request one page without following its redirect, or raise `NoAnswer`."""
@@ -199,7 +193,7 @@ class PageClient:
             # A server may close a connection just as it is used again, hence ProtocolError.
             answer = with_retries(send, _RETRIES, (ProtocolError,), _asks_to_wait)
         except (HTTPError, OSError, ValueError, InputError) as error:
-            failure = self._explained(error)
+            failure = describe_failure(error, self._settings.timeout)
             raise NoAnswer(failure) from None
         else:
             if _asks_to_wait(answer):
@@ -219,7 +213,8 @@ class PageClient:
             answer = Answer(response.status, response.headers, location_of(response, url), b"")
             if _asks_to_wait(answer):
                 self._back_off(host, retry_after(response) or attempt)
-            body = read_body(response, _body(response)) if response.status < 300 else b""
+            pieces = iter(lambda: response.read1(CHUNK_SIZE, decode_content=True), b"")
+            body = read_body(response, pieces) if response.status < 300 else b""
             _keep_connection(response)
         finally:
             response.close()
@@ -232,18 +227,6 @@ class PageClient:
             host.given_up = f"the server asks to wait {seconds:,.0f} seconds"
         if not host.given_up:
             self._limiter.hold_off(host, seconds)
-
-    def _explained(self, error: Exception) -> str:
-        if isinstance(error, NewConnectionError):
-            return f"cannot connect: {error.__cause__ or error}"
-        if isinstance(error, TimeoutError):
-            return f"timed out after {self._settings.timeout:g} seconds"
-        return f"the request failed: {error}"
-
-
-def _body(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
-    while piece := response.read1(CHUNK_SIZE, decode_content=True):
-        yield piece
 
 
 def _asks_to_wait(answer: Answer) -> bool:

@@ -16,7 +16,7 @@ from convert.errors import UsageError
 from convert.model.entry import PROBE_COLUMNS, Entry
 from convert.pages.client import PageClient
 from convert.pages.verdicts import UNKNOWN, Verdict, verdict_on
-from convert.storage.http.settings import NetworkSettings
+from convert.storage.http import NetworkSettings
 from convert.values import urls
 
 _T = TypeVar("_T")

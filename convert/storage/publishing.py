@@ -18,7 +18,7 @@ from convert.errors import LossError, OutputError, UsageError
 from convert.options import Option, Output
 from convert.report import PlannedChange
 from convert.storage.location import Change, Location, Staged
-from convert.storage.stores import locate_output
+from convert.storage.sources import locate_output
 from convert.storage.targets import DirectTarget
 
 
@@ -239,20 +239,20 @@ class Publication:
             return []
         self.finish()
         self._keep_unchanged_companions()
-        plan = [self._planned(location, "keep") for location in self._unchanged]
+        actions: list[tuple[Location, _Action]] = [(each, "keep") for each in self._unchanged]
         for change, claim in self._changes:
             if claim.role is not FileRole.LOG:
                 action: _Action = "write" if isinstance(change, Staged) else "remove"
-                plan.append(self._planned(change.location, action))
+                actions.append((change.location, action))
+        plan = [
+            PlannedChange(str(location), action, *counts)
+            for location, action in actions
+            if (counts := self._counts.get(location.key()))  # Hidden lists of shards have none.
+        ]
         self._unchanged.clear()
         self._retractions.clear()
         self.withdraw(*(change for change, claim in self._changes if claim.role is FileRole.LOG))
-        # The hidden lists of shards have no counts, and are of no interest to the user.
-        return sorted(filter(None, plan), key=lambda planned: planned.file)
-
-    def _planned(self, location: Location, action: _Action) -> PlannedChange | None:
-        counts = self._counts.get(location.key())
-        return PlannedChange(str(location), action, *counts) if counts else None
+        return sorted(plan, key=lambda planned: planned.file)
 
     def _keep_unchanged_companions(self) -> None:
         companions = (each for each, claim in self._changes if claim.role is FileRole.COMPANION)
@@ -269,8 +269,9 @@ class Publication:
         while self._last_steps:
             self._last_steps.pop(0)()
 
-    def _prepare(self) -> None:
-        """Do all that may take long or run out of space, before any file changes."""
+    def commit(self, when_prepared: Callable[[], None] = lambda: None) -> None:
+        """Apply every change. If one fails, undo those that were begun."""
+        # All that may take long or run out of space is done before any file changes.
         self.finish()
         for target in self._direct:
             target.close()
@@ -280,10 +281,6 @@ class Publication:
         self._keep_unchanged_companions()
         for change, _ in self._changes:
             change.prepare()
-
-    def commit(self, when_prepared: Callable[[], None] = lambda: None) -> None:
-        """Apply every change. If one fails, undo those that were begun."""
-        self._prepare()
         when_prepared()
         begun: list[Change] = []
         try:

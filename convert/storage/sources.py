@@ -1,26 +1,58 @@
-"""Where input bytes come from.
+"""Finds files by name, and reads the bytes of inputs.
 
-A `Source` gives the raw bytes of a stored file, an open file or a download. Every input is opened
-by wrapping its source in a `Content`, which removes any compression.
+`locate` turns a name into a `Location`, whose class the scheme chooses from `STORES`. A `Source`
+gives the raw bytes of a stored file, an open file or a download, and `Content` decompresses them.
 """
 
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Generator, Hashable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, Self
 
-from convert.errors import InputError, Problem
-from convert.options import Input
+from convert.errors import InputError, Problem, UsageError
+from convert.options import FilePath, Input, Output
 from convert.storage.chunks import Chunks, read_pieces
 from convert.storage.compression import Expansion, decompressed, is_compressed
 from convert.storage.local import LocalFile, inode
 from convert.storage.location import Location
 from convert.storage.spill import spooled
-from convert.storage.stores import locate
 from convert.values.text import without_surrogates
+
+
+def _in_a_bucket(text: str) -> Location:
+    from convert.storage.buckets import StoredObject
+
+    return StoredObject.named(text)
+
+
+STORES: dict[str, Callable[[str], Location]] = {
+    "": LocalFile,
+    **dict.fromkeys(("s3", "gs", "az"), _in_a_bucket),
+}
+# A scheme has at least two letters, since a single letter is a Windows drive.
+_SCHEME = r"([a-zA-Z][a-zA-Z0-9+.-]+)://"
+
+
+def locate(name: FilePath) -> Location:
+    text = os.fspath(name)
+    found = re.match(_SCHEME, text)
+    scheme = found[1].lower() if found else ""
+    if scheme not in STORES:
+        known = ", ".join(f"{each}://" for each in STORES if each)
+        raise UsageError(f"there is no store for {scheme}://; name a local file, or one at {known}")
+    return STORES[scheme](text)
+
+
+def locate_output(output: Output | None) -> Location | None:
+    """Return an output's location, or None for a pipe, a device or an open file."""
+    if output == "-" or not isinstance(output, str | os.PathLike):
+        return None
+    location = locate(output)
+    return None if isinstance(location, LocalFile) and location.is_device() else location
 
 
 class Source:

@@ -92,12 +92,11 @@ class StoredObject(Location):
             found = sorted(path.removeprefix(prefix) for path in self._files.find(self.key()))
         if not found:
             self._check_bucket_exists()
-        is_excluded_inside = without.key().startswith(self.key() + "/")
+        excluded = without.key() + "/"
+        is_inside = without.key().startswith(self.key() + "/")
         for name in found:
             is_hidden = name.startswith(".") or "/." in name or name.endswith("/") or not name
-            if is_hidden or (
-                is_excluded_inside and f"{self / name}".startswith(without.key() + "/")
-            ):
+            if is_hidden or (is_inside and str(self / name).startswith(excluded)):
                 continue
             if re.search(r"^/|//|\\|^.:", name):  # As a path, it could leave the output's folder.
                 raise InputError(f"the key {quoted(name)} is no file name", source=self.text)
@@ -153,7 +152,7 @@ class StoredObject(Location):
         except FileNotFoundError:
             raise StoreError(missing, source=self.text) from None
         except Exception as error:
-            raise explained(error, self._cloud.name, self._cloud.credentials, self.text) from None
+            raise explained(error, self._cloud, self.text) from None
 
     def _check_bucket_exists(self) -> None:
         # An account may have the right to read objects, but not to ask about their bucket.

@@ -208,7 +208,7 @@ class UnreachableError(StoreError):
     """The cloud did not answer, although the client tried several times."""
 
 
-def explained(error: Exception, cloud: str, credentials: str, source: str) -> StoreError:
+def explained(error: Exception, cloud: Cloud, source: str) -> StoreError:
     """Turn a client's error into one line that says what to do and holds no secret."""
     causes = (error, error.__cause__) if error.__cause__ else (error,)
     kinds = " ".join(kind.__name__ for cause in causes for kind in type(cause).__mro__)
@@ -216,12 +216,12 @@ def explained(error: Exception, cloud: str, credentials: str, source: str) -> St
     if re.search(_CUT_OFF, kinds):
         return StoreError(f"the download broke off ({detail}); run again", source=source)
     if re.search(_NO_CONNECTION, kinds):
-        message = f"cannot reach {cloud} ({detail}); check the network and the endpoint"
+        message = f"cannot reach {cloud.name} ({detail}); check the network and the endpoint"
         return UnreachableError(message, source=source)
     if re.search(_REFUSED, kinds) or re.search(_REFUSED_IN_WORDS, str(error)):
-        message = f"no access to {cloud} ({detail}); check {credentials}, and the account's rights"
-        return StoreError(message, source=source)
-    return StoreError(f"a request to {cloud} failed ({detail})", source=source)
+        advice = f"check {cloud.credentials}, and the account's rights"
+        return StoreError(f"no access to {cloud.name} ({detail}); {advice}", source=source)
+    return StoreError(f"a request to {cloud.name} failed ({detail})", source=source)
 
 
 def _detail(error: Exception) -> str:

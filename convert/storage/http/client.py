@@ -31,8 +31,7 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Pro
 from convert import limits
 from convert.errors import InputError, quoted
 from convert.storage.compression import codings
-from convert.storage.http import FetchError
-from convert.storage.http.settings import NetworkSettings
+from convert.storage.http import FetchError, NetworkSettings
 from convert.values import urls
 
 
@@ -168,11 +167,15 @@ class Client:
         self, url: str, headers: dict[str, str], pause: Pause
     ) -> urllib3.BaseHTTPResponse:
         def wait(attempt: int, response: urllib3.BaseHTTPResponse | None) -> None:
-            seconds = FIRST_RETRY_SECONDS * 2 ** (attempt - 1)
+            seconds = 0.0
             if response is not None:
                 response.close()
-                seconds = max(seconds, _requested_wait(response))
-            pause(seconds)
+                if (seconds := retry_after(response)) > limits.RETRY_AFTER_SECONDS:
+                    raise FetchError(
+                        f"the server answered {response.status} and asks to wait "
+                        f"{seconds:,.0f} seconds; the limit is {limits.RETRY_AFTER_SECONDS}"
+                    )
+            pause(max(seconds, FIRST_RETRY_SECONDS * 2 ** (attempt - 1)))
 
         pause(0)  # This restarts the caller's timeout, and lets the caller cancel.
         return with_retries(
@@ -244,14 +247,12 @@ def retry_after(response: urllib3.BaseHTTPResponse) -> float:
         return 0
 
 
-def _requested_wait(response: urllib3.BaseHTTPResponse) -> float:
-    seconds = retry_after(response)
-    if seconds > limits.RETRY_AFTER_SECONDS:
-        raise FetchError(
-            f"the server answered {response.status} and asks to wait {seconds:,.0f} seconds; "
-            f"the limit is {limits.RETRY_AFTER_SECONDS}"
-        )
-    return seconds
+def describe_failure(error: Exception, timeout: float, timeout_hint: str = "") -> str:
+    if isinstance(error, NewConnectionError):
+        return f"cannot connect: {error.__cause__ or error}"
+    if isinstance(error, urllib3.exceptions.TimeoutError):
+        return f"timed out after {timeout:g} seconds{timeout_hint}"
+    return f"the request failed: {error}"
 
 
 _seconds: ContextVar[float | None] = ContextVar("seconds", default=None)

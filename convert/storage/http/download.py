@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import IO
 
 import urllib3
-from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, TimeoutError
+from urllib3.exceptions import HTTPError, ProtocolError, TimeoutError
 
 from convert import limits
 from convert.errors import ConvertError, CutOffError, LimitError
 from convert.storage.chunks import CHUNK_SIZE
 from convert.storage.compression import codings
 from convert.storage.http import FetchError
-from convert.storage.http.client import Client, Trust, charset_of
+from convert.storage.http.client import Client, Trust, charset_of, describe_failure
 from convert.storage.sources import Source
 from convert.storage.spill import TEMP_DIR_NAME, temporary_file
 from convert.storage.targets import writing_to
@@ -89,7 +89,7 @@ class Download(Source):
         with self._changed:
             while self._stored - self._delivered < CHUNK_SIZE and not self._ended:
                 if (left := self._deadline - time.monotonic()) <= 0:
-                    raise self._timed_out()
+                    raise self._explained(TimeoutError())
                 self._changed.wait(left)
             if self._failure and self._delivered == self._stored:
                 raise self._failure
@@ -99,9 +99,6 @@ class Download(Source):
             self._delivered += len(piece)
             self._changed.notify_all()
             return piece
-
-    def _timed_out(self) -> FetchError:
-        return FetchError(f"timed out after {self._client.timeout:g} seconds; see --timeout")
 
     def _restart_timeout(self, extra: float = 0) -> None:
         self._deadline = time.monotonic() + extra + self._client.timeout
@@ -156,14 +153,10 @@ class Download(Source):
     def _explained(self, error: Exception) -> Exception:
         if isinstance(error, ConvertError):
             return error
-        if isinstance(error, NewConnectionError):
-            return FetchError(f"cannot connect: {error.__cause__ or error}")
-        if isinstance(error, TimeoutError):
-            return self._timed_out()
         if isinstance(error, ProtocolError) and self._response:
             return CutOffError(f"the response ends early, after {self._stored:,} bytes")
         if isinstance(error, HTTPError | OSError | ValueError):
-            return FetchError(f"the request failed: {error}")
+            return FetchError(describe_failure(error, self._client.timeout, "; see --timeout"))
         return error
 
 

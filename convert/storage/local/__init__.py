@@ -9,9 +9,10 @@ from typing import IO, Self
 
 from convert.errors import InputError
 from convert.storage.chunks import read_pieces
-from convert.storage.local.locking import locked, scratch_folder
+from convert.storage.local.locking import locked, new_hidden_path, real_path
 from convert.storage.local.staging import Removal, StagedFile
 from convert.storage.location import Change, Location, Staged
+from convert.storage.targets import writing_to
 
 
 class LocalFile(Location):
@@ -106,8 +107,18 @@ class LocalFile(Location):
 
     @contextmanager
     def scratch(self) -> Iterator[Self]:
-        with scratch_folder(Path(self.text)) as folder:
-            yield type(self)(str(folder))
+        """Make a hidden folder. It has its own lock, so a later run removes it if this one dies."""
+        import shutil
+
+        parent = Path(self.text)
+        with locked(owner := parent / "batch"):
+            folder = new_hidden_path(real_path(parent), owner)
+            try:
+                with writing_to(parent):
+                    folder.mkdir()
+                yield type(self)(str(folder))
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def stage(self, owner: Self, temp_dir: Path | None) -> Staged:
         return StagedFile(self, Path(owner.text))

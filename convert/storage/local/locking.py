@@ -25,19 +25,8 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _lock_path(owner: Path) -> Path:
-    return real_path(owner).with_name(_prefix(owner) + "lock")
-
-
 def new_hidden_path(folder: Path, owner: Path) -> Path:
     return folder / f"{_prefix(owner)}{os.urandom(_TOKEN_BYTES).hex()}.tmp"
-
-
-def _hidden_paths(owner: Path) -> list[Path]:
-    """List an output's temporary files. Shards lie beside a link, not beside its target."""
-    is_ours = re.compile(rf"{re.escape(_prefix(owner))}[0-9a-f]{{{2 * _TOKEN_BYTES}}}\.tmp")
-    folders = {real_path(owner).parent, real_path(owner.parent)}
-    return [path for folder in folders for path in folder.iterdir() if is_ours.fullmatch(path.name)]
 
 
 def remove_quietly(path: Path | None) -> None:
@@ -61,7 +50,7 @@ _locks_held: set[tuple[int, int, Path]] = set()
 @contextmanager
 def locked(owner: Path) -> Iterator[None]:
     """Hold the lock on the output `owner`, after waiting for any other run that holds it."""
-    lock = _lock_path(owner)
+    lock = real_path(owner).with_name(_prefix(owner) + "lock")
     if (holder := (os.getpid(), get_ident(), lock)) in _locks_held:
         yield
         return
@@ -74,21 +63,6 @@ def locked(owner: Path) -> Iterator[None]:
 
 
 @contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
-    """Make a hidden folder. It has its own lock, so a later run removes it if this one dies."""
-    import shutil
-
-    with locked(owner := parent / "batch"):
-        folder = new_hidden_path(real_path(parent), owner)
-        try:
-            with writing_to(parent):
-                folder.mkdir()
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
 def _tidy_after_signal(lock: Path, owner: Path) -> Iterator[None]:
     """Clean up after a signal, which may come just as a hidden file is made or removed."""
     try:
@@ -96,9 +70,8 @@ def _tidy_after_signal(lock: Path, owner: Path) -> Iterator[None]:
     except (KeyboardInterrupt, SystemExit):
         with suppress(OSError):
             descriptor, _ = _open_lock(lock)
-            if (is_locked := _try_lock(descriptor)) is False or not _is_still_there(
-                lock, descriptor
-            ):
+            is_locked = _try_lock(descriptor)
+            if is_locked is False or not _is_still_there(lock, descriptor):
                 os.close(descriptor)
             else:
                 if is_locked:
@@ -113,7 +86,10 @@ def _acquire(lock: Path, owner: Path, stack: ExitStack, folders: ExitStack) -> N
     while True:
         with ExitStack() as attempt:
             try:
-                _make_folders(lock.parent, folders)
+                for folder in reversed(lock.parents):
+                    if not folder.exists():
+                        folder.mkdir(exist_ok=True)
+                        folders.callback(_remove_if_empty, folder)
                 descriptor, is_new = _open_lock(lock)
             except FileNotFoundError:  # The run before us took the file or its folder away.
                 misses += 1
@@ -134,13 +110,6 @@ def _acquire(lock: Path, owner: Path, stack: ExitStack, folders: ExitStack) -> N
                 return
 
 
-def _make_folders(folder: Path, stack: ExitStack) -> None:
-    for each in (*reversed(folder.parents), folder):
-        if not each.exists():
-            each.mkdir(exist_ok=True)
-            stack.callback(_remove_if_empty, each)
-
-
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
@@ -157,21 +126,17 @@ def _open_lock(lock: Path) -> tuple[int, bool]:
 def _try_lock(descriptor: int) -> bool | None:
     """Return whether we now hold the lock, or None if the file system has no locks."""
     try:
-        _lock_or_raise(descriptor)
+        try:
+            import fcntl
+        except ImportError:
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)  # type: ignore[attr-defined]
+        else:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         return False if error.errno in _BUSY else None
     return True
-
-
-def _lock_or_raise(descriptor: int) -> None:
-    try:
-        import fcntl
-    except ImportError:
-        import msvcrt
-
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)  # type: ignore[attr-defined]
-    else:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _is_still_there(lock: Path, descriptor: int) -> bool:
@@ -205,9 +170,13 @@ def _say_waiting(owner: Path) -> None:
 
 
 def _remove_leftovers(owner: Path) -> None:
+    """Remove an output's temporary files. Shards lie beside a link, not beside its target."""
     import shutil
 
-    for path in _hidden_paths(owner):
+    is_ours = re.compile(rf"{re.escape(_prefix(owner))}[0-9a-f]{{{2 * _TOKEN_BYTES}}}\.tmp")
+    folders = {real_path(owner).parent, real_path(owner.parent)}
+    paths = [path for each in folders for path in each.iterdir() if is_ours.fullmatch(path.name)]
+    for path in paths:
         with suppress(OSError):
             if path.is_dir():
                 shutil.rmtree(path)

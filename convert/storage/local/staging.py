@@ -57,7 +57,12 @@ class StagedFile(Staged):
         with writing_to(self.location):
             if self._real.exists():
                 self._backup = new_hidden_path(self._real.parent, self._owner)
-                _link_or_copy(self._real, self._backup)
+                try:
+                    os.link(self._real, self._backup)
+                except OSError:  # Some file systems have no hard links.
+                    import shutil
+
+                    shutil.copy2(self._real, self._backup)
             self._is_applied = True
             os.replace(self._hidden, self._real)
 
@@ -120,12 +125,3 @@ class Removal(Change):
 
     def clean_up(self) -> None:
         remove_quietly(self._backup)
-
-
-def _link_or_copy(path: Path, backup: Path) -> None:
-    try:
-        os.link(path, backup)
-    except OSError:
-        import shutil
-
-        shutil.copy2(path, backup)

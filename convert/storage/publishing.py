@@ -251,7 +251,7 @@ class Publication:
         ]
         self._unchanged.clear()
         self._retractions.clear()
-        self.withdraw(*(change for change, claim in self._changes if claim.role is FileRole.LOG))
+        self.keep_only(*(change for change, claim in self._changes if claim.role is FileRole.LOG))
         return sorted(plan, key=lambda planned: planned.file)
 
     def _keep_unchanged_companions(self) -> None:
@@ -294,7 +294,11 @@ class Publication:
         self._retractions.clear()
         self.withdraw()
 
-    def withdraw(self, *kept: object) -> None:
+    def withdraw(self, *kept: object) -> None:  # TEMP: drop `kept` once callers use `keep_only`.
+        """Give up every change."""
+        self.keep_only(*kept)
+
+    def keep_only(self, *kept: object) -> None:
         """Give up every change but those that are `kept`."""
         self._last_steps.clear()
         while self._retractions:

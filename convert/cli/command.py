@@ -19,7 +19,7 @@ from convert.model.settings import ValueOptions
 from convert.options import Option, declared, flag
 from convert.reading.settings import InputOptions
 from convert.stages.stage import Stage
-from convert.storage.http.settings import NetworkOptions
+from convert.storage.http import NetworkOptions
 from convert.storage.publishing import PublishOptions
 from convert.writing.settings import CompressionOptions, ContentOptions, SplitOptions
 

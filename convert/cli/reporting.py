@@ -19,7 +19,7 @@ from convert.jobs.signals import ignore_signals
 from convert.reading.inputs import protect_inputs
 from convert.report import EXAMPLES_PER_CODE, Report, to_json
 from convert.storage.publishing import Claim, FileRole, Publication
-from convert.storage.stores import locate_output
+from convert.storage.sources import locate_output
 from convert.values.text import printable
 
 _NAMES_SHOWN = 5
@@ -80,7 +80,7 @@ def reporting(
         except ConvertError as error:
             failure = error
             context.reporter.fail(error)
-            publication.withdraw(rejects)  # This withdraws every file except the rejects.
+            publication.keep_only(rejects)
             try:
                 commit()
             except ConvertError as second:

@@ -20,11 +20,10 @@ from convert.reading.settings import ReadSettings
 from convert.reading.visiting import Absent, Closed, Found, Opened, Route, Visit, identity_of
 from convert.report import Report, Reporter
 from convert.stages.caller_entries import as_stream
-from convert.storage.http.settings import NetworkOptions
+from convert.storage.http import NetworkOptions
 from convert.storage.location import Location
 from convert.storage.publishing import PublishOptions
-from convert.storage.sources import Source, StoredSource
-from convert.storage.stores import locate
+from convert.storage.sources import Source, StoredSource, locate
 from convert.values import dates, urls
 from convert.writing.file_set import refuse_wrong_address
 from convert.writing.output import Result, write_stream

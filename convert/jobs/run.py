@@ -35,7 +35,7 @@ from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import InputSummary, Report
 from convert.stages.stream import Step
 from convert.storage.compression import Compression
-from convert.storage.http.settings import NetworkOptions, NetworkSettings
+from convert.storage.http import NetworkOptions, NetworkSettings
 from convert.storage.location import Staged
 from convert.storage.publishing import FileRole, PublishOptions
 from convert.writing.guards import count_copy_for_the_plan, guard_copy

@@ -10,10 +10,9 @@ from convert.context import Context
 from convert.errors import InputError
 from convert.formats import catalogue
 from convert.formats.detection import consulted
-from convert.storage.http import FetchError, fetch_robots
+from convert.storage.http import FetchError, NetworkSettings, fetch_robots
 from convert.storage.http.client import Client, Trust
 from convert.storage.http.download import Download
-from convert.storage.http.settings import NetworkSettings
 from convert.storage.sources import Source
 from convert.values import urls
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Self
 
 from convert import limits
 from convert.context import Context
 from convert.errors import UsageError
 from convert.formats import catalogue
+from convert.formats.detection import consulted
 from convert.options import Input
-from convert.storage.http.settings import NetworkSettings
+from convert.storage.http import NetworkSettings
 from convert.storage.location import Location
 from convert.storage.publishing import Claims, Use
-from convert.storage.sources import Content, Source, source_of
+from convert.storage.sources import Content, Source, StoredSource, source_of
 from convert.values import urls
-from convert.writing.previous import files_for, read_listing
+from convert.writing.previous import files_for
 
 if TYPE_CHECKING:
     from convert.reading.fetching import Fetcher
@@ -92,10 +94,11 @@ def _protect_children(index: Location, ancestry: list[Hashable | None], claims: 
     # Looking into a pipe would use it up.
     if len(ancestry) > limits.INDEX_DEPTH or not index.can_be_read_twice():
         return
-    listings = (read_listing(index, format) for format in catalogue.INDEXES)
-    if not (listing := next(filter(None, listings), None)):
-        return
+    # The URLs pass by one at a time, since only the few that have files need be remembered.
+    with consulted(StoredSource(index), catalogue.INDEXES) as opened:
+        entries = islice(opened.entries(), limits.INDEX_CHILDREN) if opened else ()
+        children = files_for((entry.loc for entry in entries), index)
     use = Use(f"a child of {index}", index=ancestry[0])
-    for child in files_for(listing.urls, index).values():
+    for child in children.values():
         if (identity := child.identity()) not in ancestry and claims.protect(identity, use):
             _protect_children(child, [*ancestry, identity], claims)

@@ -11,7 +11,7 @@ from convert.model import names
 from convert.model.choices import Choice
 from convert.options import Option, Pairs, Strings, pair_list, regex, strings
 from convert.storage.decoding import known_encoding
-from convert.storage.http.settings import NetworkOptions, NetworkSettings
+from convert.storage.http import NetworkOptions, NetworkSettings
 
 
 class InputOptions(TypedDict, total=False):

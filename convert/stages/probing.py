@@ -18,7 +18,7 @@ from convert.stages import selecting
 from convert.stages.caller_entries import Entries
 from convert.stages.stage import CollectedEntries, Stage
 from convert.stages.stream import EntryStream, Step
-from convert.storage.http.settings import NetworkOptions, NetworkSettings, RateOptions, parse_rate
+from convert.storage.http import NetworkOptions, NetworkSettings, RateOptions, parse_rate
 from convert.storage.spill import EntrySpill
 
 _INDEXABLE = ["ok", "unknown"]  # The verdicts that --indexable keeps.

@@ -294,9 +294,9 @@ class Publication:
         self._retractions.clear()
         self.withdraw()
 
-    def withdraw(self, *kept: object) -> None:  # TEMP: drop `kept` once callers use `keep_only`.
+    def withdraw(self) -> None:
         """Give up every change."""
-        self.keep_only(*kept)
+        self.keep_only()
 
     def keep_only(self, *kept: object) -> None:
         """Give up every change but those that are `kept`."""

@@ -13,7 +13,7 @@ from convert.options import FilePath, Option, Output, Strings, comma_list, name_
 from convert.storage.compression import SUFFIXES, Compression
 from convert.storage.location import Location
 from convert.storage.publishing import PublishOptions
-from convert.storage.stores import locate, locate_output
+from convert.storage.sources import locate, locate_output
 from convert.values import numbers, urls
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import pytest
 
 import convert
 from convert.storage import buckets
-from convert.storage.stores import locate
+from convert.storage.sources import locate
 from tests.clouds import KEY, SECRET, Stored
 from tests.support import (
     SAMPLES,

@@ -7,7 +7,7 @@ import pytest
 
 import convert
 from convert.storage.location import Change, Location, Staged
-from convert.storage.stores import STORES
+from convert.storage.sources import STORES
 from tests.support import SAMPLES, SITE, A, cli, files, locs, pages
 
 OBJECTS = {}

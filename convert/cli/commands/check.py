@@ -13,7 +13,7 @@ from convert.jobs.check import Check, CheckOptions, EngineOptions, Finding, Live
 from convert.jobs.signals import ignore_signals
 from convert.options import Option, pick
 from convert.report import Report, to_json
-from convert.storage.stores import locate_output
+from convert.storage.sources import locate_output
 from convert.storage.targets import DirectTarget
 from convert.values.text import printable
 

@@ -10,7 +10,7 @@ from convert.cli.reporting import PrintingReport, counted, files_changed, report
 from convert.context import CodeOptions, RunSettings, SpillOptions
 from convert.jobs.index import Indexing, IndexOptions, ListingOptions
 from convert.options import pick
-from convert.storage.http.settings import NetworkOptions
+from convert.storage.http import NetworkOptions
 from convert.storage.publishing import PublishOptions
 from convert.writing.settings import CompressionOptions
 

@@ -32,7 +32,7 @@ from convert.stages import probing
 from convert.stages.rewriting.migration import Migration, MigrationPlan
 from convert.stages.rewriting.options import RedirectOptions
 from convert.storage.location import Location
-from convert.storage.stores import locate
+from convert.storage.sources import locate
 from convert.values import urls
 from convert.writing.output import Result
 

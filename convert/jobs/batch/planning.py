@@ -19,7 +19,7 @@ from convert.options import Input
 from convert.reading.inputs import is_url
 from convert.storage.compression import split_suffix
 from convert.storage.location import Location
-from convert.storage.stores import locate
+from convert.storage.sources import locate
 from convert.values import urls
 from convert.writing.file_set import FileSet, name_parts, outputs_that_could_own
 from convert.writing.settings import PlaceInBatch

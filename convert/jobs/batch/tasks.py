@@ -25,7 +25,7 @@ from convert.stages.rewriting.options import MoveOptions
 from convert.stages.rewriting.step import Rewrite
 from convert.stages.stream import Step
 from convert.storage.publishing import FileRole, Publication
-from convert.storage.stores import locate
+from convert.storage.sources import locate
 from convert.values import urls
 from convert.writing.previous import files_for, read_listing
 from convert.writing.settings import PlaceInBatch, SplitOptions

@@ -33,7 +33,7 @@ from convert.reading.settings import ReadOptions, ReadSettings
 from convert.reading.visiting import Closed, Found, Opened, Visit
 from convert.report import Codes, Report
 from convert.stages.rewriting.options import MapSettings, SheetOptions
-from convert.storage.http.settings import RateOptions, parse_rate
+from convert.storage.http import RateOptions, parse_rate
 from convert.storage.sources import check_exists
 from convert.storage.spill import EntrySpill, Sorter
 

@@ -205,7 +205,7 @@ class _MapFile:
         # A blank file is refused here, since the usual advice for it is about sitemaps.
         fallback = replace(catalogue.TABLE, may_be_blank=True)
         format, self.document = open_document(content, otherwise=fallback)
-        if self.document.head.is_whole and not self.document.head.content:
+        if self.document.sniffed.is_whole and not self.document.sniffed.content:
             message = "the map is empty; fill in its old and new URLs, or leave it out"
             raise InputError(message, line=1, code="unrecognised")
         # Two URLs and a comma look like one URL, but here a table is meant.

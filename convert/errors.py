@@ -26,8 +26,8 @@ _CODES = {
     Effect.NOTE: """
         chained-row derived-value double-escaped encoding formula-guard gone guessed-layout
         index-rewritten mixed-hosts more-pages no-date no-robots not-compared not-public other-site
-        over-limit repeated-child skipped-text still-listed temporary unfollowed-sitemaps unheld-key
-        unknown-field unused-row
+        over-limit pruned-link repeated-child skipped-text still-listed temporary
+        unfollowed-sitemaps unheld-key unknown-field unused-row
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression
@@ -36,7 +36,8 @@ _CODES = {
         unsaved-formula url-encoded
     """,
     Effect.DOUBT: """
-        invalid-output missing-pages no-effect page-unknown pattern-row undecided-date undecided-row
+        invalid-output missing-pages much-pruned no-effect page-unknown pattern-row undecided-date
+        undecided-row
     """,
     Effect.FINDING: """
         ambiguous-date broken-extension damaged-value lost-value mixed-encodings no-rule
@@ -45,8 +46,8 @@ _CODES = {
     Effect.FAILURE: """
         ambiguous-column ambiguous-sheet bad-map cut-off entity-refused failed fetch-failed
         foreign-child limit missing-child no-entries not-sitemaps other-output overflow
-        overwrites-input shrunk store-failed too-much-left-out unknown-encoding unreadable
-        unrecognised usage write-failed wrong-address
+        overwrites-input shrunk store-failed submit-failed too-much-left-out unknown-encoding
+        unreadable unrecognised usage write-failed wrong-address
     """,
 }
 EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}

@@ -39,7 +39,7 @@ Total: TypeAlias = Literal[
     "failed_inputs",
 ]
 _TOTALS = get_args(Total)
-_COUNTERS = ("ignored", "unheld", "discarded", "rewritten")
+_COUNTERS = ("ignored", "unheld", "discarded", "rewritten", "verdicts")
 _LISTS = ("inputs", "files", "changed", "unchanged", "removed", "planned")
 _KEYS = (*_TOTALS, "counts", "problems", *_COUNTERS, *_LISTS, "indexes", "error")
 
@@ -130,6 +130,7 @@ class Report:
         self.unheld: Counter[str] = Counter()
         self.discarded: Counter[str] = Counter()
         self.rewritten: Counter[str] = Counter()
+        self.verdicts: Counter[str] = Counter()
         self.inputs: list[InputSummary] = []
         self.files: list[str] = []
         self.changed: list[str] = []
@@ -200,7 +201,7 @@ class Reporter:
         self.totals[total] += number
 
     def count_each(
-        self, name: Literal["discarded", "rewritten"], counts: Mapping[str, int]
+        self, name: Literal["discarded", "rewritten", "verdicts"], counts: Mapping[str, int]
     ) -> None:
         getattr(self.report, name).update(counts)
 

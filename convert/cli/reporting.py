@@ -192,7 +192,9 @@ def closing_line(report: Report) -> str:
         (report.elsewhere, f"{report.elsewhere:,} moved to another site"),
         (report.failed_inputs, counted(report.failed_inputs, "failed input")),
     )
-    return ", ".join([always, *(text for count, text in optional if count), *files_changed(report)])
+    line = ", ".join([always, *(text for count, text in optional if count), *files_changed(report)])
+    verdicts = (f"{count:,} {name}" for name, count in sorted(report.verdicts.items()))
+    return f"{line}; pages: {', '.join(verdicts)}" if report.verdicts else line
 
 
 def files_changed(report: Report) -> list[str]:

@@ -1,12 +1,14 @@
-"""Wall time, as ratios within one run."""
+"""Measures speed, as ratios within one run. All suites but `cliffs` use wall time."""
 
+import resource
 import shutil
+import statistics
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.measuring import PEERS, PROJECT, Bench, Figure, Job, table
-from benchmarks.workloads import SITE
+from benchmarks.workloads import SITE, write_dated
 
 _SHARDS = "sitemap.xml.gz"
 _SITEMAP_JS_MOST = 50_000
@@ -36,6 +38,7 @@ _SHAPES = {
         _Row("plain XML to text", 2, output="a.txt"),
         _Row("plain XML to CSV", 3.5, output="a.csv"),
         _Row("plain XML to RSS", 6, output="a.rss"),
+        _Row("plain XML to HTML", 10, output="a.html"),
         _Row("plain XML to gzipped XML shards", 3.5, output=_SHARDS),
         _Row("JSONL to gzipped XML shards", 3.5, ".jsonl", _SHARDS),
         _Row("CSV to gzipped XML shards", 3.5, ".csv", _SHARDS),
@@ -97,6 +100,53 @@ def against_xmllint(bench: Bench) -> None:
     base, *figures = bench.medians([python, *jobs], 10 * bench.runs)
     lines += [[*_row(*pair, base), "10", "12x", ""] for pair in zip(jobs, figures, strict=True)]
     table(["job", "time", "ratio", "peak memory", "entries", "target", "sitemapd"], lines)
+
+
+class _Cliff(NamedTuple):
+    title: str
+    odd: str  # The workload with the oddity.
+    usual: str = "plain"  # The same entries without it.
+    output: str = "a.jsonl"
+    target: int = 3
+
+
+_CLIFFS = [
+    _Cliff("Chinese or Cyrillic paths, written as XML", "foreign-paths", output="a.xml"),
+    _Cliff("a host that is not ASCII, written as XML", "foreign-host", output="a.xml"),
+    _Cliff("an unknown extension element, written as XML", "extension", output="a.xml"),
+    _Cliff("relative URLs", "relative"),
+    _Cliff("a bare `&` in a quarter of the URLs", "bare-ampersands", "queries"),
+    _Cliff("a commented-out tag in each record", "commented"),
+    _Cliff("CSV with American dates and times", "american-dates", "iso-dates"),
+    _Cliff("RSS with raw HTML in its descriptions", "raw-html", "escaped-html", target=10),
+]
+_DATE_SPELLINGS = {"iso-dates": "%Y-%m-%dT%H:%M:%S", "american-dates": "%m/%d/%Y %I:%M:%S %p"}
+
+
+def _cpu_seconds(bench: Bench, kind: str, count: int, output: str) -> float:
+    """Return the CPU time that one conversion of a workload takes."""
+    if kind in _DATE_SPELLINGS:
+        write_dated(source := bench.work / f"{kind}-{count}.csv", _DATE_SPELLINGS[kind], count)
+    else:
+        source = bench.workload(kind, count)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    bench.medians([bench.convert(kind, count, output, source, "--no-split")], 1)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def cliffs(bench: Bench) -> None:
+    """Compare the CPU time of everyday oddities with that of the same entries without them."""
+    count, lines = bench.entries // 10, []
+    for cliff in _CLIFFS:
+        rounds = [
+            [_cpu_seconds(bench, kind, count, cliff.output) for kind in (cliff.odd, cliff.usual)]
+            for _ in range(bench.runs)
+        ]
+        odd, usual = map(statistics.median, zip(*rounds, strict=True))
+        figures = [f"{odd:.2f} s", f"{usual:.2f} s", f"{odd / usual:.1f}x", f"{cliff.target}x"]
+        lines.append([cliff.title, *figures])
+    table([f"{count:,} entries", "CPU time", "without the oddity", "ratio", "target"], lines)
 
 
 def readers(bench: Bench, count: int) -> list[Job]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from pathlib import Path
 from random import Random
+from xml.sax.saxutils import escape
 
 SITE = "https://www.example.com"
 _WORDS = "amber basket copper dune ember fern granite harbour indigo juniper kettle linen".split()
@@ -18,14 +19,24 @@ _URLSET = (
     ' xmlns:mobile="http://www.baidu.com/schemas/sitemap-mobile/1/">\n',
     "</urlset>\n",
 )
+_RSS = (
+    '<rss version="2.0" xmlns:dc="http://purl.org/dc/elements/1.1/">\n'
+    "<channel>\n<title>Notes</title>\n",
+    "</channel>\n</rss>\n",
+)
 _FRAMES = {
     "atom": ('<feed xmlns="http://www.w3.org/2005/Atom">\n<title>Notes</title>\n', "</feed>\n"),
-    "blog": (
-        '<rss version="2.0" xmlns:dc="http://purl.org/dc/elements/1.1/">\n'
-        "<channel>\n<title>Notes</title>\n",
-        "</channel>\n</rss>\n",
-    ),
+    "blog": _RSS,
+    "escaped-html": _RSS,
+    "raw-html": _RSS,
+    "shop": (_RSS[0].replace(">", ' xmlns:g="http://base.google.com/ns/1.0">', 1), _RSS[1]),
+    "extension": (_URLSET[0].replace(">", ' xmlns:shop="urn:example:shop">'), _URLSET[1]),
 }
+_FOREIGN_WORDS = "янтарь корзина медь дюна 琥珀 篮子 花岗岩 港口 靛蓝 папоротник 水壶 лён".split()
+_PRODUCT_FIELDS = (
+    "brand color size material pattern gender age_group condition gtin mpn sale_price "
+    "product_type item_group_id shipping_weight custom_label_0 custom_label_1"
+).split()
 
 
 class _Page:
@@ -197,6 +208,51 @@ def _blog(page: _Page) -> str:
     )
 
 
+def _at(page: _Page, url: str) -> str:
+    """Return the plain record with another URL."""
+    page.url = url
+    return _plain(page)
+
+
+def _foreign_path(page: _Page) -> str:
+    section, name = page.one_of(_FOREIGN_WORDS), page.one_of(_FOREIGN_WORDS)
+    return _at(page, f"{SITE}/catalog/{section}/{name}-{page.number}")
+
+
+def _with_query(page: _Page, ampersand: str) -> str:
+    return _at(page, page.url + page.sometimes(f"?size=m{ampersand}page=2", 4))
+
+
+def _commented(page: _Page) -> str:
+    return _plain(page, f"    <!-- <expires>{page.moment:%Y-%m-%d}</expires> -->\n")
+
+
+def _with_html(page: _Page, escaped: Callable[[str], str]) -> str:
+    """Return an item whose description is HTML that is not well-formed XML."""
+    first, second = page.words(12, is_escaped=False), page.words(12, is_escaped=False)
+    html = f'<p>{first}<br>{second} <img src="{SITE}/img/{page.number}.jpg"></p>'
+    return _parent(
+        "item",
+        _element("title", page.words(6)),
+        _element("link", page.url),
+        _element("pubDate", format_datetime(page.moment)),
+        _element("description", escaped(html)),
+    )
+
+
+def _product(page: _Page) -> str:
+    return _parent(
+        "item",
+        _element("g:id", page.number),
+        _element("title", page.words(5)),
+        _element("description", page.words(20)),
+        _element("link", page.url),
+        _element("g:image_link", f"{SITE}/img{page.path}.jpg"),
+        _element("g:price", f"{page.pick(200)}.99 EUR"),
+        *(page.sometimes(_element(f"g:{name}", page.one_of(_WORDS))) for name in _PRODUCT_FIELDS),
+    )
+
+
 _RECORDS: dict[str, Callable[[_Page], str]] = {
     "plain": _plain,
     "duplicates": _plain,  # A fifth of them.
@@ -210,6 +266,16 @@ _RECORDS: dict[str, Callable[[_Page], str]] = {
     "repairs": _repairs,
     "atom": _atom,
     "blog": _blog,
+    "shop": _product,
+    "foreign-paths": _foreign_path,
+    "foreign-host": lambda page: _at(page, f"https://www.bücher.example{page.path}"),
+    "extension": lambda page: _plain(page, _element("shop:sku", page.number)),
+    "relative": lambda page: _at(page, page.path),
+    "queries": lambda page: _with_query(page, "&amp;"),
+    "bare-ampersands": lambda page: _with_query(page, "&"),
+    "commented": _commented,
+    "escaped-html": lambda page: _with_html(page, escape),
+    "raw-html": lambda page: _with_html(page, str),
 }
 
 
@@ -229,6 +295,13 @@ def write_xml(path: Path, kind: str, count: int) -> None:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n' + header)
         file.writelines(map(_RECORDS[kind], _pages(kind, count)))
         file.write(footer)
+
+
+def write_dated(path: Path, spelling: str, count: int) -> None:
+    """Write a table of URLs and dates. `spelling` is a format for `strftime`."""
+    with path.open("w", encoding="utf-8") as file:
+        file.write("loc,lastmod\n")
+        file.writelines(f"{page.url},{page.moment:{spelling}}\n" for page in _pages("dated", count))
 
 
 def write_crawl(path: Path, count: int) -> None:

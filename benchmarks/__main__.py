@@ -8,6 +8,7 @@ from benchmarks.measuring import Bench
 
 SUITES = {
     "speed": speed.against_xmllint,
+    "cliffs": speed.cliffs,
     "peers": speed.against_peers,
     "jobs": speed.parallel_jobs,
     "share": speed.share,

@@ -94,7 +94,12 @@ class Claims:
 
     def may_replace(self, identity: Hashable, location: Location | None) -> bool:
         return any(
-            claim.location.identity() == identity or (location and claim.covers(location.name))
+            claim.location.identity() == identity
+            or (
+                location
+                and claim.covers(location.name)
+                and location.folder.key() == claim.location.folder.key()
+            )
             for claim in self._claims.values()
         )
 

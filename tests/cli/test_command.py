@@ -66,7 +66,7 @@ def test_quiet_hides_the_closing_line_and_no_loss():
 @pytest.mark.parametrize(
     "arguments",
     [
-        "--nope", "-t yaml", "-f html", "--keep last", "--reverse", "--jobs 2", "--level 3", "--compress gzip --level 10",
+        "--nope", "-t yaml", "-f html", "--keep last", "--reverse", "--jobs 0", "--level 3", "--compress gzip --level 10",
         "-o a.xml.bz2", "--max-urls 0 -o a.xml", "--max-bytes big -o a.xml", "--split", "--split --no-split -o a.xml",
         "--include (", "--since someday", "--where x", "--set priority=9", "--drop loc", "--rewrite a=b", "--column url=x",
         "--base-url example.com", "--encoding hex", "--temp-dir nowhere", "--recompress --dedupe", "--limit -1",

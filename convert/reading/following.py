@@ -68,6 +68,7 @@ class Follower:
         self._seen = SeenSources(for_repeats)
         self._children = Children(sources, self._seen, settings, context)
         self._child_count = 0
+        self._delivered = 0  # The files that workers converted. Each had entries.
         self._url_hashes: dict[int, int] = {}  # A hash of each open index's URLs, by its depth.
         self.columns = ChosenColumns(settings.chosen_columns, settings.sheet)
 
@@ -96,12 +97,17 @@ class Follower:
             self._context.reporter.empty_inputs.append(route.source.name)
 
     def _skipped_count(self) -> int:
-        return self._context.reporter.totals["failed_inputs"] + self._seen.repeats
+        return self._context.reporter.totals["failed_inputs"] + self._seen.repeats + self._delivered
 
     def events(self, first: Route) -> Generator[Event]:
         """Yield the events of a source, of its children, and of its further pages."""
         route: Route | None = first
         while route and self._seen.admit(route):
+            workers = self._settings.workers
+            if workers and workers.deliver(route.source, is_input=route.is_input):
+                self._delivered += 1
+                self._sources.advance(route.source.size)
+                return
             last = yield from self._source_events(route)
             route = self._children.next_page(last) if last else None
             if last and route:
@@ -291,6 +297,10 @@ class Children:
         if location := index.source.location:
             indexes = [visit.source.identity() for visit in (*index.route.ancestors, index)]
             files = self._finder.find((child.loc for child in listed), location.folder, indexes)
+            if workers := self._settings.workers:
+                wanted = filter(self._settings.wants, (child.loc for child in listed))
+                stored = [files[url] for url in wanted if url in files]
+                workers.expect(stored, is_last=index.route.is_last)
         started: set[Hashable] = set()
         for child in listed:
             if child.loc in self._settings.skipped_children:

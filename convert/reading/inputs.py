@@ -61,7 +61,7 @@ class Sources:
         self._expected += source.size
 
     def open(self, source: Source) -> Content:
-        return Content(source, self._context.temp_dir, self._advance)
+        return Content(source, self._context.temp_dir, self.advance)
 
     def __enter__(self) -> Self:
         return self
@@ -70,7 +70,7 @@ class Sources:
         if "fetcher" in vars(self):
             self.fetcher.close()
 
-    def _advance(self, size: int) -> None:
+    def advance(self, size: int) -> None:
         self._done += size
         self._context.reporter.show_progress(self._done, self._expected)
 

@@ -1,7 +1,7 @@
 """Declares the options for reading, and parses them into `ReadSettings`."""
 
 import re
-from typing import Annotated, Self, TypedDict
+from typing import Annotated, Protocol, Self, TypedDict
 
 from msgspec import Struct
 
@@ -12,6 +12,8 @@ from convert.model.choices import Choice
 from convert.options import Option, Pairs, Strings, pair_list, regex, strings
 from convert.storage.decoding import known_encoding
 from convert.storage.http import NetworkOptions, NetworkSettings
+from convert.storage.location import Location
+from convert.storage.sources import Source
 
 
 class InputOptions(TypedDict, total=False):
@@ -46,6 +48,16 @@ class ReadOptions(InputOptions, NetworkOptions, LossOptions, CommonOptions):
     pass
 
 
+class FileWorkers(Protocol):
+    """Other processes that convert whole files ahead of the reader."""
+
+    def expect(self, children: list[Location], *, is_last: bool) -> None:
+        """Take note of the files that an index lists, which will be read next."""
+
+    def deliver(self, source: Source, *, is_input: bool) -> bool:
+        """Write and report the source's entries and return True, or leave it to the reader."""
+
+
 class ReadSettings(Struct, frozen=True):
     format: Format | None
     encoding: str | None
@@ -61,6 +73,7 @@ class ReadSettings(Struct, frozen=True):
     only_lists_files: bool = False
     # The children of an index that a batch converts on their own.
     skipped_children: frozenset[str] = frozenset()
+    workers: FileWorkers | None = None
 
     @classmethod
     def parse(cls, options: ReadOptions) -> Self:

@@ -8,6 +8,7 @@ FILE_BYTES = 50 * MIB
 FILE_NEWS = 1_000
 URL_LENGTH = 2_047
 PAGE_IMAGES = 1_000
+SUBMITTED_URLS = 10_000  # IndexNow takes this many in one request.
 
 # These are Excel's limits.
 SHEET_ROWS = 1_048_576

@@ -5,7 +5,8 @@ is the only way in which that run changes the report. It also decides which prob
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any, Literal, Protocol, TypeAlias, get_args
 
@@ -174,6 +175,7 @@ class Reporter:
         self.report = report
         self._refused = refused
         self._codes = codes or Codes()
+        self._hide: Callable[[str], str] | None = None
         # `check` hears every problem through this, in the order of the input.
         self.listener: Callable[[Problem], None] | None = None
         # The guards judge a run by these three. `totals` has the report's totals for this run
@@ -185,6 +187,21 @@ class Reporter:
     def refusing_losses(self) -> "Reporter":
         """Return a reporter for the same report that lets no entry be left out."""
         return Reporter(self.report, self._refused | {Effect.LEFT_OUT})
+
+    @contextmanager
+    def hiding(self, hide: Callable[[str], str]) -> Iterator[None]:
+        """Keep a secret out of all that the block reports or raises. `hide` masks it in a text."""
+        self._hide = hide
+        try:
+            yield
+        except ConvertError as error:
+            error.message, error.source = hide(error.message), error.source and hide(error.source)
+            error.args = (error.message,)
+            raise error from None  # A traceback would show the causes, which are not masked.
+        finally:
+            for summary in self.report.inputs:
+                summary.source = hide(summary.source)
+                summary.error = summary.error and hide(summary.error)
 
     def continue_unwritten(self) -> None:
         """Count together with all that the caller has read since its last `write`."""
@@ -255,6 +272,9 @@ class Reporter:
         """Report a problem, or raise it if it ends the run."""
         if "@" in problem.message:
             problem = replace(problem, message=without_credentials(problem.message))
+        if hide := self._hide:
+            source = problem.source and hide(problem.source)
+            problem = replace(problem, message=hide(problem.message), source=source)
         if self.listener:
             self.listener(problem)
         code, effect, is_fatal = problem.code, problem.effect, self.ends_run(problem)
@@ -277,7 +297,8 @@ class Reporter:
         if self.report.rejects:
             line = {"source": problem.source, "line": problem.line, "code": problem.code}
             more = {"message": without_credentials(problem.message), "record": record}
-            self.report.rejects.write(to_json(line | more) + b"\n")
+            data = to_json(line | more) + b"\n"
+            self.report.rejects.write(self._hide(data.decode()).encode() if self._hide else data)
 
     def ends_run(self, problem: Problem) -> bool:
         if problem.code in self._codes.failing:

@@ -4,14 +4,35 @@ A `Stage` declares its options, and parses them into a `Step`, which is the func
 work. `chain_steps` puts the steps onto an `EntryStream`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, TypedDict
 
 from convert.context import RunSettings
 from convert.model.settings import ValueSettings
+from convert.options import Input, Option
 from convert.stages import deduping, probing, rewriting, selecting, sorting
 from convert.stages.rewriting.options import RewriteOptions
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
+
+
+class JoinOptions(TypedDict, total=False):
+    join: Annotated[
+        Input | Sequence[Input] | None,
+        Option("Give each entry this file's values for its URL.", "FILE", is_repeatable=True),
+    ]
+
+
+def _parse_join(options: Any, _: ValueSettings) -> Step | None:
+    """Return the step for --join, whose files `jobs/join.py` has already turned into streams."""
+    if not options.get("join"):
+        return None
+    from convert.stages.joining import Join
+
+    return Join(options["join"])
+
+
+JOIN = Stage("Join", JoinOptions, _parse_join)
 
 # The stages run in this order. The commands and `run` take their options from this table.
 STAGES: list[Stage] = [

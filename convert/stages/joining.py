@@ -1,0 +1,246 @@
+"""The step for --join, which gives each entry the values that a table has for its URL.
+
+It runs in constant memory. The table's rows and the entries' URLs are each sorted on disk, and then
+walked together. Each match becomes an update, which is applied as the entries are read back.
+`jobs/join.py` opens the tables, since a stage cannot read an input.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain, count, groupby
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from convert.context import Context
+from convert.errors import Problem, quoted
+from convert.model.batch import Batches, BatchInfo, Columns
+from convert.model.entry import FIELDS, INVALID, SUMMARY_TYPE, Entry, Part, is_empty
+from convert.model.packing import PLACE_BYTES, key_of, keyed, pack, payload, unpack
+from convert.report import Report, Reporter, Writable
+from convert.stages.deduping import merged
+from convert.stages.stage import CollectedEntries
+from convert.stages.stream import EntryStream
+from convert.storage.publishing import FileRole
+from convert.storage.spill import EntrySpill, Sorter
+from convert.values import urls
+from convert.values.cells import is_null
+
+# A row's item in one of these lists updates the entry's item that has the same identity.
+_IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
+    "alternates": lambda link: ((link.hreflang or "").lower(), link.media, link.type),
+    "images": lambda image: image.loc,
+    "videos": lambda video: video.content_loc or video.player_loc,
+    "extensions": lambda xml: xml.partition(">")[0].rstrip("/").split()[0],  # The element's name.
+}
+
+
+class Join(Struct, frozen=True):
+    """Joins tables to a stream of batches, one after another, so that the last table wins."""
+
+    tables: list[EntryStream]
+    # A batch reports on the tables once for all its tasks: their problems before the first task,
+    # and their unused rows after the last. For that, each task saves its entries' URLs in a file.
+    are_problems_known: bool = False
+    urls_file: str | None = None
+
+    def __call__(self, batches: Batches, context: Context) -> Batches:
+        with ExitStack() as stack:
+            if self.urls_file:
+                file = context.publication.open(self.urls_file, "--join", FileRole.LOG)
+                batches = _saving_urls(batches, file)
+            for table in self.tables:
+                batches = stack.enter_context(closing(self._joined(table, batches, context)))
+            yield from batches
+
+    def _joined(self, table: EntryStream, batches: Batches, context: Context) -> Batches:
+        reporter = context.reporter
+        with EntrySpill(context.temp_dir) as spill, ExitStack() as stack:
+            sorters = (stack.enter_context(Sorter(context.temp_dir)) for _ in range(4))
+            rows, places, updates, unused = sorters
+            with table:
+                read = CollectedEntries(
+                    table.open(for_rows(context, is_silent=self.are_problems_known))
+                )
+                numbers = count()
+                for entries in read:
+                    rows.extend(keyed(_keys(entries), numbers, map(pack, entries)))
+            rows.release()
+            collected = CollectedEntries(batches)
+            numbers = count()
+            example = None
+            for entries in collected:
+                places.extend(keyed(_keys(entries), numbers))
+                spill.add(entries)
+                example = example or next((entry.loc for entry in entries), None)
+            unused_count, discarded = _match(rows, places, updates, unused)
+            if not self.urls_file:
+                reporter.count_each("discarded", discarded)
+                _report_unused(unused, unused_count, reporter)
+                if example and unused_count == read.count:
+                    reporter.add("no-effect", _no_match(example, read.count))
+            collected.info = _with_table(collected.info, read.info)
+            updated = _updated(spill.batches(), updates, reporter)
+            yield from collected.replay(updated, collected.count, reporter)
+
+
+def for_rows(context: Context, *, is_silent: bool = False) -> Context:
+    """Return a context for reading a table, whose rows must not count as entries of the run.
+
+    It has a report of its own, which passes on only the problems and the rejects.
+    """
+    run = context.reporter
+    report = Report() if is_silent else Report(rejects=run.report.rejects, on_problem=run.tell)
+    return replace(context, reporter=Reporter(report))
+
+
+def _saving_urls(batches: Batches, file: Writable) -> Batches:
+    for batch in batches:
+        file.write(b"".join(key + b"\n" for key in _keys(batch.entries)))
+        yield batch
+
+
+def _keys(entries: list[Entry]) -> Iterator[bytes]:
+    return map(str.encode, urls.all_normal([entry.loc for entry in entries]))
+
+
+def _match(
+    rows: Sorter, places: Sorter, updates: Sorter, unused: Sorter
+) -> tuple[int, Counter[str]]:
+    """Add each URL's rows to `updates` or `unused`. Count the unused rows and discarded values.
+
+    An update is an entry's place followed by the URL's rows, merged into one as --dedupe would.
+    An unused row stands behind its own place in the table.
+    """
+    unused_count = 0
+    discarded = Counter[str]()
+    waiting = iter(places)
+    place = next(waiting, None)
+    for key, group in groupby(rows, key_of):
+        while place and key_of(place) < key:
+            place = next(waiting, None)
+        if not place or key_of(place) != key:
+            for item in group:
+                unused.append(item[len(key) + 1 :])
+                unused_count += 1
+            continue
+        items = map(payload, group)
+        row = next(items)
+        if second := next(items, None):
+            row = pack(merged(map(unpack, chain([row, second], items)), discarded))
+        while place and key_of(place) == key:
+            updates.append(place[-PLACE_BYTES:] + row)
+            place = next(waiting, None)
+    del discarded["lastmod"]  # A log of changes is expected to have older dates too.
+    return unused_count, +discarded
+
+
+def _report_unused(unused: Sorter, number: int, reporter: Reporter) -> None:
+    """Report the rows that matched no entry in the table's order, and save them in --rejects."""
+
+    def notes() -> Iterator[Problem]:
+        for item in unused:
+            row = unpack(item[PLACE_BYTES:])
+            note = row.problem("unused-row", f"--join found no entry for {quoted(row.loc, 200)}")
+            reporter.reject(note, row.to_dict() | {"loc": urls.without_credentials(row.loc)})
+            yield note
+
+    remaining = notes()
+    reporter.tell_many(number, remaining)
+    if reporter.report.rejects:
+        for _ in remaining:  # This saves the rows that were only counted.
+            pass
+
+
+def _no_match(example: str, row_count: int) -> str:
+    if not row_count:
+        return "--join changed nothing, because its file has no usable rows"
+    return (
+        f"--join changed nothing, because none of its file's rows ({row_count:,}) has an entry's "
+        f"URL, such as {quoted(example, 200)}; compare the host and the last slash, and see "
+        "--base-url"
+    )
+
+
+def _with_table(info: BatchInfo, table: BatchInfo) -> BatchInfo:
+    """Return `info` with the table's columns behind those of the first input table.
+
+    That is the table whose columns a CSV file or a workbook gets.
+    """
+    columns: dict[str, str | None] = {}
+    for each in (*info.tables[:1], *table.tables):
+        columns |= {name: field for name, field in each.items() if name not in columns}
+    first: tuple[Columns, ...] = (columns,) if columns else ()
+    return replace(
+        info,
+        tables=first + info.tables[1:],
+        fields=info.fields | table.fields,
+        may_be_damaged=info.may_be_damaged or table.may_be_damaged,
+    )
+
+
+def _updated(
+    groups: Iterable[list[Entry]], updates: Sorter, reporter: Reporter
+) -> Iterator[list[Entry]]:
+    """Yield each group of entries, after applying the updates for its places."""
+    waiting = iter(updates)
+    update = next(waiting, None)
+    start = 0
+    for entries in groups:
+        while update and (at := int.from_bytes(update[:PLACE_BYTES]) - start) < len(entries):
+            _update(entries[at], unpack(update[PLACE_BYTES:]), reporter)
+            update = next(waiting, None)
+        start += len(entries)
+        yield entries
+
+
+def _update(entry: Entry, row: Entry, reporter: Reporter) -> None:
+    """Give the entry each value that the row has. The entry keeps its spelling of the URL."""
+    if row.summary:  # The old summary's type does not describe the new summary.
+        entry.extra.pop(SUMMARY_TYPE, None)
+    for name in FIELDS[1:-1]:
+        if not is_empty(value := getattr(row, name)):
+            setattr(entry, name, _combined(name, getattr(entry, name), value))
+            entry.extra.pop(INVALID + name, None)
+        elif row.extra and not is_empty(getattr(entry, name)):
+            # The writer reports an unreadable value only where the field ends up empty.
+            text = row.extra.pop(INVALID + name, None)
+            if text is not None and not is_null(text):
+                message = f"{name} {quoted(text)} could not be read, so {entry.loc} keeps its own"
+                reporter.tell(row.problem("lost-value", message))
+    entry.extra |= row.extra
+    entry.is_damaged |= row.is_damaged
+    if row.stored_in:  # The table has a column named "source".
+        entry.stored_in, entry.source = entry.file, row.source
+
+
+def _combined(name: str, own: Any, given: Any) -> Any:
+    """Return what a field holds once the `given` value has won over the entry's `own`.
+
+    A part is updated key by key. So a row with a German link alone leaves the French one, and a
+    row with an image's title leaves its caption.
+    """
+    if is_empty(own):
+        return given
+    if isinstance(own, Part):
+        keys = (key for key in own.__struct_fields__ if not is_empty(getattr(given, key)))
+        values = {key: _combined(key, getattr(own, key), getattr(given, key)) for key in keys}
+        return replace(own, **values)
+    if name == "extra":
+        return own | given
+    if not (identity := _IDENTITIES.get(name)):
+        return given
+    # Several items may share an identity. They pair up in order.
+    unpaired: dict[Hashable, list[int]] = {}
+    for at in reversed(range(len(own))):
+        unpaired.setdefault(identity(own[at]), []).append(at)
+    items = list(own)
+    for item in given:
+        if places := unpaired.get(identity(item)):
+            at = places.pop()
+            items[at] = _combined("", own[at], item)
+        else:
+            items.append(item)
+    return items

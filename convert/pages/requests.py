@@ -10,13 +10,18 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+import urllib3
+
 from convert import limits
 from convert.context import Context
 from convert.errors import UsageError
 from convert.model.entry import PROBE_COLUMNS, Entry
-from convert.pages.client import PageClient
-from convert.pages.verdicts import UNKNOWN, Verdict, verdict_on
+from convert.pages.client import NoAnswer, PageClient
+from convert.pages.facts import page_facts
+from convert.pages.verdicts import BLOCKED, UNKNOWN, Verdict, judge, judge_status
+from convert.storage.chunks import Chunks
 from convert.storage.http import NetworkSettings
+from convert.storage.http.client import WHOLE_STATUSES
 from convert.values import urls
 
 _T = TypeVar("_T")
@@ -47,7 +52,21 @@ class PageRequests:
         self, entries: Iterable[Entry], count: int, crawler: str = "Googlebot"
     ) -> Iterator[tuple[Entry, Verdict]]:
         pages = ((entry.loc, entry) for entry in entries)
-        return self.in_order(pages, count, lambda e: verdict_on(e.loc, self.client, crawler))
+        return self.in_order(pages, count, lambda entry: self.verdict_on(entry.loc, crawler))
+
+    def verdict_on(self, url: str, crawler: str) -> Verdict:
+        """Request one page, if robots.txt allows that, and judge it."""
+        try:
+            url = urls.published(url)
+            if not self.client.rules_for(url).allow(url, crawler):
+                return Verdict(BLOCKED, why=f"robots.txt forbids it to {crawler}")
+            answer = self.client.ask(url, _read_html)
+        except (NoAnswer, urls.UnusableUrl) as error:
+            return Verdict(UNKNOWN, why=str(error))
+        if answer.status not in WHOLE_STATUSES:
+            return judge_status(answer.status, answer.location, url)
+        facts = page_facts(answer.body, url, list(answer.headers.items()))
+        return judge(facts, url, crawler)._replace(status=answer.status)
 
     def annotated(self, entries: Iterable[Entry], count: int) -> Iterator[Entry]:
         """Yield the entries with their probe columns, and fill in missing titles and summaries."""
@@ -108,3 +127,9 @@ class PageRequests:
                 result.set_result(work(item))
             except Exception as error:
                 result.set_exception(error)
+
+
+def _read_html(response: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> bytes:
+    """Read an HTML body up to the size limit, and nothing of any other body."""
+    is_html = "html" in response.headers.get("content-type", "html").lower()
+    return Chunks(body, b"").take(limits.HEAD_SIZE) if is_html else b""

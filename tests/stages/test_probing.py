@@ -96,9 +96,10 @@ def test_an_absent_title_and_summary_are_filled(server, headers, start, encoding
     assert found == [("Чай & мёд", "Свежий"), ("Ours", "Свежий"), (None, None)]
 
 
-def test_only_the_head_is_read(server):
+def test_only_the_start_of_a_huge_page_is_read(server):
     def endless(handler):
-        handler.answer((200, HTML | {"Content-Length": 100_000}, "<title>T</title></head>"))
+        start = "<title>T</title>" + " " * 2 * limits.HEAD_SIZE
+        handler.answer((200, HTML | {"Content-Length": 10**9}, start))
         server.closing.wait()
 
     server.routes["/p"] = endless

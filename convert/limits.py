@@ -49,6 +49,8 @@ MAP_WILDCARDS = 10_000  # The wildcard rows of a map are held in memory.
 
 INDEX_DEPTH = 5
 INDEX_CHILDREN = 200_000
+INPUTS_AHEAD = 16  # This many inputs download ahead of the one that is being read.
+DOWNLOADS_PER_INPUT_AHEAD = 6  # Such as its robots.txt, its index and the first four sitemaps.
 DOWNLOAD_BYTES = 4096 * MIB
 REDIRECTS = 10
 RETRIES = 3

@@ -33,7 +33,7 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
 
 COMMAND = Command(
     _index,
-    [click.Argument(["files"], nargs=-1, required=True, type=command.PATH, metavar="FILE...")],
+    [click.Argument(["files"], nargs=-1, type=command.PATH, metavar="FILE...")],
     [
         ("Output", [command.OutputOptions, ListingOptions, CompressionOptions, PublishOptions]),
         ("Input", [NetworkOptions, SpillOptions]),

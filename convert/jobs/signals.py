@@ -1,6 +1,9 @@
 """Turns a signal into an exception, so that a stopped run unwinds and removes its staged files."""
 
 import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from weakref import WeakSet
 
 KILLED_BY = 128  # By the shell's convention, the exit code is this plus the signal's number.
@@ -32,6 +35,30 @@ def stop_on_signals() -> None:
     for number in _SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:  # Respect nohup, which ignores SIGHUP.
             signal.signal(number, stop)
+
+
+@contextmanager
+def held_back() -> Iterator[None]:
+    """Make signals wait until the block ends.
+
+    A process that is started in the block inherits this. So no signal can hit it while it is still
+    importing, before it has set its handlers and called `let_through`.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def let_through() -> None:
+    """Accept the signals that were held back when this process was started."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
 
 
 def ignore_signals() -> None:

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, files, pages, save, wait_until
+from tests.support import files, pages, save, wait_until
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 PLACES = """
 import sys, time
 from pathlib import Path
 from convert.jobs import signals
-from convert.jobs.batch.pool import own_pool
+from convert.jobs.pool import own_pool
 
 def linger(*_):
     Path("there").touch()
@@ -43,10 +43,19 @@ if __name__ == "__main__":
     signals.stop_on_signals()
     place = globals()[sys.argv[1]]
     if "pool" in sys.argv:
-        with own_pool(2) as map_tasks:
-            list(map_tasks(place, [None]))
+        with own_pool(2) as pool:
+            list(pool.map(place, [None]))
     else:
         place(None)
+"""
+
+
+# This runs the command with the start method that its first argument names.
+STARTED_BY = """
+import multiprocessing, sys
+from convert.cli import main
+multiprocessing.set_start_method(sys.argv.pop(1))
+main()
 """
 
 
@@ -79,15 +88,17 @@ def end_of(process):
     return process.returncode
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", SIGNALS)
-def test_a_signal_stops_a_batch_and_leaves_no_temporary_file(number, send):
+def test_a_signal_stops_a_batch_and_leaves_no_temporary_file(number, send, method):
+    command = sys.executable, "-c", STARTED_BY, method
     slow = [f"slow{place}.txt" for place in range(6)]
     for name in slow:
         os.mkfifo(name)
     inputs = [save("a.txt", pages(1)[0]), *slow]
     with (
-        job(*COMMAND, *inputs, "--out-dir", "out", "--jobs", "2") as process,
+        job(*command, *inputs, "--out-dir", "out", "--jobs", "2") as process,
         open(slow[0], "w") as pipe,
     ):
         print(*pages(5000), sep="\n", file=pipe, flush=True)

@@ -1,19 +1,18 @@
 """Converts each input to a file of its own, several at a time, as --out-dir asks.
 
-`planning` makes a task for each input, `tasks` performs one, and `pool` runs the workers.
+`planning` makes a task for each input, `tasks` performs one, and `jobs/pool.py` runs the workers.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from msgspec.structs import replace
 
 from convert.context import Context, RunSettings
 from convert.errors import UsageError
 from convert.jobs.batch.planning import plan
-from convert.jobs.batch.pool import Map, own_pool
 from convert.jobs.batch.tasks import (
     Relisting,
     Task,
@@ -23,6 +22,7 @@ from convert.jobs.batch.tasks import (
     perform,
     source_key,
 )
+from convert.jobs.pool import own_pool
 from convert.jobs.run import RunOptions, run_options
 from convert.model.packing import unpack_lines
 from convert.options import FilePath, declared, flattened, refuse_unknown, with_values
@@ -38,6 +38,8 @@ from convert.writing.output import Result
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+Map: TypeAlias = Callable[[Callable[[Task], TaskResult], Sequence[Task]], Iterator[TaskResult]]
 
 
 def batch(
@@ -101,7 +103,7 @@ class Batching:
             tasks = side_files.with_parts(self._tasks, self._out_dir, stack)
             map_tasks: Map = executor.map if executor else map
             if executor is None and self._jobs > 1:
-                map_tasks = stack.enter_context(own_pool(self._jobs))
+                map_tasks = stack.enter_context(own_pool(self._jobs)).map
             for task, result in _performed(tasks, map_tasks):
                 results.append(result)
                 reporter.report.absorb(result.report)

@@ -158,6 +158,10 @@ def parse_job(
 ) -> Conversion | Recompression:
     if not options.get("recompress"):
         reading = ReadSettings.parse(options)
+        if options.get("join"):
+            from convert.jobs.join import with_tables
+
+            options = with_tables(options)
         steps = stages.parse_steps(stages.STAGES, options, run_settings.values)
         writing = WriteSettings.parse(output, options, run_settings.values)
         return Conversion(run_settings, reading, steps, writing)

@@ -23,6 +23,7 @@ from convert.jobs.batch.tasks import (
     source_key,
 )
 from convert.jobs.pool import own_pool
+from convert.jobs.join import finish_batch, start_batch
 from convert.jobs.run import RunOptions, run_options
 from convert.model.packing import unpack_lines
 from convert.options import FilePath, declared, flattened, refuse_unknown, with_values
@@ -86,6 +87,7 @@ class Batching:
         }
         self._tasks = plan(inputs, self._out_dir, for_tasks, run_settings)
         self._jobs = min(jobs, len(self._tasks))
+        self._options = options
         self._plan = MigrationPlan.parse(options)
         self._is_probed = probing.STAGE.parse(options, run_settings.values) is not None
         self.inputs = [task.source for task in self._tasks]
@@ -99,6 +101,10 @@ class Batching:
         if publication.claims:
             protect_inputs(self.inputs, context)
             publication.claims.refuse(locate(task.output) for task in self._tasks)
+        is_joined = bool(self._options.get("join"))
+        join_context = replace(context, inputs=tuple(self.inputs))
+        if is_joined:
+            start_batch(self._options, join_context)
         with ExitStack() as stack:
             tasks = side_files.with_parts(self._tasks, self._out_dir, stack)
             map_tasks: Map = executor.map if executor else map
@@ -109,6 +115,10 @@ class Batching:
                 reporter.report.absorb(result.report)
                 side_files.gather(task, result)
                 reporter.show_progress(len(results), len(tasks))
+            # A row may be for a page of a failed input, so it cannot be called unused.
+            if is_joined and not any(result.error for result in results):
+                saved = (piece for task in tasks for piece in _lines_of(task.urls_file))
+                finish_batch(self._options, saved, join_context)
         return results
 
 
@@ -176,7 +186,8 @@ class SideFiles:
         self._is_whole = True
 
     def with_parts(self, tasks: list[Task], out_dir: Location, stack: ExitStack) -> list[Task]:
-        if not (self._rejects or self._needs_journals):
+        is_joined = "join" in tasks[0].options
+        if not (self._rejects or self._needs_journals or is_joined):
             return tasks
         # Tasks may run on other machines, so the parts go where all can reach them.
         folder = stack.enter_context(out_dir.scratch())
@@ -185,6 +196,7 @@ class SideFiles:
                 task,
                 rejects=str(folder / f"{number}.rejects") if self._rejects else None,
                 journal=str(folder / f"{number}.journal") if self._needs_journals else None,
+                urls_file=str(folder / f"{number}.urls") if is_joined else None,
             )
             for number, task in enumerate(tasks)
         ]

@@ -21,6 +21,7 @@ from convert.model.batch import Batch, Batches
 from convert.options import declared
 from convert.reading.inputs import is_url
 from convert.report import InputSummary, Report, Reporter
+from convert.stages.joining import Join
 from convert.stages.rewriting.options import MoveOptions
 from convert.stages.rewriting.step import Rewrite
 from convert.stages.stream import Step
@@ -42,6 +43,7 @@ class Task(Struct, frozen=True):
     is_watched: bool = True
     rejects: str | None = None  # The file for this task's part of --rejects.
     journal: str | None = None  # The file that records its entries for the batch's redirects.
+    urls_file: str | None = None  # The file that records its URLs for the batch's --join.
     relisting: "Relisting | None" = None  # An index gets this once its children are done.
     # For an index in a format that engines do not read: the children with outputs of their own.
     skipped_children: frozenset[str] | None = None
@@ -109,6 +111,7 @@ def _anchored(task: Task) -> Task:
     return replace(
         task,
         journal=anchored(task.journal),
+        urls_file=anchored(task.urls_file),
         source=anchored(task.source),
         output=anchored(task.output),
         options=options,
@@ -116,6 +119,8 @@ def _anchored(task: Task) -> Task:
 
 
 def _as_part_of_a_batch(step: Step, task: Task) -> Step:
+    if isinstance(step, Join):
+        return replace(step, are_problems_known=True, urls_file=task.urls_file)
     if not (isinstance(step, Rewrite) and step.plan):
         return step
     journal = None if task.relisting else task.journal

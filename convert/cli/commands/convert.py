@@ -30,7 +30,8 @@ class _BatchOptions(TypedDict):
 
 def _convert(inputs: tuple[str, ...], **options: Any) -> int:
     """Convert between sitemap formats: merge, select, rewrite, dedupe, sort, split and compress,
-    in constant memory. An INPUT is a file, a URL or - (the default) for standard input.
+    in constant memory. An INPUT is a file, a URL, a folder of HTML, or - (the default) for
+    standard input.
     """
     keywords = pick(options, *run_options())
     output, out_dir, jobs = options["output"], options["out_dir"], options["jobs"]

@@ -128,6 +128,9 @@ def _as_part_of_a_batch(step: Step, task: Task) -> Step:
 
 
 def _convert(task: Task, report: Report) -> None:
+    if not is_url(task.source) and locate(task.source).is_folder():
+        # This is a linked folder, which must not be read as a built site.
+        raise InputError("is a folder; name its files, or pass --out-dir")
     options: Any = task.relisting.options(task.options) if task.relisting else task.options
     run_settings = replace(RunSettings.parse(options, report), is_watched=task.is_watched)
     job = parse_job(task.output, options, run_settings)

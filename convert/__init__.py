@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from convert.jobs.check import Finding, check
     from convert.jobs.diff import diff
     from convert.jobs.index import index
+    from convert.jobs.join import join
     from convert.jobs.stats import Stats, stats
 else:
 
@@ -82,6 +83,7 @@ __all__ = [
     "diff",
     "encode",
     "index",
+    "join",
     "limit",
     "probe",
     "read",

@@ -96,6 +96,7 @@ def test_every_option_is_documented_once_and_has_its_keyword():
     named_elsewhere = {
         "--output",
         "--out-dir",
+        "--inputs-from",
         "--jobs",
         "--report",
         "--rejects",

@@ -23,7 +23,7 @@ from convert.storage.publishing import Use
 from convert.values import urls
 
 # A message about a table may suggest one of these options, which describe only the inputs.
-_FOR_INPUTS = ("--column", "--sheet", "--encoding", "--from")
+_FOR_INPUTS = ("--column", "--sheet", "--encoding", " -f ")
 
 
 class _JoinKeywords(NetworkOptions, LossOptions, CommonOptions):

@@ -15,6 +15,7 @@ JSONL = Format(
     fields=(*FIELDS, "source"),
     is_unicode=True,
     takes_columns=True,
+    has_independent_records=True,
     may_be_child=_may_be_child,
     may_be_blank=True,
 )
@@ -27,5 +28,6 @@ JSON = Format(
     fields=JSONL.fields,
     is_unicode=True,
     takes_columns=True,
+    has_independent_records=True,
     may_be_child=_may_be_child,
 )

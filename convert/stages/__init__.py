@@ -36,6 +36,7 @@ JOIN = Stage("Join", JoinOptions, _parse_join)
 
 # The stages run in this order. The commands and `run` take their options from this table.
 STAGES: list[Stage] = [
+    JOIN,  # It is first, so that the others see its values and no rewrite changes what it matches.
     selecting.STAGE,
     rewriting.STAGE,
     deduping.STAGE,
@@ -52,7 +53,7 @@ class DiffStageOptions(
     pass
 
 
-class StageOptions(DiffStageOptions, deduping.DedupeOptions, probing.ProbeOptions):
+class StageOptions(DiffStageOptions, JoinOptions, deduping.DedupeOptions, probing.ProbeOptions):
     pass
 
 

@@ -16,13 +16,15 @@ import msgspec
 from convert.context import Context, RunSettings
 from convert.errors import ConvertError, Effect, Problem, UsageError, effect_of
 from convert.jobs.signals import ignore_signals
-from convert.reading.inputs import protect_inputs
+from convert.options import flag, strings
+from convert.reading.inputs import local_sources, protect_inputs
 from convert.report import EXAMPLES_PER_CODE, Report, to_json
-from convert.storage.publishing import Claim, FileRole, Publication
+from convert.storage.publishing import Claim, FileRole, Publication, Use
 from convert.storage.sources import locate_output
 from convert.values.text import printable
 
 _NAMES_SHOWN = 5
+_FILES_READ_BY_STAGES = ("join", "rewrite_map", "robots")
 
 
 class PrintingReport(Report):
@@ -62,6 +64,9 @@ def reporting(
     shows_progress = bool(is_terminal_free) and not options["quiet"]
     with run_settings.started() as context:
         publication = context.publication
+        for name in _FILES_READ_BY_STAGES:  # A stage may never start, as with --limit 0.
+            for source in local_sources(strings(options.get(name))):
+                publication.claims.protect(source.identity(), Use(flag(name)))
         commit = _report_committer(options["report"], report, publication)
         rejects = options["rejects"] and publication.open(
             options["rejects"], "--rejects", FileRole.LOG

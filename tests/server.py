@@ -14,6 +14,10 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             route(self) if callable(route) else self.answer(route)
 
+    def do_POST(self):
+        self.server.posted.append(self.rfile.read(int(self.headers["Content-Length"])))
+        self.do_GET()
+
     def answer(self, route):
         status, headers, body = route if isinstance(route, tuple) else (200, {}, route)
         body = body.encode() if isinstance(body, str) else body
@@ -34,6 +38,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://{self.host}"
         self.routes = {}
         self.requests = []
+        self.posted = []
         self.closing = threading.Event()
 
     @property

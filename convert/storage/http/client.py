@@ -148,7 +148,7 @@ class Client:
             headers = dict(trust.headers_for(url))
             if cookie := request.get_header("Cookie"):
                 headers["cookie"] = "; ".join(filter(None, (headers.get("cookie"), cookie)))
-            response = self._request_with_retries(url, headers, pause)
+            response = self.request_with_retries(url, headers, pause)
             if response.status in WHOLE_STATUSES:
                 return response, url
             response.close()
@@ -163,9 +163,11 @@ class Client:
         for pool in list(self._pools.values()):
             pool.clear()
 
-    def _request_with_retries(
-        self, url: str, headers: dict[str, str], pause: Pause
+    def request_with_retries(
+        self, url: str, headers: dict[str, str], pause: Pause, body: bytes | None = None
     ) -> urllib3.BaseHTTPResponse:
+        """Send a request, and repeat it after a temporary failure. Redirects are not followed."""
+
         def wait(attempt: int, response: urllib3.BaseHTTPResponse | None) -> None:
             seconds = 0.0
             if response is not None:
@@ -179,18 +181,24 @@ class Client:
 
         pause(0)  # This restarts the caller's timeout, and lets the caller cancel.
         return with_retries(
-            lambda attempt: self.request(url, headers),
+            lambda attempt: self.request(url, headers, body),
             limits.RETRIES,
             (NewConnectionError, ProtocolError, ProxyError),
             lambda response: response.status in _TEMPORARY_STATUSES,
             wait,
         )
 
-    def request(self, url: str, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
-        """Send one request, without redirects or retries. The body is left unread and encoded."""
+    def request(
+        self, url: str, headers: dict[str, str], body: bytes | None = None
+    ) -> urllib3.BaseHTTPResponse:
+        """Send one request, which is a POST if it has a `body`, without redirects or retries.
+
+        The body of the response is left unread and encoded.
+        """
         return self._pool(url).request(
-            "GET",
+            "GET" if body is None else "POST",
             urls.encode(url).partition("#")[0],
+            body=body,
             headers=self._headers | headers,
             timeout=self.timeout,
             retries=False,

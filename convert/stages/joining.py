@@ -28,6 +28,7 @@ from convert.storage.spill import EntrySpill, Sorter
 from convert.values import urls
 from convert.values.cells import is_null
 
+_NO_VALUES = "no row of its file has both a usable URL and a value"
 # A row's item in one of these lists updates the entry's item that has the same identity.
 _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
     "alternates": lambda link: ((link.hreflang or "").lower(), link.media, link.type),
@@ -60,14 +61,7 @@ class Join(Struct, frozen=True):
         with EntrySpill(context.temp_dir) as spill, ExitStack() as stack:
             sorters = (stack.enter_context(Sorter(context.temp_dir)) for _ in range(4))
             rows, places, updates, unused = sorters
-            with table:
-                read = CollectedEntries(
-                    table.open(for_rows(context, is_silent=self.are_problems_known))
-                )
-                numbers = count()
-                for entries in read:
-                    rows.extend(keyed(_keys(entries), numbers, map(pack, entries)))
-            rows.release()
+            read = _read_rows(table, rows, for_rows(context, is_silent=self.are_problems_known))
             collected = CollectedEntries(batches)
             numbers = count()
             example = None
@@ -79,8 +73,9 @@ class Join(Struct, frozen=True):
             if not self.urls_file:
                 reporter.count_each("discarded", discarded)
                 _report_unused(unused, unused_count, reporter)
-                if example and unused_count == read.count:
-                    reporter.add("no-effect", _no_match(example, read.count))
+                if example and (unused_count == read.count or not read.has_values):
+                    why = _no_match(example) if read.has_values else _NO_VALUES
+                    reporter.add("no-effect", f"--join changed nothing, because {why}")
             collected.info = _with_table(collected.info, read.info)
             updated = _updated(spill.batches(), updates, reporter)
             yield from collected.replay(updated, collected.count, reporter)
@@ -94,6 +89,25 @@ def for_rows(context: Context, *, is_silent: bool = False) -> Context:
     run = context.reporter
     report = Report() if is_silent else Report(rejects=run.report.rejects, on_problem=run.tell)
     return replace(context, reporter=Reporter(report))
+
+
+class _TableSummary(Struct, frozen=True):
+    info: BatchInfo
+    count: int
+    has_values: bool  # Some row has more than a URL.
+
+
+def _read_rows(table: EntryStream, rows: Sorter, context: Context) -> _TableSummary:
+    """Add the table's rows to the sorter, each behind its URL and its place."""
+    numbers = count()
+    has_values = False
+    with table:
+        collected = CollectedEntries(table.open(context))
+        for entries in collected:
+            rows.extend(keyed(_keys(entries), numbers, map(pack, entries)))
+            has_values = has_values or any(e.stored_in or e != Entry(e.loc) for e in entries)
+    rows.release()
+    return _TableSummary(collected.info, collected.count, has_values)
 
 
 def _saving_urls(batches: Batches, file: Writable) -> Batches:
@@ -154,13 +168,10 @@ def _report_unused(unused: Sorter, number: int, reporter: Reporter) -> None:
             pass
 
 
-def _no_match(example: str, row_count: int) -> str:
-    if not row_count:
-        return "--join changed nothing, because its file has no usable rows"
+def _no_match(example: str) -> str:
     return (
-        f"--join changed nothing, because none of its file's rows ({row_count:,}) has an entry's "
-        f"URL, such as {quoted(example, 200)}; compare the host and the last slash, and see "
-        "--base-url"
+        f"no row of its file has the URL of an entry, such as {quoted(example, 200)}; "
+        "compare the scheme, the host and the last slash"
     )
 
 

@@ -105,6 +105,11 @@ def open_document(
     return _opened(format, content, head, settings)
 
 
+def open_unread(content: Content, settings: DocumentSettings, format: Format) -> OpenDocument:
+    """Open an input that has no bytes of its own, such as a folder, in the given format."""
+    return _opened(format, content, Head(b"", "", "", "", (), is_whole=True), settings)
+
+
 @contextmanager
 def consulted(
     source: Source, among: Iterable[Format], size: int = _SAMPLE_SIZE

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from convert.context import Context
 from convert.errors import CutOffError, InputError, quoted
 from convert.formats import Document, Format, catalogue
-from convert.formats.detection import open_document
+from convert.formats.detection import OpenDocument, open_document, open_unread
 from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model import choices
 from convert.model.batch import Batch, Batcher, BatchInfo
@@ -22,7 +22,7 @@ from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
 from convert.reading.settings import ReadSettings
 from convert.report import InputContents, InputSummary, Report, Reporter
 from convert.storage.child_files import url_key
-from convert.storage.sources import Content, Source
+from convert.storage.sources import Content, Source, is_site
 from convert.values import urls
 
 
@@ -151,6 +151,26 @@ def visit(
         raise
 
 
+def _open(route: Route, content: Content, settings: ReadSettings, context: Context) -> OpenDocument:
+    """Open a source in its format. A folder of HTML is read as a site."""
+    document_settings = DocumentSettings(
+        context.values,
+        settings.encoding,
+        settings.chosen_columns,
+        settings.is_pedantic,
+        SheetChoice(settings.sheet),
+        is_last_input=route.is_last,
+    )
+    if route.is_input and not settings.only_lists_files and is_site(route.source):
+        from convert.reading.sites import site_format
+
+        return open_unread(content, document_settings, site_format(context, settings.encoding))
+    named = settings.format if route.is_input else None
+    if route.may_be_blank and content.bytes.peek(3) in (b"", b"\n", b"\r\n"):
+        named = catalogue.DEFAULT
+    return open_document(content, document_settings, named=named)
+
+
 class _Visitor:
     def __init__(
         self,
@@ -160,18 +180,7 @@ class _Visitor:
         settings: ReadSettings,
         context: Context,
     ) -> None:
-        document_settings = DocumentSettings(
-            context.values,
-            settings.encoding,
-            settings.chosen_columns,
-            settings.is_pedantic,
-            SheetChoice(settings.sheet),
-            is_last_input=route.is_last,
-        )
-        named = settings.format if route.is_input else None
-        if route.may_be_blank and content.bytes.peek(3) in (b"", b"\n", b"\r\n"):
-            named = catalogue.DEFAULT
-        self._input = open_document(content, document_settings, named=named)
+        self._input = _open(route, content, settings, context)
         format, document = self._input
         summary.format = format.name
         if not (route.is_input or format.may_be_child(document.sniffed)):

@@ -135,8 +135,19 @@ def source_of(argument: Input) -> Source:
     return OpenSource(argument)
 
 
+def is_site(source: Source) -> bool:
+    """Return whether a source is a local folder that has HTML files."""
+    if not (isinstance(source.location, LocalFile) and os.path.isdir(source.location.text)):
+        return False
+    from convert.storage.local.sites import html_files
+
+    return any(not (file.is_hidden or file.is_astray) for file in html_files(source.location.text))
+
+
 def check_exists(source: Source) -> None:
-    """Fail as reading it would, if `source` names nothing or a folder."""
+    """Fail as reading it would, if `source` names nothing, or a folder that is no site."""
+    if is_site(source):
+        return
     if isinstance(source, StoredSource) and (source.location.is_folder() or not source.identity()):
         try:
             next(source.pieces())

@@ -1,0 +1,272 @@
+"""A folder of built HTML as an input."""
+
+import io
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import convert
+from convert.storage import spill
+from tests.support import SAMPLES, SITE, cli, files, locs, save, urlset
+
+NOINDEX = '<meta name="robots" content="noindex">'
+
+
+def canonical(url):
+    return f'<link rel="canonical" href="{url}">'
+
+
+def alternate(language, url):
+    return f'<link rel="alternate" hreflang="{language}" href="{url}">'
+
+
+def build(heads):
+    for name, head in heads.items():
+        save(f"public/{name}", f"<!doctype html><head><title>T</title>{head}</head><body>Text")
+
+
+def read(base=SITE, **options):
+    """Return the site's paths, and how many pages were left out for each reason."""
+    report = convert.Report()
+    found = locs(convert.read("public", base_url=base, report=report, **options))
+    assert not report.has_findings
+    return [url.removeprefix(SITE) for url in found], dict(report.verdicts)
+
+
+@pytest.fixture
+def sample():
+    shutil.copytree(SAMPLES / "site", "public")
+
+
+def test_the_sample_gives_its_real_pages_and_counts_the_others(sample):
+    done = cli("public", "--base-url", SITE, "--rejects", "rejects.jsonl")
+    assert done.code == 0
+    assert done.locs == [f"{SITE}/{path}" for path in ("", "about", "de/", "guides/brewing/")]
+    assert done.entries[3] == {
+        "loc": f"{SITE}/guides/brewing/",
+        "lastmod": "2024-05-06T09:30:00Z",
+        "title": "How to brew green tea",
+        "summary": "Cooler water makes a sweeter cup.",
+    }
+    assert ["lastmod" in entry for entry in done.entries] == [False, False, False, True]
+    assert "1 blocked, 1 canonical, 1 error, 1 noindex, 1 redirect" in done.err
+    rejects = map(json.loads, Path("rejects.jsonl").read_text().splitlines())
+    assert {line["source"]: line["code"] for line in rejects} == {
+        "public/404.html": "page-error",
+        "public/brewing/index.html": "page-redirect",
+        "public/drafts/oolong.html": "page-blocked",
+        "public/guides/brewing/print.html": "page-canonical",
+        "public/search.html": "page-noindex",
+    }
+
+
+def test_every_command_takes_a_site(sample):
+    save("old.xml", urlset(f"{SITE}/about", f"{SITE}/search.html"))
+    changes = cli("diff", "old.xml", "public", "--only", "removed")
+    assert changes.locs == [f"{SITE}/search.html"]
+    assert cli("check", "public").code == 0
+    assert convert.stats("public").entries == 4
+    assert "[About us](https://example.com/about)" in cli("public", "-t", "llms").out
+
+
+def test_check_names_the_page_that_has_the_fault():
+    build({"a.html": alternate("en", "a.html") + alternate("de", "b.html"), "b.html": ""})
+    found = {(each.code, each.source) for each in convert.check("public", base_url=SITE)}
+    assert ("hreflang-no-return", "public/a.html") in found
+
+
+@pytest.mark.parametrize("output", ["sitemap.xml", "sitemap.html", "map/index.html"])
+@pytest.mark.parametrize("options", [[], ["--max-entries", "2"]])
+def test_a_second_run_gives_the_same_bytes(sample, output, options):
+    command = ("public", "--base-url", SITE, "-o", f"public/{output}", *options)
+    Path("public/map").mkdir()
+    assert cli(*command).code == 0
+    first = files("public")
+    for path in Path("public").rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    assert cli(*command).code == 0
+    assert files("public") == first
+
+
+def test_a_page_that_is_only_named_like_a_shard_is_listed():
+    build({"blog/page-2.html": ""})
+    convert.run("public", output="public/page.html", base_url=SITE)
+    assert f"{SITE}/blog/page-2.html" in Path("public/page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("index.html", "/"),
+        ("a/index.htm", "/a/"),
+        ("aindex.html", "/aindex.html"),
+        ("A.HTML", "/A.HTML"),
+        ("a b/c#d?e.html", "/a%20b/c%23d%3Fe.html"),
+        ("100%25.html", "/100%2525.html"),
+        ("grün/index.html", "/gr%C3%BCn/"),
+        ("c++&co:x.html", "/c++&co:x.html"),
+        ("a\\b\n.html", "/a%5Cb%0A.html"),
+        ("caf\udce9.html", "/caf%E9.html"),
+    ],
+)
+@pytest.mark.parametrize("folder", ["", "/docs"])
+def test_a_file_name_becomes_a_url(name, path, folder):
+    build({name: ""})
+    assert read(SITE + folder) == ([folder + path], {})
+
+
+def test_only_one_index_file_stands_for_the_folder():
+    build({"index.html": "", "index.htm": ""})
+    assert read() == (["/", "/index.htm"], {})
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("a.html", "/a"),
+        ("a.html", "/a/"),
+        ("a/index.html", "/a"),
+        ("a/index.html", "/a/index.html"),
+        ("index.html", "/index.html"),
+        ("About.html", "/about"),
+        ("gru\u0308n.html", "/gr%C3%BCn"),
+    ],
+)
+def test_a_canonical_chooses_the_spelling(name, path):
+    build({name: canonical(SITE + path)})
+    assert read() == ([path], {})
+
+
+def test_two_files_with_one_url_give_one_entry():
+    build({"a.html": canonical("/a/"), "a/index.html": ""})
+    [entry] = convert.read("public", base_url=SITE)
+    assert (entry.loc, entry.source) == (f"{SITE}/a/", "public/a/index.html")
+
+
+def test_a_copy_does_not_bring_back_a_page_that_says_noindex():
+    build({"a.html": canonical("/a/"), "a/index.html": NOINDEX})
+    assert read() == ([], {"noindex": 1, "canonical": 1})
+
+
+def test_a_stub_may_lead_to_another_spelling_of_its_own_address():
+    stub = canonical("/a/") + '<meta http-equiv="refresh" content="0; url=/a/">'
+    build({"a.html": stub, "a/index.html": ""})
+    assert read() == (["/a/"], {"redirect": 1})
+
+
+@pytest.mark.parametrize(
+    ("reason", "names"),
+    [
+        ("error", "404.html 500/index.html de/404/index.html v1/404.html 50x.html errors/403.html"),
+        ("verification", "google0123456789abcdef.html baidu_verify_code-Ab1.html"),
+        ("hidden", ".a.html .cache/b/c.html"),
+    ],
+)
+def test_a_file_is_left_out_by_its_name(reason, names):
+    build(dict.fromkeys(["index.html", *names.split()], ""))
+    assert read() == (["/"], {reason: len(names.split())})
+
+
+def test_pages_with_names_like_those_are_listed():
+    names = "page/404/index.html status/301.html status/404.html tea/500.html google.html"
+    build(dict.fromkeys([*names.split(), "399/index.html", "404/index.html", "my404.html"], ""))
+    assert read()[1] == {}
+
+
+def test_robots_rules_are_matched_against_the_whole_path():
+    build({"a.html": "", "b.html": "", "c.html": canonical("c")})
+    save("public/robots.txt", "\ufeffUser-agent: *\r\nDisallow: /docs/a\r\nDisallow: /*.html$\r\n")
+    assert read(f"{SITE}/docs/") == (["/docs/c"], {"blocked": 2})
+
+
+def test_links_are_followed_only_inside_the_folder():
+    build({"v2/a.html": ""})
+    save("outside/b.html", "<title>Outside</title>")
+    save("outside/robots.txt", "User-agent: *\nDisallow: /")
+    targets = {
+        "latest": "v2",
+        "copy.html": "v2/a.html",
+        "out": "../outside",
+        "out.html": "../outside/b.html",
+        "robots.txt": "../outside/robots.txt",
+        "loop": ".",
+        "broken.html": "nothing",
+    }
+    for name, target in targets.items():
+        Path("public", name).symlink_to(target)
+    os.mkfifo("public/pipe.html")
+    assert read() == (["/copy.html", "/latest/a.html", "/v2/a.html"], {"link": 4})
+
+
+@pytest.mark.parametrize("pile", [200, spill.PILE_BYTES])
+def test_hreflang_links_to_pages_that_are_left_out_are_dropped(pile, monkeypatch):
+    monkeypatch.setattr(spill, "PILE_BYTES", pile)
+    targets = {"en": "/a.html", "de": "/de/ä", "fr": "/fr/a/", "it": "/it/built-elsewhere/"}
+    links = "".join(alternate(*link) for link in targets.items())
+    build({"a.html": links, "de/ä.html": NOINDEX, "fr/a/index.html": links, "fr/a.html": NOINDEX})
+    entries = convert.read("public", base_url=SITE)
+    assert [[link.hreflang for link in e.alternates] for e in entries] == [["en", "fr", "it"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("built_for", "base"),
+    [
+        ("http://localhost:1313", SITE),
+        ("http://example.com", SITE),
+        ("https://www.example.com", SITE),
+        (f"{SITE}/docs", SITE),
+        (SITE, f"{SITE}/docs"),
+    ],
+)
+def test_a_site_built_for_another_address_fails(built_for, base):
+    build({f"{path}index.html": canonical(f"{built_for}/{path}") for path in ("", "a/", "b/")})
+    build({f"plain-{number}.html": "" for number in range(5)})
+    output = io.BytesIO()
+    with pytest.raises(convert.InputError, match="wrong-address: .*built for another address"):
+        convert.run("public", output=output, base_url=base)
+    assert output.getvalue() == b""
+
+
+def test_a_guest_post_is_no_sign_of_a_wrong_address():
+    build({"index.html": "", "a.html": "", "guest.html": canonical("https://other.example/post")})
+    assert read() == (["/", "/a.html"], {"canonical": 1})
+
+
+def test_the_home_page_may_state_the_address():
+    build({"index.html": canonical(f"{SITE}/docs/index.html"), "a.html": ""})
+    assert read(None) == (["/docs/a.html", "/docs/index.html"], {})
+
+
+@pytest.mark.parametrize("head", ["", canonical("/"), canonical(f"{SITE}/en/")])
+def test_the_address_is_never_guessed(head):
+    build({"index.html": head, "en/index.html": ""})
+    with pytest.raises(convert.UsageError, match="pass --base-url"):
+        read(None)
+
+
+def test_a_page_need_not_be_utf8():
+    save("public/a.html", "<meta charset=windows-1252><title>Café</title>".encode("cp1252"))
+    save("public/b.html", f"<title>Café</title>{NOINDEX}".encode("utf-16"))
+    save("public/c.html", "")
+    assert [entry.title for entry in convert.read("public", base_url=SITE)] == ["Café"]
+
+
+def test_a_folder_without_html_is_refused():
+    save("public/sitemap.xml", urlset(SITE))
+    save("public/.hidden.html", "<title>T</title>")
+    for command in ([], ["check"]):
+        done = cli(*command, "public", "--base-url", SITE)
+        assert (done.code, "is a folder" in done.err) == (1, True)
+
+
+def test_out_dir_and_index_take_a_folder_for_its_files():
+    save("maps/a.xml", urlset(SITE))
+    build({"index.html": ""})
+    Path("maps/linked").symlink_to("../public")
+    done = cli("maps", "--out-dir", "out", "-t", "txt", "--base-url", SITE, "--keep-going")
+    assert "is a folder" in done.err
+    assert list(files("out")) == ["a.txt"]
+    assert "is a folder" in cli("index", "maps", "--base-url", SITE).err

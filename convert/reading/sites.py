@@ -169,7 +169,7 @@ class _SiteJudge:
         is_outside = not f"{other}/".startswith(f"{base}/")
         # This happens when the site was built for /docs/, and --base-url lacks that path.
         is_deeper = own != other and other.endswith(own.removeprefix(base))
-        if is_outside or (is_deeper and not self._has(other.removeprefix(f"{base}/"))):
+        if is_outside or (is_deeper and not self._has_page(other.removeprefix(f"{base}/"))):
             self._counts["wrong"] += 1
             self._counts["wrong home"] += 1 if url == self._base else 0
             self._wrong_canonical = min(self._wrong_canonical or canonical, canonical)
@@ -215,8 +215,7 @@ class _SiteJudge:
             assert base
             # A canonical such as /en/ or /home.html names another page in this folder.
             last_step = unquote(urls.split(base).rest).split("/")[-2]
-            is_copy = last_step and (self._has(last_step) or self._has(f"{last_step}.html"))
-            if _stem(base) == _stem(address) and not is_copy:
+            if _stem(base) == _stem(address) and not self._has_page(last_step):
                 return base
         raise UsageError(
             f"{self._folder} is a folder of HTML, and its home page does not state its address; "
@@ -225,6 +224,10 @@ class _SiteJudge:
 
     def _has(self, name: str) -> bool:
         return os.path.lexists(self._path(name))
+
+    def _has_page(self, path: str) -> bool:
+        """Return whether the folder has a page at a path that a canonical names."""
+        return any(self._folder.file_below(path + ending) for ending in ("/index.html", ".html"))
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder.text, name)

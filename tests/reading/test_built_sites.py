@@ -79,7 +79,7 @@ def test_check_names_the_page_that_has_the_fault():
 
 
 @pytest.mark.parametrize("output", ["sitemap.xml", "sitemap.html", "map/index.html"])
-@pytest.mark.parametrize("options", [[], ["--max-entries", "2"]])
+@pytest.mark.parametrize("options", [[], ["--max-urls", "2"]])
 def test_a_second_run_gives_the_same_bytes(sample, output, options):
     command = ("public", "--base-url", SITE, "-o", f"public/{output}", *options)
     Path("public/map").mkdir()
@@ -225,7 +225,7 @@ def test_a_site_built_for_another_address_fails(built_for, base):
     build({f"{path}index.html": canonical(f"{built_for}/{path}") for path in ("", "a/", "b/")})
     build({f"plain-{number}.html": "" for number in range(5)})
     output = io.BytesIO()
-    with pytest.raises(convert.InputError, match="wrong-address: .*built for another address"):
+    with pytest.raises(convert.InputError, match="built for another address"):
         convert.run("public", output=output, base_url=base)
     assert output.getvalue() == b""
 

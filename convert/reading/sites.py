@@ -45,6 +45,9 @@ _ERROR_PAGE = (
     r"(?s)(?:(?P<folder>.*)/)?(?P<code>40[0134]|410|429|50[0234x]|_not-found)"
     r"(?P<ending>(?:/index)?\.html?)"
 )
+# Some Sphinx themes leave a file of Jinja macros among their styles.
+_TEMPLATE_MACRO = rb"\{%-? *+macro "
+_PAGE_TAG = rb"(?i)<(?:!doctype|html|title|body)\b"
 # No server has an error page for these numbers, so one beside 404.html shows a numbered series.
 _NO_ERRORS = ("301", "399", "499")
 
@@ -138,6 +141,11 @@ class _SiteJudge:
             page.reason, page.why = excluded
         elif not (data := self._read(file.name, limits.HEAD_SIZE)).strip():
             page.reason, page.why = "empty", "the file is empty"
+        elif re.search(_TEMPLATE_MACRO, data) and not re.search(_PAGE_TAG, data):
+            page.reason, page.why = (
+                "template",
+                "it is a theme's template, which was copied as it is",
+            )
         else:
             self._judge_content(page, data)
         if not page.reason and not self._rules.allow(page.url, _CRAWLER):

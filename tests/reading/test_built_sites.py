@@ -250,8 +250,23 @@ def test_the_address_is_never_guessed(head):
 def test_a_page_need_not_be_utf8():
     save("public/a.html", "<meta charset=windows-1252><title>Café</title>".encode("cp1252"))
     save("public/b.html", f"<title>Café</title>{NOINDEX}".encode("utf-16"))
-    save("public/c.html", "")
-    assert [entry.title for entry in convert.read("public", base_url=SITE)] == ["Café"]
+    save("public/c.html", "<title>Café</title>")
+    assert [entry.title for entry in convert.read("public", base_url=SITE)] == ["Café"] * 2
+
+
+def test_encoding_names_the_encoding_of_the_pages():
+    save("public/a.html", "<title>Чай</title>".encode("koi8-r"))
+    [entry] = convert.read("public", base_url=SITE, encoding="koi8-r")
+    assert entry.title == "Чай"
+
+
+def test_empty_files_and_templates_are_no_pages():
+    macro = "<!-- Generated. -->\n{% macro head() %}<link rel=stylesheet href=a.css>{% endmacro %}"
+    save("public/_static/macros.html", macro)
+    save("public/jinja.html", f"<title>Macros</title><pre>{macro}</pre>")
+    save("public/bare.html", "<p>Text</p>")
+    save("public/images/index.html", "\n")
+    assert read() == (["/bare.html", "/jinja.html"], {"template": 1, "empty": 1})
 
 
 def test_a_folder_without_html_is_refused():
@@ -269,4 +284,6 @@ def test_out_dir_and_index_take_a_folder_for_its_files():
     done = cli("maps", "--out-dir", "out", "-t", "txt", "--base-url", SITE, "--keep-going")
     assert "is a folder" in done.err
     assert list(files("out")) == ["a.txt"]
-    assert "is a folder" in cli("index", "maps", "--base-url", SITE).err
+    save("public/b.xml", urlset(SITE))
+    listing = cli("index", "public", "--base-url", SITE).out
+    assert (listing.count("<loc>"), f"{SITE}/b.xml" in listing) == (1, True)

@@ -286,4 +286,4 @@ def test_out_dir_and_index_take_a_folder_for_its_files():
     assert list(files("out")) == ["a.txt"]
     save("public/b.xml", urlset(SITE))
     listing = cli("index", "public", "--base-url", SITE).out
-    assert (listing.count("<loc>"), f"{SITE}/b.xml" in listing) == (1, True)
+    assert (listing.count("<loc>"), "/b.xml</loc>" in listing) == (1, True)

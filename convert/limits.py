@@ -49,8 +49,10 @@ MAP_WILDCARDS = 10_000  # The wildcard rows of a map are held in memory.
 
 INDEX_DEPTH = 5
 INDEX_CHILDREN = 200_000
-INPUTS_AHEAD = 16  # This many inputs download ahead of the one that is being read.
-DOWNLOADS_PER_INPUT_AHEAD = 6  # Such as its robots.txt, its index and the first four sitemaps.
+# These bound what is downloaded before the reader comes to it.
+INPUTS_AHEAD = 32
+CHILDREN_AHEAD = 7  # For each of those inputs, such as an index and the first six sitemaps in it.
+BYTES_AHEAD = 512 * MIB
 DOWNLOAD_BYTES = 4096 * MIB
 REDIRECTS = 10
 RETRIES = 3

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import live, memory, speed
+from benchmarks import live, memory, sites, speed
 from benchmarks.measuring import Bench
 
 SUITES = {
@@ -17,6 +17,7 @@ SUITES = {
     "workbook": memory.workbook_limit,
     "map": live.rewrite_map,
     "probing": live.probing,
+    "site": sites.built_site,
     "chart": memory.chart,
 }
 

@@ -187,7 +187,7 @@ def with_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} ({count:,})" for name, count in counts.items())
 
 
-def closing_line(report: Report) -> str:
+def closing_line(report: Report, *more: str) -> str:
     """Return the run's last message, such as "56 read, 55 written, 1 left out"."""
     always = f"{report.read:,} read, {report.written:,} written, {report.left_out:,} left out"
     optional = (
@@ -197,7 +197,9 @@ def closing_line(report: Report) -> str:
         (report.elsewhere, f"{report.elsewhere:,} moved to another site"),
         (report.failed_inputs, counted(report.failed_inputs, "failed input")),
     )
-    line = ", ".join([always, *(text for count, text in optional if count), *files_changed(report)])
+    line = ", ".join(
+        [always, *(text for count, text in optional if count), *files_changed(report), *more]
+    )
     verdicts = (f"{count:,} {name}" for name, count in sorted(report.verdicts.items()))
     return f"{line}; pages: {', '.join(verdicts)}" if report.verdicts else line
 

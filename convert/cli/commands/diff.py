@@ -28,7 +28,7 @@ def _diff(old: str, new: str, **options: Any) -> int:
     writing = WriteSettings.parse(options["output"], keywords, run_settings.values)
     with reporting(run_settings, [old, new], options) as context:
         write_stream(changes, writing, context)
-    report.say_last(f"{closing_line(report)}, {counted(report.differences, 'difference')}")
+    report.say_last(closing_line(report, counted(report.differences, "difference")))
     return FINDINGS if report.differences or report.has_findings else CLEAN
 
 

@@ -22,8 +22,8 @@ from convert.jobs.batch.tasks import (
     perform,
     source_key,
 )
-from convert.jobs.pool import own_pool
 from convert.jobs.join import finish_batch, start_batch
+from convert.jobs.pool import own_pool
 from convert.jobs.run import RunOptions, run_options
 from convert.model.packing import unpack_lines
 from convert.options import FilePath, declared, flattened, refuse_unknown, with_values

@@ -1,9 +1,11 @@
-"""Output, report and outcome do not depend on the pieces in which the input arrives."""
+"""Output, report and outcome do not depend on the pieces of input, nor on who reads them."""
 
 import gzip
 import io
 import random
 from collections import Counter
+from concurrent.futures import Future
+from contextlib import nullcontext
 from itertools import cycle
 from pathlib import Path
 from tempfile import mkdtemp
@@ -14,7 +16,8 @@ from hypothesis import strategies as st
 
 import convert
 from convert.formats import catalogue
-from tests.support import SITE, Drip, encoded, files
+from convert.writing.splitting import Splitter
+from tests.support import SITE, Drip, cli, encoded, files, index, save
 
 MOVED = "https://moved.example"
 # Each flaw replaces a harmless piece of text, so that it can be put into any format.
@@ -111,6 +114,61 @@ def test_a_conversion():
 
     compare()
     assert min(seen.values()) >= 10, seen
+
+
+class InstantPool:
+    """Does each worker's task at once, since starting processes for each example would be slow."""
+
+    def submit(self, perform, task):
+        future = Future()
+        future.set_result(perform(task))
+        return future
+
+
+# Most of these leave the workers something to do. Those in the last row mostly keep them out.
+JOBS_OPTIONS = [
+    "--keep-going", "--keep-going", "--keep-going", "--strict", "--rejects=out/rejects", "--with-source",
+    "--include=[0-4]$", "--where=changefreq=daily", "--since=2024-03-05", "--fields=loc,lastmod,title",
+    "--ignore=invalid-value", "--fail-on=mended-url", f"--base-url={SITE}", "--compress=gzip",
+    "--children=[0-24-9]", "--allow-empty", "--dry-run", "--timezone=Asia/Tokyo",
+    "--limit=700", "--dedupe", "--max-urls=500", "--fields=loc,own", "--where=own=x", "--flat",
+]  # fmt: skip
+
+
+def command_outcome(arguments):
+    """Return all that a user sees of a command that writes to a pipe, or over out/pages."""
+    for old in Path("out").glob("*"):
+        old.unlink()
+    save("out/pages", "")
+    done = cli(*arguments, "--report=out/report")
+    return done.code, done.raw, done.err, files("out")
+
+
+def test_several_jobs_give_the_result_of_one(monkeypatch):
+    seen, parts, add_part = Counter(), [], Splitter.add_part
+    monkeypatch.setattr("convert.jobs.pool.own_pool", lambda *_, **__: nullcontext(InstantPool()))
+    monkeypatch.setattr(Splitter, "add_part", lambda *given: parts.append(add_part(*given)))
+
+    @settings(max_examples=2 * settings().max_examples)
+    @given(st.lists(inputs(), min_size=1, max_size=3), st.integers(0, 10**6))
+    def compare(sources, seed):
+        chance = random.Random(seed)
+        # The same flaws come again and again, so that they cease to be shown and are only counted.
+        names = [save(f"in/{n}", chance.choice(sources)) for n in range(6)]
+        listed = [f"{SITE}/{chance.choice([n, n, n, n, n, 0, 'absent'])}" for n in range(1, 5)]
+        names.append(save("in/index.xml", index(*listed)))
+        arguments = chance.choice([names[:6], names[6:], chance.choices(names, k=5)])
+        arguments += chance.sample(JOBS_OPTIONS, chance.randrange(4))
+        arguments += ["-t", chance.choice(["jsonl", "jsonl", "jsonl", "json", "csv", "tsv", "xml"])]
+        arguments += chance.choice([[], ["-o", "out/pages"]])
+        parts.clear()
+        code, *_ = alone = command_outcome([*arguments, "--jobs=1"])
+        assert not parts
+        assert command_outcome([*arguments, "--jobs=2"]) == alone
+        seen[code] += bool(parts)
+
+    compare()
+    assert min(seen[0], seen[1], seen[3]) >= 3, seen
 
 
 @given(inputs(), st.sampled_from([7, 1000]))

@@ -1,5 +1,6 @@
 """Runs tasks in worker processes that clean up when stopped and end with their parent."""
 
+import gc
 import os
 import signal
 import sys
@@ -42,10 +43,11 @@ class Pool:
 
 
 @contextmanager
-def own_pool(workers: int) -> Iterator[Pool]:
+def own_pool(workers: int, scratch: str | None = None, *, may_fork: bool = True) -> Iterator[Pool]:
     """Yield a pool of new worker processes. Tasks that still run at the end are stopped.
 
-    All workers watch one pipe. We write to it to stop them, and it closes if we are killed.
+    All workers watch one pipe. We write to it to stop them, and it closes if we are killed. In
+    that case they also remove the folder `scratch`.
     """
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import Pipe, get_all_start_methods, get_context, get_start_method
@@ -53,10 +55,11 @@ def own_pool(workers: int) -> Iterator[Pool]:
     # A fork server would outlive the pool, and give later workers a stale environment. It also
     # dies of a signal to the whole group, and then nobody can wait for the workers to clean up.
     method = get_start_method(allow_none=True) or get_all_start_methods()[0]
-    starter = get_context("fork" if method == "fork" else "spawn")
+    starter = get_context("fork" if method == "fork" and may_fork else "spawn")
     watched, our_end = Pipe(duplex=False)
     with _starting_tracker():
-        executor = ProcessPoolExecutor(workers, starter, _prepare_worker, (watched, our_end))
+        arguments = watched, our_end, scratch, gc.get_threshold()[0]
+        executor = ProcessPoolExecutor(workers, starter, _prepare_worker, arguments)
     with watched, our_end, executor:
         try:
             yield Pool(executor)
@@ -80,26 +83,33 @@ def _starting_tracker() -> Iterator[None]:
         sys.warnoptions.remove(option)
 
 
-def _prepare_worker(watched: "Connection", parents_end: "Connection") -> None:
+def _prepare_worker(
+    watched: "Connection", parents_end: "Connection", scratch: str | None, gc_threshold: int
+) -> None:
+    gc.set_threshold(gc_threshold)
     signals.ignore_signals()  # The parent acts on the terminal's signals.
     signal.signal(signal.SIGTERM, _stop)
     signals.let_through()
     parents_end.close()
-    threading.Thread(target=_watch, args=(watched,), daemon=True).start()
+    threading.Thread(target=_watch, args=(watched, scratch), daemon=True).start()
 
 
-def _watch(pipe: "Connection") -> None:
+def _watch(pipe: "Connection", scratch: str | None) -> None:
     """Wait for the parent's stop or death, and then signal this worker until it ends.
 
     The signal is repeated, because Python misses one that comes just before a blocking call.
     """
     from multiprocessing import connection, parent_process
+    from shutil import rmtree
 
     connection.wait([pipe])
     parent = parent_process()
     while True:
+        is_orphan = not (parent and parent.is_alive())
+        if is_orphan and scratch:
+            rmtree(scratch, ignore_errors=True)
         # A living parent ends idle workers itself. It would wait for ever on a half-sent result.
-        if _in_task.locked() or not (parent and parent.is_alive()):
+        if _in_task.locked() or is_orphan:
             os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(_REPEAT_SECONDS)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, TypedDict, Unpack
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from convert import stages
 from convert.context import (
@@ -64,13 +65,17 @@ def run(
     *inputs: Input | Iterable[Input],
     output: Output | None = None,
     report: Report | None = None,
+    jobs: int = 1,
     **options: Unpack[RunOptions],
 ) -> Result:
-    """Convert `inputs` to `output`, taking every option of the command as a keyword."""
+    """Convert `inputs` to `output`, taking every option of the command as a keyword.
+
+    With `jobs`, that many worker processes help to read local files. The result is the same.
+    """
     refuse_unknown(options, *run_options())
     run_settings = RunSettings.parse(options, report)
     is_sheet_alone = not inputs and may_be_sheet_alone(output, options)
-    job = SheetAlone(options) if is_sheet_alone else parse_job(output, options, run_settings)
+    job = SheetAlone(options) if is_sheet_alone else parse_job(output, options, run_settings, jobs)
     with run_settings.started() as context:
         return job(flattened(inputs), context)
 
@@ -80,11 +85,21 @@ class Conversion(Struct, frozen=True):
     reading: ReadSettings
     steps: list[Step]
     writing: WriteSettings
+    jobs: int | None = 1  # With None, the size of the input and the number of cores decide.
 
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
-        stream = stream_of(inputs, self.reading, self.run_settings)
-        stream = stages.chain_steps(stream, self.steps, self.run_settings)
-        return write_stream(stream, self.writing, context)
+        reading, steps, on_open = self.reading, self.steps, None
+        if self.jobs != 1 and self.writing.format.has_independent_records:
+            from convert.jobs.cores import Workers, can_help
+
+            if can_help(reading, steps, self.run_settings.report):
+                workers = Workers(self.jobs, reading, steps, self.run_settings, context)
+                workers.expect_inputs(inputs)
+                reading = replace(reading, workers=workers)
+                steps, on_open = [*steps, workers.watch], workers.begin
+        stream = stream_of(inputs, reading, self.run_settings)
+        stream = stages.chain_steps(stream, steps, self.run_settings)
+        return write_stream(stream, self.writing, context, on_open)
 
 
 class SheetAlone:
@@ -154,8 +169,11 @@ def may_be_sheet_alone(output: Output | None, options: RunOptions) -> bool:
 
 
 def parse_job(
-    output: Output | None, options: RunOptions, run_settings: RunSettings
+    output: Output | None, options: RunOptions, run_settings: RunSettings, jobs: int | None = 1
 ) -> Conversion | Recompression:
+    """Return the job that the options ask for."""
+    if jobs is not None and jobs < 1:
+        raise UsageError("--jobs takes a number above zero")
     if not options.get("recompress"):
         reading = ReadSettings.parse(options)
         if options.get("join"):
@@ -164,7 +182,7 @@ def parse_job(
             options = with_tables(options)
         steps = stages.parse_steps(stages.STAGES, options, run_settings.values)
         writing = WriteSettings.parse(output, options, run_settings.values)
-        return Conversion(run_settings, reading, steps, writing)
+        return Conversion(run_settings, reading, steps, writing, jobs)
     if others := with_values(options).keys() - pick(options, *_RECOMPRESS_TAKES).keys():
         raise UsageError(
             f"--recompress changes the compression alone, so it cannot take {flag(min(others))}"

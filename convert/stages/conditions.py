@@ -116,12 +116,20 @@ def _test(sign: str, wanted: object, settings: ValueSettings) -> _Test:
         return Comparison.parse(sign, text.strip(), settings).holds
     if isinstance(wanted, re.Pattern) or sign.endswith("~"):
         pattern = wanted if isinstance(wanted, re.Pattern) else regex(text, "--where")
-        return lambda value, *_: bool(pattern.search(_text_of(value)))
+        return partial(_matches, pattern)  # A lambda could not be sent to a worker process.
     if isinstance(wanted, date):
         start, end = (Comparison.parse(edge, text, settings) for edge in (">=", "<="))
-        return lambda *arguments: start.holds(*arguments) and end.holds(*arguments)
+        return partial(_is_between, start, end)
     is_number = isinstance(wanted, Number) and not isinstance(wanted, bool)
     return partial(_equals, text.strip(), is_number)
+
+
+def _matches(pattern: re.Pattern[str], value: object, *_: object) -> bool:
+    return bool(pattern.search(_text_of(value)))
+
+
+def _is_between(start: "Comparison", end: "Comparison", *arguments: Any) -> bool:
+    return start.holds(*arguments) and end.holds(*arguments)
 
 
 def _equals(wanted: str, wants_number: bool, value: object, *_: object) -> bool:

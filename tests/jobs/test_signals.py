@@ -108,6 +108,31 @@ def test_a_signal_stops_a_batch_and_leaves_no_temporary_file(number, send, metho
     assert list(files("out")) == ["a.jsonl"]
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize(
+    ("number", "send", "code"),
+    [
+        (signal.SIGINT, os.killpg, 130),
+        (signal.SIGTERM, os.kill, 143),
+        (signal.SIGKILL, os.kill, -9),
+    ],
+)
+def test_the_workers_for_one_output_end_and_leave_no_temporary_file(number, send, code, method):
+    os.mkfifo("slow.txt")
+    os.mkdir("temp")
+    first, *others = (save(f"{place}.txt", "\n".join(pages(50))) for place in range(9))
+    arguments = first, "slow.txt", *others, "-o", "out.jsonl", "--jobs=2", "--temp-dir=temp"
+    with (
+        job(sys.executable, "-c", STARTED_BY, method, *arguments) as process,
+        open("slow.txt", "w"),
+    ):
+        wait_until(lambda: len(files("temp")) == 3)  # The workers go no further ahead.
+        send(process.pid, number)
+        assert (process.communicate(timeout=30)[1], process.returncode) == (b"", code)
+    assert os.listdir("temp") == []
+    assert not Path("out.jsonl").exists()
+
+
 @pytest.mark.parametrize(
     ("place", "number", "code"),
     [

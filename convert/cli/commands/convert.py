@@ -25,7 +25,9 @@ from convert.report import Report
 
 class _BatchOptions(TypedDict):
     out_dir: Annotated[str, Option("Convert each input to its own file here.", "DIR")]
-    jobs: Annotated[int, Option("With --out-dir: inputs at a time. Default: 1.", "N", type=int)]
+    jobs: Annotated[
+        int, Option("Files at a time. Default: by their size; 1 with --out-dir.", "N", type=int)
+    ]
 
 
 def _convert(inputs: tuple[str, ...], **options: Any) -> int:
@@ -43,15 +45,17 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
     sources = [] if is_sheet_alone else named_or_stdin(inputs)
     if out_dir and output:
         raise UsageError("pass --output or --out-dir, not both")
-    if jobs is not None and not out_dir:
-        raise UsageError("--jobs needs --out-dir")
     report = PrintingReport(is_quiet=options["quiet"])
     run_settings = RunSettings.parse(keywords, report)
     is_whole = True
     if out_dir:
         is_whole = _run_batch(sources, keywords, run_settings, options)
     else:
-        job = SheetAlone(keywords) if is_sheet_alone else parse_job(output, keywords, run_settings)
+        job = (
+            SheetAlone(keywords)
+            if is_sheet_alone
+            else parse_job(output, keywords, run_settings, jobs)
+        )
         with reporting(run_settings, sources, options) as context:
             job(sources, context)
     if is_sheet_alone and not options["quiet"]:

@@ -153,8 +153,8 @@ def url_change(old: str, new: str) -> tuple[str, str, type[Problem]]:
 
     Search engines accept unencoded letters of any script, so only the schema minds those.
     """
-    if urls.is_web(old) and urls.as_meant(old) != old:
+    if urls.as_meant(old) != old and urls.is_web(old):
         removed = "" if urls.split(old).credentials is None else ", without its credentials"
         return "mended-url", f"written as {new}{removed}", Problem
-    in_ascii = "".join(letter if letter.isascii() or letter.isspace() else "a" for letter in old)
-    return "url-encoded", f"written as {new}", SchemaProblem if urls.is_valid(in_ascii) else Problem
+    kind = SchemaProblem if urls.is_valid_but_for_letters(old) else Problem
+    return "url-encoded", f"written as {new}", kind

@@ -212,9 +212,9 @@ class ColumnConverter:
     def _pages(self, values: Sequence[Any]) -> Sequence[Any]:
         """Return the URL of each record, or None for a record that is left out."""
         parser = PARSERS[schema.LOC.kind]
-        if all(values) and (regular := parser.regular(values)):
-            return regular
         reading = self._reading(None, schema.LOC)
+        if all(values) and (regular := parser.regular(values, reading)):
+            return regular
         found: list[str | None] = []
         for row, value in enumerate(values):
             try:
@@ -283,7 +283,7 @@ class ColumnConverter:
         self, field: Field, values: Sequence[Any], places: Places, owners: _Owners
     ) -> Sequence[Any]:
         parser = PARSERS[field.kind]
-        if regular := parser.regular(values):
+        if regular := parser.regular(values, self._reading(owners.shape, field)):
             return regular
         is_lenient = owners.shape and field not in schema.COMMON_FIELDS
         read = partial(leniently, parser.one) if is_lenient else parser.one
@@ -356,12 +356,14 @@ class ColumnConverter:
         try:
             return read(value, reading)
         finally:
-            for kind, code, message in reading.notes:
-                self._report(row, code, message, kind)
-            reading.notes.clear()
+            if notes := reading.notes:
+                line = self._records.lines[row]
+                for kind, code, message in notes:
+                    self.problems.append((row, kind(code, message, self._source, line)))
+                notes.clear()
 
-    def _report(self, row: int, code: str, message: str, kind: type[Problem] = Problem) -> None:
-        self.problems.append((row, kind(code, message, self._source, self._records.lines[row])))
+    def _report(self, row: int, code: str, message: str) -> None:
+        self.problems.append((row, Problem(code, message, self._source, self._records.lines[row])))
 
 
 def _flattened(field: Field, lists: Sequence[Any]) -> tuple[Sequence[Any], set[str]] | None:

@@ -36,6 +36,10 @@ class DateOrder(Struct):
         self._foreseen.update(filter(None, map(dates.order_shown, texts)))
         return bool(self._foreseen)
 
+    def has_seen_order_of(self, texts: Iterable[str]) -> bool:
+        """Return whether these dates show no order that the dates read so far have not shown."""
+        return self._shown.issuperset(filter(None, map(dates.order_shown, texts)))
+
     def is_contradicted_by(self, text: str) -> bool:
         """Note a date, and return whether it is the first to show the opposite order."""
         if (order := dates.order_shown(text)) is None or order in self._shown:
@@ -86,10 +90,13 @@ class ValueParser(NamedTuple):
     # This returns what `one` would for each value, or None if `one` might note or raise anything.
     # It may raise `TypeError` for a value that is not text.
     many: Callable[[Sequence[Any]], Sequence[Any] | None]
+    # This does the same for the columns that `many` refuses only because it lacks the context.
+    in_context: Callable[[Sequence[Any], Reading], Sequence[Any] | None] = lambda *_: None
 
-    def regular(self, values: Sequence[Any]) -> Sequence[Any] | None:
+    def regular(self, values: Sequence[Any], reading: Reading) -> Sequence[Any] | None:
+        """Return the whole column parsed, or None if its values must be read one by one."""
         try:
-            return self.many(values)
+            return self.many(values) or self.in_context(values, reading)
         except TypeError:
             return None
 
@@ -145,17 +152,25 @@ def _page(value: object, reading: Reading) -> str:
         raise urls.UnusableUrl("bad-url", f"{quoted(value)} is not a URL")
     if urls.is_plain(text := _trimmed(value, reading)):
         return text
+    if text.startswith("/") and (url := urls.simply_joined(reading.base, text)):
+        return _resolved(text, url, reading)
     url = urls.resolve(
         text, reading.base, bare_words=reading.bare_words, is_slug=reading.holds_slugs
     )
-    if min(url) < " ":
+    if not url.isprintable() and min(url) < " ":
         message = f"the URL {quoted(url)} has a line break or a control character in it"
         reading.note("control-character", message)
     if url != text and urls.is_web(text.replace("\\", "/")):
         reading.note("mended-url", f"{quoted(text)} read as {url}")
     elif url != text:
-        reading.note("resolved-url", f"{quoted(text)} is relative; read as {url}")
+        _resolved(text, url, reading)
     return _mended(url, reading)
+
+
+def _resolved(text: str, url: str, reading: Reading) -> str:
+    """Note that `text` is a relative URL, and return the `url` that it stands for."""
+    reading.note("resolved-url", f"{quoted(text)} is relative; read as {url}")
+    return url
 
 
 def _mended(url: str, reading: Reading) -> str:
@@ -187,6 +202,23 @@ def _date(value: object, reading: Reading) -> str | None:
     elif reading.is_markup and iso != text:
         reading.respelled(text, iso, SchemaProblem if dates.is_w3c(text) else Problem)
     return reading.settings.zoned(iso)
+
+
+def _table_dates(values: Sequence[str], reading: Reading) -> list[str | None] | None:
+    """Parse a column of dates outside XML, where another spelling is nothing to report."""
+    if reading.is_markup or _texts(values) != list(values) or any(map(dates.is_day_number, values)):
+        return None
+    order = reading.settings.date_order
+    if not order and any(map(dates.has_open_order, values)):
+        starts = {text[: len("12/31/20")] for text in values}
+        if not (all(map(dates.has_open_order, starts)) and reading.order.has_seen_order_of(starts)):
+            return None
+        order = reading.order.settled
+    try:
+        isos = list(map(dates.parse, values, repeat(order)))
+    except dates.UnusableDate:
+        return None
+    return [iso and reading.settings.zoned(iso) for iso in isos] if reading.settings.zone else isos
 
 
 def _order_for(text: str, reading: Reading) -> str | None:
@@ -262,13 +294,13 @@ def _remembered(read: Read) -> ValueParser:
 
 
 _LONGEST_REMEMBERED = 40
-_urls = partial(_as_they_are, urls.all_plain)
+_urls = partial(_as_they_are, lambda texts: urls.all_plain(texts) or urls.all_simple(texts))
 
 PARSERS = {
     Kind.PAGE: ValueParser(_page, _urls),
     Kind.URL: ValueParser(lambda value, reading: _page(text_of(value), reading), _urls),
     Kind.TEXT: ValueParser(lambda value, _: text_of(value), _texts),
-    Kind.DATE: ValueParser(_date, partial(_as_they_are, dates.all_plain)),
+    Kind.DATE: ValueParser(_date, partial(_as_they_are, dates.all_plain), _table_dates),
     Kind.CHANGEFREQ: _remembered(_changefreq),
     Kind.PRIORITY: _remembered(partial(_number, numbers.priority, "a number from 0 to 1")),
     Kind.DECIMAL: _remembered(partial(_number, numbers.decimal, "a number")),

@@ -12,6 +12,7 @@ from functools import lru_cache
 from itertools import filterfalse
 
 from convert.errors import UsageError, quoted
+from convert.values.text import compiled
 
 ENGLISH_MONTHS = """
     january february march april may june july august september october november december
@@ -59,11 +60,11 @@ def _unaccented(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
 
 
-# A plain date is a real day, or an instant on one, that needs no repair. The 29th of February is
-# not plain, because it takes a calendar to check.
+# A plain date is a real day, or an instant on one, that needs no repair.
+_LEAP_YEAR = r"(?:0[48]|[2468][048]|[13579][26])"  # Its last two digits, unless both are 0.
 _PLAIN = (
     r"(?:1[6-9]|2[0-3])[0-9][0-9]-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
-    r"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+    rf"|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31|(?<={_LEAP_YEAR}-)02-29)"
     r"(?:T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]++|)"
     r"(?:Z|[+-](?:0[0-9]|1[0-3]):[0-5][0-9])|)"
 )
@@ -103,8 +104,16 @@ _REARRANGED = (
 )
 # A date such as 03/05/2024 has the day first only in some countries.
 has_open_order = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d").match
-_CLOCK = re.compile(r"(?s)([^:]*[ T])((?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])(.*)")
-_ANY_CLOCK = "13:47:53"  # This time cannot be read with AM or PM.
+# The groups are the text before the time, its hour, minutes, seconds and AM or PM, and the rest.
+_CLOCK = r"(?s)([^:]*[ T])([0-9][0-9]?)(:[0-5][0-9])(:[0-5][0-9]|)(?:\s?([AaPp])[Mm]|)(.*)"
+# The ISO spelling of each hour as it may be written, by the first letter of any AM or PM.
+_HOURS = {
+    (written, half): f"{hour:02}"
+    for hour in range(24)
+    for half in (None, *("Aa" if hour < 12 else "Pp"))
+    for shown in [(hour % 12 or 12) if half else hour]
+    for written in (f"{shown}", f"{shown:02}")
+}
 is_rfc822 = re.compile(r"(?:\w{3}, *)?\d\d? \w{3} \d{2,4} \d\d:\d\d(?::\d\d)? [+-]?\w+").fullmatch
 # The sitemap protocol allows these spellings. Its schema differs slightly.
 is_w3c = re.compile(
@@ -130,8 +139,11 @@ def parse(text: str, order: str | None = None) -> str | None:
     try:
         if len(text) > 80:
             raise ValueError
-        if (clock := _CLOCK.match(text)) and (frame := _around_clock(clock[1], clock[3], order)):
-            return frame[0] + clock[2] + frame[1]
+        if clock := compiled(_CLOCK).match(text):
+            before, written_hour, minutes, seconds, half, after = clock.groups()
+            hour = _HOURS.get((written_hour, half))
+            if hour and (frame := _around_clock(before, after, order, bool(seconds), bool(half))):
+                return f"{frame[0]}{hour}{minutes}{seconds or ':00'}{frame[1]}"
         return _parse(text, order)
     except AmbiguousDate:
         raise AmbiguousDate(
@@ -160,12 +172,20 @@ def order_shown(text: str) -> str | None:
 
 
 @lru_cache(maxsize=8192)
-def _around_clock(before: str, after: str, order: str | None) -> tuple[str, str] | None:
-    """Return the ISO text before and after the time of day. Many dates differ only in that time."""
+def _around_clock(
+    before: str, after: str, order: str | None, has_seconds: bool, has_half: bool
+) -> tuple[str, str] | None:
+    """Return the ISO text before and after the time of day. Many dates differ only in that time.
+
+    This parses the date with 13:47 for its time, and looks where that time lands.
+    """
+    seconds = ":53" if has_seconds else ""
+    clock = f"1:47{seconds} PM" if has_half else f"13:47{seconds}"
     try:
-        day, found, zone = (_parse(before + _ANY_CLOCK + after, order) or "").partition(_ANY_CLOCK)
+        iso = _parse(before + clock + after, order) or ""
     except (ValueError, OverflowError):
         return None
+    day, found, zone = iso.partition(f"13:47{seconds or ':00'}")
     return (day, zone) if found else None
 
 
@@ -175,8 +195,9 @@ def _parse(text: str, order: str | None) -> str | None:
         return counted
     if ":" in text or "t" in text:
         for pattern, replacement in _REARRANGED:
-            text = re.sub(pattern, replacement, text)
-    time = re.search(_TIME, text)
+            if compiled(pattern).search(text):
+                text = re.sub(pattern, replacement, text)
+    time = compiled(_TIME).search(text)
     year, month, day = _day(text.replace(time[0], "", 1) if time else text, order)
     if year == 1:
         return None
@@ -203,7 +224,7 @@ def _counted(text: str) -> str | None:
     """
     if text.startswith("/date("):  # .NET wraps it so in JSON, perhaps with the writer's offset.
         text = re.sub(r"^/date\((\d+)(?:[+-]\d{4})?\)/$", r"\1", text)
-    if found := re.fullmatch(r"(?a)(1\d{9})((?:\d{3}){0,3})(?:\.(\d+))?", text):
+    if found := compiled(r"(?a)(1\d{9})((?:\d{3}){0,3})(?:\.(\d+))?").fullmatch(text):
         moment = datetime.fromtimestamp(int(found[1]), UTC).isoformat()
         fraction = found[2] + (found[3] or "").rstrip("0")
         return f"{moment[:19]}.{fraction}Z" if fraction else f"{moment[:19]}Z"
@@ -214,7 +235,7 @@ def _counted(text: str) -> str | None:
 
 
 def _day(text: str, order: str | None) -> tuple[int, int | None, int | None]:
-    found = next(filter(None, (re.fullmatch(form, text) for form in _DAY_SPELLINGS)), None)
+    found = next(filter(None, (compiled(form).fullmatch(text) for form in _DAY_SPELLINGS)), None)
     if not found:
         raise ValueError
     parts = found.groupdict()

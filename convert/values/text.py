@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import repeat
 
 # Besides Unicode's spaces, the invisible marks that come along when text is copied from a page.
@@ -9,6 +10,7 @@ SPACES = (
     " \t\n\r\x0b\x0c\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
     "\u200a\u200b\u200e\u200f\u2028\u2029\u202a\u202c\u202f\u205f\u2060\u3000\ufeff"
 )
+_ASCII_SPACES = "".join(filter(str.isascii, SPACES))
 XML_SPACES = " \t\n\r"
 REPLACEMENT = "\ufffd"
 # What XML 1.0 cannot hold, as the inside of a character class.
@@ -17,13 +19,19 @@ NOT_XML = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
 _SURROGATE = r"[\ud800-\udfff]"
 _UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
+# Use this for a constant pattern that runs for each value. Compiling on first use keeps start-up
+# short, and finding the pattern again here costs a fifth of what `re.match` spends on that.
+compiled = cache(re.compile)
+
 
 def trim(text: str) -> str:
     return text.strip(SPACES)
 
 
 def all_trimmed(texts: Sequence[str]) -> list[str]:
-    return list(map(str.strip, texts, repeat(SPACES)))
+    """Return each text trimmed. `strip` is quicker when it has fewer characters to look for."""
+    spaces = _ASCII_SPACES if "".join(texts).isascii() else SPACES
+    return list(map(str.strip, texts, repeat(spaces)))
 
 
 def is_encodable(text: str) -> bool:

@@ -8,22 +8,32 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import quote, unquote, urljoin
+from urllib.parse import unquote, urljoin
 
 from convert import limits
 from convert.errors import UsageError, quoted
 from convert.errors import without_credentials as without_credentials
 from convert.values.cells import is_null
-from convert.values.text import REPLACEMENT
+from convert.values.text import REPLACEMENT, compiled
 
 # These are the parts of a plain URL, which is one that needs no repair.
 _ORIGIN = r"https?://(?!https?/)[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
-_LETTERS = r"[^\x00-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff]++"
+_NO_LETTERS = r"\x7f-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff"
+_LETTERS = rf"[^\x00-\x7e{_NO_LETTERS}]++"
 _PLAIN_BYTES = bytes(range(ord("!"), ord("~") + 1)).replace(b"&", b"")
+
+# A simple path has nothing that resolving or mending would look at: no dot segment, doubled slash,
+# second scheme, entity, fragment or space. So it can be put behind a host as it stands.
+_SIMPLE_LETTER = rf"[^\x00-\x20/?#:;\\{_NO_LETTERS}]"
+_SIMPLE_PATH = rf"(?:/(?![/.]){_SIMPLE_LETTER}*+){{1,999}}+(?:\?{_SIMPLE_LETTER}++)?"
+_SIMPLE_URL = rf"https?://[^\W_][\w.-]*+(?<!\.)(?::[0-9]{{1,4}})?{_SIMPLE_PATH}"
 
 _SAFE = r"a-zA-Z0-9._~!$&'()*+,;=:@/?\-"
 _SAFE_BYTES = "".join(re.findall(f"[{_SAFE}]", bytes(range(128)).decode())).encode()
 _ESCAPED_RUN = rf"[{_SAFE}]*+(?:%[0-9a-fA-F]{{2}}[{_SAFE}]*+){{0,9999}}"
+# This matches characters that must be encoded, or a % that starts no escape. It begins with a
+# single class, because `re` searches for such a pattern much faster than for alternatives.
+_UNSAFE_RUN = rf"[^{_SAFE}](?:(?<!%)[^{_SAFE}%]*+|(?![0-9a-fA-F]{{2}}))"
 _NORMAL_SEGMENT = r"[a-zA-Z0-9._~!$&'()*+,;=:@?-]*+"
 
 is_plain = re.compile(
@@ -44,11 +54,16 @@ _STARTS_WITH_HOST = (
     r"(?::[0-9]+)?(?:[/?#]|$)"
 )
 _PLACEHOLDER = r"(?i)n/?a|n\.a\.?|none|null|nil|nan|undefined|false|true|tbd|todo|#.*|[\W0]+"
+_NO_REFERENCE = r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W"  # Prose, markup or a broken URL.
 _BACKSLASH_AT_HOST = r"(?i)https?:(?:/?|//[^/?#@\\]*+)\\(?![^/?#]*@)"  # Right before or after it.
+_SCHEME_IN_HOST = r"(?i:https?)://(?:(?=[^/]*+//)(?i:[^/?#]*(?:https?|ftp)://)|(?i:https?)/)"
 _FILE_NAME = r"(?i)\.(?:xml|gz|zst|txt|rss|atom|html?|php)$"
 _INDEX_PAGE = r"index\.\w+"
 ADDRESS = r"[^/]*+/*+[^/?#]*+"  # The scheme and the host, however they are spelled.
 _address = re.compile(ADDRESS).match
+# With these two, `translate` turns each character of UTF-8 that has several bytes into one "a".
+_FIRST_BYTES_AS_A = bytes(range(0xC0)).ljust(256, b"a")
+_LATER_BYTES = bytes(range(0x80, 0xC0))
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -78,18 +93,19 @@ class Url(NamedTuple):
 
 
 def split(url: str) -> Url:
-    found = re.fullmatch(_PARTS, url)
+    """Return the parts of an http or https URL, or raise `UnusableUrl` for any other text."""
+    found = compiled(_PARTS).fullmatch(url)
     if not found or int(found[4] or 0) > 65535 or not any(map(str.isalnum, found[3])):
         raise UnusableUrl("bad-url", f"{quoted(url)} is not an http or https URL with a host")
     return Url(*found.groups())
 
 
 def has_scheme(text: str) -> bool:
-    return bool(re.match(_SCHEME, text))
+    return bool(compiled(_SCHEME).match(text))
 
 
 def is_placeholder(text: str) -> bool:
-    return is_null(text) or bool(re.fullmatch(_PLACEHOLDER, text))
+    return is_null(text) or bool(compiled(_PLACEHOLDER).fullmatch(text))
 
 
 def looks_like_url(text: str) -> bool:
@@ -124,7 +140,7 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
         )
     if REPLACEMENT in text:
         raise UnusableUrl("bad-url", f"{quoted(text)} has undecodable bytes; try --encoding")
-    if re.search(r"(?i)\shttps?://", text):
+    if "://" in text and compiled(r"(?i)\shttps?://").search(text):
         raise UnusableUrl("bad-url", f"{quoted(text)} is not one URL")
     if is_null(text):
         raise UnusableUrl("bad-url", f"{quoted(text)} is not a URL")
@@ -139,7 +155,7 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
             raise UnusableUrl("bad-url", f"{quoted(text)} is not a URL")
         if base is None:
             raise UnusableUrl("relative-url", f"{quoted(text)} is relative; pass --base-url")
-        has_host = re.match(_STARTS_WITH_HOST, text) or _starts_with_site(text, base)
+        has_host = compiled(_STARTS_WITH_HOST).match(text) or _starts_with_site(text, base)
         text = f"{split(base).scheme}://{text}" if has_host else join(base, text)
     split(text)
     return text
@@ -148,17 +164,47 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
 def _is_relative(text: str, bare_words: bool) -> bool:
     if text.startswith(("/", "./", "../")):
         return True
-    if is_placeholder(text) or re.match(r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W", text[:200]):
+    if is_placeholder(text) or compiled(_NO_REFERENCE).match(text[:200]):
         return False
     return bare_words or bool(re.search(r"[/?]|\.[a-zA-Z]", text))
 
 
 def _starts_with_site(text: str, base: str) -> bool:
-    hosts = (text.partition("/")[0], split(base).host)
-    return len({host.lower().removeprefix("www.") for host in hosts}) == 1
+    """Return whether `text` starts with the host of `base`, with or without www."""
+    return text.partition("/")[0].lower().removeprefix("www.") == _bare_host(base)
+
+
+@lru_cache(maxsize=64)
+def _bare_host(url: str) -> str:
+    return split(url).host.lower().removeprefix("www.")
+
+
+def simply_joined(base: str | None, reference: str) -> str | None:
+    """Return `join(base, reference)` if both are so simple that the URL needs no further check."""
+    is_from_root = reference.startswith("/")
+    path = reference if is_from_root else "/" + reference.removeprefix("./")
+    if len(path) > limits.URL_LENGTH or not compiled(_SIMPLE_PATH).fullmatch(path):
+        return None
+    if not is_from_root and path[1:2] in ("", "?"):  # This stands for the base's own page.
+        return None
+    start = _simple_start(base, "/" if is_from_root else "./")
+    return start + path if start else None
+
+
+@lru_cache(maxsize=64)
+def _simple_start(base: str | None, folder: str) -> str | None:
+    """Return the URL of the folder `/` or `./` without its last slash, if that URL is simple."""
+    try:
+        url = urljoin(base or "", folder + "x")
+    except ValueError:
+        return None
+    return url.removesuffix("/x") if all_simple([url]) else None
 
 
 def join(base: str | None, reference: str) -> str:
+    """Return the URL that `reference` stands for on the page at `base`."""
+    if url := simply_joined(base, reference):
+        return url
     try:
         return urljoin(base or "", reference)
     except ValueError:
@@ -181,18 +227,26 @@ def folder(url: str | None, option: str) -> str | None:
 
 def unescaped_again(url: str) -> str:
     """Return `url` without the `&amp;` that a second XML escaping leaves between parameters."""
+    if "&" not in url:
+        return url
     path, mark, query = url.partition("?")
     return path + mark + re.sub(r"&(?:amp;|#0?38;){1,9}(?=[\w.%\[\]-]{1,200}=)", "&", query)
 
 
 def single_origin(url: str) -> str:
     """Return `url` without a scheme or the site's address that was put in front of a whole URL."""
+    if not _may_have_two_schemes(url):
+        return url
     if found := re.match(r"(?i)(?:https?://(?:www\.)?){1,9}(https?)(?::/+|//)(?=\w)", url):
         url = f"{found[1]}://{url[found.end() :]}"
     found = re.match(
         r"(?i)https?://(?:www\.)?([^/?#]{1,300}?)/?(?=https?://(?:www\.)?\1(?:[/?#]|$))", url
     )
     return url[found.end() :] if found else url
+
+
+def _may_have_two_schemes(url: str) -> bool:
+    return ":/" in url[7:] or "//" in url[7:]
 
 
 def _with_slashes(url: str) -> str:
@@ -202,6 +256,8 @@ def _with_slashes(url: str) -> str:
 
 def as_meant(url: str) -> str:
     """Return the URL as a browser or a person would take it, and with no password."""
+    if not ("\\" in url or "@" in url or _may_have_two_schemes(url)):
+        return url
     address, rest = re.split(r"(?s)(?=[?#]|\Z)", _with_slashes(url), maxsplit=1)
     return without_credentials(single_origin(address)) + rest
 
@@ -210,22 +266,45 @@ def encode(url: str) -> str:
     """Percent-encode what RFC 3986 does not allow, once. A valid URL stays as it is."""
     if is_valid(url):
         return url
-    if not is_web(url):
-        return _encode_rest(url)
-    parts = split(url)
+    return _encode_web(url) if is_web(url) else _encode_rest(url)
+
+
+def _encode_web(url: str) -> str:
+    """Encode an http or https URL. The work on its host is done once for all URLs of a site."""
+    address = address_of(url)
+    try:
+        return _encode_address(address) + _encode_rest(url[len(address) :])
+    except UnusableUrl:
+        split(url)  # If this is what failed, the message should show the whole URL.
+        raise
+
+
+@lru_cache(maxsize=64)
+def _encode_address(address: str) -> str:
+    parts = split(address)
     credentials = parts.credentials and _encode_rest(parts.credentials).replace("@", "%40")
-    host, rest = _ascii_host(parts.host), _encode_rest(parts.rest)
-    return str(Url(parts.scheme, credentials, host, parts.port or None, rest))
+    return str(Url(parts.scheme, credentials, _ascii_host(parts.host), parts.port or None, ""))
+
+
+def address_of(url: str) -> str:
+    """Return the URL up to its path, as it is spelled."""
+    return found[0] if (found := _address(url)) else url
 
 
 def published(url: str) -> str:
     """Return the URL as it is written for an engine: mended, and percent-encoded."""
     if is_valid(url):
         return url
-    meant = as_meant(url) if is_web(url) else url
-    if re.match(r"(?i)https?://(?:[^/?#]*(?:https?|ftp)://|https?/)", meant):
+    meant = as_meant(url) if (is_for_web := is_web(url)) else url
+    if compiled(_SCHEME_IN_HOST).match(meant):
         raise UnusableUrl("bad-url", f"{quoted(url)} has a second scheme in its host")
-    return encode(meant)
+    return _encode_web(url) if is_for_web and meant == url else encode(meant)
+
+
+def is_valid_but_for_letters(url: str) -> bool:
+    """Return whether the URL would be valid if all its characters but spaces were ASCII."""
+    in_ascii = url.encode().translate(_FIRST_BYTES_AS_A, _LATER_BYTES).decode()
+    return bool(is_valid(in_ascii)) and url.split() == [url]
 
 
 def publishable(url: str) -> str:
@@ -240,6 +319,12 @@ def publishable(url: str) -> str:
 
 def all_plain(urls: Sequence[str]) -> bool:
     return _are_alike(is_plain, _PLAIN_BYTES, urls) or all(map(is_plain, urls))
+
+
+def all_simple(urls: Sequence[str]) -> bool:
+    """Return whether each URL is a simple path on a host, which may be in any script."""
+    is_simple = compiled(_SIMPLE_URL).fullmatch
+    return all(map(is_simple, urls)) and max(map(len, urls)) <= limits.URL_LENGTH
 
 
 def all_publishable(urls: Sequence[str]) -> bool:
@@ -273,10 +358,15 @@ def _start(url: str) -> str:
 
 
 def _encode_rest(text: str) -> str:
-    return "#".join(
-        re.sub(rf"[^{_SAFE}%]+|%(?![0-9a-fA-F]{{2}})", lambda run: quote(run[0], safe=""), part)
-        for part in text.split("#", 1)
-    )
+    """Percent-encode a path with its query and fragment. Only the first # starts a fragment."""
+    encode_runs = compiled(_UNSAFE_RUN).sub
+    before, mark, fragment = text.partition("#")
+    before = encode_runs(_escapes, before)
+    return before + mark + encode_runs(_escapes, fragment) if mark else before
+
+
+def _escapes(run: re.Match[str]) -> str:
+    return "%" + run[0].encode().hex("%").upper()
 
 
 def _ascii_host(host: str) -> str:
@@ -337,7 +427,7 @@ def _without_dot_segments(path: str) -> str:
 
 def origin(url: str) -> str:
     """Return `scheme://host[:port]/` in its normal spelling."""
-    return _origin(found[0] if (found := _address(url)) else url)
+    return _origin(address_of(url))
 
 
 @lru_cache(maxsize=64)

@@ -17,7 +17,7 @@ from convert.model.extras import is_blank
 from convert.model.schema import Field, Kind, Shape
 from convert.values import numbers, urls
 from convert.values.cells import is_null, nested
-from convert.values.text import all_trimmed
+from convert.values.text import all_trimmed, trim
 
 _LINE_END = re.compile(r"\r\n?|\n")
 # These are the ways in which a list of tags starts. A tag such as [Live] is no list.
@@ -49,7 +49,10 @@ def is_link(text: str) -> bool:
 
 
 def lines_of(cell: object) -> list[Any]:
+    """Return the trimmed lines of a cell, or the items of a list."""
     if isinstance(cell, str):
+        if "\n" not in cell:
+            return [trim(cell.rstrip())]
         return all_trimmed(cell.rstrip().replace("\r\n", "\n").split("\n"))
     return list(cell) if isinstance(cell, list | tuple) else [cell]
 

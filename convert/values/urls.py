@@ -96,8 +96,12 @@ def split(url: str) -> Url:
     """Return the parts of an http or https URL, or raise `UnusableUrl` for any other text."""
     found = compiled(_PARTS).fullmatch(url)
     if not found or int(found[4] or 0) > 65535 or not any(map(str.isalnum, found[3])):
-        raise UnusableUrl("bad-url", f"{quoted(url)} is not an http or https URL with a host")
+        raise not_a_web_url(url)
     return Url(*found.groups())
+
+
+def not_a_web_url(text: str) -> UnusableUrl:
+    return UnusableUrl("bad-url", f"{quoted(text)} is not an http or https URL with a host")
 
 
 def has_scheme(text: str) -> bool:
@@ -458,6 +462,6 @@ def readable_name(url: str) -> str:
 
 def readable_step(step: str) -> str:
     text = unquote(step) if "%" in step else step
-    text = re.sub(r"(?i)\.(?:html?|php|aspx?)$", "", text) if "." in text else text
+    text = compiled(r"(?i)\.(?:html?|php|aspx?)$").sub("", text) if "." in text else text
     words = " ".join(text.replace("-", " ").replace("_", " ").replace("+", " ").split())
     return words[:1].upper() + words[1:] if words else step

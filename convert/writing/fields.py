@@ -241,7 +241,7 @@ def _without_keys(entry: Entry, keys: Collection[str | None]) -> Entry:
 
 def _keys_in(entries: list[Entry]) -> set[str]:
     """Return the keys of `extra` that any of the entries has."""
-    return set[str]().union(*filter(None, map(attrgetter("extra"), entries)))
+    return set[str]().union(*[entry.extra for entry in entries if entry.extra])
 
 
 def _keys_named(used: set[str], keys: set[str]) -> set[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from convert.formats.document import Document
@@ -34,17 +35,26 @@ Steps = tuple[str, ...]
 
 def _steps(url: str) -> Steps:
     """Return the URL's host, followed by the segments of its path."""
-    parts = urls.split(urls.as_meant(url))
-    path = parts.rest.partition("#")[0].partition("?")[0]
-    steps = [unquote(step) for step in path.split("/") if step]
+    url = urls.as_meant(url)
+    scheme, _, address, *steps = url.partition("#")[0].partition("?")[0].split("/")
+    if "" in steps or "%" in url:
+        steps = [unquote(step) for step in steps if step]
     if steps and steps[-1].partition(".")[0] == "index":
         steps.pop()
-    return (parts.host.lower(), *steps)
+    try:
+        return (_host(scheme, address), *steps)
+    except urls.UnusableUrl:
+        raise urls.not_a_web_url(url) from None
+
+
+@lru_cache(maxsize=64)
+def _host(scheme: str, address: str) -> str:
+    return urls.split(f"{scheme}//{address}").host.lower()
 
 
 def path_order(entry: Entry) -> bytes:
     """Return a sort key that puts each page right before the pages below it."""
-    path = "\2".join(legal(step) for step in _steps(entry.loc))
+    path = "\2".join(map(legal, _steps(entry.loc)))
     return f"{path}\1{legal(entry.loc)}".encode()
 
 
@@ -103,18 +113,26 @@ class PageWriter(_HtmlWriter):
     @staticmethod
     def _item(entry: Entry, steps: Steps, previous: Steps) -> str:
         """Return the entry's <li>, after closing and opening lists to reach it from `previous`."""
-        shared = 0
-        while shared < min(len(steps) - 1, len(previous)) and steps[shared] == previous[shared]:
-            shared += 1
-        has_sibling = len(previous) > shared
-        start = _CLOSE_LEVEL * (len(previous) - shared - 1) + "</li>" if has_sibling else "<ul>"
-        folders = "".join(
-            f"<li><span>{_text(urls.readable_step(step) if depth else step)}</span><ul>"
-            for depth, step in enumerate(steps[shared:-1], shared)
-        )
-        href = escape_attribute(urls.published(entry.loc))
+        is_next_sibling = previous and steps[:-1] == previous[:-1]
+        start = "</li>\n" if is_next_sibling else _way_between(previous, steps)
+        # A published URL has no other character that an attribute would have to escape.
+        href = urls.published(entry.loc).replace("&", "&amp;")
         label = entry.title or (entry.news and entry.news.title) or urls.readable_name(entry.loc)
-        return f'{start}\n{folders}<li><a href="{href}" dir="auto">{_text(label)}</a>'
+        return f'{start}<li><a href="{href}" dir="auto">{_text(label)}</a>'
+
+
+def _way_between(previous: Steps, steps: Steps) -> str:
+    """Return the markup that leaves the folders of `previous` and enters those of `steps`."""
+    shared = 0
+    while shared < min(len(steps) - 1, len(previous)) and steps[shared] == previous[shared]:
+        shared += 1
+    has_sibling = len(previous) > shared
+    start = _CLOSE_LEVEL * (len(previous) - shared - 1) + "</li>" if has_sibling else "<ul>"
+    folders = "".join(
+        f"<li><span>{_text(urls.readable_step(step) if depth else step)}</span><ul>"
+        for depth, step in enumerate(steps[shared:-1], shared)
+    )
+    return f"{start}\n{folders}"
 
 
 class ContentsWriter(_HtmlWriter):

@@ -11,7 +11,7 @@ from convert.errors import InputError, quoted, too_many_elements
 from convert.formats.tables.layout import Layout, are_urls
 from convert.model import flat, names
 from convert.model.entry import FIELDS
-from convert.model.records import RecordColumns
+from convert.model.records import RECORD_KEYS, Columns, RecordColumns
 from convert.values import urls
 from convert.values.languages import code_in, is_hreflang
 
@@ -136,6 +136,26 @@ def may_be_link_column(name: str) -> bool:
     return bool(header_code(name) or _first_of(_HREF_NAMES, [name]))
 
 
+def plain_links(columns: Columns) -> Columns:
+    """Return the column `alternates` if it can take the place of all columns that are no field.
+
+    This is the fast path for `as_record`. It needs columns of languages in which each cell is empty
+    or one plain URL. For any other table, the result is empty.
+    """
+    others = {name: cells for name, cells in columns.items() if name not in RECORD_KEYS}
+    codes = list(map(names.language_of, others))
+    filled = [cell for cells in others.values() for cell in cells if cell != ""]
+    if "alternates" in columns or not all(codes) or set(map(type, filled)) != {str}:
+        return {}
+    if not urls.all_plain(filled):
+        return {}
+    links = [
+        [{"hreflang": code, "href": href} for code, href in zip(codes, row, strict=True) if href]
+        for row in zip(*others.values(), strict=True)
+    ]
+    return {"alternates": links}
+
+
 def a_record_for_each_page(batch: RecordColumns) -> RecordColumns:
     """Return a record for each URL in each row, for a table that has only columns of languages."""
     columns = [cells for name, cells in batch.columns.items() if names.language_of(name)]
@@ -161,7 +181,7 @@ def _distinct_urls(cells: Sequence[object]) -> list[object]:
     for line in (line for cell in cells if cell for line in flat.lines_of(cell)):
         if not isinstance(line, str):
             distinct[line] = line
-        elif _without_placeholders([line]):
+        elif urls.is_web(line) or _without_placeholders([line]):
             distinct.setdefault(urls.normal(line), line)
     return list(distinct.values()) or [""]
 

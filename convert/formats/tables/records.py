@@ -17,7 +17,7 @@ from convert import limits
 from convert.errors import InputError, quoted
 from convert.formats.document import Document
 from convert.formats.tables.columns import assign_columns
-from convert.formats.tables.languages import a_record_for_each_page
+from convert.formats.tables.languages import a_record_for_each_page, plain_links
 from convert.formats.tables.layout import BrokenLine, RowBatch, Table, is_filler, is_from_client
 from convert.model import choices, names, schema
 from convert.model.batch import Placed
@@ -122,9 +122,13 @@ class _Records:
             for place in self._url_places:
                 columns[place] = list(self._checked_urls(columns[place], place, lines, rows))
         records = RecordColumns(self._fields(columns), lines, (), problems)
+        links = plain_links(records.columns)
+        records.columns |= links
         if self._assigned.is_by_language:
             records = a_record_for_each_page(records)
-        if not records.columns.keys() <= RECORD_KEYS:
+        if links:
+            records.columns = {k: v for k, v in records.columns.items() if k in RECORD_KEYS}
+        elif not records.columns.keys() <= RECORD_KEYS:
             shaped = list(map(as_record, _as_dicts(records.columns)))
             records.columns = columns_of(shaped, set[str]().union(*shaped))
         return records

@@ -37,6 +37,7 @@ _CRAWLER = "Googlebot"
 _NEARLY_ALL = 0.9
 _SAFE_IN_PATH = "/!$&'()*+,;=:@"
 _PAGE_ENDING = r"(?:(?:/index)?\.(?i:html?)|/index|/)\Z"
+_HOME_ADDRESS = r"(?P<folder>https://[^/?#]++(?:/(?:(?P<last_step>[^/?#]++)/)*)?)(?:index\.html)?"
 _VERIFICATION_FILE = (
     r"(?:google[0-9a-f]{16}|yandex_[0-9a-f]{16}|naver[0-9a-f]{32}|baidu_verify_[\w-]+"
     r"|pinterest-(?=\w*\d)[0-9a-f]{5})\.html"
@@ -215,18 +216,15 @@ class _SiteJudge:
 
     def _address_on_home_page(self) -> str:
         """Return the site's address as its home page states it, for a run with no --base-url."""
-        nowhere = "https://nowhere.invalid/"  # A relative canonical leads here, and says nothing.
-        facts = page_facts(self._start_of("index.html", limits.HEAD_SIZE), nowhere, self._headers)
-        address = facts.canonical
-        if address and not (facts.refresh or address.startswith(nowhere) or "?" in address):
-            base = urls.folder(address, "the home page's canonical")
-            assert base
-            # A canonical such as /en/ or /home.html names another page in this folder.
-            last_step = unquote(urls.split(base).rest).split("/")[-2]
-            if _stem(base) == _stem(address) and not self._has_page(last_step):
-                return base
+        # Only https is trusted. A preview build says http://localhost, as a relative link does here.
+        data = self._start_of("index.html", limits.HEAD_SIZE)
+        facts = page_facts(data, "http://localhost/", self._headers)
+        found = re.fullmatch(_HOME_ADDRESS, facts.canonical or "")
+        # A canonical such as /en/ may name another page of this folder, of which this is a copy.
+        if found and not facts.refresh and not self._has_page(unquote(found["last_step"] or "")):
+            return found["folder"].removesuffix("/") + "/"
         raise UsageError(
-            f"{self._folder} is a folder of HTML, and its home page does not state its address; "
+            f"{self._folder} is a folder of HTML, and its home page states no https address; "
             "pass --base-url, or --out-dir to convert each file in it"
         )
 

@@ -236,13 +236,17 @@ def test_a_guest_post_is_no_sign_of_a_wrong_address():
 
 
 def test_the_home_page_may_state_the_address():
+    build({"index.html": canonical(SITE), "a.html": ""})
+    assert read(None) == (["/", "/a.html"], {})
     build({"index.html": canonical(f"{SITE}/docs/index.html"), "a.html": ""})
     assert read(None) == (["/docs/a.html", "/docs/index.html"], {})
 
 
-@pytest.mark.parametrize("head", ["", canonical("/"), canonical(f"{SITE}/en/")])
-def test_the_address_is_never_guessed(head):
-    build({"index.html": head, "en/index.html": ""})
+@pytest.mark.parametrize(
+    "url", ["", "/", f"{SITE}/en/", f"{SITE}/home", f"{SITE}/?lang=en", "http://localhost:1313/"]
+)
+def test_the_address_is_never_guessed(url):
+    build({"index.html": canonical(url), "en/index.html": ""})
     with pytest.raises(convert.UsageError, match="pass --base-url"):
         read(None)
 

@@ -216,7 +216,7 @@ class _SiteJudge:
 
     def _address_on_home_page(self) -> str:
         """Return the site's address as its home page states it, for a run with no --base-url."""
-        # Only https is trusted. A preview build says http://localhost, as a relative link does here.
+        # Only https is trusted, which rules out a preview build and a relative canonical.
         data = self._start_of("index.html", limits.HEAD_SIZE)
         facts = page_facts(data, "http://localhost/", self._headers)
         found = re.fullmatch(_HOME_ADDRESS, facts.canonical or "")

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator
-from pathlib import PurePosixPath
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -25,16 +27,30 @@ from convert.writing.file_set import FileSet, name_parts, outputs_that_could_own
 from convert.writing.settings import PlaceInBatch
 
 
+class _Named(NamedTuple):
+    """A file or URL to convert, and the paths below the output folder that it may get."""
+
+    source: str
+    short: PurePosixPath
+    long: PurePosixPath  # It has a URL's host and path, or all of a file's folders.
+
+
 def plan(
     inputs: list[Input], out_dir: Location, options: dict[str, Any], run_settings: RunSettings
 ) -> list[Task]:
     suffix, compression = _naming(out_dir, options, run_settings)
-    tasks: dict[str, Task] = {}
-    for source, place in (pair for argument in inputs for pair in _expanded(argument, out_dir)):
+
+    def renamed(place: PurePosixPath) -> PurePosixPath:
         stem = split_suffix(place.name)[0]
         if suffix and catalogue.by_suffix(stem):
             stem = stem[: -len(catalogue.suffix_of(stem))]
-        output = str(out_dir / str(place.with_name(stem + suffix + compression)))
+        return place.with_name(stem + suffix + compression)
+
+    # An input that is listed twice would only write the same output twice.
+    named = dict.fromkeys(each for argument in inputs for each in _expanded(argument, out_dir))
+    tasks: dict[str, Task] = {}
+    for each, place in zip(named, _places(list(named), renamed), strict=True):
+        source, output = each.source, str(out_dir / str(place))
         # Names that differ in case alone are one file on Windows and macOS.
         key = output.casefold()
         if key in tasks:
@@ -47,6 +63,27 @@ def plan(
     if options.get("split_by"):
         _refuse_shared_stems(tasks)
     return _related(list(tasks.values()))
+
+
+def _places(
+    named: list[_Named], renamed: Callable[[PurePosixPath], PurePosixPath]
+) -> list[PurePosixPath]:
+    """Return each output's path: the short one, or the long one if short ones would clash.
+
+    All the URLs change together, and so do all the files, so that an index stays with its children.
+    """
+    places = [renamed(each.short) for each in named]
+    web = [at for at, each in enumerate(named) if is_url(each.source)]
+    files = [at for at, each in enumerate(named) if not is_url(each.source)]
+    # The folders that hold all the files do not tell any of them apart.
+    above = [named[at].long.parts[: -len(named[at].short.parts)] for at in files]
+    common = takewhile(lambda names: len(set(names)) == 1, zip(*above, strict=False))
+    for group, shared in ((web, 0), (files, len(list(common)))):
+        counts = Counter(str(place).casefold() for place in places)
+        if any(counts[str(places[at]).casefold()] > 1 for at in group):
+            for at in group:
+                places[at] = renamed(PurePosixPath(*named[at].long.parts[shared:]))
+    return places
 
 
 def _refuse_shared_stems(tasks: dict[str, Task]) -> None:
@@ -70,19 +107,28 @@ def _naming(out_dir: Location, options: Any, run_settings: RunSettings) -> tuple
     return next(iter(files.format.suffixes), ""), job.writing.compression.suffix
 
 
-def _expanded(argument: Input, out_dir: Location) -> Iterator[tuple[str, PurePosixPath]]:
-    """Yield each file that an input stands for, with its path below the output folder."""
+def _expanded(argument: Input, out_dir: Location) -> Iterator[_Named]:
+    """Yield each file or URL that an input stands for."""
     if argument == "-" or not isinstance(argument, str | os.PathLike):
         raise UsageError("--out-dir needs inputs with names, not a pipe")
     source = os.fspath(argument)
     if is_url(argument):
-        last = urls.without_credentials(source).partition("#")[0].rstrip("/").split("/")[-1]
-        yield source, PurePosixPath(re.sub(r"[^\w.=-]|^\.", "_", unquote(last)))
+        address = re.sub(r"://[^/?#]*@", "://", source, count=1).partition("#")[0]
+        # A step cannot hold a slash or start with a dot, so no URL leads out of the folder.
+        steps = [re.sub(r"[^\w.=-]|^\.", "_", unquote(s)) for s in address.split("/") if s]
+        yield _Named(source, PurePosixPath(steps[-1]), PurePosixPath(*steps[1:] or steps))
     elif (location := locate(source)).is_folder():
         for name in location.walk(without=out_dir):
-            yield str(location / name), PurePosixPath(name)
+            yield _Named(str(location / name), PurePosixPath(name), _whole_path(source) / name)
     else:
-        yield source, PurePosixPath(location.name)
+        yield _Named(source, PurePosixPath(location.name), _whole_path(source))
+
+
+def _whole_path(name: str) -> PurePosixPath:
+    """Return all the steps to a file, from its drive or its store on, as a relative path."""
+    whole = name if "://" in name else Path(os.path.abspath(name)).as_posix()
+    steps = whole.replace(":/", "/", 1).split("/")
+    return PurePosixPath(*("__" if step == ".." else step for step in steps))
 
 
 def _related(tasks: list[Task]) -> list[Task]:

@@ -5,6 +5,7 @@ options. It checks few values, because the API does that for the command and for
 """
 
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from io import BufferedReader
@@ -13,14 +14,17 @@ from typing import Annotated, Any, TypeAlias, TypedDict, cast
 import click
 
 from convert.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
-from convert.errors import UsageError
+from convert.errors import InputError, UsageError
 from convert.formats import catalogue
 from convert.model.settings import ValueOptions
-from convert.options import Option, declared, flag
+from convert.options import Option, declared, flag, strings
 from convert.reading.settings import InputOptions
 from convert.stages.stage import Stage
+from convert.storage.decoding import Decoder
 from convert.storage.http import NetworkOptions
 from convert.storage.publishing import PublishOptions
+from convert.storage.sources import Content, locate_output, source_of
+from convert.values import urls
 from convert.writing.settings import CompressionOptions, ContentOptions, SplitOptions
 
 PROGRAM = "sitemap-convert"
@@ -35,6 +39,12 @@ EXPANDS_PATTERNS = os.name == "nt"
 
 class OutputOptions(TypedDict):
     output: Annotated[str, Option("Default: standard output.", "FILE", short="-o")]
+
+
+class _InputListOptions(TypedDict):
+    inputs_from: Annotated[
+        str, Option("Read more inputs from a list, one a line.", "FILE", is_repeatable=True)
+    ]
 
 
 class MessageOptions(TypedDict):
@@ -64,6 +74,10 @@ class Command(click.Command):
         groups: list[Group],
         examples: str,
     ) -> None:
+        # A command that takes any number of inputs also takes them from a list.
+        self._inputs_name = next((each.name for each in arguments if each.nargs == -1), None)
+        if self._inputs_name:
+            groups = [("Many inputs", [_InputListOptions]), *groups]
         self._groups = [(title, click_options(options)) for title, options in groups]
         super().__init__(
             None,
@@ -74,6 +88,13 @@ class Command(click.Command):
         )
         self._examples = examples
         click.version_option(package_name=PROGRAM, message=f"{PROGRAM} %(version)s")(self)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run the action, with the lines of each --inputs-from after the inputs that were named."""
+        if self._inputs_name:
+            for name in ctx.params.pop("inputs_from"):
+                ctx.params[self._inputs_name] += _listed_inputs(name, ctx.params)
+        return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if others := ctx.obj:
@@ -139,6 +160,37 @@ def named_or_stdin(inputs: tuple[str, ...]) -> list[str]:
     if not inputs and sys.stdin.isatty():
         raise UsageError("name an input, or pipe one in; see --help")
     return [name for argument in inputs or ["-"] for name in _expanded(argument)]
+
+
+def _listed_inputs(name: str, options: dict[str, Any]) -> tuple[str, ...]:
+    """Return the inputs in the list called `name`, without its blank lines and comments."""
+    source = source_of(name)
+    for option in ("output", "report", "rejects", "redirects"):
+        outputs = filter(None, map(locate_output, strings(options.get(option))))
+        if source.identity() and source.identity() in (each.identity() for each in outputs):
+            raise UsageError(f"{flag(option)} would overwrite the list of inputs, {source.name}")
+    decoder = Decoder(None, None, may_guess=False)
+    with Content(source) as content:
+        text = "".join(decoder.decode(content.bytes))
+        if decoder.damaged_line or "\0" in text:
+            message = "the list of inputs is not UTF-8 text; save it as UTF-8"
+            raise InputError(message, line=decoder.damaged_line)
+        lines = (line.strip().lstrip("\ufeff") for line in re.split(r"[\r\n]", text))
+        # A comment may follow a URL. After a file's name, it could be a part of that name.
+        inputs = tuple(
+            re.split(r"\s#", line)[0].rstrip() if urls.is_web(line) else line
+            for line in lines
+            if line and not line.startswith("#")
+        )
+        if not inputs:
+            raise InputError("the list names no inputs; write one on each line", code="no-entries")
+    if name == "-" and "-" in (
+        *inputs,
+        *options.get("inputs", ()),
+        *options.get("rewrite_map", ()),
+    ):
+        raise UsageError("standard input can be read only once")
+    return inputs
 
 
 def has_piped_input() -> bool:

@@ -3,22 +3,32 @@
 `Sources` imports this module when it meets its first URL, so local runs never load urllib3.
 """
 
+import os
 import re
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
+from convert import limits
 from convert.context import Context
-from convert.errors import InputError
+from convert.errors import ConvertError, InputError, Problem
 from convert.formats import catalogue
 from convert.formats.detection import consulted
 from convert.storage.http import FetchError, NetworkSettings, fetch_robots
+from convert.storage.http.cache import prepare_folder
 from convert.storage.http.client import Client, Trust
-from convert.storage.http.download import Download
+from convert.storage.http.download import Download, DownloadQueue
 from convert.storage.sources import Source
 from convert.values import urls
 
 _USUAL_PATHS = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap-index.xml", "/wp-sitemap.xml")
 # After any other status the file may well exist, and a different file would give other entries.
 _REFUSALS = range(400, 429)
+# An input that is ahead has temporary files, sockets and cache files. This leaves some to spare.
+_FILES_PER_INPUT = 24
 
 
 class _RobotsFile(NamedTuple):
@@ -28,37 +38,158 @@ class _RobotsFile(NamedTuple):
 
 
 class Fetcher:
+    """Gives the sources for a run's URLs, some of which have been downloading for a while."""
+
     def __init__(self, settings: NetworkSettings, context: Context) -> None:
         self._settings = settings
         self._context = context
         self._client = Client(settings)
+        self._queue = DownloadQueue()
         self._local_trust = Trust.of(settings)
+        self._ahead: dict[str, _UrlInput] = {}
+        self._current: _UrlInput | None = None
+        if settings.cache:
+            prepare_folder(settings.cache)
+
+    def start_ahead(self, later: Iterable[str], is_read: Callable[[str], bool]) -> None:
+        """Start on the inputs that come next. `is_read` says which children the run will read."""
+        for url in islice(later, _most_inputs_ahead()):
+            if url not in self._ahead:
+                self._ahead[url] = _UrlInput(url, self._settings, self._download)
+                self._ahead[url].start_ahead(is_read)
 
     def input(self, url: str) -> Source:
-        try:
-            rest = urls.split(urls.encode(url)).rest
-        except urls.UnusableUrl:
-            shown = re.sub(r"://.*@", "://", url, count=1)
-            raise FetchError("this is not a usable URL", source=shown) from None
-        trust = Trust.of(self._settings, url)
-        if rest in ("", "/"):
-            return self._site(url.rstrip("/"), trust)
-        return self._download(url, trust)
+        """Return the source for the input whose turn has come, and report how it was found."""
+        if self._current:
+            self._current.close()
+        self._current = self._ahead.pop(url, None) or _UrlInput(url, self._settings, self._download)
+        download = self._current.in_its_turn()
+        if note := self._current.note:
+            self._context.reporter.tell(note)
+        return download
 
     def child(self, parent: Source, url: str) -> Source:
         """Return an index's child. A local index is the user's own, and may lead to any host."""
         if not isinstance(parent, Download):
             return self._download(url, self._local_trust)
         parent.trust.check(parent.url, url)
-        return self._download(url, parent.trust)
+        started = self._current.children.pop((parent, url), None) if self._current else None
+        return started or self._download(url, parent.trust)
+
+    def forget(self, source: Source) -> None:
+        """Remove a source that could not be read from the cache."""
+        if isinstance(source, Download):
+            source.forget()
 
     def close(self) -> None:
+        # The last goes first, or else closing one would let the next begin its request.
+        for each in filter(None, (*reversed(self._ahead.values()), self._current)):
+            each.close()
         self._client.close()
 
     def _download(self, url: str, trust: Trust) -> Download:
-        return Download(url, self._client, trust, self._context.temp_dir)
+        return Download(url, self._client, trust, self._queue, self._context.temp_dir)
 
-    def _site(self, site: str, trust: Trust) -> Source:
+
+def _most_inputs_ahead() -> int:
+    """Return how many inputs may download ahead. It is fewer where few files may be open."""
+    open_files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    if open_files < 0:
+        return limits.INPUTS_AHEAD
+    return min(limits.INPUTS_AHEAD, open_files // _FILES_PER_INPUT)
+
+
+class _UrlInput:
+    """Finds the download that an input stands for, in its turn or ahead of it in a thread.
+
+    The thread also starts on the input's first children. It reports nothing: a note or a failure
+    waits for the input's turn, so a run gives the same result however far ahead it was.
+    """
+
+    def __init__(
+        self, url: str, settings: NetworkSettings, new_download: Callable[[str, Trust], Download]
+    ) -> None:
+        self.note: Problem | None = None
+        self.children: dict[tuple[Download, str], Download] = {}  # By their index and their URL.
+        self._url = url
+        self._settings = settings
+        self._new_download = new_download
+        self._found: Future[Download] | None = None
+        self._lock = threading.Lock()  # It guards `children` and the attributes below.
+        self._tried: list[Download] = []
+        self._is_due = self._is_closed = False
+
+    def start_ahead(self, is_read: Callable[[str], bool]) -> None:
+        self._found = Future()
+        threading.Thread(target=self._work_ahead, args=(self._found, is_read), daemon=True).start()
+
+    def in_its_turn(self) -> Download:
+        """Return the input's download, or raise its failure. No more children start ahead."""
+        with self._lock:
+            self._is_due = True
+            for download in self._tried:
+                download.hurry()
+        return self._found.result() if self._found else self._find()
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_due = self._is_closed = True
+            for download in (*reversed(self.children.values()), *self._tried):
+                download.close()
+
+    def _work_ahead(self, found: Future[Download], is_read: Callable[[str], bool]) -> None:
+        try:
+            download = self._find()
+        except Exception as error:
+            found.set_exception(error)
+            return
+        found.set_result(download)
+        # The reader will meet the same failure in its turn, and report it.
+        with suppress(ConvertError):
+            self._start_children(download, is_read)
+
+    def _start_children(self, index: Download, is_read: Callable[[str], bool]) -> None:
+        """Start on the first children of a download that is an index, and then on theirs."""
+        room = limits.CHILDREN_AHEAD - len(self.children)
+        if self._is_due or not room:
+            return
+        with consulted(index.preview(), catalogue.INDEXES) as opened:
+            listed = [entry.loc for entry in islice(opened.entries(), room)] if opened else []
+        started = []
+        for url in filter(is_read, listed):
+            index.trust.check(index.url, url)
+            with self._lock:
+                if self._is_due:
+                    return
+                if all(url != other for _, other in self.children) and url != index.name:
+                    child = self.children[index, url] = self._new_download(url, index.trust)
+                    child.start()
+                    started.append(child)
+        for child in started:
+            self._start_children(child, is_read)
+
+    def _find(self) -> Download:
+        try:
+            rest = urls.split(urls.encode(self._url)).rest
+        except urls.UnusableUrl:
+            shown = re.sub(r"://.*@", "://", self._url, count=1)
+            raise FetchError("this is not a usable URL", source=shown) from None
+        trust = Trust.of(self._settings, self._url)
+        if rest in ("", "/"):
+            return self._site(self._url.rstrip("/"), trust)
+        return self._download(self._url, trust)
+
+    def _download(self, url: str, trust: Trust) -> Download:
+        download = self._new_download(url, trust)
+        with self._lock:
+            self._tried.append(download)
+            if self._is_closed:
+                download.close()
+            elif self._is_due:
+                download.hurry()
+        return download
+
+    def _site(self, site: str, trust: Trust) -> Download:
         """Return the site's robots.txt if it names sitemaps, or else a sitemap at a usual path."""
         robots = fetch_robots(site, lambda url, size: _inspect(self._download(url, trust), size))
         if isinstance(robots, FetchError):
@@ -74,10 +205,10 @@ class Fetcher:
         else:
             return robots.download
         if why:
-            self._context.reporter.add("no-robots", f"{why}; reading {found.name}", name)
+            self.note = Problem("no-robots", f"{why}; reading {found.name}", name)
         return found
 
-    def _usual_sitemap(self, site: str, trust: Trust) -> Source:
+    def _usual_sitemap(self, site: str, trust: Trust) -> Download:
         reasons = []
         for path in _USUAL_PATHS:
             download, why = self._download(site + path, trust), "it is no sitemap"
@@ -87,7 +218,7 @@ class Fetcher:
                         return download
             except InputError as error:
                 if not _is_refusal(error):
-                    download.close()
+                    download.forget()
                     raise
                 why = error.message
             download.close()
@@ -108,7 +239,7 @@ def _inspect(robots: Download, size: int) -> _RobotsFile:
                 raise failure
             return _RobotsFile(robots, "it names no sitemap", opened.document.summary().crawl_rules)
     except InputError:
-        robots.close()
+        robots.forget()
         raise
 
 

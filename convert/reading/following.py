@@ -48,10 +48,13 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
     """Yield the events of all inputs. The caller settles each batch whose visit is not followed."""
     if context.publication.claims:
         protect_inputs(inputs, context)
-    may_be_blank = len(inputs) > 1 and context.publication.settings.allows_empty
+    allows_empty = context.publication.settings.allows_empty
+    may_be_blank = settings.takes_blank_inputs or (len(inputs) > 1 and allows_empty)
     with Sources(inputs, settings.network, context) as sources:
         follower = Follower(sources, settings, context)
         for number, argument in enumerate(inputs, 1):
+            later = inputs[number : number + limits.INPUTS_AHEAD]
+            sources.start_ahead(later, settings.is_sure_to_read)
             with follower.passing_failures():
                 source = sources.input(argument)
                 route = Route(source, is_last=number == len(inputs), may_be_blank=may_be_blank)
@@ -84,6 +87,7 @@ class Follower:
 
     def of_input(self, route: Route, *, is_one_of_several: bool) -> Iterator[Event]:
         """Yield the events of one input, and note for the guards if it came back empty."""
+        self._child_count = 0  # The limit stops one endless site, so each input has its own.
         has_entries = is_opened = False
         skipped_before = self._skipped_count()
         with closing(self.events(route)) as events:
@@ -103,7 +107,7 @@ class Follower:
         """Yield the events of a source, of its children, and of its further pages."""
         route: Route | None = first
         while route and self._seen.admit(route):
-            workers = self._settings.workers
+            workers = None if route.only_as_index else self._settings.workers
             if workers and workers.deliver(route.source, is_input=route.is_input):
                 self._delivered += 1
                 self._sources.advance(route.source.size)
@@ -126,7 +130,7 @@ class Follower:
         left_out = totals["left_out"]
         content = self._sources.open(route.source)
         found = visit(route, content, self._seen, self._settings, self._context)
-        with self.passing_failures(), closing(found):
+        with self.passing_failures(), self._sources.forgetting_failed(route.source), closing(found):
             for event in found:
                 if isinstance(event, Opened):
                     self.columns.opened(event.visit)

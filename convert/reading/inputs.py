@@ -1,13 +1,14 @@
 """Opens a run's inputs as sources, and protects their files from being overwritten."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
 from convert import limits
 from convert.context import Context
-from convert.errors import UsageError
+from convert.errors import InputError, UsageError
 from convert.formats import catalogue
 from convert.formats.detection import consulted
 from convert.options import Input
@@ -56,12 +57,27 @@ class Sources:
     def input(self, argument: Input) -> Source:
         return self.fetcher.input(str(argument)) if is_url(argument) else source_of(argument)
 
+    def start_ahead(self, later: Iterable[Input], is_read: Callable[[str], bool]) -> None:
+        """Start to download the URLs among the next inputs, and the children that will be read."""
+        if web_addresses := [str(argument) for argument in later if is_url(argument)]:
+            self.fetcher.start_ahead(web_addresses, is_read)
+
     def expect(self, source: Source) -> None:
         """Add a child's size to the total that progress is measured against."""
         self._expected += source.size
 
     def open(self, source: Source) -> Content:
         return Content(source, self._context.temp_dir, self.advance)
+
+    @contextmanager
+    def forgetting_failed(self, source: Source) -> Iterator[None]:
+        """Take a download out of the cache if reading it fails, since it may have come cut."""
+        try:
+            yield
+        except InputError:
+            if source.url:
+                self.fetcher.forget(source)
+            raise
 
     def __enter__(self) -> Self:
         return self

@@ -73,6 +73,7 @@ class ReadSettings(Struct, frozen=True):
     only_lists_files: bool = False
     # The children of an index that a batch converts on their own.
     skipped_children: frozenset[str] = frozenset()
+    takes_blank_inputs: bool = False  # `submit` takes an empty file, as an empty diff is one.
     workers: FileWorkers | None = None
 
     @classmethod
@@ -87,6 +88,11 @@ class ReadSettings(Struct, frozen=True):
             bool(options.get("keep_going")),
             NetworkSettings.parse(options),
         )
+
+    def is_sure_to_read(self, child: str) -> bool:
+        """Return whether the child with this URL will be read, so that it can download early."""
+        may_follow = self.follows and (not self.format or self.format.is_index)
+        return may_follow and self.wants(child) and child not in self.skipped_children
 
     def wants(self, child: str) -> bool:
         """Return whether --children selects the child with this URL."""

@@ -291,7 +291,7 @@ def test_cookies_last_for_one_chain_of_redirects(server):
 
     server.routes |= {"/s": gate, "/t": urlset(B)}
     assert cli(server.url + "/s", server.url + "/t", "--header", "Cookie: mine=1").locs == [A, B]
-    assert server.requests[-1][1]["Cookie"] == "mine=1"
+    assert dict(server.requests)["/t"]["Cookie"] == "mine=1"
 
 
 def test_a_raw_location_is_encoded_once(server):

@@ -6,13 +6,14 @@ shares. Every run imports it, so it must not import urllib3.
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Self, TypedDict, TypeVar
 
 from msgspec import Struct
 
 from convert import limits
 from convert.errors import InputError, UsageError, quoted
-from convert.options import Option, Pairs, Strings, pairs, strings
+from convert.options import FilePath, Option, Pairs, Strings, pairs, strings
 from convert.values import urls
 
 _T = TypeVar("_T")
@@ -60,6 +61,10 @@ class NetworkOptions(TypedDict, total=False):
     timeout: Annotated[
         float | None, Option("Give up on a stalled server. Default: 30.", "SECONDS", type=float)
     ]
+    cache: Annotated[
+        FilePath | None,
+        Option("Keep downloads here, and next time fetch only changed ones.", "DIR"),
+    ]
 
 
 class RateOptions(TypedDict, total=False):
@@ -80,12 +85,16 @@ class NetworkSettings(Struct, frozen=True):
     headers: dict[str, str]
     user_agent: str
     timeout: float
+    cache: Path | None
 
     @classmethod
     def parse(cls, options: NetworkOptions) -> Self:
         timeout = options.get("timeout")
         if timeout is not None and not 0 < timeout < 1e6:
             raise UsageError("--timeout takes a number of seconds above zero")
+        cache = options.get("cache")
+        if cache is not None and (not cache or "://" in str(cache)):
+            raise UsageError("--cache takes a folder on this machine")
         headers = pairs(options.get("header"), "--header", ":")
         return cls(
             bool(options.get("fetch")),
@@ -93,6 +102,7 @@ class NetworkSettings(Struct, frozen=True):
             dict(_header(name.lower(), str(value)) for name, value in headers.items()),
             _header("user-agent", options.get("user_agent") or "sitemap-convert")[1],
             timeout or _TIMEOUT,
+            Path(cache).absolute() if cache else None,
         )
 
 

@@ -12,7 +12,7 @@ import re
 import ssl
 import string
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
@@ -32,6 +32,7 @@ from convert import limits
 from convert.errors import InputError, quoted
 from convert.storage.compression import codings
 from convert.storage.http import FetchError, NetworkSettings
+from convert.storage.http.cache import CacheSlot
 from convert.values import urls
 
 
@@ -94,6 +95,7 @@ def basic_auth(credentials: str) -> str:
 # Some servers refuse a request without an Accept header, and some choose a format by it.
 _ACCEPT = "application/xml, text/xml, application/rss+xml, application/atom+xml, */*;q=0.8"
 WHOLE_STATUSES = (200, 203)  # These carry a whole body. 203 comes from a proxy.
+NOT_MODIFIED = 304
 _TEMPORARY_STATUSES = (429, 500, 502, 503, 504)
 FIRST_RETRY_SECONDS = 0.5  # The wait doubles with each further retry.
 _POOL_SIZE = 8
@@ -130,6 +132,7 @@ def with_retries(
 class Client:
     def __init__(self, settings: NetworkSettings) -> None:
         self.timeout = settings.timeout
+        self._cache = settings.cache
         self._headers = {
             "user-agent": settings.user_agent,
             "accept": _ACCEPT,
@@ -138,8 +141,22 @@ class Client:
         self._proxy_for = lru_cache(maxsize=64)(_proxy_for)
         self._pools: dict[str | None, urllib3.PoolManager] = {}
 
-    def get(self, url: str, trust: Trust, pause: Pause) -> tuple[urllib3.BaseHTTPResponse, str]:
-        """Follow redirects, and return the response with its URL. The body is still unread."""
+    def cache_slot(self, url: str, trust: Trust) -> CacheSlot | None:
+        """Return the opened place of a request in the cache, or None if there is no cache."""
+        # A 304 could be the answer to the user's own condition, and say nothing about our copy.
+        if not self._cache or any(name.startswith("if-") for name in trust.headers):
+            return None
+        slot = CacheSlot(self._cache, url, self._headers | trust.headers)
+        slot.open()
+        return slot
+
+    def get(
+        self, url: str, trust: Trust, pause: Pause, slot: CacheSlot | None = None
+    ) -> tuple[urllib3.BaseHTTPResponse, str]:
+        """Follow redirects, and return the response with its URL. The body is still unread.
+
+        The response is a 304 only if the body in the cache's `slot` is current.
+        """
         cookies = CookieJar()  # Firewalls set a cookie, and redirect to see whether it comes back.
         for _ in range(limits.REDIRECTS + 1):
             trust = trust.after(url)
@@ -148,7 +165,15 @@ class Client:
             headers = dict(trust.headers_for(url))
             if cookie := request.get_header("Cookie"):
                 headers["cookie"] = "; ".join(filter(None, (headers.get("cookie"), cookie)))
-            response = self.request_with_retries(url, headers, pause)
+            conditions = {}
+            if slot:
+                conditions = slot.conditions(url, trust.headers_for(url), has_cookies=bool(cookie))
+            response = self.request_with_retries(url, headers | conditions, pause)
+            if slot and conditions and response.status == NOT_MODIFIED:
+                if slot.is_confirmed_by(response):
+                    return response, url
+                response.close()
+                response = self.request_with_retries(url, headers, pause)
             if response.status in WHOLE_STATUSES:
                 return response, url
             response.close()
@@ -242,7 +267,7 @@ def location_of(response: urllib3.BaseHTTPResponse, url: str) -> str | None:
     return urls.without_credentials(urls.join(url, location))
 
 
-def charset_of(headers: urllib3.HTTPHeaderDict) -> str | None:
+def charset_of(headers: Mapping[str, str]) -> str | None:
     stated = re.search(r"(?i)charset=\W?([\w-]+)", headers.get("content-type", ""))
     return stated[1] if stated else None
 

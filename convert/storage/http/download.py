@@ -1,12 +1,13 @@
 """A URL as an input source.
 
-A thread downloads to a temporary file, and the reader follows behind it. This lets the children of
-an index download ahead without using memory.
+A thread downloads to a temporary file, and the reader follows behind it. This lets later inputs,
+and the children of an index, download ahead without using memory.
 """
 
+import math
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -19,7 +20,8 @@ from convert.errors import ConvertError, CutOffError, LimitError
 from convert.storage.chunks import CHUNK_SIZE
 from convert.storage.compression import codings
 from convert.storage.http import FetchError
-from convert.storage.http.client import Client, Trust, charset_of, describe_failure
+from convert.storage.http.cache import CacheSlot
+from convert.storage.http.client import NOT_MODIFIED, Client, Trust, charset_of, describe_failure
 from convert.storage.sources import Source
 from convert.storage.spill import TEMP_DIR_NAME, temporary_file
 from convert.storage.targets import writing_to
@@ -35,40 +37,113 @@ class _Cancelled(Exception):
     pass
 
 
+class _NoRoom(Exception):
+    pass
+
+
+class DownloadQueue:
+    """Limits the downloads that the reader has not come to yet, by host and by size on disk.
+
+    The reader's own download is never in the queue, so it never waits for the others.
+    """
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._hosts: dict[Download, str] = {}  # The unfinished downloads, the oldest first.
+        self._sizes: dict[Download, int] = {}
+
+    def add(self, download: "Download") -> None:
+        with self._changed:
+            self._hosts[download] = urls.host(download.name).removeprefix("www.")
+            self._sizes[download] = 0
+
+    def wait_for_connection(self, download: "Download") -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._may_connect(download))
+
+    def reserve(self, download: "Download", size: int) -> bool:
+        """Return whether the download may store this many more bytes, and if so count them."""
+        with self._changed:
+            if download in self._sizes:
+                if sum(self._sizes.values()) + size > limits.BYTES_AHEAD:
+                    return False
+                self._sizes[download] += size
+            return True
+
+    def free_connection(self, download: "Download") -> None:
+        with self._changed:
+            if self._hosts.pop(download, None):
+                self._changed.notify_all()
+
+    def remove(self, download: "Download") -> None:
+        with self._changed:
+            self._sizes.pop(download, None)
+            self.free_connection(download)
+
+    def _may_connect(self, download: "Download") -> bool:
+        if download not in self._hosts:
+            return True
+        of_host = [each for each, host in self._hosts.items() if host == self._hosts[download]]
+        # One connection is kept for the reader's own download.
+        return of_host.index(download) < limits.HOST_CONNECTIONS - 1
+
+
 class Download(Source):
     url: str
 
-    def __init__(self, url: str, client: Client, trust: Trust, temp_dir: Path | None) -> None:
+    def __init__(
+        self, url: str, client: Client, trust: Trust, queue: DownloadQueue, temp_dir: Path | None
+    ) -> None:
         self.name = self.url = urls.without_credentials(url)
         self.trust = trust
         self._client = client
+        self._queue = queue
         self._temp_dir = temp_dir
         self._changed = threading.Condition()  # It guards all the attributes below.
         self._file: IO[bytes] | None = None
         self._response: urllib3.BaseHTTPResponse | None = None
+        self._slot: CacheSlot | None = None
         self._stored = self._delivered = 0
-        self._deadline = 0.0
-        self._ended = self._closed = False
+        self._deadline = math.inf  # The time in the queue does not count.
+        self._is_due = self._ended = self._closed = False
         self._failure: Exception | None = None
 
     def start(self) -> None:
-        if self._file is None:
-            self._file = temporary_file(self._temp_dir)
-            self._restart_timeout()
-            threading.Thread(target=self._run, daemon=True).start()
+        with self._changed:
+            if self._file is None and not self._closed:
+                self._file = temporary_file(self._temp_dir)
+                if not self._is_due:
+                    self._queue.add(self)
+                threading.Thread(target=self._run, daemon=True).start()
+
+    def hurry(self) -> None:
+        """Take the download out of the queue, because the reader is waiting for it."""
+        with self._changed:
+            self._is_due = True
+            self._queue.remove(self)
+            self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            self._changed.notify_all()
+            self.hurry()  # This wakes a thread that waits in the queue, so that it can end.
             if self._file:
                 with suppress(OSError):
                     self._file.close()
-        if self._response and not self._ended:
+            if self._slot:
+                self._slot.close()
+        if (response := self._response) and not self._ended:
             with suppress(ValueError, RuntimeError, OSError):
-                self._response.shutdown()
+                response.shutdown()
+
+    def forget(self) -> None:
+        """Close the download, and remove its body from the cache since it could not be read."""
+        self.close()
+        if self._slot:
+            self._slot.remove()
 
     def pieces(self) -> Generator[bytes]:
+        self.hurry()
         try:
             yield from self.pieces_from_start()
         finally:
@@ -81,22 +156,25 @@ class Download(Source):
     def pieces_from_start(self) -> Generator[bytes]:
         """Yield the bytes from the beginning, and keep the file for another reading."""
         self.start()
-        self._delivered = 0
-        while piece := self._next_piece():
+        position = 0
+        while piece := self._piece_at(position):
+            position += len(piece)
             yield piece
 
-    def _next_piece(self) -> bytes:
+    def _piece_at(self, position: int) -> bytes:
         with self._changed:
-            while self._stored - self._delivered < CHUNK_SIZE and not self._ended:
+            while self._stored - position < CHUNK_SIZE and not (self._ended or self._closed):
                 if (left := self._deadline - time.monotonic()) <= 0:
                     raise self._explained(TimeoutError())
-                self._changed.wait(left)
-            if self._failure and self._delivered == self._stored:
+                self._changed.wait(min(left, self._client.timeout))
+            if self._closed:
+                raise FetchError("the download was cancelled")
+            if self._failure and position >= self._stored:
                 raise self._failure
             assert self._file
-            self._file.seek(self._delivered)
+            self._file.seek(position)
             piece = self._file.read(CHUNK_SIZE)
-            self._delivered += len(piece)
+            self._delivered = max(self._delivered, position + len(piece))
             self._changed.notify_all()
             return piece
 
@@ -106,39 +184,82 @@ class Download(Source):
     def _pause(self, seconds: float) -> None:
         with self._changed:
             self._restart_timeout(seconds)
+            self._changed.notify_all()  # A waiting reader must learn the new deadline.
             if self._changed.wait_for(lambda: self._closed, seconds):
                 raise _Cancelled
 
     def _run(self) -> None:
+        trust = self.trust
         try:
-            self._response, self.url = self._client.get(self.url, self.trust, self._pause)
-            self.trust = self.trust.after(self.name).after(self.url)
-            with self._response:
-                self._store(self._response)
+            self._queue.wait_for_connection(self)
+            try:
+                self._fetch(trust)
+            except _NoRoom:
+                self._wait_until_due()
+                self._fetch(trust)
         except Exception as error:
             self._failure = self._explained(error)
+        self._queue.free_connection(self)
         with self._changed:
             self._ended = True
             self._changed.notify_all()
 
-    def _store(self, response: urllib3.BaseHTTPResponse) -> None:
-        self.coding = response.headers.get("content-encoding", "").lower().strip()
+    def _wait_until_due(self) -> None:
+        """Wait for the reader without a connection, which the server would cut if it were idle."""
+        with self._changed:
+            self._response, self._deadline = None, math.inf
+            self._queue.remove(self)
+            self._changed.wait_for(lambda: self._is_due)
+
+    def _fetch(self, trust: Trust) -> None:
+        """Store the body from the server, or from the cache if the server says it is current."""
+        slot = self._client.cache_slot(self.name, trust)
+        try:
+            response, self.url = self._client.get(self.name, trust, self._pause, slot)
+            self._response, self._slot = response, slot
+            self.trust = trust.after(self.name).after(self.url)
+            with response:
+                if slot and response.status == NOT_MODIFIED:
+                    self._store(slot.headers, slot.pieces())
+                    return
+                self._change_cache(lambda slot: slot.begin(response))
+                self._store(response.headers, _body_of(response))
+            self._change_cache(CacheSlot.commit)
+        finally:
+            with self._changed:
+                if slot:
+                    slot.close()
+
+    def _change_cache(self, change: Callable[[CacheSlot], None]) -> None:
+        """Make a change under the lock, so that `close` never leaves an unfinished file behind."""
+        with self._changed:
+            if self._slot and not self._closed:
+                change(self._slot)
+
+    def _store(self, headers: Mapping[str, str], pieces: Iterator[bytes]) -> None:
+        self.coding = headers.get("content-encoding", "").lower().strip()
         if self.coding == "br" and self.coding not in codings():
             raise FetchError("the server used brotli, which was not asked for; pip install brotli")
-        self.charset = charset_of(response.headers)
+        self.charset = charset_of(headers)
         renewed_at = 0
-        while piece := response.read1(CHUNK_SIZE, decode_content=False):
+        for piece in pieces:
             with self._changed:
-                while self._stored - self._delivered > _MAX_AHEAD and not self._closed:
+                while self._is_far_ahead_of_its_reader():
                     self._changed.wait()
                     self._restart_timeout()
                 if self._closed:
                     raise _Cancelled
                 assert self._file
+                if not self._queue.reserve(self, len(piece)):
+                    # This happens under the lock, so that a reader never gets half of two bodies.
+                    self._stored = self._delivered = self._file.truncate(0)
+                    raise _NoRoom
                 with writing_to(self._temp_dir or TEMP_DIR_NAME):
                     self._file.seek(self._stored)
                     self._file.write(piece)
                     self._file.flush()
+                if self._slot:
+                    self._slot.write(piece)
                 self._stored += len(piece)
                 if self._stored - renewed_at >= _PROGRESS_BYTES:
                     renewed_at = self._stored
@@ -147,8 +268,9 @@ class Download(Source):
             if self._stored > limits.DOWNLOAD_BYTES:
                 most = limits.DOWNLOAD_BYTES // limits.MIB
                 raise LimitError(f"the download is larger than the limit of {most:,} MiB")
-        if response.length_remaining:
-            raise ProtocolError
+
+    def _is_far_ahead_of_its_reader(self) -> bool:
+        return self._is_due and not self._closed and self._stored - self._delivered > _MAX_AHEAD
 
     def _explained(self, error: Exception) -> Exception:
         if isinstance(error, ConvertError):
@@ -158,6 +280,13 @@ class Download(Source):
         if isinstance(error, HTTPError | OSError | ValueError):
             return FetchError(describe_failure(error, self._client.timeout, "; see --timeout"))
         return error
+
+
+def _body_of(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
+    while piece := response.read1(CHUNK_SIZE, decode_content=False):
+        yield piece
+    if response.length_remaining:
+        raise ProtocolError
 
 
 class _DownloadPreview(Source):

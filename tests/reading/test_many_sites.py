@@ -1,0 +1,216 @@
+"""Lists of inputs, downloading ahead across hosts, and the names of many inputs in a batch."""
+
+import gzip
+import json
+import resource
+import signal
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from convert import limits
+from tests.server import Server
+from tests.support import (
+    SITE,
+    A,
+    B,
+    C,
+    cli,
+    files,
+    index,
+    pages,
+    run_process,
+    save,
+    start,
+    urlset,
+    wait_until,
+)
+
+LIST = "# Our sites\n\n  a é.xml  \n\t# one is off: gone.xml\nb #2.xml\n"
+
+
+@pytest.fixture
+def hosts():
+    with ExitStack() as stack:
+        yield lambda count: [stack.enter_context(Server()) for _ in range(count)]
+
+
+def as_site(server, *children):
+    """Give a server a robots.txt, an index and these children, and return its bare address."""
+    server.routes |= {f"/{n}.xml": child for n, child in enumerate(children)}
+    server.routes["/i.xml"] = index(*(f"{server.url}/{n}.xml" for n in range(len(children))))
+    server.routes["/robots.txt"] = f"Sitemap: {server.url}/i.xml\n"
+    return server.url
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        LIST.encode(),
+        LIST.rstrip().encode("utf-8-sig"),
+        LIST.replace("\n", "\r\n").encode("utf-16"),
+        LIST.replace("\n", "\r").encode(),
+        gzip.compress(LIST.encode()),
+    ],
+    ids=["plain", "BOM", "PowerShell", "CR", "gzip"],
+)
+def test_a_list_is_read_as_people_save_it_after_the_named_inputs(saved):
+    for name, page in {"a é.xml": A, "b #2.xml": B, "c.xml": C}.items():
+        save(name, urlset(page))
+    assert cli("--inputs-from", save("list", saved), "c.xml").locs == [C, A, B]
+
+
+def test_a_list_on_a_pipe_and_a_comment_after_a_url(server):
+    server.routes["/s"] = urlset(A)
+    assert cli("--inputs-from", "-", stdin=f"{server.url}/s\t# the shop\n").locs == [A]
+    assert cli("--inputs-from", "-", "-", stdin=f"{server.url}/s").code == 2
+    assert cli("--inputs-from", save("list", "-"), stdin=B).locs == [B]
+
+
+def test_every_command_with_several_inputs_takes_a_list():
+    listed = (
+        "--inputs-from",
+        save("list", f"{save('a.xml', urlset(A))}\n{save('b.xml', urlset(B))}"),
+    )
+    assert json.loads(cli("stats", "--json", *listed).out)["entries"] == 2
+    assert "2 files" in cli("check", *listed).err
+    assert cli("index", *listed, "--base-url", SITE).out.count("<sitemap>") == 2
+    assert (cli(*listed, "--out-dir", "out").code, len(files("out"))) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [("# none\n", "names no inputs"), (b"a\n\xe9.xml", "list:2"), (b"a\0b", "UTF-8")],
+)
+def test_a_bad_list_fails_and_is_not_replaced_by_standard_input(saved, message):
+    done = cli("--inputs-from", save("list", saved), stdin=A)
+    assert (done.code, done.out, message in done.err) == (1, "", True)
+
+
+@pytest.mark.parametrize("option", ["-o", "--report"])
+def test_the_list_is_not_overwritten(option):
+    save("list.txt", save("a.xml", urlset(A)))
+    assert cli("--inputs-from", "list.txt", option, "./list.txt").code == 2
+    assert Path("list.txt").read_text() == "a.xml"
+
+
+def test_the_sitemaps_of_24_bare_sites_are_all_asked_for_at_once(hosts):
+    together = threading.Barrier(24, timeout=20)
+
+    def once_all_are_asked(page):
+        return lambda handler: (together.wait(), handler.answer(urlset(page)))
+
+    servers = hosts(24)
+    sites = [as_site(s, once_all_are_asked(p)) for s, p in zip(servers, pages(24), strict=True)]
+    assert cli(*sites).locs == pages(24)
+    assert [server.paths for server in servers] == [["/robots.txt", "/i.xml", "/0.xml"]] * 24
+
+
+def test_one_host_gets_no_more_connections_than_the_limit(server):
+    active, counts = [], []
+
+    def slow(handler):
+        active.append(handler)
+        counts.append(len(active))
+        server.closing.wait(0.03)
+        active.remove(handler)
+        handler.answer(urlset(SITE + handler.path))
+
+    server.routes = dict.fromkeys((f"/page/{n}" for n in range(20)), slow)
+    assert cli(*(server.url + path for path in server.routes)).locs == pages(20)
+    assert 1 < max(counts) <= limits.HOST_CONNECTIONS
+
+
+@pytest.mark.parametrize("options", [[], ["--keep-going"], ["--keep-going", "--children", "1"]])
+@pytest.mark.parametrize("room", [limits.BYTES_AHEAD, 300])
+def test_the_result_is_the_same_as_without_downloading_ahead(hosts, monkeypatch, options, room):
+    good, usual, empty, cut, foreign, other = hosts(6)
+    usual.routes = {"/robots.txt": "User-agent: *\n", "/wp-sitemap.xml": urlset(B)}
+    foreign.routes["/i"] = index(other.url + "/s", foreign.url + "/i")
+    sites = [
+        save("c.txt", C),
+        as_site(good, *map(urlset, pages(12))),
+        usual.url,
+        as_site(cut, urlset(A)[:-9], urlset(*pages(9000))),
+        empty.url,
+        "http://[",
+        foreign.url + "/i",
+        good.url + "/0.xml",
+        good.url,
+    ]
+
+    def outcome():
+        done = cli(*sites, *options, "--report", "report.json")
+        return done.code, done.out, done.err, files()
+
+    monkeypatch.setattr(limits, "BYTES_AHEAD", room)
+    ahead = outcome()
+    monkeypatch.setattr(limits, "INPUTS_AHEAD", 0)
+    assert (ahead, other.paths) == (outcome(), [])
+    assert ahead[0] == (3 if options else 1)
+
+
+def test_children_that_will_not_be_read_are_not_downloaded(server, other_server):
+    sites = as_site(server, urlset(A)), as_site(other_server, urlset(B))
+    assert len(cli(*sites, "--no-follow").locs) == 2
+    assert other_server.paths == ["/robots.txt"]
+
+
+def stall(handler):
+    handler.server.closing.wait(60)
+
+
+def test_limit_does_not_wait_for_later_sites(server, other_server):
+    server.routes["/s"] = urlset(A, B)
+    other_server.routes = dict.fromkeys((f"/{n}" for n in range(200)), stall)
+    later = [other_server.url + path for path in other_server.routes]
+    assert cli(server.url + "/s", *later, "--limit", 1).locs == [A]
+    assert len(other_server.paths) <= limits.HOST_CONNECTIONS
+
+
+def test_a_signal_stops_a_run_that_waits_for_many_sites(hosts):
+    servers = hosts(3)
+    process = start(*(as_site(server, stall) for server in servers), "-o", "out.xml")
+    wait_until(lambda: all("/0.xml" in server.paths for server in servers))
+    process.send_signal(signal.SIGTERM)
+    process.communicate(timeout=20)
+    assert (process.returncode, files()) == (128 + signal.SIGTERM, {})
+
+
+def test_few_open_files_are_enough(hosts):
+    sites = [as_site(server, *map(urlset, pages(9))) for server in hosts(20)]
+    done = run_process(*sites, "--cache", "c", limits={resource.RLIMIT_NOFILE: 64})
+    assert (done.code, done.locs) == (0, pages(9) * 20)
+
+
+def test_each_input_has_its_own_limit_on_children(server, other_server, monkeypatch):
+    monkeypatch.setattr(limits, "INDEX_CHILDREN", 3)
+    sites = [as_site(each, urlset(A), urlset(B)) for each in (server, other_server)]
+    assert cli(*sites).locs == [A, B, A, B]
+    assert "more children" in cli(as_site(server, *map(urlset, pages(3)))).err
+
+
+def test_urls_whose_names_clash_go_under_their_host_and_path(server, other_server):
+    paths = ["/s.xml", "/de/s.xml", "/%2E%2E/..%2F..%2Fs.xml", "/../../../x.xml"]
+    server.routes = other_server.routes = dict.fromkeys([*paths, "/x.xml"], urlset(A))
+    sites = [f"http://u:secret@{other_server.host}/s.xml", *(server.url + path for path in paths)]
+    cli(*sites, sites[0], save("a.xml", urlset(B)), "--out-dir", "deep/out", "-t", "txt")
+    one, other = (each.host.replace(":", "_") for each in (server, other_server))
+    below = ["s.txt", "de/s.txt", "_./_._.._s.txt", "_./_./_./x.txt"]
+    names = ["a.txt", f"{other}/s.txt", *(f"{one}/{name}" for name in below)]
+    assert set(files()) == {"a.xml", *(f"deep/out/{name}" for name in names)}
+    cli(*sites[:1], server.url + "/x.xml", "--out-dir", "plain", "-t", "txt")
+    assert set(files("plain")) == {"s.txt", "x.txt"}
+
+
+@pytest.mark.parametrize(
+    "inputs", [["in/a", "in/b/de"], ["in/a/s.xml", "in/a/t.xml", "in/a/../b/de/s.xml"]]
+)
+def test_files_whose_names_clash_keep_the_folders_that_tell_them_apart(inputs):
+    for name, page in {"a/s": A, "a/t": B, "b/de/s": C}.items():
+        save(f"in/{name}.xml", urlset(page))
+    assert cli(*inputs, "--out-dir", "out", "-t", "txt").code == 0
+    written = {name: data.decode().strip() for name, data in files("out").items()}
+    assert written == {"a/s.txt": A, "a/t.txt": B, "b/de/s.txt": C}

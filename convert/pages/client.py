@@ -108,7 +108,9 @@ class PageClient:
         rate: float | None,
         named: Sequence[str],
         base_url: str | None,
+        robots: str | None = None,
     ) -> None:
+        self._robots = robots  # The text that stands in for every host's robots.txt.
         self._settings = settings
         self._client = Client(settings)
         self._limiter = RateLimiter(limits.RATE if rate is None else rate)
@@ -154,7 +156,9 @@ class PageClient:
     def _fetch_rules(self, origin: str) -> CrawlRules | str:
         """Return a site's rules, or the reason why they are unknown and nothing is allowed."""
         try:
-            found = fetch_robots(origin, self._read_robots)
+            found: str | FetchError | None = self._robots
+            if found is None:
+                found = fetch_robots(origin, self._read_robots)
         except NoAnswer as error:
             return str(error)
         except FetchError as error:
@@ -168,10 +172,14 @@ class PageClient:
         return rules
 
     def _read_robots(self, url: str, size: int) -> str:
+        """Return a robots.txt. Like Google, take one behind too many redirects as empty."""
         for _ in range(_ROBOTS_REDIRECTS + 1):
+            if not self.may_ask(url):
+                hint = f"if that host is yours, pass --allow-host {urls.host(url)}"
+                raise NoAnswer(f"it redirects to {url}; {hint}")
             answer = self._request(url, lambda _, body: Chunks(body, b"").take(size)[:size])
             url = answer.location or ""
-            if not (urls.is_web(url) and self.may_ask(url)):
+            if not urls.is_web(url):
                 break
         if answer.status >= 400:
             raise FetchError.for_status(answer.status)
@@ -196,7 +204,7 @@ class PageClient:
             failure = describe_failure(error, self._settings.timeout)
             raise NoAnswer(failure) from None
         else:
-            if _asks_to_wait(answer):
+            if answer.status == 429 or answer.status >= 500:
                 failure = f"the server answered {answer.status}"
         finally:
             self._limiter.record_result(host, failure)

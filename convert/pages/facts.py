@@ -5,6 +5,7 @@ a browser's rules for mending unclosed tags take more than linear time and memor
 """
 
 import html
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,6 @@ from contextlib import suppress
 from html.entities import html5
 from typing import Any, NamedTuple
 
-import msgspec
 from frostwork.encoding import codec_name, detect_encoding
 
 from convert import limits
@@ -25,7 +25,10 @@ _Item = dict[str, Any]  # A thing that the page describes in schema.org's terms.
 
 _REFRESH_SECONDS = 10  # A page that waits longer is there to be read, as with a login timeout.
 _STUB_SIZE = 2048  # A page that does nothing but redirect is smaller than this.
+_DATE_SIZE = 100  # This is room for a date and the white space around it.
 _MOST_LINKS = 1000
+
+_ABSENT = ("", "None", "null", "undefined")  # What a template prints for a content that it lacks.
 
 _IN_TAG = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
 _TOKEN = re.compile(
@@ -39,9 +42,9 @@ _REFERENCE = re.compile(r"(?a)&(?:#[xX]?[0-9a-fA-F]{1,8}+;?|[a-zA-Z0-9]++(?:;|(?
 # What these elements hold is text, even if it looks like tags. An engine runs scripts, so that
 # goes for `noscript` too.
 _TEXT_ENDS = {
-    name: re.compile(rf"(?ai)</{name}[\s/>]|\Z")
-    for name in "script style title noscript textarea iframe noembed noframes xmp".split()
-}
+    name: re.compile(rf"(?ai)</{name}[\s/>]")
+    for name in "style title noscript textarea iframe noembed noframes xmp".split()
+} | {"script": re.compile(r"(?ai)</?script[\s/>]|<!(?=--)|-->")}
 _HEAD_TAGS = {*"html head meta link base title script style noscript noframes template".split()}
 _READ_TAGS = {"meta", "link", "base", "title", "script", "noscript"}
 # Only these can matter once the head has ended, so the scan stops after the last of them.
@@ -54,7 +57,7 @@ _PLAIN_MARKUP = re.compile(
 
 _LINK_HEADER = r"<([^<>]*+)>((?:\s*+;(?:[^,;\"]|\"[^\"]*+\")*+)*+)"
 _LINK_PARAMETER = r""";\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|'?([^;']*+))"""
-_REFRESH = r"(?ais)(\d{1,9}+)[\d.]*+[\s;,]++(?:url\s*+=\s*+)?(.+)"
+_REFRESH = r"(?ais)(\d{1,9}+)[\d.]*+[\s;,]++(?:url\s*+=\s*+)?+(.+)"
 # A canonical link with one of these is about another version of the page, and engines ignore it.
 _QUALIFIERS = ("hreflang", "lang", "media", "type", "anchor")
 
@@ -92,7 +95,7 @@ def page_facts(data: bytes, url: str, headers: Headers = ()) -> PageFacts:
     refreshes = [(url, value) for value in _values(headers, "refresh")]
     refreshes += ((base, value) for value in page.refreshes())
     target = next(((start, to) for start, value in refreshes if (to := _target(value))), None)
-    contents = dict(reversed(page.named))
+    contents = {name: value for name, value in reversed(page.named) if value not in _ABSENT}
     own_urls = {_loosely(each) for each in (url, canonical) if each}
     return PageFacts(
         _clean_text(page.title or ""),
@@ -164,9 +167,8 @@ class _Markup:
         """Note the tag that ends at `position`, and return where the scan goes on."""
         content, is_empty = "", written.endswith("/") and (name == "svg" or self._open["svg"])
         if name in _TEXT_ENDS and not is_empty:
-            end = _TEXT_ENDS[name].search(self._text, position)
-            assert end
-            content, position = self._text[position : end.start()], end.start()
+            end = _end_of_text(name, self._text, position)
+            content, position = self._text[position:end], end
         if (container := name.removeprefix("/")) in self._open and not is_empty:
             change = 1 if name == container else -1
             self._open[container] = max(0, self._open[container] + change)
@@ -174,7 +176,8 @@ class _Markup:
             if name in _READ_TAGS:
                 self._read(name, _attributes(written), content)
             if has_microdata:
-                self.microdata.add(name, written)
+                following = self._text[position : position + _DATE_SIZE].partition("<")[0]
+                self.microdata.add(name, written, following)
         return position
 
     def _read(self, name: str, attributes: _Attributes, content: str) -> None:
@@ -200,8 +203,8 @@ class _Markup:
         elif name == "script" and "ld+json" not in attributes.get("type", "").lower():
             self._scripts.append(content)
         elif name == "script" and "dateModified" in content:
-            with suppress(ValueError, msgspec.DecodeError, RecursionError):
-                self.json_items += _main_items(msgspec.json.decode(content))
+            with suppress(ValueError, RecursionError):  # Templates leave line breaks in strings.
+                self.json_items += _main_items(json.loads(content, strict=False))
 
 
 class _Microdata:
@@ -212,7 +215,8 @@ class _Microdata:
         self._depths = Counter[str]()
         self._scopes = [("", 0, self.items[0])]  # Each open item's tag, depth and properties.
 
-    def add(self, name: str, written: str) -> None:
+    def add(self, name: str, written: str, text: str) -> None:
+        """Take a start or end tag, its attributes as they were written, and the text after it."""
         if name.startswith("/"):
             if self._scopes[-1][:2] == (name[1:], self._depths[name[1:]]):
                 self._scopes.pop()
@@ -221,7 +225,7 @@ class _Microdata:
         self._depths[name] += 1
         attributes = _attributes(written) if "item" in written.lower() else {}
         properties, parent = attributes.get("itemprop", "").split(), self._scopes[-1][2]
-        value = next(filter(None, map(attributes.get, ("content", "datetime", "href"))), None)
+        value = next(filter(None, map(attributes.get, ("content", "datetime", "href"))), text)
         for key in properties if value else ():
             parent.setdefault(key, value)
         if "itemscope" in attributes and name not in ("meta", "link", "img"):
@@ -229,6 +233,25 @@ class _Microdata:
             self._scopes.append((name, self._depths[name], item))
             if not properties or "mainEntity" in properties:
                 self.items.append(item)
+
+
+def _end_of_text(name: str, text: str, start: int) -> int:
+    """Return where the text of an element such as `script` ends.
+
+    An old script may stand inside `<!-- -->`, and write a whole script element of its own there.
+    """
+    is_in_comment = is_nested = False
+    for mark in _TEXT_ENDS[name].finditer(text, start):
+        if mark[0] in ("<!", "-->"):
+            is_in_comment = mark[0] == "<!"
+            is_nested = is_nested and is_in_comment
+        elif not mark[0].startswith("</"):
+            is_nested = is_in_comment
+        elif is_nested:
+            is_nested = False
+        else:
+            return mark.start()
+    return len(text)
 
 
 def _attributes(written: str) -> _Attributes:
@@ -281,7 +304,7 @@ def _canonical(links: Iterable[tuple[str, _Attributes]]) -> str | None:
     named = [
         _resolved(base, link["href"])
         for base, link in links
-        if _has_relation(link, "canonical") and not any(map(link.get, _QUALIFIERS))
+        if _has_relation(link, "canonical") and link.keys().isdisjoint(_QUALIFIERS)
     ]
     return named[0] if len({each and urls.page_of(each) for each in named}) == 1 else None
 
@@ -289,9 +312,9 @@ def _canonical(links: Iterable[tuple[str, _Attributes]]) -> str | None:
 def _alternates(links: Iterable[tuple[str, _Attributes]]) -> Iterator[tuple[str, str]]:
     for base, link in links:
         is_page = "html" in link.get("type", "html")  # A feed may have a language too.
-        if link.get("hreflang") and is_page and _has_relation(link, "alternate"):
-            if href := _resolved(base, link["href"]):
-                yield link["hreflang"], href
+        is_version = link.get("hreflang") and is_page and _has_relation(link, "alternate")
+        if is_version and (href := _resolved(base, link["href"])):
+            yield link["hreflang"], href
 
 
 def _target(refresh: str) -> str | None:
@@ -305,19 +328,20 @@ def _target(refresh: str) -> str | None:
 def _resolved(base: str, reference: str | None) -> str | None:
     """Return the web address that a link leads to, or None if it is unusable."""
     if reference and REPLACEMENT not in reference:
-        with suppress(urls.UnusableUrl):
+        with suppress(urls.UnusableUrl, UnicodeError):
             if urls.is_web(url := urls.join(base, reference.strip())):
-                return urls.without_credentials(urls.resolve(url, None))
+                urls.page_of(url := urls.resolve(url, None))  # It must be fit for comparing.
+                return urls.without_credentials(url)
     return None
 
 
-def _main_items(value: Any) -> Iterator[_Item]:
+def _main_items(value: Any, depth: int = 3) -> Iterator[_Item]:
     """Yield the items of a JSON-LD value that may stand for the page, and none of their parts."""
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, dict):
             yield item
-            for key in ("@graph", "mainEntity", "mainEntityOfPage"):
-                yield from _main_items(item.get(key))
+            for key in ("@graph", "mainEntity", "mainEntityOfPage") if depth else ():
+                yield from _main_items(item.get(key), depth - 1)
 
 
 def _own_date(items: list[_Item], base: str, own_urls: set[str]) -> str | None:

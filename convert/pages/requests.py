@@ -31,9 +31,13 @@ _MAX_AHEAD = 500  # So that one slow page holds the others up only after a while
 
 
 class PageRequests:
-    def __init__(self, network: NetworkSettings, rate: float | None, context: Context) -> None:
+    """Requests pages for one run. The text `robots` stands in for every host's robots.txt."""
+
+    def __init__(
+        self, network: NetworkSettings, rate: float | None, context: Context, robots: str | None
+    ) -> None:
         named = [each for each in context.inputs if isinstance(each, str) and urls.is_web(each)]
-        self.client = PageClient(network, rate, named, context.values.base_url)
+        self.client = PageClient(network, rate, named, context.values.base_url, robots)
         self._context = context
         self._tasks: SimpleQueue[tuple[Callable[[Any], Any], Any, Future[Any]] | None] = (
             SimpleQueue()
@@ -68,8 +72,8 @@ class PageRequests:
         facts = page_facts(answer.body, url, list(answer.headers.items()))
         return judge(facts, url, crawler)._replace(status=answer.status)
 
-    def annotated(self, entries: Iterable[Entry], count: int) -> Iterator[Entry]:
-        """Yield the entries with their probe columns, and fill in missing titles and summaries."""
+    def annotated(self, entries: Iterable[Entry], count: int) -> Iterator[tuple[Entry, Verdict]]:
+        """Yield each entry and its verdict. It gains the probe columns, a title and a summary."""
         for entry, verdict in self.verdicts(entries, count):
             values = (verdict.name, str(verdict.status or ""), verdict.target)
             for key, value in zip(PROBE_COLUMNS, values, strict=True):
@@ -80,7 +84,7 @@ class PageRequests:
             entry.summary = entry.summary or verdict.summary
             if verdict.name == UNKNOWN:
                 self._context.reporter.tell(entry.problem("page-unknown", verdict.about(entry.loc)))
-            yield entry
+            yield entry, verdict
 
     def in_order(
         self, items: Iterable[tuple[str, _T]], count: int, work: Callable[[_T], _R]

@@ -1,10 +1,12 @@
 import csv
 import gzip
 import io
+import json
 import ssl
 import threading
 import time
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 import trustme
@@ -147,7 +149,9 @@ def test_an_outage_empties_no_sitemap(server):
     )
     assert (done.code, locs(convert.read("s.xml"))) == (3, [listed[0], *listed[2:4]])
     assert f"s.xml:6: page-unknown: {listed[3]}: timed out after 1 seconds" in done.err
-    assert done.err.endswith("5 read, 3 written, 0 left out, 2 filtered\n")
+    assert done.err.endswith(
+        "5 read, 3 written, 0 left out, 2 filtered; pages: 1 missing, 1 noindex, 1 ok, 2 unknown\n"
+    )
 
 
 def test_a_server_that_is_not_there():
@@ -293,7 +297,6 @@ def test_it_stays_where_it_was_sent(server, other_server):
     server.routes |= {
         "/s.xml": urlset(server.url + "/a", elsewhere),
         "/a": away,
-        "/robots.txt": away,
     }
     source = server.url.replace("//", "//ann:secret@") + "/s.xml"
     done = cli(source, "--probe", "--header", "X-Key: k")
@@ -396,3 +399,98 @@ def test_check_holds_a_temporary_row_to_its_status(server):
     assert done.out.replace(server.url, "").splitlines() == [
         "r.csv:1: error wrong-redirect: /301: it answers 301 for /new, where the sheet asks for a temporary redirect"
     ]
+
+
+@pytest.mark.parametrize("status", [302, 303, 307])
+def test_a_temporary_redirect_is_kept(server, status):
+    server.routes["/a"] = status, {"Location": "/login"}, ""
+    [entry], _ = probed(server, "/a", indexable=True)
+    assert (entry.extra["probe"], entry.extra["probe_target"]) == ("unknown", server.url + "/login")
+
+
+def test_a_robots_txt_on_a_host_that_we_may_not_ask_allows_nothing(server, other_server):
+    server.routes |= {"/robots.txt": (301, {"Location": other_server.url + "/r"}, ""), "/a": page()}
+    [entry], report = probed(server, "/a")
+    assert (entry.extra["probe"], server.paths) == ("unknown", ["/robots.txt"])
+    assert f"--allow-host {other_server.host}" in report.problems[0].message
+    assert other_server.paths == []
+
+
+def test_plain_server_errors_count_as_failures(server):
+    paths = [f"/{number}" for number in range(200)]
+    server.routes |= dict.fromkeys(paths, (503, {}, ""))
+    assert verdicts(server, *paths) == ["unknown"] * 200
+    assert len(server.paths) < 2 * limits.HOST_FAILURES
+
+
+def with_links(site, path, **links):
+    alternates = [
+        {"hreflang": code.replace("_", "-"), "href": site + to} for code, to in links.items()
+    ]
+    return json.dumps({"loc": site + path, "alternates": alternates}) + "\n"
+
+
+def test_indexable_drops_the_links_to_removed_pages(server):
+    server.routes |= {"/en": page(), "/fr": page()}
+    links = {"en": "/en", "de": "/d%65#top", "fr": "/fr", "it": "/unlisted"}
+    save("s.jsonl", "".join(with_links(server.url, p, **links) for p in ("/en", "/de", "/fr")))
+    done = cli("s.jsonl", "--indexable", "--base-url", server.url, "--rate=0")
+    languages = [[link["hreflang"] for link in entry["alternates"]] for entry in done.entries]
+    assert (done.code, languages) == (0, [["en", "fr", "it"]] * 2)
+    assert done.err.count("pruned-link") == 2
+
+
+@pytest.mark.parametrize(("paths", "code"), [("/a\n/no", 0), ("/a\n/no\n/gone", 3)])
+def test_removed_pages_are_saved_and_over_half_is_a_finding(server, paths, code):
+    server.routes |= {"/a": page(), "/no": page(robots("noindex"))}
+    done = cli("--indexable", "--base-url", server.url, "--rate=0", "--rejects=r", stdin=paths)
+    assert (done.code, "much-pruned" in done.err) == (code, bool(code))
+    rejects = [json.loads(line) for line in Path("r").read_text().splitlines()]
+    assert [r["record"]["loc"] for r in rejects] == [server.url + p for p in paths.split()[1:]]
+    assert (rejects[0]["line"], rejects[0]["code"]) == (2, "page-noindex")
+    assert rejects[0]["message"].endswith("/no: it says noindex")
+
+
+@pytest.mark.parametrize(
+    ("rules", "second"), [("", "ok"), ("User-agent: *\nDisallow: /b", "blocked")]
+)
+def test_a_file_stands_in_for_the_live_robots_txt(server, rules, second):
+    server.routes |= {"/robots.txt": "User-agent: *\nDisallow: /", "/a": page(), "/b": page()}
+    assert verdicts(server, "/a", "/b", robots=save("robots.txt", rules)) == ["ok", second]
+    assert "/robots.txt" not in server.paths
+
+
+def test_the_file_of_robots_is_not_overwritten(server):
+    save("r.txt", "User-agent: *")
+    done = cli("--probe", "--robots=r.txt", "-o", "r.txt", "--base-url", server.url, stdin="/a")
+    assert (done.code != 0, Path("r.txt").read_text()) == (True, "User-agent: *")
+
+
+def test_check_requests_each_unlisted_alternate_once(server, other_server):
+    server.routes |= {"/en": page(), "/fr": page(), "/": (302, {"Location": "/en"}, "")}
+    links = {"en": "/en", "fr": "/fr", "de": "/de", "x_default": "/"}
+    lines = [with_links(server.url, path, **links) for path in ("/en", "/fr")]
+    lines.append(lines[0].replace(f'"href": "{server.url}', f'"href": "{other_server.url}'))
+    found = convert.check(save("s.jsonl", "".join(lines)), live=True, base_url=server.url, rate=0)
+    faults = sorted((f.code, f.line) for f in found if f.code.startswith("page-"))
+    assert faults == [("page-missing", 1), ("page-unknown", 3)]
+    assert (server.paths.count("/de"), server.paths.count("/fr"), other_server.paths) == (1, 1, [])
+
+
+def test_check_tries_a_public_sitemap_on_a_staging_site(server):
+    public = "https://example.com"
+    server.routes |= {
+        "/robots.txt": "User-agent: *\nDisallow: /",
+        "/a": page(f"<link rel=canonical href={public}/a>"),
+        "/b": page(f"<link rel=canonical href={public}/a>"),
+    }
+    found = convert.check(
+        save("s.xml", urlset(*(f"{public}/{name}" for name in "abc"))),
+        live=True,
+        rewrite={public: server.url},
+        robots=save("robots.txt", "User-agent: *\nDisallow: /c"),
+        allow_host=server.host,
+        rate=0,
+    )
+    assert [(f.code, f.line) for f in found] == [("blocked-by-robots", 5), ("page-canonical", 4)]
+    assert sorted(server.paths) == ["/a", "/b"]

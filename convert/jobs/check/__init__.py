@@ -26,23 +26,27 @@ from convert.jobs.check.rules import (
     named_robots,
 )
 from convert.model.entry import Entry
-from convert.options import Input, Option, flattened, one_of, pick, refuse_unknown
+from convert.options import Input, Option, Pairs, flattened, one_of, pick, refuse_unknown
 from convert.reading.following import follow
 from convert.reading.inputs import local_sources, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.reading.visiting import Closed, Found, Opened, Visit
 from convert.report import Codes, Report
+from convert.stages.rewriting.moving import Mover, Rewrites
 from convert.stages.rewriting.options import MapSettings, SheetOptions
 from convert.storage.http import RateOptions, parse_rate
 from convert.storage.sources import check_exists
-from convert.storage.spill import EntrySpill, Sorter
+from convert.storage.spill import Sorter
 
 __all__ = ["Finding", "check"]
 
 
 class EngineOptions(TypedDict, total=False):
     robots: Annotated[
-        Input | None, Option("Flag the URLs that this robots.txt blocks.", "FILE|URL")
+        Input | None, Option("Use this robots.txt in place of the site's.", "FILE|URL")
+    ]
+    rewrite: Annotated[
+        Pairs, Option("Check the URLs under another prefix.", "OLD=NEW", is_repeatable=True)
     ]
     engine: Annotated[
         str | None, Option("Whose limits apply. Default: google.", choices=tuple(ENGINES))
@@ -103,10 +107,13 @@ class Check:
         self._reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
         self._inputs = tuple(inputs)
         self._side_inputs = flattened([options.get("robots") or (), options.get("redirects") or ()])
-        self._robots = None  # The file that --robots names overrides any that is fetched.
+        self._rewrites = Rewrites.parse({"rewrite": options.get("rewrite") or ()})
+        if self._rewrites.prefixes and not inputs:
+            raise UsageError("--rewrite changes the URLs of a sitemap, so name one to check")
+        self._robots_text = None  # The file that --robots names overrides any that is fetched.
         if named := options.get("robots"):
             with self.run_settings.started() as context:
-                self._robots = named_robots(named, self._reading, self._engine.crawler, context)
+                self._robots_text = named_robots(named, self._reading, context)
         self._live = _Live.parse(options)
 
     def findings(self, context: Context) -> Generator[Finding]:
@@ -145,11 +152,11 @@ class Check:
                 from convert.jobs.check.live import LivePages, LiveRedirects
                 from convert.pages.requests import PageRequests
 
-                requests = PageRequests(reading.network, live.rate, context)
+                requests = PageRequests(reading.network, live.rate, context, self._robots_text)
                 stack.enter_context(closing(requests))
-                spill = stack.enter_context(EntrySpill(context.temp_dir))
                 if live.has_pages:
-                    live_pages = LivePages(requests, engine.crawler, spill)
+                    prefixes = self._rewrites.prefixes
+                    live_pages = LivePages(requests, engine.crawler, prefixes, context, stack)
                 if live.sheets:
                     redirects = LiveRedirects(live.sheets, requests, context, stack)
             allowed_hosts = reading.network.allowed_hosts
@@ -160,9 +167,14 @@ class Check:
                     case Opened(visit):
                         file = FileRules(visit, engine)
                         scope = ScopeRules(visit, context.values.base_url, allowed_hosts)
-                        robots = self._robots or _robots_above(visit, parse_robots)
+                        if self._robots_text is None:
+                            robots = _robots_above(visit, parse_robots)
+                        else:  # The user means these rules for these pages, whatever their host.
+                            robots = parse_robots(self._robots_text, None)
                     case Found(visit, batch):
                         entries = batch.entries
+                        if self._rewrites.prefixes:
+                            Mover(self._rewrites, None, "", context.values.base_url).move(entries)
                         file.add(entries)
                         faults = writer.objections(entries)
                         if not visit.format.vouches:  # It may name sitemaps on any host.
@@ -176,7 +188,8 @@ class Check:
                                 faults += robots.faults(entries)
                             across.add(entries)
                             if live_pages:
-                                live_pages.add(robots.allowed(entries) if robots else entries)
+                                allowed = robots.allowed(entries) if robots else entries
+                                live_pages.add(entries, allowed)
                         yield from _in_order(faults, entries)
                     case Closed():
                         yield from ((None, problem) for problem in file.last_faults())

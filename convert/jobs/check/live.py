@@ -4,25 +4,27 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, groupby, repeat
 from typing import NamedTuple
 
 from convert.context import Context
 from convert.errors import InputError, Problem
 from convert.jobs.check.findings import Fault
 from convert.model.entry import Entry
+from convert.model.packing import key_of, keyed, pack, payload, unpack
 from convert.pages.client import Answer, NoAnswer, PageClient
 from convert.pages.requests import PageRequests
-from convert.pages.verdicts import GONE_STATUSES, OK
+from convert.pages.verdicts import CANONICAL, GONE_STATUSES, OK, PERMANENT_STATUSES, Verdict
+from convert.stages.probing import hreflang_pages
 from convert.stages.rewriting.addresses import WILDCARD, absolute
 from convert.stages.rewriting.map_rows import MapRow
+from convert.stages.rewriting.moving import Prefixes
 from convert.stages.rewriting.options import MapSettings
 from convert.stages.rewriting.url_map import UrlMap
 from convert.storage.http.client import WHOLE_STATUSES
-from convert.storage.spill import EntrySpill
+from convert.storage.spill import EntrySpill, Sorter
 from convert.values import urls
 
-_PERMANENT = (301, 308)
 _MADE_UP_FILE = "sitemap-convert-check.html"  # This page is requested to test a wildcard rule.
 _TRACKING = "utm_source=sitemap-convert"
 # The first few old URLs without a query are also tried with that parameter, and then one in many.
@@ -42,22 +44,86 @@ class _Trial(NamedTuple):
 
 
 class LivePages:
-    def __init__(self, requests: PageRequests, crawler: str, spill: EntrySpill) -> None:
+    """Requests the listed pages, and then once each page that only an hreflang link names."""
+
+    def __init__(
+        self,
+        requests: PageRequests,
+        crawler: str,
+        prefixes: Prefixes,
+        context: Context,
+        stack: ExitStack,
+    ) -> None:
         self._requests = requests
         self._crawler = crawler
-        self._spill = spill
+        self._prefixes = prefixes
+        self._listed = stack.enter_context(EntrySpill(context.temp_dir))
+        self._linked = stack.enter_context(EntrySpill(context.temp_dir))
+        # A listed page has the place 0 and no payload, so it sorts before the links to it.
+        self._by_page = stack.enter_context(Sorter(context.temp_dir))
         self._count = 0
 
-    def add(self, entries: list[Entry]) -> None:
-        self._requests.require_a_host(entry.loc for entry in entries)
-        self._spill.add([Entry(e.loc, source=e.file, line=e.line) for e in entries])
-        self._count += len(entries)
+    def add(self, entries: list[Entry], allowed: list[Entry]) -> None:
+        """Note the entries. Only the `allowed` ones are requested, as the others are reported."""
+        self._requests.require_a_host(entry.loc for entry in allowed)
+        self._listed.add([Entry(e.loc, source=e.file, line=e.line) for e in allowed])
+        self._by_page.extend(keyed((urls.page_of(e.loc).encode() for e in entries), repeat(0)))
+        for entry in allowed:
+            self._count += 1
+            for position, page in hreflang_pages(entry):
+                link = entry.alternates[position]
+                owner = Entry(entry.loc, alternates=[link], source=entry.file, line=entry.line)
+                self._by_page.extend(keyed([page.encode()], [self._count], [pack(owner)]))
 
     def faults(self) -> Iterator[Fault]:
-        entries = chain.from_iterable(self._spill.batches())
+        entries = chain.from_iterable(self._listed.batches())
         for entry, verdict in self._requests.verdicts(entries, self._count, self._crawler):
-            if verdict.name != OK:
+            if not self._is_healthy(entry.loc, verdict):
                 yield entry.loc, entry.problem(f"page-{verdict.name}", verdict.about(entry.loc))
+        yield from self._link_faults()
+
+    def _link_faults(self) -> Iterator[Fault]:
+        if not (total := self._collect_links()):
+            return
+        owners = chain.from_iterable(self._linked.batches())
+        for owner, verdict in self._requests.in_order(
+            ((_href(owner), owner) for owner in owners),
+            total,
+            lambda owner: self._requests.verdict_on(_href(owner), self._crawler),
+        ):
+            # An x-default page may well send each visitor on to a language.
+            is_default = str(owner.alternates[0].hreflang).lower() == "x-default"
+            is_chooser = is_default and verdict.target and verdict.name != CANONICAL
+            if not (is_chooser or self._is_healthy(_href(owner), verdict)):
+                message = f"{owner.loc} has an hreflang link to {verdict.about(_href(owner))}"
+                yield owner.loc, owner.problem(f"page-{verdict.name}", message)
+
+    def _collect_links(self) -> int:
+        """Save the first link to each page that is not listed, and return how many there are.
+
+        One link is enough to report a host that may not be asked.
+        """
+        total, refused_host = 0, None
+        for _, items in groupby(self._by_page, key_of):
+            if packed := payload(next(items)):
+                owner = unpack(packed)
+                if not self._requests.client.may_ask(_href(owner)):
+                    if urls.host(_href(owner)) == refused_host:
+                        continue
+                    refused_host = urls.host(_href(owner))
+                self._linked.add([owner])
+                total += 1
+        return total
+
+    def _is_healthy(self, url: str, verdict: Verdict) -> bool:
+        """Return whether a page is ok. On a staging site, its canonical may be the public URL."""
+        if verdict.name == CANONICAL and verdict.target:
+            return urls.page_of(self._prefixes.apply(verdict.target)[0]) == urls.page_of(url)
+        return verdict.name == OK
+
+
+def _href(owner: Entry) -> str:
+    return str(owner.alternates[0].href)
 
 
 class LiveRedirects:
@@ -124,9 +190,9 @@ def _wrong_answer(client: PageClient, trial: _Trial) -> str | None:
     if urls.normal(old) != urls.normal(new):
         if urls.normal(answer.location or old) != urls.normal(new):
             return f"it should lead to {new}, and {_describe(answer)}"
-        if trial.is_temporary and answer.status in _PERMANENT:
+        if trial.is_temporary and answer.status in PERMANENT_STATUSES:
             return f"it {_describe(answer)}, where the sheet asks for a temporary redirect"
-        if not trial.is_temporary and answer.status not in _PERMANENT:
+        if not trial.is_temporary and answer.status not in PERMANENT_STATUSES:
             return f"it {_describe(answer)}, where 301 or 308 would say that it has moved for good"
         if not trial.has_target:
             return None

@@ -16,15 +16,14 @@ from pathlib import PurePath
 
 from convert import limits
 from convert.context import Context
-from convert.errors import InputError, Problem, SchemaProblem, place, quoted
-from convert.formats import catalogue
-from convert.formats.detection import open_document
+from convert.errors import Problem, SchemaProblem, place, quoted
 from convert.jobs.check.findings import Engine, Fault
 from convert.model.entry import Alternate, Entry, count_with
 from convert.options import Input
 from convert.reading.inputs import Sources, is_url
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import Visit
+from convert.stages.probing import robots_text
 from convert.storage.http import FetchError, fetch_robots
 from convert.storage.spill import Sorter
 from convert.values import dates, urls
@@ -365,7 +364,7 @@ class Robots:
         return bool(is_ours) and not self._rules.allow(url, self._crawler)
 
 
-def named_robots(robots: Input, reading: ReadSettings, crawler: str, context: Context) -> Robots:
+def named_robots(robots: Input, reading: ReadSettings, context: Context) -> str:
     """Read the file that --robots names. A bare site address stands for its robots.txt."""
 
     def read(file: Input, size: int = limits.ROBOTS_SIZE) -> str:
@@ -373,17 +372,13 @@ def named_robots(robots: Input, reading: ReadSettings, crawler: str, context: Co
             Sources([file], reading.network, context) as sources,
             sources.open(sources.input(file)) as content,
         ):
-            _, document = open_document(content, named=catalogue.TEXT)
-            if document.head.content and document.head.content[0].startswith("<"):
-                raise InputError("this is markup, not a robots.txt", code="unrecognised")
-            return document.text.take(size)[:size]
+            return robots_text(content, size)
 
     is_site = is_url(robots) and not re.search(r"://[^/]+/.", str(robots))
     text = fetch_robots(str(robots), read) if is_site else read(robots)
     if isinstance(text, FetchError):  # The user asked for these rules, so they must exist.
         raise text
-    # The user means these rules for these pages, as when trying a live site's on a staging one.
-    return Robots(text, None, crawler)
+    return text
 
 
 def _site(url: str) -> str:

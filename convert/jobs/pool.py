@@ -46,8 +46,8 @@ class Pool:
 def own_pool(workers: int, scratch: str | None = None, *, may_fork: bool = True) -> Iterator[Pool]:
     """Yield a pool of new worker processes. Tasks that still run at the end are stopped.
 
-    All workers watch one pipe. We write to it to stop them, and it closes if we are killed. In
-    that case they also remove the folder `scratch`.
+    All workers watch one pipe. We write to it to stop them, and it closes if we are killed.
+    Either way, they remove the folder `scratch`.
     """
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import Pipe, get_all_start_methods, get_context, get_start_method
@@ -105,11 +105,10 @@ def _watch(pipe: "Connection", scratch: str | None) -> None:
     connection.wait([pipe])
     parent = parent_process()
     while True:
-        is_orphan = not (parent and parent.is_alive())
-        if is_orphan and scratch:
+        if scratch:  # A parent that was killed cannot remove it.
             rmtree(scratch, ignore_errors=True)
         # A living parent ends idle workers itself. It would wait for ever on a half-sent result.
-        if _in_task.locked() or is_orphan:
+        if _in_task.locked() or not (parent and parent.is_alive()):
             os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(_REPEAT_SECONDS)
 

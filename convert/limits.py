@@ -62,4 +62,4 @@ RETRY_AFTER_SECONDS = 120
 RATE = 10  # Requests a second, unless the user says otherwise.
 HOST_CONNECTIONS = 4
 HOST_FAILURES = 20  # After this many failures in a row, a host is asked no more.
-HEAD_SIZE = MIB
+HEAD_SIZE = MIB  # This much of one page is read.

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import live, memory, sites, speed
+from benchmarks import cores, live, memory, sites, speed
 from benchmarks.measuring import Bench
 
 SUITES = {
@@ -11,6 +11,7 @@ SUITES = {
     "cliffs": speed.cliffs,
     "peers": speed.against_peers,
     "jobs": speed.parallel_jobs,
+    "cores": cores.one_output,
     "share": speed.share,
     "memory": memory.at_two_sizes,
     "tables": memory.tables,

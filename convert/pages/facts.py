@@ -192,7 +192,8 @@ class _Markup:
                 self._refreshes.append(value)
         elif name == "link":
             # A stray image ends a head early, and engines ignore a canonical after it.
-            if self._is_in_head or "hreflang" in attributes:
+            is_canonical = self._is_in_head and _has_relation(attributes, "canonical")
+            if is_canonical or "hreflang" in attributes:
                 self.links.append(attributes)
         elif name == "base" and self.base is None:
             self.base = attributes.get("href")

@@ -45,6 +45,7 @@ def refresh(content):
         *((OTHER.replace("rel", f"{name}=x rel"), "ok") for name in ("hreflang", "lang", "media", "type")),
         (f"{OTHER}<link rel=canonical href='{URL}'>", "ok"),
         (OTHER * 2, "canonical"),
+        ("<link rel=preload href=x>" * 1000 + OTHER, "canonical"),
         ("<link rel=canonical href=''>", "ok"),
         ("<link rel=canonical href='HTTPS://Example.com:443/caf%c3%a9/#a'>", "ok"),
         ("<link rel=canonical href='/caf&eacute;/'>", "ok"),

@@ -19,7 +19,7 @@ from tests.support import SITE, A, B, C, index, pages, save, url, urlset
 
 # Only a run that writes entries or rewrites URLs has these, or they end `check` itself.
 NOT_FROM_CHECK = """
-    failed invalid-output lost-value much-pruned no-effect no-rule not-sitemaps other-output
+    failed invalid-output lost-value much-pruned no-rule not-sitemaps other-output
     overflow overwrites-input shrunk submit-failed too-much-left-out undecided-date usage
     write-failed wrong-address
 """.split()

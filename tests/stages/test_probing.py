@@ -494,3 +494,8 @@ def test_check_tries_a_public_sitemap_on_a_staging_site(server):
     )
     assert [(f.code, f.line) for f in found] == [("blocked-by-robots", 5), ("page-canonical", 4)]
     assert sorted(server.paths) == ["/a", "/b"]
+
+
+def test_check_reports_a_rewrite_that_matches_nothing():
+    done = cli("check", "--rewrite=https://other.example=https://staging.example", stdin=A)
+    assert (done.code, "error no-effect" in done.out) == (3, True)

@@ -160,6 +160,7 @@ class Check:
                 if live.sheets:
                     redirects = LiveRedirects(live.sheets, requests, context, stack)
             allowed_hosts = reading.network.allowed_hosts
+            idle_rules = set(self._rewrites.prefixes.names)
             parse_robots = lru_cache(1)(partial(Robots, crawler=engine.crawler))
             for event in events:
                 yield next(iter(event.batch.entries), None) if isinstance(event, Found) else None
@@ -174,7 +175,9 @@ class Check:
                     case Found(visit, batch):
                         entries = batch.entries
                         if self._rewrites.prefixes:
-                            Mover(self._rewrites, None, "", context.values.base_url).move(entries)
+                            mover = Mover(self._rewrites, None, "", context.values.base_url)
+                            mover.move(entries)
+                            idle_rules -= {name for _, name in mover.changes}
                         file.add(entries)
                         faults = writer.objections(entries)
                         if not visit.format.vouches:  # It may name sitemaps on any host.
@@ -193,6 +196,8 @@ class Check:
                         yield from _in_order(faults, entries)
                     case Closed():
                         yield from ((None, problem) for problem in file.last_faults())
+            for rule in sorted(idle_rules):
+                yield None, Problem("no-effect", f"{rule} changed no URL; check its old prefix")
             yield from pages.last_faults()
             yield from across.faults()
             if live_pages:

@@ -202,6 +202,10 @@ out-of-scope
 A URL is outside the folder of its sitemap. Engines may skip it.
 Serve the sitemap from the top of the site, or name it in robots.txt.
 
+no-effect
+A --rewrite rule matched no URL, so the URLs were checked as they are listed.
+Spell the rule's old prefix as the sitemap does, with the same scheme and host.
+
 page-blocked
 The live robots.txt tells the engine not to fetch a listed page.
 If it should be found, allow it in robots.txt. If not, remove it from the sitemap.

@@ -8,7 +8,7 @@ from itertools import compress
 from operator import itemgetter
 
 from convert import limits
-from convert.errors import Problem, quoted
+from convert.errors import Problem, SchemaProblem, quoted
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard, unreadable
 from convert.model.entry import Entry
 from convert.report import Writable
@@ -165,6 +165,11 @@ class ColumnWriter(Writer):
     def records(self, entries: Sequence[Entry]) -> list[bytes]:
         if self.are_ready(locs := [entry.loc for entry in entries]):
             return list(map(str.encode, self.texts(entries, locs)))
+        if entries and (encoded := urls.with_letters_encoded(locs)) and self.are_ready(encoded):
+            for entry, url in zip(entries, encoded, strict=True):
+                if url != entry.loc:
+                    self.problem("url-encoded", f"written as {url}", entry, SchemaProblem)
+            return list(map(str.encode, self.texts(entries, encoded)))
         locs = list(map(self._url_or_nothing, entries))
         texts = iter(self.texts(list(compress(entries, locs)), list(filter(None, locs))))
         return [next(texts).encode() if loc else b"" for loc in locs]

@@ -23,6 +23,7 @@ from convert.model.entry import FIELDS, INVALID, Entry
 from convert.model.kinds import PARSERS, DateOrder, InvalidValue, Read, Reading, leniently, text_of
 from convert.model.records import (
     Columns,
+    PartColumns,
     Record,
     RecordColumns,
     as_columns,
@@ -269,6 +270,8 @@ class ColumnConverter:
 
     def _column(self, field: Field, values: Sequence[Any], owners: _Owners) -> Sequence[Any]:
         """Return the converted values of one field, with None for each absent value."""
+        if isinstance(values, PartColumns) and _can_convert_whole(field, values):
+            return self._lists(field, values.columns, values.starts, lambda at: at, owners)
         convert = self._nested if field.shape or field.most > 1 else self._single
         if all(values):
             return convert(field, values, lambda at: at, owners) if values else values
@@ -302,18 +305,25 @@ class ColumnConverter:
             flat = _flattened(field, lists)
         assert flat
         items, keys = flat
+        if not items:
+            return [None] * len(values)
         starts = list(accumulate(map(len, lists), initial=0))
+        columns = columns_of(items, keys) if field.shape else {field.key: items}
+        return self._lists(field, columns, starts, places, owners)
+
+    def _lists(
+        self, field: Field, columns: Columns, starts: Sequence[int], places: Places, owners: _Owners
+    ) -> Sequence[Any]:
+        """Convert the items of all lists, and cut them into lists again at `starts`."""
 
         def owner(item: int) -> int:
             return places(bisect_right(starts, item) - 1)
 
-        if not items:
-            return [None] * len(values)
         if field.shape:
-            parts = _Owners(len(items), lambda part: owners.row(owner(part)), field.shape)
-            items = self._parts(field.shape, columns_of(items, keys), parts)
+            parts = _Owners(starts[-1], lambda part: owners.row(owner(part)), field.shape)
+            items: Sequence[Any] = self._parts(field.shape, columns, parts)
         else:
-            items = self._single(field, items, owner, owners)
+            items = self._single(field, columns[field.key], owner, owners)
         lists = [items[start:stop] for start, stop in pairwise(starts)]
         if not all(items):
             lists = [list(filter(None, some)) for some in lists]
@@ -364,6 +374,12 @@ class ColumnConverter:
 
     def _report(self, row: int, code: str, message: str) -> None:
         self.problems.append((row, Problem(code, message, self._source, self._records.lines[row])))
+
+
+def _can_convert_whole(field: Field, parts: PartColumns) -> bool:
+    """Return whether the parts need no reshaping, as `_flattened` does for lists of dicts."""
+    is_few = field.most > 1 and parts.starts.step <= limits.RECORD_ELEMENTS
+    return bool(is_few and field.shape and parts.columns.keys() <= field.shape.keys)
 
 
 def _flattened(field: Field, lists: Sequence[Any]) -> tuple[Sequence[Any], set[str]] | None:

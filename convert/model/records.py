@@ -41,6 +41,34 @@ class RecordColumns(Struct):
     shares_cells: bool = False  # One row of a table gave several records.
 
 
+class PartColumns(Sequence[Any]):
+    """A column of lists of parts, in which every record has the same number of parts.
+
+    It stands for a list of dicts for each record, but holds one column for each key of the parts.
+    That is the form in which they are converted, so the dicts are usually never made.
+    """
+
+    def __init__(self, parts: Sequence[Columns], records: int) -> None:
+        """`parts` has the columns of each record's first part, then of its second, and so on."""
+        self._records = records
+        self.starts = range(0, records * len(parts) + 1, len(parts))  # Of each record's parts.
+        self.columns: dict[str, Any] = {}
+        for place, part in enumerate(parts):
+            for key, values in part.items():
+                if key not in self.columns:
+                    self.columns[key] = [None] * self.starts[-1]
+                self.columns[key][place :: len(parts)] = values
+
+    def __len__(self) -> int:
+        return self._records
+
+    def __getitem__(self, record: Any) -> list[dict[str, Any]]:
+        return [
+            {key: column[at] for key, column in self.columns.items() if column[at] is not None}
+            for at in range(self.starts[record], self.starts[record + 1])
+        ]
+
+
 def as_columns(records: Sequence[Any], lines: Sequence[int | None]) -> RecordColumns | None:
     """Return the records as columns, or None unless all are dicts with only our own keys."""
     keys = keys_of(records)

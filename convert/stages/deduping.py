@@ -11,10 +11,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, compress, groupby, islice
-from operator import attrgetter, eq, itemgetter, ne
+from operator import eq, itemgetter, ne
 from typing import Annotated, Any, TypeAlias, TypedDict, Unpack
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from convert import limits
 from convert.context import CommonOptions, Context
@@ -35,7 +35,6 @@ from convert.values import dates, urls
 Choose: TypeAlias = Callable[[Iterable[Entry], Counter[str]], Entry]
 
 _FEW = 8
-_values = attrgetter(*FIELDS[1:])
 # Two parts are the same if these functions give the same result for them.
 _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
     "alternates": lambda link: ((link.hreflang or "").lower(), link.href, link.media),
@@ -80,8 +79,9 @@ def _until_own(entries: Iterable[Entry], own: list[Entry]) -> Iterable[Entry]:
 
 
 def _count_lost(lost: Entry, kept: Entry, discarded: Counter[str]) -> None:
-    for name in compress(FIELDS[1:], map(ne, _values(lost), _values(kept))):
-        if (value := getattr(lost, name)) or not is_empty(value):
+    """Count each value of `lost` that `kept` does not have. The URL may be spelled otherwise."""
+    for name in compress(FIELDS, map(ne, astuple(lost), astuple(kept))):
+        if name != "loc" and ((value := getattr(lost, name)) or not is_empty(value)):
             discarded[name] += 1
 
 
@@ -99,7 +99,7 @@ def _keep_one(is_better: Callable[[Entry, Entry], bool]) -> Choose:
     return choose
 
 
-_newest = _keep_one(lambda entry, kept: dates.instant(entry.lastmod) >= dates.instant(kept.lastmod))
+_newest = _keep_one(lambda entry, kept: dates.is_as_new(entry.lastmod, kept.lastmod))
 
 
 def merged(entries: Iterable[Entry], discarded: Counter[str]) -> Entry:

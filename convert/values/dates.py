@@ -355,6 +355,13 @@ def instant(iso: str | None) -> float:
     return _moment(iso).timestamp() if iso else -math.inf
 
 
+def is_as_new(iso: str | None, other: str | None) -> bool:
+    """Return whether `iso` is no older than `other`. Dates of the same form compare as text."""
+    if iso and other and len(iso) == len(other) and iso[19:] == other[19:]:
+        return iso >= other
+    return instant(iso) >= instant(other)
+
+
 def last_instant(iso: str) -> float:
     """Return the timestamp at which a year, month or day ends. A time is its own end."""
     if len(iso) > 10:

@@ -14,7 +14,7 @@ from convert import limits
 from convert.errors import UsageError, quoted
 from convert.errors import without_credentials as without_credentials
 from convert.values.cells import is_null
-from convert.values.text import REPLACEMENT, compiled
+from convert.values.text import REPLACEMENT, compiled, is_encodable
 
 # These are the parts of a plain URL, which is one that needs no repair.
 _ORIGIN = r"https?://(?!https?/)[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
@@ -34,6 +34,7 @@ _ESCAPED_RUN = rf"[{_SAFE}]*+(?:%[0-9a-fA-F]{{2}}[{_SAFE}]*+){{0,9999}}"
 # This matches characters that must be encoded, or a % that starts no escape. It begins with a
 # single class, because `re` searches for such a pattern much faster than for alternatives.
 _UNSAFE_RUN = rf"[^{_SAFE}](?:(?<!%)[^{_SAFE}%]*+|(?![0-9a-fA-F]{{2}}))"
+_NOT_ASCII = r"[^\x00-\x7f][^\x00-\x7f]*+"
 _NORMAL_SEGMENT = r"[a-zA-Z0-9._~!$&'()*+,;=:@?-]*+"
 
 is_plain = re.compile(
@@ -338,6 +339,25 @@ def all_publishable(urls: Sequence[str]) -> bool:
     if "&" in (text := "".join(urls)) and ("&amp;" in text or "&#" in text):
         return False  # The writer must report a URL that is escaped already.
     return _are_alike(is_valid, _SAFE_BYTES, urls) or all(map(is_valid, urls))
+
+
+def with_letters_encoded(urls: list[str]) -> list[str] | None:
+    """Return one site's URLs with the letters that are not ASCII encoded, or else None.
+
+    This is the fast path for `published`. It changes nothing else, so its results are the same only
+    if they prove to be publishable.
+    """
+    text, start = "\n" + "\n".join(urls), _start(urls[0])
+    counts = {text.count("\n" + start), text.count("//"), text.count(":/")}
+    if text.isascii() or counts != {len(urls)} or text.split() != urls:
+        return None
+    if not (is_encodable(text) and is_valid_but_for_letters(start)):
+        return None
+    try:
+        text = text.replace("\n" + start, "\n" + encode(start))
+    except UnusableUrl:
+        return None
+    return (text if text.isascii() else compiled(_NOT_ASCII).sub(_escapes, text)).split()
 
 
 def _are_alike(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) -> bool:

@@ -311,7 +311,9 @@ class Mover:
         self.changes: list[tuple[object, str]] = []
         self.notes: list[tuple[Entry, Problem]] = []
         self.on_other_sites: set[int] = set()  # The `id` of each entry that left this site.
-        self._patterns, self._prefixes, self._parameters = rewrites
+        self._prefixes = rewrites.prefixes
+        # These are tested for every URL, and None is quicker to test than an empty set of rules.
+        self._patterns, self._parameters = rewrites.patterns or None, rewrites.parameters or None
         self._map = url_map
         self._map_name = map_name
         self._base_url = base_url

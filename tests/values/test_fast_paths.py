@@ -1,0 +1,141 @@
+"""The fast paths for everyday odd values must give the same results as the general code."""
+
+import io
+from contextlib import ExitStack
+from itertools import product
+from unittest import mock
+
+import pytest
+
+import convert
+from convert.model.building import EntryBuilder
+from convert.model.records import PartColumns, RecordColumns
+from convert.model.settings import ValueSettings
+from convert.values import dates, urls
+
+SWITCHES = {
+    "formats.tables.records.plain_links": {},
+    "model.kinds.ValueParser.regular": None,
+    "values.dates._around_clock": None,
+    "values.urls._may_have_two_schemes": True,
+    "values.urls.simply_joined": None,
+    "values.urls.with_letters_encoded": None,
+}
+ODD_PATHS = [
+    *("/a", "/", "/каталог/中文?q=я&p=2", "/a/../b", "/a//b", "/a;", "/a?", "/a#", "/я#я#я"),
+    *("/%яя", "/%D1%8F/я", "/я я", "/я\u3000я", "/я\\b", "/я?a=1&amp;b=2", "/@я", '/я"'),
+    *("/https://bücher.de/", "/я/http://u:p@b.org/", "/" + "я" * 400),
+]
+
+
+def outcome(text, **options):
+    problems, file = [], io.BytesIO()
+    report = convert.Report(on_problem=problems.append)
+    convert.run(io.BytesIO(text.encode()), output=file, report=report, keep_going=True, **options)
+    return file.getvalue().decode(), problems, report.to_dict()
+
+
+def same_on_and_off(text, **options):
+    """Return the output for `text`, after checking that the fast paths change nothing."""
+    fast = outcome(text, **options)
+    with ExitStack() as stack:
+        for name, result in SWITCHES.items():
+            stack.enter_context(mock.patch(f"convert.{name}", return_value=result))
+        assert outcome(text, **options) == fast
+    return fast[0]
+
+
+def sitemap(locs):
+    records = "".join(f"<url><loc>{loc.replace('&', '&amp;')}</loc></url>\n" for loc in locs)
+    return f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n{records}</urlset>'
+
+
+@pytest.mark.parametrize("site", ["https://example.com", "http://bücher.de:81", "https://-ü_.de"])
+def test_urls_in_other_scripts(site):
+    for path in ODD_PATHS:
+        locs = ["https://example.com/", site + "/b", site + "/я", site + path]
+        same_on_and_off(sitemap(locs), to="xml")
+        same_on_and_off(sitemap(locs[1:]), to="xml")
+
+
+def test_a_column_of_one_site_is_encoded_at_once():
+    encoded = urls.with_letters_encoded(["https://bücher.de/я", "https://bücher.de/a"])
+    assert encoded == ["https://xn--bcher-kva.de/%D1%8F", "https://xn--bcher-kva.de/a"]
+
+
+@pytest.mark.parametrize(
+    "base", ["https://example.com/d/", "HTTP://bücher.de/я/", "https://a.org//b/../c/"]
+)
+def test_relative_urls(base):
+    starts = ("", ".", "b", "//b.org", "www.b.org", "..")
+    locs = [start + path for start, path in product(starts, ODD_PATHS)] + ["?a=1", "./?a=1", "n/a"]
+    assert "каталог" in same_on_and_off(sitemap(locs), to="jsonl", base_url=base)
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("3/25/2024 12:05:09 AM", "2024-03-25T00:05:09"),
+        ("3/25/2024 12:05 pm", "2024-03-25T12:05:00"),
+        ("03/25/2024 01:05:09\u202fPM EST", "2024-03-25T13:05:09-05:00"),
+        ("3/25/2024 9:05", "2024-03-25T09:05:00"),
+        ("2024-02-29", "2024-02-29"),
+        ("2000-02-29", "2000-02-29"),
+    ],
+)
+def test_times_of_day_and_leap_days(text, iso):
+    assert dates.parse(text) == iso
+
+
+@pytest.mark.parametrize("text", ["3/25/2024 13:05 PM", "3/25/2024 0:05 AM", "2100-02-29"])
+def test_times_and_leap_days_that_do_not_exist(text):
+    assert not dates.all_plain([text])
+    with pytest.raises(dates.UnusableDate):
+        dates.parse(text)
+
+
+@pytest.mark.parametrize("options", [{}, {"timezone": "Europe/Berlin"}, {"date_order": "dmy"}])
+@pytest.mark.parametrize(
+    "odd", ["3/5/2024 1:02 AM", "25/3/2024", "45000", "0001-01-01", "soon", "2024-03-05 10:00"]
+)
+def test_a_column_of_american_dates(odd, options):
+    days = [f"{1 + n % 12}/{1 + n % 28}/2024 {1 + n % 12}:02:03 PM" for n in range(30)]
+    rows = [f"https://example.com/{n},{day}\n" for n, day in enumerate([*days * 2, odd, *days])]
+    with mock.patch("convert.storage.chunks.CHUNK_SIZE", 500):
+        output = same_on_and_off("loc,lastmod\n" + "".join(rows), to="jsonl", **options)
+    assert '"2024-01-01T13:02:03' in output
+
+
+@pytest.mark.parametrize("first", ["en", "loc"])
+@pytest.mark.parametrize(
+    "odd", ["", "https://example.com/a", "n/a", "NULL", "/fr", '"https://a.org/\nhttps://b.org/"']
+)
+def test_a_sheet_of_languages(first, odd):
+    site = "https://example.com"
+    rows = f"{site}/a,{site}/de/a,{odd}\n{site}/b,,{site}/fr/b\n{site}/c,,\n"
+    output = same_on_and_off(f"{first},de,fr\n{rows}", to="jsonl", base_url=site)
+    assert f'{{"hreflang":"de","href":"{site}/de/a"}}' in output
+
+
+@pytest.mark.parametrize("second_page", ["https://example.com/b", "no URL"])
+@pytest.mark.parametrize("key", ["title", "unknown"])
+def test_parts_as_columns_give_the_same_entries_as_dicts(key, second_page):
+    def built(images):
+        builder = EntryBuilder("a.xml", ValueSettings("https://example.com/"))
+        columns = {"loc": ["https://example.com/a", second_page], "images": images}
+        return list(builder.entries_of(RecordColumns(columns, [3, 9]))), builder.buffer.problems
+
+    parts = PartColumns([{"loc": ["/1.png", "/2.png"]}, {"loc": ["", "/4.png"], key: ["", "T"]}], 2)
+    dicts = [
+        [{"loc": "/1.png"}, {"loc": "", key: ""}],
+        [{"loc": "/2.png"}, {"loc": "/4.png", key: "T"}],
+    ]
+    assert list(parts) == dicts
+    assert built(parts) == built(dicts)
+
+
+def test_dates_of_one_form_compare_as_their_instants_do():
+    days = ("2023", "2024", "2024-03", "2024-03-05", "2024-03-05T10:00:00", "2024-03-05T11:00:00")
+    zoned = [day + zone for day, zone in product(days[-2:], ("Z", "+02:00", "-02:00", ".5Z"))]
+    for one, other in product([None, *days, *zoned], repeat=2):
+        assert dates.is_as_new(one, other) == (dates.instant(one) >= dates.instant(other))

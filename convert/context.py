@@ -25,7 +25,7 @@ _ALL_BUT_NOTES = frozenset(Effect) - {Effect.NOTE}
 
 
 class SpillOptions(TypedDict, total=False):
-    temp_dir: Annotated[FilePath | None, Option("Where to spill. Default: the system's.", "DIR")]
+    temp_dir: Annotated[FilePath | None, Option("Keep temporary files in this folder.", "DIR")]
 
 
 class StrictOptions(TypedDict, total=False):

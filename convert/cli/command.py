@@ -35,10 +35,18 @@ PATH = click.Path(readable=False)
 INPUTS = [click.Argument(["inputs"], nargs=-1, type=PATH, metavar="[INPUT]...")]
 # The shells of Windows pass a pattern on as it was typed.
 EXPANDS_PATTERNS = os.name == "nt"
+# -h shows those of these options that its command has.
+_USUAL_OPTIONS = """
+    output to base_url column fields include since where dedupe rewrite_map redirects dry_run quiet
+    only live json key endpoint
+""".split()
+_IS_SHORT = "is_short_help"
 
 
 class OutputOptions(TypedDict):
-    output: Annotated[str, Option("Default: standard output.", "FILE", short="-o")]
+    output: Annotated[
+        str, Option("Write to this file, not to standard output.", "FILE", short="-o")
+    ]
 
 
 class _InputListOptions(TypedDict):
@@ -84,10 +92,20 @@ class Command(click.Command):
             callback=action,
             params=[*arguments, *(option for _, options in self._groups for option in options)],
             help=action.__doc__,
-            context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+            context_settings={"max_content_width": 100},
         )
         self._examples = examples
         click.version_option(package_name=PROGRAM, message=f"{PROGRAM} %(version)s")(self)
+        self.params.append(
+            click.Option(
+                ["-h"],
+                is_flag=True,
+                is_eager=True,
+                expose_value=False,
+                callback=_show_short_help,
+                help="Show only the usual options.",
+            )
+        )
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run the action, with the lines of each --inputs-from after the inputs that were named."""
@@ -97,26 +115,39 @@ class Command(click.Command):
         return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write all of the help that follows the command's description."""
         if others := ctx.obj:
             formatter.write_paragraph()
-            formatter.write_text(f"More commands, each with its own --help: {', '.join(others)}.")
+            formatter.write_text(f"More commands, each with its own -h: {', '.join(others)}.")
         with formatter.section("Examples"):
             for line in self._examples.strip().splitlines():
                 formatter.write(f"  {line}\n")
-        with formatter.section("Formats"):
-            readers, writers = catalogue.names("reader"), catalogue.names("writer")
-            formatter.write_dl([("read", ", ".join(readers)), ("write", ", ".join(writers))])
-        # The last two parameters are --version and --help.
-        general: tuple[str, Sequence[click.Parameter]] = ("General", self.get_params(ctx)[-2:])
-        for title, options in (*self._groups, general):
+        groups: list[tuple[str, Sequence[click.Parameter]]]
+        if ctx.meta.get(_IS_SHORT):
+            usual = [option for option in self.params if option.name in _USUAL_OPTIONS]
+            groups = [("Usual options (--help lists them all)", usual)]
+        else:
+            with formatter.section("Formats"):
+                readers, writers = catalogue.names("reader"), catalogue.names("writer")
+                formatter.write_dl([("read", ", ".join(readers)), ("write", ", ".join(writers))])
+            # The last three parameters are --version, -h and --help.
+            groups = [*self._groups, ("General", self.get_params(ctx)[-3:])]
+        for title, options in groups:
             with formatter.section(title):
                 rows = (option.get_help_record(ctx) for option in options)
                 formatter.write_dl(list(filter(None, rows)), col_max=24)
         with formatter.section("Exit status"):
             formatter.write_text(
-                "0: every entry was carried over. 1: failed, and no output was changed. "
-                "2: wrong usage. 3: finished, with findings."
+                "0: all went well. 1: it failed, and changed no output. 2: an option is wrong. "
+                "3: it finished, but something was left out or needs a look."
             )
+
+
+def _show_short_help(context: click.Context, _: click.Parameter, is_given: bool) -> None:
+    if is_given and not context.resilient_parsing:
+        context.meta[_IS_SHORT] = True
+        click.echo(context.get_help())
+        context.exit()
 
 
 def stage_groups(chosen: list[Stage]) -> list[Group]:

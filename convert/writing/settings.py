@@ -29,7 +29,10 @@ _OTHER_SUFFIXES = """
 
 
 class CompressionOptions(TypedDict, total=False):
-    compress: Annotated[str | None, Option("Default: by -o's suffix.", choices=tuple(SUFFIXES))]
+    compress: Annotated[
+        str | None,
+        Option("Compress the output. Default: the suffix of -o.", choices=tuple(SUFFIXES)),
+    ]
     level: Annotated[
         int | None, Option("gzip 0-9 (default 6), zstd 1-19 (default 3).", "N", type=int)
     ]
@@ -39,7 +42,7 @@ class ContentOptions(TypedDict, total=False):
     to: Annotated[
         str | None,
         Option(
-            "Default: by -o's suffix, else jsonl.",
+            "Write xml, txt, csv, xlsx and so on. Default: the suffix of -o, or else jsonl.",
             "FORMAT",
             short="-t",
             suggestions=lambda: catalogue.names("writer"),

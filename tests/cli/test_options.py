@@ -98,3 +98,13 @@ def test_keep_going_without_a_report_raises():
     for job in (lambda *a, **k: list(convert.read(*a, **k)), convert.run, convert.stats):
         with pytest.raises(convert.ConvertError, match=r"missing\.txt"):
             job(inputs, keep_going=True)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_short_help_fits_a_screen_and_long_help_has_every_option(name):
+    short, long = (cli(*name.split(), flag).out for flag in ("-h", "--help"))
+    assert len(short.splitlines()) <= 45
+    assert all(part in short for part in ("Examples:", "--base-url", "--help lists them all"))
+    options = [each for each in command_named(name).params if each.param_type_name == "option"]
+    assert [option.opts for option in options if option.opts[-1] not in long] == []
+    assert "--timeout" not in short

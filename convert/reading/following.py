@@ -139,10 +139,14 @@ class Follower:
                     closed = event.visit
                     self.columns.seen(closed)
                 elif index:
-                    self._collect(event, listed)
+                    self._check_limits(event, listed)
                 else:
                     self.columns.seen(event.visit)
                 yield event
+                if index and isinstance(event, Found):
+                    # This comes after the yield, since `check --rewrite` changes the addresses.
+                    name = index.source.name
+                    listed += (Child(entry.loc, name, entry.line) for entry in event.batch.entries)
             if index and totals["left_out"] > left_out and not self._settings.keeps_going:
                 message = "a child's address is unusable; correct or remove it in this index"
                 raise _failed(index, InputError(message, code="missing-child", line=1))
@@ -150,7 +154,8 @@ class Follower:
             yield from self._child_events(index, listed)
         return closed
 
-    def _collect(self, event: Found, listed: list[Child]) -> None:
+    def _check_limits(self, event: Found, listed: list[Child]) -> None:
+        """Settle a batch of an index's lines. Past a limit, drop the `listed` children and fail."""
         index, entries = event.visit, event.batch.entries
         event.batch.settle(None)
         try:
@@ -160,7 +165,6 @@ class Follower:
         except LimitError:
             listed.clear()
             raise
-        listed += (Child(entry.loc, index.source.name, entry.line) for entry in entries)
 
     def _count_children(self, count: int, parent: Visit) -> None:
         self._child_count += count

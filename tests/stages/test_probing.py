@@ -499,3 +499,14 @@ def test_check_tries_a_public_sitemap_on_a_staging_site(server):
 def test_check_reports_a_rewrite_that_matches_nothing():
     done = cli("check", "--rewrite=https://other.example=https://staging.example", stdin=A)
     assert (done.code, "error no-effect" in done.out) == (3, True)
+
+
+def test_check_follows_a_staging_index_to_its_rewritten_children(server):
+    public = f"http://127.0.0.1:{daemons.free_port()}"  # Nothing may be requested from it.
+    server.routes |= {
+        "/index.xml": f"<sitemapindex xmlns='http://www.sitemaps.org/schemas/sitemap/0.9'><sitemap><loc>{public}/s.xml</loc></sitemap></sitemapindex>",
+        "/s.xml": urlset(public + "/a"),
+        "/a": page(),
+    }
+    done = cli("check", server.url + "/index.xml", "--live", f"--rewrite={public}={server.url}")
+    assert (done.code, done.out, server.paths[-1]) == (0, "", "/a")

@@ -150,9 +150,13 @@ class FieldChoice:
 
         The list is cut in front of an entry whose problem must be told in its turn.
         """
-        keys = _keys_in(entries) if self._lost_keys or "extra" in self._unheld else set()
-        if self._unheld or self._unseen:
-            self._count(entries, beyond_core(entries), keys, info)
+        needs_count = self._unheld or self._unseen
+        rich = beyond_core(entries) if needs_count else entries  # Only these can have `extra`.
+        keys = _keys_in(rich) if self._lost_keys or "extra" in self._unheld else set()
+        if needs_count:
+            self._count(entries, rich, keys, info)
+        if self._drops_stored_source and (stored := len([e for e in rich if e.stored_in])):
+            self.unheld["source"] += stored
         fitted = self._narrowed(entries)
         problems = list(self._lost_values(entries, keys))
         if info.may_be_damaged:
@@ -166,8 +170,6 @@ class FieldChoice:
         yield fitted[start:] if start else fitted
 
     def _narrowed(self, entries: list[Entry]) -> list[Entry]:
-        if self._drops_stored_source and (stored := len([e for e in entries if e.stored_in])):
-            self.unheld["source"] += stored
         if self._partly and not self._format.is_table:
             entries = [with_only(self._partly, entry) for entry in entries]
         if not self._unpicked:

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from convert.jobs.index import index
     from convert.jobs.join import join
     from convert.jobs.stats import Stats, stats
+    from convert.jobs.submit import submit
 else:
 
     def __getattr__(name: str) -> object:
@@ -92,5 +93,6 @@ __all__ = [
     "select",
     "sort",
     "stats",
+    "submit",
     "write",
 ]

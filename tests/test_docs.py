@@ -1,5 +1,6 @@
 """Every example in the manual runs, and nothing is missing from it."""
 
+import json
 import os
 import re
 import shlex
@@ -16,7 +17,14 @@ from convert.cli.commands import MODULES, command_named
 from convert.errors import CHECK_CODES, EFFECTS
 from convert.jobs.run import RunOptions
 from convert.options import flag
-from tests.support import COMMAND, PROJECT, SAMPLES, cli, save
+from tests.support import COMMAND, PROJECT, SAMPLES, cli, save, urlset
+
+KEY = "0123456789abcdef"
+# The examples name no endpoint, and must never reach the real one.
+WRAPPER = f"""#!/bin/sh
+if [ "$1" = submit ]; then set -- "$@" --endpoint "$SITE/indexnow"; fi
+exec {shlex.join(COMMAND)} "$@"
+"""
 
 PAGES = {
     path.name: path.read_text("utf-8")
@@ -37,11 +45,14 @@ def each_block(language):
 @pytest.fixture(autouse=True)
 def _as_in_a_checkout(monkeypatch, server, s3):
     shutil.copytree(SAMPLES, "samples")
-    Path(save("bin/sitemap-convert", f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')).chmod(0o755)
+    Path(save("bin/sitemap-convert", WRAPPER)).chmod(0o755)
     monkeypatch.setenv("PATH", os.path.abspath("bin"), prepend=os.pathsep)
     monkeypatch.setenv("SITE", server.url)
     monkeypatch.setenv("BUCKET", s3.name)
     server.routes["/sitemap.xml"] = (SAMPLES / "pages.xml").read_bytes()
+    monkeypatch.setenv("INDEXNOW_KEY", KEY)
+    server.routes |= {f"/{KEY}.txt": KEY, "/indexnow": ""}
+    save("changes.jsonl", json.dumps({"loc": f"{server.url}/new"}))
 
 
 def shell(script):
@@ -65,6 +76,7 @@ def test_transcripts_are_true(block):
 
 @each_block("python")
 def test_programs_run(block):
+    assert "submit(" not in block  # No wrapper would keep it from the real endpoint.
     done = subprocess.run(
         [sys.executable, save("example.py", block)], capture_output=True, text=True
     )
@@ -76,6 +88,26 @@ def test_the_examples_in_help_run(name):
     examples = re.findall(r"(?m)^  (sitemap-convert .*)", cli(*name.split(), "--help").out)
     assert examples
     assert {shell(example).returncode for example in examples} == {3 if name == "diff" else 0}
+
+
+def test_the_engines_are_told_of_each_change_even_after_a_failed_night(server):
+    recipe = PAGES["recipes.md"].partition("## Tell the engines what changed")[2]
+    script = re.search(r"(?ms)^```bash\n(.*?)^```", recipe)[1]
+
+    def night(paths, answer=200):
+        """Run the script, and return its exit status and the paths that it submitted."""
+        sitemap = urlset(*(server.url + path for path in paths)) if paths else "<urlset><url>"
+        server.routes |= {"/sitemap.xml": sitemap, "/indexnow": (answer, {}, "")}
+        server.posted.clear()
+        status = subprocess.run(["bash", "-c", script], capture_output=True).returncode
+        sent = [url for body in server.posted for url in json.loads(body)["urlList"]]
+        return status, [url.removeprefix(server.url) for url in sent]
+
+    assert night(["/", "/old"]) == (0, [])
+    assert night(["/", "/a"], answer=403) == (1, ["/a", "/old"])
+    assert night(None) == (1, [])
+    assert night(["/", "/a", "/b"]) == (0, ["/a", "/b", "/old"])
+    assert night(["/", "/a", "/b"]) == (0, [])
 
 
 def first_cells(page):

@@ -5,7 +5,14 @@ from importlib import import_module
 from convert.cli.command import Command
 
 # The module for each command name. Only the command that runs is imported, for a quick start.
-MODULES = {"": "convert", "check": "check", "diff": "diff", "index": "index", "stats": "stats"}
+MODULES = {
+    "": "convert",
+    "check": "check",
+    "diff": "diff",
+    "index": "index",
+    "stats": "stats",
+    "submit": "submit",
+}
 
 
 def command_named(name: str) -> Command:

@@ -19,6 +19,7 @@ SUITES = {
     "map": live.rewrite_map,
     "probing": live.probing,
     "site": sites.built_site,
+    "sites": live.many_sites,
     "chart": memory.chart,
 }
 

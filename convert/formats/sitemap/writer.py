@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from itertools import groupby, repeat
-from operator import attrgetter
+from operator import add, attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -33,6 +33,7 @@ from convert.model.entry import CORE_FIELDS, Entry, Part, beyond_core
 from convert.model.field_columns import FieldColumn, rows
 from convert.model.schema import Field, Kind, Shape
 from convert.values import dates, numbers, urls
+from convert.values.text import NOT_XML
 
 # The schema's minimum for <loc>.
 _SHORTEST_URL = 12
@@ -135,7 +136,7 @@ class PartWriter(Struct):
         if (public := urls.without_credentials(text)) != text:
             message = f"removed the credentials from {quoted(text, 40)}"
             self.problem("mended-url", message, entry, Problem)
-        xml, fault = _checked_short(public) if len(public) < 500 else _checked(public)
+        xml, fault = _checked_by_layout(public) or _checked(public)
         if not xml:
             message = f"left out {quoted(public, 40)}: {fault}"
             self.problem("broken-extension", message, entry, Problem)
@@ -367,7 +368,43 @@ def _checked(text: str) -> tuple[str, str]:
     return xml, f"the schemas have no place for <{node.tag}> here"
 
 
-_checked_short = lru_cache(maxsize=256)(_checked)
+# This finds the texts and attribute values that are already escaped as we would escape them.
+_PLAIN_VALUE = (
+    r'(>| (?!xml)[\w:.-]++=")('
+    rf"(?<=>)(?:[^<>&\r{NOT_XML}]++|&amp;|&lt;|&gt;)++(?=<)"
+    rf'|(?<=")(?:[^<>&"\t\n\r{NOT_XML}]++|&amp;|&lt;|&gt;)++(?="))'
+)
+_STAND_IN = "\ue000"
+_LONGEST_BY_LAYOUT = 8 * 1024
+
+
+def _checked_by_layout(text: str) -> tuple[str, str] | None:
+    """Return what `_checked` would, or None. Extensions with one layout share a check."""
+    if len(text) > _LONGEST_BY_LAYOUT:
+        return None
+    pieces = re.split(_PLAIN_VALUE, text)
+    values = pieces[2::3]
+    del pieces[2::3]
+    if not (checked := _checked_layout(*pieces)):
+        return None
+    template, fault = checked
+    return template.format(*values), fault
+
+
+@lru_cache(maxsize=256)
+def _checked_layout(*markup: str) -> tuple[str, str] | None:
+    """Check an extension without its values, which each follow a pair of `markup`'s pieces.
+
+    The XML that is returned has {} for each value.
+    """
+    layout = _STAND_IN.join([*map(add, markup[::2], markup[1::2]), markup[-1]])
+    # In a section or between single quotes, what looked like a value may be none.
+    if re.search(r"<[!?]|=\s*'|&#", layout) or layout.count(_STAND_IN) != len(markup) // 2:
+        return None
+    xml, fault = _checked(layout)
+    if not xml or xml.count(_STAND_IN) != len(markup) // 2:
+        return None
+    return xml.replace("{", "{{").replace("}", "}}").replace(_STAND_IN, "{}"), fault
 
 
 def _schema_fault(node: tree.Node) -> str:

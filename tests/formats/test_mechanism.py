@@ -14,8 +14,10 @@ import pytest
 
 import convert
 from benchmarks.share import counting, is_input
+from convert.formats.feeds import rescuing
 from convert.formats.markup.layouts import cutting
 from convert.formats.markup.namespaces import URIS
+from convert.formats.sitemap import writer
 from tests.formats import generators
 from tests.support import (
     SAMPLES,
@@ -25,6 +27,7 @@ from tests.support import (
     C,
     needs_shared,
     pages,
+    rss,
     run_process,
     save,
     url,
@@ -34,7 +37,10 @@ from tests.support import (
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 SWITCHES = {
     "formats.markup.layouts.Layouts.take": None,
+    "formats.feeds.rescuing._ordinary_html": "",
+    "formats.markup.tree._tags_matter": True,
     "formats.sitemap.writer._are_regular": False,
+    "formats.sitemap.writer._checked_by_layout": None,
     "formats.tables.records._Records._ordinary_columns": None,
     "formats.writer.ColumnWriter.are_ready": False,
     "model.kinds.ValueParser.regular": None,
@@ -128,6 +134,10 @@ LAYOUTS = {
     "indented with CRLF": RICH.replace("><", ">\r\n  <"),
     "comments": RICH.replace("</url>", "</url> <!-- one --> <!-- two -->"),
     "comments inside": re.sub("<loc>", lambda found: f"<!-- id {found.start()} --><loc>", RICH),
+    "commented-out tags": RICH.replace("<loc>", "<!-- <priority>1</priority>\n<a b='c'> --><loc>"),
+    "commented-out records": RICH.replace("</url>", f"</url><!-- <url><loc>{B}</loc></url> -->", 49),
+    "a bare & in each": RICH.replace("&amp;", "&"),
+    "HTML entities": RICH.replace("Thé", "Th&eacute;&nbsp;1 < 2\x0b"),
     "a base of its own in each": re.sub("<loc>", lambda found: f'<loc xml:base="{A}/{found.start()}">', RICH),
     "CDATA titles": RICH.replace("Thé", "<![CDATA[Thé & <b>more</b></url>]]>"),
     "empty CDATA": RICH.replace("Thé", "<![CDATA[]]>"),
@@ -164,6 +174,13 @@ TRAPS = [
     f"<image:image><image:title><![CDATA[a</image:title></image:image></url><url><loc><![CDATA[{C}]]></loc>",
     f"</url><!-- <![CDATA[ --><url><loc>{B}</loc></url><!-- ]]> --><url><loc>{C}</loc>",
     f"<!-- </url><url><loc>{B}</loc> -->",
+    f"<!-- </url><url><loc>{B}?a&b</loc></url><url> -->",
+    f"</url><!-- <url><loc>{B}</loc></url> <!-- c --> --><url><loc>{C}</loc>",
+    f"<x:a xmlns:x='urn:x'>&<![CDATA[</url><url><loc>{B}?a&b</loc></url><url>]]></x:a>",
+    f"&</URL><url><loc>{B}</loc>",
+    "&<a>b</a&#1;>",
+    f"&</urlset><urlset><url><loc>{B}</loc>",
+    f"</url>&#1;<url><loc>{B}?a&b</loc>",
     f"</url ><url><loc>{B}</loc>",
     f"<url><loc>{B}</loc></url>",
     "<urlset>" * 20 + "</urlset>" * 20,
@@ -202,9 +219,67 @@ def test_parts_under_two_prefixes_are_all_kept():
     assert compare(data)[1] == 1000
 
 
-def test_only_the_malformed_records_are_left_to_the_scanner():
-    records = [url(page + "?a&b" * (n % 100 == 7)) for n, page in enumerate(pages(5000))]
+def test_only_the_records_beyond_repair_are_left_to_the_scanner():
+    oddities = {7: "<b>", 8: "?a&b", 60: "?a&b"}
+    records = [url(page + oddities.get(n % 100, "")) for n, page in enumerate(pages(5000))]
     assert compare(urlset(*records)) == (5000, 4950)
+
+
+def mixture(chance, usual, odd, most=8):
+    """Return a few pieces in a random order, of which about one in ten is odd."""
+    count = chance.randint(1, most)
+    return "".join(chance.choice(usual if chance.randrange(10) else odd) for _ in range(count))
+
+
+HTML = (
+    ["<p>", "</p>", "<br>", "<br>", "<br/>", "<hr />", "Tea ", "\n", "é", "茶", "&amp;", "&lt;", "&#8217;", "it's", "</div>",
+     f'<a href="{A}?a&amp;b=1" rel="nofollow">', "</a>", f'<img src="{C}" alt="it\'s \n a/" />', '<div class="">'],
+    ["&", "&nbsp;", ">", "<", "&#39;", "&#038;", "&#146;", "&#160;", "&#195;&#169;", "Ã©", "\x92", "\x0b", "<P>", "<img src=x>", "<a rel=\"ME\">",
+     '<a b="&amp;amp;&amp;#60;&quot;">', "<!-- more -->", "<![CDATA[<b>]]>", "<![CDATA[", "]]>", "<title>", "</title>", "<link>", "<item>",
+     "</item>", "</channel>", "<o:p>", '<p xmlns="urn:x">', "<?php ?>", "&#10;", "</description>", '<a b="1" b="2">'],
+)  # fmt: skip
+
+
+def test_ordinary_html_is_read_as_feedparser_reads_it():
+    chance, count = random.Random(1), 0
+    for markup in (mixture(chance, *HTML) for _ in range(2000)):
+        if html := rescuing._ordinary_html(markup):
+            assert html == rescuing._through_feedparser(markup)
+            count += 1
+    assert count > 500
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_items_with_raw_html_are_rescued_alike(seed):
+    chance = random.Random(seed)
+    children = (
+        ["<title>A & B</title>\n", "<category>c</category>", f'<enclosure url="{C}?a&b"/>', "\n"],
+        ["junk", "<x:y>1</x:y>", "<guid>a<br></guid>", "<a b=c/>", "<µ>1</µ>", "<open>", "<!-- <a/> -->"],
+    )  # fmt: skip
+    items = [
+        f"<link>{page}</link><description>{mixture(chance, *HTML)}</description>"
+        + mixture(chance, *children, most=2)
+        for page in pages(40)
+    ]
+    records, taken = compare(rss(*items), ["rss"])
+    assert taken > 0.3 * records
+
+
+def test_extensions_are_checked_alike_by_layout():
+    chance, count = random.Random(1), 0
+    attributes = ["", ' a="1"', ' b="&amp;\'"'], [" c=' d=\"e\"'", ' f="&quot;>"', ' xmlns=""', ' g="\n"', ' y:h="1"']  # fmt: skip
+    insides = (
+        ["a", "&amp;", "\n", '"', "{}", "<x:b>1</x:b>", "<c/>", ' i="j"'],
+        ["&quot;", "&#65;", ">", "\r", "\x01", "&", "<![CDATA[>&lt;<]]>", "<!-- >a< -->", "\ue000", "<d>"],
+    )  # fmt: skip
+    for _ in range(3000):
+        tag = chance.choice(["x:a", "own", "loc", "mobile:mobile", "image:other"])
+        own = mixture(chance, *attributes, most=2)
+        text = f'<{tag} xmlns:x="urn:x"{own}>{mixture(chance, *insides, most=4)}</{tag}>'
+        if checked := writer._checked_by_layout(text):
+            assert checked == writer._checked(text)
+            count += 1
+    assert count > 1000
 
 
 def test_the_samples():
@@ -254,10 +329,19 @@ def test_a_pumped_part_keeps_every_pattern_linear(part):
     assert run_process(save("a.xml", data), limits={resource.RLIMIT_CPU: 30}).code == 1
 
 
+@pytest.mark.parametrize("part", [*PUMPED[:14], "<br>", '<a b="', "<a ", ' b="c"', "<!-- <a>", "a"])
+def test_a_pumped_part_of_raw_html_keeps_every_pattern_linear(part):
+    pumped = part * min(9_000, 60_000 // len(part))
+    items = [f"<link>{A}</link><description><br>{pumped}</description>"] * 4
+    done = run_process(save("a.rss", rss(*items)), limits={resource.RLIMIT_CPU: 30})
+    assert done.code in (0, 1, 3)
+
+
 MISFITS = {
-    "every record": lambda n: "?a&b",
-    "every other": lambda n: "?a&b" * (n % 2),
-    "one in 50": lambda n: "?a&b" * (n % 50 == 49),
+    "every record": lambda n: "?a&b<?c?>",
+    "every other": lambda n: "?a&b" + "<?c?>" * (n % 2),
+    "one in 50": lambda n: "?a&b" + "<?c?>" * (n % 50 == 49),
+    "mended, and yet no fit": lambda n: "?a&b" + "<!---->c" * (n % 50 == 49),
     "no layout twice": lambda n: f"</loc><x:a{n} xmlns:x='urn:x'/><loc>",
     "no value twice that decides": lambda n: f"</loc><x:a xmlns:x='urn:{n}'/><loc>",
 }

@@ -1,7 +1,5 @@
 """Reads RSS and Atom. An <item> is read as RSS and an <entry> as Atom, in either kind of feed."""
 
-import io
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -9,15 +7,14 @@ from typing import Any
 from convert import limits
 from convert.errors import OncePerInput
 from convert.formats.document import Document
-from convert.formats.feeds import items
+from convert.formats.feeds import items, rescuing
 from convert.formats.feeds.items import AtomEntry, Item, RssItem, chosen_value, url_text
-from convert.formats.markup import scanner, tree
+from convert.formats.markup import scanner
 from convert.formats.markup.dialect import Dialect
-from convert.formats.markup.escaping import legal, text_of_html
-from convert.formats.markup.namespaces import Scope
+from convert.formats.markup.escaping import text_of_html
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import traced
-from convert.formats.markup.tree import Malformed, Node, parse_leniently, parse_start_tag, repair
+from convert.formats.markup.tree import Node
 from convert.model import choices
 from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.model.records import Record
@@ -28,8 +25,6 @@ _ITEMS: dict[str, type[Item]] = {"item": RssItem, "entry": AtomEntry}
 # These describe the input file and would be untrue of the output, so dropping them loses nothing.
 _ABOUT_THE_FILE = ("generator", "lastbuilddate", "pubdate", "updated", "modified", "docs")
 _PRIVATE_PARTS = (("wp", "comment"), ("wp", "postmeta"))
-_START_TAG = r"<([^\W\d][\w:.-]*+)[^<>]*+>"
-_ADDRESSES = ("link", "guid", "id", "origlink")
 
 
 def read_rss(document: Document) -> Iterator[Iterable[Entry]]:
@@ -72,31 +67,10 @@ class _Feed(Dialect):
             self.document.leave_out("broken-record", message, line, f"</{name}>")
 
     def rescue(self, text: str, parent: Node) -> Node | None:
-        """Save an item whose markup is beyond repair, such as one with raw HTML in it.
+        return rescuing.as_node(text, parent.scope)
 
-        Whole children are parsed as usual, so URLs and dates stay exact. feedparser, which would
-        alter those, reads only the text of the broken children.
-        """
-        start_tag = re.compile(_START_TAG)
-        opening = start_tag.match(text)
-        is_large = len(text) > limits.RESCUED_SIZE or text.count("<") > limits.RESCUED_TAGS
-        if not opening or is_large:
-            return None
-        item = _empty(opening, parent.scope)
-        at = opening.end()
-        while tag := start_tag.search(text, at):
-            at = tag.end()
-            if tag[0].endswith("/>"):
-                item.content.append(_empty(tag, item.scope))
-            elif (end := text.find(closing := f"</{tag[1]}>", at)) >= 0:
-                inside, at = text[at:end], end + len(closing)
-                try:
-                    item.content.append(parse_leniently(tag[0] + inside + closing, item.scope)[0])
-                except Malformed:
-                    if (child := _empty(tag, item.scope)).name not in _ADDRESSES:
-                        child.content.append(_through_feedparser(inside))
-                        item.content.append(child)
-        return item if any(child.name in _ADDRESSES for child in item.children) else None
+    def rescued_markup(self, text: str) -> str:
+        return rescuing.as_markup(text)
 
     def records_of(self, node: Node, line: int) -> Iterator[Record]:
         document = self.document
@@ -180,26 +154,3 @@ class _Feed(Dialect):
         top = next(node for node in path if node.name not in CONTAINERS)
         if trim(value) and top.name not in _ABOUT_THE_FILE:
             self.document.add_metadata(f"channel.{top.tag}", trim(value).rstrip("/"))
-
-
-def _empty(tag: re.Match[str], scope: Scope) -> Node:
-    try:
-        return parse_start_tag(tag[0], scope)[0]
-    except Malformed:
-        return tree.element(tag[1], {}, scope, [])
-
-
-def _through_feedparser(markup: str) -> str:
-    import feedparser
-
-    item = f"<item><description>{repair(markup)[0]}</description></item>"
-    feed = f'<rss version="2.0"><channel>{item}</channel></rss>'
-    try:
-        # Given a string or bytes, it would try them as a path or a URL.
-        parsed = feedparser.parse(
-            io.BytesIO(feed.encode()), sanitize_html=False, resolve_relative_uris=False
-        )
-        text = str(parsed.entries[0].get("summary", ""))
-    except Exception:  # It promises to take anything, and now and then does not.
-        text = ""
-    return text or legal(markup).removeprefix("<![CDATA[")

@@ -37,6 +37,10 @@ class Dialect:
         """Return what can be saved of a record whose markup is beyond repair."""
         return None
 
+    def rescued_markup(self, text: str) -> str:
+        """Return XML that parses to what `rescue` gives, or "" to leave the record to `rescue`."""
+        return ""
+
     def lists(self, scope: Scope) -> dict[str, str]:
         """Map the tag of each child that adds one item to a list to that list's key."""
         return {}

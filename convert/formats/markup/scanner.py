@@ -251,7 +251,7 @@ class _XmlScanner:
             extent = window.record_extent(tag["name"], tag.end(), containers)
         if extent is None:
             raise CutOffError(f"the document ends inside this <{tag['name']}>")
-        if extent.nested_start and not _is_well_formed(window.text[window.at : extent.end]):
+        if extent.nested_start and tree.error_in(window.text[window.at : extent.end]):
             extent = Extent(extent.nested_start, False)
         text = window.advance(extent.end)
         self._in_junk = False
@@ -272,7 +272,7 @@ class _XmlScanner:
                 message = f"this <{tag['name']}> is beyond repair: {error}"
                 self._document.leave_out("broken-record", message, line, text)
                 return ()
-            node, repairs = rescued, [("rescued-item", f"saved what was whole of it: {error}")]
+            node, repairs = rescued, [tree.rescue_fault(error)]
         self._whole += 1
         self._dialect.report(faults + repairs, line)
         return self._document.entries(self._dialect.records_of(node, line))
@@ -280,11 +280,3 @@ class _XmlScanner:
 
 def _local(tag: str) -> str:
     return tag.rpartition(":")[2].lower()
-
-
-def _is_well_formed(text: str) -> bool:
-    try:
-        tree.feed(tree.guarded_parser(), text)
-    except Malformed:
-        return False
-    return True

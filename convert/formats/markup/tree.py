@@ -83,6 +83,19 @@ def feed(parser: XMLParserType, text: str) -> None:
         raise entities_refused() from None
 
 
+def error_in(text: str) -> str:
+    """Return why `text` is not well-formed, or "" if it is. This is much quicker than `parse`."""
+    try:
+        feed(guarded_parser(), text)
+    except Malformed as error:
+        return str(error)
+    return ""
+
+
+def rescue_fault(error: object) -> Fault:
+    return "rescued-item", f"saved what was whole of it: {error}"
+
+
 def entities_refused() -> InputError:
     message = "entity declarations and external references are refused; remove the DOCTYPE"
     return InputError(message, code="entity-refused")
@@ -158,11 +171,18 @@ def _standalone(node: Node, declared: dict[str, str]) -> str:
 
 
 _REFERENCE = r"&(?:#[0-9]{1,8}+;|#[xX][0-9a-fA-F]{1,8}+;|[a-zA-Z][a-zA-Z0-9]{0,31}+;|)"
+# Each branch starts with a plain character, which lets a search skip quickly over the rest.
 _TOKEN = (
-    r"(?s)(?P<verbatim><!\[CDATA\[.*?(?:\]\]>|\Z)|<\?.*?(?:\?>|\Z))|(?P<comment><!--.*?(?:-->|\Z))"
-    r"|(?P<tag><(?P<slash>/?)(?P<name>[^\W\d][\w:.-]*+)(?P<rest>(?:\"[^<\"]*+\"|'[^<']*+'|[^<>\"']++){0,9999})>)"
-    rf"|(?P<reference>{_REFERENCE})|(?P<less><(?![^\W\d]|[/!?]))|\]\]>"
+    r"(?s)<(?P<verbatim>!\[CDATA\[.*?(?:\]\]>|\Z)|\?.*?(?:\?>|\Z))|<(?P<comment>!--.*?(?:-->|\Z))"
+    rf"|{_REFERENCE}|<(?![^\W\d]|[/!?])|\]\]>"
 )
+_NAME = r"[^\W\d][\w:.-]*+"
+_TAG = (
+    rf"<(?P<slash>/?)(?P<name>{_NAME})"
+    + r"(?P<rest>(?:\"[^<\"]*+\"|'[^<']*+'|[^<>\"']++){0,9999})>"
+)
+_TOKEN_OR_TAG = f"{_TOKEN}|{_TAG}"
+_TAG_NAME = f"</(?!{_NAME}>)|</?({_NAME})"  # It gives "" for an end tag with more than a name.
 # JavaScript and Java write a character beyond U+FFFF as two references.
 _SURROGATE_PAIR = (
     r"&#(5[56]\d{3}|x[dD][89abAB][0-9a-fA-F]{2});&#(5[67]\d{3}|x[dD][c-fC-F][0-9a-fA-F]{2});"
@@ -187,12 +207,23 @@ def parse_start_tag(tag: str, scope: Scope) -> tuple[Node, list[Fault]]:
 
 
 def repair(text: str) -> tuple[str, list[Fault]]:
-    mender = _Mender()
-    text = re.sub(_TOKEN, mender.token, legal(text, mender.note))
-    return text, list(mender.faults)
+    """Return `text` with its sure faults mended, and those faults."""
+    repairs = _Repairs()
+    text = legal(text, repairs.note)
+    text = re.sub(_TOKEN_OR_TAG if _tags_matter(text) else _TOKEN, repairs.token, text)
+    return text, list(repairs.faults)
 
 
-class _Mender(Struct):
+def _tags_matter(text: str) -> bool:
+    """Return whether a repair may depend on the tags, such as an end tag in the wrong case.
+
+    Usually none does, and that spares a call for each tag.
+    """
+    names = set(re.findall(_TAG_NAME, text))
+    return "]]>" in text or "" in names or len(set(map(str.lower, names))) < len(names)
+
+
+class _Repairs(Struct):
     faults: dict[Fault, None] = {}
     _open: list[str] = []
     _skip_to: int = 0
@@ -208,9 +239,9 @@ class _Mender(Struct):
                 return found[0]
             self.note("bad-markup", "a comment holds --")
             return ""
-        if found["tag"]:
+        if found.lastgroup == "rest":
             return self._tag(found["slash"], found["name"], found["rest"])
-        if found["reference"]:
+        if found[0].startswith("&"):
             return self._reference(found)
         self.note("bad-markup", f"a bare {found[0]} was read as text")
         return escape_attribute(found[0])

@@ -31,8 +31,9 @@ The scanner offers `Layouts.take` a stretch, which is the text of consecutive re
 5. This module adds line numbers and problems, and returns `RecordColumns`. The values are still
    text, which `model.building` turns into entries.
 
-A step raises `Misfit` if a record is malformed or has no plan. `take` then returns the records
-before it, and the scanner parses that record alone.
+A step raises `Misfit` if a record is malformed or has no plan. `mending` then repairs what it can,
+such as a bare &, and the steps are tried again. If a record still does not fit, `take` returns the
+records before it, and the scanner parses that record alone.
 """
 
 import re
@@ -40,12 +41,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import accumulate, compress, pairwise, repeat
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
+from convert.errors import Problem
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.layouts import cutting
 from convert.formats.markup.layouts.cutting import Cut, Misfit
 from convert.formats.markup.layouts.learning import Group, Learner, ListPart, Setting, merged
+from convert.formats.markup.layouts.mending import Mended, Mender
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
 from convert.model.records import RecordColumns
@@ -54,6 +57,12 @@ from convert.model.records import RecordColumns
 _LONGEST_STRETCH = 256 * 1024
 # After repeated failures, up to this many records go straight to the scanner.
 _LONGEST_PAUSE = 64
+
+
+class _Taken(NamedTuple):
+    records: RecordColumns  # These include the records that a plan filters out.
+    groups: list[Group]
+    last_line: int
 
 
 class Layouts:
@@ -75,24 +84,61 @@ class Layouts:
             stop = text.find(end, at, at + _LONGEST_STRETCH)
         stretch = text[at : stop + len(end)] if stop >= 0 else ""
         setting = Setting(tag, parent.scope, self._dialect.document.base)
+        mender = Mender(self._dialect, tag)
         while stretch:
             try:
-                result, window.line = self._read(stretch, setting, window.line)
+                taken = self._read_or_mend(stretch, setting, window.line, mender)
             except Misfit as misfit:
                 records = stretch.count(end)
                 count = min(misfit.fitting(records), records - 1)
                 stretch = stretch[: len(stretch) - len(stretch.split(end, count)[-1])]
                 self._reach = len(stretch)
                 continue
-            window.at += len(stretch)
+            window.at, window.line = at + len(stretch), taken.last_line
             self._reach = min(2 * max(self._reach, len(stretch)), _LONGEST_STRETCH)
             self._failures = 0
-            return result
+            return _without_filtered(taken.records, taken.groups)
         self._pause = min(self._failures // 4, _LONGEST_PAUSE)
         self._failures += 1
         return None
 
-    def _read(self, stretch: str, setting: Setting, line: int) -> tuple[RecordColumns, int]:
+    def _read_or_mend(self, stretch: str, setting: Setting, line: int, mender: Mender) -> _Taken:
+        """Read the stretch as it is, or else with its malformed records mended."""
+        try:
+            return self._read(stretch, setting, line)
+        except Misfit as misfit:
+            failure, tried = misfit.place, 0
+        records = stretch.split(setting.end)[:-1]
+        # Most faults are in references, so only the records with an & are checked at first.
+        for sign in "&<":
+            if len(mended := mender.mend(records, sign)) > tried:
+                try:
+                    return self._read_mended(records, mended, setting, line)
+                except Misfit as misfit:
+                    failure, tried = misfit.place, len(mended)
+        raise Misfit(failure)
+
+    def _read_mended(
+        self, records: list[str], mended: dict[int, Mended], setting: Setting, line: int
+    ) -> _Taken:
+        """Read the records with the mended ones in their places, and report the repairs."""
+        texts = [mended[at].text if at in mended else text for at, text in enumerate(records)]
+        taken = self._read(setting.end.join([*texts, ""]), setting, line)
+        lines, problems = taken.records.lines, taken.records.problems
+        if len(lines) != len(records):  # An end tag was inside a comment or a CDATA section.
+            raise Misfit
+        # The scanner reports fewer of the parser's faults for a rescued record than a plan does.
+        if rescued := [at for at, _ in problems if at in mended and mended[at].is_rescued]:
+            raise Misfit(min(rescued))
+        source = self._dialect.document.source
+        problems[:0] = [
+            (at, Problem(code, message, source, lines[at]))
+            for at, record in mended.items()
+            for code, message in record.faults
+        ]
+        return taken
+
+    def _read(self, stretch: str, setting: Setting, line: int) -> _Taken:
         """Return the records and the line on which they end, or raise `Misfit`."""
         text = cutting.without_sections(stretch, setting.end)
         # Give the first record the same leading space as the second, so they can share a layout.
@@ -113,7 +159,7 @@ class Layouts:
 
     def _columns_with_parts(
         self, text: str, setting: Setting, line: int, lists: dict[str, str]
-    ) -> tuple[RecordColumns, int]:
+    ) -> _Taken:
         """Read repeated parts as records of their own, so that their number adds no layouts."""
         outer, items = text, {}
         for mark, (tag, key) in zip(cutting.PART_MARKS, lists.items(), strict=False):
@@ -125,7 +171,7 @@ class Layouts:
 
     def _columns(
         self, text: str, cut: Cut, setting: Setting, line: int, items: dict[ListPart, Sequence[Any]]
-    ) -> tuple[RecordColumns, int]:
+    ) -> _Taken:
         groups = self._learner.groups(cut, setting, list(items))
         count = len(cut.layouts)
         columns = merged(groups, count, lambda plan: plan.record or {})
@@ -140,8 +186,7 @@ class Layouts:
             for problem in plan.problems
             for at in rows.places
         ]
-        result = RecordColumns(columns, lines, bases.get("", ()), problems)
-        return _without_filtered(result, groups), last
+        return _Taken(RecordColumns(columns, lines, bases.get("", ()), problems), groups, last)
 
     def _items(self, parts: list[str], setting: Setting, outer: str, mark: str) -> Sequence[Any]:
         try:

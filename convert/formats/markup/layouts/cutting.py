@@ -20,7 +20,8 @@ VALUE_MARKS = _TEXT_MARK, _ATTRIBUTE_MARK
 _SECTION_START = f"&{_SECTION_MARK}"
 
 _TEXT = re.compile(r">([ \t\n]*+[^<]++)")
-_COMMENT = rf"<!--[^-<{NOT_XML}]*+(?:-[^-<{NOT_XML}]++)*-->"
+COMMENT = rf"<!--[^-{NOT_XML}]*+(?:-[^-{NOT_XML}]++)*+-->"
+EMPTY_COMMENT = r"<!--\n*+-->"  # This is all that `without_sections` leaves of a comment.
 _OTHER_REFERENCE = re.compile(r"&(?!amp;|\x02)(?:#([0-9]{1,7}+);|#x([0-9a-fA-F]{1,6}+);|)")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
 _FEWEST_FOR_A_PATTERN = 12
@@ -61,10 +62,14 @@ def without_sections(text: str, end: str) -> str:
         if not all(sections):
             text = text.replace(f">{_SECTION_START}</", "></")
     if "<!--" in text:
-        comments = rf"{re.escape(end)}(?:[ \t\n]*+{_COMMENT})+"
-        text = re.sub(comments, lambda found: end + "\n" * found[0].count("\n"), text)
-        text = re.sub(_COMMENT, lambda found: found[0] if "\n" in found[0] else "<!---->", text)
+        text = re.sub(COMMENT, lambda found: f"<!--{_line_breaks(found)}-->", text)
+        between_records = rf"{re.escape(end)}(?:[ \t\n]*+{EMPTY_COMMENT})++"
+        text = re.sub(between_records, lambda found: end + _line_breaks(found), text)
     return text
+
+
+def _line_breaks(found: re.Match[str]) -> str:
+    return "\n" * found[0].count("\n")
 
 
 def parts_of(text: str, tag: str, mark: str) -> tuple[str, list[str]]:

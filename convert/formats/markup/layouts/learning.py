@@ -16,12 +16,12 @@ from msgspec import Struct
 from convert.errors import InputError, LeftOut, Problem
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
-from convert.formats.markup.layouts.cutting import VALUE_MARKS, Cut, Misfit
+from convert.formats.markup.layouts.cutting import EMPTY_COMMENT, VALUE_MARKS, Cut, Misfit
 from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import Hole, Term, Trace, template_of
 from convert.formats.markup.tree import Node
-from convert.model.records import as_record
+from convert.model.records import PartColumns, as_record
 
 
 class LayoutPlan(Struct, frozen=True):
@@ -58,6 +58,13 @@ class LayoutRows(Struct):
             return list(map(list, zip(*map(self.column, template), strict=True)))
         return [template] * len(self.places)
 
+    def whole_column(self, template: Any) -> Sequence[Any]:
+        """Do what `column` does, but keep a list of parts as columns, which spares their dicts."""
+        if not (type(template) is list and _are_alike(template)):
+            return self.column(template)
+        parts = [{key: self.column(item) for key, item in part.items()} for part in template]
+        return PartColumns(parts, len(self.places))
+
     def _computed(self, term: Term) -> Sequence[Any]:
         arguments = [
             (self.columns.get(each) or self._computed(each)) if type(each) is Term else repeat(each)
@@ -77,6 +84,13 @@ class LayoutRows(Struct):
         )
 
 
+def _are_alike(parts: list[Any]) -> bool:
+    """Return whether the parts are dicts with values for the same keys, in the same order."""
+    if set(map(type, parts)) != {dict} or len(set(map(tuple, parts))) > 1:
+        return False
+    return not any(None in part.values() for part in parts)
+
+
 Group = tuple[LayoutPlan, LayoutRows]
 
 
@@ -86,7 +100,7 @@ def merged(
     """Return a column for each key of the plans' templates, in the order of the records."""
     if len(groups) == 1:
         plan, rows = groups[0]
-        return {key: rows.column(template) for key, template in templates(plan).items()}
+        return {key: rows.whole_column(template) for key, template in templates(plan).items()}
     columns: dict[str, Any] = {}
     for plan, rows in groups:
         for key, template in templates(plan).items():
@@ -97,6 +111,7 @@ def merged(
 
 
 _MARK = f"([{''.join(VALUE_MARKS)}])"
+_SECTION = f"(?!{EMPTY_COMMENT})<[!?]"
 _STAND_IN = "\ue000{}\ue000"
 
 
@@ -126,7 +141,7 @@ def parse(
     layout: str, holes: dict[str, Iterator[Hole]], setting: Setting, parts: list[ListPart]
 ) -> tuple[Node, list[Fault]]:
     """Return the layout as a tree with holes for its values, and the parser's faults."""
-    if re.search(r"<[!?](?!---->)", layout) or any(f"<{part.tag}" in layout for part in parts):
+    if re.search(_SECTION, layout) or any(f"<{part.tag}" in layout for part in parts):
         raise Misfit
     pieces, stand_ins = re.split(_MARK, layout), _StandIns()
     pieces[1::2] = [stand_ins.add(next(holes[mark])) for mark in pieces[1::2]]

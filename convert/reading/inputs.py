@@ -1,5 +1,7 @@
 """Opens a run's inputs as sources, and protects their files from being overwritten."""
 
+import os
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,6 +14,8 @@ from convert.errors import InputError, UsageError
 from convert.formats import catalogue
 from convert.formats.detection import consulted
 from convert.options import Input
+from convert.report import InputSummary
+from convert.storage.compression import split_suffix
 from convert.storage.http import NetworkSettings
 from convert.storage.location import Location
 from convert.storage.publishing import Claims, Use
@@ -36,6 +40,15 @@ def refuse_stdin_twice(inputs: Sequence[object]) -> None:
         raise UsageError("standard input can be read only once")
 
 
+def _refuse_host_name(argument: Input) -> None:
+    """Fail with advice for an input such as example.com, which is neither a file nor a URL."""
+    first = argument.partition("/")[0] if isinstance(argument, str) else ""
+    is_like_host = re.fullmatch(r"(?:[\w-]+\.)+[a-z]{2,}", first) and not os.path.lexists(first)
+    if is_like_host and split_suffix(first)[0] == first and not catalogue.by_suffix(first):
+        message = f"No such file or directory; if this is a site, write https://{argument!s}"
+        raise InputError(message, source=str(argument))
+
+
 class Sources:
     """Opens a run's sources, and tells the report how far they have been read."""
 
@@ -55,7 +68,16 @@ class Sources:
         return Fetcher(self._settings, self._context)
 
     def input(self, argument: Input) -> Source:
-        return self.fetcher.input(str(argument)) if is_url(argument) else source_of(argument)
+        """Return an input's source. If it has none, list the input in the report as failed."""
+        try:
+            if is_url(argument):
+                return self.fetcher.input(str(argument))
+            _refuse_host_name(argument)
+            return source_of(argument)
+        except InputError as error:
+            name = re.sub(r"://.*@", "://", str(argument), count=1)
+            self._context.reporter.add_input(InputSummary(name)).fail(error)
+            raise
 
     def start_ahead(self, later: Iterable[Input], is_read: Callable[[str], bool]) -> None:
         """Start to download the URLs among the next inputs, and the children that will be read."""

@@ -214,3 +214,19 @@ def test_files_whose_names_clash_keep_the_folders_that_tell_them_apart(inputs):
     assert cli(*inputs, "--out-dir", "out", "-t", "txt").code == 0
     written = {name: data.decode().strip() for name, data in files("out").items()}
     assert written == {"a/s.txt": A, "a/t.txt": B, "b/de/s.txt": C}
+
+
+def test_a_bare_site_goes_into_its_hosts_folder(server, other_server):
+    sites = [as_site(each, urlset(A)) + "/0.xml" for each in (server, other_server)]
+    assert cli(*sites, server.url, "--out-dir", "out", "--recompress").code == 0
+    host = server.host.replace(":", "_")
+    assert set(files(f"out/{host}")) == {"0.xml", host}
+
+
+def test_the_report_lists_every_broken_site(server, other_server):
+    broken = [f"http://u:secret@{other_server.host}", "example.de", "http://u:secret@["]
+    done = cli(*broken, as_site(server, urlset(A)), "--keep-going", "--report", "r.json")
+    listed = json.loads(Path("r.json").read_text())["inputs"]
+    failed = [each["source"] for each in listed if each["error"]]
+    assert failed == [other_server.url, "example.de", "http://["]
+    assert (done.code, done.locs, "write https://example.de" in done.err) == (3, [A], True)

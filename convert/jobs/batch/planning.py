@@ -116,7 +116,9 @@ def _expanded(argument: Input, out_dir: Location) -> Iterator[_Named]:
         address = re.sub(r"://[^/?#]*@", "://", source, count=1).partition("#")[0]
         # A step cannot hold a slash or start with a dot, so no URL leads out of the folder.
         steps = [re.sub(r"[^\w.=-]|^\.", "_", unquote(s)) for s in address.split("/") if s]
-        yield _Named(source, PurePosixPath(steps[-1]), PurePosixPath(*steps[1:] or steps))
+        # A bare site is named after its host, and goes into that host's folder like any other URL.
+        host, path = steps[1:2], steps[2:] or steps[-1:]
+        yield _Named(source, PurePosixPath(path[-1]), PurePosixPath(*host, *path))
     elif (location := locate(source)).is_folder():
         for name in location.walk(without=out_dir):
             yield _Named(str(location / name), PurePosixPath(name), _whole_path(source) / name)

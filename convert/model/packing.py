@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import repeat
+from operator import add
 
 import msgspec
 
@@ -18,8 +19,10 @@ unpack, unpack_lines = _decoder.decode, _decoder.decode_lines
 def keyed(keys: Iterable[bytes], places: Iterable[int], *payloads: Iterable[bytes]) -> list[bytes]:
     """Join each key, a NUL, a place and a payload. The results sort by key, and then by place."""
     # The number is one byte wider than a place, so its first byte is the NUL.
-    numbers = map(int.to_bytes, places, repeat(PLACE_BYTES + 1))
-    return list(map(b"".join, zip(keys, numbers, *payloads, strict=False)))
+    items = map(add, keys, map(int.to_bytes, places, repeat(PLACE_BYTES + 1)))
+    for column in payloads:
+        items = map(add, items, column)
+    return list(items)
 
 
 def key_of(item: bytes) -> bytes:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, compress, groupby, islice
-from operator import eq, itemgetter, ne
+from operator import attrgetter, eq, itemgetter, ne
 from typing import Annotated, Any, TypeAlias, TypedDict, Unpack
 
 from msgspec.structs import astuple, replace
@@ -34,7 +34,8 @@ from convert.values import dates, urls
 # A rule of --keep. It must consume all of a URL's entries, and counts discarded values by field.
 Choose: TypeAlias = Callable[[Iterable[Entry], Counter[str]], Entry]
 
-_FEW = 8
+_FEW = 8  # A group of duplicates that is smaller than this is held in a list, which is quicker.
+_is_redirected = attrgetter("is_redirected")
 # Two parts are the same if these functions give the same result for them.
 _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
     "alternates": lambda link: ((link.hreflang or "").lower(), link.href, link.media),
@@ -49,7 +50,10 @@ def survivor(choose: Choose, entries: Iterable[Entry], discarded: Counter[str]) 
     Entries that were redirected to the URL supply values only if the URL has no entry of its own.
     """
     remaining = iter(entries)
-    first = next(remaining)
+    few = list(islice(remaining, _FEW))
+    if len(few) < _FEW and not any(map(_is_redirected, few)):
+        return choose(few, discarded)
+    first, remaining = few[0], chain(few[1:], remaining)
     if first.is_redirected:
         own: list[Entry] = []
         stand_in = choose(chain([first], _until_own(remaining, own)), discarded)
@@ -106,7 +110,7 @@ def merged(entries: Iterable[Entry], discarded: Counter[str]) -> Entry:
     """Take each field from the newest entry that has it. Equally new entries unite their parts."""
     remaining = iter(entries)
     few = list(islice(remaining, _FEW))
-    are_full = (each.lastmod and each.changefreq and each.priority is not None for each in few)
+    are_full = [each.lastmod and each.changefreq and each.priority is not None for each in few]
     if len(few) < _FEW and not beyond_core(few) and all(are_full):  # Nothing needs filling in.
         return _newest(few, discarded)
     merger = _Merger(discarded)

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import repeat
+from itertools import filterfalse, repeat
 
 # Besides Unicode's spaces, the invisible marks that come along when text is copied from a page.
 SPACES = (
     " \t\n\r\x0b\x0c\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
     "\u200a\u200b\u200e\u200f\u2028\u2029\u202a\u202c\u202f\u205f\u2060\u3000\ufeff"
 )
-_ASCII_SPACES = "".join(filter(str.isascii, SPACES))
+# On these characters, `trim` and a plain `strip()` disagree.
+_DISPUTED = [*filterfalse(str.isspace, SPACES), *"\x1c\x1d\x1e\x1f"]
 XML_SPACES = " \t\n\r"
 REPLACEMENT = "\ufffd"
 # What XML 1.0 cannot hold, as the inside of a character class.
@@ -29,9 +30,10 @@ def trim(text: str) -> str:
 
 
 def all_trimmed(texts: Sequence[str]) -> list[str]:
-    """Return each text trimmed. `strip` is quicker when it has fewer characters to look for."""
-    spaces = _ASCII_SPACES if "".join(texts).isascii() else SPACES
-    return list(map(str.strip, texts, repeat(spaces)))
+    """Return each text trimmed. For a long column, it pays to see if a plain `strip()` will do."""
+    if len(texts) > 30 and not any(map("".join(texts).__contains__, _DISPUTED)):
+        return list(map(str.strip, texts))
+    return list(map(str.strip, texts, repeat(SPACES)))
 
 
 def is_encodable(text: str) -> bool:

@@ -162,7 +162,8 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
             raise UnusableUrl("relative-url", f"{quoted(text)} is relative; pass --base-url")
         has_host = compiled(_STARTS_WITH_HOST).match(text) or _starts_with_site(text, base)
         text = f"{split(base).scheme}://{text}" if has_host else join(base, text)
-    split(text)
+    if not is_plain(text):
+        split(text)  # This raises if the result is no URL.
     return text
 
 

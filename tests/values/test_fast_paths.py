@@ -12,6 +12,7 @@ from convert.model.building import EntryBuilder
 from convert.model.records import PartColumns, RecordColumns
 from convert.model.settings import ValueSettings
 from convert.values import dates, urls
+from convert.values.text import SPACES, all_trimmed, trim
 
 SWITCHES = {
     "formats.tables.records.plain_links": {},
@@ -132,6 +133,12 @@ def test_parts_as_columns_give_the_same_entries_as_dicts(key, second_page):
     ]
     assert list(parts) == dicts
     assert built(parts) == built(dicts)
+
+
+def test_a_long_column_is_trimmed_like_a_single_text():
+    for mark in {*SPACES, *filter(str.isspace, map(chr, range(0x10000)))}:
+        text = f" {mark}a{mark} "
+        assert all_trimmed([text] * 100) == [trim(text)] * 100
 
 
 def test_dates_of_one_form_compare_as_their_instants_do():

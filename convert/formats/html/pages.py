@@ -36,26 +36,30 @@ Steps = tuple[str, ...]
 def _steps(url: str) -> Steps:
     """Return the URL's host, followed by the segments of its path."""
     url = urls.as_meant(url)
-    scheme, _, address, *steps = url.partition("#")[0].partition("?")[0].split("/")
+    pieces = url.partition("#")[0].partition("?")[0].split("/")
+    address, steps = "/".join(pieces[:3]), pieces[3:]
     if "" in steps or "%" in url:
         steps = [unquote(step) for step in steps if step]
-    if steps and steps[-1].partition(".")[0] == "index":
+    if steps and "index" in steps[-1] and steps[-1].partition(".")[0] == "index":
         steps.pop()
     try:
-        return (_host(scheme, address), *steps)
+        return (_host(address), *steps)
     except urls.UnusableUrl:
         raise urls.not_a_web_url(url) from None
 
 
 @lru_cache(maxsize=64)
-def _host(scheme: str, address: str) -> str:
-    return urls.split(f"{scheme}//{address}").host.lower()
+def _host(address: str) -> str:
+    return urls.split(address).host.lower()
 
 
 def path_order(entry: Entry) -> bytes:
     """Return a sort key that puts each page right before the pages below it."""
-    path = "\2".join(map(legal, _steps(entry.loc)))
-    return f"{path}\1{legal(entry.loc)}".encode()
+    url = entry.loc
+    steps: Iterable[str] = _steps(url)
+    if "%" in url or not url.isprintable():  # A control character must not pass for a separator.
+        url, steps = legal(url), map(legal, steps)
+    return ("\2".join(steps) + "\1" + url).encode()
 
 
 def _text(text: str) -> str:

@@ -5,7 +5,7 @@ file, combines them with the map and returns a `Move` for each page.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote_plus
@@ -326,9 +326,19 @@ class Mover:
                 self._move_parts(entry)
         else:
             for parts, key in part_urls(rich):
-                for part in parts:
-                    setattr(part, key, self._moved(part, getattr(part, key)))
+                self._move_column(parts, key)
         return list(map(self._move_page, entries))
+
+    def _move_column(self, parts: Sequence[object], key: str) -> None:
+        """Move one URL of many parts. No rule may depend on the page that a part belongs to."""
+        for part in parts:
+            try:
+                new, names = self._prefixes.apply(getattr(part, key))
+            except urls.UnusableUrl:  # An app link, or a value that came in invalid.
+                continue
+            for name in names:
+                self.changes.append((part, name))
+            setattr(part, key, self._without_parameters(part, new) if self._parameters else new)
 
     def new_url(
         self, owner: object, url: str, target: "Target | None", by_path: bool = True
@@ -349,10 +359,14 @@ class Mover:
             new, more = self._on_new_host(target)
         for name in names + more:
             self.changes.append((owner, name))
-        if self._parameters and (stripped := self._parameters.apply(new)) != new:
+        return self._without_parameters(owner, new)
+
+    def _without_parameters(self, owner: object, url: str) -> str:
+        """Return a URL after --strip-param, and record any change under `owner`."""
+        if self._parameters and (stripped := self._parameters.apply(url)) != url:
             self.changes.append((owner, self._parameters.name))
             return stripped
-        return new
+        return url
 
     def _on_new_host(self, target: "Target") -> tuple[str, tuple[str, ...]]:
         """Return a target after the move of its host, if there is one, and that rule's name."""
@@ -404,7 +418,7 @@ class Mover:
             for url in filter(None, map(gone.get, map(id, parts))):
                 self.notes.append((entry, entry.problem("gone", f"dropped its link to {url}")))
 
-    def _moved(self, owner: object, url: str, home: str | None = None) -> str:
+    def _moved(self, owner: object, url: str, home: str | None) -> str:
         """Return a link's new URL, or "" if it is gone. Path rules apply only on a given `home`."""
         try:
             by_path, target = home is None or home == urls.host(url), None

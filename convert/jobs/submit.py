@@ -95,6 +95,7 @@ class Submission:
             self._stream = stream_of(flattened(inputs), self._reading, own)
         self.run_settings = own.inheriting(self._stream.run_settings)
         self._base_url = self.run_settings.values.base_url
+        self._site = self._base_url  # Without --base-url, the first URL tells the site.
 
     def __call__(self, context: Context) -> int:
         with (
@@ -151,16 +152,17 @@ class Submission:
     def _folder_of(self, url: str, entry: Entry) -> str:
         """Return where to look for the key file: in the folder of --base-url, or at the root."""
         root = urls.origin(url)
-        if not self._base_url:
-            return root
-        host = urls.host(url)
-        if same_site(url, self._base_url):
+        if self._base_url and same_site(url, self._base_url):
             folder = root + urls.normal(self._base_url).split("/", 3)[3]
             return folder if url.startswith(folder) else root
-        # Asking a host for the key file tells it the key.
-        if not urls.is_among(host, self._reading.network.allowed_hosts):
+        host = urls.host(url)
+        if urls.is_among(host, self._reading.network.allowed_hosts):
+            return root
+        # Asking a host for the key file tells it the key, so a stray URL must not be asked about.
+        self._site = self._site or root
+        if not same_site(url, self._site):
             message = (
-                f"{quoted(url)} is not on the site of --base-url, so nothing was sent; "
+                f"{quoted(url)} is not on the site {self._site}, so nothing was sent; "
                 f"if that host is yours too, pass --allow-host {host}"
             )
             raise OutputError(message, source=entry.file, line=entry.line, code="submit-failed")

@@ -95,7 +95,7 @@ def test_a_request_has_at_most_10000_urls_of_one_host(engine, server, site, othe
     other_server.routes[KEY_FILE] = KEY
     urls = [f"{site}/{number}" for number in range(10_001)]
     urls[5:5] = [f"{other_server.url}/a"]
-    assert engine.call([*urls, f"{other_server.url}/b"]) == 10_003
+    assert engine.call([*urls, f"{other_server.url}/b"], allow_host=other_server.host) == 10_003
     sizes = sorted((len(notice["urlList"]), notice["host"]) for notice in engine.notices)
     assert sizes == [(1, server.host), (2, other_server.host), (10_000, server.host)]
     assert {url for each in engine.lists for url in each} > set(urls)
@@ -175,6 +175,11 @@ def test_a_key_file_in_a_folder_covers_nothing_outside(engine, server):
     )
 
 
+def test_a_stray_host_does_not_learn_the_key(engine, site, other_server):
+    done = engine.command(urls=[f"{site}/a", f"{other_server.url}/b"])
+    assert (done.code, other_server.requests, engine.requests) == (1, [], [])
+
+
 def test_a_host_beside_the_base_url_learns_the_key_only_if_allowed(engine, site, other_server):
     other_server.routes[KEY_FILE] = KEY
     urls = [f"{site}/a", f"{other_server.url}/b"]
@@ -219,7 +224,13 @@ def test_key_files_as_they_are_really_served(engine, server, answer):
 def test_one_bad_key_file_stops_every_host(engine, site, other_server, answer, reason):
     other_server.routes[KEY_FILE] = answer
     timeout = 0.5 if reason == "timed out" else 30
-    done = engine.command("--timeout", timeout, urls=[f"{site}/a", f"{other_server.url}/b"])
+    done = engine.command(
+        "--timeout",
+        timeout,
+        "--allow-host",
+        other_server.host,
+        urls=[f"{site}/a", f"{other_server.url}/b"],
+    )
     assert (done.code, engine.requests) == (1, [])
     assert done.err.startswith("submit-failed: nothing was sent")
     assert reason in done.err

@@ -1,6 +1,6 @@
 """The parsers for each kind of value, such as URLs, dates and numbers.
 
-`PARSERS` has two for each kind. One takes a whole column in which nothing needs repair, and the
+`PARSERS` has two for each kind. One takes a whole column that has nothing to report, and the
 other takes a single value, repairs it and notes what it did.
 """
 
@@ -84,7 +84,7 @@ Read: TypeAlias = Callable[[Any, Reading], Any]
 
 
 class ValueParser(NamedTuple):
-    """Two parsers for one kind: for a single value, and for a column. Callers remove blanks."""
+    """The parsers for one kind: for a single value, and for a column. Callers remove blanks."""
 
     one: Read  # Raises `InvalidValue` or `UnusableUrl`.
     # This returns what `one` would for each value, or None if `one` might note or raise anything.

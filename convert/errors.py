@@ -26,7 +26,7 @@ _CODES = {
     Effect.NOTE: """
         chained-row derived-value double-escaped encoding formula-guard gone guessed-layout
         index-rewritten mixed-hosts more-pages no-date no-robots not-compared not-public other-site
-        over-limit pruned-link repeated-child skipped-text still-listed temporary
+        over-limit pruned-link repeated-child repeated-row skipped-text still-listed temporary
         unfollowed-sitemaps unheld-key unknown-field unused-row
     """,
     Effect.REPAIR: """

@@ -64,6 +64,7 @@ _SHAPES = {
     ],
     ("atom", 1): [_Row("Atom with authors and summaries", 5)],
     ("blog", 1): [_Row("RSS as blogs write it", 6)],
+    ("shop", 1): [_Row("a shop's feed with 16 optional fields", 10)],
 }
 
 

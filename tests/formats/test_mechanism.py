@@ -13,9 +13,10 @@ from unittest import mock
 import pytest
 
 import convert
+from benchmarks import workloads
 from benchmarks.share import counting, is_input
 from convert.formats.feeds import rescuing
-from convert.formats.markup.layouts import cutting
+from convert.formats.markup.layouts import cutting, optional
 from convert.formats.markup.namespaces import URIS
 from convert.formats.sitemap import writer
 from tests.formats import generators
@@ -263,6 +264,27 @@ def test_items_with_raw_html_are_rescued_alike(seed):
     ]
     records, taken = compare(rss(*items), ["rss"])
     assert taken > 0.3 * records
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_optional_fields_are_read_alike_apart_from_their_items(seed):
+    chance = random.Random(seed)
+    fields = (
+        [*(f"<g:f{n}> {n} &amp; é</g:f{n}>\n" for n in range(12)), "<g:id><![CDATA[<1>]]></g:id>", "<g:title/>", "<g:f1> </g:f1>"],
+        ["<g:ship><g:f1>1</g:f1><g:to>DE</g:to></g:ship>", '<g:f1 a="b">2</g:f1>' * 2, "<title>T</title>", "<g:f2>a&b</g:f2>",
+         *["<own><g:f3>3</g:f3></own>", "<g:f4>]]></g:f4>", "<g:f5>1</g:f6>", "<!-- <g:f7>7</g:f7> -->", "<_run0>a</_run0>",
+           '<a b="<g:f1>1</g:f1>"/>'][seed : seed + 1]],
+    )  # fmt: skip
+    items = [f"{mixture(chance, *fields, most=2)}<link>{page}</link>{mixture(chance, *fields)}" for page in pages(150)]  # fmt: skip
+    feed = rss(*items).replace("<rss ", '<rss xmlns:g="http://base.google.com/ns/1.0" ')
+    with mock.patch.object(optional, "put_back", wraps=optional.put_back) as put_back:
+        compare(feed)
+    assert put_back.called or "<_run0>" in feed
+
+
+def test_a_shop_feed_with_no_two_items_alike_is_taken_whole(tmp_path):
+    workloads.write_xml(path := tmp_path / "shop.xml", "shop", 700)
+    assert compare(path.read_bytes()) == (700, 700)
 
 
 def test_extensions_are_checked_alike_by_layout():

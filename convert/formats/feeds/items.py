@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from convert.formats.markup.dialect import as_extra
 from convert.formats.markup.escaping import escape, text_of_html, unescaped
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
@@ -76,12 +77,13 @@ class Item:
         return (traced(unescaped)(written), False) if _spells_text(written) else (written, True)
 
     def extra(self, loc: str) -> dict[str, Any]:
-        found: dict[str, list[Any]] = {}
+        """Return the children that no field has taken, except for an id that repeats the URL."""
+        fields = []
         for child in self.rest:
             is_id = child.name in ("guid", "id") and child.space in (self.node.space, "")
             if (value := _plain_value(child)) and not (is_id and trim(child.text) == loc):
-                found.setdefault(child.name if is_id else child.tag, []).append(value)
-        return {tag: values[0] if len(values) == 1 else values for tag, values in found.items()}
+                fields.append((child.name if is_id else child.tag, value))
+        return as_extra(fields)
 
 
 class RssItem(Item):

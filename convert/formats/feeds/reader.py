@@ -12,6 +12,7 @@ from convert.formats.feeds.items import AtomEntry, Item, RssItem, chosen_value, 
 from convert.formats.markup import scanner
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.escaping import text_of_html
+from convert.formats.markup.namespaces import Scope
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
@@ -71,6 +72,18 @@ class _Feed(Dialect):
 
     def rescued_markup(self, text: str) -> str:
         return rescuing.as_markup(text)
+
+    def extra_prefixes(self, tag: str, scope: Scope) -> list[str]:
+        """Return the prefixes of unknown namespaces, which have a URI rather than a short name."""
+        if self.document.choices.given:  # --column may name any child.
+            return []
+        own = scope.space(tag.rpartition(":")[0], [])
+        spaces = {prefix: scope.space(prefix, []) for prefix in scope.all_declared() if prefix}
+        return [
+            prefix
+            for prefix, space in spaces.items()
+            if ":" in space and space != own and scope.declared(prefix)
+        ]
 
     def records_of(self, node: Node, line: int) -> Iterator[Record]:
         document = self.document

@@ -1,6 +1,7 @@
 """The base class of the XML readers. The scanner finds the markup, and a dialect interprets it."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from convert.formats.document import Document
 from convert.formats.markup.namespaces import Fault, Scope
@@ -45,6 +46,10 @@ class Dialect:
         """Map the tag of each child that adds one item to a list to that list's key."""
         return {}
 
+    def extra_prefixes(self, tag: str, scope: Scope) -> list[str]:
+        """Return the prefixes of the children that a `tag` record only copies, with `as_extra`."""
+        return []
+
     def report(self, faults: Iterable[Fault], line: int | None) -> None:
         for code, message in faults:
             self.document.problem(code, message, line)
@@ -54,6 +59,16 @@ class Dialect:
         if node.scope.base is None:
             return self.document.base
         return _joined_base(self.document.base, node.scope.base)
+
+
+def as_extra(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return tags and their values as a dict. A tag that is repeated gets a list of values."""
+    if len(extra := dict(fields)) == len(fields):
+        return extra
+    found: dict[str, list[Any]] = {}
+    for tag, value in fields:
+        found.setdefault(tag, []).append(value)
+    return {tag: values[0] if len(values) == 1 else values for tag, values in found.items()}
 
 
 @traced

@@ -45,7 +45,7 @@ from typing import Any, NamedTuple
 
 from convert.errors import Problem
 from convert.formats.markup.dialect import Dialect
-from convert.formats.markup.layouts import cutting
+from convert.formats.markup.layouts import cutting, optional
 from convert.formats.markup.layouts.cutting import Cut, Misfit
 from convert.formats.markup.layouts.learning import Group, Learner, ListPart, Setting, merged
 from convert.formats.markup.layouts.mending import Mended, Mender
@@ -57,6 +57,8 @@ from convert.model.records import RecordColumns
 _LONGEST_STRETCH = 256 * 1024
 # After repeated failures, up to this many records go straight to the scanner.
 _LONGEST_PAUSE = 64
+# With more layouts than this in a stretch, it pays to cut out the optional fields.
+_FEW_LAYOUTS = 24
 
 
 class _Taken(NamedTuple):
@@ -72,6 +74,7 @@ class Layouts:
         # The reach shrinks on a misfit and doubles on success, so that failing stays cheap.
         self._reach = _LONGEST_STRETCH
         self._failures = self._pause = 0
+        self._is_varied = False  # Some stretch has had more than a few layouts.
 
     def take(self, window: Window, tag: str, parent: Node) -> RecordColumns | None:
         """Read the records at the window's position, up to the first that does not fit."""
@@ -138,47 +141,73 @@ class Layouts:
         ]
         return taken
 
-    def _read(self, stretch: str, setting: Setting, line: int) -> _Taken:
+    def _read(self, stretch: str, setting: Setting, first_line: int) -> _Taken:
         """Return the records and the line on which they end, or raise `Misfit`."""
         text = cutting.without_sections(stretch, setting.end)
         # Give the first record the same leading space as the second, so they can share a layout.
         gap = re.compile(r"[ \t\n]*").match(text, text.find(setting.end) + len(setting.end))
         assert gap
-        text, line = gap[0] + text, line - gap[0].count("\n")
+        text, line = gap[0] + text, first_line - gap[0].count("\n")
         if cut := cutting.uniform(text, setting.end):
             with suppress(Misfit):
                 return self._columns(text, cut, setting, line, {})
-        possible = self._dialect.lists(setting.scope)
-        if lists := {tag: key for tag, key in possible.items() if f"<{tag}" in text}:
+        for read_apart in (self._with_parts_apart, self._with_optional_apart):
             try:
-                return self._columns_with_parts(text, setting, line, lists)
+                if taken := read_apart(text, setting, line):
+                    return taken
             except Misfit as misfit:
                 if misfit.fitting(text.count(setting.end)):
                     raise
-        return self._columns(text, cutting.cut(text, setting.end), setting, line, {})
+        cut = cutting.cut(text, setting.end)
+        if len(cut.distinct) > _FEW_LAYOUTS and not self._is_varied:
+            self._is_varied = True
+            return self._read(stretch, setting, first_line)
+        return self._columns(text, cut, setting, line, {})
 
-    def _columns_with_parts(
-        self, text: str, setting: Setting, line: int, lists: dict[str, str]
-    ) -> _Taken:
+    def _with_parts_apart(self, text: str, setting: Setting, line: int) -> _Taken | None:
         """Read repeated parts as records of their own, so that their number adds no layouts."""
+        possible = self._dialect.lists(setting.scope)
+        if not (lists := {tag: key for tag, key in possible.items() if f"<{tag}" in text}):
+            return None
         outer, items = text, {}
         for mark, (tag, key) in zip(cutting.PART_MARKS, lists.items(), strict=False):
             outer, found = cutting.parts_of(outer, tag, mark)
             if found:
                 part = ListPart(mark, tag, key, cutting.as_xml(found[0]))
                 items[part] = self._items(found, setting._replace(list_key=key), outer, mark)
-        return self._columns(text, cutting.cut(outer, setting.end), setting, line, items)
+        cut = cutting.cut(outer, setting.end)
+        return self._columns(text, cut, setting, line, items, is_whole=not items)
+
+    def _with_optional_apart(self, text: str, setting: Setting, line: int) -> _Taken | None:
+        """Read the fields that only go to `extra` apart, if the records vary enough to repay it."""
+        prefixes = self._is_varied and self._dialect.extra_prefixes(setting.tag, setting.scope)
+        if not prefixes:
+            return None
+        outer, runs = optional.cut_out(text, setting.end, prefixes)
+        cut = cutting.cut(outer, setting.end)
+        taken = self._columns(text, cut, setting, line, {}, is_whole=False)
+        columns = taken.records.columns
+        columns["extra"] = optional.put_back(columns.get("extra", [None] * len(runs)), runs)
+        return taken
 
     def _columns(
-        self, text: str, cut: Cut, setting: Setting, line: int, items: dict[ListPart, Sequence[Any]]
+        self,
+        text: str,
+        cut: Cut,
+        setting: Setting,
+        line: int,
+        items: dict[ListPart, Sequence[Any]],
+        *,
+        is_whole: bool = True,
     ) -> _Taken:
+        """Apply the plans to `cut`. `is_whole` says that it was made from all of `text`."""
         groups = self._learner.groups(cut, setting, list(items))
         count = len(cut.layouts)
         columns = merged(groups, count, lambda plan: plan.record or {})
         for part, found in items.items():
             starts = accumulate(map(str.count, cut.layouts, repeat(part.mark)), initial=0)
             columns[part.key] = [found[start:stop] for start, stop in pairwise(starts)]
-        lines, last = _lines(text, setting.end, cut, line, is_whole=not items)
+        lines, last = _lines(text, setting.end, cut, line, is_whole=is_whole)
         bases = merged(groups, count, lambda plan: {"": plan.base} if plan.base else {})
         problems = [
             (at, type(problem)(problem.code, problem.message, problem.source, lines[at]))

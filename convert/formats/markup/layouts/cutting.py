@@ -16,7 +16,7 @@ from convert.values.text import NOT_XML
 # XML cannot hold these, so they are free to stand for what was cut out.
 _TEXT_MARK, _ATTRIBUTE_MARK, _SECTION_MARK, _LESS_MARK, _AND_MARK, *PART_MARKS = map(chr, range(8))
 VALUE_MARKS = _TEXT_MARK, _ATTRIBUTE_MARK
-# The & makes `_read` decode the value that holds this mark.
+# The & makes `decoded` look at the value that holds this mark.
 _SECTION_START = f"&{_SECTION_MARK}"
 
 _TEXT = re.compile(r">([ \t\n]*+[^<]++)")
@@ -105,7 +105,7 @@ def uniform(text: str, end: str) -> Cut | None:
     layout = sample.layouts[0].replace(_ATTRIBUTE_MARK, _TEXT_MARK)
     together = "".join(values)
     count = len(values) // (width - 2)
-    return Cut([layout] * count, [layout], (_read(values, together), []), "\n" in together)
+    return Cut([layout] * count, [layout], (decoded(values, together), []), "\n" in together)
 
 
 @lru_cache(maxsize=16)
@@ -134,11 +134,11 @@ def cut(text: str, end: str) -> Cut:
         attributes = [re.sub(r"[\t\n]", " ", value) for value in attributes]
     is_one = layouts.count(layouts[0]) == len(layouts)
     distinct = layouts[:1] if is_one else list(dict.fromkeys(layouts))
-    values = _read(texts, in_texts), _read(attributes, in_attributes)
+    values = decoded(texts, in_texts), decoded(attributes, in_attributes)
     return Cut(layouts, distinct, values, has_line_ends)
 
 
-def _read(values: list[str], together: str) -> list[str]:
+def decoded(values: list[str], together: str) -> list[str]:
     """Return the values with their references and CDATA decoded, as a parser would."""
     if "]" in together and "]]>" in together:
         raise Misfit

@@ -19,7 +19,9 @@ from convert.stages.caller_entries import Entries, as_stream, is_file
 from convert.stages.joining import Join, for_rows
 from convert.stages.stream import EntryStream
 from convert.storage.http import NetworkOptions
+from convert.storage.local import LocalFile
 from convert.storage.publishing import Use
+from convert.storage.sources import is_site
 from convert.values import urls
 
 # A message about a table may suggest one of these options, which describe only the inputs.
@@ -65,13 +67,24 @@ def _opened(table: Any, options: Any) -> EntryStream:
         claims.check_all()
         try:
             with rows:
-                yield from rows.open(context)
+                yield from rows.open(_with_site_address(context))
         except ConvertError as error:
             if not given and any(option in error.message for option in _FOR_INPUTS):
                 error.message += " (that does not apply to --join, so convert this file first)"
             raise
 
     return EntryStream(produce, run_settings)
+
+
+def _with_site_address(context: Context) -> Context:
+    """Return a context in which a table's paths lie below the address that a built site states."""
+    sources = [] if context.values.base_url else list(local_sources(context.inputs))
+    if len(sources) == 1 and is_site(sources[0]) and isinstance(sources[0].location, LocalFile):
+        from convert.reading.sites import site_address
+
+        base_url = site_address(sources[0].location, context)
+        return replace(context, values=replace(context.values, base_url=base_url))
+    return context
 
 
 def _for_host(table: Input, settings: ReadSettings, context: Context) -> ReadSettings:

@@ -17,7 +17,7 @@ from frostwork.encoding import codec_name, detect_encoding
 
 from convert import limits
 from convert.values import dates, urls
-from convert.values.text import REPLACEMENT, trim
+from convert.values.text import REPLACEMENT, trim, without_surrogates
 
 Headers = Sequence[tuple[str, str]]  # Each name and value. A name may come several times.
 _Attributes = dict[str, str]
@@ -79,7 +79,7 @@ class PageFacts(NamedTuple):
     canonical: str | None = None  # It may be the page itself. None if the page names several.
     refresh: str | None = None  # Where the page sends its visitors at once.
     alternates: tuple[tuple[str, str], ...] = ()  # Each hreflang link's language and URL.
-    modified: str | None = None  # The page's own date of change, as ISO 8601.
+    modified: str | None = None  # The page's own date of change: ISO 8601, or else as written.
     robots: tuple[tuple[str, str], ...] = ()  # Each crawler's name, or "robots", and its rules.
 
 
@@ -97,15 +97,18 @@ def page_facts(data: bytes, url: str, headers: Headers = ()) -> PageFacts:
     target = next(((start, to) for start, value in refreshes if (to := _target(value))), None)
     contents = {name: value for name, value in reversed(page.named) if value not in _ABSENT}
     own_urls = {_loosely(each) for each in (url, canonical) if each}
+    stated = [
+        _own_date(page.json_items, base, own_urls),
+        *(_date(contents.get(name)) for name in _MODIFIED_NAMES),
+        _own_date(page.microdata.items, base, own_urls),
+    ]
     return PageFacts(
         _clean_text(page.title or ""),
         _clean_text(contents.get("description") or contents.get("og:description") or ""),
         canonical,
         _resolved(*target) if target else None,
         tuple(dict.fromkeys(_alternates(links[:_MOST_LINKS]))),
-        _own_date(page.json_items, base, own_urls)
-        or next(filter(None, (_date(contents.get(name)) for name in _MODIFIED_NAMES)), None)
-        or _own_date(page.microdata.items, base, own_urls),
+        min(filter(None, stated), key=_is_unreadable, default=None),
         (*page.robots, *(("robots", value) for value in _values(headers, "x-robots-tag"))),
     )
 
@@ -348,19 +351,24 @@ def _main_items(value: Any, depth: int = 3) -> Iterator[_Item]:
 def _own_date(items: list[_Item], base: str, own_urls: set[str]) -> str | None:
     """Return the dateModified of the items that stand for the page itself.
 
-    An item that has no address counts only if it is alone, since several are a list of articles.
+    An item that has no address counts only if it is the only one of its type, since several are a
+    list of articles.
     """
-    named: list[str | None] = []
+    named: list[str] = []
     unnamed: list[tuple[str, str]] = []
-    for item in [each for each in items if "dateModified" in each][:_MOST_LINKS]:
-        kind = str(item.get("@type"))
-        if _PAGE_TYPE.search(kind) and (date := _date(item["dateModified"])):
-            if not (address := _address(item)):
-                unnamed.append((kind, date))
-            elif (url := _resolved(base, address)) and _loosely(url) in own_urls:
-                named.append(date)
-    kinds = Counter(kind for kind, _ in set(unnamed))
-    return dates.newest(named or [date for kind, date in unnamed if kinds[kind] == 1])
+    listed_kinds = set[str]()  # The types of the items that stand for other pages.
+    for item in [each for each in items if _PAGE_TYPE.search(str(each.get("@type")))][:_MOST_LINKS]:
+        kind, date = str(item["@type"]), _date(item.get("dateModified"))
+        if not (address := _address(item)):
+            unnamed += [(kind, date)] if date else []
+        elif (url := _resolved(base, address)) and _loosely(url) in own_urls:
+            named += [date] if date else []
+        else:
+            listed_kinds.add(kind)
+    kinds = Counter(kind for kind, _ in set(unnamed)) + Counter(listed_kinds)
+    found = named or [date for kind, date in unnamed if kinds[kind] == 1]
+    readable: list[str | None] = [date for date in found if not _is_unreadable(date)]
+    return dates.newest(readable) or next(iter(found), None)
 
 
 def _address(item: _Item) -> str | None:
@@ -378,8 +386,22 @@ def _loosely(url: str) -> str:
 
 
 def _date(value: object) -> str | None:
-    """Return a date as ISO 8601. Templates print year 1 or 1970 when they have none."""
-    with suppress(dates.UnusableDate):
-        if isinstance(value, str) and (iso := dates.parse(value.strip())) and iso > "1971":
-            return iso
-    return None
+    """Return a date as ISO 8601, or as written if that takes an option or cannot be done.
+
+    Templates print year 1 or 1970 when they have no date, and Hugo writes `&#43;` even in JSON.
+    """
+    if not isinstance(value, str) or (text := _unescaped(value).strip()) in _ABSENT:
+        return None
+    try:
+        iso = dates.parse(text)
+    except dates.UnusableDate:
+        return without_surrogates(text[:_DATE_SIZE])
+    return iso if iso and iso > "1971" else None
+
+
+def _is_unreadable(date: str) -> bool:
+    try:
+        dates.parse(date)
+    except dates.UnusableDate:
+        return True
+    return False

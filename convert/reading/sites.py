@@ -23,7 +23,7 @@ from convert.formats import Document, Format
 from convert.model.entry import Entry
 from convert.model.packing import key_of, pack
 from convert.pages import verdicts
-from convert.pages.facts import page_facts
+from convert.pages.facts import PageFacts, page_facts
 from convert.report import Reporter
 from convert.storage.local import LocalFile
 from convert.storage.local.sites import HtmlFile, html_files
@@ -37,18 +37,30 @@ _CRAWLER = "Googlebot"
 _NEARLY_ALL = 0.9
 _SAFE_IN_PATH = "/!$&'()*+,;=:@"
 _PAGE_ENDING = r"(?:(?:/index)?\.(?i:html?)|/index|/)\Z"
-_HOME_ADDRESS = r"(?P<folder>https://[^/?#]++(?:/(?:(?P<last_step>[^/?#]++)/)*)?)(?:index\.html)?"
+_HOME_ADDRESS = (
+    r"(?P<folder>https://[^/?#]++(?:/(?P<last_step>[^/?#]++))*?)(?P<end>/|/index\.html)?"
+)
+_SCHEME_AND_WWW = r"\Ahttps?://(?:www\.)?"
 _VERIFICATION_FILE = (
     r"(?:google[0-9a-f]{16}|yandex_[0-9a-f]{16}|naver[0-9a-f]{32}|baidu_verify_[\w-]+"
     r"|pinterest-(?=\w*\d)[0-9a-f]{5})\.html"
 )
 _ERROR_PAGE = (
-    r"(?s)(?:(?P<folder>.*)/)?(?P<code>40[0134]|410|429|50[0234x]|_not-found)"
+    r"(?s)(?:(?P<folder>.*)/)?(?P<code>40[0134]|410|429|50[0234x]|_?not[-_]found)"
     r"(?P<ending>(?:/index)?\.html?)"
 )
-# Some Sphinx themes leave a file of Jinja macros among their styles.
-_TEMPLATE_MACRO = rb"\{%-? *+macro "
-_PAGE_TAG = rb"(?i)<(?:!doctype|html|title|body)\b"
+# A host or a service worker shows these in the place of another page.
+_FALLBACK_PAGES = ("200.html", "offline.html")
+_ROUTE_TEMPLATE = r"(?:\A|/)\[\[?[\w.-]+\]\]?(?:/|\.html\Z)"  # As in blog/[slug].html.
+_PAGE_TAG = rb"(?i)<(?:!doctype|html|head|meta|title|body)\b"
+_STUB_SIZE = 2048
+# This matches a script whose first act is to leave the page.
+_LEAVING_SCRIPT = (
+    rb"<script[^<>]*+>\s*+(?:window\.|document\.)?location"
+    rb"(?:\.replace\(|\.assign\(|(?:\.href)?\s*+=(?!=))\s*+(?!.#)"
+)
+# Every HTML sitemap that we write has this in its style.
+_OWN_SITEMAP_MARK = b"span,a:has(+ul){font-weight:600}"
 # No server has an error page for these numbers, so one beside 404.html shows a numbered series.
 _NO_ERRORS = ("301", "399", "499")
 
@@ -64,6 +76,7 @@ class SitePage(Struct, array_like=True, gc=False):
     why: str = ""
     values: dict[str, str | None] = {}
     links: list[tuple[str, str]] = []  # The language and the URL of each hreflang link.
+    original: str = ""  # The URL of the page of this site of which this is a copy.
 
 
 def site_format(context: Context, encoding: str | None) -> Format:
@@ -73,6 +86,11 @@ def site_format(context: Context, encoding: str | None) -> Format:
         reader=lambda document: _pieces(document, context, encoding),
         fields=("loc", "lastmod", "title", "summary", "alternates"),
     )
+
+
+def site_address(folder: LocalFile, context: Context) -> str:
+    """Return the address at which a folder is served, from --base-url or from its home page."""
+    return _SiteJudge(folder, context, None).base
 
 
 def _pieces(
@@ -114,9 +132,10 @@ class _SiteJudge:
 
     def __init__(self, folder: LocalFile, context: Context, encoding: str | None) -> None:
         self._folder = folder
+        self._reporter = context.reporter
         self._claims = context.publication.claims
         self._headers = [("content-type", f"text/html; charset={encoding}")] if encoding else []
-        self._base = context.values.base_url or self._address_on_home_page()
+        self.base = context.values.base_url or self._address_on_home_page()
         robots = self._start_of("robots.txt", limits.ROBOTS_SIZE)
         self._rules = CrawlRules(robots.decode("utf-8-sig", "replace"))
         self._counts = Counter[str]()
@@ -130,11 +149,21 @@ class _SiteJudge:
         is_telling = counts["wrong home"] or 2 * wrong > counts["pages"]
         if is_telling and wrong >= _NEARLY_ALL * counts["canonicals"]:
             raise InputError(
-                f"the site was built for another address than {self._base}: {wrong:,} of "
+                f"the site was built for another address than {self.base}: {wrong:,} of "
                 f"{counts['canonicals']:,} canonicals lead elsewhere, such as "
                 f"{quoted(self._wrong_canonical, 200)}; build it again, or correct --base-url",
                 code="wrong-address",
             )
+        for number, what in (
+            (counts["copies"], "name another page as their canonical"),
+            (counts["fragments"], "have no html, head or title tag"),
+        ):
+            if number > counts["pages"] - counts["copies"]:
+                message = (
+                    f"most pages are left out, because {number:,} {what}; "
+                    "pass --rejects FILE to see them"
+                )
+                self._reporter.add("much-pruned", message, str(self._folder))
 
     def _judged(self, file: HtmlFile) -> SitePage:
         page = SitePage(False, without_surrogates(self._path(file.name)), self._url_of(file.name))
@@ -142,31 +171,61 @@ class _SiteJudge:
             page.reason, page.why = excluded
         elif not (data := self._read(file.name, limits.HEAD_SIZE)).strip():
             page.reason, page.why = "empty", "the file is empty"
-        elif re.search(_TEMPLATE_MACRO, data) and not re.search(_PAGE_TAG, data):
-            page.reason, page.why = (
-                "template",
-                "it is a theme's template, which was copied as it is",
-            )
+        elif _is_fragment(file.name, data):
+            page.reason, page.why = "template", "it has no html, head or title tag"
+            self._counts["fragments"] += 1
+        elif _is_script_stub(data):
+            page.reason, page.why = verdicts.REDIRECT, "a script sends its visitors elsewhere"
         else:
-            self._judge_content(page, data)
+            facts = page_facts(data, page.url, self._headers)
+            if file.name in _FALLBACK_PAGES and self._is_fallback(file.name, facts):
+                page.reason, page.why = "error", "it is shown in the place of other pages"
+            else:
+                self._judge_content(page, facts)
         if not page.reason and not self._rules.allow(page.url, _CRAWLER):
             page.reason, page.why = verdicts.BLOCKED, "robots.txt forbids it"
         return page
 
-    def _judge_content(self, page: SitePage, data: bytes) -> None:
+    def _judge_content(self, page: SitePage, facts: PageFacts) -> None:
         """Fill in the page from its HTML, by the rules for a live page."""
-        facts = page_facts(data, page.url, self._headers)
         verdict = verdicts.judge(facts, page.url, _CRAWLER)
         if verdict.name in (verdicts.OK, verdicts.CANONICAL):
             self._note_canonical(page.url, facts.canonical)
         other = verdict.target if verdict.name == verdicts.CANONICAL else None
-        if other and _stem(other) == _stem(page.url):
-            page.url, page.is_respelled = other.partition("#")[0], True
+        if other and _stem(own := self._on_own_host(other)) == _stem(page.url):
+            if own != other:
+                message = f"its canonical is {quoted(other, 200)}, but it is listed on {self.base}"
+                self._reporter.add("mixed-hosts", message, page.source)
+            if not self._is_closed(own):
+                page.url, page.is_respelled = own.partition("#")[0], True
         elif verdict.name != verdicts.OK:
             page.reason, page.why = verdict.name, verdict.why
+            page.original = other if other and other.startswith(self.base) else ""
+            self._counts["copies"] += 1 if other else 0
             return
         page.values = {"lastmod": facts.modified, "title": facts.title, "summary": facts.summary}
         page.links = list(facts.alternates)
+
+    def _on_own_host(self, url: str) -> str:
+        """Return the URL with the site's scheme and host, if only the scheme or www. differs."""
+        theirs, ours = ("/".join(each.split("/")[:3]) for each in (url, self.base))
+        is_alike = re.sub(_SCHEME_AND_WWW, "", theirs) == re.sub(_SCHEME_AND_WWW, "", ours)
+        return ours + url.removeprefix(theirs) if is_alike else url
+
+    def _is_closed(self, url: str) -> bool:
+        """Return whether the file at this very address redirects or says noindex."""
+        name = unquote(urls.page_of(url).removeprefix(urls.page_of(self.base)))
+        name += "index.html" if url.endswith("/") else ""
+        data = self._start_of(name, limits.HEAD_SIZE)
+        verdict = verdicts.judge(page_facts(data, url, self._headers), url, _CRAWLER)
+        return verdict.name in (verdicts.REDIRECT, verdicts.NOINDEX) or _is_script_stub(data)
+
+    def _is_fallback(self, name: str, facts: PageFacts) -> bool:
+        """Return whether nothing shows that a file such as offline.html is an ordinary page."""
+        link = rf"""href=["']?[\w:./-]{{0,200}}\b{name.removesuffix(".html")}(?:\.html)?["'#>]"""
+        is_linked = re.search(link.encode(), self._start_of("index.html", limits.HEAD_SIZE))
+        is_in_series = name == "200.html" and self._has("199.html")
+        return not (facts.canonical or is_linked or is_in_series)
 
     def _note_canonical(self, url: str, canonical: str | None) -> None:
         """Count a page, and whether its canonical suggests another address for the whole site."""
@@ -174,35 +233,53 @@ class _SiteJudge:
         self._counts["canonicals"] += 1 if canonical else 0
         if not canonical or canonical == url:
             return
-        own, other, base = _stem(url), _stem(canonical), _stem(self._base)
+        own, other, base = _stem(url), _stem(canonical), _stem(self.base)
         is_outside = not f"{other}/".startswith(f"{base}/")
         # This happens when the site was built for /docs/, and --base-url lacks that path.
         is_deeper = own != other and other.endswith(own.removeprefix(base))
         if is_outside or (is_deeper and not self._has_page(other.removeprefix(f"{base}/"))):
             self._counts["wrong"] += 1
-            self._counts["wrong home"] += 1 if url == self._base else 0
+            self._counts["wrong home"] += 1 if url == self.base else 0
             self._wrong_canonical = min(self._wrong_canonical or canonical, canonical)
 
     def _url_of(self, name: str) -> str:
         folder, slash, last = name.rpartition("/")
         if last == "index.html" or (last == "index.htm" and not self._has(name + "l")):
             name = folder + slash
-        return self._base + quote(name, _SAFE_IN_PATH, errors="surrogateescape")
+        return self.base + quote(name, _SAFE_IN_PATH, errors="surrogateescape")
 
     def _excluded_by_name(self, file: HtmlFile) -> tuple[str, str] | None:
         """Return the reason for leaving a file out unread, as a word and as a sentence."""
+        if self._claims and not file.is_astray and self._is_output(file.name):
+            return "output", "this run writes it"
         if file.is_hidden:
-            return "hidden", "it is hidden, or lies in a hidden folder"
+            return "hidden", "it is hidden, or lies in a hidden folder or in node_modules"
         if file.is_astray:
             return "link", "it is a link that is broken, leads out of the folder, or may loop"
         if re.fullmatch(_VERIFICATION_FILE, file.name.rpartition("/")[2]):
             return "verification", "it proves to a search engine who owns the site"
         if self._is_error_page(file.name):
             return "error", "it is an error page"
-        location = LocalFile(self._path(file.name))
-        if self._claims and self._claims.may_replace(location.identity(), location):
-            return "output", "this run writes it"
+        if re.search(_ROUTE_TEMPLATE, file.name):
+            return "template", "its name is the pattern of a route"
         return None
+
+    def _is_output(self, name: str) -> bool:
+        """Return whether this run may replace a file, and fail if it would replace a real page."""
+        location = LocalFile(self._path(name))
+        if not self._claims.may_replace(location.identity(), location):
+            return False
+        data = self._read(name, limits.HEAD_SIZE)
+        if _OWN_SITEMAP_MARK in data or not data.strip():
+            return True
+        if self._claims.may_replace(location.identity(), None):
+            raise InputError(
+                "it is a page of the site, and this run would replace it; "
+                "choose another name for the output, or remove the file first",
+                source=without_surrogates(location.text),
+                code="overwrites-input",
+            )
+        return False  # It is only named like a shard.
 
     def _is_error_page(self, name: str) -> bool:
         """Return whether a server shows this file for an error. /blog/page/404/ is a real page."""
@@ -222,11 +299,28 @@ class _SiteJudge:
         found = re.fullmatch(_HOME_ADDRESS, facts.canonical or "")
         # A canonical such as /en/ may name another page of this folder, of which this is a copy.
         if found and not facts.refresh and not self._has_page(unquote(found["last_step"] or "")):
-            return found["folder"].removesuffix("/") + "/"
+            base = found["folder"] + "/"
+            # A canonical such as /home may be the site's path, or only a name for the home page.
+            if found["end"] or not found["last_step"] or self._is_confirmed(base):
+                return base
+        why = "its home page states no https address"
+        if (facts.canonical or "").startswith("https://"):
+            why = f"its home page's canonical, {quoted(facts.canonical)}, may not be its address"
         raise UsageError(
-            f"{self._folder} is a folder of HTML, and its home page states no https address; "
+            f"{self._folder} is a folder of HTML, and {why}; "
             "pass --base-url, or --out-dir to convert each file in it"
         )
+
+    def _is_confirmed(self, base: str) -> bool:
+        """Return whether a page other than the home page names its own address below `base`."""
+        for file in html_files(self._folder.text):
+            if not (file.is_hidden or file.is_astray or file.name == "index.html"):
+                data = self._read(file.name, limits.HEAD_SIZE)
+                canonical = page_facts(data, "http://localhost/", self._headers).canonical
+                url = base + quote(file.name, _SAFE_IN_PATH, errors="surrogateescape")
+                if canonical and _stem(canonical) == _stem(url):
+                    return True
+        return False
 
     def _has(self, name: str) -> bool:
         return os.path.lexists(self._path(name))
@@ -251,6 +345,19 @@ class _SiteJudge:
             raise InputError(str(error.strerror), source=without_surrogates(path)) from None
 
 
+def _is_fragment(name: str, data: bytes) -> bool:
+    """Return whether a file is a piece for other pages to include. An index file never is."""
+    is_index = os.path.basename(name).startswith("index.")
+    return not (is_index or re.search(_PAGE_TAG, data.replace(b"\0", b"")))  # UTF-16 has zeros.
+
+
+def _is_script_stub(data: bytes) -> bool:
+    """Return whether a page only redirects by a script, as Next.js exports a redirect."""
+    if b'id="__next_error__"' in data[:_STUB_SIZE]:
+        return b"NEXT_REDIRECT" in data
+    return len(data) < _STUB_SIZE and bool(re.search(_LEAVING_SCRIPT, data))
+
+
 def _stem(url: str) -> str:
     """Return what all spellings of a page's address share: /a, /a/, /a.html and /a/index.html.
 
@@ -261,8 +368,8 @@ def _stem(url: str) -> str:
 
 
 # These bytes follow the key of a sorted item, and so decide the order among items with one key.
-_LEFT_OUT, _KEPT, _LINK = b"\0\1", b"\0\2", b"\0\3"
-_DEAD_LINK, _PAGE = b"\0\1", b"\0\2"
+_LEFT_OUT, _KEPT, _LINK, _ORIGINAL = b"\0\1", b"\0\2", b"\0\3", b"\0\4"
+_CHANGED_LINK, _PAGE = b"\0\1", b"\0\2"
 
 
 def _in_order(pages: Iterable[SitePage], context: Context) -> Iterator[SitePage]:
@@ -272,54 +379,68 @@ def _in_order(pages: Iterable[SitePage], context: Context) -> Iterator[SitePage]
         for page in pages:
             key = urls.page_of(page.url).encode()
             by_url.append(key + _PAGE + pack(page))
-            by_stem.append(_stem_key(page.url) + (_LEFT_OUT if page.reason else _KEPT) + key)
-            for _, href in page.links:
+            kind = _LEFT_OUT if page.reason else _KEPT
+            by_stem.append(_stem_key(page.url) + kind + key + b" " + page.url.encode())
+            for href in filter(None, [page.original, *(href for _, href in page.links)]):
                 link = urls.page_of(href).encode()
-                by_stem.append(_stem_key(href) + _LINK + link + b" " + key)
-        for key, link in _dead_links(by_stem):
-            by_url.append(key + _DEAD_LINK + link)
+                kind = _ORIGINAL if page.original else _LINK
+                by_stem.append(_stem_key(href) + kind + link + b" " + key)
+        for key, change in _changed_links(by_stem):
+            by_url.append(key + _CHANGED_LINK + change)
         for key, items in groupby(by_url, key_of):
-            dead, first = set[str](), None
+            changes, first = dict[str, str](), None
             for item in items:
                 kind, rest = item[len(key) : len(key) + 2], item[len(key) + 2 :]
-                if kind == _DEAD_LINK:
-                    dead.add(rest.decode())
+                if kind == _CHANGED_LINK:
+                    old, _, new = rest.decode().partition(" ")
+                    changes[old] = new
                     continue
                 page = decoder.decode(rest)
                 if first and not page.reason:
                     page.reason, page.why = verdicts.CANONICAL, f"{first.source} has the same URL"
-                if dead and not page.reason:
-                    _drop_links(page, dead, context.reporter)
+                if page.original and changes.get(urls.page_of(page.original)) == "":
+                    message = f"{page.why}, which is missing or left out; correct the canonical"
+                    context.reporter.add("page-unknown", message, page.source)
+                if changes and not page.reason:
+                    page.links = list(_mended_links(page, changes, context.reporter))
                 first = first or page
                 yield page
 
 
-def _drop_links(page: SitePage, dead: set[str], reporter: Reporter) -> None:
+def _mended_links(
+    page: SitePage, changes: dict[str, str], reporter: Reporter
+) -> Iterator[tuple[str, str]]:
+    """Yield the page's links as their targets are listed, and report those that are dropped."""
     for code, href in page.links:
-        if urls.page_of(href) in dead:
+        if listed := changes.get(urls.page_of(href), href):
+            yield code, listed
+        else:
             message = f"dropped the {quoted(code)} link to {quoted(href, 200)}, which is left out"
             reporter.add("pruned-link", message, page.source)
-    page.links = [(code, href) for code, href in page.links if urls.page_of(href) not in dead]
 
 
 def _stem_key(url: str) -> bytes:
     return quote(_stem(url), errors="surrogateescape").encode()
 
 
-def _dead_links(by_stem: Sorter) -> Iterator[tuple[bytes, bytes]]:
-    """Yield each link to a page that is left out, after the URL of the page that has the link.
+def _changed_links(by_stem: Sorter) -> Iterator[tuple[bytes, bytes]]:
+    """Yield a page's URL with each of its links that must change, as b"old new".
 
+    The new URL is the target's listed spelling, or is empty if the target is left out.
     A link to a page that the folder lacks is kept, since each language may be built on its own.
     """
     for stem, items in groupby(by_stem, key_of):
-        left_out, kept = set[bytes](), set[bytes]()
+        left_out, kept = set[bytes](), dict[bytes, bytes]()
         for item in items:
-            kind, rest = item[len(stem) : len(stem) + 2], item[len(stem) + 2 :]
+            kind = item[len(stem) : len(stem) + 2]
+            target, _, url = item[len(stem) + 2 :].partition(b" ")
             if kind == _LEFT_OUT:
-                left_out.add(rest)
+                left_out.add(target)
             elif kind == _KEPT:
-                kept.add(rest)
-            elif left_out:
-                link, _, page = rest.partition(b" ")
-                if link in left_out or link not in kept:
-                    yield page, link
+                kept[target] = url
+            elif target in left_out or (left_out and target not in kept):
+                yield url, target + b" "
+            elif kind == _ORIGINAL and not kept:  # Unlike a language, it must be in the folder.
+                yield url, target + b" "
+            elif len(kept) == 1 and target not in kept:
+                yield url, target + b" " + next(iter(kept.values()))

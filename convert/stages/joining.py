@@ -6,7 +6,7 @@ walked together. Each match becomes an update, which is applied as the entries a
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, count, groupby
 from typing import Any
@@ -15,12 +15,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.context import Context
-from convert.errors import Problem, quoted
+from convert.errors import Problem, listed, quoted
 from convert.model.batch import Batches, BatchInfo, Columns
 from convert.model.entry import FIELDS, INVALID, SUMMARY_TYPE, Entry, Part, is_empty
 from convert.model.packing import PLACE_BYTES, key_of, keyed, pack, payload, unpack
 from convert.report import Report, Reporter, Writable
 from convert.stages.deduping import merged
+from convert.stages.rewriting.addresses import loose_keys
 from convert.stages.stage import CollectedEntries
 from convert.stages.stream import EntryStream
 from convert.storage.publishing import FileRole
@@ -29,6 +30,8 @@ from convert.values import urls
 from convert.values.cells import is_null
 
 _NO_VALUES = "no row of its file has both a usable URL and a value"
+# Google Analytics has such rows for the visits that belong to no page.
+_NO_PAGE = (quoted("(not set)"), quoted("(other)"))
 # A row's item in one of these lists updates the entry's item that has the same identity.
 _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
     "alternates": lambda link: ((link.hreflang or "").lower(), link.media, link.type),
@@ -69,7 +72,8 @@ class Join(Struct, frozen=True):
                 places.extend(keyed(_keys(entries), numbers))
                 spill.add(entries)
                 example = example or next((entry.loc for entry in entries), None)
-            unused_count, discarded = _match(rows, places, updates, unused)
+            teller = Reporter(Report()) if self.urls_file else reporter
+            unused_count, discarded = _match(rows, places, updates, unused, teller)
             if not self.urls_file:
                 reporter.count_each("discarded", discarded)
                 _report_unused(unused, unused_count, reporter)
@@ -87,7 +91,13 @@ def for_rows(context: Context, *, is_silent: bool = False) -> Context:
     It has a report of its own, which passes on only the problems and the rejects.
     """
     run = context.reporter
-    report = Report() if is_silent else Report(rejects=run.report.rejects, on_problem=run.tell)
+
+    def tell(problem: Problem) -> None:
+        if problem.code in ("bad-url", "relative-url") and problem.message.startswith(_NO_PAGE):
+            problem = replace(problem, code="unused-row", message="this row stands for no page")
+        run.tell(problem)
+
+    report = Report() if is_silent else Report(rejects=run.report.rejects, on_problem=tell)
     return replace(context, reporter=Reporter(report))
 
 
@@ -112,43 +122,74 @@ def _read_rows(table: EntryStream, rows: Sorter, context: Context) -> _TableSumm
 
 def _saving_urls(batches: Batches, file: Writable) -> Batches:
     for batch in batches:
-        file.write(b"".join(key + b"\n" for key in _keys(batch.entries)))
+        file.write("".join(url + "\n" for url in _normal_urls(batch.entries)).encode())
         yield batch
 
 
+def _normal_urls(entries: list[Entry]) -> Sequence[str]:
+    return urls.all_normal([entry.loc for entry in entries])
+
+
 def _keys(entries: list[Entry]) -> Iterator[bytes]:
-    return map(str.encode, urls.all_normal([entry.loc for entry in entries]))
+    """Yield each URL behind its loose spelling, so that /about sorts next to /about/."""
+    normal = _normal_urls(entries)
+    return (
+        f"{loose} {url}".encode() for loose, url in zip(loose_keys(normal), normal, strict=True)
+    )
 
 
 def _match(
-    rows: Sorter, places: Sorter, updates: Sorter, unused: Sorter
+    rows: Sorter, places: Sorter, updates: Sorter, unused: Sorter, reporter: Reporter
 ) -> tuple[int, Counter[str]]:
     """Add each URL's rows to `updates` or `unused`. Count the unused rows and discarded values.
 
     An update is an entry's place followed by the URL's rows, merged into one as --dedupe would.
-    An unused row stands behind its own place in the table.
+    An unused row stands behind its own place in the table, and the URL that it nearly matches.
     """
     unused_count = 0
     discarded = Counter[str]()
     waiting = iter(places)
-    place = next(waiting, None)
+    previous, place = b"", next(waiting, None)
     for key, group in groupby(rows, key_of):
         while place and key_of(place) < key:
-            place = next(waiting, None)
+            previous, place = place, next(waiting, None)
         if not place or key_of(place) != key:
+            loose = key.partition(b" ")[0] + b" "
+            alike = (key_of(each) for each in (previous, place or b"") if each.startswith(loose))
+            near = next(alike, b"").removeprefix(loose)
             for item in group:
-                unused.append(item[len(key) + 1 :])
+                unused.append(item[len(key) + 1 :][:PLACE_BYTES] + near + b"\0" + payload(item))
                 unused_count += 1
             continue
         items = map(payload, group)
         row = next(items)
         if second := next(items, None):
-            row = pack(merged(map(unpack, chain([row, second], items)), discarded))
+            repeated = map(unpack, chain([row, second], items))
+            row = pack(merged(_noting_conflict(repeated, reporter), discarded))
         while place and key_of(place) == key:
             updates.append(place[-PLACE_BYTES:] + row)
-            place = next(waiting, None)
+            previous, place = place, next(waiting, None)
     del discarded["lastmod"]  # A log of changes is expected to have older dates too.
     return unused_count, +discarded
+
+
+def _noting_conflict(rows: Iterator[Entry], reporter: Reporter) -> Iterator[Entry]:
+    """Yield one page's rows, and report the first that contradicts an earlier one."""
+    seen: dict[str, Any] = {}
+    for row in rows:
+        yield row
+        # A log of changes has several dates, and the items of lists are united.
+        names = (name for name in FIELDS[1:-1] if name != "lastmod" and name not in _IDENTITIES)
+        values = {name: getattr(row, name) for name in names} | row.extra
+        given = ((name, value) for name, value in values.items() if not is_empty(value))
+        if columns := [name for name, value in given if seen.setdefault(name, value) != value]:
+            message = (
+                f"{quoted(row.loc, 200)} has rows that differ in {listed(columns)}; --join keeps "
+                "the value with the newest lastmod, or else the last one"
+            )
+            reporter.tell(row.problem("repeated-row", message))
+            break
+    yield from rows
 
 
 def _report_unused(unused: Sorter, number: int, reporter: Reporter) -> None:
@@ -156,8 +197,11 @@ def _report_unused(unused: Sorter, number: int, reporter: Reporter) -> None:
 
     def notes() -> Iterator[Problem]:
         for item in unused:
-            row = unpack(item[PLACE_BYTES:])
-            note = row.problem("unused-row", f"--join found no entry for {quoted(row.loc, 200)}")
+            near, _, packed = item[PLACE_BYTES:].partition(b"\0")
+            row = unpack(packed)
+            message = f"--join found no entry for {quoted(row.loc, 200)}"
+            hint = f", but nearly {quoted(near.decode(), 200)}" if near else ""
+            note = row.problem("unused-row", message + hint)
             reporter.reject(note, row.to_dict() | {"loc": urls.without_credentials(row.loc)})
             yield note
 

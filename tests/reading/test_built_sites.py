@@ -146,9 +146,12 @@ def test_two_files_with_one_url_give_one_entry():
     assert (entry.loc, entry.source) == (f"{SITE}/a/", "public/a/index.html")
 
 
-def test_a_copy_does_not_bring_back_a_page_that_says_noindex():
+def test_a_page_keeps_its_own_address_if_its_other_spelling_is_left_out():
     build({"a.html": canonical("/a/"), "a/index.html": NOINDEX})
-    assert read() == ([], {"noindex": 1, "canonical": 1})
+    build(
+        {"b/index.html": canonical("/b.html"), "b.html": "<meta http-equiv=refresh content=0;b/>"}
+    )
+    assert read() == (["/a.html", "/b/"], {"noindex": 1, "redirect": 1})
 
 
 def test_a_stub_may_lead_to_another_spelling_of_its_own_address():
@@ -162,7 +165,9 @@ def test_a_stub_may_lead_to_another_spelling_of_its_own_address():
     [
         ("error", "404.html 500/index.html de/404/index.html v1/404.html 50x.html errors/403.html"),
         ("verification", "google0123456789abcdef.html baidu_verify_code-Ab1.html"),
-        ("hidden", ".a.html .cache/b/c.html"),
+        ("hidden", ".a.html .cache/b/c.html node_modules/x/a.html"),
+        ("error", "200.html offline.html not_found.html"),
+        ("template", "blog/[slug].html [[...all]]/index.html"),
     ],
 )
 def test_a_file_is_left_out_by_its_name(reason, names):
@@ -268,9 +273,10 @@ def test_empty_files_and_templates_are_no_pages():
     macro = "<!-- Generated. -->\n{% macro head() %}<link rel=stylesheet href=a.css>{% endmacro %}"
     save("public/_static/macros.html", macro)
     save("public/jinja.html", f"<title>Macros</title><pre>{macro}</pre>")
-    save("public/bare.html", "<p>Text</p>")
+    save("public/bare/index.html", "<p>Text</p>")
+    save("public/partials/header.html", "<header>Text</header>")
     save("public/images/index.html", "\n")
-    assert read() == (["/bare.html", "/jinja.html"], {"template": 1, "empty": 1})
+    assert read() == (["/bare/", "/jinja.html"], {"template": 2, "empty": 1})
 
 
 def test_a_folder_without_html_is_refused():
@@ -291,3 +297,73 @@ def test_out_dir_and_index_take_a_folder_for_its_files():
     save("public/b.xml", urlset(SITE))
     listing = cli("index", "public", "--base-url", SITE).out
     assert (listing.count("<loc>"), "/b.xml</loc>" in listing) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["about.html", "404.html"])
+def test_the_output_never_replaces_a_page(sample, name):
+    before = files("public")
+    done = cli("public", "-o", f"public/{name}")
+    assert (done.code, "overwrites-input" in done.err, files("public")) == (1, True, before)
+
+
+def test_a_canonical_that_differs_by_www_or_the_scheme_is_the_page_itself():
+    build({"index.html": canonical(SITE), "a.html": canonical("https://www.example.com/a")})
+    build({"b/index.html": canonical("http://example.com/b/")})
+    assert read() == (["/", "/a", "/b/"], {})
+    assert cli("public").err.count("mixed-hosts: its canonical") == 2
+
+
+def test_leaving_out_most_pages_as_copies_is_a_doubt():
+    build(dict.fromkeys(["index.html", "a.html", "b.html"], canonical(SITE)))
+    done = cli("public")
+    assert (done.code, "much-pruned" in done.err) == (3, True)
+
+
+@pytest.mark.parametrize("original", ["/b.html", "/missing/", "example.com/a.html"])
+def test_a_copy_of_a_page_that_is_not_listed_is_a_doubt(original):
+    build({"index.html": canonical(SITE), "a.html": canonical(original), "b.html": NOINDEX})
+    done = cli("public")
+    assert (done.code, "a.html: page-unknown" in done.err) == (3, True)
+
+
+def test_a_stub_may_redirect_by_a_script():
+    build({"a.html": '<script>window.location.replace("/new/")</script>'})
+    build({"b.html": '<script>if (old) location.replace("/new/")</script>'})
+    save("public/c.html", '<html id="__next_error__"><script>push("NEXT_REDIRECT;/en")</script>')
+    assert read() == (["/b.html"], {"redirect": 2})
+
+
+def test_a_page_about_working_offline_is_listed():
+    build({"index.html": '<a href="offline.html">Offline</a>', "offline.html": ""})
+    assert read() == (["/", "/offline.html"], {})
+
+
+def test_a_listing_does_not_take_the_date_of_an_item():
+    post = '<p itemscope itemtype="BlogPosting">{}<b itemprop=dateModified>2024-01-01</b></p>'
+    build({"a.html": post.format("<a itemprop=url href=/p1/>P</a>") + post.format("")})
+    assert [entry.lastmod for entry in convert.read("public", base_url=SITE)] == [None]
+
+
+def test_dates_are_read_and_reported_as_in_any_input():
+    item = '{"@type":"Article","dateModified":"2024-03-01T10:00:00&#43;01:00"}'
+    build({"a.html": f'<script type="application/ld+json">{item}</script>'})
+    build({"b.html": '<meta property="article:modified_time" content="03/05/2024">'})
+    done = cli("public", "--base-url", SITE, "-t", "xml")
+    assert (done.code, "b.html: ambiguous-date" in done.err) == (3, True)
+    entries = convert.read("public", base_url=SITE, date_order="dmy")
+    assert [entry.lastmod for entry in entries] == ["2024-03-01T10:00:00+01:00", "2024-05-03"]
+
+
+def test_a_base_path_needs_no_last_slash_and_serves_join_too():
+    build({"index.html": canonical(f"{SITE}/docs"), "a.html": canonical(f"{SITE}/docs/a")})
+    save("t.csv", "url,title\n/docs/a,New\n")
+    done = cli("public", "--join", "t.csv")
+    assert (done.code, done.locs) == (0, [f"{SITE}/docs", f"{SITE}/docs/a"])
+    assert done.entries[1]["title"] == "New"
+
+
+def test_hreflang_links_are_spelled_as_their_pages_are_listed():
+    links = alternate("en", "/en/index.html") + alternate("de", "/de")
+    build({"en/index.html": links, "de/index.html": links})
+    found = [[link.href for link in e.alternates] for e in convert.read("public", base_url=SITE)]
+    assert found == [[f"{SITE}/en/", f"{SITE}/de/"]] * 2

@@ -354,3 +354,23 @@ class TestDatesFromGit:
         done = self.recipe("shallow")
         assert (done.returncode, "--unshallow" in done.stderr) == (1, True)
         assert not Path("shallow/public/sitemap.xml").exists()
+
+
+def test_rows_that_differ_are_named_by_page_and_column():
+    save("t.csv", f"Page,Clicks,Kind\n{A},5,x\n{A},7,x\n{B},1,x\n{B},1,x\n")
+    done = cli("in.xml", "--join", "t.csv")
+    assert (done.code, done.err.count("repeated-row")) == (0, 1)
+    assert f"'{A}' has rows that differ in 'Clicks';" in done.err
+
+
+@pytest.mark.parametrize("written", [f"{B}/", B.replace("https", "http")])
+def test_an_unused_row_names_the_entry_that_it_nearly_matches(written):
+    save("t.csv", f"Page,Clicks\n{A},5\n{written},7\n")
+    assert f"for '{written}', but nearly '{B}'" in cli("in.xml", "--join", "t.csv").err
+
+
+@pytest.mark.parametrize("options", [[], ["--base-url", SITE]])
+def test_analytics_rows_for_no_page_are_no_loss(options):
+    save("t.csv", f"Page,Views\n{A},5\n(not set),1\n(other),1\n")
+    done = cli("in.xml", "--join", "t.csv", *options)
+    assert (done.code, done.err.count("unused-row")) == (0, 2)

@@ -16,7 +16,7 @@ class HtmlFile(NamedTuple):
 
     @property
     def is_hidden(self) -> bool:
-        return "/." in f"/{self.name}"
+        return "/." in f"/{self.name}" or "/node_modules/" in f"/{self.name}"
 
 
 def html_files(folder: str) -> Iterator[HtmlFile]:

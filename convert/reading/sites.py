@@ -438,9 +438,9 @@ def _changed_links(by_stem: Sorter) -> Iterator[tuple[bytes, bytes]]:
                 left_out.add(target)
             elif kind == _KEPT:
                 kept[target] = url
-            elif target in left_out or (left_out and target not in kept):
+            elif target in kept and target not in left_out:
+                continue
+            elif left_out or (kind == _ORIGINAL and not kept):  # An original must be in the folder.
                 yield url, target + b" "
-            elif kind == _ORIGINAL and not kept:  # Unlike a language, it must be in the folder.
-                yield url, target + b" "
-            elif len(kept) == 1 and target not in kept:
+            elif len(kept) == 1:
                 yield url, target + b" " + next(iter(kept.values()))

@@ -185,6 +185,23 @@ def test_few_open_files_are_enough(hosts):
     assert (done.code, done.locs) == (0, pages(9) * 20)
 
 
+def test_connections_that_a_server_keeps_alive_do_not_pile_up(hosts):
+    def kept_alive(route):
+        def answer(handler):
+            handler.protocol_version, handler.close_connection = "HTTP/1.1", False
+            handler.answer(route)
+
+        return answer
+
+    servers = hosts(80)
+    for server in servers:
+        as_site(server, (404, {}, ""), urlset(A))
+        server.routes = {path: kept_alive(route) for path, route in server.routes.items()}
+    sites = [server.url for server in servers]
+    done = run_process(*sites, "--keep-going", limits={resource.RLIMIT_NOFILE: 64})
+    assert (done.code, done.locs) == (3, [A] * 80)
+
+
 def test_each_input_has_its_own_limit_on_children(server, other_server, monkeypatch):
     monkeypatch.setattr(limits, "INDEX_CHILDREN", 3)
     sites = [as_site(each, urlset(A), urlset(B)) for each in (server, other_server)]

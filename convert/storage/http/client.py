@@ -13,7 +13,7 @@ import ssl
 import string
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
 from http.cookiejar import CookieJar
@@ -26,7 +26,13 @@ import truststore
 import urllib3
 from msgspec import Struct
 from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, ProxyError
+from urllib3.exceptions import (
+    ClosedPoolError,
+    HTTPError,
+    NewConnectionError,
+    ProtocolError,
+    ProxyError,
+)
 
 from convert import limits
 from convert.errors import InputError, quoted
@@ -220,23 +226,28 @@ class Client:
 
         The body of the response is left unread and encoded.
         """
-        return self._pool(url).request(
-            "GET" if body is None else "POST",
-            urls.encode(url).partition("#")[0],
-            body=body,
-            headers=self._headers | headers,
-            timeout=self.timeout,
-            retries=False,
-            redirect=False,
-            preload_content=False,
-            decode_content=False,
-        )
+        while True:
+            # Another thread may close the pool just before it is used. Nothing was sent then.
+            with suppress(ClosedPoolError):
+                return self._pool(url).request(
+                    "GET" if body is None else "POST",
+                    urls.encode(url).partition("#")[0],
+                    body=body,
+                    headers=self._headers | headers,
+                    timeout=self.timeout,
+                    retries=False,
+                    redirect=False,
+                    preload_content=False,
+                    decode_content=False,
+                )
 
     def _pool(self, url: str) -> urllib3.PoolManager:
         proxy = self._proxy_for(urls.origin(url))
         if proxy not in self._pools:
             pool = _proxy_manager(proxy) if proxy else urllib3.PoolManager(maxsize=_POOL_SIZE)
             pool.pool_classes_by_scheme = {"http": _HttpPool, "https": _HttpsPool}
+            # Otherwise the idle sockets of earlier hosts stay open until garbage is collected.
+            pool.pools.dispose_func = urllib3.HTTPConnectionPool.close
             self._pools.setdefault(proxy, pool)
         return self._pools[proxy]
 

@@ -18,10 +18,19 @@ def test_the_manuals_text_format(monkeypatch):
     assert run_process("-t", "gemini", stdin=A).code == 2
     install("gemini_links", GEMINI, "GEMINI", monkeypatch)
     done = run_process(SAMPLES / "pages.xml", "-o", "links.gmi")
-    assert Path("links.gmi").read_text().startswith(f"=> {SITE}/\n")
+    assert Path("links.gmi").read_text().startswith(f"# Links, page 1\n=> {SITE}/\n")
     assert "does not hold: lastmod" in done.err
     assert run_process("links.gmi").locs == run_process(SAMPLES / "pages.xml").locs
     assert "gemini" in run_process("--help").out
+
+
+def test_the_manuals_text_format_tells_a_links_url_from_its_title(monkeypatch):
+    install("gemini_links", GEMINI, "GEMINI", monkeypatch)
+    page = f"# Tea\r\nSome prose.\r\n=> {A} Green tea\r\n=>{B}\r\n"
+    done = run_process("-t", "csv", "--fields", "loc,title", "--strict", stdin=page)
+    assert (done.code, done.out.splitlines()) == (0, ["loc,title", f"{A},Green tea", f"{B},"])
+    written = run_process("-t", "gemini", stdin=page).out
+    assert written == f"# Links, page 1\n=> {A} Green tea\n=> {B}\n"
 
 
 def test_a_binary_format_gets_a_seekable_file_from_any_source(monkeypatch, server):

@@ -132,12 +132,12 @@ class EntryBuilder:
         self, entries: list[Entry], rows: Sequence[int], problems: RowProblems, lines: Sequence[Any]
     ) -> Iterator[Entry]:
         """Yield the entries, and add each problem to the buffer just before its record's entry."""
-        yielded = 0
+        yielded, count = 0, len(rows)
         for row, problem in problems:
-            while yielded < len(rows) and rows[yielded] < row:
+            while yielded < count and rows[yielded] < row:
                 yield entries[yielded]
                 yielded += 1
-            if isinstance(problem, InputError):
+            if not isinstance(problem, Problem):
                 problem.line = lines[row]
                 raise problem
             self.buffer.add(problem)

@@ -13,14 +13,15 @@ import msgspec
 from convert import limits
 from convert.errors import nested_too_deep, number_too_long
 from convert.model.entry import is_empty
-from convert.values.text import all_trimmed, is_encodable, trim, without_surrogates
+from convert.values.text import SPACES, all_trimmed, is_encodable, without_surrogates
 
 _LONGEST_NUMBER_BITS = math.ceil(limits.NUMBER_DIGITS * math.log2(10))
 
 
 def is_blank(value: object) -> bool:
+    """Return whether a value is absent, empty or only white space."""
     if isinstance(value, str):
-        return not trim(value)
+        return not value.strip(SPACES)
     # NaN and NaT, a data frame's empty cells, differ from themselves.
     return is_empty(value) or value != value
 

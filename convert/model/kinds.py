@@ -17,7 +17,14 @@ from convert.model import extras
 from convert.model.schema import Kind
 from convert.model.settings import ValueSettings
 from convert.values import dates, numbers, urls
-from convert.values.text import XML_SPACES, all_trimmed, is_encodable, trim, without_surrogates
+from convert.values.text import (
+    SPACES,
+    XML_SPACES,
+    all_trimmed,
+    is_encodable,
+    trim,
+    without_surrogates,
+)
 
 
 class DateOrder(Struct):
@@ -71,13 +78,13 @@ class Reading(Struct):
     is_markup: bool = False
     notes: list[Note] = []
 
-    def note(self, code: str, message: str, kind: type[Problem] = Problem) -> None:
-        self.notes.append((kind, code, message))
+    def note(self, code: str, message: str) -> None:
+        self.notes.append((Problem, code, message))
 
     def respelled(self, text: str, spelling: object, kind: type[Problem] = Problem) -> None:
         """Note a repair, in XML only: no rule says how a table or JSON must spell a value."""
         if self.is_markup:
-            self.note("respelled", f"{quoted(text)} read as {spelling}", kind)
+            self.notes.append((kind, "respelled", f"{quoted(text)} read as {spelling}"))
 
 
 Read: TypeAlias = Callable[[Any, Reading], Any]
@@ -102,8 +109,10 @@ class ValueParser(NamedTuple):
 
 
 def text_of(value: object) -> str:
+    """Return a single value as trimmed text. A list or a truth value is invalid."""
     if isinstance(value, str):
-        return without_surrogates(trim(value))
+        text = value.strip(SPACES)
+        return text if text.isascii() else without_surrogates(text)
     if isinstance(value, Mapping | list | tuple | bool | bytes):
         raise InvalidValue(f"{quoted(value)} is not a single value")
     return str(value)
@@ -201,7 +210,7 @@ def _date(value: object, reading: Reading) -> str | None:
         reading.note("respelled", f"{quoted(text)} read as a spreadsheet's day number: {iso}")
     elif reading.is_markup and iso != text:
         reading.respelled(text, iso, SchemaProblem if dates.is_w3c(text) else Problem)
-    return reading.settings.zoned(iso)
+    return reading.settings.zoned(iso) if reading.settings.zone else iso
 
 
 def _table_dates(values: Sequence[str], reading: Reading) -> list[str | None] | None:

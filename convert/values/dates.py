@@ -105,12 +105,14 @@ _REARRANGED = (
 # A date such as 03/05/2024 has the day first only in some countries.
 has_open_order = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d").match
 # The groups are the text before the time, its hour, minutes, seconds and AM or PM, and the rest.
-_CLOCK = r"(?s)([^:]*[ T])([0-9][0-9]?)(:[0-5][0-9])(:[0-5][0-9]|)(?:\s?([AaPp])[Mm]|)(.*)"
+_CLOCK = re.compile(
+    r"(?s)([^:]*[ T])([0-9][0-9]?+)(:[0-5][0-9])(:[0-5][0-9]|)(?:\s?+([AaPp])[Mm]|)(.*)"
+)
 # The ISO spelling of each hour as it may be written, by the first letter of any AM or PM.
 _HOURS = {
     (written, half): f"{hour:02}"
     for hour in range(24)
-    for half in (None, *("Aa" if hour < 12 else "Pp"))
+    for half in ("", *("Aa" if hour < 12 else "Pp"))
     for shown in [(hour % 12 or 12) if half else hour]
     for written in (f"{shown}", f"{shown:02}")
 }
@@ -139,10 +141,10 @@ def parse(text: str, order: str | None = None) -> str | None:
     try:
         if len(text) > 80:
             raise ValueError
-        if clock := compiled(_CLOCK).match(text):
-            before, written_hour, minutes, seconds, half, after = clock.groups()
+        if clock := _CLOCK.match(text):
+            before, written_hour, minutes, seconds, half, after = clock.groups("")
             hour = _HOURS.get((written_hour, half))
-            if hour and (frame := _around_clock(before, after, order, bool(seconds), bool(half))):
+            if hour and (frame := _around_clock(before, after, order, seconds != "", half != "")):
                 return f"{frame[0]}{hour}{minutes}{seconds or ':00'}{frame[1]}"
         return _parse(text, order)
     except AmbiguousDate:
@@ -213,8 +215,9 @@ def _parse(text: str, order: str | None) -> str | None:
 
 def is_day_number(text: str) -> bool:
     """Return whether `text` is read as a spreadsheet's day number, though it may be a count."""
-    is_number = text[:5].isdecimal() and re.fullmatch(r"\d{5}(?:[.,]\d+)?", text)
-    return bool(is_number) and int(text[:5]) in _SERIALS_FROM_2000_TO_2050
+    if not (text[:5].isdecimal() and re.fullmatch(r"\d{5}(?:[.,]\d+)?", text)):
+        return False
+    return int(text[:5]) in _SERIALS_FROM_2000_TO_2050
 
 
 def _counted(text: str) -> str | None:

@@ -36,8 +36,8 @@ _CODES = {
         unsaved-formula url-encoded
     """,
     Effect.DOUBT: """
-        invalid-output missing-pages much-pruned no-effect page-unknown pattern-row undecided-date
-        undecided-row
+        empty-input invalid-output missing-pages much-pruned no-effect page-unknown pattern-row
+        undecided-date undecided-row
     """,
     Effect.FINDING: """
         ambiguous-date broken-extension damaged-value lost-value mixed-encodings no-rule
@@ -127,8 +127,12 @@ def quoted(value: object, most: int = 80) -> str:
     return repr(text if len(text) <= most else text[:most] + "...")
 
 
-def listed(columns: list[str]) -> str:
-    return ", ".join(quoted(name, 40) for name in columns[:100])
+def listed(names: list[str]) -> str:
+    """Return the first of these names for a message, as many as fit on about two lines."""
+    shown = [quoted(name, 40) for name in names[:20]]
+    while len(", ".join(shown)) > 150:
+        shown.pop()
+    return ", ".join(shown) + and_more(len(names) - len(shown))
 
 
 def and_more(count: int) -> str:

@@ -134,6 +134,7 @@ def test_every_option_is_documented_once_and_has_its_keyword():
         "--rejects",
         "--quiet",
         "--version",
+        "-h",
     }
     options = {option.opts[-1] for option in command_named("").params[1:]}
     assert options - named_elsewhere == set(map(flag, RunOptions.__annotations__))

@@ -7,7 +7,7 @@ half of the rules: which files a run may touch at all.
 from msgspec import Struct
 
 from convert.context import Context
-from convert.errors import LossError, OutputError, and_more, quoted
+from convert.errors import LossError, OutputError, listed, quoted
 from convert.formats import catalogue
 from convert.formats.document import STYLESHEET
 from convert.model.batch import BatchInfo
@@ -20,8 +20,6 @@ from convert.writing.ownership import refuse_index_over_pages, refuse_unlisting
 from convert.writing.previous import EntryCounter, metadata_of, read_listing
 from convert.writing.settings import WriteSettings
 from convert.writing.splitting import Splitter
-
-_NAMES_SHOWN = 12
 
 
 class Draft(Struct, frozen=True):
@@ -56,6 +54,8 @@ def guard(draft: Draft, unheld: set[str], settings: WriteSettings, context: Cont
         raise _overwriting(overwritten[0], what, "write to another file")
     if is_guarded:
         _refuse_empty(draft.location, draft.written, context)
+    elif not draft.info.is_diff:
+        _mind_empty_inputs(draft, context)
     if not settings.keeps_going:
         _refuse_losses(draft, bool(overwritten), context)
         for contents in overwritten:
@@ -113,6 +113,22 @@ def _refuse_empty(output: Location, written: int, context: Context) -> None:
             "if that is meant, pass --allow-empty"
         )
         raise OutputError(message, source=empty_inputs[0], code="no-entries")
+
+
+def _mind_empty_inputs(draft: Draft, context: Context) -> None:
+    """Keep a table or a JSON file from losing an input's rows in silence. It may shrink freely."""
+    reporter = context.reporter
+    if context.publication.settings.allows_empty:
+        return
+    if not _entries_seen(draft.written, context) and any(map(_has_entries, draft.previous)):
+        message = "the input has no entries, and this file has; to empty it, pass --allow-empty"
+        raise OutputError(message, source=str(draft.location), code="no-entries")
+    for name in reporter.empty_inputs:
+        reporter.add("empty-input", "this input gave no entries; see --allow-empty", name)
+
+
+def _has_entries(location: Location) -> bool:
+    return bool(_any_format().count(location))
 
 
 def _refuse_shrinking(draft: Draft, context: Context) -> None:
@@ -187,11 +203,9 @@ def _refuse_overwriting(
     for staged in draft.staged:
         metadata -= metadata_of(staged.draft(), draft.files.format) if metadata else set()
     if lost := lost + sorted({name for name, _ in metadata}):
-        names = ", ".join(quoted(name, 40) for name in lost[:_NAMES_SHOWN])
-        names += and_more(len(lost) - _NAMES_SHOWN)
         remedy = "pass --with-source" if lost == ["source"] else "--drop what may go"
         raise _overwriting(
-            contents, names, f"{remedy}, write to another file, or pass --keep-going"
+            contents, listed(lost), f"{remedy}, write to another file, or pass --keep-going"
         )
 
 

@@ -71,7 +71,16 @@ def test_an_empty_input_among_several_fails():
     inputs = (listed(5), save("api.json", "[]"))
     refused(r"api\.json: no-entries.*--allow-empty", inputs, output="s.xml", keep_going=True)
     assert convert.run(inputs, output="s.xml", allow_empty=True).written == 5
-    assert convert.run(inputs, output="s.csv").written == 5
+    report = convert.run(inputs, output="s.csv").report
+    assert (report.written, report.counts, report.has_findings) == (5, {"empty-input": 1}, True)
+
+
+@pytest.mark.parametrize("to", ["csv", "jsonl", "parquet"])
+def test_an_empty_input_does_not_empty_a_table_but_a_filter_may(to):
+    convert.write([A], f"s.{to}")
+    refused("to empty it, pass --allow-empty", save("a.xml", urlset()), output=f"s.{to}")
+    assert convert.run(listed(3), output=f"s.{to}", include="nothing").written == 0
+    assert convert.run("a.xml", output=f"s.{to}").written == 0
 
 
 def test_an_input_that_was_read_as_a_child_is_not_empty():

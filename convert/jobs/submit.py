@@ -147,26 +147,39 @@ class Submission:
             normal = urls.normal(url)
             if url != normal:  # The host must be spelled as in the request's `host`.
                 url = urls.origin(url) + urls.split(url).rest.removeprefix("/")
-            yield f"{self._folder_of(normal, entry)}\0{normal}\0{url}".encode()
+            if folder := self._folder_of(normal):
+                yield f"{folder}\0{normal}\0{url}".encode()
+            else:
+                self._refuse_other_site(normal, entry, context)
 
-    def _folder_of(self, url: str, entry: Entry) -> str:
-        """Return where to look for the key file: in the folder of --base-url, or at the root."""
+    def _folder_of(self, url: str) -> str | None:
+        """Return the folder to look in for the key file, or None for a URL of another site."""
         root = urls.origin(url)
         if self._base_url and same_site(url, self._base_url):
             folder = root + urls.normal(self._base_url).split("/", 3)[3]
             return folder if url.startswith(folder) else root
-        host = urls.host(url)
-        if urls.is_among(host, self._reading.network.allowed_hosts):
+        if urls.is_among(urls.host(url), self._reading.network.allowed_hosts):
             return root
         # Asking a host for the key file tells it the key, so a stray URL must not be asked about.
         self._site = self._site or root
-        if not same_site(url, self._site):
-            message = (
-                f"{quoted(url)} is not on the site {self._site}, so nothing was sent; "
-                f"if that host is yours too, pass --allow-host {host}"
-            )
-            raise OutputError(message, source=entry.file, line=entry.line, code="submit-failed")
-        return root
+        return root if same_site(url, self._site) else None
+
+    def _refuse_other_site(self, url: str, entry: Entry, context: Context) -> None:
+        """Fail because of a URL of another site, or leave it out under --keep-going.
+
+        Leaving it out needs --base-url. Otherwise the first URL may be the stray one, and its host
+        would be asked for the key file.
+        """
+        problem = f"{quoted(url)} is not on {self._site}"
+        if_yours = f"if that host is yours, pass --allow-host {urls.host(url)}"
+        if self._base_url and self._reading.keeps_going:
+            message = f"{problem}, so it was left out; {if_yours}"
+            place = entry.file, entry.line
+            context.reporter.tell(LeftOut("submit-failed", message, *place, entry.to_dict()))
+            return
+        options = "--keep-going" if self._base_url else "--keep-going with your site as --base-url"
+        message = f"{problem}, so nothing was sent; to send the rest, pass {options}, or {if_yours}"
+        raise OutputError(message, source=entry.file, line=entry.line, code="submit-failed")
 
     def _find_key(self, client: Client, folder: str, example: str) -> str:
         """Return the folder that serves the key file. One at the root covers every folder."""

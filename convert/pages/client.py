@@ -43,6 +43,7 @@ class Answer(NamedTuple):
     headers: urllib3.HTTPHeaderDict
     location: str | None  # Where a redirect leads.
     body: bytes
+    advice: str = ""  # What to try after a refusal. It is added to the end of a message.
 
 
 class NoAnswer(Exception):
@@ -227,6 +228,14 @@ class PageClient:
         finally:
             response.close()
             response.release_conn()
+        if answer.status in (401, 403) and self._settings.headers and not user_headers:
+            advice = (
+                "; --header went only to the input's host, so save the sitemap to a file, "
+                f"and run on that file with --allow-host {urls.host(url)}"
+            )
+            return answer._replace(advice=advice)
+        if answer.status == 401 and not user_headers:
+            return answer._replace(advice="; to log in, pass --header 'Authorization: ...'")
         return answer._replace(body=body)
 
     def _back_off(self, host: _HostState, seconds: float) -> None:

@@ -18,7 +18,7 @@ from convert.errors import UsageError
 from convert.model.entry import PROBE_COLUMNS, Entry
 from convert.pages.client import NoAnswer, PageClient
 from convert.pages.facts import page_facts
-from convert.pages.verdicts import BLOCKED, UNKNOWN, Verdict, judge, judge_status
+from convert.pages.verdicts import BLOCKED, OK, UNKNOWN, Verdict, judge, judge_status
 from convert.storage.chunks import Chunks
 from convert.storage.http import NetworkSettings
 from convert.storage.http.client import WHOLE_STATUSES
@@ -68,13 +68,23 @@ class PageRequests:
         except (NoAnswer, urls.UnusableUrl) as error:
             return Verdict(UNKNOWN, why=str(error))
         if answer.status not in WHOLE_STATUSES:
-            return judge_status(answer.status, answer.location, url)
+            verdict = judge_status(answer.status, answer.location, url)
+            return verdict._replace(why=verdict.why + answer.advice)
         facts = page_facts(answer.body, url, list(answer.headers.items()))
-        return judge(facts, url, crawler)._replace(status=answer.status)
+        verdict = judge(facts, url, crawler)._replace(status=answer.status)
+        if verdict.has_canonical(url):
+            return verdict._replace(name=OK, target=None, why="")
+        return verdict
 
     def annotated(self, entries: Iterable[Entry], count: int) -> Iterator[tuple[Entry, Verdict]]:
         """Yield each entry and its verdict. It gains the probe columns, a title and a summary."""
         for entry, verdict in self.verdicts(entries, count):
+            if entry.old_loc and verdict.has_canonical(entry.old_loc):
+                why = (
+                    f"its canonical is its URL before the rewrite, {verdict.target}; "
+                    "unless this is a staging site, correct the canonical"
+                )
+                verdict = verdict._replace(name=UNKNOWN, why=why)
             values = (verdict.name, str(verdict.status or ""), verdict.target)
             for key, value in zip(PROBE_COLUMNS, values, strict=True):
                 entry.extra.pop(key, None)

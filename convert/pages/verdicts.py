@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
 
 from convert.pages.facts import PageFacts
 from convert.values import dates, urls
@@ -34,6 +35,10 @@ class Verdict(NamedTuple):
     why: str = ""
     title: str | None = None
     summary: str | None = None
+
+    def has_canonical(self, url: str) -> bool:
+        """Return whether the page's only fault is a canonical that is `url`, however escaped."""
+        return self.name == CANONICAL and _unescaped(self.target or "") == _unescaped(url)
 
     def about(self, url: str) -> str:
         return f"{urls.without_credentials(url)}: {self.why}"
@@ -87,6 +92,16 @@ def _past_date(text: str) -> str | None:
         if (iso := dates.parse(text.strip())) and dates.last_instant(iso) < time.time():
             return iso
     return None
+
+
+def _unescaped(url: str) -> list[list[bytes]]:
+    """Return the steps of a URL's path and each of its parameters, as a server reads them.
+
+    The URL is split first, because `%2F` and `%26` do not mean the same as `/` and `&`.
+    """
+    path, _, query = urls.page_of(urls.without_credentials(url)).partition("?")
+    parameters = [pair.split("=", 1) for pair in query.replace("+", " ").split("&")]
+    return [list(map(unquote_to_bytes, parts)) for parts in (path.split("/"), *parameters)]
 
 
 def _is_same(one: str, other: str) -> bool:

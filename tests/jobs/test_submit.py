@@ -341,3 +341,19 @@ def test_a_wrong_key_is_refused_without_showing_it(engine, server, site, monkeyp
 def test_a_wrong_endpoint_is_refused(engine, endpoint):
     with pytest.raises(convert.UsageError, match="--endpoint takes"):
         convert.submit([], endpoint=endpoint.format(host=engine.host))
+
+
+@pytest.mark.parametrize("own", [[], ["/a"]])
+def test_keep_going_leaves_out_the_urls_of_other_sites(engine, site, other_server, own):
+    urls = [f"{other_server.url}/b", *(site + path for path in own)]
+    assert "pass --keep-going" in engine.command("--base-url", site, urls=urls).err
+    done = engine.command("--base-url", site, "--keep-going", urls=urls)
+    assert (done.code, other_server.requests) == (3, [])
+    assert "so it was left out" in done.err
+    assert engine.lists == ([urls[1:]] if own else [])
+
+
+def test_keep_going_does_not_guess_which_site_is_ours(engine, site, other_server):
+    done = engine.command("--keep-going", urls=[f"{other_server.url}/b", f"{site}/a"])
+    assert (done.code, other_server.requests, engine.requests) == (1, [], [])
+    assert "--base-url" in done.err

@@ -510,3 +510,53 @@ def test_check_follows_a_staging_index_to_its_rewritten_children(server):
     }
     done = cli("check", server.url + "/index.xml", "--live", f"--rewrite={public}={server.url}")
     assert (done.code, done.out, server.paths[-1]) == (0, "", "/a")
+
+
+@pytest.mark.parametrize(
+    ("listed", "canonical", "expected"),
+    [
+        ("/tea_(green)", "/tea_%28green%29", "ok"),
+        ("/it%27s", "/it's", "ok"),
+        ("/a,b", "/a%2cb", "ok"),
+        ("/s?q=a+b", "/s?q=a%20b", "ok"),
+        ("/s?to=/a=b", "/s?to=%2Fa%3Db", "ok"),
+        ("/a+b", "/a%20b", "canonical"),
+        ("/a/b", "/a%2Fb", "canonical"),
+        ("/s?q=a+b", "/s?q=a%2Bb", "canonical"),
+        ("/s?q=a&b", "/s?q=a%26b", "canonical"),
+        ("/caf%E9", "/caf%E8", "canonical"),
+    ],
+)
+def test_a_canonical_may_be_escaped_in_another_way(server, listed, canonical, expected):
+    server.routes[listed] = page(f'<link rel=canonical href="{canonical}">')
+    assert verdicts(server, listed) == [expected]
+
+
+def test_a_folder_lists_a_page_as_its_canonical_escapes_it():
+    Path("site").mkdir()
+    canonical = "https://example.com/tea_%28green%29.html"
+    save("site/tea_(green).html", page(f'<link rel=canonical href="{canonical}">')[2])
+    assert locs(convert.read("site", base_url="https://example.com/")) == [canonical]
+
+
+def test_indexable_keeps_a_staging_page_whose_canonical_is_its_public_url(server):
+    public = "https://example.com"
+    server.routes |= dict.fromkeys(["/a", "/copy"], page(f"<link rel=canonical href={public}/a>"))
+    source = save("s.xml", urlset(f"{public}/a", f"{public}/copy"))
+    done = cli(
+        source, f"--rewrite={public}={server.url}", "--allow-host", server.host, "--indexable"
+    )
+    assert [entry["loc"] for entry in done.entries] == [f"{server.url}/a"]
+    assert (done.code, "page-unknown" in done.err) == (3, True)
+
+
+@pytest.mark.parametrize("command", [["--probe"], ["check", "--live"]])
+def test_a_401_says_how_to_send_the_header_to_that_host(server, other_server, command):
+    server.routes["/s.xml"] = urlset(other_server.url + "/a")
+    other_server.routes["/a"] = 401, {}, ""
+    options = ["--header", "X-Key: k", "--allow-host", other_server.host]
+    done = cli(*command, server.url + "/s.xml", *options)
+    assert "save the sitemap to a file" in done.out + done.err
+    done = cli(*command, save("s.xml", server.routes["/s.xml"]), *options)
+    assert "--header" not in done.out + done.err
+    assert other_server.requests[-1][1]["X-Key"] == "k"

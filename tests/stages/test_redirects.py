@@ -455,3 +455,11 @@ def test_a_sites_own_rules_are_not_replaced():
     for text in (b"Require valid-user\n", files()[".htaccess"] + b"Require valid-user\n"):
         save(".htaccess", text)
         assert (cli(*move, stdin=A).code, files()[".htaccess"]) == (1, text)
+
+
+@pytest.mark.parametrize(("hosts", "rules", "code"), [(25, 25, 0), (100, 100, 0), (101, 100, 3)])
+def test_a_path_gets_a_rule_on_every_host_or_a_finding(hosts, rules, code):
+    listed = "".join(f"https://h{number}.example/old/a\n" for number in range(hosts))
+    done = cli("--rewrite", "/old/=/new/", "--redirects", "r.csv", stdin=listed)
+    assert (files()["r.csv"].count(b"/old/*"), done.code) == (rules, code)
+    assert ("no-rule" in done.err) == bool(code)

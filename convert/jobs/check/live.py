@@ -118,7 +118,8 @@ class LivePages:
     def _is_healthy(self, url: str, verdict: Verdict) -> bool:
         """Return whether a page is ok. On a staging site, its canonical may be the public URL."""
         if verdict.name == CANONICAL and verdict.target:
-            return urls.page_of(self._prefixes.apply(verdict.target)[0]) == urls.page_of(url)
+            rewritten = self._prefixes.apply(verdict.target)[0]
+            return verdict._replace(target=rewritten).has_canonical(url)
         return verdict.name == OK
 
 
@@ -223,7 +224,7 @@ def _tracking_fault(client: PageClient, old: str, new: str) -> tuple[str, str] |
 def _conclusive(answer: Answer) -> Answer:
     """Return the answer, or raise if it is an error that says nothing about the redirect."""
     if answer.status >= 400 and answer.status not in GONE_STATUSES:
-        raise NoAnswer(f"the server answered {answer.status}")
+        raise NoAnswer(f"the server answered {answer.status}{answer.advice}")
     return answer
 
 

@@ -16,7 +16,7 @@ from convert.errors import LossError, OutputError, UsageError, quoted
 from convert.formats.delimited.cells import csv_row
 from convert.formats.format import LazyImport
 from convert.options import FilePath, name_of, one_of
-from convert.report import Writable
+from convert.report import Reporter, Writable
 from convert.stages.rewriting.addresses import absolute, on_sites
 from convert.stages.rewriting.moving import Move, PrefixMove
 from convert.stages.rewriting.options import REDIRECT_FORMS, RedirectOptions
@@ -35,7 +35,7 @@ _SERVERS = {
     "netlify": LazyImport(f"{__name__}.netlify", "Netlify"),
     "cloudflare": LazyImport(f"{__name__}.netlify", "Cloudflare"),
 }
-_MOST_SITES = 20  # A rule that has only a path is written for this many hosts.
+_MOST_SITES = 100  # A rule that has only a path is written for this many hosts.
 _ENDINGS = {".conf": "nginx", ".htaccess": "apache", "_redirects": "netlify"}
 # What a file's name may say about its server. We write no rules for the last kind.
 _HINTS = {
@@ -89,6 +89,7 @@ class ListedPages:
     def __init__(self, base_url: str | None) -> None:
         self._base_url = base_url
         self._sites: dict[str, str] = {}  # The origin for each host, with https if any page has it.
+        self._host_past_limit: str | None = None  # The first that `_sites` had no room for.
         self._has_moved = False
 
     def add(self, moves: list[Move]) -> None:
@@ -96,12 +97,24 @@ class ListedPages:
         for origin in dict.fromkeys(urls.origin(move.old) for move in moves):
             if (host := urls.host(origin)) in self._sites or len(self._sites) < _MOST_SITES:
                 self._sites[host] = max(origin, self._sites.get(host, ""), key=len)
+            else:
+                self._host_past_limit = self._host_past_limit or host
 
     def sites(self) -> list[str]:
         """Return the origins that a path stands for: the listed pages', or else --base-url's."""
         if not self._sites and self._base_url:
             return [urls.origin(self._base_url)]
         return sorted(self._sites.values())
+
+    def urls_for(self, address: str, reporter: Reporter) -> list[str]:
+        """Return the URLs that a rule's address stands for, and report any hosts that it misses."""
+        if self._host_past_limit and re.match("/(?!/)", address):
+            message = (
+                f"{address} gets a rule on only the first {_MOST_SITES} hosts, and none on "
+                f"{self._host_past_limit}; write it as a whole URL for each host that needs it"
+            )
+            reporter.add("no-rule", message)
+        return on_sites(address, self.sites())
 
     def seem_migrated(self, prefixes: Sequence[PrefixMove]) -> bool:
         """Return whether no listed page moved, or the pages are on a site's new host already."""
@@ -171,9 +184,8 @@ class Redirects:
 
     def _prefixes_with_hosts(self) -> Iterator[PrefixMove]:
         """Yield the prefixes as whole URLs, so that no request can choose the target's host."""
-        sites = self._listed.sites()
         for prefix in self._prefixes:
-            for old in on_sites(prefix.old, sites) or [prefix.old]:
+            for old in self._listed.urls_for(prefix.old, self._context.reporter) or [prefix.old]:
                 new = absolute(prefix.new, urls.origin(old)) if urls.is_web(old) else prefix.new
                 yield prefix._replace(old=old, new=new)
 

@@ -143,7 +143,11 @@ class Cloudflare(_RedirectsFile):
 
     def write(self, rule: ServerRule) -> None:
         if rule.status == GONE:
-            message = f"{rule.old} gets no rule, since Cloudflare Pages has no 410; remove the page"
+            what = "files" if rule.match is Match.PREFIX else "file"
+            message = (
+                f"{rule.old} gets no rule, since Cloudflare Pages cannot answer 410; it stays "
+                f"online until you delete its {what} from the site, which also needs a 404.html"
+            )
             self.context.reporter.add("gone", message, self.name or None)
             return
         source, target = self._source_and_target(rule)

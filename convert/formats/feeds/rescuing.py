@@ -125,19 +125,23 @@ def _ordinary() -> re.Pattern[str]:
     value = r'"(?:[^<>&"]++|&amp;(?!#|amp;))*+"'
     attribute = rf' (?:(?:rel|type)="[a-z/ -]*+"|(?!rel=|type=|base=|xmlns)[a-z][a-z-]*+={value})'
     tag = rf"<(?:{_ORDINARY_TAGS})(?:{attribute})*+ ?/?>|</(?:{_ORDINARY_TAGS})>"
-    # feedparser drops a <div> that comes before all other tags.
-    return re.compile(rf"(?:{text})*+(?=<(?!/?div))(?:{text}|{tag})++", re.ASCII)
+    lead = rf"(?:{text}|(?=</?div)(?:{tag}))*+"
+    return re.compile(rf"(?P<lead>{lead})(?P<rest>(?:{text}|{tag})++)", re.ASCII)
 
 
 def _ordinary_html(markup: str) -> str:
     """Return what feedparser would for the usual kind of raw HTML, or else "".
 
-    feedparser is slow, and only respells three things in such HTML: an empty-element tag gets an
-    end tag, an attribute's &amp; becomes &, and a numeric reference becomes its character.
+    feedparser is slow, and changes only four things in such HTML. It drops each <div> that comes
+    before all other tags, gives an empty-element tag an end tag, decodes numeric references, and
+    turns an attribute's &amp; into &.
     """
+    found = _ordinary().fullmatch(markup)
     # Well-formed markup would go to feedparser's other parser, which has other habits.
-    if not _ordinary().fullmatch(markup) or not tree.error_in(f"<html>{markup}</html>"):
+    if not found or not tree.error_in(f"<html>{markup}</html>"):
         return ""
+    if "<" in found["lead"]:
+        markup = re.sub(r"<[^<>]*+>", "", found["lead"]) + found["rest"]
     if "/>" in markup:
         markup = re.sub(r"<(\w++)([^<>]*?) ?/>", r"<\1\2></\1>", markup)
     if "&" in markup:

@@ -114,6 +114,8 @@ class Layouts:
         records = stretch.split(setting.end)[:-1]
         # Most faults are in references, so only the records with an & are checked at first.
         for sign in "&<":
+            if failure is not None and failure < len(records) and not mender.one(records, failure):
+                break  # The record that does not fit is well-formed, so mending cannot help.
             if len(mended := mender.mend(records, sign)) > tried:
                 try:
                     return self._read_mended(records, mended, setting, line)
@@ -127,17 +129,19 @@ class Layouts:
         """Read the records with the mended ones in their places, and report the repairs."""
         texts = [mended[at].text if at in mended else text for at, text in enumerate(records)]
         taken = self._read(setting.end.join([*texts, ""]), setting, line)
-        lines, problems = taken.records.lines, taken.records.problems
+        lines, source = taken.records.lines, self._dialect.document.source
         if len(lines) != len(records):  # An end tag was inside a comment or a CDATA section.
             raise Misfit
-        # The scanner reports fewer of the parser's faults for a rescued record than a plan does.
-        if rescued := [at for at, _ in problems if at in mended and mended[at].is_rescued]:
-            raise Misfit(min(rescued))
-        source = self._dialect.document.source
-        problems[:0] = [
+        repairs = [
             (at, Problem(code, message, source, lines[at]))
             for at, record in mended.items()
             for code, message in record.faults
+        ]
+        # Like the scanner, say nothing of an undeclared prefix in a record that had to be rescued.
+        taken.records.problems = repairs + [
+            (at, problem)
+            for at, problem in taken.records.problems
+            if not (problem.code == "namespace" and at in mended and mended[at].is_rescued)
         ]
         return taken
 

@@ -31,16 +31,17 @@ class Mender:
 
     def mend(self, records: list[str], sign: str) -> dict[int, Mended]:
         """Return the mended records by index. Only those that contain `sign` are looked at."""
-        found = {}
-        for at in [at for at, record in enumerate(records) if sign in record]:
-            if (record := records[at]) not in self._known:
-                self._known[record] = self._mended(record, at)
-            if mended := self._known[record]:
-                found[at] = mended
-        return found
+        places = [at for at, record in enumerate(records) if sign in record]
+        return {at: mended for at in places if (mended := self.one(records, at))}
+
+    def one(self, records: list[str], at: int) -> Mended | None:
+        """Return the mended record, or None if it is well-formed as it is."""
+        if (record := records[at]) not in self._known:
+            self._known[record] = self._mended(record, at)
+        return self._known[record]
 
     def _mended(self, record: str, place: int) -> Mended | None:
-        """Return None for a well-formed record. Raise `Misfit` if only the scanner can read it."""
+        """Do the work of `one`. Raise `Misfit` if only the scanner can read the record."""
         if "<!DOCTYPE" in record:
             raise Misfit(place)
         if not (error := tree.error_in(record + self._end)):

@@ -28,31 +28,43 @@ from convert.values.text import (
 
 
 class DateOrder(Struct):
-    """Decides whether 03/05/2024 has the day first, from the other dates of its column."""
+    """Decides whether 03/05/2024 has the day first, from the other dates of its column.
 
-    _shown: set[str] = set()  # The orders that the dates read so far have shown.
-    _foreseen: set[str] = set()
+    Dates with dots are judged apart from the others, since a column may mix 25.03.2024 from one
+    source with 3/26/24 from another. So each order is kept with whether its date had dots.
+    """
 
-    @property
-    def settled(self) -> str | None:
-        orders = self._shown | self._foreseen
-        return next(iter(orders)) if len(orders) == 1 else None
+    _shown: set[tuple[bool, str]] = set()  # The orders that the dates read so far have shown.
+    _foreseen: set[tuple[bool, str]] = set()
+    _awaited: set[bool] = set()  # The kinds of date that `foresee` has met.
+
+    def settled_for(self, text: str) -> str | None:
+        """Return the order for a date, if the dates of its kind show exactly one."""
+        has_dots, known = dates.has_dots(text), self._shown | self._foreseen
+        orders = [order for order in dates.ORDERS if (has_dots, order) in known]
+        return orders[0] if len(orders) == 1 else None
 
     def foresee(self, texts: Iterable[str]) -> bool:
-        """Note dates that are still to come, and return whether any so far shows an order."""
-        self._foreseen.update(filter(None, map(dates.order_shown, texts)))
-        return bool(self._foreseen)
+        """Note dates that are still to come, and return whether each kind has shown an order."""
+        for text in filter(dates.has_open_order, texts):
+            self._awaited.add(has_dots := dates.has_dots(text))
+            if order := dates.order_shown(text):
+                self._foreseen.add((has_dots, order))
+        return bool(self._foreseen) and self._awaited <= {kind for kind, _ in self._foreseen}
 
-    def has_seen_order_of(self, texts: Iterable[str]) -> bool:
-        """Return whether these dates show no order that the dates read so far have not shown."""
-        return self._shown.issuperset(filter(None, map(dates.order_shown, texts)))
+    def news_in(self, text: str) -> str | None:
+        """Return the order that reading a date would commit its column to, if that is new."""
+        order, has_dots = dates.order_shown(text), dates.has_dots(text)
+        if not order and has_dots and dates.is_ambiguous(text) and not self.settled_for(text):
+            order = "dmy"  # The date is read so, and a later one may prove that wrong.
+        return None if (has_dots, order) in self._shown else order
 
     def is_contradicted_by(self, text: str) -> bool:
         """Note a date, and return whether it is the first to show the opposite order."""
-        if (order := dates.order_shown(text)) is None or order in self._shown:
+        if not (order := self.news_in(text)):
             return False
-        self._shown.add(order)
-        return len(self._shown) > 1
+        self._shown.add((has_dots := dates.has_dots(text), order))
+        return all((has_dots, each) in self._shown for each in dates.ORDERS)
 
 
 Note: TypeAlias = tuple[type[Problem], str, str]  # A problem's class, code and message.
@@ -218,11 +230,13 @@ def _table_dates(values: Sequence[str], reading: Reading) -> list[str | None] | 
     if reading.is_markup or _texts(values) != list(values) or any(map(dates.is_day_number, values)):
         return None
     order = reading.settings.date_order
-    if not order and any(map(dates.has_open_order, values)):
-        starts = {text[: len("12/31/20")] for text in values}
-        if not (all(map(dates.has_open_order, starts)) and reading.order.has_seen_order_of(starts)):
+    if not order and any(matches := list(map(dates.has_open_order, values))):
+        starts = {found[0] for found in matches if found}  # There are far fewer of these.
+        if not all(matches) or any(map(reading.order.news_in, starts)):
             return None
-        order = reading.order.settled
+        order, *others = set(map(reading.order.settled_for, starts))
+        if others:
+            return None
     try:
         isos = list(map(dates.parse, values, repeat(order)))
     except dates.UnusableDate:
@@ -239,7 +253,7 @@ def _order_for(text: str, reading: Reading) -> str | None:
             "above, so some may be misread; mend them, or pass --date-order"
         )
         reading.note("ambiguous-date", message)
-    return reading.order.settled
+    return reading.order.settled_for(text)
 
 
 def _changefreq(value: object, reading: Reading) -> str:

@@ -88,7 +88,7 @@ _DAY_SPELLINGS = (
     r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)(?:日|z|[+-]\d\d:\d\d)?",
     r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
     r"(?P<year>\d{4})(?:[-/](?P<month>\d\d?))?",
-    rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
+    rf"(?P<first>\d\d?)(?P<dot>\.) ?(?P<second>\d\d?)\. ?{_YEAR}",
     rf"(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/]{_YEAR}",
     rf"{_ANY_WEEKDAY}{_DAY}[- /](?:de )?{_MONTH_NAME},?[- /](?:de )?{_YEAR}",
     rf"{_WEEKDAY}{_MONTH_NAME} {_DAY},? (?P<year>\d{{4}})",
@@ -102,8 +102,8 @@ _REARRANGED = (
     (r"(z|[+-]\d\d:\d\d)\[[\w/+:-]+\]$", r"\1"),  # So does Java, in brackets.
     (r"(/\d{4}):(?=\d\d:)", r"\1 "),  # A web server's log has a colon before the time.
 )
-# A date such as 03/05/2024 has the day first only in some countries.
-has_open_order = re.compile(r"\s*(\d\d?)[-/](\d\d?)[-/]\d\d").match
+# A date such as 03/05/2024 or 03.05.2024 has the day first only in some countries.
+has_open_order = re.compile(r"\s*(\d\d?)(?:[-/]|(\.) ?)(\d\d?)(?(2)\. ?|[-/])\d\d").match
 # The groups are the text before the time, its hour, minutes, seconds and AM or PM, and the rest.
 _CLOCK = re.compile(
     r"(?s)([^:]*[ T])([0-9][0-9]?+)(:[0-5][0-9])(:[0-5][0-9]|)(?:\s?+([AaPp])[Mm]|)(.*)"
@@ -167,10 +167,25 @@ def all_plain(texts: Sequence[str]) -> bool:
 def order_shown(text: str) -> str | None:
     """Return "dmy" for 25/03/2024, "mdy" for 03/25/2024, and None if the numbers do not tell."""
     if found := has_open_order(text):
-        first, second = int(found[1]), int(found[2])
+        first, second = int(found[1]), int(found[3])
         if 0 < min(first, second) <= 12 < max(first, second) <= 31:
             return "dmy" if first > 12 else "mdy"
     return None
+
+
+def has_dots(text: str) -> bool:
+    """Return whether a date with an open order is written as 03.05.2024 is."""
+    return "." in text.lstrip()[:3]
+
+
+def is_ambiguous(text: str) -> bool:
+    """Return whether a date such as 03/05/2024 stands for another day in each order."""
+    found = has_open_order(text)
+    return bool(found and _fit_both_orders(int(found[1]), int(found[3])))
+
+
+def _fit_both_orders(first: int, second: int) -> bool:
+    return first != second and 0 < first <= 12 and 0 < second <= 12
 
 
 @lru_cache(maxsize=8192)
@@ -247,7 +262,9 @@ def _day(text: str, order: str | None) -> tuple[int, int | None, int | None]:
         year += 2000 if year < 70 else 1900
     if "first" in parts:
         first, second = int(parts["first"]), int(parts["second"])
-        if order is None and first != second and 0 < first <= 12 and 0 < second <= 12:
+        if "dot" in parts and (first > 12 or (order is None and second <= 12)):
+            order = "dmy"  # Nearly every country that writes dots puts the day first.
+        if order is None and _fit_both_orders(first, second):
             raise AmbiguousDate
         day_first = order == "dmy" if order else first > 12
         return (year, second, first) if day_first else (year, first, second)

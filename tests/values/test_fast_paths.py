@@ -107,6 +107,33 @@ def test_a_column_of_american_dates(odd, options):
     assert '"2024-01-01T13:02:03' in output
 
 
+@pytest.mark.parametrize(
+    ("column", "options", "expected"),
+    [
+        (["03.05.2024"], {}, "2024-05-03"),
+        (["03.05.2024"], {"date_order": "mdy"}, "2024-03-05"),
+        (["03.05.2024", "25.03.2024"], {"date_order": "mdy"}, "2024-03-05"),
+        (["03.25.2024", "03.05.2024"], {}, "2024-03-05"),
+        (["3. 5. 2024 1:02 PM"] * 300 + ["03.25.2024"], {}, "2024-03-05T13:02:00"),
+        (["3/25/2024", "03.05.2024"], {}, "2024-05-03"),
+        (["25.03.2024", "3/25/2024", "3/5/2024"], {}, "2024-03-05"),
+    ],
+)
+def test_dotted_dates_follow_the_option_and_their_column(column, options, expected):
+    rows = "".join(f"https://example.com/{n},{day}\n" for n, day in enumerate(column))
+    with mock.patch("convert.storage.chunks.CHUNK_SIZE", 500):
+        output = same_on_and_off("url,lastmod\n" + rows, to="jsonl", **options)
+    assert output.count(f'"{expected}"') == column.count(column[0])
+    assert output.count('"lastmod"') == len(column)
+
+
+def test_a_dotted_date_that_proves_earlier_ones_wrong_is_reported():
+    days = ("03.05.2024", "03.25.2024")
+    lines = "".join(f'{{"loc":"https://example.com/","lastmod":"{day}"}}\n' for day in days)
+    _, problems, _ = outcome(lines, to="jsonl")
+    assert [(problem.code, problem.line) for problem in problems] == [("ambiguous-date", 2)]
+
+
 @pytest.mark.parametrize("first", ["en", "loc"])
 @pytest.mark.parametrize(
     "odd", ["", "https://example.com/a", "n/a", "NULL", "/fr", '"https://a.org/\nhttps://b.org/"']

@@ -283,7 +283,7 @@ def _with_date_order(
     Only the first such date is used, so the result does not depend on where a batch ends.
     """
     for batch in batches:
-        first = next(_slashed_dates(batch, place), None)
+        first = next(_dates_of_open_order(batch, place), None)
         if first and not order.foresee([first]):
             yield from _buffered_until_order(chain([batch], batches), place, order, temp_dir)
         else:
@@ -303,7 +303,7 @@ def _buffered_until_order(
             for batch in batches:
                 # The hook is for line numbers that come as a range.
                 spill.append(msgspec.json.encode(batch, enc_hook=list) + b"\n")
-                if any(order.foresee([cell]) for cell in _slashed_dates(batch, place)):
+                if any(order.foresee([cell]) for cell in _dates_of_open_order(batch, place)):
                     break
         except InputError as error:
             failure = error
@@ -314,7 +314,7 @@ def _buffered_until_order(
         raise failure
 
 
-def _slashed_dates(batch: RowBatch | BrokenLine, place: int) -> Iterator[str]:
+def _dates_of_open_order(batch: RowBatch | BrokenLine, place: int) -> Iterator[str]:
     """Yield a column's dates whose form, as in 1/2/2024, allows either the day or month first."""
     rows: Iterable[list[str]] = batch.cells if isinstance(batch, RowBatch) else ()
     return filter(dates.has_open_order, (row[place] for row in rows if place < len(row)))

@@ -30,6 +30,7 @@ from convert.values import urls
 from convert.values.crawl_rules import CrawlRules
 
 _ACCEPT = {"accept": "text/html, application/xhtml+xml, */*;q=0.8"}
+_OTHER_RULES = "to obey another file, pass --robots FILE"
 _RETRIES = 2
 _ROBOTS_REDIRECTS = 5
 _DRAIN_SECONDS = 0.02
@@ -147,7 +148,7 @@ class PageClient:
         """Request one page without following its redirect, or raise `NoAnswer`."""
         agent = self._settings.user_agent
         if not self.rules_for(url).allow(url, agent):
-            raise NoAnswer(f"not asked, since robots.txt forbids it to {agent}")
+            raise NoAnswer(f"not asked, since robots.txt forbids it to {agent}; {_OTHER_RULES}")
         return self._request(url, read_body)
 
     def close(self) -> None:

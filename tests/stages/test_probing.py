@@ -381,11 +381,11 @@ def test_check_proves_redirects(server):
     assert (done.code, done.err) == (3, "7 errors, 0 warnings in 10 redirects\n")
     assert done.out.replace(server.url, "").splitlines() == [
         "r.csv:4: error wrong-redirect: /4: it answers 302 for /new, where 301 or 308 would say that it has moved for good",
-        "r.csv:5: error wrong-redirect: /5: it should lead to /new, and answers 301 for /1",
-        "r.csv:6: error wrong-redirect: /6: it should lead to /new, and answers 200",
+        "r.csv:5: error wrong-redirect: /5: it should lead to /new, but it answers 301 for /1",
+        "r.csv:6: error wrong-redirect: /6: it should lead to /new, but it answers 200",
         "r.csv:7: error wrong-redirect: /7: its new URL /lost answers 404",
         "r.csv:8: error wrong-redirect: /8: its new URL /hop answers 301 for /new",
-        "r.csv:9: error wrong-redirect: /9: it should be gone, and answers 200",
+        "r.csv:9: error wrong-redirect: /9: it should be gone, but it answers 200",
         "r.csv:10: error page-unknown: /10: the server answered 500",
     ]
 

@@ -187,10 +187,10 @@ def _wrong_answer(client: PageClient, trial: _Trial) -> str | None:
     answer = _conclusive(client.ask(old))
     if not new:
         is_gone = answer.status in GONE_STATUSES
-        return None if is_gone else f"it should be gone, and {_describe(answer)}"
+        return None if is_gone else f"it should be gone, but it {_describe(answer)}"
     if urls.normal(old) != urls.normal(new):
         if urls.normal(answer.location or old) != urls.normal(new):
-            return f"it should lead to {new}, and {_describe(answer)}"
+            return f"it should lead to {new}, but it {_describe(answer)}"
         if trial.is_temporary and answer.status in PERMANENT_STATUSES:
             return f"it {_describe(answer)}, where the sheet asks for a temporary redirect"
         if not trial.is_temporary and answer.status not in PERMANENT_STATUSES:
@@ -214,7 +214,7 @@ def _tracking_fault(client: PageClient, old: str, new: str) -> tuple[str, str] |
     untracked = re.sub(rf"(?<=[?&]){_TRACKING}&|[?&]{_TRACKING}(?=#|$)", "", location)
     if not (untracked == urls.normal(new) if new else answer.status in GONE_STATUSES):
         wanted = f"lead to {new}" if new else "be gone"
-        message = f"with ?{_TRACKING} it should {wanted} too, and {_describe(answer)}"
+        message = f"with ?{_TRACKING} it should {wanted} too, but it {_describe(answer)}"
         return "wrong-redirect", message
     if new and untracked == location:
         return "lost-query", f"with ?{_TRACKING} it {_describe(answer)}, which drops the parameter"

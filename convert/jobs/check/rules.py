@@ -53,19 +53,22 @@ class FileRules:
         entries, size = visit.summary.entries, visit.summary.bytes or 0
         encoding = visit.document.decoder.encoding
         if encoding not in ("utf-8", *(engine.other_list_encodings if kind == "list" else ())):
-            yield "not-utf8", f"the encoding is {encoding}, and must be UTF-8"
+            yield "not-utf8", f"the file's encoding is {encoding}; save it as UTF-8"
         if kind == "index" and parent and parent.format.published_as == "index":
-            yield "nested-index", f"an index, listed in the index {parent.source.name}"
+            message = f"this index is listed in the index {parent.source.name}"
+            yield "nested-index", f"{message}; list its sitemaps there instead"
         if kind in engine.unread_kinds:
-            yield "engine-limit", f"{engine.name} does not read {visit.format.name} files"
+            message = f"{engine.name} does not read {visit.format.name} files"
+            yield "engine-limit", f"{message}; publish an XML sitemap instead"
         if not visit.format.is_for_engines:
             return
-        if entries > limits.FILE_ENTRIES:
-            yield "too-many-entries", f"{entries:,} entries; the most is {limits.FILE_ENTRIES:,}"
-        if size > engine.most_bytes:
-            yield "too-large", f"{size:,} bytes uncompressed; the most is {engine.most_bytes:,}"
-        if self._news > limits.FILE_NEWS:
-            yield "too-many-news", f"{self._news:,} news entries; the most is {limits.FILE_NEWS:,}"
+        for code, count, noun, most in (
+            ("too-many-entries", entries, "entries", limits.FILE_ENTRIES),
+            ("too-large", size, "bytes uncompressed", engine.most_bytes),
+            ("too-many-news", self._news, "news entries", limits.FILE_NEWS),
+        ):
+            if count > most:
+                yield code, f"the file has {count:,} {noun}, and the limit is {most:,}; split it"
 
 
 _DAY = 24 * 3600
@@ -102,10 +105,10 @@ class PageRules:
             if "#" in entry.loc:
                 yield entry, entry.problem("fragment", f"engines drop the fragment of {entry.loc}")
             if longest < len(entry.loc.encode()) <= limits.URL_LENGTH:
-                message = f"{self._engine.name} takes URLs of up to {longest} bytes"
+                message = f"{self._engine.name} takes URLs of up to {longest} bytes; shorten it"
                 yield entry, entry.problem("engine-limit", message)
             if entry.news and self._is_old(published := entry.news.publication_date):
-                message = f"published {published}, more than two days ago"
+                message = f"the article of {published} is over two days old; remove its news tags"
                 yield entry, entry.problem("old-news", message)
             if entry.alternates and (links := hreflang_links(entry)):
                 for code, message in self._hreflang_faults(entry, links):
@@ -118,16 +121,18 @@ class PageRules:
                 continue
             leeway = 0 if dates.is_instant(lastmod) else _EARLIEST_ZONE
             if lastmod < "1970" or dates.instant(lastmod) < 0:
-                message = f"{lastmod} is before 1970, which Search Console calls an invalid date"
+                message = f"Search Console rejects {lastmod}, which is before 1970; correct it"
                 yield entry, entry.problem("early-lastmod", message)
             elif dates.instant(lastmod) > self._now + leeway:
-                yield entry, entry.problem("future-lastmod", f"{lastmod} is in the future")
+                message = f"{lastmod} is in the future; check the date and its time zone"
+                yield entry, entry.problem("future-lastmod", message)
 
     def last_faults(self) -> Iterator[Fault]:
         first = self._first_dated
         if first and not self._dates_differ and self._same_dates >= _FEWEST_FOR_SAME_LASTMOD:
             message = (
-                f"all {self._same_dates:,} dates are {first.lastmod}, so engines will ignore them"
+                f"all {self._same_dates:,} dates are {first.lastmod}, so engines will ignore them; "
+                "give each page the date of its last change, or none"
             )
             yield first.loc, first.problem("same-lastmod", message)
 
@@ -141,16 +146,18 @@ class PageRules:
         hrefs = [link.href or "" for link in links]
         for code in codes:
             if not is_hreflang(code):
-                message = f"{quoted(code)} is not a language with an optional script and region"
+                message = (
+                    f"{quoted(code)} is not a language code; write one like en, en-GB or zh-Hant"
+                )
                 yield "hreflang-code", message
         if entry.loc not in hrefs and urls.normal(entry.loc) not in map(urls.normal, hrefs):
-            yield "hreflang-no-self", f"{entry.loc} is not among its own alternates"
+            yield "hreflang-no-self", f"{entry.loc} has no hreflang link to itself; add one"
         languages = set(map(str.lower, codes))
         if len(languages) < len(codes):
             yield from _conflicts(links)
         if "x-default" not in languages and entry.file not in self._files_without_default:
             self._files_without_default.add(entry.file)
-            message = f"{entry.loc} is the first page of this file with no x-default alternate"
+            message = f"{entry.loc} is this file's first page with no x-default link; add one"
             yield "hreflang-no-default", message
 
 
@@ -163,7 +170,8 @@ def _conflicts(links: list[Alternate]) -> Iterator[tuple[str, str]]:
     for (language, _, _), found in pages.items():
         if len(found) > 1:
             one, other, *_ = sorted(found)
-            yield "hreflang-conflict", f"{quoted(language)} leads to both {one} and {other}"
+            message = f"{quoted(language)} leads to both {one} and {other}; keep one of the links"
+            yield "hreflang-conflict", message
 
 
 # A local host's name has no dot, or has an ending that is reserved for private use.
@@ -202,11 +210,14 @@ class ScopeRules:
                 pass
             elif host != self._host:
                 own = self._vouched or self._host
-                message = f"{host} is not {own}; if it is yours too, pass --allow-host"
+                message = f"{host} is not {own}; if it is yours too, pass --allow-host {host}"
                 yield entry, entry.problem(self._code, message)
                 continue
             elif self._folder and not url.startswith(self._folder):
-                message = f"{entry.loc} is not below {self._folder}, where this file is served"
+                message = (
+                    f"{entry.loc} is not below {self._folder}, where this file is served; "
+                    "serve the file from the site's root, or name it in robots.txt"
+                )
                 # Multilingual sites list /about/ in /en/sitemap.xml, below an index at the top.
                 kind = SchemaProblem if url.startswith(self._index_folders) else Problem
                 yield entry, entry.problem("out-of-scope", message, kind)
@@ -326,12 +337,13 @@ class AcrossFiles:
                 elif kind == _LISTED and first is None:
                     first = where
                 elif kind == _LISTED and first:
-                    message = f"{page} is already listed at {place(*first).rstrip(': ')}"
+                    earlier = place(*first).rstrip(": ")
+                    message = f"{page} is already listed at {earlier}; remove one of the two"
                     yield written or page, Problem("duplicate", message, *where)
                 # An unlisted page may have its links in a file that we were not given.
                 elif other != linked and (first or (language and language in self._languages)):
                     why = "does not link back" if first else "is in no sitemap, so cannot link back"
-                    message = f"{page} {why} to {other}"
+                    message = f"{page} {why} to {other}; give both pages the same hreflang links"
                     yield written or other, Problem("hreflang-no-return", message, *where)
 
 
@@ -354,7 +366,8 @@ class Robots:
             media = ((v.thumbnail_loc, v.content_loc, v.player_loc) for v in entry.videos)
             for url in (entry.loc, *(url for each in media for url in each if url)):
                 if self._blocks(url, entry):
-                    yield entry, entry.problem("blocked-by-robots", f"robots.txt blocks {url}")
+                    message = f"robots.txt blocks {url}; allow it there, or stop listing it"
+                    yield entry, entry.problem("blocked-by-robots", message)
 
     def allowed(self, entries: list[Entry]) -> list[Entry]:
         return [entry for entry in entries if not self._blocks(entry.loc, entry)]

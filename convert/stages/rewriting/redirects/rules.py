@@ -326,7 +326,7 @@ class Rules:
         if "#" in rule.old:
             raise Inexpressible("a server never sees what follows #")
         if chosen and not self._is_same_target(chosen.new, rule.new):
-            raise Inexpressible("the server takes it for another URL, which has another target")
+            raise Inexpressible("the server takes it for another URL; give both the same target")
         if live and self._leads_away(rule, live):
             raise Inexpressible("the rule would loop, or also match a page of the new site")
 

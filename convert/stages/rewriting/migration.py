@@ -271,7 +271,7 @@ class Migration:
         """Yield a move for each row of the map whose page is not in the input."""
         sites = self._listed.sites()
         for row in (row for row in url_map.rows if row.id not in url_map.saved):
-            olds = on_sites(row.written, sites)
+            olds = self._listed.urls_for(row.written, self._context.reporter)
             if not olds:
                 message = f"{row.written} has no host, since no page was read; pass --base-url"
                 source = url_map.rows.source_of(row)

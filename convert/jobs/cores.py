@@ -12,12 +12,14 @@ messages and guards need no code here.
 import copyreg
 import io
 import os
+import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count, islice
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
@@ -242,7 +244,8 @@ class Workers:
                 if not (turn.order or self._is_at_risk(turn.file)):
                     pool, parts = self._pool = self._pool or self._start(self._output)
                     turn.order = _Order(self._recipe, turn.file, self._info, next(parts))
-                    turn.future = pool.submit(_carry_out, turn.order)
+                    with _main_script_hidden():
+                        turn.future = pool.submit(_carry_out, turn.order)
         except Exception:  # A worker was killed, or none can be started. The run does it all then.
             self._output = None
 
@@ -272,6 +275,21 @@ class Workers:
         # A forked worker could wait for ever on a lock that another thread held at that moment.
         pool = own_pool(self._jobs, folder, may_fork=threading.active_count() == 1)
         return self._stack.enter_context(pool), (Path(folder, str(number)) for number in count())
+
+
+@contextmanager
+def _main_script_hidden() -> Iterator[None]:
+    """Keep a worker that is spawned in the block from importing the caller's script.
+
+    Workers need nothing from it. A script that does not test `__name__` would start the same run
+    again in each worker, and wait for ever for the lock on its output.
+    """
+    script = sys.modules["__main__"]
+    try:
+        sys.modules["__main__"] = ModuleType("__main__")
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _usable_cores() -> int:

@@ -147,6 +147,13 @@ def test_a_worker_ends_even_where_exceptions_are_dropped(place, number, code):
         assert end_of(process) == code
 
 
+def test_the_workers_for_one_output_do_not_run_the_calling_script_again():
+    inputs = [save(f"{place}.txt", "\n".join(pages(5))) for place in range(3)]
+    script = save("script.py", STARTED_BY)
+    with job(sys.executable, script, "spawn", *inputs, "-o", "a.jsonl", "--jobs=2") as process:
+        assert process.communicate(timeout=30)[1] == b"15 read, 15 written, 0 left out\n"
+
+
 def test_after_a_signal_that_was_dropped_the_next_one_counts():
     with lingering("in_a_finalizer") as process:
         process.terminate()

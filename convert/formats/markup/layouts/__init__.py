@@ -31,6 +31,9 @@ The scanner offers `Layouts.take` a stretch, which is the text of consecutive re
 5. This module adds line numbers and problems, and returns `RecordColumns`. The values are still
    text, which `model.building` turns into entries.
 
+What would make too many layouts is read apart from the records: repeated parts such as images, and
+the fields that `optional` cuts out.
+
 A step raises `Misfit` if a record is malformed or has no plan. `mending` then repairs what it can,
 such as a bare &, and the steps are tried again. If a record still does not fit, `take` returns the
 records before it, and the scanner parses that record alone.

@@ -75,6 +75,14 @@ def test_a_304_that_is_not_about_the_stored_body_is_not_trusted(server):
     assert [cached(server).locs for _ in range(2)] == [[A], [B]]
 
 
+def test_a_file_that_was_rolled_back_to_an_older_date_is_downloaded_again(server):
+    new, old = {"Last-Modified": DATE}, {"Last-Modified": DATE.replace("2025", "2020")}
+    server.routes["/s"] = [(200, new, urlset(A)), (304, old, ""), (200, old, urlset(B))]
+    assert [cached(server).locs for _ in range(2)] == [[A], [B]]
+    server.routes["/s"] = (304, old, "")
+    assert cached(server).locs == [B]
+
+
 def test_each_user_gets_their_own_body_and_no_secret_is_stored(server):
     def own(handler):
         return urlset(f"{SITE}/{zlib.crc32(str(handler.headers).encode())}")

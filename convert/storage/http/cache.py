@@ -91,9 +91,16 @@ class CacheSlot:
         }
 
     def is_confirmed_by(self, response: urllib3.BaseHTTPResponse) -> bool:
-        """Return whether a 304 is about the stored version, and not about another one."""
-        ours = self.headers.get("etag", "")
-        return response.headers.get("etag", ours).removeprefix("W/") == ours.removeprefix("W/")
+        """Return whether a 304 is about the stored version, and not about another one.
+
+        A server also answers 304 for a file that was rolled back to an older date.
+        """
+        return all(
+            response.headers[name].removeprefix("W/")
+            == self.headers.get(name, "").removeprefix("W/")
+            for name in _CONDITIONS
+            if name in response.headers
+        )
 
     def pieces(self) -> Iterator[bytes]:
         assert self._old

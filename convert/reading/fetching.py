@@ -173,7 +173,8 @@ class _UrlInput:
             rest = urls.split(urls.encode(self._url)).rest
         except urls.UnusableUrl:
             shown = re.sub(r"://.*@", "://", self._url, count=1)
-            raise FetchError("this is not a usable URL", source=shown) from None
+            message = "this is not a usable URL; write it like https://example.com/sitemap.xml"
+            raise FetchError(message, source=shown) from None
         trust = Trust.of(self._settings, self._url)
         if rest in ("", "/"):
             return self._site(self._url.rstrip("/"), trust)
@@ -196,7 +197,7 @@ class _UrlInput:
             if not _is_refusal(robots):
                 raise robots
             found = self._usual_sitemap(site, trust)
-            why, name = (None if robots.status == 404 else robots.message), robots.source
+            why, name = (None if robots.status == 404 else _cause(robots)), robots.source
         elif robots.why_unused:
             robots.download.close()
             found = self._usual_sitemap(site, trust)
@@ -209,7 +210,7 @@ class _UrlInput:
         return found
 
     def _usual_sitemap(self, site: str, trust: Trust) -> Download:
-        reasons = []
+        paths_by_reason: dict[str, list[str]] = {}
         for path in _USUAL_PATHS:
             download, why = self._download(site + path, trust), "it is no sitemap"
             try:
@@ -220,10 +221,11 @@ class _UrlInput:
                 if not _is_refusal(error):
                     download.forget()
                     raise
-                why = error.message
+                why = _cause(error)
             download.close()
-            reasons.append(f"{path} ({why})")
-        message = f"robots.txt names no sitemap, and none is at {', '.join(reasons)}"
+            paths_by_reason.setdefault(why, []).append(path)
+        tried = " or ".join(f"{', '.join(paths)} ({why})" for why, paths in paths_by_reason.items())
+        message = f"robots.txt names no sitemap, and none is at {tried}; pass the sitemap's own URL"
         raise FetchError(message, source=urls.without_credentials(site))
 
 
@@ -241,6 +243,11 @@ def _inspect(robots: Download, size: int) -> _RobotsFile:
     except InputError:
         robots.forget()
         raise
+
+
+def _cause(error: InputError) -> str:
+    """Return an error's message without its advice, for quoting in another message."""
+    return error.message.partition(";")[0]
 
 
 def _is_refusal(error: InputError) -> bool:

@@ -175,7 +175,10 @@ class Follower:
         addresses = hash(tuple(child.loc for child in listed))
         depth = len(index.route.ancestors)
         if index.source.url and self._url_hashes.get(depth - 1) == addresses:
-            message = "the server answered with its index again"
+            message = (
+                "the server answered with its index again, and not with this child; "
+                "correct the child's address in the index"
+            )
             raise _failed(index, InputError(message, code="missing-child"))
         self._url_hashes[depth] = addresses
         with closing(self._children.routes(index, listed)) as routes:
@@ -211,7 +214,7 @@ class ChosenColumns:
         if visit.route.is_last and not (visit.route.parent or visit.is_followed):
             visit.document.choices.required = list(self._unused)
             if not visit.format.takes_columns:
-                self._refuse_unused(f"; {visit.format.name} has no columns to choose from")
+                self._refuse_unused(f", since {visit.format.name} has no columns to choose from")
 
     def seen(self, visit: Visit) -> None:
         """Take note of what an input has used so far."""
@@ -227,14 +230,15 @@ class ChosenColumns:
             self._refuse_unused("")
 
     def _refuse_unused(self, why: str) -> None:
+        advice = "correct the name, or leave the option out"
         if self._unused:
             field, name = self._unused[0]
             first = dict(reversed(self._chosen))[field]
             if first != name:
                 why = why or f", or only beside {quoted(first)}, which comes first"
-            raise UsageError(f"--column names {quoted(name)}, which no input has{why}")
+            raise UsageError(f"--column names {quoted(name)}, which no input has{why}; {advice}")
         if (sheet := self._unused_sheet) is not None:
-            raise UsageError(f"--sheet names {quoted(sheet)}, which no input has{why}")
+            raise UsageError(f"--sheet names {quoted(sheet)}, which no input has{why}; {advice}")
 
 
 class FailedChild(NamedTuple):
@@ -287,7 +291,7 @@ class Children:
         is_followable = self._settings.follows and urls.is_web(url)
         if not (is_followable and self._may_fetch(source)):
             message = f"the feed's next page was not read: {quoted(url, 200)}"
-            hint = "; pass --fetch" if is_followable else ""
+            hint = "; pass --fetch to download it" if is_followable else "; add it as an input"
             self._reporter.add("more-pages", message + hint, link.file, line)
             return None
         try:

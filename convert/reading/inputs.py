@@ -37,7 +37,7 @@ def local_sources(inputs: Iterable[Input]) -> list[Source]:
 
 def refuse_stdin_twice(inputs: Sequence[object]) -> None:
     if sum(isinstance(argument, str) and argument == "-" for argument in inputs) > 1:
-        raise UsageError("standard input can be read only once")
+        raise UsageError("standard input can be read only once; pass - only once")
 
 
 def _refuse_host_name(argument: Input) -> None:

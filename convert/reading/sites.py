@@ -161,7 +161,8 @@ class _SiteJudge:
             if number > counts["pages"] - counts["copies"]:
                 message = (
                     f"most pages are left out, because {number:,} {what}; "
-                    "pass --rejects FILE to see them"
+                    f"to list them, run `sitemap-convert {self._folder} --base-url {self.base} "
+                    "--rejects left-out.jsonl`"
                 )
                 self._reporter.add("much-pruned", message, str(self._folder))
 
@@ -194,7 +195,10 @@ class _SiteJudge:
         other = verdict.target if verdict.name == verdicts.CANONICAL else None
         if other and _stem(own := self._on_own_host(other)) == _stem(page.url):
             if own != other:
-                message = f"its canonical is {quoted(other, 200)}, but it is listed on {self.base}"
+                message = (
+                    f"its canonical is {quoted(other, 200)}, but it is listed on {self.base}; "
+                    "correct the canonical or --base-url"
+                )
                 self._reporter.add("mixed-hosts", message, page.source)
             if not self._is_closed(own):
                 page.url, page.is_respelled = own.partition("#")[0], True
@@ -308,7 +312,7 @@ class _SiteJudge:
             why = f"its home page's canonical, {quoted(facts.canonical)}, may not be its address"
         raise UsageError(
             f"{self._folder} is a folder of HTML, and {why}; "
-            "pass --base-url, or --out-dir to convert each file in it"
+            "pass --base-url with the site's address, or name the sitemap files in the folder"
         )
 
     def _is_confirmed(self, base: str) -> bool:

@@ -110,7 +110,8 @@ class SeenSources:
             return True
         for above in route.ancestors:
             if above.source.url and url_key(above.source.url) == key:
-                raise InputError(f"it redirects to its index, {url}", code="missing-child")
+                message = f"it redirects to its index, {url}; correct or remove it in that index"
+                raise InputError(message, code="missing-child")
         return self.admit(route, key)
 
     def admit(self, route: Route, key: Hashable | None = None) -> bool:
@@ -118,7 +119,8 @@ class SeenSources:
         key = key or identity_of(route.source)
         if key and (key in self._children or (not route.is_input and key in self._inputs)):
             place = (route.listed.file, route.listed.line) if route.listed else ()
-            self._reporter.add("repeated-child", f"{route.source.name} is read only once", *place)
+            message = f"{route.source.name} comes up again, and is read only once"
+            self._reporter.add("repeated-child", message, *place)
             self.repeats += 1
             return False
         (self._inputs if route.is_input else self._children).add(key)
@@ -185,7 +187,10 @@ class _Visitor:
         summary.format = format.name
         if not (route.is_input or format.may_be_child(document.sniffed)):
             start = quoted(document.sniffed.content[0], 60)
-            message = f"a child must be a sitemap, a feed or a list, and this starts {start}"
+            message = (
+                f"an index's child must be a sitemap, a feed or a list, but this starts {start}; "
+                "correct or remove it in the index"
+            )
             raise InputError(message, line=1, code="unrecognised")
         self._visit = Visit(route, format, document, summary, format.is_index and settings.follows)
         self._listed_sitemap: Entry | None = None  # The first page that looks like a sitemap.
@@ -216,7 +221,8 @@ class _Visitor:
             raise
         if entry := self._listed_sitemap:
             message = (
-                f"{entry.loc} is listed as a page, so was not followed; sitemaps belong in an index"
+                f"{entry.loc} looks like a sitemap, but is listed as a page and was not followed; "
+                "to read it, name it as an input, or list it in an index"
             )
             self._reporter.tell(entry.problem("unfollowed-sitemaps", message))
         visit.summary.bytes = visit.document.content.size

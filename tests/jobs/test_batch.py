@@ -136,6 +136,17 @@ def test_keep_going_publishes_an_index_without_its_failed_child():
     assert locs(convert.read("out/i.xml")) == [A]
 
 
+def test_keep_going_does_not_take_a_failed_child_out_of_an_index_that_exists():
+    arguments = ("in", "--out-dir", "out", "-t", "xml", "--keep-going")
+    cli(*arguments)
+    save("in/de/b.xml.gz", urlset(C, B)[:-20])
+    done = cli(*arguments)
+    assert (done.code, locs(convert.read("out/i.xml"))) == (3, [A, B])
+    assert "remove out/i.xml and pass --keep-going" in done.err
+    os.remove("out/i.xml")
+    assert (cli(*arguments).code, locs(convert.read("out/i.xml"))) == (3, [A])
+
+
 @pytest.mark.parametrize("name", ["in/de/b.xml.gz", "out/a.jsonl"])
 def test_a_side_file_may_name_no_input_and_no_output(name):
     before = files()

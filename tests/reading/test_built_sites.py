@@ -292,7 +292,7 @@ def test_out_dir_and_index_take_a_folder_for_its_files():
     build({"index.html": ""})
     Path("maps/linked").symlink_to("../public")
     done = cli("maps", "--out-dir", "out", "-t", "txt", "--base-url", SITE, "--keep-going")
-    assert "is a folder" in done.err
+    assert "link to a folder is not followed" in done.err
     assert list(files("out")) == ["a.txt"]
     save("public/b.xml", urlset(SITE))
     listing = cli("index", "public", "--base-url", SITE).out

@@ -209,7 +209,7 @@ def test_each_input_has_its_own_limit_on_children(server, other_server, monkeypa
     assert "more children" in cli(as_site(server, *map(urlset, pages(3)))).err
 
 
-def test_urls_whose_names_clash_go_under_their_host_and_path(server, other_server):
+def test_urls_always_go_under_their_host_and_path(server, other_server):
     paths = ["/s.xml", "/de/s.xml", "/%2E%2E/..%2F..%2Fs.xml", "/../../../x.xml"]
     server.routes = other_server.routes = dict.fromkeys([*paths, "/x.xml"], urlset(A))
     sites = [f"http://u:secret@{other_server.host}/s.xml", *(server.url + path for path in paths)]
@@ -219,7 +219,52 @@ def test_urls_whose_names_clash_go_under_their_host_and_path(server, other_serve
     names = ["a.txt", f"{other}/s.txt", *(f"{one}/{name}" for name in below)]
     assert set(files()) == {"a.xml", *(f"deep/out/{name}" for name in names)}
     cli(*sites[:1], server.url + "/x.xml", "--out-dir", "plain", "-t", "txt")
-    assert set(files("plain")) == {"s.txt", "x.txt"}
+    assert set(files("plain")) == {f"{other}/s.txt", f"{one}/x.txt"}
+
+
+def output_of(server, name):
+    return Path("out", server.host.replace(":", "_"), name)
+
+
+@pytest.mark.parametrize("to", ["txt", "xml", "csv"])
+def test_a_site_or_a_fetched_index_gives_its_pages_in_a_batch(server, to):
+    site = as_site(server, urlset(A), urlset(B))
+    server.routes["/all.xml"] = index(f"{site}/0.xml", f"{site}/1.xml")
+    site_output = output_of(server, f"{server.host.replace(':', '_')}.{to}")
+    assert cli(site, f"{site}/all.xml", "--out-dir", "out", "-t", to).code == 0
+    assert cli(site_output).locs == cli(output_of(server, f"all.{to}")).locs == [A, B]
+    assert cli(site, f"{site}/0.xml", "--out-dir", "out", "-t", to).code == 0
+    assert cli(site_output).locs == [A, B]
+
+
+@pytest.mark.parametrize("more", [["-t", "xml", "--no-follow"], ["-t", "index"]], ids=str)
+def test_a_fetched_index_stays_a_list_if_the_options_ask_for_one(server, more):
+    server.routes["/all.xml"] = index(child := f"{server.url}/0.xml")
+    assert cli(f"{server.url}/all.xml", "--out-dir", "out", *more).code == 0
+    assert cli(output_of(server, "all.xml"), "--no-follow").locs == [child]
+
+
+@pytest.mark.parametrize("path", ["", "/0.xml"])
+@pytest.mark.parametrize("more", [[], ["--max-urls", 50], ["--split-by", "host"]], ids=str)
+def test_a_broken_input_gives_a_first_output_but_replaces_none(server, path, more):
+    whole = urlset(*pages(200))
+    arguments = (as_site(server, whole) + path, "-t", "csv", "--keep-going", *more, "--out-dir")
+    assert cli(*arguments, "out").code == 0
+    before = files("out")
+    server.routes["/0.xml"] = whole[:500]
+    done = cli(*arguments, "out")
+    assert (done.code, "cut-off" in done.err, files("out")) == (3, True, before)
+    assert ".csv is kept" in done.err
+    assert cli(*arguments, "new").code == 3
+    assert any(pages(1)[0].encode() in data for data in files("new").values())
+
+
+def test_a_site_with_no_sitemap_says_what_was_tried_and_what_to_do(server):
+    assert cli(server.url).err.partition("fetch-failed: ")[2].splitlines()[0] == (
+        "robots.txt names no sitemap, and none is at /sitemap.xml, /sitemap_index.xml, "
+        "/sitemap-index.xml, /wp-sitemap.xml (the server answered 404 Not Found); "
+        "pass the sitemap's own URL"
+    )
 
 
 @pytest.mark.parametrize(

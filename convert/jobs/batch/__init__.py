@@ -18,9 +18,9 @@ from convert.jobs.batch.tasks import (
     Task,
     TaskResult,
     child_keys,
-    is_for_engines,
     perform,
     source_key,
+    stays_an_index,
 )
 from convert.jobs.join import finish_batch, start_batch
 from convert.jobs.pool import own_pool
@@ -96,7 +96,7 @@ class Batching:
         reporter, publication = context.reporter, context.publication
         results: list[TaskResult] = []
         if self._is_probed and (executor or self._jobs > 1):
-            raise UsageError("pages are requested at one --rate, so by one job at a time")
+            raise UsageError("several jobs would request pages faster than --rate; pass --jobs 1")
         side_files = SideFiles(self._plan, context)
         if publication.claims:
             protect_inputs(self.inputs, context)
@@ -125,8 +125,7 @@ class Batching:
 def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, TaskResult]]:
     """Perform the tasks in the order of the inputs, but each index after its children.
 
-    In a format that engines do not read, an index would be rows of URLs that do not exist. There it
-    stands for those of its children that the batch does not convert on their own.
+    An index that does not stay one gives the pages of the children that have no task of their own.
     """
     counts: dict[str, int] = {}  # How many children each index has.
     names: dict[str, list[str]] = {}  # The file names that an index should list for each input.
@@ -145,12 +144,12 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ta
     for key in _inner_first({key: children.values() for key, (_, children) in indexes.items()}):
         task, children = indexes[key]
         in_batch = {url: names[each] for url, each in children.items() if each in names}
-        if is_for_engines(task):
+        if stays_an_index(task, has_child_in_batch=bool(in_batch)):
             result = perform(replace(task, relisting=Relisting.of(in_batch)))
             # The index could only count its children as they are, since none was changed.
             pages[key] = sum(pages[children[url]] for url in in_batch) + counts[key] - len(in_batch)
             result.report.planned = [replace(p, after=pages[key]) for p in result.report.planned]
-        elif len(in_batch) < counts[key] or task.options.get("no_follow"):
+        elif not in_batch or len(in_batch) < counts[key] or task.options.get("no_follow"):
             result = perform(replace(task, skipped_children=frozenset(in_batch)))
         else:  # The index gets no output, since all its children have one.
             result = TaskResult(Report())

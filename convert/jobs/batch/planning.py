@@ -32,7 +32,7 @@ class _Named(NamedTuple):
 
     source: str
     short: PurePosixPath
-    long: PurePosixPath  # It has a URL's host and path, or all of a file's folders.
+    long: PurePosixPath  # It has all of a file's folders. A URL has only one path.
 
 
 def plan(
@@ -55,11 +55,15 @@ def plan(
         key = output.casefold()
         if key in tasks:
             names = (urls.without_credentials(name) for name in (tasks[key].source, source))
-            raise UsageError("{} and {} would both become {}".format(*names, output))
+            raise UsageError(
+                f"{' and '.join(names)} would both become {output}; "
+                "leave one out, or convert it with another --out-dir"
+            )
         in_batch = PlaceInBatch(f"{place.parent}/" if len(place.parts) > 1 else "")
         tasks[key] = Task(source, output, options, os.getcwd(), in_batch, run_settings.is_watched)
     if not tasks:
-        raise InputError("there are no files to convert", code="no-entries")
+        message = "there are no files to convert; name files, URLs, or a folder that has files"
+        raise InputError(message, code="no-entries")
     if options.get("split_by"):
         _refuse_shared_stems(tasks)
     return _related(list(tasks.values()))
@@ -70,19 +74,18 @@ def _places(
 ) -> list[PurePosixPath]:
     """Return each output's path: the short one, or the long one if short ones would clash.
 
-    All the URLs change together, and so do all the files, so that an index stays with its children.
+    All the files change together, so that an index stays with its children.
     """
     places = [renamed(each.short) for each in named]
-    web = [at for at, each in enumerate(named) if is_url(each.source)]
     files = [at for at, each in enumerate(named) if not is_url(each.source)]
     # The folders that hold all the files do not tell any of them apart.
     above = [named[at].long.parts[: -len(named[at].short.parts)] for at in files]
     common = takewhile(lambda names: len(set(names)) == 1, zip(*above, strict=False))
-    for group, shared in ((web, 0), (files, len(list(common)))):
-        counts = Counter(str(place).casefold() for place in places)
-        if any(counts[str(places[at]).casefold()] > 1 for at in group):
-            for at in group:
-                places[at] = renamed(PurePosixPath(*named[at].long.parts[shared:]))
+    shared = len(list(common))
+    counts = Counter(str(place).casefold() for place in places)
+    if any(counts[str(places[at]).casefold()] > 1 for at in files):
+        for at in files:
+            places[at] = renamed(PurePosixPath(*named[at].long.parts[shared:]))
     return places
 
 
@@ -93,7 +96,10 @@ def _refuse_shared_stems(tasks: dict[str, Task]) -> None:
         rivals = [name for name in outputs_that_could_own(first_shard)[1:] if name in tasks]
         if rivals:
             other = tasks[rivals[-1]]
-            raise UsageError(f"split by key, {other.output} and {task.output} could share files")
+            raise UsageError(
+                f"with --split-by, {other.output} and {task.output} could share files; "
+                "rename one input, or convert it with another --out-dir"
+            )
 
 
 def _naming(out_dir: Location, options: Any, run_settings: RunSettings) -> tuple[str, str]:
@@ -102,7 +108,7 @@ def _naming(out_dir: Location, options: Any, run_settings: RunSettings) -> tuple
     if not isinstance(job, Conversion):
         return "", job.compression.suffix
     if job.writing.splitting.index:
-        raise UsageError("--index names one file, so it cannot go with --out-dir")
+        raise UsageError("--index names one file, and --out-dir writes many; leave out --index")
     files = FileSet.of(job.writing.format, job.writing)
     return next(iter(files.format.suffixes), ""), job.writing.compression.suffix
 
@@ -110,15 +116,15 @@ def _naming(out_dir: Location, options: Any, run_settings: RunSettings) -> tuple
 def _expanded(argument: Input, out_dir: Location) -> Iterator[_Named]:
     """Yield each file or URL that an input stands for."""
     if argument == "-" or not isinstance(argument, str | os.PathLike):
-        raise UsageError("--out-dir needs inputs with names, not a pipe")
+        raise UsageError("--out-dir needs inputs with names; name them, or pass -o FILE for a pipe")
     source = os.fspath(argument)
     if is_url(argument):
         address = re.sub(r"://[^/?#]*@", "://", source, count=1).partition("#")[0]
         # A step cannot hold a slash or start with a dot, so no URL leads out of the folder.
         steps = [re.sub(r"[^\w.=-]|^\.", "_", unquote(s)) for s in address.split("/") if s]
         # A bare site is named after its host, and goes into that host's folder like any other URL.
-        host, path = steps[1:2], steps[2:] or steps[-1:]
-        yield _Named(source, PurePosixPath(path[-1]), PurePosixPath(*host, *path))
+        place = PurePosixPath(*steps[1:2], *(steps[2:] or steps[-1:]))
+        yield _Named(source, place, place)
     elif (location := locate(source)).is_folder():
         for name in location.walk(without=out_dir):
             yield _Named(str(location / name), PurePosixPath(name), _whole_path(source) / name)
@@ -143,7 +149,8 @@ def _related(tasks: list[Task]) -> list[Task]:
         other = readers.get(output.identity(), task)
         if other is not task:
             raise UsageError(
-                f"the output of {task.source} would overwrite the input {other.source}"
+                f"the output of {urls.without_credentials(task.source)} would overwrite the input "
+                f"{other.source}; choose another --out-dir"
             )
         owners = outputs_that_could_own(task.output) or [task.output]
         named_like_shards.setdefault(owners[0], set()).add(output.name)

@@ -28,6 +28,7 @@ from convert.stages.stream import Step
 from convert.storage.publishing import FileRole, Publication
 from convert.storage.sources import locate
 from convert.values import urls
+from convert.writing.file_set import manifest_of, name_parts
 from convert.writing.previous import files_for, read_listing
 from convert.writing.settings import PlaceInBatch, SplitOptions
 
@@ -45,7 +46,7 @@ class Task(Struct, frozen=True):
     journal: str | None = None  # The file that records its entries for the batch's redirects.
     urls_file: str | None = None  # The file that records its URLs for the batch's --join.
     relisting: "Relisting | None" = None  # An index gets this once its children are done.
-    # For an index in a format that engines do not read: the children with outputs of their own.
+    # For an index that gives pages: the children that have outputs of their own.
     skipped_children: frozenset[str] | None = None
 
 
@@ -85,11 +86,21 @@ def perform(task: Task) -> TaskResult:
     return TaskResult(report, error)
 
 
-def is_for_engines(task: Task) -> bool:
-    """Return whether search engines read the task's output, so that an index can stay one."""
+def stays_an_index(task: Task, *, has_child_in_batch: bool) -> bool:
+    """Return whether the output of an index lists sitemaps, and not their pages.
+
+    Such a list is of use only to search engines. A fetched index stays one only if the batch
+    converts one of its children too, or if the options ask for a list.
+    """
     options: Any = task.options
     job = parse_job(task.output, options, RunSettings.parse(options, None))
-    return not isinstance(job, Conversion) or job.writing.format.is_for_engines
+    if not isinstance(job, Conversion):
+        return True
+    format = job.writing.format
+    is_list_wanted = format.is_index or not job.reading.follows
+    return format.is_for_engines and (
+        is_list_wanted or has_child_in_batch or not is_url(task.source)
+    )
 
 
 def _anchored(task: Task) -> Task:
@@ -130,7 +141,7 @@ def _as_part_of_a_batch(step: Step, task: Task) -> Step:
 def _convert(task: Task, report: Report) -> None:
     if not is_url(task.source) and locate(task.source).is_folder():
         # This is a linked folder, which must not be read as a built site.
-        raise InputError("is a folder; name its files, or pass --out-dir")
+        raise InputError("this link to a folder is not followed; name it as an input of its own")
     options: Any = task.relisting.options(task.options) if task.relisting else task.options
     run_settings = replace(RunSettings.parse(options, report), is_watched=task.is_watched)
     job = parse_job(task.output, options, run_settings)
@@ -140,9 +151,11 @@ def _convert(task: Task, report: Report) -> None:
         and task.skipped_children is None
         and (is_url(task.source) or locate(task.source).can_be_read_twice())
     )
+    # What is left of a broken input is better than no output, but must not replace a whole one.
+    keeps_going = bool(options.get("keep_going")) and not _has_output(task)
     with run_settings.started() as context:
         if task.relisting:
-            task.relisting.check(task.source, task.options, context)
+            task.relisting.check(task, context, keeps_going=keeps_going)
         if not isinstance(job, Conversion):
             is_local = may_postpone and not is_url(task.source)
             if is_local and (listing := read_listing(locate(task.source))):
@@ -154,12 +167,25 @@ def _convert(task: Task, report: Report) -> None:
             steps.insert(0, postpone_index)
         elif task.relisting:
             steps.insert(0, task.relisting.relist)
+        reading = replace(job.reading, keeps_going=keeps_going)
         if task.skipped_children is None:
-            reading = replace(job.reading, follows=False)
+            reading = replace(reading, follows=False)
         else:
-            reading = replace(job.reading, skipped_children=task.skipped_children)
+            reading = replace(reading, skipped_children=task.skipped_children)
         writing = replace(job.writing, in_batch=task.place)
-        Conversion(run_settings, reading, steps, writing)([task.source], context)
+        try:
+            Conversion(run_settings, reading, steps, writing)([task.source], context)
+        except InputError as error:
+            if job.reading.keeps_going and not keeps_going:
+                error.message += f"; the earlier {task.output} is kept"
+            raise
+
+
+def _has_output(task: Task) -> bool:
+    """Return whether an earlier run left the task's output, as one file or as shards."""
+    output = locate(task.output)
+    first_shard = output.folder / "-00001".join(name_parts(output.name))
+    return any(file.is_file() for file in (output, first_shard, manifest_of(output)))
 
 
 class Postponed(Exception):
@@ -180,7 +206,12 @@ def source_key(source: str) -> str:
 
 
 def child_keys(index: str, children: list[str]) -> dict[str, str]:
-    """Return, for each child's URL, the `source_key` that the child would have as an input."""
+    """Return, for each child's URL, the `source_key` that the child would have as an input.
+
+    A bare site address gets none, since it stands for all its pages whatever else is in the batch.
+    """
+    if is_url(index) and urls.split(urls.encode(index)).rest in ("", "/"):
+        return {}
     if is_url(index):
         return {url: source_key(url) for url in children}
     return {url: file.key() for url, file in files_for(children, locate(index)).items()}
@@ -212,18 +243,19 @@ class Relisting(Struct, frozen=True):
         dropped = for_pages.keys() - declared(MoveOptions).keys()
         return {name: value for name, value in options.items() if name not in dropped}
 
-    def check(self, source: str, options: dict[str, Any], context: Context) -> None:
+    def check(self, task: Task, context: Context, *, keeps_going: bool) -> None:
         """Fail if a child failed, and report if --recompress cannot keep the index's bytes."""
         failed = next((url for url, new in self.new_urls.items() if not new), None)
-        if failed and not options.get("keep_going"):
+        if failed and not keeps_going:
+            removal = f"remove {task.output} and " if _has_output(task) else ""
             message = (
-                f"its child {urls.without_credentials(failed)} failed; "
-                "to write the index without it, pass --keep-going"
+                f"its child {urls.without_credentials(failed)} failed; correct that child, or "
+                f"{removal}pass --keep-going to write the index without it"
             )
             raise InputError(message, code="missing-child")
-        if options.get("recompress") and not self.changes_nothing:
-            message = "written anew, to point at its children's new names"
-            context.reporter.add("index-rewritten", message, source)
+        if task.options.get("recompress") and not self.changes_nothing:
+            message = "this index was written anew, to point at its children's new names"
+            context.reporter.add("index-rewritten", message, task.source)
 
     def relist(self, batches: Batches, context: Context) -> Batches:
         """Yield an index's batches with each child replaced by its new URLs."""
@@ -232,9 +264,9 @@ class Relisting(Struct, frozen=True):
             for child in batch.entries:
                 new_urls = self.new_urls.get(child.loc)
                 if not new_urls:
-                    fate = (
-                        "failed" if new_urls == [] else "is not in this batch, and keeps its name"
-                    )
+                    fate = "is not in this batch, and keeps its name"
+                    if new_urls == []:
+                        fate = "failed, so the index leaves it out"
                     message = f"{urls.without_credentials(child.loc)} {fate}"
                     context.reporter.tell(child.problem("index-rewritten", message))
                 locs = [child.loc] if new_urls is None else new_urls

@@ -118,7 +118,7 @@ def _host(host: str) -> str:
 def _header(name: str, value: str) -> tuple[str, str]:
     # The value may be a secret, so the message leaves it out.
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
-        raise UsageError("--header takes NAME: VALUE")
+        raise UsageError("--header takes NAME: VALUE, as in --header 'X-Token: abc'")
     if not re.fullmatch(r"[\t -~]*", value):
         raise UsageError(f"the value of the header {name} must be one line of ASCII")
     return name, value

@@ -105,6 +105,13 @@ NOT_MODIFIED = 304
 _TEMPORARY_STATUSES = (429, 500, 502, 503, 504)
 FIRST_RETRY_SECONDS = 0.5  # The wait doubles with each further retry.
 _POOL_SIZE = 8
+_LOGIN_ADVICE = "; if it needs a login, pass --header 'Authorization: ...'"
+_ADVICE_BY_STATUS = {
+    401: _LOGIN_ADVICE,
+    403: _LOGIN_ADVICE + ", or try another --user-agent",
+    **dict.fromkeys((404, 410), "; check the address"),
+    **dict.fromkeys(_TEMPORARY_STATUSES, "; try again later"),
+}
 
 # A function that waits a number of seconds before the next request.
 Pause = Callable[[float], None]
@@ -184,7 +191,8 @@ class Client:
                 return response, url
             response.close()
             if not (there := location_of(response, url)):
-                raise FetchError.for_status(response.status, f" {response.reason}")
+                advice = _ADVICE_BY_STATUS.get(response.status, "")
+                raise FetchError.for_status(response.status, f" {response.reason}{advice}")
             cookies.extract_cookies(response, request)  # type: ignore[arg-type]
             trust.check(url, there)
             url = there
@@ -206,7 +214,8 @@ class Client:
                 if (seconds := retry_after(response)) > limits.RETRY_AFTER_SECONDS:
                     raise FetchError(
                         f"the server answered {response.status} and asks to wait "
-                        f"{seconds:,.0f} seconds; the limit is {limits.RETRY_AFTER_SECONDS}"
+                        f"{seconds:,.0f} seconds, which is over the limit of "
+                        f"{limits.RETRY_AFTER_SECONDS}; try again after that time"
                     )
             pause(max(seconds, FIRST_RETRY_SECONDS * 2 ** (attempt - 1)))
 
@@ -262,7 +271,8 @@ def _proxy_manager(proxy: str) -> urllib3.PoolManager:
     try:
         credentials = urls.split(address).credentials
     except urls.UnusableUrl:
-        raise FetchError("the proxy variable must name an http or https proxy") from None
+        message = "the proxy is no http or https URL; correct http_proxy, https_proxy or all_proxy"
+        raise FetchError(message) from None
     headers = {"proxy-authorization": basic_auth(credentials)} if credentials else {}
     return urllib3.ProxyManager(
         urls.without_credentials(address), proxy_headers=headers, maxsize=_POOL_SIZE

@@ -239,7 +239,7 @@ class Download(Source):
     def _store(self, headers: Mapping[str, str], pieces: Iterator[bytes]) -> None:
         self.coding = headers.get("content-encoding", "").lower().strip()
         if self.coding == "br" and self.coding not in codings():
-            raise FetchError("the server used brotli, which was not asked for; pip install brotli")
+            raise FetchError("the server sent brotli unasked; to read it, `pip install -U brotli`")
         self.charset = charset_of(headers)
         renewed_at = 0
         for piece in pieces:
@@ -267,7 +267,10 @@ class Download(Source):
                 self._changed.notify_all()
             if self._stored > limits.DOWNLOAD_BYTES:
                 most = limits.DOWNLOAD_BYTES // limits.MIB
-                raise LimitError(f"the download is larger than the limit of {most:,} MiB")
+                raise LimitError(
+                    f"the download is larger than the limit of {most:,} MiB; "
+                    "save it with another tool, and pass the file"
+                )
 
     def _is_far_ahead_of_its_reader(self) -> bool:
         return self._is_due and not self._closed and self._stored - self._delivered > _MAX_AHEAD
@@ -276,9 +279,10 @@ class Download(Source):
         if isinstance(error, ConvertError):
             return error
         if isinstance(error, ProtocolError) and self._response:
-            return CutOffError(f"the response ends early, after {self._stored:,} bytes")
+            return CutOffError(f"the response ends early, after {self._stored:,} bytes; try again")
         if isinstance(error, HTTPError | OSError | ValueError):
-            return FetchError(describe_failure(error, self._client.timeout, "; see --timeout"))
+            advice = "; to wait longer, pass a higher --timeout"
+            return FetchError(describe_failure(error, self._client.timeout, advice))
         return error
 
 

@@ -458,8 +458,10 @@ def test_a_sites_own_rules_are_not_replaced():
 
 
 @pytest.mark.parametrize(("hosts", "rules", "code"), [(25, 25, 0), (100, 100, 0), (101, 100, 3)])
-def test_a_path_gets_a_rule_on_every_host_or_a_finding(hosts, rules, code):
+@pytest.mark.parametrize("row", ["/old/*,/new/*", "/unlisted,/new"])
+def test_a_path_gets_a_rule_on_every_host_or_a_finding(row, hosts, rules, code):
     listed = "".join(f"https://h{number}.example/old/a\n" for number in range(hosts))
-    done = cli("--rewrite", "/old/=/new/", "--redirects", "r.csv", stdin=listed)
-    assert (files()["r.csv"].count(b"/old/*"), done.code) == (rules, code)
+    sheet = save("map.csv", f"from,to\n/old/a,/team\n{row}\n")
+    done = cli("--rewrite-map", sheet, "--redirects", "r.csv", stdin=listed)
+    assert (files()["r.csv"].count(row.split(",")[0].encode()), done.code) == (rules, code)
     assert ("no-rule" in done.err) == bool(code)

@@ -4,7 +4,6 @@ Detection only peeks, so the reader still gets the input from its start, even fr
 """
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -31,8 +30,6 @@ _SAMPLE_SIZE = 64 * 1024
 _LAST_SIZE = limits.MIB
 _WIDEST_SIZE = 2 * limits.RECORD_SIZE
 _FEWEST_ROWS = 2
-# This matches the line that a database client draws above or below a table's header.
-_DRAWN_RULE = r"-+(?: +-+)+|[┌╭]─.*"
 _NO_SETTINGS = DocumentSettings()
 # These are files that no built-in format reads, by the offset and the bytes of their signature.
 # They are ruled out first, because some have URLs or XML inside.
@@ -187,18 +184,25 @@ def _sniff(head: Head, among: Iterable[Format]) -> Format | None:
 
 
 def _unrecognised(head: Head) -> InputError:
-    if not head.content:
+    """Return the error for an input that no format reads, with the advice that fits it."""
+    from convert.formats.tables.finding import drawn_table_advice
+
+    if not (head.content or head.is_whole):
+        message = (
+            f"the first {len(head.data):,} bytes have only blank lines and comments; "
+            "remove those, or name the format, as in -f txt"
+        )
+    elif not head.content:
         message = "the input is empty; if an empty list is meant, pass -f jsonl"
     elif head.is_binary:
         message = "the input is binary; if it is UTF-16 or UTF-32 text, pass --encoding"
     else:
-        advice = "name the format with -f, or a table's pages with --column loc=NAME"
+        advice = "name the format with -f, or a table's URL column with --column loc=NAME"
         if head.url_columns:
-            advice = f"no header has all that --column names in {listed([*head.url_columns])}"
-        if any(re.fullmatch(_DRAWN_RULE, line) for line in head.content[:2]):
-            advice = "this table is drawn for the eye; export it as CSV, as with sqlite3 -csv"
+            wanted = listed([*head.url_columns])
+            advice = f"no header has all that --column names ({wanted}), so check the spelling"
         message = what_else(head) or (
             f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 60)}; "
-            + advice
+            + (drawn_table_advice(head) or advice)
         )
     return InputError(message, line=1, code="unrecognised")

@@ -55,7 +55,7 @@ def _read(document: Document) -> Iterator[Iterable[Entry]]:
     if document.head.suffix != ".txt" and len(sample) > 1:
         for mark in ",;|":
             if mark in sample[0] and len({line.count(mark) for line in sample}) == 1:
-                message = f"read each line as one URL; if {mark} parts columns, pass -f csv"
+                message = f"read each line as one URL; if '{mark}' separates columns, pass -f csv"
                 document.problem("guessed-layout", message, 1)
     column = _second_column(sample)
     for first, lines in document.lines():
@@ -133,7 +133,8 @@ def _record(document: Document, column: Column, text: str, line: int) -> dict[st
     found = re.fullmatch(_VALUES, text[len(loc) :])
     if not found or loc == text or (found["rest"] and not column):
         return {"loc": text}
-    document.problem("guessed-layout", f"read what follows {quoted(loc)} as its values", line)
+    message = f"read {quoted(loc)} as the URL, and the rest of the line as other columns"
+    document.problem("guessed-layout", message, line)
     values = found.groupdict("")
     rest = values.pop("rest").lstrip().removeprefix("- ").removeprefix("| ")
     return {"loc": loc} | values | ({"column 2": rest} if rest and not cells.is_null(rest) else {})

@@ -317,7 +317,7 @@ def test_a_cell_past_excels_limit_fails_and_leaves_nothing():
     Path("temp").mkdir()
     convert.write([{"loc": A, "summary": "a" * 32_767}], io.BytesIO(), to="xlsx")
     with pytest.raises(
-        convert.OutputError, match=r":2: overflow: summary is longer than the 32,767"
+        convert.OutputError, match=r":2: overflow: a value of 'summary' is longer than the 32,767"
     ):
         convert.write([B, {"loc": A, "summary": "🍵" * 16_384}], "a.xlsx", temp_dir="temp")
     assert (files(), list(Path("temp").iterdir())) == ({}, [])

@@ -153,7 +153,8 @@ class _Assembler:
             message = "the server's answer reports an error, so pages may be missing"
             raise InputError(f"{message}: {quoted(top)}", line=line)
         if unread := [key for key in others if not is_about_response(key)]:
-            message = f"read the array {quoted(self._list_key)}, not {quoted(', '.join(unread))}"
+            skipped = quoted(", ".join(unread))
+            message = f"read the array {quoted(self._list_key)}, and skipped {skipped}"
             document.problem("skipped-text", message, line)
         for key in others:
             document.add_metadata(key)
@@ -188,7 +189,7 @@ class _Assembler:
         if self._list_key is not None and first is not None:
             raise InputError(
                 f"both {quoted(self._list_key)} and {quoted(array.key)} hold URLs; "
-                "pick one first, as with jq",
+                "take out the list that you want first, as with jq .KEY",
                 line=array.line,
                 code="ambiguous-column",
             )

@@ -69,7 +69,8 @@ def _value(document: Document, text: str, line: int) -> object:
 
     # Python's own json module writes these, and NaN for a data frame's empty cell.
     value = json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
-    document.problem("respelled", "JSON has no NaN or Infinity; read as absent, and as text", line)
+    message = "NaN and Infinity are not JSON; read NaN as no value, and Infinity as text"
+    document.problem("respelled", message, line)
     return value
 
 

@@ -142,9 +142,13 @@ def _why_no_url(document: Document, value: dict[str, Any]) -> str:
         return f"this is an error message, not a page: {quoted(value)}"
     if is_wrapper(value, document.choices.for_url):
         return (
-            "this holds a list of pages; pass -f json, with any array around it taken off (jq .[])"
+            "this record holds a list of pages; pass -f json, "
+            "and if such records are in an array, unwrap it first with jq '.[]'"
         )
-    return f"no one URL among the keys {quoted(', '.join(value))}; pass --column loc=NAME"
+    return (
+        f"cannot tell which of the keys {quoted(', '.join(value))} holds the URL; "
+        "rename that key to loc, or pass --column loc=NAME"
+    )
 
 
 def _has_key(value: dict[str, Any], name: str) -> bool:

@@ -154,7 +154,8 @@ class _Outline:
         """Yield a page with its section, unless its link leads to no page."""
         loc, self._subheading = str(page["loc"]), None
         if loc.startswith(("#", "mailto:", "tel:")) or _has_placeholder(loc):
-            self._document.filter_out("skipped-text", f"{quoted(loc)} is no page", self._number)
+            message = f"skipped the link {quoted(loc)}, which is not a page"
+            self._document.filter_out("skipped-text", message, self._number)
             self._document.add_metadata("prose", loc)
             return
         base_url = self._document.settings.base_url
@@ -165,7 +166,7 @@ class _Outline:
     def _skip_prose(self, line: str, number: int) -> None:
         self._document.add_metadata("prose", line)
         if "://" in line or "](" in line:
-            message = f"{quoted(line, 40)} has a link, and is no item of a list"
+            message = f"skipped the link in {quoted(line, 40)}, which is not a list item"
             self._document.problem("skipped-text", message, number)
 
 

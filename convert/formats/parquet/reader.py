@@ -33,7 +33,7 @@ def find_table(document: Document) -> Table:
     file = document.file()
     file.seek(max(4, file.seek(0, 2) - 4))
     if file.read() != b"PAR1":
-        raise CutOffError("the Parquet file ends before its footer")
+        raise CutOffError("the Parquet file ends before its footer; copy or export it again")
     with _reading(_FILE_FAILURE):
         stored = pq.ParquetFile(file, buffer_size=limits.MIB // 8, pre_buffer=False)
         _note_types_and_metadata(stored, document)

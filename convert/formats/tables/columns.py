@@ -49,7 +49,8 @@ def assign_columns(layout: Layout, document: Document) -> Assignment:
         _infer_fields(layout, headers, chosen)
         taken = ", ".join(f"{name} as {field}" for field, name in chosen.items())
         if len(headers) > 1:
-            document.problem("guessed-layout", f"no header; read {taken}; see --column", line)
+            advice = "if that is wrong, add a header row or pass --column FIELD=NUMBER"
+            document.problem("guessed-layout", f"no header; read {taken}; {advice}", line)
     chosen = {f: name for f, name in links.items() if name not in chosen.values()} | chosen
     fields = names.assign(headers, chosen, taken=("loc", *derived))
     for at, name in enumerate(headers):
@@ -175,7 +176,8 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
             document.problem("guessed-layout", f"read the column {quoted(found)} as loc", line)
         return found
     which = f"{listed(holding)} all hold URLs" if holding else f"no URLs in {listed(headers)}"
-    raise InputError(f"{which}; pass --column loc=NAME", line=line, code="ambiguous-column")
+    message = f"{which}; pass --column loc=NAME to choose the column of pages"
+    raise InputError(message, line=line, code="ambiguous-column")
 
 
 def _holds_paths(layout: Layout, headers: list[str], name: str) -> bool:

@@ -1,11 +1,12 @@
 """Finds where a table starts among rows of cells, below any title rows and export details."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, takewhile
 
 from convert.errors import Problem, quoted
 from convert.formats.document import Document
-from convert.formats.head import SAMPLE_LINES
+from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.tables.languages import header_code
 from convert.formats.tables.layout import (
     Layout,
@@ -23,6 +24,8 @@ from convert.values import urls
 from convert.values.text import all_trimmed
 
 _ROWS_AT_ONCE = 500
+# This matches the line that a database client draws above or below a table's header.
+_DRAWN_RULE = r"-+(?: +-+)+|[┌╭]─.*"
 
 
 class AboveTable(Problem, frozen=True):
@@ -44,6 +47,13 @@ def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
             skip_title_row(document, " ".join(filter(None, row.cells)), row.line)
     below = (row for row in start if row.line >= layout.first_line)
     return Table(layout, _in_batches(chain(below, rest)))
+
+
+def drawn_table_advice(head: Head) -> str | None:
+    """Return what to do with a table that was printed for a terminal, or None if this is none."""
+    if any(re.fullmatch(_DRAWN_RULE, line) for line in head.content[:2]):
+        return "this table is laid out for a terminal; export it as CSV, as with sqlite3 -csv"
+    return None
 
 
 def skip_title_row(document: Document, text: str, line: int) -> None:

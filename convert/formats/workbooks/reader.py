@@ -101,7 +101,10 @@ class _WorkbookReader:
         self._document.turn_to(name)
         table = self._table_in(name)
         if not table or (table.layout.header and table.layout.header.cells) != header:
-            message = "it continues a sheet that has other columns; give it those, or another name"
+            message = (
+                "by its name, this sheet continues another, but their columns differ; "
+                "give it the same columns, or rename it"
+            )
             raise InputError(message, line=1, code="ambiguous-sheet")
         return table.rows
 
@@ -130,7 +133,7 @@ class _WorkbookReader:
         if unsaved := scan.unsaved:
             message = (
                 f"{quoted(scan.texts[unsaved[0]], 40)} has no value yet, and is taken as text "
-                f"({len(unsaved):,} such in all); open the workbook and save it"
+                f"({len(unsaved):,} such formulas in all); open the workbook and save it"
             )
             document.problem("unsaved-formula", message, unsaved[0][0])
         return table._replace(rows=_with_reasons(table.rows, scan)) if scan.unread else table

@@ -220,8 +220,9 @@ class TableWriter:
                 sheet.write_url(row, at, text, style, text)
             elif sheet.write_string(row, at, text, self._style_for(text)):
                 message = (
-                    f"{self._headings[at]} is longer than the {limits.CELL_LENGTH:,} characters "
-                    "that Excel takes in a cell; --drop it, or write CSV with --flat"
+                    f"a value of {quoted(self._headings[at])} is longer than the "
+                    f"{limits.CELL_LENGTH:,} characters that Excel takes in a cell; "
+                    "--drop it, or write CSV with --flat"
                 )
                 raise OutputError(message, code="overflow")
 
@@ -259,4 +260,5 @@ def _spilling() -> Iterator[None]:
 
 
 def _cannot_spill(error: Exception) -> OutputError:
-    return OutputError(f"a temporary file cannot be written ({error}); see --temp-dir")
+    advice = "pass --temp-dir with a folder that has room"
+    return OutputError(f"a temporary file cannot be written ({error}); {advice}")

@@ -139,7 +139,8 @@ class MapRows:
         distinct = sorted(set(rows))
         shown = ", ".join(self._line_of(row, distinct[0]) for row in distinct[:_LINES_SHOWN])
         more = " and more" if len(distinct) > _LINES_SHOWN else ""
-        return self._fault(f"the redirects on lines {shown}{more} loop", distinct[0])
+        message = f"the redirects on lines {shown}{more} loop; change or remove one of them"
+        return self._fault(message, distinct[0])
 
     def _line_of(self, row: MapRow, reported: MapRow) -> str:
         """Return a row's line, with its sheet unless that is the one that the message names."""
@@ -193,10 +194,11 @@ class MapRows:
         for numbers in self._db.execute("select first, id from repeats order by id"):
             one, other = map(self._row, numbers)
             if one.next != other.next:
-                targets = (quoted(row.new, 200) if row.new else "none" for row in (one, other))
+                targets = (quoted(row.new, 70) if row.new else "none" for row in (one, other))
                 message = (
-                    f"{quoted(one.written, 200)} has two different targets, on lines "
-                    f"{self._line_of(one, other)} and {other.line}: {' and '.join(targets)}"
+                    f"{quoted(one.written, 70)} has two different targets, on lines "
+                    f"{self._line_of(one, other)} and {other.line}: {' and '.join(targets)}; "
+                    "remove one of these rows"
                 )
                 raise self._fault(message, other)
         return self._db.execute("delete from rows where rowid in (select id from repeats)").rowcount

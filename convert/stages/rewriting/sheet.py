@@ -20,9 +20,10 @@ from convert.errors import InputError, LeftOut, Problem, quoted
 from convert.formats import catalogue
 from convert.formats.detection import open_document
 from convert.formats.document import Document, SheetChoice
+from convert.formats.head import SAMPLE_LINES
 from convert.formats.tables import TableReader
 from convert.formats.tables.columns import unique_names
-from convert.formats.tables.finding import AboveTable
+from convert.formats.tables.finding import AboveTable, drawn_table_advice
 from convert.formats.tables.layout import BrokenLine, Layout, RowBatch, Table, is_filler
 from convert.formats.tables.sheets import SkippedSheet
 from convert.report import Reporter
@@ -31,6 +32,7 @@ from convert.stages.rewriting.addresses import GONE, WILDCARD, path_of
 from convert.stages.rewriting.options import MapSettings
 from convert.stages.rewriting.sheet_cells import Says, address_in, are_regular, meaning_of
 from convert.stages.rewriting.sheet_columns import (
+    ColumnRole,
     SheetColumns,
     columns_of,
     find_old_column,
@@ -208,6 +210,9 @@ class _MapFile:
         if self.document.sniffed.is_whole and not self.document.sniffed.content:
             message = "the map is empty; fill in its old and new URLs, or leave it out"
             raise InputError(message, line=1, code="unrecognised")
+        if self.document.sniffed.is_binary and not format.is_binary:
+            message = "the map is not readable text; save it as CSV in UTF-8, or as a workbook"
+            raise InputError(message, line=1, code="unrecognised")
         # Two URLs and a comma look like one URL, but here a table is meant.
         readers = (format.reader, catalogue.TABLE.reader)
         self._reader = next(each for each in readers if isinstance(each, TableReader))
@@ -248,7 +253,10 @@ class _MapFile:
         self.document.sheet = SheetChoice(name, "--map-sheet", is_sure, self._find_old_column)
         table = self._reader.find(self.document)
         if not table and (self._has_sheets or len(self.document.head.content) != 1):
-            message = "expected a table with old URLs and new ones; head its columns Old and New"
+            message = drawn_table_advice(self.document.head) or (
+                f"found no table of old and new URLs in the first {SAMPLE_LINES} rows; start the "
+                "map with two columns, such as the CSV lines Old,New and /old-page,/new-page"
+            )
             raise InputError(message, line=1)
         return table
 
@@ -287,9 +295,28 @@ class _Sheet:
             batch = self._at_once(rows) or self._one_by_one(rows)
             if batch.temporary and not self._has_temporary:
                 self._has_temporary = True
-                message = "this row's status makes its redirect temporary, as it does in any other"
+                message = "this row and any like it get a temporary redirect, as their status says"
                 self._note("temporary", message, batch.lines[batch.temporary[0]])
+            for at, role in self._columns.others.items():
+                if role is ColumnRole.CRAWL:
+                    self._report_ignored_statuses(at, rows, batch)
             yield batch
+
+    def _report_ignored_statuses(self, at: int, rows: RowBatch, batch: MapBatch) -> None:
+        """Report each redirect that stays permanent although a crawl's column has a 302 for it."""
+        moves = zip(batch.lines, batch.olds, batch.news, strict=True)
+        permanent = {line for line, old, new in moves if new not in (GONE, old)}
+        permanent -= {batch.lines[place] for place in batch.temporary}
+        statuses = self._table.clean([row[at] if at < len(row) else "" for row in rows.cells])
+        temporary = {status for status in set(statuses) if meaning_of(status) is Says.TEMPORARY}
+        for line, status in zip(rows.lines, statuses, strict=True):
+            if status in temporary and line in permanent:
+                message = (
+                    f"this redirect is permanent, since {quoted(self._headers[at], 40)} also has "
+                    f"a 200, so its {quoted(status, 20)} is taken as what a crawler saw; "
+                    f"to make it temporary, pass --map-column status={at + 1}"
+                )
+                self._note("guessed-layout", message, line)
 
     def _report_rows_above(self) -> None:
         """Report what starts like a redirect but stands above the table. A title is no loss."""
@@ -350,7 +377,7 @@ class _Sheet:
             self._check_encoding(cells, line)
             try:
                 if any(cells[self._width :]):
-                    raise Undecided(f"it has {len(cells)} cells, and the table {self._width}")
+                    raise Undecided(f"it has {len(cells)} cells for {self._width} columns")
                 # A sheet without targets is read as if its targets were blank.
                 blanks = self._width + 1 - len(cells) if self._columns.new == self._width else 0
                 decision = self._rows.decide(cells + [""] * blanks)

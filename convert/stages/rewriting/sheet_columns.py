@@ -31,6 +31,8 @@ _STATUS_WORDS = _ACTION_WORDS | {"status", "statuscode"}
 # "Redirect type" and "HTTP code" hold statuses, but "Product code" does not.
 _CODE_WORDS = frozenset("code type typ".split())
 _BESIDE_CODE = _CODE_WORDS | _SIDE_WORDS | {"http", "redirect", "redirection", "response"}
+# A status under "Redirect type" or "New status" is what the author wants, whatever else is there.
+_INTENT_WORDS = frozenset("type typ redirect redirection new".split())
 _YES = frozenset("1 true yes y on x wahr ja".split())
 _NO = frozenset("0 false no n off falsch nein disabled inactive".split())
 
@@ -158,7 +160,7 @@ def _unclear(layout: Layout, holding: list[int]) -> InputError:
     options = []
     for role, at in (("old", old), ("new", new)):
         name = layout.header.cell(at) if layout.header else ""
-        label = name if 0 < len(name) <= 40 and name.isprintable() else at + 1
+        label = name if 0 < len(name) <= 25 and name.isprintable() else at + 1
         options.append("--map-column " + shlex.quote(f"{role}={label}"))
     message = (
         f"cannot tell which of the columns {listed(headers)} hold the old and new URLs; "
@@ -229,8 +231,10 @@ def _roles(layout: Layout, taken: tuple[int, int]) -> Iterator[tuple[int, Column
             is_crawl = any(re.match(r"2\d\d\b", in_plain_digits(cell)) for cell in cells)
             if words & _SIDE_WORDS and not words <= {"new", "status", "code"}:
                 yield at, ColumnRole.HISTORY
+            elif is_crawl and not words & _INTENT_WORDS:
+                yield at, ColumnRole.CRAWL
             else:
-                yield at, ColumnRole.CRAWL if is_crawl else ColumnRole.PLAN
+                yield at, ColumnRole.PLAN
 
 
 def _names_statuses(words: set[str]) -> bool:

@@ -144,7 +144,7 @@ class Encoder:
 
 
 def unreadable(entry: Entry) -> OutputError:
-    message = "written out, this entry would be past the limit for reading one record"
+    message = "this entry would be too large to read back; remove its largest field with --drop"
     return OutputError(message, source=entry.file, line=entry.line, code="overflow")
 
 

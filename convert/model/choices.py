@@ -130,7 +130,8 @@ def _url_with(name: str, before: str, value: str, after: str) -> str:
     path = urls.encode(value) if is_whole_path else _encoded(value, safe="/")
     steps = path.partition("?")[0].lower().replace("%2e", ".").split("/")
     if "." in steps or ".." in steps:
-        raise urls.UnusableUrl("bad-url", f"{quoted(name)} is {quoted(value)}, which is no page")
+        message = f"{quoted(name)} is {quoted(value)}, which does not name a page"
+        raise urls.UnusableUrl("bad-url", message)
     if follows_host or before.endswith("/"):
         before, path = before.removesuffix("/"), "/" + path.lstrip("/")
     return _continued(name, before + path, after)

@@ -216,7 +216,7 @@ def _date(value: object, reading: Reading) -> str | None:
         raise InvalidValue(error) from None
     if iso is None:
         if reading.is_markup:  # Elsewhere it is the usual null of Go and .NET.
-            reading.note("no-date", f"{quoted(text)} stands for no date")
+            reading.note("no-date", f"{quoted(text)} is a placeholder, not a date")
         return None
     if dates.is_day_number(text):
         reading.note("respelled", f"{quoted(text)} read as a spreadsheet's day number: {iso}")
@@ -259,7 +259,7 @@ def _order_for(text: str, reading: Reading) -> str | None:
 def _changefreq(value: object, reading: Reading) -> str:
     text = _trimmed(value, reading)
     if text.lower() not in numbers.CHANGEFREQS:
-        raise InvalidValue(f"{quoted(text)} is none of {', '.join(numbers.CHANGEFREQS)}")
+        raise InvalidValue(f"{quoted(text)} is not one of {', '.join(numbers.CHANGEFREQS)}")
     if not text.islower():
         reading.respelled(text, text.lower())
     return text.lower()

@@ -126,7 +126,7 @@ def check_columns(chosen: Mapping[str, object]) -> dict[str, str]:
     for typed, name in chosen.items():
         if typed not in MAPPABLE and not part_of(field_named(typed) or ""):
             raise UsageError(
-                f"--column takes FIELD=NAME, and {quoted(typed)} is no field; the fields are "
+                f"--column takes FIELD=NAME, and {quoted(typed)} is not a field; the fields are "
                 f"{', '.join(FIELDS)}, and parts such as image_loc and hreflang_de"
             )
         fields[field_named(typed) or typed] = str(name)

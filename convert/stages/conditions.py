@@ -99,7 +99,7 @@ class Condition(Struct, frozen=True):
         return any(values_at(entry, path) for entry in batch.entries)
 
     def unknown_error(self, info: BatchInfo) -> UsageError:
-        message = f"--where names {quoted(self.name)}, which is no field and which no entry has"
+        message = f"--where names {quoted(self.name)}, but no entry has such a field or column"
         columns = listed(list(dict.fromkeys(name for table in info.tables for name in table)))
         return UsageError(f"{message}; the columns are {columns}" if columns else message)
 
@@ -166,7 +166,8 @@ class Comparison(Struct, frozen=True):
     def parse(cls, sign: str, text: str, settings: ValueSettings) -> Self:
         readings = _readings(text)
         if len(readings) > 1:
-            raise UsageError(f"--where cannot tell what the comma in {quoted(text)} is; use none")
+            advice = "write the number without commas, as in 1500 or 1.5"
+            raise UsageError(f"--where cannot tell what the comma in {quoted(text)} is; {advice}")
         try:
             date = dates.parse(text, settings.date_order)
         except dates.UnusableDate as error:

@@ -195,7 +195,8 @@ class _Merger:
         if self._count > limits.RECORD_ELEMENTS or self._size > limits.RECORD_SIZE:
             message = (
                 f"merged, this URL's duplicates are past the limit of {limits.RECORD_ELEMENTS:,} "
-                f"parts or {limits.RECORD_SIZE // limits.MIB} MiB for one record; see --keep"
+                f"parts or {limits.RECORD_SIZE // limits.MIB} MiB for one record; "
+                "pass --keep first to keep just one of them"
             )
             raise LimitError(message, source=self._newest.file, line=self._newest.line)
 

@@ -55,7 +55,8 @@ class CsvWriter(Writer):
             and is_formula(start := text.lstrip("\n"))
         ):
             message = (
-                f"put ' before {quoted(text, 40)}, which a spreadsheet would run; see --no-guard"
+                f"put ' before {quoted(text, 40)}, which a spreadsheet would run as a formula; "
+                "to write it unchanged, pass --no-guard"
             )
             if entry:
                 self.problem("formula-guard", message, entry)

@@ -55,7 +55,8 @@ class _Feed(Dialect):
         if around[-1].name not in CONTAINERS:
             return
         if node.name in (*self.records, "url", "sitemap"):
-            self.document.problem("stray-element", f"ignored <{node.tag}>, which is no item", line)
+            message = f"ignored <{node.tag}>, which is not an item"
+            self.document.problem("stray-element", message, line)
         elif node.name == "link" and node.attribute("rel") in ("self", "next"):
             self._note_link(node, line)
 

@@ -48,7 +48,7 @@ class _FeedWriter(ColumnWriter):
         if not title:
             title = urls.host(self.site(shard))
             if shard.number == 1:
-                message = f"the feed's title is {title}; see --title"
+                message = f"the feed's title is {title}; to choose another, pass --title"
                 self.setup.reporter.add("derived-value", message)
         return escape(legal(title))
 
@@ -75,7 +75,7 @@ class _FeedWriter(ColumnWriter):
     def check_instant(self, entry: Entry, lastmod: str) -> str:
         if not dates.is_instant(lastmod):
             what = "UTC (see --timezone)" if dates.is_zoneless(lastmod) else "its start in UTC"
-            message = f"a feed needs an instant; {lastmod} is taken as {what}"
+            message = f"a feed needs a time and a zone, so {lastmod} is taken as {what}"
             self.problem("derived-value", message, entry)
         return lastmod
 

@@ -93,7 +93,7 @@ def error_in(text: str) -> str:
 
 
 def rescue_fault(error: object) -> Fault:
-    return "rescued-item", f"saved what was whole of it: {error}"
+    return "rescued-item", f"kept the complete parts of this damaged record: {error}"
 
 
 def entities_refused() -> InputError:

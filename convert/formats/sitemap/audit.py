@@ -47,13 +47,13 @@ def record_faults(node: Node) -> Iterator[Fault]:
             yield from _text_faults(child, is_exact=child.name == "changefreq")
     for child in node.children:
         if child.space == "xhtml" and child.content:
-            yield "schema", f"<{child.tag}> may have no content"
+            yield "schema", f"<{child.tag}> must be empty"
         if shape := _SHAPES.get((child.space, child.name)):
             yield from _part_faults(child, shape)
         elif child.space == "pagemap":
             yield from _pagemap_faults(child)
         elif child.space not in _WITH_SCHEMAS and child.space != node.space:
-            yield "schema", f"<{child.tag}> is in no schema that engines publish"
+            yield "schema", f"<{child.tag}> is not in any search engine's schema"
 
 
 def _pagemap_faults(pagemap: Node) -> Iterator[Fault]:
@@ -61,7 +61,7 @@ def _pagemap_faults(pagemap: Node) -> Iterator[Fault]:
         for name in node.attributes.keys() - _PAGEMAP_ATTRIBUTES.get(node.name, ()):
             yield "schema", f"<{node.tag}> may not have the attribute {name}"
         if node.name != "attribute" and node.text.strip():
-            yield "schema", f"<{node.tag}> may have no text"
+            yield "schema", f"<{node.tag}> must not contain text"
         names = [child.name for child in node.children]
         if node.name == "pagemap" and names[:1] == ["template"]:
             del names[0]

@@ -282,7 +282,7 @@ class PartWriter(Struct):
 
     def _date(self, iso: str, entry: Entry, name: str) -> str:
         if (written := dates.for_sitemap(iso)) != iso:
-            why = "has no zone (see --timezone)" if dates.is_zoneless(iso) else "is no whole day"
+            why = "has no zone (see --timezone)" if dates.is_zoneless(iso) else "lacks its day"
             kind = SchemaProblem if dates.is_w3c(iso) else Problem
             self.problem("date-adjusted", f"{name} {iso} {why}; XML gets {written}", entry, kind)
         return written

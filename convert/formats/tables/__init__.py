@@ -31,9 +31,12 @@ class TableReader(Struct, frozen=True):
         return cls(lambda document: find_table(rows(document), document))
 
     def __call__(self, document: Document) -> Iterator[Iterable[Entry]]:
+        from convert.formats.tables.finding import drawn_table_advice
         from convert.formats.tables.records import entries_of
 
         if table := self.find(document):
             return entries_of(table, document)
-        message = "no column is named URL or holds URLs; pass --column loc=NAME"
+        message = drawn_table_advice(document.head) or (
+            "no column is named URL or holds URLs; pass --column loc=NAME"
+        )
         raise InputError(message, line=1, code="ambiguous-column")

@@ -20,7 +20,7 @@ _OTHER_KINDS = {
     "xl/workbook.bin": "a binary Excel workbook (xlsb); save it as xlsx",
     "Index/Document.iwa": "an Apple Numbers or Pages document; export it as xlsx",
     "META-INF/container.xml": "an EPUB book",
-    "META-INF/manifest.xml": "an OpenDocument file that is no spreadsheet",
+    "META-INF/manifest.xml": "an OpenDocument file that is not a spreadsheet",
 }
 
 

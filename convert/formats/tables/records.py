@@ -181,7 +181,7 @@ class _Records:
         if not (is_filler(cells) if may_be_comment else is_from_client(cells)):
             return False
         text = next(filter(None, cells))
-        self._document.problem("skipped-text", f"{quoted(text, 40)} is no row", line)
+        self._document.problem("skipped-text", f"{quoted(text, 40)} is not a table row", line)
         return True
 
     def _fits(self, cells: list[str], line: int, may_be_cut: bool) -> bool:

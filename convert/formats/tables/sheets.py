@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from convert import limits
-from convert.errors import InputError, LimitError, Problem, quoted
+from convert.errors import InputError, LimitError, Problem, and_more, quoted
 from convert.formats.document import Document
 from convert.formats.tables.finding import names_url
 from convert.formats.tables.layout import Table, are_urls
@@ -13,7 +13,7 @@ from convert.model import names
 from convert.model.choices import url_choice
 from convert.values import urls
 
-_NAMES_SHOWN = 50
+_NAMES_SHOWN = 5
 _NONE, _A_FEW, _NAMED, _PAGES, _SURE = range(5)  # How likely a sheet is to list the pages.
 
 
@@ -62,7 +62,7 @@ def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
     ranks = [_rank(sheet, document) for sheet in visible]
     document.turn_to(None)
     if (best := max(ranks, default=_NONE)) == _NONE:
-        message = f"no visible sheet has URLs among {_listed(sheets)}; see {option}"
+        message = f"no visible sheet has URLs among {_listed(sheets)}; name one with {option} NAME"
         raise _undecided(f"{message}; {hint}" if hint else message)
     first, *others = (sheet for sheet, rank in zip(visible, ranks, strict=True) if rank == best)
     if others:
@@ -101,8 +101,8 @@ def _rank(sheet: Sheet, document: Document) -> int:
 
 
 def _listed(sheets: Sequence[Sheet]) -> str:
-    shown = (quoted(sheet.name, 40) + (" (hidden)" if sheet.is_hidden else "") for sheet in sheets)
-    return ", ".join(islice(shown, _NAMES_SHOWN))
+    shown = (quoted(sheet.name, 31) + (" (hidden)" if sheet.is_hidden else "") for sheet in sheets)
+    return ", ".join(islice(shown, _NAMES_SHOWN)) + and_more(len(sheets) - _NAMES_SHOWN)
 
 
 def _undecided(message: str) -> InputError:

@@ -55,7 +55,7 @@ class Rewrite(Struct, frozen=True):
     def _values(self, info: BatchInfo, settings: ValueSettings) -> dict[Path, Any]:
         """Return what --set gives each field, column or key of a part, read as an input is."""
         if "loc" in map(info.field_for, (*self.dropped, *self.assigned)):
-            raise UsageError("loc cannot be set or dropped; see --rewrite")
+            raise UsageError("loc cannot be set or dropped; to change URLs, pass --rewrite OLD=NEW")
         values = {}
         for name, value in self.assigned.items():
             path = path_of(name, info)

@@ -47,7 +47,8 @@ def assert_flat(figures, most=80):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_every_writer_and_reader(row, inputs):
     outputs = [Path(path.stem) for path in inputs]
-    most = 160 if row.is_binary else 80
+    # pyarrow loads pandas wherever it is installed, as it is here, and that alone takes 45 MB.
+    most = 200 if row.is_binary else 80
     assert_flat(
         (
             megabytes(path, "-t", row.name, "-o", path.stem, "--no-split", "--keep-going")

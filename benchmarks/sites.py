@@ -8,6 +8,7 @@ from benchmarks.measuring import Bench, Job, table
 from benchmarks.workloads import SITE
 
 _PEER = "static-sitemap-cli"
+_PEER_MOST_PAGES = 10_000  # It leaves pages open, and runs out of file descriptors on a large site.
 _PAGE = (
     "<!doctype html><html lang=en><head><meta charset=utf-8><title>Tea number {number}</title>"
     '<meta name=description content="How this tea is grown, and how to brew it.">'
@@ -32,10 +33,9 @@ def built_site(bench: Bench) -> None:
         listed = count - len(range(0, count, _NOINDEX_EVERY))
         peer = [bench.work / "node_modules/.bin" / _PEER, "-b", SITE, "-r", folder, "--stdout"]
         to_file = ["sh", "-c", 'exec "$@" > "$0"', bench.out / "sitemap.xml"]
-        jobs = [
-            Job(_PEER, [*to_file, *peer, "--format", "xml"], listed),
-            bench.convert("sitemap-convert", listed, "sitemap.xml", folder),
-        ]
+        jobs = [bench.convert("sitemap-convert", listed, "sitemap.xml", folder)]
+        if count <= _PEER_MOST_PAGES:
+            jobs.append(Job(_PEER, [*to_file, *peer, "--format", "xml"], listed))
         rows += [
             [f"{count:,}", job.name, f"{figure.seconds:.1f} s", f"{figure.megabytes:.0f} MB"]
             for job, figure in zip(jobs, bench.medians(jobs, runs=1), strict=True)

@@ -62,7 +62,7 @@ def guard(draft: Draft, unheld: set[str], settings: WriteSettings, context: Cont
             _refuse_overwriting(contents, draft, unheld, settings, context)
     if is_guarded and draft.files.format.is_index:
         for staged in draft.staged:
-            _refuse_shrunk_file(staged, context)
+            _refuse_shrunk_file(staged, _rough_count(staged.location), context)
     elif is_guarded:
         _refuse_shrinking(draft, context)
     if context.publication.settings.is_dry_run:
@@ -77,9 +77,9 @@ def guard_copy(copy: Staged, context: Context) -> None:
             refuse_index_over_pages(location, context)
         elif listing := read_listing(location):
             refuse_unlisting(location, listing.urls, context)
-        if EntryCounter(is_rough=True).count(location):
-            _refuse_empty(location, EntryCounter(is_rough=True).count(draft) or 0, context)
-        _refuse_shrunk_file(copy, context)
+        if roughly_before := _rough_count(location):
+            _refuse_empty(location, _rough_count(draft), context)
+        _refuse_shrunk_file(copy, roughly_before, context)
     count_copy_for_the_plan(copy, context)
 
 
@@ -131,6 +131,10 @@ def _has_entries(location: Location) -> bool:
     return bool(_any_format().count(location))
 
 
+def _rough_count(location: Location) -> int:
+    return EntryCounter(is_rough=True).count(location) or 0
+
+
 def _refuse_shrinking(draft: Draft, context: Context) -> None:
     publication = context.publication
     if publication.would_shrink(EntryCounter(is_rough=True).total(draft.previous), draft.written):
@@ -139,10 +143,10 @@ def _refuse_shrinking(draft: Draft, context: Context) -> None:
         publication.guard_size(draft.location, before, draft.written, why=why)
 
 
-def _refuse_shrunk_file(staged: Staged, context: Context) -> None:
+def _refuse_shrunk_file(staged: Staged, roughly_before: int, context: Context) -> None:
     """Refuse a shrunken index or copy, whose entries have not passed through this run."""
     old, new, publication = staged.location, staged.draft(), context.publication
-    if not publication.would_shrink(EntryCounter(is_rough=True).count(old) or 0, 0):
+    if not publication.would_shrink(roughly_before, 0):
         return
     if not staged.changes_nothing():
         before, after = EntryCounter().count(old), EntryCounter().count(new, old)

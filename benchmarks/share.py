@@ -37,11 +37,12 @@ def counting() -> Iterator[Counter[str]]:
     def parsing(text: str, scope: Any) -> Any:
         counts["malformed"] += 1
         node, faults = parse_leniently(text, scope)
-        if not any(code in ("bad-markup", "control-character") for code, _ in faults):
+        if not any(code in ("bad-markup", "control-character") for code, *_ in faults):
             counts.update(malformed=-1, scanned=1)
         return node, faults
 
     with (
+        mock.patch("convert.formats.markup.scanner.RECORDS_BEFORE_LAYOUTS", 0),
         mock.patch.object(Layouts, "take", taking),
         mock.patch.object(ColumnConverter, "entries", converting),
         mock.patch("convert.formats.markup.scanner.parse_leniently", parsing),

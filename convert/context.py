@@ -14,7 +14,7 @@ from typing import Annotated, Self, TypedDict
 from msgspec import Struct
 from msgspec.structs import replace
 
-from convert.errors import CHECK_CODES, EFFECTS, Effect, UsageError, quoted
+from convert.errors import COMMAND_CODES, EFFECTS, ConvertError, Effect, UsageError, quoted
 from convert.model.settings import ValueOptions, ValueSettings
 from convert.options import FilePath, Input, Option, Strings, comma_list
 from convert.report import Codes, Report, Reporter
@@ -59,6 +59,8 @@ class Context(Struct, frozen=True):
     # The entries go to the caller's own code, and from there perhaps to any output.
     is_iterated: bool = False
     inputs: tuple[Input, ...] = ()  # The inputs of the stream that a stage works on.
+    # The run converts one input of --out-dir. The batch reports what concerns all the inputs.
+    is_task: bool = False
 
     def under(self, run_settings: "RunSettings") -> Self:
         """Return the context for a step that was given settings of its own, which come first."""
@@ -82,9 +84,8 @@ class RunSettings(Struct, frozen=True):
     publishing: PublishSettings
 
     @classmethod
-    def parse(
-        cls, options: CommonOptions, report: Report | None, *, is_check: bool = False
-    ) -> Self:
+    def parse(cls, options: CommonOptions, report: Report | None, *, command: str = "") -> Self:
+        """Parse the options. A `command` that has problem codes of its own gives its name."""
         temp_dir = options.get("temp_dir")
         if temp_dir is not None and not os.path.isdir(temp_dir):
             raise UsageError(f"--temp-dir {temp_dir} is not a folder")
@@ -94,7 +95,7 @@ class RunSettings(Struct, frozen=True):
             bool(options.get("strict")),
             ValueSettings.parse(options),
             None if temp_dir is None else Path(temp_dir),
-            _parse_codes(options, is_check=is_check),
+            _parse_codes(options, command),
             PublishSettings.parse(options),
         )
 
@@ -116,12 +117,16 @@ class RunSettings(Struct, frozen=True):
         if self.is_strict:
             refused = _ALL_BUT_NOTES
         reporter = Reporter(self.report, refused, self.codes)
-        with Publication(self.temp_dir, self.publishing) as publication:
-            yield Context(reporter, self.values, self.temp_dir, publication)
-            reporter.add_plan(publication.take_plan())
+        try:
+            with Publication(self.temp_dir, self.publishing) as publication:
+                yield Context(reporter, self.values, self.temp_dir, publication)
+                reporter.add_plan(publication.take_plan())
+        except ConvertError as error:
+            reporter.worded(error)
+            raise
 
 
-def _parse_codes(options: CodeOptions, *, is_check: bool) -> Codes:
+def _parse_codes(options: CodeOptions, command: str) -> Codes:
     ignored = _known_codes(options.get("ignore"), "--ignore")
     failing = _known_codes(options.get("fail_on"), "--fail-on")
     for code in sorted(ignored):
@@ -129,15 +134,16 @@ def _parse_codes(options: CodeOptions, *, is_check: bool) -> Codes:
             raise UsageError(f"{code} is a failure, which cannot be ignored; see --keep-going")
         if code in failing:
             raise UsageError(f"{code} is named by both --ignore and --fail-on; pass one of them")
-    # Elsewhere such a code never comes, so the user would rely on a test that cannot fail.
-    if not is_check and (of_check := failing & CHECK_CODES.keys()):
-        code = min(of_check)
-        raise UsageError(f"only check looks for {code}; run sitemap-convert check --fail-on {code}")
+    for code in sorted(failing):
+        # Such a code never comes here, so the user would rely on a test that cannot fail.
+        if (owner := COMMAND_CODES.get(code, command)) != command:
+            advice = f"run sitemap-convert {owner} --fail-on {code}"
+            raise UsageError(f"only {owner} looks for {code}; {advice}")
     return Codes(ignored, failing)
 
 
 def _known_codes(value: Strings | None, option: str) -> frozenset[str]:
-    codes, known = comma_list(value), [*EFFECTS, *CHECK_CODES]
+    codes, known = comma_list(value), [*EFFECTS, *COMMAND_CODES]
     for code in codes:
         if code not in known:
             from difflib import get_close_matches

@@ -5,10 +5,13 @@ Both have a code, which docs/problems.md explains, and a source and a line where
 
 import re
 from enum import StrEnum
+from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from convert import limits
+from convert.advice import Advice
 
 
 class Effect(StrEnum):
@@ -24,10 +27,10 @@ class Effect(StrEnum):
 
 _CODES = {
     Effect.NOTE: """
-        chained-row derived-value double-escaped encoding formula-guard gone guessed-layout
-        index-rewritten mixed-hosts more-pages no-date no-robots not-compared not-public other-site
-        over-limit pruned-link repeated-child repeated-row skipped-text still-listed temporary
-        unfollowed-sitemaps unheld-key unknown-field unused-row
+        derived-value double-escaped encoding formula-guard guessed-layout index-rewritten
+        mixed-hosts more-pages no-date no-robots not-compared not-public over-limit repeated-child
+        repeated-row skipped-text still-listed unfollowed-sitemaps unheld-key unknown-field
+        unused-row
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression
@@ -35,37 +38,19 @@ _CODES = {
         resolved-url respelled short-row stray-element structure trailing-junk undecodable
         unsaved-formula url-encoded
     """,
-    Effect.DOUBT: """
-        empty-input invalid-output missing-pages much-pruned no-effect page-unknown pattern-row
-        undecided-date undecided-row
-    """,
-    Effect.FINDING: """
-        ambiguous-date broken-extension damaged-value lost-value mixed-encodings no-rule
-    """,
+    Effect.DOUBT: "empty-input invalid-output missing-pages no-effect undecided-date",
+    Effect.FINDING: "ambiguous-date broken-extension damaged-value lost-value mixed-encodings",
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
-        ambiguous-column ambiguous-sheet bad-map cut-off entity-refused failed fetch-failed
-        foreign-child limit missing-child no-entries not-sitemaps other-output overflow
-        overwrites-input shrunk store-failed submit-failed too-much-left-out unknown-encoding
-        unreadable unrecognised usage write-failed wrong-address
+        ambiguous-column ambiguous-sheet cut-off entity-refused failed fetch-failed foreign-child
+        limit missing-child no-entries not-sitemaps other-output overflow overwrites-input shrunk
+        store-failed too-much-left-out unknown-encoding unreadable unrecognised usage write-failed
+        wrong-address
     """,
 }
 EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}
-
-# Only `check` gives these codes, each with its usual severity.
-_CHECK_CODES = {
-    "error": """
-        blocked-by-robots empty-element engine-limit foreign-host nested-index not-utf8 out-of-scope
-        page-blocked page-canonical page-missing page-noindex page-redirect too-large
-        too-many-entries too-many-news wrong-redirect
-    """,
-    "warning": """
-        duplicate early-lastmod fragment future-lastmod hreflang-code hreflang-conflict
-        hreflang-no-default hreflang-no-return hreflang-no-self local-host lost-query old-news
-        same-lastmod schema
-    """,
-}
-CHECK_CODES = {code: severity for severity, codes in _CHECK_CODES.items() for code in codes.split()}
+# The codes that only one command gives, each with the name of that command.
+COMMAND_CODES: dict[str, str] = {}
 
 
 def effect_of(code: str) -> Effect:
@@ -73,11 +58,25 @@ def effect_of(code: str) -> Effect:
     return EFFECTS.get(code, Effect.REPAIR)
 
 
-class Problem(Struct, frozen=True, gc=False):
+class Problem(Struct, frozen=True, gc=False, repr_omit_defaults=True):
+    """Something that a run reports. Code decides by its fields, and never by its message."""
+
     code: str
     message: str
     source: str | None = None
     line: int | None = None
+    advice: Advice | None = None  # The reporter puts it at the end of the message.
+    subject: str | None = None  # The value, prefix or element that it is about, as written.
+
+    def worded(self, *, for_command: bool) -> Self:
+        """Return the problem with its advice as a part of its message."""
+        if not self.advice:
+            return self
+        message = f"{self.message}; {self.advice.worded(for_command=for_command)}"
+        return replace(self, message=message, advice=None)
+
+    def to_dict(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("code", "message", "source", "line")}
 
     @property
     def effect(self) -> Effect:
@@ -135,28 +134,42 @@ def listed(names: list[str]) -> str:
     return ", ".join(shown) + and_more(len(names) - len(shown))
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def and_more(count: int) -> str:
     return f" and {count:,} more" if count > 0 else ""
 
 
 class ConvertError(Exception):
-    """The base of every failure."""
+    """The base of every failure. Its `message` is its `cause`, followed by any advice."""
 
     code = "failed"
 
     def __init__(
         self,
-        message: str,
+        cause: str,
+        advice: Advice | None = None,
         *,
         source: str | None = None,
         line: int | None = None,
         code: str | None = None,
     ) -> None:
-        super().__init__(message)
-        self.message = message
+        self.cause = cause
+        self.advice = advice
+        self.message = f"{cause}; {advice.worded(for_command=True)}" if advice else cause
+        super().__init__(self.message)
         self.source = source
         self.line = line
         self.code = code or self.code
+
+    def word_for_python(self) -> None:
+        """Spell the options in the message's advice as keywords."""
+        if self.advice:
+            flags, keywords = (self.advice.worded(for_command=each) for each in (True, False))
+            self.message = self.message.replace(f"; {flags}", f"; {keywords}")
+            self.args = (self.message,)
 
     @property
     def problem(self) -> Problem:

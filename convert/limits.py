@@ -1,4 +1,4 @@
-"""Lists every limit: the sitemap protocol's, and ours against hostile input. See docs/limits.md."""
+"""Lists the sitemap protocol's limits, and ours against hostile input. See docs/limits.md."""
 
 MIB = 1024 * 1024
 
@@ -8,7 +8,6 @@ FILE_BYTES = 50 * MIB
 FILE_NEWS = 1_000
 URL_LENGTH = 2_047
 PAGE_IMAGES = 1_000
-SUBMITTED_URLS = 10_000  # IndexNow takes this many in one request.
 
 # These are Excel's limits.
 SHEET_ROWS = 1_048_576
@@ -44,8 +43,6 @@ ROBOTS_SIZE = MIB
 SPLIT_KEYS = 10_000
 # In a larger batch, it would take too long for each output to look for indexes that list it.
 BATCH_OUTPUTS = 500
-MIXED_CHAIN = 100  # Steps through a map whose old addresses are both paths and URLs.
-MAP_WILDCARDS = 10_000  # The wildcard rows of a map are held in memory.
 
 INDEX_DEPTH = 5
 INDEX_CHILDREN = 200_000
@@ -57,9 +54,4 @@ DOWNLOAD_BYTES = 4096 * MIB
 REDIRECTS = 10
 RETRIES = 3
 RETRY_AFTER_SECONDS = 120
-
-# These apply when pages are requested.
-RATE = 10  # Requests a second, unless the user says otherwise.
 HOST_CONNECTIONS = 4
-HOST_FAILURES = 20  # After this many failures in a row, a host is asked no more.
-HEAD_SIZE = MIB  # This much of one page is read.

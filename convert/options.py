@@ -7,7 +7,7 @@ command its flags. A `parse` beside it turns them into frozen settings, which al
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import IO, Any, TypeAlias, TypeGuard
+from typing import IO, Any, Literal, TypeAlias, TypeGuard
 
 from msgspec import Struct
 
@@ -19,6 +19,9 @@ Output: TypeAlias = FilePath | IO[bytes] | IO[str]
 Strings: TypeAlias = str | Sequence[str]
 # {"loc": "Address"}, or as on the command line: ["loc=Address"].
 Pairs: TypeAlias = Mapping[str, Any] | Strings
+# "Status=200", or {"Status": 200}, or a list of either. A key may end in an operator.
+Where: TypeAlias = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
+SideFile: TypeAlias = Literal["read", "written"]
 
 
 class Option(Struct, frozen=True):
@@ -32,6 +35,9 @@ class Option(Struct, frozen=True):
     is_repeatable: bool = False
     type: Callable[[str], object] = str
     suggestions: Callable[[], list[str]] | None = None
+    is_usual: bool = False  # The short help, -h, shows it.
+    # For an option that names a file besides the inputs and the output: what the run does to it.
+    side_file: SideFile | None = None
 
     @property
     def is_path(self) -> bool:
@@ -67,9 +73,9 @@ def pick(options: Mapping[str, object], *groups: type) -> Any:
     return {name: value for name, value in with_values(options).items() if name in names}
 
 
-def flag(name: str) -> str:
-    """Return the command-line spelling of a keyword."""
-    return "--" + name.rstrip("_").replace("_", "-")
+def side_files(kind: SideFile, *groups: type) -> list[str]:
+    """Return the options that name a file which is read beside the inputs, or else written."""
+    return [name for name, option in declared(*groups).items() if option.side_file == kind]
 
 
 def strings(value: Strings | None) -> list[str]:

@@ -8,12 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from operator import attrgetter
-from typing import Any, Literal, Protocol, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.account import TALLIES, Account, InputContents, Tally
+from convert.advice import Advice
 from convert.errors import (
     ConvertError,
     Effect,
@@ -27,22 +29,8 @@ from convert.errors import (
 
 EXAMPLES_PER_CODE = 3
 Total: TypeAlias = Literal[
-    "read",
-    "written",
-    "left_out",
-    "duplicates",
-    "filtered",
-    "pruned",
-    "gone",
-    "elsewhere",
-    "redirects",
-    "differences",
-    "failed_inputs",
+    "read", "written", "left_out", "duplicates", "filtered", "differences", "failed_inputs"
 ]
-_TOTALS = get_args(Total)
-_COUNTERS = ("ignored", "unheld", "discarded", "rewritten", "verdicts")
-_LISTS = ("inputs", "files", "changed", "unchanged", "removed", "planned")
-_KEYS = (*_TOTALS, "counts", "problems", *_COUNTERS, *_LISTS, "indexes", "error")
 
 
 class Writable(Protocol):
@@ -72,16 +60,6 @@ class OutputSummary(Struct, frozen=True):
     unchanged: set[str] = set()
     removed: list[str] = []
     indexes: dict[str, str] = {}
-
-
-class InputContents(Struct):
-    """What an input file held, so that the guards can tell what overwriting it would lose."""
-
-    source: str
-    # The fields and the keys of `extra` that its entries have, or None if nobody looked.
-    names: set[str] | None
-    # What it holds besides its entries, such as a feed's title, as names and values.
-    metadata: set[tuple[str, str]]
 
 
 class PlannedChange(Struct, frozen=True):
@@ -121,17 +99,21 @@ class Report:
         on_progress: Callable[[int, int], None] | None = None,
     ) -> None:
         self.rejects, self.on_problem, self.on_progress = rejects, on_problem, on_progress
-        self.read = self.written = self.left_out = self.duplicates = 0
-        self.filtered = self.pruned = self.gone = self.elsewhere = 0
-        self.redirects = self.differences = self.failed_inputs = 0
+        self.is_for_command = False  # Its messages name options as flags, and not as keywords.
         self.has_findings = False  # Whether the command would exit 3.
+        # The reading whose entries are in the caller's own code, on their way to the next `write`.
+        self.unwritten: Account | None = None
+        before = set(vars(self))
+        self.read = self.written = self.left_out = self.duplicates = self.filtered = 0
+        vars(self).update({tally.name: 0 for tally in TALLIES if not tally.heading})
+        self.differences = self.failed_inputs = 0
         self.counts: Counter[str] = Counter()
         self.problems: list[Problem] = []
         self.ignored: Counter[str] = Counter()
         self.unheld: Counter[str] = Counter()
         self.discarded: Counter[str] = Counter()
         self.rewritten: Counter[str] = Counter()
-        self.verdicts: Counter[str] = Counter()
+        vars(self).update({tally.name: Counter() for tally in TALLIES if tally.heading})
         self.inputs: list[InputSummary] = []
         self.files: list[str] = []
         self.changed: list[str] = []
@@ -140,8 +122,12 @@ class Report:
         self.planned: list[PlannedChange] = []
         self.indexes: dict[str, str] = {}
         self.error: Problem | None = None
-        # The reading whose entries are in the caller's own code, on their way to the next `write`.
-        self.unwritten: Reporter | None = None
+        self._keys = [name for name in vars(self) if name not in before]  # These are saved.
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """Return one of the `TALLIES`, which type checkers cannot see."""
 
     def add_problem(self, problem: Problem) -> None:
         """Count a problem, and keep it if it is among the first few of its code."""
@@ -157,13 +143,17 @@ class Report:
             self.add_problem(problem)
         self.counts += other.counts - Counter(problem.code for problem in other.problems)
         self.has_findings |= other.has_findings
-        for name in (*_TOTALS, *_LISTS):
-            vars(self)[name] += getattr(other, name)
-        for name in (*_COUNTERS, "indexes"):
-            getattr(self, name).update(getattr(other, name))
+        for name in set(self._keys) - {"counts", "problems", "error"}:
+            if isinstance(value := getattr(other, name), dict):
+                getattr(self, name).update(value)
+            else:
+                vars(self)[name] += value
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: msgspec.to_builtins(getattr(self, key)) for key in _KEYS}
+        values = {key: getattr(self, key) for key in self._keys}
+        values["problems"] = [problem.to_dict() for problem in self.problems]
+        values["error"] = self.error and self.error.to_dict()
+        return dict(msgspec.to_builtins(values))
 
 
 class Reporter:
@@ -176,13 +166,9 @@ class Reporter:
         self._refused = refused
         self._codes = codes or Codes()
         self._hide: Callable[[str], str] | None = None
-        # `check` hears every problem through this, in the order of the input.
+        # A job that judges the problems itself hears each through this, in the order of the input.
         self.listener: Callable[[Problem], None] | None = None
-        # The guards judge a run by these three. `totals` has the report's totals for this run
-        # alone, and two more: "losses", and "from_inputs" for the entries read from inputs.
-        self.totals = Counter[str]()
-        self.files_read: dict[Hashable, InputContents] = {}  # By each file's identity.
-        self.empty_inputs: list[str] = []
+        self.account = Account()
 
     def refusing_losses(self) -> "Reporter":
         """Return a reporter for the same report that lets no entry be left out."""
@@ -196,7 +182,7 @@ class Reporter:
             yield
         except ConvertError as error:
             error.message, error.source = hide(error.message), error.source and hide(error.source)
-            error.args = (error.message,)
+            error.cause, error.args = hide(error.cause), (error.message,)
             raise error from None  # A traceback would show the causes, which are not masked.
         finally:
             for summary in self.report.inputs:
@@ -205,22 +191,40 @@ class Reporter:
 
     def continue_unwritten(self) -> None:
         """Count together with all that the caller has read since its last `write`."""
-        if earlier := self.report.unwritten:
-            self.totals, self.files_read = earlier.totals, earlier.files_read
-            self.empty_inputs = earlier.empty_inputs
-        self.report.unwritten = self
+        self.account = self.report.unwritten = self.report.unwritten or self.account
 
     def forget_unwritten(self) -> None:
         self.report.unwritten = None
 
-    def count(self, total: Total, number: int = 1) -> None:
-        vars(self.report)[total] += number
-        self.totals[total] += number
+    def absorb(self, report: Report, account: Account) -> None:
+        """Add the work that a worker process did for this run."""
+        self.report.absorb(report)
+        self.account.add(account)
+
+    def count(self, total: Total | Tally, number: int = 1) -> None:
+        if isinstance(total, Tally):
+            vars(self.report)[total.name] += number
+            self.account.tallies[total] += number
+        else:
+            vars(self.report)[total] += number
+            setattr(self.account, total, getattr(self.account, total) + number)
+
+    def count_from_input(self, number: int) -> None:
+        """Count records that were read from an input."""
+        self.count("read", number)
+        self.account.from_inputs += number
 
     def count_each(
-        self, name: Literal["discarded", "rewritten", "verdicts"], counts: Mapping[str, int]
+        self, kind: Literal["discarded", "rewritten"] | Tally, counts: Mapping[str, int]
     ) -> None:
-        getattr(self.report, name).update(counts)
+        getattr(self.report, kind.name if isinstance(kind, Tally) else kind).update(counts)
+
+    def note_empty_input(self, name: str) -> None:
+        self.account.empty_inputs.append(name)
+
+    def note_file_read(self, identity: Hashable, contents: InputContents) -> InputContents:
+        """Return where to note what a file holds. That is `contents`, unless it was read before."""
+        return self.account.files_read.setdefault(identity, contents)
 
     def show_progress(self, done: int, expected: int) -> None:
         if self.report.on_progress:
@@ -240,36 +244,51 @@ class Reporter:
         The report is saved in the same commit as the output, so it lists the output before that
         commit has succeeded.
         """
-        report, names = self.report, ("written", "unheld", "indexes", *_LISTS[1:5])
-        before = {name: getattr(report, name) for name in names}
-        report.written += output.written
-        report.unheld = report.unheld + Counter(output.unheld)
+        report = self.report
+        additions: dict[str, Any] = {
+            "written": output.written,
+            "unheld": Counter(output.unheld),
+            "files": output.files,
+            "changed": [name for name in output.files if name not in output.unchanged],
+            "unchanged": [name for name in output.files if name in output.unchanged],
+            "removed": output.removed,
+        }
+        before = {name: getattr(report, name) for name in (*additions, "indexes")}
+        vars(report).update({name: before[name] + more for name, more in additions.items()})
         report.indexes = report.indexes | output.indexes
-        report.files = report.files + output.files
-        report.changed = report.changed + [f for f in output.files if f not in output.unchanged]
-        report.unchanged = report.unchanged + [f for f in output.files if f in output.unchanged]
-        report.removed = report.removed + output.removed
         return lambda: vars(report).update(before)
 
     def add_plan(self, changes: Iterable[PlannedChange]) -> None:
         self.report.planned += changes
 
+    def worded(self, error: ConvertError) -> ConvertError:
+        """Return the error, after putting its advice in the words of whoever reads the report."""
+        if not self.report.is_for_command:
+            error.word_for_python()
+        return error
+
     def fail(self, error: ConvertError) -> None:
         """Note the failure that ended the run."""
-        self.report.error = error.problem
+        self.report.error = self.worded(error).problem
 
     def pass_over(self, error: ConvertError) -> None:
         """Note an input's failure that the run goes on after."""
-        self.tell(error.problem)
+        self.tell(self.worded(error).problem)
         self.count("failed_inputs")
 
     def add(
-        self, code: str, message: str, source: str | None = None, line: int | None = None
+        self,
+        code: str,
+        message: str,
+        source: str | None = None,
+        line: int | None = None,
+        advice: Advice | None = None,
     ) -> None:
-        self.tell(Problem(code, message, source, line))
+        self.tell(Problem(code, message, source, line, advice))
 
     def tell(self, problem: Problem) -> None:
         """Report a problem, or raise it if it ends the run."""
+        problem = problem.worded(for_command=self.report.is_for_command)
         if "@" in problem.message:
             problem = replace(problem, message=without_credentials(problem.message))
         if hide := self._hide:
@@ -281,7 +300,9 @@ class Reporter:
         if isinstance(problem, LeftOut):
             self.count("left_out")
             self.reject(problem, problem.record)
-            problem = Problem(code, problem.message, problem.source, problem.line)
+            problem = Problem(
+                code, problem.message, problem.source, problem.line, None, problem.subject
+            )
         elif isinstance(problem, SkippedRecord):
             self.count("filtered")
         if is_fatal:
@@ -295,6 +316,7 @@ class Reporter:
     def reject(self, problem: Problem, record: object) -> None:
         """Write a line of --rejects. This does not report the problem; `tell` does that."""
         if self.report.rejects:
+            problem = problem.worded(for_command=self.report.is_for_command)
             line = {"source": problem.source, "line": problem.line, "code": problem.code}
             more = {"message": without_credentials(problem.message), "record": record}
             data = to_json(line | more) + b"\n"
@@ -345,7 +367,7 @@ class Reporter:
     def _note_effect(self, code: str, effect: Effect, number: int) -> None:
         if effect not in (Effect.NOTE, Effect.REPAIR):
             self.report.has_findings |= code not in self._codes.ignored
-            self.totals["losses"] += 0 if effect is Effect.DOUBT else number
+            self.account.losses += 0 if effect is Effect.DOUBT else number
 
 
 def to_json(value: object) -> bytes:

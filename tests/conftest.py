@@ -23,6 +23,12 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def _layouts_from_the_first_record(monkeypatch):
+    """Most tests have only a few records, which would otherwise never meet the fast path."""
+    monkeypatch.setattr("convert.formats.markup.scanner.RECORDS_BEFORE_LAYOUTS", 0)
+
+
 @pytest.fixture
 def server():
     with Server() as running:

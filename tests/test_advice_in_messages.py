@@ -13,7 +13,7 @@ BOX = f"┌─────┬─────┐\n│ Old │ New │\n├──�
 
 def test_a_url_after_very_many_blank_lines_is_not_called_empty():
     path = save("pages", (" " * 999 + "\n") * (9 * limits.RECORD_SIZE // 1000) + A + "\n")
-    with pytest.raises(convert.InputError, match=r"only blank lines and comments; .* -f txt"):
+    with pytest.raises(convert.InputError, match=r"only blank lines and comments; .* from_='txt'"):
         list(convert.read(path))
     assert locs(convert.read(path, from_="txt")) == [A]
 

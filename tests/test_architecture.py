@@ -11,6 +11,8 @@ import pytest
 
 import convert
 from convert import stages
+from convert.addons import typed
+from convert.addons.typed import AddedOptions, AddedRewriteOptions
 from convert.cli import _exit_code, command, commands
 from convert.cli.command import INPUTS, Command
 from convert.formats import Format, catalogue
@@ -19,10 +21,10 @@ from convert.jobs.run import RunOptions, run_options
 from convert.model.batch import Batch
 from convert.options import Option, declared
 from convert.stages.stage import Stage
-from tests.support import PROJECT, A, B, locs, save
+from tests.support import PROJECT, A, B, files, locs, save
 
 # A layer may import only the layers that stand after it.
-LAYERS = "__main__ cli __init__ jobs reading writing stages pages context formats storage model values options report errors limits".split()
+LAYERS = "__main__ cli __init__ jobs reading writing stages context formats storage model values options report account lazy errors advice limits".split()
 SOURCES = {
     path.relative_to(PROJECT / "convert").with_suffix("").parts: ast.parse(path.read_text("utf-8"))
     for path in PROJECT.glob("convert/**/*.py")
@@ -43,8 +45,9 @@ def imports(tree):
 
 
 def test_imports_point_down_the_pipeline():
-    assert {steps[0] for steps in SOURCES} == set(LAYERS)
+    assert {steps[0] for steps in SOURCES} == {*LAYERS, "addons"}
     found = [(steps, other) for steps, tree in SOURCES.items() for other in imports(tree)]
+    found = [pair for pair in found if "addons" not in (pair[0][0], pair[1][0])]
     assert len(found) > 500
     assert [pair for pair in found if LAYERS.index(pair[0][0]) > LAYERS.index(pair[1][0])] == []
 
@@ -114,7 +117,7 @@ def test_a_comparison_with_a_format_is_recognized(sign, other):
 
 
 def adds_to_a_report(node):
-    """Return whether this adds to an attribute of something that is named like a report."""
+    """Return whether this adds to an attribute of something that is named like a report or an account."""
     adders = {"append", "extend", "insert", "update", "add", "setdefault"}
     match node:
         case ast.AugAssign(target):
@@ -127,10 +130,10 @@ def adds_to_a_report(node):
             pass
         case _:
             return False
-    return bool(re.search(r"report(\.\w|\)\[)", ast.unparse(target)))
+    return bool(re.search(r"(report|account)(\.\w|\)\[)", ast.unparse(target)))
 
 
-def test_only_the_reporter_adds_to_a_report():
+def test_only_the_reporter_adds_to_a_report_or_an_account():
     assert offenders(adds_to_a_report, exempt="report") == []
 
 
@@ -144,6 +147,7 @@ def test_only_the_reporter_adds_to_a_report():
         "report.has_findings |= True",
         "report.files = report.files + more",
         "vars(report)[name] += 1",
+        "reporter.account.empty_inputs.append(name)",
     ],
 )
 def test_an_addition_to_a_report_is_recognized(code):
@@ -166,12 +170,21 @@ def test_every_module_has_a_docstring():
 def test_the_manual_shows_the_tree():
     manual = (PROJECT / "docs/development.md").read_text("utf-8")
     shown = re.findall(r"(?m)^  (\w+)(?:/|\.py) ", manual)
-    assert shown == [layer for layer in LAYERS if layer != "__main__"]
+    assert shown == [*LAYERS[1:], "addons"]
 
 
 def test_the_keywords_types_match_the_table_stage_groups():
-    assert declared(*run_options()).keys() == declared(RunOptions).keys()
-    assert declared(*diff_options()).keys() == declared(DiffOptions).keys()
+    assert (
+        declared(*run_options()).keys()
+        == declared(RunOptions, AddedOptions, AddedRewriteOptions).keys()
+    )
+    assert declared(*diff_options()).keys() == declared(DiffOptions, AddedRewriteOptions).keys()
+
+
+def test_type_checkers_see_every_public_name():
+    repeated = {steps[-1] for steps in imports(SOURCES["__init__",])} - {"ADDONS", "*"}
+    assert sorted([*repeated, *typed.__all__]) == convert.__all__
+    assert [name for name in convert.__all__ if getattr(convert, name).__name__ != name] == []
 
 
 def test_a_new_stage_is_one_row(monkeypatch):
@@ -194,6 +207,22 @@ def test_a_new_stage_is_one_row(monkeypatch):
     assert (title, command.click_options(groups)[0].opts) == ("Shout", ["--shout"])
 
 
+@pytest.mark.parametrize("options", [{}, {"limit": 1}, {"sort": "loc"}])
+@pytest.mark.parametrize("is_looped_over", [False, True])
+def test_a_stage_that_forgets_to_settle_fails(options, is_looped_over):
+    def forgetful(batches, context):
+        for batch in batches:
+            yield Batch(batch.entries, batch.info)
+
+    stream = convert.read(save("a.txt", f"{A}\n{B}\n"))
+    stream = stream.through(forgetful, stream.run_settings)
+    steps = stages.parse_steps(stages.STAGES, options, stream.run_settings.values)
+    stream = stages.chain_steps(stream, steps, stream.run_settings)
+    with pytest.raises(RuntimeError, match="did not settle"):
+        list(stream) if is_looped_over else convert.write(stream, "b.txt")
+    assert list(files()) == ["a.txt"]
+
+
 def test_a_new_command_is_one_module_and_one_row(monkeypatch, capsys):
     def count(inputs, **_):
         """Count entries."""
@@ -201,9 +230,9 @@ def test_a_new_command_is_one_module_and_one_row(monkeypatch, capsys):
         return 0
 
     module = types.SimpleNamespace(COMMAND=Command(count, INPUTS, [], ""))
-    monkeypatch.setitem(sys.modules, f"{commands.__name__}.count", module)
+    monkeypatch.setitem(sys.modules, "count", module)
     monkeypatch.setitem(commands.MODULES, "count", "count")
     assert _exit_code(["count", save("a.txt", f"{A}\n{B}")]) == _exit_code(["--help"]) == 0
     shown = capsys.readouterr().out
     assert shown.startswith("2\n")
-    assert ", count." in " ".join(shown.split())
+    assert ": check, count, diff," in " ".join(shown.split())

@@ -13,10 +13,12 @@ import pytest
 
 import convert
 from convert import formats
+from convert.addons.check import CHECK_CODES
+from convert.advice import flag
 from convert.cli.commands import MODULES, command_named
-from convert.errors import CHECK_CODES, EFFECTS
-from convert.jobs.run import RunOptions
-from convert.options import flag
+from convert.errors import EFFECTS
+from convert.jobs.run import run_options
+from convert.options import declared
 from tests.support import COMMAND, PROJECT, SAMPLES, cli, save, urlset
 
 KEY = "0123456789abcdef"
@@ -137,7 +139,7 @@ def test_every_option_is_documented_once_and_has_its_keyword():
         "-h",
     }
     options = {option.opts[-1] for option in command_named("").params[1:]}
-    assert options - named_elsewhere == set(map(flag, RunOptions.__annotations__))
+    assert options - named_elsewhere == set(map(flag, declared(*run_options())))
 
 
 def test_every_problem_code_is_documented_once():

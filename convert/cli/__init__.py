@@ -60,7 +60,7 @@ def _exit_code(arguments: list[str]) -> int:
         command.main(prog_name=PROGRAM)
     title = f"{PROGRAM} {name}".strip()
     try:
-        others = [] if name else list(filter(None, MODULES))
+        others = [] if name else sorted(filter(None, MODULES))
         rest = arguments[1:] if name else arguments
         with command.make_context(title, rest, obj=others) as context:
             return int(command.invoke(context))

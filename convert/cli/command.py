@@ -13,15 +13,16 @@ from typing import Annotated, Any, TypeAlias, TypedDict, cast
 
 import click
 
+from convert.advice import flag
 from convert.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
 from convert.errors import InputError, UsageError
 from convert.formats import catalogue
 from convert.model.settings import ValueOptions
-from convert.options import Option, declared, flag, strings
+from convert.options import Option, declared, side_files, strings
 from convert.reading.settings import InputOptions
 from convert.stages.stage import Stage
 from convert.storage.decoding import Decoder
-from convert.storage.http import NetworkOptions
+from convert.storage.network import NetworkOptions
 from convert.storage.publishing import PublishOptions
 from convert.storage.sources import Content, locate_output, source_of
 from convert.values import urls
@@ -35,17 +36,19 @@ PATH = click.Path(readable=False)
 INPUTS = [click.Argument(["inputs"], nargs=-1, type=PATH, metavar="[INPUT]...")]
 # The shells of Windows pass a pattern on as it was typed.
 EXPANDS_PATTERNS = os.name == "nt"
-# -h shows those of these options that its command has.
-_USUAL_OPTIONS = """
-    output to base_url column fields include since where dedupe rewrite_map redirects dry_run quiet
-    only live json key endpoint
-""".split()
 _IS_SHORT = "is_short_help"
 
 
 class OutputOptions(TypedDict):
     output: Annotated[
-        str, Option("Write to this file, not to standard output.", "FILE", short="-o")
+        str,
+        Option(
+            "Write to this file, not to standard output.",
+            "FILE",
+            short="-o",
+            is_usual=True,
+            side_file="written",
+        ),
     ]
 
 
@@ -56,9 +59,13 @@ class _InputListOptions(TypedDict):
 
 
 class MessageOptions(TypedDict):
-    report: Annotated[str, Option("Save counts and problems as JSON.", "FILE")]
-    rejects: Annotated[str, Option("Save every left-out record as JSONL.", "FILE")]
-    quiet: Annotated[bool, Option("Show only losses, findings and failures.", short="-q")]
+    report: Annotated[str, Option("Save counts and problems as JSON.", "FILE", side_file="written")]
+    rejects: Annotated[
+        str, Option("Save every left-out record as JSONL.", "FILE", side_file="written")
+    ]
+    quiet: Annotated[
+        bool, Option("Show only losses, findings and failures.", short="-q", is_usual=True)
+    ]
 
 
 READING: list[Group] = [
@@ -87,6 +94,7 @@ class Command(click.Command):
         if self._inputs_name:
             groups = [("Many inputs", [_InputListOptions]), *groups]
         self._groups = [(title, click_options(options)) for title, options in groups]
+        self._declared = [group for _, options in groups for group in options]
         super().__init__(
             None,
             callback=action,
@@ -111,7 +119,7 @@ class Command(click.Command):
         """Run the action, with the lines of each --inputs-from after the inputs that were named."""
         if self._inputs_name:
             for name in ctx.params.pop("inputs_from"):
-                ctx.params[self._inputs_name] += _listed_inputs(name, ctx.params)
+                ctx.params[self._inputs_name] += _listed_inputs(name, ctx.params, self._declared)
         return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -124,7 +132,8 @@ class Command(click.Command):
                 formatter.write(f"  {line}\n")
         groups: list[tuple[str, Sequence[click.Parameter]]]
         if ctx.meta.get(_IS_SHORT):
-            usual = [option for option in self.params if option.name in _USUAL_OPTIONS]
+            names = [name for name, each in declared(*self._declared).items() if each.is_usual]
+            usual = [option for option in self.params if option.name in names]
             groups = [("Usual options (--help lists them all)", usual)]
         else:
             with formatter.section("Formats"):
@@ -193,10 +202,10 @@ def named_or_stdin(inputs: tuple[str, ...]) -> list[str]:
     return [name for argument in inputs or ["-"] for name in _expanded(argument)]
 
 
-def _listed_inputs(name: str, options: dict[str, Any]) -> tuple[str, ...]:
+def _listed_inputs(name: str, options: dict[str, Any], groups: list[type]) -> tuple[str, ...]:
     """Return the inputs in the list called `name`, without its blank lines and comments."""
     source = source_of(name)
-    for option in ("output", "report", "rejects", "redirects"):
+    for option in side_files("written", *groups):
         outputs = filter(None, map(locate_output, strings(options.get(option))))
         if source.identity() and source.identity() in (each.identity() for each in outputs):
             raise UsageError(f"{flag(option)} would overwrite the list of inputs, {source.name}")
@@ -215,13 +224,14 @@ def _listed_inputs(name: str, options: dict[str, Any]) -> tuple[str, ...]:
         )
         if not inputs:
             raise InputError("the list names no inputs; write one on each line", code="no-entries")
-    if name == "-" and "-" in (
-        *inputs,
-        *options.get("inputs", ()),
-        *options.get("rewrite_map", ()),
-    ):
+    if name == "-" and "-" in (*inputs, *options.get("inputs", ()), *files_read(options, groups)):
         raise UsageError("standard input can be read only once")
     return inputs
+
+
+def files_read(options: dict[str, Any], groups: list[type]) -> list[str]:
+    """Return the files that the options name for reading, besides the inputs."""
+    return [file for name in side_files("read", *groups) for file in strings(options.get(name))]
 
 
 def has_piped_input() -> bool:

@@ -13,10 +13,13 @@ from typing import Any
 
 import msgspec
 
+from convert import stages
+from convert.account import TALLIES
+from convert.advice import flag
 from convert.context import Context, RunSettings
-from convert.errors import ConvertError, Effect, Problem, UsageError, effect_of
+from convert.errors import ConvertError, Effect, Problem, UsageError, counted, effect_of
 from convert.jobs.signals import ignore_signals
-from convert.options import flag, strings
+from convert.options import side_files, strings
 from convert.reading.inputs import local_sources, protect_inputs
 from convert.report import EXAMPLES_PER_CODE, Report, to_json
 from convert.storage.publishing import Claim, FileRole, Publication, Use
@@ -24,7 +27,6 @@ from convert.storage.sources import locate_output
 from convert.values.text import printable
 
 _NAMES_SHOWN = 5
-_FILES_READ_BY_STAGES = ("join", "rewrite_map", "robots")
 
 
 class PrintingReport(Report):
@@ -32,6 +34,7 @@ class PrintingReport(Report):
 
     def __init__(self, *, is_quiet: bool) -> None:
         super().__init__()
+        self.is_for_command = True
         self._is_quiet = is_quiet
 
     def add_problem(self, problem: Problem) -> None:
@@ -64,7 +67,8 @@ def reporting(
     shows_progress = bool(is_terminal_free) and not options["quiet"]
     with run_settings.started() as context:
         publication = context.publication
-        for name in _FILES_READ_BY_STAGES:  # A stage may never start, as with --limit 0.
+        # A stage protects its own files, but it may never start, as with --limit 0.
+        for name in side_files("read", *stages.option_groups()):
             for source in local_sources(strings(options.get(name))):
                 publication.claims.protect(source.identity(), Use(flag(name)))
         commit = _report_committer(options["report"], report, publication)
@@ -122,10 +126,6 @@ def say(message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 @contextmanager
 def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]:
     if not (is_wanted and sys.stderr.isatty()):
@@ -147,7 +147,7 @@ def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]
         task = bar.add_task("", total=None)
 
         def show(done: int, total: int) -> None:
-            if not done:  # A new phase begins, as when pages are probed after the reading.
+            if not done:  # A new phase begins, as when a stage has slow work after the reading.
                 bar.reset(task, total=total)
             bar.update(task, completed=done, total=total if done <= total else None)
 
@@ -190,18 +190,21 @@ def with_counts(counts: dict[str, int]) -> str:
 def closing_line(report: Report, *more: str) -> str:
     """Return the run's last message, such as "56 read, 55 written, 1 left out"."""
     always = f"{report.read:,} read, {report.written:,} written, {report.left_out:,} left out"
+    fates = {t.fate: getattr(report, t.name) for t in TALLIES if t.fate and not t.is_filtered}
     optional = (
         (report.duplicates, counted(report.duplicates, "duplicate")),
         (report.filtered, f"{report.filtered:,} filtered"),
-        (report.gone, f"{report.gone:,} gone"),
-        (report.elsewhere, f"{report.elsewhere:,} moved to another site"),
+        *((count, f"{count:,} {fate}") for fate, count in fates.items()),
         (report.failed_inputs, counted(report.failed_inputs, "failed input")),
     )
     line = ", ".join(
         [always, *(text for count, text in optional if count), *files_changed(report), *more]
     )
-    verdicts = (f"{count:,} {name}" for name, count in sorted(report.verdicts.items()))
-    return f"{line}; pages: {', '.join(verdicts)}" if report.verdicts else line
+    for tally in TALLIES:
+        if tally.heading and (kinds := getattr(report, tally.name)):
+            counts = (f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
+            line += f"; {tally.heading}: {', '.join(counts)}"
+    return line
 
 
 def files_changed(report: Report) -> list[str]:

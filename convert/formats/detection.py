@@ -10,6 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from convert import limits
+from convert.advice import Advice, advise
 from convert.errors import InputError, listed, quoted
 from convert.formats import catalogue
 from convert.formats.document import Document, DocumentSettings
@@ -187,22 +188,32 @@ def _unrecognised(head: Head) -> InputError:
     """Return the error for an input that no format reads, with the advice that fits it."""
     from convert.formats.tables.finding import drawn_table_advice
 
+    advice: Advice | None
     if not (head.content or head.is_whole):
-        message = (
-            f"the first {len(head.data):,} bytes have only blank lines and comments; "
-            "remove those, or name the format, as in -f txt"
-        )
+        cause = f"the first {len(head.data):,} bytes have only blank lines and comments"
+        advice = advise("remove those, or name the format, as in {}", from_="txt")
     elif not head.content:
-        message = "the input is empty; if an empty list is meant, pass -f jsonl"
-    elif head.is_binary:
-        message = "the input is binary; if it is UTF-16 or UTF-32 text, pass --encoding"
-    else:
-        advice = "name the format with -f, or a table's URL column with --column loc=NAME"
-        if head.url_columns:
-            wanted = listed([*head.url_columns])
-            advice = f"no header has all that --column names ({wanted}), so check the spelling"
-        message = what_else(head) or (
-            f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 60)}; "
-            + (drawn_table_advice(head) or advice)
+        cause, advice = (
+            "the input is empty",
+            advise("if an empty list is meant, pass {}", from_="jsonl"),
         )
-    return InputError(message, line=1, code="unrecognised")
+    elif head.is_binary:
+        cause = "the input is binary"
+        advice = advise("if it is UTF-16 or UTF-32 text, pass {}", encoding=None)
+    elif other := what_else(head):
+        cause, advice = other, None
+    else:
+        cause = (
+            f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 60)}"
+        )
+        if drawn := drawn_table_advice(head):
+            advice = advise(drawn)
+        elif head.url_columns:
+            wanted = listed([*head.url_columns])
+            advice = advise(
+                f"no header has all that {{}} names ({wanted}), so check the spelling", column=None
+            )
+        else:
+            text = "name the format with {}, or a table's URL column with {}"
+            advice = advise(text, from_=None, column="loc=NAME")
+    return InputError(cause, advice, line=1, code="unrecognised")

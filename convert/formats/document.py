@@ -45,8 +45,9 @@ class SheetChoice(Struct, frozen=True):
     option: str = "--sheet"  # The option that messages recommend for naming a sheet.
     # This says whether a sheet is surely the right one, when several have URLs.
     is_sure: "Callable[[Layout], bool]" = lambda layout: False
-    # Only for a redirect sheet: given the first rows, it returns the header of the old URLs.
-    find_old_column: Callable[[Iterable[list[str]]], str | None] | None = None
+    # It is set for a table that is no list of pages, but is looked up by one column of URLs. Given
+    # the first rows, it returns that column's header.
+    find_key_column: Callable[[Iterable[list[str]]], str | None] | None = None
 
 
 class DocumentSettings(Struct, frozen=True):

@@ -9,6 +9,7 @@ from itertools import accumulate
 from math import inf
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -129,13 +130,15 @@ class Encoder:
             self.problem(code, message, entry, kind)
         return url
 
-    def problem(self, code: str, message: str, entry: Entry, kind: type[Problem] = Problem) -> None:
-        """Report a problem with an entry that is written all the same."""
-        self._report(entry, entry.problem(code, message, kind))
+    def problem(
+        self, code: str, message: str, entry: Entry, kind: type[Problem] = Problem, **more: Any
+    ) -> None:
+        """Report a problem with an entry that is written all the same. See `Entry.problem`."""
+        self._report(entry, entry.problem(code, message, kind, **more))
 
     def leave_out(self, code: str, message: str, entry: Entry) -> None:
         """Report that an entry is not written. `add` must still count it as taken."""
-        self._report(entry, LeftOut(code, message, entry.file, entry.line, entry.to_dict()))
+        self._report(entry, LeftOut(code, message, entry.file, entry.line, record=entry.to_dict()))
 
     def _report(self, entry: Entry, problem: Problem) -> None:
         self.setup.reporter.tell(problem)

@@ -4,13 +4,10 @@ Help texts, detection, reports of lost fields and the shared tests all derive fr
 """
 
 from collections.abc import Callable, Collection
-from functools import cache
-from importlib import import_module
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
-from convert.errors import missing_extra
 from convert.formats.document import Reader
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard
 from convert.formats.head import Head
@@ -53,6 +50,8 @@ class Format(Struct, frozen=True, kw_only=True):
     published_as: Literal["sitemap", "index", "feed", "list", "guide"] | None = None
     # Bytes that normally occur once in each record, for counting records without parsing them.
     record_mark: bytes | None = None
+    # Bytes that every file of our writer has, for a format that others write in other ways.
+    signature: bytes | None = None
     # Each key of `extra` can be a column.
     is_table: bool = False
     # Whether the parts get flat columns: never, with --flat, or always.
@@ -89,24 +88,3 @@ class Format(Struct, frozen=True, kw_only=True):
     def for_sitemaps(self) -> "Format | None":
         """The format to use instead when the entries are sitemaps. Users call an index XML too."""
         return self.index if self.index and self.index.is_index else None
-
-
-class LazyImport(Struct, frozen=True):
-    """A function or class that is imported on its first call, to keep start-up quick."""
-
-    module: str
-    name: str
-    extra: str = ""  # The package extra that installs the library that the module needs.
-
-    def __call__(self, *arguments: Any) -> Any:
-        return _load(self)(*arguments)
-
-
-@cache
-def _load(lazy: LazyImport) -> Any:
-    try:
-        return getattr(import_module(lazy.module), lazy.name)
-    except ModuleNotFoundError as error:
-        if not lazy.extra:
-            raise
-        raise missing_extra(lazy.extra, (error.name or "").partition(".")[0]) from None

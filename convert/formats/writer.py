@@ -25,7 +25,7 @@ class Writer(Encoder):
 
     # The footer is measured when the file starts. It may grow by this many bytes until the end.
     footer_slack = 0
-    is_trial = False  # True for `check`, which collects problems and writes nothing.
+    is_trial = False  # A trial collects problems and writes nothing.
 
     def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
         super().__init__(file, shard, setup)
@@ -62,7 +62,7 @@ class Writer(Encoder):
         return None
 
     def objections(self, entries: Sequence[Entry]) -> list[tuple[Entry, Problem]]:
-        """Return what writing the entries would report. This is for `check`, which writes none."""
+        """Return what writing the entries would report, and write none of them."""
         self._pending = []
         self.is_trial = True
         self.records(entries)

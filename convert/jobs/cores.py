@@ -15,7 +15,7 @@ import os
 import sys
 import threading
 from collections import Counter, deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count, islice
 from pathlib import Path
@@ -26,6 +26,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import limits
+from convert.account import Account
 from convert.context import Context, RunSettings
 from convert.formats import Capacity, Format, Setup, Shard, catalogue
 from convert.model.batch import Batches, BatchInfo
@@ -33,7 +34,7 @@ from convert.model.entry import Entry
 from convert.options import Input
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import Child, Closed, Found, Opened, Route, SeenSources, visit
-from convert.report import EXAMPLES_PER_CODE, InputContents, Report, Reporter
+from convert.report import EXAMPLES_PER_CODE, Report, Reporter
 from convert.stages.selecting import is_stateless
 from convert.stages.stream import Step
 from convert.storage.compression import Compression, split_suffix
@@ -99,8 +100,7 @@ class _Receipt(NamedTuple):
 
     written: int
     report: Report
-    totals: Counter[str]
-    files_read: dict[Hashable, InputContents]
+    account: Account
     unheld: Counter[str]
     unheld_keys: set[str]
 
@@ -193,11 +193,7 @@ class Workers:
             output.splitter.add_part(_lines_in(order.part), receipt.written)
         output.fields.unheld.update(receipt.unheld)
         output.fields.unheld_keys.update(receipt.unheld_keys)
-        reporter = self._context.reporter
-        reporter.report.absorb(receipt.report)
-        reporter.totals.update(receipt.totals)
-        for identity, contents in receipt.files_read.items():
-            reporter.files_read.setdefault(identity, contents)
+        self._context.reporter.absorb(receipt.report, receipt.account)
         return True
 
     def _has_news(self, found: Report) -> bool:
@@ -347,12 +343,7 @@ def _carry_out(order: _Order) -> _Receipt | None:
                         entries = entries[shard.add(entries, Capacity()) :]
                 batch.settle(None)
         return _Receipt(
-            shard.entries - 1,
-            reporter.report,
-            reporter.totals,
-            reporter.files_read,
-            fields.unheld,
-            fields.unheld_keys,
+            shard.entries - 1, reporter.report, reporter.account, fields.unheld, fields.unheld_keys
         )
     return None
 

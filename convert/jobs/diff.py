@@ -25,7 +25,8 @@ from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report, Reporter
 from convert.stages.caller_entries import Entries, as_stream, is_file
 from convert.stages.deduping import merged, survivor
-from convert.stages.selecting import Period, PeriodOptions
+from convert.stages.options import DiffStageOptions, PeriodOptions
+from convert.stages.selecting import Period
 from convert.stages.sorting import fill
 from convert.stages.stage import CollectedEntries, InDiff
 from convert.stages.stream import EntryStream, Step
@@ -37,11 +38,12 @@ STATUSES = ("added", "removed", "changed")
 
 class StatusOptions(TypedDict, total=False):
     only: Annotated[
-        Strings, Option(f"Write only {', '.join(STATUSES)}.", "STATUS", is_repeatable=True)
+        Strings,
+        Option(f"Write only {', '.join(STATUSES)}.", "STATUS", is_repeatable=True, is_usual=True),
     ]
 
 
-class DiffOptions(StatusOptions, ReadOptions, stages.DiffStageOptions):
+class DiffOptions(StatusOptions, ReadOptions, DiffStageOptions):
     pass
 
 
@@ -71,7 +73,7 @@ def diff(
     both = [
         stage.for_two_sides(step) if stage.for_two_sides else step
         for stage in stages.in_diff(InDiff.BOTH)
-        if (step := stage.parse(for_sides, common.values))
+        if (step := stage.step(for_sides, common.values))
     ]
 
     def side(data: Any, steps: list[Step]) -> EntryStream:
@@ -139,11 +141,11 @@ def _sort_side(
     side: EntryStream, sorter: Sorter, key: Callable[[Entry], bytes], context: Context
 ) -> tuple[BatchInfo, bool]:
     """Fill the sorter. Return the side's info, and whether all its inputs were read whole."""
-    failures = context.reporter.totals["failed_inputs"]
+    failures = context.reporter.account.failed_inputs
     with closing(side.open(context)) as batches:
         collected = CollectedEntries(batches)
         fill(sorter, collected, key)
-    return collected.info, context.reporter.totals["failed_inputs"] == failures
+    return collected.info, context.reporter.account.failed_inputs == failures
 
 
 def _count_differences(entries: list[Entry], reporter: Reporter, stop: int | None) -> None:

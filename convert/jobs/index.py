@@ -20,8 +20,8 @@ from convert.reading.settings import ReadSettings
 from convert.reading.visiting import Absent, Closed, Found, Opened, Route, Visit, identity_of
 from convert.report import Report, Reporter
 from convert.stages.caller_entries import as_stream
-from convert.storage.http import NetworkOptions
 from convert.storage.location import Location
+from convert.storage.network import NetworkOptions
 from convert.storage.publishing import PublishOptions
 from convert.storage.sources import Source, StoredSource, locate
 from convert.values import dates, urls
@@ -32,7 +32,9 @@ from convert.writing.settings import CompressionOptions, WriteOptions, WriteSett
 
 
 class ListingOptions(TypedDict, total=False):
-    base_url: Annotated[str | None, Option("Where the index's folder is served.", "URL")]
+    base_url: Annotated[
+        str | None, Option("Where the index's folder is served.", "URL", is_usual=True)
+    ]
     stylesheet: Annotated[str | None, Option("An XSL or CSS stylesheet.", "URL")]
 
 
@@ -133,7 +135,7 @@ class Indexing:
                         newest = dates.newest([newest, *(e.lastmod for e in batch.entries)])
                     case Closed(visit) if not visit.is_followed and self._is_new(urls.normal(loc)):
                         if not visit.summary.entries:
-                            reporter.empty_inputs.append(visit.source.name)
+                            reporter.note_empty_input(visit.source.name)
                         yield Entry(loc, newest and dates.for_sitemap(newest), is_sitemap=True)
                     case Absent(child) if self._is_new(urls.normal(child.loc)):
                         old = index_lines[child.file, child.loc]

@@ -1,16 +1,17 @@
 """Runs the main command. Start here to follow a conversion from its options to its output.
 
-A `Conversion` reads, applies the stages in order, and writes. The same command does two smaller
-jobs as well: `SheetAlone` and `Recompression`.
+A `Conversion` reads, applies the stages in order, and writes. With --recompress, the same command
+does a `Recompression` instead.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Annotated, TypedDict, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, TypedDict, Unpack
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import stages
+from convert.advice import flag
 from convert.context import (
     CodeOptions,
     Context,
@@ -20,26 +21,18 @@ from convert.context import (
     StrictOptions,
 )
 from convert.errors import UsageError
-from convert.options import (
-    Input,
-    Option,
-    Output,
-    flag,
-    flattened,
-    pick,
-    refuse_unknown,
-    with_values,
-)
+from convert.options import Input, Option, Output, flattened, pick, refuse_unknown, with_values
 from convert.reading import stream_of
-from convert.reading.inputs import Sources, protect_inputs
+from convert.reading.inputs import Sources, may_be_several_files, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import InputSummary, Report
+from convert.stages.options import StageOptions
+from convert.stages.stage import LoneJob, Stage
 from convert.stages.stream import Step
 from convert.storage.compression import Compression
-from convert.storage.http import NetworkOptions, NetworkSettings
 from convert.storage.location import Staged
+from convert.storage.network import NetworkOptions, NetworkSettings
 from convert.storage.publishing import FileRole, PublishOptions
-from convert.writing.guards import count_copy_for_the_plan, guard_copy
 from convert.writing.output import Result, result_of_copy, write_stream
 from convert.writing.settings import (
     CompressionOptions,
@@ -53,12 +46,12 @@ class RecompressOptions(TypedDict, total=False):
     recompress: Annotated[bool, Option("Change the compression, and not a byte inside.")]
 
 
-class RunOptions(ReadOptions, stages.StageOptions, WriteOptions, RecompressOptions):
+class RunOptions(ReadOptions, StageOptions, WriteOptions, RecompressOptions):
     pass
 
 
 def run_options() -> list[type]:
-    return [RunOptions, *(stage.options for stage in stages.STAGES)]
+    return [RunOptions, *stages.option_groups()]
 
 
 def run(
@@ -74,8 +67,11 @@ def run(
     """
     refuse_unknown(options, *run_options())
     run_settings = RunSettings.parse(options, report)
-    is_sheet_alone = not inputs and may_be_sheet_alone(output, options)
-    job = SheetAlone(options) if is_sheet_alone else parse_job(output, options, run_settings, jobs)
+    if not inputs and output is None and (alone := lone_job(options)):
+        with run_settings.started() as context:
+            alone(context)
+        return Result([], 0, run_settings.report)
+    job = parse_job(output, options, run_settings, jobs)
     with run_settings.started() as context:
         return job(flattened(inputs), context)
 
@@ -89,7 +85,8 @@ class Conversion(Struct, frozen=True):
 
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         reading, steps, on_open = self.reading, self.steps, None
-        if self.jobs != 1 and self.writing.format.has_independent_records:
+        may_share = self.jobs != 1 and self.writing.format.has_independent_records
+        if may_share and may_be_several_files(inputs):
             from convert.jobs.cores import Workers, can_help
 
             if can_help(reading, steps, self.run_settings.report):
@@ -100,22 +97,6 @@ class Conversion(Struct, frozen=True):
         stream = stream_of(inputs, reading, self.run_settings)
         stream = stages.chain_steps(stream, steps, self.run_settings)
         return write_stream(stream, self.writing, context, on_open)
-
-
-class SheetAlone:
-    """Writes the rules of a redirect sheet, with no sitemap to read or to write."""
-
-    def __init__(self, options: RunOptions) -> None:
-        from convert.stages.rewriting.migration import MigrationPlan
-
-        self._plan = MigrationPlan.parse(options)
-
-    def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
-        from convert.stages.rewriting.migration import Migration
-
-        assert self._plan
-        Migration(self._plan, context).count_rows()
-        return Result([], 0, context.reporter.report)
 
 
 _RECOMPRESS_TAKES = (
@@ -156,6 +137,8 @@ class Recompression(Struct, frozen=True):
         sink.finish()
         if not isinstance(target, Staged):
             return result_of_copy(context, [])
+        from convert.writing.guards import count_copy_for_the_plan, guard_copy
+
         if target.location.is_file() and target.location.identity() == source.identity():
             count_copy_for_the_plan(target, context)
         else:
@@ -163,25 +146,36 @@ class Recompression(Struct, frozen=True):
         return result_of_copy(context, [target])
 
 
-def may_be_sheet_alone(output: Output | None, options: RunOptions) -> bool:
-    """Return whether the options are a whole job even without an input."""
-    return output is None and bool(options.get("rewrite_map") and options.get("redirects"))
+def for_stages(options: RunOptions) -> Any:
+    """Return the options as the stages take them. A stage cannot open an input by itself."""
+    if not options.get("join"):
+        return options
+    from convert.jobs.join import with_tables
+
+    return with_tables(options)
+
+
+def lone_job(options: RunOptions) -> LoneJob | None:
+    """Return the job that a stage makes of these options if there is no input and no output."""
+    asked = (stage for stage in stages.STAGES if stage.is_asked(options))
+    return next(filter(None, (stage.lone_job and stage.lone_job(options) for stage in asked)), None)
 
 
 def parse_job(
-    output: Output | None, options: RunOptions, run_settings: RunSettings, jobs: int | None = 1
+    output: Output | None,
+    options: RunOptions,
+    run_settings: RunSettings,
+    jobs: int | None = 1,
+    in_front: Mapping[Stage, Step] | None = None,
 ) -> Conversion | Recompression:
-    """Return the job that the options ask for."""
+    """Return the job that the options ask for. `in_front` has steps to put before some stages."""
     if jobs is not None and jobs < 1:
         raise UsageError("--jobs takes a number above zero")
     if not options.get("recompress"):
         reading = ReadSettings.parse(options)
-        if options.get("join"):
-            from convert.jobs.join import with_tables
-
-            options = with_tables(options)
-        steps = stages.parse_steps(stages.STAGES, options, run_settings.values)
-        writing = WriteSettings.parse(output, options, run_settings.values)
+        values = run_settings.values
+        steps = stages.parse_steps(stages.STAGES, for_stages(options), values, in_front)
+        writing = WriteSettings.parse(output, options, values)
         return Conversion(run_settings, reading, steps, writing, jobs)
     if others := with_values(options).keys() - pick(options, *_RECOMPRESS_TAKES).keys():
         raise UsageError(

@@ -84,15 +84,26 @@ Settle: TypeAlias = Callable[[int | None], None]
 class Batch(Struct, gc=False):
     """Some entries, with what is known about their source.
 
-    `settle` adds the batch's counts, minor problems and redirects to the run's results. Whoever
-    consumes the batch calls it once: `settle(None)` if the run goes on, or `settle(n)` if it stops
-    after n entries. With `--limit 10` and a batch of 500, `settle(10)` counts ten entries and only
-    their repairs. A stage that replaces a batch must pass the call on to the original.
+    A stage that replaces a batch passes `on_settle` a function that settles the original.
     """
 
     entries: list[Entry]  # The list may be empty.
     info: BatchInfo
-    settle: Settle = lambda stop: None
+    on_settle: Settle = lambda stop: None
+    is_settled: bool = False
+
+    def settle(self, stop: int | None) -> None:
+        """Add the batch's counts and minor problems to the run's results.
+
+        Whoever consumes the batch calls this once, before asking for the next: `settle(None)` if
+        the run goes on, or `settle(n)` if it stops after n entries. With `--limit 10` and a batch
+        of 500, `settle(10)` counts ten entries and only their repairs. An `EntryStream` fails if
+        the call is forgotten.
+        """
+        if self.is_settled:
+            raise RuntimeError("a batch was settled twice")
+        self.is_settled = True
+        self.on_settle(stop)
 
 
 Batches: TypeAlias = Generator[Batch]

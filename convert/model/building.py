@@ -16,6 +16,7 @@ from typing import Any
 from msgspec import Struct
 
 from convert import limits
+from convert.advice import Advice
 from convert.errors import InputError, LeftOut, Problem, SkippedRecord, quoted
 from convert.model import extras, records, schema
 from convert.model.batch import ReadBuffer
@@ -62,12 +63,19 @@ class EntryBuilder:
         self.settings = settings
 
     def problem(
-        self, code: str, message: str, line: int | None, kind: type[Problem] = Problem
+        self,
+        code: str,
+        message: str,
+        line: int | None,
+        kind: type[Problem] = Problem,
+        *,
+        advice: Advice | None = None,
+        subject: str | None = None,
     ) -> None:
         """Report a problem at a line of the source."""
         if self.is_between_records and kind is Problem:
             kind = BetweenRecords
-        self.buffer.add(kind(code, message, self.source, line))
+        self.buffer.add(kind(code, message, self.source, line, advice, subject))
 
     def filter_out(self, code: str, message: str, line: int | None) -> None:
         """Report that a record is skipped because it was never meant to be an entry."""
@@ -75,7 +83,7 @@ class EntryBuilder:
 
     def leave_out(self, code: str, message: str, line: int | None, record: object) -> None:
         """Report that a record is lost because it cannot become an entry."""
-        self.buffer.add(LeftOut(code, message, self.source, line, record))
+        self.buffer.add(LeftOut(code, message, self.source, line, record=record))
 
     def entry(
         self, record: Mapping[str, Any], line: int | None, base: str | None = None
@@ -224,10 +232,12 @@ class ColumnConverter:
                 found.append(self._one(parser.one, value, reading, row))
             except urls.UnusableUrl as error:
                 found.append(None)
-                place = self._source, self._records.lines[row]
-                self.problems.append(
-                    (row, LeftOut(error.code, str(error), *place, self._record(row)))
+                line, record = self._records.lines[row], self._record(row)
+                subject = value.strip() if isinstance(value, str) else None
+                problem = LeftOut(
+                    error.code, error.cause, self._source, line, error.advice, subject, record
                 )
+                self.problems.append((row, problem))
         return found
 
     def _record(self, row: int) -> dict[str, Any]:
@@ -368,8 +378,10 @@ class ColumnConverter:
         finally:
             if notes := reading.notes:
                 line = self._records.lines[row]
-                for kind, code, message in notes:
-                    self.problems.append((row, kind(code, message, self._source, line)))
+                for kind, code, message, subject in notes:
+                    self.problems.append(
+                        (row, kind(code, message, self._source, line, None, subject))
+                    )
                 notes.clear()
 
     def _report(self, row: int, code: str, message: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field, to_builtins
 
+from convert.advice import Advice
 from convert.errors import Problem
 
 
@@ -129,7 +130,7 @@ class Entry(EntryContent, eq=False):
     stored_in: str | None = None
     is_sitemap: bool = False  # An index listed it.
     is_damaged: bool = False  # Some of its bytes could not be decoded.
-    is_redirected: bool = False  # A rewrite map gave it another page's URL.
+    is_redirected: bool = False  # A stage gave it another page's URL.
     old_loc: str | None = None  # The URL before any rewrite.
     # Only `diff` sets these two.
     status: str | None = None
@@ -154,8 +155,16 @@ class Entry(EntryContent, eq=False):
         """The input that messages about this entry name."""
         return self.stored_in or self.source
 
-    def problem(self, code: str, message: str, kind: type[Problem] = Problem) -> Problem:
-        return kind(code, message, self.file, self.line)
+    def problem(
+        self,
+        code: str,
+        message: str,
+        kind: type[Problem] = Problem,
+        *,
+        advice: Advice | None = None,
+        subject: str | None = None,
+    ) -> Problem:
+        return kind(code, message, self.file, self.line, advice, subject)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entry) and eq(*contents([self, other]))
@@ -168,7 +177,6 @@ FIELDS = EntryContent.__struct_fields__
 CORE_FIELDS = ("loc", "lastmod", "changefreq", "priority")
 NESTED_FIELDS = ("alternates", "images", "videos", "news", "extensions", "extra")
 DIFF_FIELDS = ("status", "changed", "old_loc")
-PROBE_COLUMNS = ("probe", "probe_status", "probe_target")  # Keys of `extra`.
 # The key of `extra` that says "html" of a summary that is not plain text.
 SUMMARY_TYPE = "summary_type"
 # An unreadable value is kept in `extra` under this prefix and its field's name.

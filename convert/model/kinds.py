@@ -67,7 +67,8 @@ class DateOrder(Struct):
         return all((has_dots, each) in self._shown for each in dates.ORDERS)
 
 
-Note: TypeAlias = tuple[type[Problem], str, str]  # A problem's class, code and message.
+# A problem's class, code, message and subject.
+Note: TypeAlias = tuple[type[Problem], str, str, str | None]
 
 
 class InvalidValue(ValueError):
@@ -91,12 +92,12 @@ class Reading(Struct):
     notes: list[Note] = []
 
     def note(self, code: str, message: str) -> None:
-        self.notes.append((Problem, code, message))
+        self.notes.append((Problem, code, message, None))
 
     def respelled(self, text: str, spelling: object, kind: type[Problem] = Problem) -> None:
         """Note a repair, in XML only: no rule says how a table or JSON must spell a value."""
         if self.is_markup:
-            self.notes.append((kind, "respelled", f"{quoted(text)} read as {spelling}"))
+            self.notes.append((kind, "respelled", f"{quoted(text)} read as {spelling}", text))
 
 
 Read: TypeAlias = Callable[[Any, Reading], Any]

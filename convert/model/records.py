@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from convert import limits
 from convert.errors import quoted, too_many_elements
-from convert.model import flat, names, schema
+from convert.lazy import LazyImport
+from convert.model import names, schema
 from convert.model.batch import Placed
 from convert.model.entry import FIELDS, Part
 from convert.model.extras import is_blank, with_unknown_keys_in_extra
@@ -86,6 +87,9 @@ def keys_of(records: Sequence[Any]) -> set[str] | None:
     return set[str]().union(*records) if set(map(type, records)) <= {dict} else None
 
 
+_gathered = LazyImport("convert.model.flat", "gathered")
+
+
 def as_record(raw: Mapping[str, Any]) -> dict[str, Any]:
     """Gather columns such as image_loc and image_title into their parts."""
     if raw.keys() <= RECORD_KEYS:
@@ -98,7 +102,7 @@ def as_record(raw: Mapping[str, Any]) -> dict[str, Any]:
         elif not is_blank(value):
             cells.setdefault(in_part[0], {})[key] = value
     for part in (part for part in schema.PARTS if part.key in cells):
-        record[part.key], unfit = flat.gathered(part, cells[part.key], record.get(part.key))
+        record[part.key], unfit = _gathered(part, cells[part.key], record.get(part.key))
         record |= {key: trim(v) if isinstance(v := raw[key], str) else v for key in unfit}
     return with_unknown_keys_in_extra(record, RECORD_KEYS)
 

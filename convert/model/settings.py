@@ -5,13 +5,17 @@ from typing import Annotated, Self, TypedDict
 
 from msgspec import Struct
 
+from convert.lazy import LazyImport
 from convert.options import Option, one_of
 from convert.values import dates, urls
+
+_named_zone = LazyImport("convert.values.date_spellings", "zone")
 
 
 class ValueOptions(TypedDict, total=False):
     base_url: Annotated[
-        str | None, Option("The site's address, for relative URLs and an index.", "URL")
+        str | None,
+        Option("The site's address, for relative URLs and an index.", "URL", is_usual=True),
     ]
     date_order: Annotated[str | None, Option("How to read 03/05/2024.", choices=dates.ORDERS)]
     timezone: Annotated[str | None, Option("The zone of times that have none.", "ZONE")]
@@ -28,7 +32,7 @@ class ValueSettings(Struct, frozen=True):
         return cls(
             urls.folder(options.get("base_url"), "--base-url"),
             order and one_of(order, dates.ORDERS, "--date-order"),
-            dates.zone(options.get("timezone")),
+            None if (zone := options.get("timezone")) is None else _named_zone(zone),
         )
 
     def or_else(self, other: Self) -> Self:

@@ -1,7 +1,7 @@
 """Reads inputs as a stream of entries, which is the first part of every conversion.
 
 `inputs` opens each argument, `visiting` reads one source, and `following` goes from an index to the
-sources that it lists. `fetching` turns URLs into sources, and `sites` reads a folder of built HTML.
+sources that it lists, which `children` finds. `fetching` turns URLs into sources.
 """
 
 from collections.abc import Sequence

@@ -17,10 +17,11 @@ from convert.context import Context
 from convert.errors import ConvertError, InputError, Problem
 from convert.formats import catalogue
 from convert.formats.detection import consulted
-from convert.storage.http import FetchError, NetworkSettings, fetch_robots
+from convert.storage.http import FetchError, fetch_robots
 from convert.storage.http.cache import prepare_folder
 from convert.storage.http.client import Client, Trust
 from convert.storage.http.download import Download, DownloadQueue
+from convert.storage.network import NetworkSettings
 from convert.storage.sources import Source
 from convert.values import urls
 
@@ -197,7 +198,7 @@ class _UrlInput:
             if not _is_refusal(robots):
                 raise robots
             found = self._usual_sitemap(site, trust)
-            why, name = (None if robots.status == 404 else _cause(robots)), robots.source
+            why, name = (None if robots.status == 404 else robots.cause), robots.source
         elif robots.why_unused:
             robots.download.close()
             found = self._usual_sitemap(site, trust)
@@ -221,7 +222,7 @@ class _UrlInput:
                 if not _is_refusal(error):
                     download.forget()
                     raise
-                why = _cause(error)
+                why = error.cause
             download.close()
             paths_by_reason.setdefault(why, []).append(path)
         tried = " or ".join(f"{', '.join(paths)} ({why})" for why, paths in paths_by_reason.items())
@@ -243,11 +244,6 @@ def _inspect(robots: Download, size: int) -> _RobotsFile:
     except InputError:
         robots.forget()
         raise
-
-
-def _cause(error: InputError) -> str:
-    """Return an error's message without its advice, for quoting in another message."""
-    return error.message.partition(";")[0]
 
 
 def _is_refusal(error: InputError) -> bool:

@@ -3,10 +3,10 @@
 Every command that reads below an index does so through `Follower`, so all have the same rules.
 """
 
-from collections import deque
-from collections.abc import Generator, Hashable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from convert import limits
 from convert.context import Context
@@ -27,21 +27,18 @@ from convert.reading.visiting import (
     Child,
     Closed,
     Event,
+    FailedChild,
     Found,
     Opened,
     Route,
     SeenSources,
     Visit,
-    identity_of,
     visit,
 )
-from convert.report import InputSummary, Report, Reporter
-from convert.storage.child_files import ChildFinder
-from convert.storage.location import Location
-from convert.storage.sources import Source, StoredSource
-from convert.values import urls
+from convert.report import Report, Reporter
 
-_DOWNLOADS_AHEAD = 3
+if TYPE_CHECKING:
+    from convert.reading.children import Children
 
 
 def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) -> Generator[Event]:
@@ -69,11 +66,16 @@ class Follower:
         self._context = context
         for_repeats = Reporter(Report()) if settings.only_lists_files else context.reporter
         self._seen = SeenSources(for_repeats)
-        self._children = Children(sources, self._seen, settings, context)
         self._child_count = 0
         self._delivered = 0  # The files that workers converted. Each had entries.
         self._url_hashes: dict[int, int] = {}  # A hash of each open index's URLs, by its depth.
         self.columns = ChosenColumns(settings.chosen_columns, settings.sheet)
+
+    @cached_property
+    def _children(self) -> "Children":
+        from convert.reading.children import Children
+
+        return Children(self._sources, self._seen, self._settings, self._context)
 
     @contextmanager
     def passing_failures(self) -> Iterator[None]:
@@ -98,10 +100,10 @@ class Follower:
                 yield event
         is_explained = self._skipped_count() > skipped_before or self._settings.children
         if is_one_of_several and is_opened and not (has_entries or is_explained):
-            self._context.reporter.empty_inputs.append(route.source.name)
+            self._context.reporter.note_empty_input(route.source.name)
 
     def _skipped_count(self) -> int:
-        return self._context.reporter.totals["failed_inputs"] + self._seen.repeats + self._delivered
+        return self._context.reporter.account.failed_inputs + self._seen.repeats + self._delivered
 
     def events(self, first: Route) -> Generator[Event]:
         """Yield the events of a source, of its children, and of its further pages."""
@@ -113,7 +115,8 @@ class Follower:
                 self._sources.advance(route.source.size)
                 return
             last = yield from self._source_events(route)
-            route = self._children.next_page(last) if last else None
+            is_paged = last and last.document.summary().next_page
+            route = self._children.next_page(last) if last and is_paged else None
             if last and route:
                 self._count_children(1, last)
         if route:
@@ -126,8 +129,8 @@ class Follower:
         """
         index = closed = None
         listed: list[Child] = []
-        totals = self._context.reporter.totals
-        left_out = totals["left_out"]
+        account = self._context.reporter.account
+        left_out = account.left_out
         content = self._sources.open(route.source)
         found = visit(route, content, self._seen, self._settings, self._context)
         with self.passing_failures(), self._sources.forgetting_failed(route.source), closing(found):
@@ -144,10 +147,10 @@ class Follower:
                     self.columns.seen(event.visit)
                 yield event
                 if index and isinstance(event, Found):
-                    # This comes after the yield, since `check --rewrite` changes the addresses.
+                    # This comes after the yield, since the consumer may change the addresses.
                     name = index.source.name
                     listed += (Child(entry.loc, name, entry.line) for entry in event.batch.entries)
-            if index and totals["left_out"] > left_out and not self._settings.keeps_going:
+            if index and account.left_out > left_out and not self._settings.keeps_going:
                 message = "a child's address is unusable; correct or remove it in this index"
                 raise _failed(index, InputError(message, code="missing-child", line=1))
         if index:
@@ -239,113 +242,3 @@ class ChosenColumns:
             raise UsageError(f"--column names {quoted(name)}, which no input has{why}; {advice}")
         if (sheet := self._unused_sheet) is not None:
             raise UsageError(f"--sheet names {quoted(sheet)}, which no input has{why}; {advice}")
-
-
-class FailedChild(NamedTuple):
-    """A child that cannot be opened. Its error is raised in its turn, to keep the order fixed."""
-
-    summary: InputSummary
-    error: InputError
-
-
-_Planned: TypeAlias = Route | Absent | FailedChild
-
-
-class Children:
-    """Finds the file or the download for each line of an index."""
-
-    def __init__(
-        self, sources: Sources, seen: SeenSources, settings: ReadSettings, context: Context
-    ) -> None:
-        self._sources = sources
-        self._seen = seen
-        self._settings = settings
-        self._reporter = context.reporter
-        self._finder = ChildFinder(context.values.base_url)
-
-    def routes(self, index: Visit, listed: list[Child]) -> Generator[_Planned]:
-        """Yield the route to each child in order, while the next few are already downloading."""
-        ahead: deque[_Planned] = deque()
-        try:
-            for route in self._planned(index, listed):
-                ahead.append(route)
-                if len(ahead) > _DOWNLOADS_AHEAD:
-                    yield ahead.popleft()
-            while ahead:
-                yield ahead.popleft()
-        finally:
-            for route in ahead:
-                if isinstance(route, Route):
-                    route.source.close()
-
-    def next_page(self, page: Visit) -> Route | None:
-        """Return the route to a feed's next page, or report why that page is not read.
-
-        The page must pass the same host checks as the child of an index.
-        """
-        next_page = page.document.summary().next_page
-        if not (next_page and page.summary.entries) or self._settings.only_lists_files:
-            return None
-        url, line = next_page
-        source, link = page.source, Child(url, page.source.name, line)
-        is_followable = self._settings.follows and urls.is_web(url)
-        if not (is_followable and self._may_fetch(source)):
-            message = f"the feed's next page was not read: {quoted(url, 200)}"
-            hint = "; pass --fetch to download it" if is_followable else "; add it as an input"
-            self._reporter.add("more-pages", message + hint, link.file, line)
-            return None
-        try:
-            download = self._sources.fetcher.child(source, url)
-        except InputError as error:
-            error.source, error.line = link.file, line
-            raise
-        return Route(download, page.route.is_last, page.route.parent, link)
-
-    def _may_fetch(self, parent: Source) -> bool:
-        return bool(parent.url) or self._settings.network.fetches_children
-
-    def _planned(self, index: Visit, listed: list[Child]) -> Iterator[_Planned]:
-        files: dict[str, Location] = {}
-        if location := index.source.location:
-            indexes = [visit.source.identity() for visit in (*index.route.ancestors, index)]
-            files = self._finder.find((child.loc for child in listed), location.folder, indexes)
-            if workers := self._settings.workers:
-                wanted = filter(self._settings.wants, (child.loc for child in listed))
-                stored = [files[url] for url in wanted if url in files]
-                workers.expect(stored, is_last=index.route.is_last)
-        started: set[Hashable] = set()
-        for child in listed:
-            if child.loc in self._settings.skipped_children:
-                continue
-            # What --children asks for may be in an index that robots.txt names, so look there too.
-            is_wanted = self._settings.wants(child.loc)
-            if not (is_wanted or index.format.vouches):
-                continue
-            has_source = child.loc in files or self._may_fetch(index.source)
-            if self._settings.only_lists_files and not has_source:
-                yield Absent(child)
-                continue
-            try:
-                source = self._source(index.source, child.loc, files)
-            except InputError as error:
-                error.source, error.line = child.file, child.line
-                name = urls.without_credentials(child.loc)
-                yield FailedChild(InputSummary(name, error=error.code), error)
-                continue
-            if source.url and identity_of(source) not in started and source not in self._seen:
-                started.add(identity_of(source))
-                source.start()
-            self._sources.expect(source)
-            yield Route(source, index.route.is_last, index, child, only_as_index=not is_wanted)
-
-    def _source(self, index: Source, url: str, files: dict[str, Location]) -> Source:
-        if url in files:
-            return StoredSource(files[url])
-        if self._may_fetch(index):
-            return self._sources.fetcher.child(index, url)
-        where = "in the index's folder or below" if index.location else "for an index on a pipe"
-        raise InputError(
-            f"{urls.without_credentials(url)} has no file of its own {where}; "
-            "pass --fetch to download it, or --no-follow to list it",
-            code="missing-child",
-        )

@@ -8,23 +8,44 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
+from msgspec import Struct
+
 from convert import limits
 from convert.context import Context
 from convert.errors import InputError, UsageError
-from convert.formats import catalogue
+from convert.formats import Format, catalogue
 from convert.formats.detection import consulted
 from convert.options import Input
 from convert.report import InputSummary
+from convert.storage.child_files import files_for
 from convert.storage.compression import split_suffix
-from convert.storage.http import NetworkSettings
 from convert.storage.location import Location
+from convert.storage.network import NetworkSettings
 from convert.storage.publishing import Claims, Use
 from convert.storage.sources import Content, Source, StoredSource, source_of
 from convert.values import urls
-from convert.writing.previous import files_for
 
 if TYPE_CHECKING:
     from convert.reading.fetching import Fetcher
+
+
+class InputKind(Struct, frozen=True):
+    """A kind of input that is no stream of bytes, so that no format can be detected for it."""
+
+    description: str  # How the help calls it.
+    matches: Callable[[Source], bool]
+    # It gets the run's context and --encoding, and returns the format that reads such an input.
+    format: Callable[[Context, str | None], Format]
+    # It returns the address that the input states for itself, for a run with no --base-url.
+    base_url: Callable[[Source, Context], str]
+
+
+INPUT_KINDS: list[InputKind] = []
+
+
+def kind_of_input(source: Source) -> InputKind | None:
+    """Return the row of `INPUT_KINDS` for a source, or None for an ordinary file or download."""
+    return next((kind for kind in INPUT_KINDS if kind.matches(source)), None)
 
 
 def is_url(argument: object) -> bool:
@@ -33,6 +54,15 @@ def is_url(argument: object) -> bool:
 
 def local_sources(inputs: Iterable[Input]) -> list[Source]:
     return [source_of(argument) for argument in inputs if not is_url(argument)]
+
+
+def may_be_several_files(inputs: Sequence[Input]) -> bool:
+    """Return whether there are several inputs, or the one input is a stored index."""
+    files = [source.location for source in local_sources(inputs)]
+    if len(inputs) > 1 or not (files and files[0] and files[0].can_be_read_twice()):
+        return len(inputs) > 1
+    with consulted(StoredSource(files[0]), catalogue.INDEXES) as opened:
+        return opened is not None
 
 
 def refuse_stdin_twice(inputs: Sequence[object]) -> None:

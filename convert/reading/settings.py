@@ -11,8 +11,8 @@ from convert.model import names
 from convert.model.choices import Choice
 from convert.options import Option, Pairs, Strings, pair_list, regex, strings
 from convert.storage.decoding import known_encoding
-from convert.storage.http import NetworkOptions, NetworkSettings
 from convert.storage.location import Location
+from convert.storage.network import NetworkOptions, NetworkSettings
 from convert.storage.sources import Source
 
 
@@ -34,6 +34,7 @@ class InputOptions(TypedDict, total=False):
             "inputs that have those names.",
             "FIELD=NAME",
             is_repeatable=True,
+            is_usual=True,
         ),
     ]
     sheet: Annotated[str | None, Option("The sheet to read. Default: the one with URLs.", "NAME")]
@@ -67,13 +68,13 @@ class ReadSettings(Struct, frozen=True):
     children: tuple[re.Pattern[str], ...]
     keeps_going: bool
     network: NetworkSettings
-    is_pedantic: bool = False  # `check` also wants the problems that only a schema minds.
+    is_pedantic: bool = False  # The problems that only a schema minds are reported too.
     # `index` wants to know which files there are, and takes none of their pages. So a child with no
     # file is no failure, and a file's pages, later pages and repeats are not reported.
     only_lists_files: bool = False
     # The children of an index that a batch converts on their own.
     skipped_children: frozenset[str] = frozenset()
-    takes_blank_inputs: bool = False  # `submit` takes an empty file, as an empty diff is one.
+    takes_blank_inputs: bool = False  # An empty file is a list of no entries, as an empty diff is.
     workers: FileWorkers | None = None
 
     @classmethod

@@ -1,16 +1,17 @@
 """Reads one source: detects its format, runs its reader, and cuts its entries into batches.
 
 What happens is yielded as events: a source is opened, gives batches, and is closed. A conversion
-uses only the batches, but `check` and `index` also need to know about the files.
+uses only the batches, but commands such as `index` also need to know about the files.
 """
 
 from collections.abc import Generator, Hashable, Iterable, Iterator
 from operator import attrgetter
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.account import InputContents
 from convert.context import Context
 from convert.errors import CutOffError, InputError, quoted
 from convert.formats import Document, Format, catalogue
@@ -19,10 +20,11 @@ from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model import choices
 from convert.model.batch import Batch, Batcher, BatchInfo
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
+from convert.reading.inputs import kind_of_input
 from convert.reading.settings import ReadSettings
-from convert.report import InputContents, InputSummary, Report, Reporter
+from convert.report import InputSummary, Report, Reporter
 from convert.storage.child_files import url_key
-from convert.storage.sources import Content, Source, is_site
+from convert.storage.sources import Content, Source
 from convert.values import urls
 
 
@@ -88,6 +90,13 @@ class Absent(Struct, frozen=True):
     child: Child
 
 
+class FailedChild(NamedTuple):
+    """A child that cannot be opened. Its error is raised in its turn, to keep the order fixed."""
+
+    summary: InputSummary
+    error: InputError
+
+
 Event: TypeAlias = Opened | Found | Closed | Absent
 
 
@@ -148,13 +157,13 @@ def visit(
                 return
             yield from _Visitor(route, content, summary, settings, context).events()
     except InputError as error:
-        summary.fail(error)
+        summary.fail(context.reporter.worded(error))
         summary.bytes = content.size if isinstance(error, CutOffError) else None
         raise
 
 
 def _open(route: Route, content: Content, settings: ReadSettings, context: Context) -> OpenDocument:
-    """Open a source in its format. A folder of HTML is read as a site."""
+    """Open a source in its format, or as its kind of input says."""
     document_settings = DocumentSettings(
         context.values,
         settings.encoding,
@@ -163,10 +172,8 @@ def _open(route: Route, content: Content, settings: ReadSettings, context: Conte
         SheetChoice(settings.sheet),
         is_last_input=route.is_last,
     )
-    if route.is_input and not settings.only_lists_files and is_site(route.source):
-        from convert.reading.sites import site_format
-
-        return open_unread(content, document_settings, site_format(context, settings.encoding))
+    if route.is_input and not settings.only_lists_files and (kind := kind_of_input(route.source)):
+        return open_unread(content, document_settings, kind.format(context, settings.encoding))
     named = settings.format if route.is_input else None
     if route.may_be_blank and content.bytes.peek(3) in (b"", b"\n", b"\r\n"):
         named = catalogue.DEFAULT
@@ -257,9 +264,7 @@ class _Visitor:
         if is_watching and ".xml" in "".join(map(_loc, entries)):
             sitemaps = (entry for entry in entries if urls.looks_like_sitemap(entry.loc))
             self._listed_sitemap = next(sitemaps, None)
-        count = skipped + (0 if self._visit.is_followed else len(entries))
-        self._reporter.count("read", count)
-        self._reporter.totals["from_inputs"] += count
+        self._reporter.count_from_input(skipped + (0 if self._visit.is_followed else len(entries)))
 
 
 def _note_contents(source: Source, context: Context) -> InputContents | None:
@@ -270,7 +275,7 @@ def _note_contents(source: Source, context: Context) -> InputContents | None:
         identity, source.location
     )
     contents = InputContents(source.name, set() if is_at_risk else None, set())
-    return context.reporter.files_read.setdefault(identity, contents)
+    return context.reporter.note_file_read(identity, contents)
 
 
 def _add_names(names: set[str], entries: list[Entry]) -> None:

@@ -4,57 +4,51 @@ A `Stage` declares its options, and parses them into a `Step`, which is the func
 work. `chain_steps` puts the steps onto an `EntryStream`.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, TypedDict
+from collections.abc import Iterable, Mapping
 
 from convert.context import RunSettings
+from convert.lazy import LazyImport
 from convert.model.settings import ValueSettings
-from convert.options import Input, Option
-from convert.stages import deduping, probing, rewriting, selecting, sorting
-from convert.stages.rewriting.options import RewriteOptions
+from convert.stages.options import (
+    DedupeOptions,
+    EditOptions,
+    JoinOptions,
+    LimitOptions,
+    SelectOptions,
+    SortOptions,
+    StripOptions,
+)
 from convert.stages.stage import InDiff, Stage
 from convert.stages.stream import EntryStream, Step
 
 
-class JoinOptions(TypedDict, total=False):
-    join: Annotated[
-        Input | Sequence[Input] | None,
-        Option("Give each entry this file's values for its URL.", "FILE", is_repeatable=True),
-    ]
+def _lazy(module: str, name: str) -> LazyImport:
+    return LazyImport(f"{__name__}.{module}", name)
 
 
-def _parse_join(options: Any, _: ValueSettings) -> Step | None:
-    """Return the step for --join, whose files `jobs/join.py` has already turned into streams."""
-    if not options.get("join"):
-        return None
-    from convert.stages.joining import Join
+JOIN = Stage(
+    "Join", JoinOptions, _lazy("joining", "parse"), begin_batch=_lazy("joining", "begin_batch")
+)
+SELECT = Stage(
+    "Select",
+    SelectOptions,
+    _lazy("selecting", "parse"),
+    InDiff.BOTH,
+    for_two_sides=_lazy("selecting", "EitherSide"),
+)
+STRIP = Stage("Rewrite", StripOptions, _lazy("stripping", "parse"), InDiff.OLD)
+EDIT = Stage("Rewrite", EditOptions, _lazy("editing", "parse"), InDiff.OLD)
+DEDUPE = Stage("Dedupe", DedupeOptions, _lazy("deduping", "parse"))
+SORT = Stage("Order", SortOptions, _lazy("sorting", "parse_sort"), InDiff.RESULT)
+LIMIT = Stage("Order", LimitOptions, _lazy("sorting", "parse_limit"), InDiff.RESULT)
 
-    return Join(options["join"])
-
-
-JOIN = Stage("Join", JoinOptions, _parse_join)
-
-# The stages run in this order. The commands and `run` take their options from this table.
-STAGES: list[Stage] = [
-    JOIN,  # It is first, so that the others see its values and no rewrite changes what it matches.
-    selecting.STAGE,
-    rewriting.STAGE,
-    deduping.STAGE,
-    sorting.SORT,
-    probing.STAGE,
-    sorting.LIMIT,
-]
+# The stages run in this order. The commands and `run` take their options from this table. JOIN is
+# first, so that the others see its values and no rewrite changes what it matches.
+STAGES: list[Stage] = [JOIN, SELECT, STRIP, EDIT, DEDUPE, SORT, LIMIT]
 
 
-# These two classes repeat the table for type checkers, which cannot read it.
-class DiffStageOptions(
-    selecting.SelectOptions, RewriteOptions, sorting.SortOptions, sorting.LimitOptions
-):
-    pass
-
-
-class StageOptions(DiffStageOptions, JoinOptions, deduping.DedupeOptions, probing.ProbeOptions):
-    pass
+def option_groups() -> list[type]:
+    return [stage.options for stage in STAGES]
 
 
 def in_diff(*places: InDiff) -> list[Stage]:
@@ -62,12 +56,24 @@ def in_diff(*places: InDiff) -> list[Stage]:
     return [stage for stage in STAGES if stage.in_diff in places]
 
 
-def parse_steps(stages: Iterable[Stage], options: object, values: ValueSettings) -> list[Step]:
-    """Return a step for each of the stages that the options ask for, in the order of the run."""
+def parse_steps(
+    stages: Iterable[Stage],
+    options: object,
+    values: ValueSettings,
+    in_front: Mapping[Stage, Step] | None = None,
+) -> list[Step]:
+    """Return a step for each of the stages that the options ask for, in the order of the run.
+
+    `in_front` has further steps, each of which goes right before its stage.
+    """
     steps: list[Step] = []
     for stage in stages:
-        if step := stage.parse(options, values):
-            steps = selecting.after_columns([*steps, step], stage.adds)
+        step = stage.step(options, values)
+        steps += filter(None, [(in_front or {}).get(stage), step])
+        if step and stage.adds:
+            from convert.stages.selecting import after_columns
+
+            steps = after_columns(steps, stage.adds)
     return steps
 
 

@@ -6,7 +6,7 @@ A `Condition` tests a field, a column or a key of a part, such as an image's tit
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from functools import partial
 from numbers import Number
@@ -21,11 +21,9 @@ from convert.model.batch import Batch, BatchInfo
 from convert.model.entry import Entry
 from convert.model.paths import path_of, values_at
 from convert.model.settings import ValueSettings
-from convert.options import regex
+from convert.options import Where, regex
 from convert.values import cells, dates, numbers
 
-# "Status=200", or {"Status": 200}, or a list of either. A key may end in an operator.
-Where: TypeAlias = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
 # Tests one value of an entry. The last argument says whether the value's field holds dates.
 _Test: TypeAlias = Callable[[object, ValueSettings, bool], bool]
 

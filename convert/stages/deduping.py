@@ -12,21 +12,22 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain, compress, groupby, islice
 from operator import attrgetter, eq, itemgetter, ne
-from typing import Annotated, Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, Unpack
 
 from msgspec.structs import astuple, replace
 
-from convert import limits
+from convert import limits, stages
 from convert.context import CommonOptions, Context
 from convert.errors import LimitError, UsageError
 from convert.model.batch import Batches
 from convert.model.entry import FIELDS, SUMMARY_TYPE, Entry, Part, beyond_core, is_empty
 from convert.model.packing import PLACE_BYTES, keyed, pack, pack_lines, unpack, unpack_lines
 from convert.model.settings import ValueSettings
-from convert.options import Option, one_of
+from convert.options import one_of
 from convert.report import Report
 from convert.stages.caller_entries import Entries
-from convert.stages.stage import CollectedEntries, Stage
+from convert.stages.options import KEEP_RULES, DedupeOptions
+from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import Sorter, SpillFile
 from convert.values import dates, urls
@@ -201,18 +202,13 @@ class _Merger:
             raise LimitError(message, source=self._newest.file, line=self._newest.line)
 
 
-KEEP: dict[str, Choose] = {
+_KEEP: dict[str, Choose] = {
     "merge": merged,
     "newest": _newest,
     "first": _keep_one(lambda entry, kept: False),
     "last": _keep_one(lambda entry, kept: True),
 }
 _MarkedLine = tuple[bytes, int, int]  # A mark or an edit, and where its line starts and ends.
-
-
-class DedupeOptions(TypedDict, total=False):
-    dedupe: Annotated[bool, Option("Keep one entry for each URL.")]
-    keep: Annotated[str | None, Option("Which one. Default: merge.", choices=tuple(KEEP))]
 
 
 def dedupe(
@@ -223,13 +219,13 @@ def dedupe(
     **options: Unpack[CommonOptions],
 ) -> EntryStream:
     """Keep one entry for each URL, where the first was. `keep` is merge, newest, first or last."""
-    return STAGE.apply(entries, report, {**options, "dedupe": True, "keep": keep})
+    return applied([stages.DEDUPE], entries, report, {**options, "dedupe": True, "keep": keep})
 
 
-def _parse(options: DedupeOptions, _: ValueSettings) -> Step | None:
+def parse(options: DedupeOptions, _: ValueSettings) -> Step | None:
     keep = options.get("keep")
     if options.get("dedupe"):
-        return partial(_distinct, KEEP[one_of(keep or "merge", KEEP, "--keep")])
+        return partial(_distinct, _KEEP[one_of(keep or "merge", KEEP_RULES, "--keep")])
     if keep:
         raise UsageError("--keep needs --dedupe")
     return None
@@ -315,6 +311,3 @@ def _edited(text: bytes, edits: list[_MarkedLine]) -> bytes:
         kept += (text[at:start], edit[PLACE_BYTES:])
         at = end
     return b"".join([*kept, text[at:]])
-
-
-STAGE = Stage("Dedupe", DedupeOptions, _parse)

@@ -5,33 +5,33 @@ walked together. Each match becomes an update, which is applied as the entries a
 `jobs/join.py` opens the tables, since a stage cannot read an input.
 """
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, count, groupby
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.context import Context
 from convert.errors import Problem, listed, quoted
-from convert.model.batch import Batches, BatchInfo, Columns
+from convert.model.batch import Batch, Batches, BatchInfo, Columns
 from convert.model.entry import FIELDS, INVALID, SUMMARY_TYPE, Entry, Part, is_empty
 from convert.model.packing import PLACE_BYTES, key_of, keyed, pack, payload, unpack
-from convert.report import Report, Reporter, Writable
+from convert.model.settings import ValueSettings
+from convert.report import Report, Reporter
 from convert.stages.deduping import merged
-from convert.stages.rewriting.addresses import loose_keys
-from convert.stages.stage import CollectedEntries
-from convert.stages.stream import EntryStream
-from convert.storage.publishing import FileRole
+from convert.stages.stage import BatchWork, CollectedEntries
+from convert.stages.stream import Step
 from convert.storage.spill import EntrySpill, Sorter
 from convert.values import urls
 from convert.values.cells import is_null
+from convert.values.same_page import loose_keys
 
 _NO_VALUES = "no row of its file has both a usable URL and a value"
 # Google Analytics has such rows for the visits that belong to no page.
-_NO_PAGE = (quoted("(not set)"), quoted("(other)"))
+_NO_PAGE = ("(not set)", "(other)")
 # A row's item in one of these lists updates the entry's item that has the same identity.
 _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
     "alternates": lambda link: ((link.hreflang or "").lower(), link.media, link.type),
@@ -41,30 +41,48 @@ _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
 }
 
 
+# A function that reads one table. A file can be read again by calling it again.
+Table: TypeAlias = Callable[[Context], Batches]
+
+
+def parse(options: Any, _: ValueSettings) -> Step:
+    """Return the step for --join, whose files `jobs/join.py` has already turned into tables."""
+    return Join(options["join"])
+
+
+def begin_batch(options: Any, context: Context, _: bool) -> BatchWork:
+    """Read the tables before any task does, to protect them and report their problems once."""
+    for table in options["join"]:
+        for batch in table(_for_rows(context)):
+            batch.settle(None)
+
+    def report_unused_rows(groups: Iterator[list[Entry]], are_all_done: bool) -> None:
+        if are_all_done:  # A row may be for a page of a failed input.
+            batches = (Batch([Entry(e.loc) for e in entries], BatchInfo()) for entries in groups)
+            deque(Join(options["join"], are_problems_known=True)(batches, context), 0)
+
+    return BatchWork(report_unused_rows, needs_entries=True)
+
+
 class Join(Struct, frozen=True):
     """Joins tables to a stream of batches, one after another, so that the last table wins."""
 
-    tables: list[EntryStream]
-    # A batch reports on the tables once for all its tasks: their problems before the first task,
-    # and their unused rows after the last. For that, each task saves its entries' URLs in a file.
-    are_problems_known: bool = False
-    urls_file: str | None = None
+    tables: list[Table]
+    are_problems_known: bool = False  # The tables were read before, and their problems reported.
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         with ExitStack() as stack:
-            if self.urls_file:
-                file = context.publication.open(self.urls_file, "--join", FileRole.LOG)
-                batches = _saving_urls(batches, file)
             for table in self.tables:
                 batches = stack.enter_context(closing(self._joined(table, batches, context)))
             yield from batches
 
-    def _joined(self, table: EntryStream, batches: Batches, context: Context) -> Batches:
+    def _joined(self, table: Table, batches: Batches, context: Context) -> Batches:
         reporter = context.reporter
         with EntrySpill(context.temp_dir) as spill, ExitStack() as stack:
             sorters = (stack.enter_context(Sorter(context.temp_dir)) for _ in range(4))
             rows, places, updates, unused = sorters
-            read = _read_rows(table, rows, for_rows(context, is_silent=self.are_problems_known))
+            is_silent = self.are_problems_known or context.is_task
+            read = _read_rows(table, rows, _for_rows(context, is_silent=is_silent))
             collected = CollectedEntries(batches)
             numbers = count()
             example = None
@@ -72,9 +90,9 @@ class Join(Struct, frozen=True):
                 places.extend(keyed(_keys(entries), numbers))
                 spill.add(entries)
                 example = example or next((entry.loc for entry in entries), None)
-            teller = Reporter(Report()) if self.urls_file else reporter
+            teller = Reporter(Report()) if context.is_task else reporter
             unused_count, discarded = _match(rows, places, updates, unused, teller)
-            if not self.urls_file:
+            if not context.is_task:
                 reporter.count_each("discarded", discarded)
                 _report_unused(unused, unused_count, reporter)
                 if example and (unused_count == read.count or not read.has_values):
@@ -85,7 +103,7 @@ class Join(Struct, frozen=True):
             yield from collected.replay(updated, collected.count, reporter)
 
 
-def for_rows(context: Context, *, is_silent: bool = False) -> Context:
+def _for_rows(context: Context, *, is_silent: bool = False) -> Context:
     """Return a context for reading a table, whose rows must not count as entries of the run.
 
     It has a report of its own, which passes on only the problems and the rejects.
@@ -93,11 +111,12 @@ def for_rows(context: Context, *, is_silent: bool = False) -> Context:
     run = context.reporter
 
     def tell(problem: Problem) -> None:
-        if problem.code in ("bad-url", "relative-url") and problem.message.startswith(_NO_PAGE):
+        if problem.code in ("bad-url", "relative-url") and problem.subject in _NO_PAGE:
             problem = replace(problem, code="unused-row", message="this row stands for no page")
         run.tell(problem)
 
     report = Report() if is_silent else Report(rejects=run.report.rejects, on_problem=tell)
+    report.is_for_command = run.report.is_for_command
     return replace(context, reporter=Reporter(report))
 
 
@@ -107,12 +126,12 @@ class _TableSummary(Struct, frozen=True):
     has_values: bool  # Some row has more than a URL.
 
 
-def _read_rows(table: EntryStream, rows: Sorter, context: Context) -> _TableSummary:
+def _read_rows(table: Table, rows: Sorter, context: Context) -> _TableSummary:
     """Add the table's rows to the sorter, each behind its URL and its place."""
     numbers = count()
     has_values = False
-    with table:
-        collected = CollectedEntries(table.open(context))
+    with closing(table(context)) as batches:
+        collected = CollectedEntries(batches)
         for entries in collected:
             rows.extend(keyed(_keys(entries), numbers, map(pack, entries)))
             has_values = has_values or any(e.stored_in or e != Entry(e.loc) for e in entries)
@@ -120,19 +139,9 @@ def _read_rows(table: EntryStream, rows: Sorter, context: Context) -> _TableSumm
     return _TableSummary(collected.info, collected.count, has_values)
 
 
-def _saving_urls(batches: Batches, file: Writable) -> Batches:
-    for batch in batches:
-        file.write("".join(url + "\n" for url in _normal_urls(batch.entries)).encode())
-        yield batch
-
-
-def _normal_urls(entries: list[Entry]) -> Sequence[str]:
-    return urls.all_normal([entry.loc for entry in entries])
-
-
 def _keys(entries: list[Entry]) -> Iterator[bytes]:
     """Yield each URL behind its loose spelling, so that /about sorts next to /about/."""
-    normal = _normal_urls(entries)
+    normal = urls.all_normal([entry.loc for entry in entries])
     return (
         f"{loose} {url}".encode() for loose, url in zip(loose_keys(normal), normal, strict=True)
     )

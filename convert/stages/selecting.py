@@ -7,21 +7,23 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache, partial
-from typing import Annotated, Self, TypedDict, Unpack
+from typing import Self, Unpack
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert import stages
 from convert.context import CommonOptions, Context
 from convert.errors import UsageError, quoted
 from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import INVALID, Entry
 from convert.model.settings import ValueSettings
-from convert.options import Option, Strings, pick, regex, strings
+from convert.options import regex, strings
 from convert.report import Report, Reporter
 from convert.stages.caller_entries import Entries
-from convert.stages.conditions import Condition, Where, parse_conditions
-from convert.stages.stage import CollectedEntries, InDiff, Stage
+from convert.stages.conditions import Condition, parse_conditions
+from convert.stages.options import PeriodOptions, SelectOptions
+from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import EntrySpill
 from convert.values import dates
@@ -43,33 +45,6 @@ _SPAN_UNITS = {
 }
 
 
-class PeriodOptions(TypedDict, total=False):
-    since: Annotated[
-        str | date | timedelta | None,
-        Option("Keep entries modified since this date, or within a span such as 2d.", "DATE"),
-    ]
-    until: Annotated[
-        str | date | timedelta | None,
-        Option("Keep entries modified up to this date, or up to a span such as 2d ago.", "DATE"),
-    ]
-
-
-class _UrlOptions(TypedDict, total=False):
-    include: Annotated[Strings, Option("Keep URLs that match.", "REGEX", is_repeatable=True)]
-    exclude: Annotated[Strings, Option("Drop URLs that match.", "REGEX", is_repeatable=True)]
-
-
-class SelectOptions(_UrlOptions, PeriodOptions, total=False):
-    where: Annotated[
-        Where,
-        Option(
-            "Test a field or column; also !=, <, <=, >, >=, ~ (regex), !~.",
-            "FIELD=VALUE",
-            is_repeatable=True,
-        ),
-    ]
-
-
 class _SelectKeywords(SelectOptions, CommonOptions):
     pass
 
@@ -78,7 +53,16 @@ def select(
     entries: Entries, *, report: Report | None = None, **options: Unpack[_SelectKeywords]
 ) -> EntryStream:
     """Filter by `include`, `exclude`, `since`, `until` and `where`."""
-    return STAGE.apply(entries, report, options)
+    return applied([stages.SELECT], entries, report, options)
+
+
+def parse(options: SelectOptions, values: ValueSettings) -> Step:
+    return _Selection(
+        parse_conditions(options.get("where") or (), values),
+        [regex(text, "--include") for text in strings(options.get("include"))],
+        [regex(text, "--exclude") for text in strings(options.get("exclude"))],
+        Period.parse(options, values),
+    )
 
 
 def after_columns(steps: list[Step], added: Collection[str]) -> list[Step]:
@@ -168,17 +152,6 @@ class _Selection(Struct, frozen=True):
     excluded: list[re.Pattern[str]] = []
     period: Period = Period()
 
-    @classmethod
-    def parse(cls, options: SelectOptions, values: ValueSettings) -> Self | None:
-        if not pick(options, SelectOptions):
-            return None
-        return cls(
-            parse_conditions(options.get("where") or (), values),
-            [regex(text, "--include") for text in strings(options.get("include"))],
-            [regex(text, "--exclude") for text in strings(options.get("exclude"))],
-            Period.parse(options, values),
-        )
-
     def __call__(self, batches: Batches, context: Context) -> Batches:
         tests = list(self._tests(context.values))
         unknown = self.conditions  # A name that no batch knows is probably a typing mistake.
@@ -213,7 +186,7 @@ class _Selection(Struct, frozen=True):
         yield from self.period.tests(values)
 
 
-class _EitherSide:
+class EitherSide:
     """Selects from both sides of a diff. A condition applies only where its column exists.
 
     The run fails if neither side has that column.
@@ -258,6 +231,3 @@ def _narrowed(batch: Batch, kept: list[Entry], reporter: Reporter) -> Batch:
         batch.settle(seen)
 
     return Batch(kept, batch.info, settle)
-
-
-STAGE = Stage("Select", SelectOptions, _Selection.parse, InDiff.BOTH, _EitherSide)

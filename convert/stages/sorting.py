@@ -7,18 +7,21 @@ too. A limit stops the reading, and no problem past its last entry is reported.
 import struct
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Annotated, TypedDict, Unpack
+from typing import Unpack
 
+from convert import stages
 from convert.context import CommonOptions, Context
 from convert.errors import UsageError
+from convert.formats.format import Format
 from convert.model.batch import Batch, Batches
 from convert.model.entry import Entry
 from convert.model.packing import entries_in, keyed, pack
 from convert.model.settings import ValueSettings
-from convert.options import Option, one_of
+from convert.options import one_of
 from convert.report import Report
 from convert.stages.caller_entries import Entries
-from convert.stages.stage import CollectedEntries, InDiff, Stage
+from convert.stages.options import SORT_FIELDS, LimitOptions, SortOptions
+from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import Sorter
 from convert.values import dates
@@ -35,20 +38,13 @@ def _number_key(number: float) -> bytes:
     return b"%016x" % (bits ^ (2**64 - 1 if bits >> 63 else 2**63))
 
 
-SORT_KEYS: dict[str, Callable[[Entry], bytes]] = {
+_KEYS: dict[str, Callable[[Entry], bytes]] = {
     "loc": lambda entry: entry.loc.encode().replace(b"\0", b"\1"),
     "lastmod": lambda entry: _number_key(dates.instant(entry.lastmod)),
     "priority": lambda entry: _number_key(
         _USUAL_PRIORITY if entry.priority is None else entry.priority
     ),
 }
-
-
-class SortOptions(TypedDict, total=False):
-    sort: Annotated[
-        str | None, Option("Sort, keeping the order of equal entries.", choices=tuple(SORT_KEYS))
-    ]
-    reverse: Annotated[bool, Option("Largest or newest first.")]
 
 
 def sort(
@@ -60,23 +56,34 @@ def sort(
     **options: Unpack[CommonOptions],
 ) -> EntryStream:
     """Sort by "loc", "lastmod" or "priority". Equal entries keep their order, in reverse too."""
-    return SORT.apply(entries, report, {**options, "sort": by, "reverse": reverse})
+    return applied([stages.SORT], entries, report, {**options, "sort": by, "reverse": reverse})
 
 
-def _parse_sort(options: SortOptions, _: ValueSettings) -> Step | None:
+def parse_sort(options: SortOptions, _: ValueSettings) -> Step | None:
     if (by := options.get("sort")) is None:
         if options.get("reverse"):
             raise UsageError("--reverse needs --sort")
         return None
-    ascending = SORT_KEYS[one_of(by, SORT_KEYS, "--sort")]
+    ascending = _KEYS[one_of(by, SORT_FIELDS, "--sort")]
 
     def descending(entry: Entry) -> bytes:
         return ascending(entry).translate(_REVERSED) + b"\xff"
 
-    return partial(sorted_by, descending if options.get("reverse") else ascending)
+    return partial(_sorted_by, descending if options.get("reverse") else ascending)
 
 
-def by_first_of(group: Callable[[Entry], str]) -> Callable[[Entry], bytes]:
+def in_order_of(
+    format: Format, base_url: str | None, batches: Batches, context: Context
+) -> Batches:
+    """Yield the entries in the order that a format's writer needs."""
+    key = format.sort_key
+    if group_key := format.group_key:
+        key = _by_first_of(lambda entry: group_key(entry, base_url))
+    assert key
+    return _sorted_by(key, batches, context)
+
+
+def _by_first_of(group: Callable[[Entry], str]) -> Callable[[Entry], bytes]:
     """Return a key that orders groups by first appearance, and those past _MOST_GROUPS by name."""
     places: dict[str, bytes] = {}
 
@@ -88,7 +95,7 @@ def by_first_of(group: Callable[[Entry], str]) -> Callable[[Entry], bytes]:
     return key
 
 
-def sorted_by(key: Callable[[Entry], bytes], batches: Batches, context: Context) -> Batches:
+def _sorted_by(key: Callable[[Entry], bytes], batches: Batches, context: Context) -> Batches:
     """Yield the entries in the order of `key`, which must return bytes without a NUL."""
     with Sorter(context.temp_dir) as sorter:
         collected = CollectedEntries(batches)
@@ -105,21 +112,14 @@ def fill(sorter: Sorter, groups: Iterable[list[Entry]], key: Callable[[Entry], b
         place += len(group)
 
 
-SORT = Stage("Order", SortOptions, _parse_sort, InDiff.RESULT)
-
-
-class LimitOptions(TypedDict, total=False):
-    limit: Annotated[int | None, Option("Stop after this many entries.", "N", type=int)]
-
-
 def limit(
     entries: Entries, count: int, *, report: Report | None = None, **options: Unpack[CommonOptions]
 ) -> EntryStream:
     """Return the first `count` entries. Reading stops there."""
-    return LIMIT.apply(entries, report, {**options, "limit": count})
+    return applied([stages.LIMIT], entries, report, {**options, "limit": count})
 
 
-def _parse_limit(options: LimitOptions, _: ValueSettings) -> Step | None:
+def parse_limit(options: LimitOptions, _: ValueSettings) -> Step | None:
     if (count := options.get("limit")) is None:
         return None
     if count < 0:
@@ -139,6 +139,3 @@ def _first(count: int, batches: Batches, context: Context) -> Batches:
 
 def _cut(batch: Batch, count: int) -> Batch:
     return Batch(batch.entries[:count], batch.info, lambda stop: batch.settle(stop or count))
-
-
-LIMIT = Stage("Order", LimitOptions, _parse_limit, InDiff.RESULT)

@@ -1,17 +1,17 @@
 """Defines `Stage`, a row in the table of stages, and a helper for stages that buffer entries."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from convert.context import CommonOptions, RunSettings
+from convert.context import CommonOptions, Context, RunSettings
 from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import Entry
 from convert.model.settings import ValueSettings
-from convert.options import refuse_unknown
+from convert.options import pick, refuse_unknown
 from convert.report import Report, Reporter
 from convert.stages.caller_entries import Entries, as_stream
 from convert.stages.stream import EntryStream, Step
@@ -25,26 +25,61 @@ class InDiff(Enum):
     RESULT = auto()
 
 
+class BatchWork(NamedTuple):
+    """What a stage has left to do once all the tasks of --out-dir have run."""
+
+    # It gets the entries that reached the stage in the tasks, and whether every task succeeded.
+    finish: Callable[[Iterator[list[Entry]], bool], None]
+    needs_entries: bool  # If not, the tasks need not save them.
+
+
+class LoneJob(Protocol):
+    """What a stage does when its options are a whole job, with no input and no output."""
+
+    def __call__(self, context: Context) -> None: ...
+
+    def closing_line(self, report: Report) -> str: ...
+
+
 class Stage(Struct, frozen=True):
+    """A row of `STAGES`. Its functions are called only if one of its options is given."""
+
     title: str  # The heading of its options in the help.
     options: type
-    # It returns None if the options do not ask for the stage.
+    # It gets all the run's options, and may return None if they ask for nothing after all.
     parse: Callable[[Any, ValueSettings], Step | None]
     in_diff: InDiff | None = None
     # It wraps the step for `diff`, if the step must share state between the two inputs.
     for_two_sides: Callable[[Any], Step] | None = None
     # The columns that it gives the entries. A --where that names one is tested after this stage.
     adds: tuple[str, ...] = ()
+    # With --out-dir, this is called once before any task, with the options, the batch's context
+    # and whether tasks run side by side. Each task then runs the step with `context.is_task` set.
+    begin_batch: Callable[[Any, Context, bool], BatchWork | None] | None = None
+    # With --out-dir, it also applies to the lines of an index. Other stages are for pages only.
+    applies_to_indexes: bool = False
+    lone_job: Callable[[Any], LoneJob | None] | None = None
 
-    def apply(
-        self, entries: Entries, report: Report | None, options: Any, *more: type
-    ) -> EntryStream:
-        """Apply the stage for an API function such as `sort`, which also accepts `more` options."""
-        refuse_unknown(options, self.options, CommonOptions, *more)
-        run_settings = RunSettings.parse(options, report)
-        stream = as_stream(entries, run_settings)
-        step = self.parse(options, run_settings.inheriting(stream.run_settings).values)
-        return stream.through(step or (lambda batches, _: batches), run_settings)
+    def is_asked(self, options: Any) -> bool:
+        return bool(pick(options, self.options))
+
+    def step(self, options: Any, values: ValueSettings) -> Step | None:
+        """Return the step that the options ask for, if any."""
+        return self.parse(options, values) if self.is_asked(options) else None
+
+
+def applied(
+    stages: Sequence[Stage], entries: Entries, report: Report | None, options: Any, *more: type
+) -> EntryStream:
+    """Apply stages for an API function such as `sort`, which also accepts `more` options."""
+    refuse_unknown(options, *(stage.options for stage in stages), CommonOptions, *more)
+    run_settings = RunSettings.parse(options, report)
+    stream = as_stream(entries, run_settings)
+    values = run_settings.inheriting(stream.run_settings).values
+    for stage in stages:
+        step = stage.step(options, values)
+        stream = stream.through(step or (lambda batches, _: batches), run_settings)
+    return stream
 
 
 class CollectedEntries:

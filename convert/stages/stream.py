@@ -49,6 +49,7 @@ class EntryStream:
         self._batches: Batches | None = None
         self._is_spent = False
         self._failure: BaseException | None = None
+        self._latest: Batch | None = None  # The batch that a stage or a writer has now.
         # These are the remaining entries and the info of the batch that the caller is looping over.
         self._rest: Iterator[Entry] = iter(())
         self._info = BatchInfo()
@@ -91,7 +92,7 @@ class EntryStream:
         self._is_spent = True
         if self._batches:
             return self._resumed(self._batches)
-        self._batches = self._produce(context.under(self.run_settings))
+        self._batches = self._handed_out(self._produce(context.under(self.run_settings)))
         return self._batches
 
     def through(self, step: Step, run_settings: RunSettings) -> "EntryStream":
@@ -114,8 +115,29 @@ class EntryStream:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, *_: object) -> None:
         self.close()
+        if kind is None:
+            self._require_all_settled()
+
+    def _handed_out(self, batches: Batches) -> Batches:
+        """Yield the batches, and fail if their consumer asks for one before it settled the last."""
+        with closing(batches):
+            for batch in batches:
+                self._latest = batch
+                yield batch
+                self._require_settled()
+
+    def _require_settled(self) -> None:
+        """Fail if a stage forgot to settle a batch, which would lose its counts and repairs."""
+        if self._latest and not self._latest.is_settled:
+            raise RuntimeError("a stage took a batch and did not settle it")
+
+    def _require_all_settled(self) -> None:
+        """Look at the last batch of each stream in the chain, which a limit may have cut short."""
+        self._require_settled()
+        for stream in self._upstream:
+            stream._require_all_settled()
 
     def _own_run(self) -> Batches:
         """Yield the batches in a run of the stream's own, since no writer has started one."""
@@ -128,6 +150,7 @@ class EntryStream:
                 for batch in batches:
                     batch.settle(None)
                     yield Batch(batch.entries, batch.info)
+                self._require_all_settled()
         except (Exception, KeyboardInterrupt) as error:
             self._failure = error
             raise

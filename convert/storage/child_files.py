@@ -56,6 +56,12 @@ class ChildFinder:
         return found
 
 
+def files_for(listed: Iterable[str], index: Location) -> dict[str, Location]:
+    """Return the file for each of an index's URLs that has one in its folder or below."""
+    # An HTML page or a hidden list names its files, and gives no URLs.
+    return ChildFinder(None).find(filter(urls.is_web, listed), index.folder, [index.identity()])
+
+
 def _endings(url: str) -> Iterator[tuple[int, str]]:
     """Yield a URL's endings as paths, longest first, each after its count of dropped segments."""
     parts = urls.split(url)

@@ -4,8 +4,6 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from frostwork.encoding import autodetect_encoding, codec_name, detect_encoding
-
 from convert.errors import InputError, UsageError, quoted
 from convert.storage.chunks import Chunks
 from convert.values.text import REPLACEMENT
@@ -13,6 +11,7 @@ from convert.values.text import REPLACEMENT
 # Only a byte order mark or an XML declaration states an encoding; a cell may merely quote one.
 _PROLOG = re.compile(rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|<\0\?\0x\0|\0<\0\?\0x|<\?xml[ -=?-~\s]*+>|")
 _PROLOG_SIZE = 256
+_UTF8_PROLOG = rb"(?i)\xef\xbb\xbf|<\?xml(?:(?!encoding).|encoding=(['\"])utf-8\1)*|"
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 # Samples start at the first non-ASCII byte. A small one proves UTF-8, but a guess needs more.
 _SAMPLE_SIZES = (4 * 1024, 64 * 1024)
@@ -38,6 +37,29 @@ def known_encoding(name: str) -> str:
     except (LookupError, UnicodeError):
         raise UsageError(f"--encoding does not know {quoted(name)}") from None
     return codecs.lookup(name).name
+
+
+# These two fast paths spare a UTF-8 input the loading of frostwork, which the next two call.
+def _states_utf8(prolog: bytes, charset: str | None) -> bool:
+    return (charset or "utf-8").lower() == "utf-8" and bool(re.fullmatch(_UTF8_PROLOG, prolog))
+
+
+def _is_utf8(sample: bytes) -> bool:
+    return _UNDECODABLE not in codecs.getincrementaldecoder("utf-8")(_MARK_UNDECODABLE).decode(
+        sample
+    )
+
+
+def _stated(prolog: bytes, charset: str | None) -> str:
+    from frostwork.encoding import codec_name, detect_encoding
+
+    return codec_name(detect_encoding(prolog, charset)) or ""
+
+
+def _guessed(sample: bytes) -> str | None:
+    from frostwork.encoding import autodetect_encoding, codec_name
+
+    return codec_name(autodetect_encoding(sample))
 
 
 class Decoder:
@@ -69,7 +91,7 @@ class Decoder:
 
     def _detected(self, source: Chunks[bytes]) -> Iterator[str]:
         prolog = next(_PROLOG.finditer(source.peek(_PROLOG_SIZE)[:_PROLOG_SIZE]))[0]
-        stated = codec_name(detect_encoding(prolog, self._charset)) or ""
+        stated = "utf-8" if _states_utf8(prolog, self._charset) else _stated(prolog, self._charset)
         # A byte order mark is certain. In UTF-16 and ISO-2022, what looks like ASCII is not.
         if not prolog.isascii() or stated.startswith(("utf-16", "iso2022")):
             self.encoding = stated
@@ -90,7 +112,8 @@ class Decoder:
         for size in _SAMPLE_SIZES:
             sample = source.peek(size)[:size]
             # Without padding, a lone accent at the end would pass for a cut UTF-8 character.
-            found = codec_name(autodetect_encoding(lead_in + sample.ljust(_LONGEST_CHARACTER)))
+            sample = lead_in + sample.ljust(_LONGEST_CHARACTER)
+            found = "utf-8" if _is_utf8(sample) else _guessed(sample)
             if found == "utf-8":
                 return
         self.is_guessed = stated == "utf-8"

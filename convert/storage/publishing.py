@@ -111,7 +111,9 @@ _Action: TypeAlias = Literal["write", "keep", "remove"]
 class PublishOptions(TypedDict, total=False):
     allow_empty: Annotated[bool, Option("Publish although an input or the output is empty.")]
     allow_shrink: Annotated[bool, Option("Replace a file with one of under half its entries.")]
-    dry_run: Annotated[bool, Option("Say which files would change, and change none.")]
+    dry_run: Annotated[
+        bool, Option("Say which files would change, and change none.", is_usual=True)
+    ]
 
 
 class PublishSettings(Struct, frozen=True):

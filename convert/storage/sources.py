@@ -16,10 +16,9 @@ from typing import IO, Any, Self
 from convert.errors import InputError, Problem, UsageError
 from convert.options import FilePath, Input, Output
 from convert.storage.chunks import Chunks, read_pieces
-from convert.storage.compression import Expansion, decompressed, is_compressed
+from convert.storage.decompression import Expansion, decompressed, is_compressed
 from convert.storage.local import LocalFile, inode
 from convert.storage.location import Location
-from convert.storage.spill import spooled
 from convert.values.text import without_surrogates
 
 
@@ -135,27 +134,6 @@ def source_of(argument: Input) -> Source:
     return OpenSource(argument)
 
 
-def is_site(source: Source) -> bool:
-    """Return whether a source is a local folder that has HTML files."""
-    if not (isinstance(source.location, LocalFile) and os.path.isdir(source.location.text)):
-        return False
-    from convert.storage.local.sites import html_files
-
-    return any(not (file.is_hidden or file.is_astray) for file in html_files(source.location.text))
-
-
-def check_exists(source: Source) -> None:
-    """Fail as reading it would, if `source` names nothing, or a folder that is no site."""
-    if is_site(source):
-        return
-    if isinstance(source, StoredSource) and (source.location.is_folder() or not source.identity()):
-        try:
-            next(source.pieces())
-        except InputError as error:
-            error.source = source.name
-            raise
-
-
 class Content:
     """The decompressed bytes of a source. `advance` is called with the size of each raw piece."""
 
@@ -182,6 +160,8 @@ class Content:
         if not self._is_compressed and (file := self.source.open_seekable()):
             self.size = self.source.size
             return self._stack.enter_context(file)
+        from convert.storage.spill import spooled
+
         return self._stack.enter_context(spooled(self.bytes, self.temp_dir))
 
     def excuse_expansion(self) -> None:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from urllib.parse import unquote, urljoin
 
 from convert import limits
-from convert.errors import UsageError, quoted
-from convert.errors import without_credentials as without_credentials
+from convert.advice import Advice, advise
+from convert.errors import UsageError, quoted, without_credentials as without_credentials
 from convert.values.cells import is_null
 from convert.values.text import REPLACEMENT, compiled, is_encodable
 
@@ -69,9 +69,11 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class UnusableUrl(ValueError):
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, code: str, cause: str, advice: Advice | None = None) -> None:
+        super().__init__(f"{cause}; {advice.worded(for_command=True)}" if advice else cause)
         self.code = code
+        self.cause = cause
+        self.advice = advice
 
 
 class Url(NamedTuple):
@@ -159,7 +161,8 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
         if not _is_relative(text, bare_words):
             raise UnusableUrl("bad-url", f"{quoted(text)} is not a URL")
         if base is None:
-            raise UnusableUrl("relative-url", f"{quoted(text)} is relative; pass --base-url")
+            advice = advise("pass {}", base_url=None)
+            raise UnusableUrl("relative-url", f"{quoted(text)} is relative", advice)
         has_host = compiled(_STARTS_WITH_HOST).match(text) or _starts_with_site(text, base)
         text = f"{split(base).scheme}://{text}" if has_host else join(base, text)
     if not is_plain(text):

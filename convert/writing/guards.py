@@ -6,15 +6,13 @@ half of the rules: which files a run may touch at all.
 
 from msgspec import Struct
 
+from convert.account import Account, InputContents
 from convert.context import Context
-from convert.errors import LossError, OutputError, listed, quoted
+from convert.errors import LossError, OutputError, listed
 from convert.formats import catalogue
 from convert.formats.document import STYLESHEET
 from convert.model.batch import BatchInfo
-from convert.model.entry import Entry
-from convert.report import InputContents
 from convert.storage.location import Location, Staged
-from convert.values import urls
 from convert.writing.file_set import FileSet
 from convert.writing.ownership import refuse_index_over_pages, refuse_unlisting
 from convert.writing.previous import EntryCounter, metadata_of, read_listing
@@ -40,11 +38,10 @@ class Draft(Struct, frozen=True):
 
 def guard(draft: Draft, unheld: set[str], settings: WriteSettings, context: Context) -> None:
     """Fail if publishing the draft would do harm. Its format cannot hold the names in `unheld`."""
-    files_read = context.reporter.files_read
+    account = context.reporter.account
     replaced = [*(each.location for each in draft.staged), *draft.stale]
-    overwritten = list(filter(None, (files_read.get(each.identity()) for each in replaced)))
-    totals = context.reporter.totals
-    if totals["failed_inputs"] and not totals["read"]:
+    overwritten = list(filter(None, (account.files_read.get(each.identity()) for each in replaced)))
+    if account.failed_inputs and not account.read:
         message = "no input could be read, so there is nothing to write"
         raise OutputError(message, source=str(draft.location), code="no-entries")
     # A short or empty diff is a normal result.
@@ -57,7 +54,7 @@ def guard(draft: Draft, unheld: set[str], settings: WriteSettings, context: Cont
     elif not draft.info.is_diff:
         _mind_empty_inputs(draft, context)
     if not settings.keeps_going:
-        _refuse_losses(draft, bool(overwritten), context)
+        _refuse_losses(draft, bool(overwritten), account)
         for contents in overwritten:
             _refuse_overwriting(contents, draft, unheld, settings, context)
     if is_guarded and draft.files.format.is_index:
@@ -90,24 +87,13 @@ def count_copy_for_the_plan(copy: Staged, context: Context) -> None:
         context.publication.note_counts(copy.location, _any_format().count(copy.location), after)
 
 
-def refuse_pages(entries: list[Entry]) -> None:
-    """Fail if one of the entries for an index looks like a page."""
-    for entry in entries:
-        if not (entry.is_sitemap or urls.may_be_sitemap(entry.loc)):
-            message = (
-                f"{quoted(entry.loc, 200)} looks like a page, and an index lists sitemaps; to list "
-                "the input files, run `sitemap-convert index`, or else pass --keep-going"
-            )
-            raise LossError(message, source=entry.file, line=entry.line, code="not-sitemaps")
-
-
 def _refuse_empty(output: Location, written: int, context: Context) -> None:
     if context.publication.settings.allows_empty:
         return
     if not written:
         message = "there are no entries to write; if that is meant, pass --allow-empty"
         raise OutputError(message, source=str(output), code="no-entries")
-    if empty_inputs := context.reporter.empty_inputs:
+    if empty_inputs := context.reporter.account.empty_inputs:
         message = (
             f"this input gave no entries, so {output} would lack its pages; "
             "if that is meant, pass --allow-empty"
@@ -120,10 +106,10 @@ def _mind_empty_inputs(draft: Draft, context: Context) -> None:
     reporter = context.reporter
     if context.publication.settings.allows_empty:
         return
-    if not _entries_seen(draft.written, context) and any(map(_has_entries, draft.previous)):
+    if not reporter.account.entries_seen(draft.written) and any(map(_has_entries, draft.previous)):
         message = "the input has no entries, and this file has; to empty it, pass --allow-empty"
         raise OutputError(message, source=str(draft.location), code="no-entries")
-    for name in reporter.empty_inputs:
+    for name in reporter.account.empty_inputs:
         reporter.add("empty-input", "this input gave no entries; see --allow-empty", name)
 
 
@@ -139,7 +125,7 @@ def _refuse_shrinking(draft: Draft, context: Context) -> None:
     publication = context.publication
     if publication.would_shrink(EntryCounter(is_rough=True).total(draft.previous), draft.written):
         before = EntryCounter().total(draft.previous)
-        why = _where_entries_went(draft.written, context)
+        why = _where_entries_went(draft.written, context.reporter.account)
         publication.guard_size(draft.location, before, draft.written, why=why)
 
 
@@ -153,35 +139,19 @@ def _refuse_shrunk_file(staged: Staged, roughly_before: int, context: Context) -
         publication.guard_size(old, before or 0, after or 0)
 
 
-def _where_entries_went(written: int, context: Context) -> str:
-    totals = context.reporter.totals
-    fates = {
-        "filtered": totals["filtered"] - totals["pruned"],
-        "pruned by --indexable": totals["pruned"],
-        "gone": totals["gone"],
-        "moved to another site": totals["elsewhere"],
-        "merged as duplicates": totals["duplicates"],
-        "left out": totals["left_out"],
-    }
-    parts = [f"{count:,} {fate}" for fate, count in fates.items() if count]
-    if failed := totals["failed_inputs"]:
-        parts.append(f"{failed:,} of the inputs failed")
-    read = _entries_seen(written, context)
+def _where_entries_went(written: int, account: Account) -> str:
+    parts = [f"{count:,} {fate}" for fate, count in account.fates().items() if count]
+    if account.failed_inputs:
+        parts.append(f"{account.failed_inputs:,} of the inputs failed")
+    read = account.entries_seen(written)
     if parts or read > written:
         return ", ".join([f"{read:,} read", *parts])
     return "the input has no more; is it cut off?"
 
 
-def _entries_seen(written: int, context: Context) -> int:
-    """Return how many entries came into the run, from its inputs or from the caller's code."""
-    totals = context.reporter.totals
-    unwritten = sum(totals[name] for name in ("filtered", "gone", "elsewhere", "duplicates"))
-    return max(totals["from_inputs"], written + unwritten + totals["left_out"])
-
-
-def _refuse_losses(draft: Draft, is_in_place: bool, context: Context) -> None:
-    left_out, read = context.reporter.totals["left_out"], _entries_seen(draft.written, context)
-    if is_in_place and context.reporter.totals["losses"]:
+def _refuse_losses(draft: Draft, is_in_place: bool, account: Account) -> None:
+    left_out, read = account.left_out, account.entries_seen(draft.written)
+    if is_in_place and account.losses:
         what = "something was left out, and the output would overwrite the input"
     elif left_out * 10 > read:
         what = f"{left_out:,} of {read:,} entries were left out, which is over a tenth"

@@ -1,7 +1,7 @@
 """Writes one output: it takes a stream's batches, and stages the files that hold them.
 
 `write_in_steps` shows the whole job. It chooses the fields (fields.py), fills the files
-(splitting.py), and then asks whether they may be published (ownership.py and guards.py). No file
+(splitting.py), and then asks whether they may be published (finishing.py). No file
 changes here; that happens when the run's `Publication` is committed.
 """
 
@@ -15,20 +15,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.context import Context
-from convert.errors import ConvertError, UsageError
+from convert.errors import ConvertError, LossError, UsageError, quoted
 from convert.formats import Format, Setup
 from convert.model.batch import Batch, Batches, BatchInfo
+from convert.model.entry import Entry
 from convert.report import OutputSummary, Report
-from convert.stages.sorting import by_first_of, sorted_by
 from convert.stages.stream import EntryStream
 from convert.storage.location import Staged
-from convert.storage.spill import EntrySpill
-from convert.values import dates
+from convert.values import dates, urls
 from convert.writing.fields import FieldChoice, are_fields_known
-from convert.writing.file_set import FileSet, refuse_wrong_address
-from convert.writing.guards import Draft, guard, refuse_pages
-from convert.writing.ownership import OwnFiles
-from convert.writing.previous import KEYED_MARK, kept_stylesheet
+from convert.writing.file_set import FileSet
 from convert.writing.settings import WriteSettings
 from convert.writing.splitting import Splitter, StagedFiles
 
@@ -93,7 +89,11 @@ def write_in_steps(
         if preview.info.lists_sitemaps and files.format.for_sitemaps:
             files = FileSet.of(files.format.for_sitemaps, settings)
         fields = FieldChoice(files.format, preview.info, settings, preview.flat_columns)
-        stylesheet = settings.stylesheet or kept_stylesheet(files, stream.inputs, preview.info)
+        stylesheet = settings.stylesheet
+        if files.location and not stylesheet:
+            from convert.writing.previous import kept_stylesheet
+
+            stylesheet = kept_stylesheet(files, stream.inputs, preview.info)
         setup = _setup(preview, fields, stylesheet, settings, context)
         splitter = Splitter(files, staged, settings.compression, setup)
         stack.callback(splitter.close)
@@ -107,26 +107,11 @@ def write_in_steps(
         fields.finish(context.reporter)
         splitter.finish()
     context.publication.finish()
-    summary = OutputSummary(splitter.written, fields.unheld)
     if not files.location:
-        return result_of([], summary, context)
+        return result_of([], OutputSummary(splitter.written, fields.unheld), context)
+    from convert.writing.finishing import finish_files
 
-    published = list(staged.files)
-    if files.index and splitter.listed:
-        splitter.write_index(files.index, KEYED_MARK if settings.splitting.key else "")
-        if not files.index.is_hidden:
-            published = staged.files
-        if files.address and settings.base_url and not settings.files_url:
-            refuse_wrong_address(files.location, settings.base_url, "--files-url", files.in_batch)
-    own = OwnFiles(files, files.location, context)
-    own.refuse_harm(published)
-    stale = own.remove_stale_shards(published, staged)
-    draft = Draft(files.location, files, published, own.holding_entries, stale, splitter, info)
-    guard(draft, {*fields.unheld, *fields.unheld_keys}, settings, context)
-    for note in own.notes:
-        context.reporter.tell(note)
-    context.publication.spare_unchanged(staged.files[len(published) :])
-    summary = replace(summary, removed=list(map(str, stale)), indexes=splitter.first_addresses())
+    published, summary = finish_files(splitter, staged, files, fields, info, settings, context)
     return result_of(published, summary, context)
 
 
@@ -150,18 +135,19 @@ def _look_ahead(
     """
     format = settings.format
     batches = stack.enter_context(closing(stream.open(context)))
-    sort_key = format.sort_key
-    if group_key := format.group_key:
-        sort_key = by_first_of(lambda entry: group_key(entry, settings.base_url))
-    if sort_key:
-        batches = stack.enter_context(closing(sorted_by(sort_key, batches, context)))
+    if format.sort_key or format.group_key:
+        from convert.stages.sorting import in_order_of
+
+        batches = stack.enter_context(
+            closing(in_order_of(format, settings.base_url, batches, context))
+        )
     flat_columns = None
     if settings.is_flat:
         from convert.writing.flat_columns import FlatColumns
 
         flat_columns = FlatColumns()
     needs_all = settings.is_flat or (format.needs_newest and not settings.updated)
-    spill = stack.enter_context(EntrySpill(context.temp_dir))
+    spill = None
     info, newest, first = BatchInfo(), None, list[Batch]()
     for batch in batches:
         info |= batch.info
@@ -173,8 +159,12 @@ def _look_ahead(
             newest = dates.newest([newest, *(entry.lastmod for entry in batch.entries)])
             if flat_columns:
                 flat_columns.add(batch.entries)
+            if spill is None:
+                from convert.storage.spill import EntrySpill
+
+                spill = stack.enter_context(EntrySpill(context.temp_dir))
             spill.add(batch.entries)
-    waiting = (Batch(entries, info) for entries in spill.batches())
+    waiting = (Batch(entries, info) for entries in (spill.batches() if spill else ()))
     return _Preview(info, newest, flat_columns, chain(waiting, first, batches))
 
 
@@ -239,7 +229,7 @@ def _fill(
     for batch in batches:
         info |= batch.info
         if format.is_index and not settings.keeps_going:
-            refuse_pages(batch.entries)
+            _refuse_pages(batch.entries)
         if format.for_sitemaps and info.lists_pages and info.lists_sitemaps:
             raise UsageError(
                 f"with --no-follow, indexes and sitemaps cannot merge into one {format.name} file"
@@ -255,6 +245,17 @@ def _fill(
         batch.settle(None)
         yield
     return info
+
+
+def _refuse_pages(entries: list[Entry]) -> None:
+    """Fail if one of the entries for an index looks like a page."""
+    for entry in entries:
+        if not (entry.is_sitemap or urls.may_be_sitemap(entry.loc)):
+            message = (
+                f"{quoted(entry.loc, 200)} looks like a page, and an index lists sitemaps; to list "
+                "the input files, run `sitemap-convert index`, or else pass --keep-going"
+            )
+            raise LossError(message, source=entry.file, line=entry.line, code="not-sitemaps")
 
 
 def result_of_copy(context: Context, staged: Sequence[Staged]) -> Result:

@@ -25,10 +25,11 @@ from convert.errors import (
 )
 from convert.formats import catalogue
 from convert.report import to_json
+from convert.storage.child_files import files_for
 from convert.storage.location import Location, Staged
 from convert.values import urls
 from convert.writing.file_set import FileSet, folder_steps, manifest_of, outputs_that_could_own
-from convert.writing.previous import Listing, files_for, holds_pages, read_listing
+from convert.writing.previous import Listing, holds_pages, read_listing
 from convert.writing.splitting import StagedFiles
 
 # A name alone would go on to claim a file that another output has made under that name since.
@@ -216,7 +217,7 @@ class OwnFiles:
 
 def refuse_index_over_pages(location: Location, context: Context) -> None:
     """Fail if an index would replace a file of pages, unless that file is being converted."""
-    if location.identity() not in context.reporter.files_read and holds_pages(location):
+    if location.identity() not in context.reporter.account.files_read and holds_pages(location):
         raise UsageError(
             f"{location} holds pages, and the index would replace it; give the index another name"
         )
@@ -232,7 +233,7 @@ def refuse_unlisting(index: Location, listed: Collection[str], context: Context)
         url
         for url in listed
         if without_credentials(url) not in fetched
-        and not (url in found and found[url].identity() in context.reporter.files_read)
+        and not (url in found and found[url].identity() in context.reporter.account.files_read)
     ]
     if lost:
         message = (

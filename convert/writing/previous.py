@@ -15,7 +15,7 @@ from convert.formats.detection import OpenDocument, consulted
 from convert.formats.document import STYLESHEET
 from convert.model.batch import BatchInfo
 from convert.options import Input
-from convert.storage.child_files import ChildFinder
+from convert.storage.child_files import files_for
 from convert.storage.location import Location
 from convert.storage.sources import Content, StoredSource, source_of
 from convert.values import urls
@@ -41,12 +41,6 @@ def read_listing(location: Location, format: Format = catalogue.INDEX) -> Listin
         if opened is None:
             return None
         return Listing(_children(opened), KEYED_MARK.strip() in opened.document.sniffed.text)
-
-
-def files_for(listed: Iterable[str], index: Location) -> dict[str, Location]:
-    """Return the file for each of an index's URLs that has one in its folder or below."""
-    # An HTML page or a hidden list names its files, and gives no URLs.
-    return ChildFinder(None).find(filter(urls.is_web, listed), index.folder, [index.identity()])
 
 
 def holds_pages(location: Location) -> bool:

@@ -46,10 +46,14 @@ class ContentOptions(TypedDict, total=False):
             "FORMAT",
             short="-t",
             suggestions=lambda: catalogue.names("writer"),
+            is_usual=True,
         ),
     ]
     fields: Annotated[
-        Strings, Option("The fields and columns to write, in order.", "LIST", is_repeatable=True)
+        Strings,
+        Option(
+            "The fields and columns to write, in order.", "LIST", is_repeatable=True, is_usual=True
+        ),
     ]
     flat: Annotated[bool, Option("CSV and TSV: readable columns for hreflang, images and so on.")]
     with_source: Annotated[bool, Option("Add the file or URL that each entry came from.")]

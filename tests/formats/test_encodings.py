@@ -5,6 +5,8 @@ import io
 import pytest
 
 import convert
+from convert.storage import decoding
+from convert.storage.chunks import Chunks
 from tests.support import SITE, A, B, Drip, cli, files, locs, pages, parsed, rss, save, url, urlset
 
 CAFE = f"{SITE}/café"
@@ -99,3 +101,27 @@ def test_undecodable_bytes_cost_a_url_and_a_stored_replacement_character_nothing
     entries, report = parsed(urlset(A, CAFE).encode("cp1252"), encoding="utf-8")
     assert (locs(entries), report.counts["bad-url"]) == ([A], 1)
     assert cli("--strict", stdin=f'{{"loc":"{A}","title":"\ufffd"}}').code == 0
+
+
+@pytest.mark.parametrize("charset", [None, "UTF-8", "utf8", "latin1", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize(
+    "prolog",
+    [
+        "",
+        '<?xml version="1.0"?>',
+        "<?xml version='1.0' encoding='Utf-8'?>",
+        '<?xml version="1.0" encoding = "latin1"?>',
+        '<?xml version="1.0" encoding="utf-16"?>',
+    ],
+)
+def test_the_short_cuts_for_utf8_change_no_result(prolog, encoding, charset, monkeypatch):
+    def decoded():
+        decoder = decoding.Decoder(None, charset, may_guess=True)
+        text = "".join(decoder.decode(Chunks([f"{prolog}<a>café</a>".encode(encoding)], b"")))
+        return text, decoder.encoding, decoder.is_guessed
+
+    with_short_cuts = decoded()
+    monkeypatch.setattr(decoding, "_states_utf8", lambda *_: False)
+    monkeypatch.setattr(decoding, "_is_utf8", lambda _: False)
+    assert decoded() == with_short_cuts

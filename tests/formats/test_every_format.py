@@ -5,8 +5,7 @@ import pickle
 
 import feedparser
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import convert
 from convert import formats

@@ -1,8 +1,7 @@
 from unittest import mock
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import convert
 from convert.formats.llms import reader

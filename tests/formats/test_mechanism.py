@@ -16,6 +16,7 @@ import convert
 from benchmarks import workloads
 from benchmarks.share import counting, is_input
 from convert.formats.feeds import rescuing
+from convert.formats.markup import scanner
 from convert.formats.markup.layouts import cutting, optional
 from convert.formats.markup.namespaces import URIS
 from convert.formats.sitemap import writer
@@ -45,7 +46,9 @@ SWITCHES = {
     "formats.tables.records._Records._ordinary_columns": None,
     "formats.writer.ColumnWriter.are_ready": False,
     "model.kinds.ValueParser.regular": None,
-    "values.dates._around_clock": None,
+    "storage.decoding._is_utf8": False,
+    "storage.decoding._states_utf8": False,
+    "values.date_spellings._around_clock": None,
     "values.urls._are_alike": False,
     "values.urls.all_plain": False,
     "report.Reporter.is_urgent": True,
@@ -375,3 +378,13 @@ def test_records_that_do_not_fit_are_cut_only_a_few_times(oddity):
     with mock.patch.object(cutting, "without_sections", wraps=cutting.without_sections) as cut:
         assert len(list(convert.read(io.BytesIO(data.encode()), report=convert.Report()))) == 8000
     assert 0 < sum(len(call.args[0]) for call in cut.call_args_list) < 20 * len(data)
+
+
+def test_layouts_take_over_from_the_scanner_without_changing_a_result(monkeypatch):
+    data = urlset(*(url(page, "<priority>0,5</priority>") for page in pages(40))).encode()
+    from_the_start = outcome(data, ["xml"])
+    monkeypatch.setattr(scanner, "RECORDS_BEFORE_LAYOUTS", 16)
+    assert outcome(data, ["xml"]) == from_the_start
+    with mock.patch.object(scanner, "parse_leniently", wraps=scanner.parse_leniently) as parse:
+        assert len(list(convert.read(data))) == 40
+    assert parse.call_count == 16

@@ -5,8 +5,7 @@ import io
 from xml.etree import ElementTree
 
 import zstandard
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from lxml import etree
 
 import convert

@@ -84,8 +84,9 @@ def test_an_allowed_operation_takes_the_fast_path(operation):
 
 
 @pytest.mark.parametrize("operation", FORBIDDEN.values(), ids=FORBIDDEN)
-def test_a_forbidden_operation_falls_back_to_the_scanner(operation):
-    assert taken_with_right_results(operation) == 0
+def test_a_forbidden_operation_fails_loudly(operation):
+    with pytest.raises(TypeError):
+        read_with(operation)
 
 
 def test_an_attribute_that_str_lacks_fails_loudly():

@@ -11,7 +11,7 @@ import convert
 from convert.jobs import cores
 from convert.jobs.pool import Pool
 from convert.writing.splitting import Splitter
-from tests.support import SITE, cli, files, index, save, url, urlset
+from tests.support import SITE, cli, files, index, pages, save, url, urlset
 
 
 @pytest.fixture
@@ -130,3 +130,12 @@ def test_the_api_uses_workers_when_asked(parts):
     result = convert.run(Path(site()), output="a.jsonl", jobs=2)
     assert (result.written, result.report.read, len(result.report.inputs)) == (50, 50, 6)
     assert parts == [10] * 4
+
+
+def test_the_guards_count_what_workers_left_out(parts):
+    """Only the first file is read by the run, and it loses too little to be refused."""
+    names = [save("first.xml", urlset(*pages(50), *[url("N/A")] * 3))]
+    names += [save(f"{n}.xml", urlset(f"{SITE}/{n}", *[url("N/A")] * 9)) for n in range(3)]
+    done = assert_as_with_one_job(*names, "-o", "out.jsonl")
+    assert (done.code, parts) == (1, [1, 1, 1])
+    assert "30 of 83 entries were left out" in done.err

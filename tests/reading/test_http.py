@@ -9,8 +9,9 @@ import pytest
 import trustme
 
 import convert
-from convert.storage.http import NetworkSettings, client
+from convert.storage.http import client
 from convert.storage.http.client import Trust
+from convert.storage.network import NetworkSettings
 from tests.server import Server, dripping
 from tests.support import SITE, A, B, C, cli, files, index, locs, pages, rss, save, url, urlset
 

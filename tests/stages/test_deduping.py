@@ -2,8 +2,7 @@ import os
 from unittest import mock
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import convert
 from convert.storage import spill

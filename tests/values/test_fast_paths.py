@@ -17,7 +17,7 @@ from convert.values.text import SPACES, all_trimmed, trim
 SWITCHES = {
     "formats.tables.records.plain_links": {},
     "model.kinds.ValueParser.regular": None,
-    "values.dates._around_clock": None,
+    "values.date_spellings._around_clock": None,
     "values.urls._may_have_two_schemes": True,
     "values.urls.simply_joined": None,
     "values.urls.with_letters_encoded": None,

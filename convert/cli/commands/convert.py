@@ -3,23 +3,26 @@
 It runs one job from `jobs/run.py`, or with --out-dir a job for each input from `jobs/batch/`.
 """
 
+from functools import partial
 from typing import Annotated, Any, TypedDict
 
 from convert import stages
 from convert.cli import command
-from convert.cli.command import CLEAN, FINDINGS, INPUTS, Command, has_piped_input, named_or_stdin
-from convert.cli.reporting import PrintingReport, closing_line, counted, reporting, say
-from convert.context import RunSettings
-from convert.errors import OutputError, UsageError
-from convert.jobs.run import (
-    RecompressOptions,
-    RunOptions,
-    SheetAlone,
-    may_be_sheet_alone,
-    parse_job,
-    run_options,
+from convert.cli.command import (
+    CLEAN,
+    FINDINGS,
+    INPUTS,
+    Command,
+    files_read,
+    has_piped_input,
+    named_or_stdin,
 )
+from convert.cli.reporting import PrintingReport, closing_line, reporting, say
+from convert.context import RunSettings
+from convert.errors import OutputError, UsageError, counted
+from convert.jobs.run import RecompressOptions, RunOptions, lone_job, parse_job, run_options
 from convert.options import Option, pick
+from convert.reading.inputs import INPUT_KINDS
 from convert.report import Report
 
 
@@ -31,18 +34,12 @@ class _BatchOptions(TypedDict):
 
 
 def _convert(inputs: tuple[str, ...], **options: Any) -> int:
-    """Convert between sitemap formats: merge, select, rewrite, dedupe, sort, split and compress,
-    in constant memory. An INPUT is a file, a URL, a folder of HTML, or - (the default) for
-    standard input.
-    """
     keywords = pick(options, *run_options())
     output, out_dir, jobs = options["output"], options["out_dir"], options["jobs"]
-    is_sheet_alone = (
-        not inputs
-        and may_be_sheet_alone(output or out_dir, keywords)
-        and ("-" in keywords["rewrite_map"] or not has_piped_input())
-    )
-    sources = [] if is_sheet_alone else named_or_stdin(inputs)
+    alone = None if inputs or output or out_dir else lone_job(keywords)
+    if alone and "-" not in files_read(options, run_options()) and has_piped_input():
+        alone = None
+    sources = [] if alone else named_or_stdin(inputs)
     if out_dir and output:
         raise UsageError("pass --output or --out-dir, not both")
     report = PrintingReport(is_quiet=options["quiet"])
@@ -51,15 +48,11 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
     if out_dir:
         is_whole = _run_batch(sources, keywords, run_settings, options)
     else:
-        job = (
-            SheetAlone(keywords)
-            if is_sheet_alone
-            else parse_job(output, keywords, run_settings, jobs)
-        )
+        job = alone or partial(parse_job(output, keywords, run_settings, jobs), sources)
         with reporting(run_settings, sources, options) as context:
-            job(sources, context)
-    if is_sheet_alone and not options["quiet"]:
-        say(f"no sitemap read; the redirects come from {counted(report.redirects, 'row')}")
+            job(context)
+    if alone:
+        report.say_last(alone.closing_line(report))
     else:
         report.say_last(_recompressed(report) if options["recompress"] else closing_line(report))
     return CLEAN if is_whole and not report.has_findings else FINDINGS
@@ -112,4 +105,9 @@ sitemap-convert samples/crawl.csv --where Indexability=Indexable -t txt | head
 sitemap-convert samples/pages.xml --sort lastmod --reverse --limit 50 -o feed.atom
 sitemap-convert samples/shop --out-dir converted -t csv --jobs 2
 """,
+)
+_KINDS = "".join(f"{kind.description}, " for kind in INPUT_KINDS)
+COMMAND.help = (
+    "Convert between sitemap formats: merge, select, rewrite, dedupe, sort, split and compress, in "
+    f"constant memory. An INPUT is a file, a URL, {_KINDS}or - (the default) for standard input."
 )

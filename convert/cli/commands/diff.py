@@ -8,8 +8,9 @@ import convert
 from convert import stages
 from convert.cli import command
 from convert.cli.command import CLEAN, FINDINGS, Command
-from convert.cli.reporting import PrintingReport, closing_line, counted, reporting
+from convert.cli.reporting import PrintingReport, closing_line, reporting
 from convert.context import RunSettings
+from convert.errors import counted
 from convert.jobs.diff import StatusOptions, diff_options
 from convert.options import pick
 from convert.stages.stage import InDiff

@@ -6,11 +6,12 @@ import click
 
 from convert.cli import command
 from convert.cli.command import CLEAN, FINDINGS, Command, named_or_stdin
-from convert.cli.reporting import PrintingReport, counted, files_changed, reporting
+from convert.cli.reporting import PrintingReport, files_changed, reporting
 from convert.context import CodeOptions, RunSettings, SpillOptions
+from convert.errors import counted
 from convert.jobs.index import Indexing, IndexOptions, ListingOptions
 from convert.options import pick
-from convert.storage.http import NetworkOptions
+from convert.storage.network import NetworkOptions
 from convert.storage.publishing import PublishOptions
 from convert.writing.settings import CompressionOptions
 

@@ -13,7 +13,7 @@ from convert.storage.targets import DirectTarget
 
 
 class _StatsOptions(TypedDict):
-    json: Annotated[bool, Option("One JSON object instead of tables.")]
+    json: Annotated[bool, Option("One JSON object instead of tables.", is_usual=True)]
 
 
 def _stats(inputs: tuple[str, ...], **options: Any) -> int:

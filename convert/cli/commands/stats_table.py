@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from convert.cli.reporting import counted
+from convert.errors import counted
 from convert.jobs.stats import TOP, Stats
 from convert.values.text import printable
 

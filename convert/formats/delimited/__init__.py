@@ -4,9 +4,10 @@ import re
 
 from msgspec.structs import replace
 
-from convert.formats.format import Format, LazyImport
+from convert.formats.format import Format
 from convert.formats.head import Head
 from convert.formats.tables import TableReader
+from convert.lazy import LazyImport
 from convert.model.entry import FIELDS
 
 _delimiter_of = LazyImport(f"{__name__}.reader", "delimiter_of")

@@ -1,7 +1,8 @@
 """Declares the RSS and Atom formats. Their readers and writers load on first use."""
 
-from convert.formats.format import Format, LazyImport
+from convert.formats.format import Format
 from convert.formats.markup.sniffing import root_of
+from convert.lazy import LazyImport
 
 _FIELDS = ("loc", "lastmod", "title", "summary")
 _held_keys = LazyImport(f"{__name__}.writer", "held_keys")

@@ -16,7 +16,7 @@ from convert.formats.markup.namespaces import Scope
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
-from convert.model import choices
+from convert.model import choices, templates
 from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.model.records import Record
 from convert.values import urls
@@ -42,7 +42,7 @@ def _from_templates(item: Item, wanted: dict[str, str]) -> Iterator[tuple[str, o
         if choices.is_template(choice):
             nodes = map(item.chosen, choices.names_in(choice))
             values = (node and (url_text(node) or node.inner()) for node in nodes)
-            yield field, traced(choices.filled)(field, choice, *values)
+            yield field, traced(templates.filled)(field, choice, *values)
 
 
 class _Feed(Dialect):

@@ -1,10 +1,13 @@
 """Declares the HTML format: sitemap pages for visitors, and a contents page that lists them."""
 
 from convert.formats.encoder import Capacity
-from convert.formats.format import Format, LazyImport
+from convert.formats.format import Format
+from convert.lazy import LazyImport
 
 _PAGES = f"{__name__}.pages"
 _PAGE_ENTRIES = 5_000
+# This rule ends up in the style of every page. Published pages are known by it, so it must stay.
+HEADING_STYLE = "span,a:has(+ul){font-weight:600}"
 
 _CONTENTS = Format(
     name="html",
@@ -18,6 +21,7 @@ HTML = Format(
     writer=LazyImport(_PAGES, "PageWriter"),
     fields=("loc", "title"),
     record_mark=b'" dir="auto">',
+    signature=HEADING_STYLE.encode(),
     capacity=Capacity(_PAGE_ENTRIES),
     index=_CONTENTS,
     links_locally=True,

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from convert.formats.document import Document
 from convert.formats.encoder import Shard, url_change
+from convert.formats.html import HEADING_STYLE
 from convert.formats.markup.escaping import escape, escape_attribute, legal
 from convert.formats.writer import Writer
 from convert.model.entry import Entry
@@ -16,7 +17,8 @@ from convert.values import urls
 _DEEPEST = 6
 _CLOSE_LEVEL = "</li></ul>"
 _CONTENTS_LINK = r'<li><a href="([^"]++)">From '
-_STYLE = """\
+_STYLE = (
+    """\
 :root{color-scheme:light dark}
 body{font:1rem/1.5 system-ui,sans-serif;max-width:46rem;margin:0 auto;padding:1rem 1.25rem}
 h1{font-size:1.75rem;margin:.5rem 0 1rem}
@@ -27,8 +29,10 @@ main>ul>li>a,main>ul>li>span{font-size:1.2rem;font-weight:600}
 a,span{display:inline-block;padding:.3rem 0}
 a{text-decoration:none}
 a:hover,a:focus{text-decoration:underline}
-span,a:has(+ul){font-weight:600}
-nav{display:flex;flex-wrap:wrap;gap:0 1.5rem;margin:1rem 0}"""
+"""
+    + HEADING_STYLE
+    + "\nnav{display:flex;flex-wrap:wrap;gap:0 1.5rem;margin:1rem 0}"
+)
 
 Steps = tuple[str, ...]
 

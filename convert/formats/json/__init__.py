@@ -1,6 +1,7 @@
 """Declares the formats JSON Lines and JSON."""
 
-from convert.formats.format import Format, LazyImport
+from convert.formats.format import Format
+from convert.lazy import LazyImport
 from convert.model.entry import FIELDS
 
 _shape_of = LazyImport(f"{__name__}.lines", "shape_of")

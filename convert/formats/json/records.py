@@ -14,7 +14,7 @@ from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.markup.escaping import escape_attribute
 from convert.formats.markup.namespaces import URIS
-from convert.model import choices, names
+from convert.model import choices, names, templates
 from convert.model.choices import url_choice
 from convert.model.entry import Entry
 from convert.model.names import folded
@@ -171,7 +171,7 @@ def _chosen(
         places = [choices.place_of(name, list(value)) for name in choices.names_in(wanted[field])]
         if choices.is_template(wanted[field]):
             found = [place and choices.below(value[place.key], place.steps) for place in places]
-            derived[field] = choices.filled(field, wanted[field], *found)
+            derived[field] = templates.filled(field, wanted[field], *found)
         elif (place := places[0]) and (place.steps or choices.is_copied(field, wanted)):
             derived[field] = choices.below(value[place.key], place.steps, takes=True)
         elif place:

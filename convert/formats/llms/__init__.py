@@ -2,8 +2,9 @@
 
 import re
 
-from convert.formats.format import Format, LazyImport
+from convert.formats.format import Format
 from convert.formats.head import Head
+from convert.lazy import LazyImport
 
 _FILE_NAME = "llms.txt"
 _BULLET = r"(?:[-*+]|\d{1,9}[.)]) "

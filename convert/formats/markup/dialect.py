@@ -51,8 +51,8 @@ class Dialect:
         return []
 
     def report(self, faults: Iterable[Fault], line: int | None) -> None:
-        for code, message in faults:
-            self.document.problem(code, message, line)
+        for code, message, *subject in faults:
+            self.document.problem(code, message, line, subject=subject[0] if subject else None)
 
     def base(self, node: Node) -> str | None:
         """Return the URL against which relative URLs in `node` are resolved."""

@@ -38,7 +38,7 @@ _MISSPELLINGS = (
     r"|(?P<blogger>schemas\.google\.com/blogger/2018))"
 )
 
-Fault = tuple[str, str]  # A problem's code and message.
+Fault = tuple[str, str] | tuple[str, str, str]  # A problem's code, message, and any subject.
 
 
 def space_of(uri: str) -> str:
@@ -109,7 +109,7 @@ class Scope:
             return self._spaces[prefix]
         space = space_of(self.uri(prefix))
         if prefix and not self.declared(prefix):
-            faults.append(("namespace", f"the prefix {quoted(prefix)} is not declared"))
+            faults.append(("namespace", f"the prefix {quoted(prefix)} is not declared", prefix))
         else:
             self._spaces[prefix] = space
         return space

@@ -6,7 +6,9 @@ by `tree` and read by the format's `Dialect`.
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from convert import limits
 from convert.errors import CutOffError, InputError, nested_too_deep, quoted
@@ -14,7 +16,6 @@ from convert.formats.document import STYLESHEET
 from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.escaping import unescaped
-from convert.formats.markup.layouts import Layouts
 from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.sniffing import CONTAINERS, ROOTS, what_else
 from convert.formats.markup.tree import Malformed, Node, parse_leniently, parse_start_tag, repair
@@ -22,6 +23,11 @@ from convert.formats.markup.window import Extent, NeedMore, Window
 from convert.model.entry import Entry
 from convert.values.text import XML_SPACES
 
+if TYPE_CHECKING:
+    from convert.formats.markup.layouts import Layouts
+
+# A file with no more records than this is read sooner than the fast path could be loaded.
+RECORDS_BEFORE_LAYOUTS = 16
 _SPACE = re.compile(r"[ \t\n]*")
 _TAG = re.compile(
     r"<(?P<slash>/?)(?P<name>[^\W\d][\w:.-]*+)"
@@ -52,7 +58,6 @@ class _XmlScanner:
         self.window = Window(dialect.document.text)
         self._dialect = dialect
         self._document = dialect.document
-        self._layouts = Layouts(dialect)
         self._outside = Node("", "", "", {}, Scope(), [])
         self._open: list[Node] = []
         self._root: Node | None = None
@@ -60,6 +65,12 @@ class _XmlScanner:
         self._awaits_root = False
         self._in_junk = False
         self._whole = self._broken = 0
+
+    @cached_property
+    def _layouts(self) -> "Layouts":
+        from convert.formats.markup.layouts import Layouts
+
+        return Layouts(self._dialect)
 
     def scan(self) -> Iterator[Iterable[Entry]]:
         window = self.window
@@ -241,7 +252,8 @@ class _XmlScanner:
 
     def _record(self, tag: re.Match[str], line: int) -> Iterable[Entry]:
         window, parent = self.window, self._parent()
-        if self._open and (columns := self._layouts.take(window, tag["name"], parent)):
+        is_worth_learning = self._open and self._whole + self._broken >= RECORDS_BEFORE_LAYOUTS
+        if is_worth_learning and (columns := self._layouts.take(window, tag["name"], parent)):
             self._whole += 1
             self._in_junk = False
             return self._document.entries_of(columns)

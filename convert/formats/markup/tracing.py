@@ -9,9 +9,9 @@ The reader (`Dialect.records_of`) gets a `Hole` in place of each text and attrib
   then needs its own plan, so this is slow for values that vary.
 - return holes in dicts and lists, which are the only containers that a plan fills in.
 
-Other operations, such as `len`, slicing, iteration, `int` and `re.match`, raise `TypeError`, and
-the scanner then reads the record with real strings. An attribute that `str` lacks raises
-`AttributeError`, which ends the run.
+Other operations, such as `len`, slicing, iteration, `int` and `re.match`, raise `TypeError`, and an
+attribute that `str` lacks raises `AttributeError`. Both end the run, since falling back to the
+scanner would hide a reader that has become twenty times as slow.
 
 Three mistakes cannot be detected here, and give wrong results. A reader must never:
 

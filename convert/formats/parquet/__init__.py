@@ -1,7 +1,8 @@
 """Declares the Parquet format, which needs the optional package pyarrow."""
 
-from convert.formats.format import Format, LazyImport
+from convert.formats.format import Format
 from convert.formats.tables import TableReader
+from convert.lazy import LazyImport
 from convert.model.entry import FIELDS
 
 EXTRA = "parquet"

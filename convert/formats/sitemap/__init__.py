@@ -2,8 +2,9 @@
 
 from convert import limits
 from convert.formats.encoder import Capacity
-from convert.formats.format import Format, LazyImport
+from convert.formats.format import Format
 from convert.formats.markup.sniffing import root_of
+from convert.lazy import LazyImport
 from convert.model.entry import CORE_FIELDS
 
 INDEX = Format(

@@ -1,4 +1,4 @@
-"""Finds schema violations that lose no data. The reader looks for them only during `check`."""
+"""Finds schema violations that lose no data. Only a pedantic reading looks for them."""
 
 from collections.abc import Iterator, Sequence
 

@@ -11,7 +11,7 @@ from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.namespaces import URIS, Scope
 from convert.formats.markup.tracing import traced
 from convert.formats.markup.tree import Node
-from convert.formats.sitemap import audit
+from convert.lazy import LazyImport
 from convert.model import schema
 from convert.model.entry import CORE_FIELDS, Entry
 from convert.model.records import Record
@@ -19,6 +19,10 @@ from convert.model.schema import Field, Kind, Shape
 from convert.values.text import trim
 
 _PARTS = {field.element: field for field in schema.PARTS}
+_attribute_faults, _record_faults, _is_for_news = (
+    LazyImport("convert.formats.sitemap.audit", name)
+    for name in ("attribute_faults", "record_faults", "is_for_news")
+)
 
 
 def read_urlset(document: Document) -> Iterator[Iterable[Entry]]:
@@ -46,11 +50,12 @@ class _Sitemap(Dialect):
             uri = node.scope.uri(node.tag.rpartition(":")[0])
             if uri != URIS["sitemap"]:
                 said = f"the namespace {quoted(uri)}" if uri else "no namespace"
-                self._problem("namespace", f"<{node.tag}> has {said}; read as {URIS['sitemap']}")
+                message = f"<{node.tag}> has {said}; read as {URIS['sitemap']}"
+                self.document.problem("namespace", message, line, subject=uri or node.tag)
             self._check_case(node)
             if self.document.is_pedantic:
-                self.report(audit.attribute_faults(node), line)
-                self.document.learn(may_be_empty=audit.is_for_news(node, self.document.source))
+                self.report(_attribute_faults(node), line)
+                self.document.learn(may_be_empty=_is_for_news(node, self.document.source))
         elif around[-1].name in self.roots:
             self.document.add_metadata(node.tag)
             self._problem("stray-element", f"ignored <{node.tag}> outside every <{self.record}>")
@@ -67,7 +72,7 @@ class _Sitemap(Dialect):
         if node.space != self._root_space:
             self._problem("namespace", f"<{node.tag}> is not in its root's namespace")
         if self.document.is_pedantic:
-            self.report(audit.record_faults(node), line)
+            self.report(_record_faults(node), line)
         inner, groups = self._untangle(node)
         for children in groups:
             if (record := self._record(node, children)) is not None:

@@ -120,8 +120,8 @@ class PartWriter(Struct):
     In each method, `entries` holds the entry that each part or value belongs to, for reporting.
     """
 
-    problem: Callable[[str, str, Entry, type[Problem]], None]
-    is_trial: bool  # A trial run, for `check`, reports problems but writes nothing.
+    problem: Callable[..., None]  # This is the writer's `Encoder.problem`.
+    is_trial: bool  # A trial run reports problems but writes nothing.
     _is_lax: bool = False  # This is set within a field whose faults offend only the schema.
 
     def extensions(self, owners: Sequence[Any], entries: Entries, inside: str = "") -> list[str]:
@@ -141,7 +141,8 @@ class PartWriter(Struct):
             message = f"left out {quoted(public, 40)}: {fault}"
             self.problem("broken-extension", message, entry, Problem)
         elif fault or inside:
-            self._invalid(fault or f"{inside} may not hold {quoted(public, 40)}", entry)
+            tag = re.split(r"[\s/>]", xml[1:], maxsplit=1)[0] if fault else None
+            self._invalid(fault or f"{inside} may not hold {quoted(public, 40)}", entry, tag=tag)
         return xml
 
     def _parts(self, parts: Sequence[Part], entries: Entries, tag: str, shape: Shape) -> list[str]:
@@ -305,11 +306,13 @@ class PartWriter(Struct):
             self._invalid(f"{name} has {len(url):,} characters; the most is {most:,}", entry)
         return url
 
-    def _invalid(self, message: str, entry: Entry, *, is_lax: bool = False) -> None:
+    def _invalid(
+        self, message: str, entry: Entry, *, is_lax: bool = False, tag: str | None = None
+    ) -> None:
         """Report content that is written as it came. Lax faults offend only the schema."""
         kind = self._kind(is_lax)
         code = "invalid-extension" if kind is SchemaProblem or self.is_trial else "invalid-output"
-        self.problem(code, message, entry, kind)
+        self.problem(code, message, entry, kind, subject=tag)
 
     def _kind(self, is_lax: bool) -> type[Problem]:
         return SchemaProblem if is_lax or self._is_lax else Problem

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
+from convert.advice import advise
 from convert.errors import InputError
 from convert.formats.document import Document
 from convert.model.entry import Entry
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class TableReader(Struct, frozen=True):
-    """The reader of a table format. Redirect sheets call `find` alone, to get the raw rows."""
+    """The reader of a table format. To get the raw rows of any table, call `find` alone."""
 
     # It returns None if no row names the URL's column or holds a URL.
     find: "Callable[[Document], Table | None]"
@@ -36,7 +37,9 @@ class TableReader(Struct, frozen=True):
 
         if table := self.find(document):
             return entries_of(table, document)
-        message = drawn_table_advice(document.head) or (
-            "no column is named URL or holds URLs; pass --column loc=NAME"
+        if drawn := drawn_table_advice(document.head):
+            raise InputError(drawn, line=1, code="ambiguous-column")
+        advice = advise("pass {}", column="loc=NAME")
+        raise InputError(
+            "no column is named URL or holds URLs", advice, line=1, code="ambiguous-column"
         )
-        raise InputError(message, line=1, code="ambiguous-column")

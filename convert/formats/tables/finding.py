@@ -31,8 +31,6 @@ _DRAWN_RULE = r"-+(?: +-+)+|[┌╭]─.*"
 class AboveTable(Problem, frozen=True):
     """The note for a row above the table, which keeps that row's text."""
 
-    text: str = ""
-
 
 def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
     """Return the table in these rows, or None if no row names a URL column or holds a URL."""
@@ -62,7 +60,9 @@ def skip_title_row(document: Document, text: str, line: int) -> None:
         document.leave_out("broken-record", "this URL is above the table", line, text)
     else:
         message = f"{quoted(text, 40)} is above the table"
-        document.buffer.add(AboveTable("skipped-text", message, document.source, line, text))
+        document.buffer.add(
+            AboveTable("skipped-text", message, document.source, line, subject=text)
+        )
         document.add_metadata("title rows", text)
 
 

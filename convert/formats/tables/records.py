@@ -19,7 +19,7 @@ from convert.formats.document import Document
 from convert.formats.tables.columns import assign_columns
 from convert.formats.tables.languages import a_record_for_each_page, plain_links
 from convert.formats.tables.layout import BrokenLine, RowBatch, Table, is_filler, is_from_client
-from convert.model import choices, names, schema
+from convert.model import choices, names, schema, templates
 from convert.model.batch import Placed
 from convert.model.entry import INVALID, NESTED_FIELDS, Entry
 from convert.model.kinds import DateOrder
@@ -235,7 +235,7 @@ class _Records:
                 if not steps and (read := self._slot_readers.get((field, key))):
                     values[at] = list(map(read, values[at]))
             choice = self._assigned.choices[field]
-            fill = partial(choices.filled, field, choice)
+            fill = partial(templates.filled, field, choice)
             found[field] = list(map(fill, *values)) if choices.is_template(choice) else values[0]
         return found
 

@@ -18,7 +18,7 @@ _NONE, _A_FEW, _NAMED, _PAGES, _SURE = range(5)  # How likely a sheet is to list
 
 
 class SkippedSheet(Problem, frozen=True):
-    """The note for a sheet of a redirect workbook that has URLs, but was not read."""
+    """The note for a sheet that has URLs but was not read, where several may be read."""
 
 
 class Sheet(NamedTuple):
@@ -68,10 +68,10 @@ def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
     if others:
         raise _undecided(
             f"the sheets {_listed([first, *others])} all have URLs; pass {option} NAME"
-            + (" for each one to read" if document.sheet.find_old_column else "")
+            + (" for each one to read" if document.sheet.find_key_column else "")
         )
     for sheet, rank in zip(visible, ranks, strict=True):
-        if document.sheet.find_old_column and _NONE < rank < best:
+        if document.sheet.find_key_column and _NONE < rank < best:
             message = (
                 f"only the sheet {quoted(first.name)} was read, though {quoted(sheet.name)} has "
                 f"URLs too; to read both, pass {option} for each"

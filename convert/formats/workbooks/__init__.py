@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from convert.formats.format import Format, LazyImport
+from convert.formats.format import Format
 from convert.formats.tables import TableReader
+from convert.lazy import LazyImport
 from convert.model.entry import FIELDS
 
 _OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"

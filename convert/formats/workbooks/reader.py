@@ -110,9 +110,9 @@ class _WorkbookReader:
 
     def _table_in(self, name: str) -> Table | None:
         scan, document = self._scan(name), self._document
-        # Only a redirect sheet fills its merged cells. In a list of pages that would repeat one.
-        find_old_column = document.sheet.find_old_column
-        loads_merges = self._has_merges and bool(find_old_column)
+        # Only a look-up table fills its merged cells. In a list of pages that would repeat one.
+        find_key_column = document.sheet.find_key_column
+        loads_merges = self._has_merges and bool(find_key_column)
         with _reading():
             sheet = self._book.get_sheet_by_name(
                 name, load_merged_cells=loads_merges, load_hyperlinks=self._has_links
@@ -122,10 +122,10 @@ class _WorkbookReader:
         if loads_merges:
             for (top, left), (bottom, _) in sheet.merged_cell_ranges:
                 scan.merged[top + 1, left] = bottom + 1
-        read_rows = partial(_filled_rows if find_old_column else _rows, sheet, scan)
-        if find_old_column:
+        read_rows = partial(_filled_rows if find_key_column else _rows, sheet, scan)
+        if find_key_column:
             _copy_merged_links(sheet, scan)
-            header = find_old_column(map(all_trimmed, islice(read_rows(), SAMPLE_LINES)))
+            header = find_key_column(map(all_trimmed, islice(read_rows(), SAMPLE_LINES)))
             document.choices.for_url = (header,) if header else ()
         rows = with_links(read_rows, scan.links, document)
         if not (table := find_table(rows, document)):
@@ -240,7 +240,7 @@ def with_links(rows: RowsOf, links: dict[Cell, str], document: Document) -> Iter
     below_header = (linked for line, linked in targets.items() if line >= layout.first_line)
     places = sorted(set(chain.from_iterable(below_header)))
     url_column = url_choice(document.choices.for_url, header)
-    is_for_urls = not header or bool(document.sheet.find_old_column)  # As in a redirect sheet.
+    is_for_urls = not header or bool(document.sheet.find_key_column)  # As in a look-up table.
     # For each place, whether the target takes it, and the text moves to the added column.
     swaps = {at: is_for_urls or _is_for_urls(header[at], header, url_column) for at in places}
 

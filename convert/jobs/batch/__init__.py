@@ -3,13 +3,15 @@
 `planning` makes a task for each input, `tasks` performs one, and `jobs/pool.py` runs the workers.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from msgspec.structs import replace
 
+from convert import stages
+from convert.advice import flag
 from convert.context import Context, RunSettings
 from convert.errors import UsageError
 from convert.jobs.batch.planning import plan
@@ -22,17 +24,21 @@ from convert.jobs.batch.tasks import (
     source_key,
     stays_an_index,
 )
-from convert.jobs.join import finish_batch, start_batch
 from convert.jobs.pool import own_pool
-from convert.jobs.run import RunOptions, run_options
+from convert.jobs.run import RunOptions, for_stages, run_options
 from convert.model.packing import unpack_lines
-from convert.options import FilePath, declared, flattened, refuse_unknown, with_values
-from convert.reading.inputs import protect_inputs
+from convert.options import (
+    FilePath,
+    declared as declared,
+    flattened,
+    refuse_unknown,
+    side_files,
+    with_values,
+)
+from convert.reading.inputs import local_sources, protect_inputs
 from convert.report import InputSummary, Report, Reporter
-from convert.stages import probing
-from convert.stages.rewriting.migration import Migration, MigrationPlan
-from convert.stages.rewriting.options import RedirectOptions
-from convert.storage.location import Location
+from convert.stages.stage import BatchWork
+from convert.storage.location import Location as Location
 from convert.storage.sources import locate
 from convert.values import urls
 from convert.writing.output import Result
@@ -81,45 +87,77 @@ class Batching:
         if jobs < 1:
             raise UsageError("--jobs takes a number above zero")
         self._out_dir = locate(out_dir)
-        for_batch = declared(RedirectOptions)
+        # The batch writes the stages' side files itself, from what all the tasks found.
+        for_batch = side_files("written", *stages.option_groups())
         for_tasks = {
             name: value for name, value in with_values(options).items() if name not in for_batch
         }
         self._tasks = plan(inputs, self._out_dir, for_tasks, run_settings)
         self._jobs = min(jobs, len(self._tasks))
         self._options = options
-        self._plan = MigrationPlan.parse(options)
-        self._is_probed = probing.STAGE.parse(options, run_settings.values) is not None
+        stages.parse_steps(stages.STAGES, for_stages(options), run_settings.values)  # Fail early.
+        _refuse_pipes(options)
         self.inputs = [task.source for task in self._tasks]
 
     def __call__(self, context: Context, executor: "Executor | None" = None) -> list[TaskResult]:
         reporter, publication = context.reporter, context.publication
         results: list[TaskResult] = []
-        if self._is_probed and (executor or self._jobs > 1):
-            raise UsageError("several jobs would request pages faster than --rate; pass --jobs 1")
-        side_files = SideFiles(self._plan, context)
+        is_parallel = bool(executor) or self._jobs > 1
+        stage_work = self._begin_stages(replace(context, inputs=tuple(self.inputs)), is_parallel)
         if publication.claims:
             protect_inputs(self.inputs, context)
             publication.claims.refuse(locate(task.output) for task in self._tasks)
-        is_joined = bool(self._options.get("join"))
-        join_context = replace(context, inputs=tuple(self.inputs))
-        if is_joined:
-            start_batch(self._options, join_context)
+        rejects = reporter.report.rejects
         with ExitStack() as stack:
-            tasks = side_files.with_parts(self._tasks, self._out_dir, stack)
+            tasks = self._tasks
+            journaled = [place for place, work in stage_work.items() if work.needs_entries]
+            if rejects or journaled:
+                # Tasks may run on other machines, so their parts go where all can reach them.
+                folder = stack.enter_context(self._out_dir.scratch())
+                tasks = [
+                    replace(
+                        task,
+                        rejects=str(folder / f"{number}.rejects") if rejects else None,
+                        journals={at: str(folder / f"{number}.{at}.journal") for at in journaled},
+                    )
+                    for number, task in enumerate(tasks)
+                ]
             map_tasks: Map = executor.map if executor else map
             if executor is None and self._jobs > 1:
                 map_tasks = stack.enter_context(own_pool(self._jobs)).map
+            performed = []
             for task, result in _performed(tasks, map_tasks):
+                performed.append(task)
                 results.append(result)
                 reporter.report.absorb(result.report)
-                side_files.gather(task, result)
+                if rejects:
+                    for piece in _lines_of(task.rejects):
+                        rejects.write(piece)
                 reporter.show_progress(len(results), len(tasks))
-            # A row may be for a page of a failed input, so it cannot be called unused.
-            if is_joined and not any(result.error for result in results):
-                saved = (piece for task in tasks for piece in _lines_of(task.urls_file))
-                finish_batch(self._options, saved, join_context)
+            for place, work in stage_work.items():
+                pieces = (p for task in performed for p in _lines_of(task.journals.get(place)))
+                work.finish(map(unpack_lines, pieces), not any(each.error for each in results))
         return results
+
+    def _begin_stages(self, context: Context, is_parallel: bool) -> dict[int, BatchWork]:
+        """Let the stages prepare. Return what each has left to do, by its place in the table."""
+        options = for_stages(self._options)
+        return {
+            place: work
+            for place, stage in enumerate(stages.STAGES)
+            if stage.begin_batch and stage.is_asked(options)
+            if (work := stage.begin_batch(options, context, is_parallel))
+        }
+
+
+def _refuse_pipes(options: Mapping[str, Any]) -> None:
+    """Fail if a file that every task must read can be read only once."""
+    for name in side_files("read", *stages.option_groups()):
+        given = flattened([options.get(name) or ()])
+        for source in local_sources(each for each in given if not isinstance(each, bytes)):
+            file = source.location
+            if not file or (file.identity() and not (file.can_be_read_twice() or file.is_folder())):
+                raise UsageError(f"with --out-dir, {flag(name)} needs a file or a URL, not a pipe")
 
 
 def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, TaskResult]]:
@@ -173,43 +211,6 @@ def _inner_first(children: dict[str, Any]) -> list[str]:
         return [key for key in TopologicalSorter(children).static_order() if key in children]
     except CycleError:
         return list(children)
-
-
-class SideFiles:
-    """Gathers a batch's rejects and redirects from the part that each task writes."""
-
-    def __init__(self, plan: MigrationPlan | None, context: Context) -> None:
-        self._rejects = context.reporter.report.rejects
-        self._migration = Migration(plan, context) if plan else None
-        self._needs_journals = bool(plan and (plan.url_map or plan.redirects))
-        self._is_whole = True
-
-    def with_parts(self, tasks: list[Task], out_dir: Location, stack: ExitStack) -> list[Task]:
-        is_joined = "join" in tasks[0].options
-        if not (self._rejects or self._needs_journals or is_joined):
-            return tasks
-        # Tasks may run on other machines, so the parts go where all can reach them.
-        folder = stack.enter_context(out_dir.scratch())
-        return [
-            replace(
-                task,
-                rejects=str(folder / f"{number}.rejects") if self._rejects else None,
-                journal=str(folder / f"{number}.journal") if self._needs_journals else None,
-                urls_file=str(folder / f"{number}.urls") if is_joined else None,
-            )
-            for number, task in enumerate(tasks)
-        ]
-
-    def gather(self, task: Task, result: TaskResult) -> None:
-        if self._rejects:
-            for piece in _lines_of(task.rejects):
-                self._rejects.write(piece)
-        if migration := self._migration:
-            self._is_whole &= not result.error and "limit" not in task.options
-            migration.is_whole = self._is_whole
-            migration.add_counts(result.report.rewritten)
-            for piece in _lines_of(task.journal):
-                migration.replay(unpack_lines(piece))
 
 
 def _lines_of(part: str | None) -> Iterator[bytes]:

@@ -60,7 +60,8 @@ def plan(
                 "leave one out, or convert it with another --out-dir"
             )
         in_batch = PlaceInBatch(f"{place.parent}/" if len(place.parts) > 1 else "")
-        tasks[key] = Task(source, output, options, os.getcwd(), in_batch, run_settings.is_watched)
+        readers = run_settings.is_watched, run_settings.report.is_for_command
+        tasks[key] = Task(source, output, options, os.getcwd(), in_batch, *readers)
     if not tasks:
         message = "there are no files to convert; name files, URLs, or a folder that has files"
         raise InputError(message, code="no-entries")

@@ -6,6 +6,7 @@ with a `Relisting` that says what became of them.
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from itertools import chain
 from typing import Any, Self
 from urllib.parse import quote
@@ -18,18 +19,17 @@ from convert.context import Context, RunSettings
 from convert.errors import ConvertError, InputError
 from convert.jobs.run import Conversion, parse_job, run_options
 from convert.model.batch import Batch, Batches
+from convert.model.packing import pack_lines
 from convert.options import declared
 from convert.reading.inputs import is_url
 from convert.report import InputSummary, Report, Reporter
-from convert.stages.joining import Join
-from convert.stages.rewriting.options import MoveOptions
-from convert.stages.rewriting.step import Rewrite
-from convert.stages.stream import Step
+from convert.stages.stage import CollectedEntries
+from convert.storage.child_files import files_for
 from convert.storage.publishing import FileRole, Publication
 from convert.storage.sources import locate
 from convert.values import urls
 from convert.writing.file_set import manifest_of, name_parts
-from convert.writing.previous import files_for, read_listing
+from convert.writing.previous import read_listing
 from convert.writing.settings import PlaceInBatch, SplitOptions
 
 
@@ -42,9 +42,11 @@ class Task(Struct, frozen=True):
     folder: str  # The working folder of the process that made the task.
     place: PlaceInBatch
     is_watched: bool = True
+    is_for_command: bool = False
     rejects: str | None = None  # The file for this task's part of --rejects.
-    journal: str | None = None  # The file that records its entries for the batch's redirects.
-    urls_file: str | None = None  # The file that records its URLs for the batch's --join.
+    # A stage may need to see the entries of all tasks at the end. The task saves those that reach
+    # such a stage in one of these files, by the stage's place in the table.
+    journals: dict[int, str] = {}
     relisting: "Relisting | None" = None  # An index gets this once its children are done.
     # For an index that gives pages: the children that have outputs of their own.
     skipped_children: frozenset[str] | None = None
@@ -59,6 +61,7 @@ class TaskResult(Struct):
 def perform(task: Task) -> TaskResult:
     """Run a task. A failure is returned in the result, so that the other tasks go on."""
     report = Report()
+    report.is_for_command = task.is_for_command
     error = None
     name = urls.without_credentials(task.source)
     try:
@@ -121,30 +124,35 @@ def _anchored(task: Task) -> Task:
     }
     return replace(
         task,
-        journal=anchored(task.journal),
-        urls_file=anchored(task.urls_file),
+        journals={place: anchored(path) for place, path in task.journals.items()},
         source=anchored(task.source),
         output=anchored(task.output),
         options=options,
     )
 
 
-def _as_part_of_a_batch(step: Step, task: Task) -> Step:
-    if isinstance(step, Join):
-        return replace(step, are_problems_known=True, urls_file=task.urls_file)
-    if not (isinstance(step, Rewrite) and step.plan):
-        return step
-    journal = None if task.relisting else task.journal
-    return replace(step, plan=replace(step.plan, is_task=True, journal=journal))
+def _journaled(path: str, batches: Batches, context: Context) -> Batches:
+    """Pass the batches on, and save the entries that the run uses, as they are now."""
+    journal = context.publication.open(path, "--out-dir", FileRole.LOG)
+    for batch in batches:
+        lines = pack_lines(batch.entries).splitlines(keepends=True)
+
+        def settle(stop: int | None, batch: Batch = batch, lines: list[bytes] = lines) -> None:
+            batch.settle(stop)
+            journal.write(b"".join(lines[:stop]))
+
+        yield Batch(batch.entries, batch.info, settle)
 
 
 def _convert(task: Task, report: Report) -> None:
     if not is_url(task.source) and locate(task.source).is_folder():
-        # This is a linked folder, which must not be read as a built site.
+        # This is a linked folder, which must not be read as one input.
         raise InputError("this link to a folder is not followed; name it as an input of its own")
     options: Any = task.relisting.options(task.options) if task.relisting else task.options
     run_settings = replace(RunSettings.parse(options, report), is_watched=task.is_watched)
-    job = parse_job(task.output, options, run_settings)
+    journals = {} if task.relisting else task.journals
+    in_front = {stages.STAGES[at]: partial(_journaled, path) for at, path in journals.items()}
+    job = parse_job(task.output, options, run_settings, in_front=in_front)
     # A pipe cannot be read again, and has no children beside it.
     may_postpone = (
         not task.relisting
@@ -162,7 +170,7 @@ def _convert(task: Task, report: Report) -> None:
                 raise Postponed(listing.urls)
             job([task.source], context)
             return
-        steps = [_as_part_of_a_batch(step, task) for step in job.steps]
+        steps = list(job.steps)
         if may_postpone:
             steps.insert(0, postpone_index)
         elif task.relisting:
@@ -174,7 +182,9 @@ def _convert(task: Task, report: Report) -> None:
             reading = replace(reading, skipped_children=task.skipped_children)
         writing = replace(job.writing, in_batch=task.place)
         try:
-            Conversion(run_settings, reading, steps, writing)([task.source], context)
+            Conversion(run_settings, reading, steps, writing)(
+                [task.source], replace(context, is_task=True)
+            )
         except InputError as error:
             if job.reading.keeps_going and not keeps_going:
                 error.message += f"; the earlier {task.output} is kept"
@@ -197,7 +207,8 @@ def postpone_index(batches: Batches, _: Context) -> Batches:
     """Raise `Postponed` if the input turns out to be an index. This is a task's first stage."""
     for batch in batches:
         if batch.info.lists_sitemaps:
-            raise Postponed([e.loc for each in chain([batch], batches) for e in each.entries])
+            lines = CollectedEntries(chain([batch], batches))
+            raise Postponed([entry.loc for entries in lines for entry in entries])
         yield batch
 
 
@@ -235,12 +246,12 @@ class Relisting(Struct, frozen=True):
         )
 
     def options(self, options: dict[str, Any]) -> dict[str, Any]:
-        """Return the options for converting an index. Of the stages, only moving a site applies."""
+        """Return the options for converting an index, without those that are for pages."""
         if options.get("recompress"):
             as_conversion = {**options, "recompress": False, "to": "index"}
             return options if self.changes_nothing else as_conversion
-        for_pages = declared(SplitOptions, *(stage.options for stage in stages.STAGES))
-        dropped = for_pages.keys() - declared(MoveOptions).keys()
+        for_pages = (stage.options for stage in stages.STAGES if not stage.applies_to_indexes)
+        dropped = declared(SplitOptions, *for_pages)
         return {name: value for name, value in options.items() if name not in dropped}
 
     def check(self, task: Task, context: Context, *, keeps_going: bool) -> None:

@@ -17,7 +17,8 @@ from convert.limits import COMPRESSION_LAYERS, MIB
 from convert.storage.buckets.clouds import CLOUDS, Cloud, Headers, StoreError, Version, explained
 from convert.storage.buckets.uploading import Deletion, Upload
 from convert.storage.chunks import read_pieces
-from convert.storage.compression import Expansion, codings, decompressed
+from convert.storage.decompression import Expansion, decompressed
+from convert.storage.decompressors import codings
 from convert.storage.location import Change, Location, Staged
 
 _CREDENTIALS = r"(?i)[^/]*(?:@|:.*@)|.*\?(?:.*&)?[\w-]*(?:sig|credential|token|key|secret)[\w-]*="

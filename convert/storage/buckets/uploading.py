@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, cast
 from convert.errors import ConvertError
 from convert.storage.buckets.clouds import Headers, UnreachableError
 from convert.storage.chunks import are_equal
-from convert.storage.compression import GZIP_MAGIC, ZSTD_MAGIC
+from convert.storage.decompression import GZIP_MAGIC, ZSTD_MAGIC
 from convert.storage.local import LocalFile
 from convert.storage.local.locking import remove_quietly
 from convert.storage.location import Change, Location, Staged

@@ -1,6 +1,6 @@
 """The HTTP client: requests, redirects, retries, proxies and TLS.
 
-`Client` sends the requests, both for downloads and for `convert.pages`. `Trust` decides where a
+`Client` sends the requests, for downloads and for single pages alike. `Trust` decides where a
 redirect or an index may lead, and which hosts receive the user's headers.
 """
 
@@ -35,10 +35,12 @@ from urllib3.exceptions import (
 )
 
 from convert import limits
+from convert.advice import advise
 from convert.errors import InputError, quoted
-from convert.storage.compression import codings
-from convert.storage.http import FetchError, NetworkSettings
+from convert.storage.decompressors import codings
+from convert.storage.http import FetchError
 from convert.storage.http.cache import CacheSlot
+from convert.storage.network import NetworkSettings
 from convert.values import urls
 
 
@@ -105,12 +107,12 @@ NOT_MODIFIED = 304
 _TEMPORARY_STATUSES = (429, 500, 502, 503, 504)
 FIRST_RETRY_SECONDS = 0.5  # The wait doubles with each further retry.
 _POOL_SIZE = 8
-_LOGIN_ADVICE = "; if it needs a login, pass --header 'Authorization: ...'"
+_LOGIN = "Authorization: ..."
 _ADVICE_BY_STATUS = {
-    401: _LOGIN_ADVICE,
-    403: _LOGIN_ADVICE + ", or try another --user-agent",
-    **dict.fromkeys((404, 410), "; check the address"),
-    **dict.fromkeys(_TEMPORARY_STATUSES, "; try again later"),
+    401: advise("if it needs a login, pass {}", header=_LOGIN),
+    403: advise("if it needs a login, pass {}, or try another {}", header=_LOGIN, user_agent=None),
+    **dict.fromkeys((404, 410), advise("check the address")),
+    **dict.fromkeys(_TEMPORARY_STATUSES, advise("try again later")),
 }
 
 # A function that waits a number of seconds before the next request.
@@ -191,8 +193,8 @@ class Client:
                 return response, url
             response.close()
             if not (there := location_of(response, url)):
-                advice = _ADVICE_BY_STATUS.get(response.status, "")
-                raise FetchError.for_status(response.status, f" {response.reason}{advice}")
+                advice = _ADVICE_BY_STATUS.get(response.status)
+                raise FetchError.for_status(response.status, f" {response.reason}", advice)
             cookies.extract_cookies(response, request)  # type: ignore[arg-type]
             trust.check(url, there)
             url = there

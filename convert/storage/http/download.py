@@ -18,7 +18,7 @@ from urllib3.exceptions import HTTPError, ProtocolError, TimeoutError
 from convert import limits
 from convert.errors import ConvertError, CutOffError, LimitError
 from convert.storage.chunks import CHUNK_SIZE
-from convert.storage.compression import codings
+from convert.storage.decompressors import codings
 from convert.storage.http import FetchError
 from convert.storage.http.cache import CacheSlot
 from convert.storage.http.client import NOT_MODIFIED, Client, Trust, charset_of, describe_failure

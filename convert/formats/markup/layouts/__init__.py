@@ -46,6 +46,8 @@ from itertools import accumulate, compress, pairwise, repeat
 from operator import add
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from convert.errors import Problem
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.layouts import cutting, optional
@@ -138,7 +140,7 @@ class Layouts:
         repairs = [
             (at, Problem(code, message, source, lines[at]))
             for at, record in mended.items()
-            for code, message in record.faults
+            for code, message, *_ in record.faults
         ]
         # Like the scanner, say nothing of an undeclared prefix in a record that had to be rescued.
         taken.records.problems = repairs + [
@@ -217,7 +219,7 @@ class Layouts:
         lines, last = _lines(text, setting.end, cut, line, is_whole=is_whole)
         bases = merged(groups, count, lambda plan: {"": plan.base} if plan.base else {})
         problems = [
-            (at, type(problem)(problem.code, problem.message, problem.source, lines[at]))
+            (at, replace(problem, line=lines[at]))
             for plan, rows in groups
             for problem in plan.problems
             for at in rows.places

@@ -287,7 +287,7 @@ class Learner:
         }
         try:
             plan = self._plan(*parse(layout.text, holes, setting, parts), setting, parts)
-        except (Misfit, tree.Malformed, InputError, TypeError):
+        except (Misfit, tree.Malformed, InputError):
             plan = None
         branches, last = layout.start, None
         for question, answer in trace.answers.items():

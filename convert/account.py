@@ -1,0 +1,73 @@
+"""Keeps one run's own account of what became of its entries, by which the guards judge it.
+
+A `Report` cannot serve for that, since it belongs to the caller and may span several runs. Only a
+`Reporter` changes an account, and it updates the report in the same call.
+"""
+
+from collections import Counter
+from collections.abc import Hashable
+
+from msgspec import Struct, field
+from msgspec.structs import asdict
+
+
+class Tally(Struct, frozen=True):
+    """A count that an add-on keeps in the report, under the attribute `name`."""
+
+    name: str
+    # If it counts entries that were removed on purpose, messages say so in these words.
+    fate: str = ""
+    is_filtered: bool = False  # Those entries are counted as `filtered` too.
+    # With a heading, it has a number for each of several kinds, which the closing line lists.
+    heading: str = ""
+
+
+TALLIES: list[Tally] = []
+
+
+class InputContents(Struct):
+    """What an input file held, so that the guards can tell what overwriting it would lose."""
+
+    source: str
+    # The fields and the keys of `extra` that its entries have, or None if nobody looked.
+    names: set[str] | None
+    # What it holds besides its entries, such as a feed's title, as names and values.
+    metadata: set[tuple[str, str]]
+
+
+class Account(Struct):
+    read: int = 0
+    from_inputs: int = 0  # Of those, the entries that came from an input and not from a script.
+    written: int = 0
+    left_out: int = 0
+    duplicates: int = 0
+    filtered: int = 0
+    differences: int = 0
+    failed_inputs: int = 0
+    losses: int = 0  # The problems that cost a value, an entry or an input.
+    tallies: Counter[Tally] = field(default_factory=Counter)
+    files_read: dict[Hashable, InputContents] = {}  # By each file's identity.
+    empty_inputs: list[str] = []
+
+    def fates(self) -> dict[str, int]:
+        """Return how many entries were not written, by the words for each reason."""
+        removed = [tally for tally in TALLIES if tally.fate]
+        explained = sum(self.tallies[tally] for tally in removed if tally.is_filtered)
+        return {
+            "filtered": self.filtered - explained,
+            **{tally.fate: self.tallies[tally] for tally in removed},
+            "merged as duplicates": self.duplicates,
+            "left out": self.left_out,
+        }
+
+    def entries_seen(self, written: int) -> int:
+        """Return how many entries came into a run that wrote this many, from any source."""
+        return max(self.from_inputs, written + sum(self.fates().values()))
+
+    def add(self, other: "Account") -> None:
+        """Add the account of work that was done elsewhere for the same run."""
+        for name, value in asdict(other).items():
+            if isinstance(value, dict) and not isinstance(value, Counter):
+                setattr(self, name, value | getattr(self, name))
+            else:
+                setattr(self, name, getattr(self, name) + value)

@@ -1,0 +1,398 @@
+"""Holds the rules that only `check` applies, since a conversion has no need of them.
+
+`FileRules` judges a whole file, `PageRules` single entries, `ScopeRules` their hosts and folders,
+`AcrossFiles` duplicates and return links, and `Robots` the URLs that a robots.txt blocks.
+"""
+
+import ipaddress
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from pathlib import PurePath
+
+from convert import limits
+from convert.addons.check.findings import Engine, Fault
+from convert.addons.pages.crawl_rules import CrawlRules
+from convert.addons.pages.probing import robots_text
+from convert.context import Context
+from convert.errors import Problem, SchemaProblem, place, quoted
+from convert.model.entry import Alternate, Entry, count_with
+from convert.options import Input
+from convert.reading.inputs import Sources, is_url
+from convert.reading.settings import ReadSettings
+from convert.reading.visiting import Visit
+from convert.storage.http import FetchError, fetch_robots
+from convert.storage.spill import Sorter
+from convert.values import dates, urls
+from convert.values.languages import is_hreflang
+
+
+class FileRules:
+    def __init__(self, visit: Visit, engine: Engine) -> None:
+        self._visit = visit
+        self._engine = engine
+        self._news = 0
+
+    def add(self, entries: list[Entry]) -> None:
+        self._news += count_with("news", entries)
+
+    def last_faults(self) -> Iterator[Problem]:
+        for code, message in self._whole_file_faults():
+            yield Problem(code, message, self._visit.source.name)
+        if not self._visit.summary.entries:
+            kind = SchemaProblem if self._visit.document.summary().may_be_empty else Problem
+            yield kind("no-entries", "the file has no entries", self._visit.source.name)
+
+    def _whole_file_faults(self) -> Iterator[tuple[str, str]]:
+        visit, engine = self._visit, self._engine
+        kind, parent = visit.format.published_as, visit.route.parent
+        entries, size = visit.summary.entries, visit.summary.bytes or 0
+        encoding = visit.document.decoder.encoding
+        if encoding not in ("utf-8", *(engine.other_list_encodings if kind == "list" else ())):
+            yield "not-utf8", f"the file's encoding is {encoding}; save it as UTF-8"
+        if kind == "index" and parent and parent.format.published_as == "index":
+            message = f"this index is listed in the index {parent.source.name}"
+            yield "nested-index", f"{message}; list its sitemaps there instead"
+        if kind in engine.unread_kinds:
+            message = f"{engine.name} does not read {visit.format.name} files"
+            yield "engine-limit", f"{message}; publish an XML sitemap instead"
+        if not visit.format.is_for_engines:
+            return
+        for code, count, noun, most in (
+            ("too-many-entries", entries, "entries", limits.FILE_ENTRIES),
+            ("too-large", size, "bytes uncompressed", engine.most_bytes),
+            ("too-many-news", self._news, "news entries", limits.FILE_NEWS),
+        ):
+            if count > most:
+                yield code, f"the file has {count:,} {noun}, and the limit is {most:,}; split it"
+
+
+_DAY = 24 * 3600
+# A day has begun somewhere this long before it does in UTC.
+_EARLIEST_ZONE = 14 * 3600
+_NEWS_AGE = 2 * _DAY
+_SURELY_NOT_EARLY = "1970-01-02"  # A later date is not before 1970 in any zone.
+# With fewer entries than this, one date for all is no sign of a generator's clock.
+_FEWEST_FOR_SAME_LASTMOD = 3
+
+
+def hreflang_links(entry: Entry) -> list[Alternate]:
+    return [link for link in entry.alternates if link.hreflang and link.href]
+
+
+class PageRules:
+    def __init__(self, engine: Engine, now: float) -> None:
+        self._engine = engine
+        self._now = now
+        self._surely_past = datetime.fromtimestamp(now - 2 * _DAY, UTC).date().isoformat()
+        self._first_dated: Entry | None = None
+        self._same_dates = 0
+        self._dates_differ = False
+        self._files_without_default: set[str | None] = set()
+
+    def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        if dated := [entry for entry in entries if entry.lastmod]:
+            first = self._first_dated = self._first_dated or dated[0]
+            if not self._dates_differ:
+                self._dates_differ = any(entry.lastmod != first.lastmod for entry in dated)
+            self._same_dates += len(dated)
+        longest = self._engine.longest_url
+        for entry in entries:
+            if "#" in entry.loc:
+                yield entry, entry.problem("fragment", f"engines drop the fragment of {entry.loc}")
+            if longest < len(entry.loc.encode()) <= limits.URL_LENGTH:
+                message = f"{self._engine.name} takes URLs of up to {longest} bytes; shorten it"
+                yield entry, entry.problem("engine-limit", message)
+            if entry.news and self._is_old(published := entry.news.publication_date):
+                message = f"the article of {published} is over two days old; remove its news tags"
+                yield entry, entry.problem("old-news", message)
+            if entry.alternates and (links := hreflang_links(entry)):
+                for code, message in self._hreflang_faults(entry, links):
+                    yield entry, entry.problem(code, message)
+
+    def date_faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        """Yield the faults in `lastmod`. These rules hold for the lines of an index too."""
+        for entry in entries:
+            if not (lastmod := entry.lastmod) or _SURELY_NOT_EARLY < lastmod < self._surely_past:
+                continue
+            leeway = 0 if dates.is_instant(lastmod) else _EARLIEST_ZONE
+            if lastmod < "1970" or dates.instant(lastmod) < 0:
+                message = f"Search Console rejects {lastmod}, which is before 1970; correct it"
+                yield entry, entry.problem("early-lastmod", message)
+            elif dates.instant(lastmod) > self._now + leeway:
+                message = f"{lastmod} is in the future; check the date and its time zone"
+                yield entry, entry.problem("future-lastmod", message)
+
+    def last_faults(self) -> Iterator[Fault]:
+        first = self._first_dated
+        if first and not self._dates_differ and self._same_dates >= _FEWEST_FOR_SAME_LASTMOD:
+            message = (
+                f"all {self._same_dates:,} dates are {first.lastmod}, so engines will ignore them; "
+                "give each page the date of its last change, or none"
+            )
+            yield first.loc, first.problem("same-lastmod", message)
+
+    def _is_old(self, published: str | None) -> bool:
+        if not (published and dates.is_parsed(published)):
+            return False
+        return dates.last_instant(published) < self._now - _NEWS_AGE
+
+    def _hreflang_faults(self, entry: Entry, links: list[Alternate]) -> Iterator[tuple[str, str]]:
+        codes = [link.hreflang or "" for link in links]
+        hrefs = [link.href or "" for link in links]
+        for code in codes:
+            if not is_hreflang(code):
+                message = (
+                    f"{quoted(code)} is not a language code; write one like en, en-GB or zh-Hant"
+                )
+                yield "hreflang-code", message
+        if entry.loc not in hrefs and urls.normal(entry.loc) not in map(urls.normal, hrefs):
+            yield "hreflang-no-self", f"{entry.loc} has no hreflang link to itself; add one"
+        languages = set(map(str.lower, codes))
+        if len(languages) < len(codes):
+            yield from _conflicts(links)
+        if "x-default" not in languages and entry.file not in self._files_without_default:
+            self._files_without_default.add(entry.file)
+            message = f"{entry.loc} is this file's first page with no x-default link; add one"
+            yield "hreflang-no-default", message
+
+
+def _conflicts(links: list[Alternate]) -> Iterator[tuple[str, str]]:
+    """Yield a fault for each language with several pages. Mobile and PDF versions are exempt."""
+    pages = defaultdict[tuple[str, str | None, str | None], set[str]](set)
+    for link in links:
+        version = (link.hreflang or "").lower(), link.media, link.type
+        pages[version].add(urls.normal(link.href or ""))
+    for (language, _, _), found in pages.items():
+        if len(found) > 1:
+            one, other, *_ = sorted(found)
+            message = f"{quoted(language)} leads to both {one} and {other}; keep one of the links"
+            yield "hreflang-conflict", message
+
+
+# A local host's name has no dot, or has an ending that is reserved for private use.
+_LOCAL_NAME = r"[^.]*|.*\.(?:localhost|localdomain|local|lan|internal|test|invalid|home\.arpa)"
+
+
+class ScopeRules:
+    def __init__(self, visit: Visit, base_url: str | None, allowed: frozenset[str]) -> None:
+        route = visit.route
+        self._code = "foreign-child" if visit.format.is_index else "foreign-host"
+        self._allowed = allowed
+        self._folder = _folder_of(visit, base_url)
+        self._host = urls.host(self._folder) if self._folder else None
+        self._index_folders = _index_folders(visit, base_url)
+        # The user has said that these hosts are the site's. A local index says no such thing.
+        addresses = [base_url, *(each.source.url for each in (*route.ancestors, visit))]
+        self._stated = allowed | {urls.host(address) for address in addresses if address}
+        # robots.txt vouches for its own host's URLs, wherever the sitemap is served.
+        self._vouched = None
+        for step in [*(above.route for above in route.ancestors), route]:
+            if step.parent and step.parent.format.vouches and step.listed:
+                self._vouched = urls.host(step.parent.source.url or base_url or step.listed.loc)
+
+    def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        if not (locs := [entry.loc for entry in entries]):
+            return
+        self._host = self._host or urls.host(locs[0])
+        hosts, normal = _hosts_of(locs), urls.all_normal(locs)
+        may_be_local = any(map(self._is_local, hosts | _hosts_of(_links_of(entries))))
+        is_below = not self._folder or all(url.startswith(self._folder) for url in normal)
+        if is_below and hosts == {self._host} and not may_be_local:
+            return
+        for entry, url in zip(entries, normal, strict=True):
+            host = urls.host(entry.loc)
+            if host == self._vouched or (host != self._host and urls.is_among(host, self._allowed)):
+                pass
+            elif host != self._host:
+                own = self._vouched or self._host
+                message = f"{host} is not {own}; if it is yours too, pass --allow-host {host}"
+                yield entry, entry.problem(self._code, message)
+                continue
+            elif self._folder and not url.startswith(self._folder):
+                message = (
+                    f"{entry.loc} is not below {self._folder}, where this file is served; "
+                    "serve the file from the site's root, or name it in robots.txt"
+                )
+                # Multilingual sites list /about/ in /en/sitemap.xml, below an index at the top.
+                kind = SchemaProblem if url.startswith(self._index_folders) else Problem
+                yield entry, entry.problem("out-of-scope", message, kind)
+            if may_be_local and (local := self._local_url(entry)):
+                message = (
+                    f"search engines cannot reach {local}; if that host is meant, "
+                    f"pass --allow-host {urls.host(local)}"
+                )
+                yield entry, entry.problem("local-host", message)
+
+    def _local_url(self, entry: Entry) -> str | None:
+        links = filter(urls.is_web, (entry.loc, *_links_of([entry])))
+        return next((url for url in links if self._is_local(urls.host(url))), None)
+
+    def _is_local(self, host: str) -> bool:
+        return _is_private(host) and not urls.is_among(host, self._stated)
+
+
+def _folder_of(visit: Visit, base_url: str | None) -> str | None:
+    """Return the URL of the folder that a file is served from, if that is known."""
+    listed = visit.route.listed
+    if not (address := visit.source.url or (listed.loc if listed else base_url)):
+        return None
+    path = urls.normal(urls.without_credentials(address)).partition("?")[0]
+    return path[: path.rfind("/") + 1]
+
+
+def _index_folders(visit: Visit, base_url: str | None) -> tuple[str, ...]:
+    """Return the URLs of the folders of the indexes that led to a file."""
+    indexes = [each for each in visit.route.ancestors if each.format.published_as == "index"]
+    folders = (_folder_of(index, base_url) or _folder_above(visit, index) for index in indexes)
+    return tuple(filter(None, folders))
+
+
+def _folder_above(child: Visit, index: Visit) -> str | None:
+    """Return the URL of a local index's folder, from how far above its child it is on disk."""
+    folder, file, index_file = _folder_of(child, None), child.source.location, index.source.location
+    if not (folder and file and index_file):
+        return None
+    levels = len(PurePath(file.key()).parts) - len(PurePath(index_file.key()).parts)
+    return urls.join(folder, "./" + "../" * levels)
+
+
+def _links_of(entries: list[Entry]) -> list[str]:
+    """Return the URLs of the entries' alternates, images and videos."""
+    links = [link.href for entry in entries for link in entry.alternates]
+    links += [image.loc for entry in entries for image in entry.images]
+    for video in [video for entry in entries for video in entry.videos]:
+        links += (video.thumbnail_loc, video.content_loc, video.player_loc)
+    return list(filter(None, links))
+
+
+def _hosts_of(links: list[str]) -> set[str]:
+    """Return the hosts of those links that have one, parsing each distinct host only once."""
+    if links and urls.is_web(links[0]) and urls.share_origin(links, links[0]):
+        return {urls.host(links[0])}
+    addresses = re.findall(r"\n((?i:https?)://[^/?#\n]*)", "\n" + "\n".join(links))
+    return set(map(urls.host, set(addresses)))
+
+
+@lru_cache(maxsize=64)
+def _is_private(host: str) -> bool:
+    """Return whether a host can be reached only from its own machine or network."""
+    name = re.sub(r"\.?(?::\d+)?$", "", host).strip("[]")
+    try:
+        return not ipaddress.ip_address(name).is_global
+    except ValueError:
+        return bool(re.fullmatch(_LOCAL_NAME, name))
+
+
+# A sorted item holds a page, another page, one of these kinds, a file, a line, a language, and the
+# URL as written if that is not its normal spelling. A page's own listings sort first. For each
+# other page, an actual link to that page sorts before the items that require the link.
+_LISTED, _LINKS_TO, _SHOULD_LINK_TO = "abc"
+_MOST_LANGUAGES = 10_000
+
+
+class AcrossFiles:
+    """Finds duplicates and missing return links among all files, by sorting on disk."""
+
+    def __init__(self, sorter: Sorter) -> None:
+        self._sorter = sorter
+        self._languages: set[str] = set()  # The languages of the pages that were listed.
+        self._files: dict[str | None, int] = {}
+
+    def add(self, entries: list[Entry]) -> None:
+        items = []
+        for entry, page in zip(entries, urls.all_normal([e.loc for e in entries]), strict=True):
+            file = self._files.setdefault(entry.file, len(self._files))
+            where = f"{file:07}\0{entry.line or 0:012}"
+            written = "" if entry.loc == page else entry.loc
+            items.append(f"{page}\0\0{_LISTED}\0{where}\0\0{written}")
+            if not entry.alternates:
+                continue
+            links: dict[str, str] = {}  # The language of each page that this one links to.
+            for link in hreflang_links(entry):
+                other = page if link.href == entry.loc else urls.normal(link.href or "")
+                links[other] = max(_language(link), links.get(other, ""))
+            if len(self._languages) < _MOST_LANGUAGES:
+                self._languages.add(links.pop(page, ""))
+            for other, language in links.items():
+                if other != page:
+                    items.append(f"{page}\0{other}\0{_LINKS_TO}\0{where}\0\0")
+                    item = f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}\0{language}\0{written}"
+                    items.append(item)
+        self._sorter.extend(list(map(str.encode, items)))
+
+    def faults(self) -> Iterator[Fault]:
+        files = list(self._files)
+        items = (item.decode().split("\0", 6) for item in self._sorter)
+        for page, group in groupby(items, itemgetter(0)):
+            first = linked = None
+            for _, other, kind, file, line, language, written in group:
+                where = files[int(file)], int(line)
+                if kind == _LINKS_TO:
+                    linked = other
+                elif kind == _LISTED and first is None:
+                    first = where
+                elif kind == _LISTED and first:
+                    earlier = place(*first).rstrip(": ")
+                    message = f"{page} is already listed at {earlier}; remove one of the two"
+                    yield written or page, Problem("duplicate", message, *where)
+                # An unlisted page may have its links in a file that we were not given.
+                elif other != linked and (first or (language and language in self._languages)):
+                    why = "does not link back" if first else "is in no sitemap, so cannot link back"
+                    message = f"{page} {why} to {other}; give both pages the same hreflang links"
+                    yield written or other, Problem("hreflang-no-return", message, *where)
+
+
+def _language(link: Alternate) -> str:
+    """Return a link's language in lower case, or "" for x-default, which any file may hold."""
+    code = (link.hreflang or "").lower()
+    return code if code != "x-default" and code.isprintable() else ""
+
+
+class Robots:
+    """The rules of the robots.txt at `address`. Without one, they apply to each page's host."""
+
+    def __init__(self, text: str, address: str | None, crawler: str) -> None:
+        self._rules = CrawlRules(text)
+        self._site = address and _site(address)
+        self._crawler = crawler
+
+    def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
+        for entry in entries:
+            media = ((v.thumbnail_loc, v.content_loc, v.player_loc) for v in entry.videos)
+            for url in (entry.loc, *(url for each in media for url in each if url)):
+                if self._blocks(url, entry):
+                    message = f"robots.txt blocks {url}; allow it there, or stop listing it"
+                    yield entry, entry.problem("blocked-by-robots", message)
+
+    def allowed(self, entries: list[Entry]) -> list[Entry]:
+        return [entry for entry in entries if not self._blocks(entry.loc, entry)]
+
+    def _blocks(self, url: str, page: Entry) -> bool:
+        is_ours = urls.is_web(url) and _site(url) == (self._site or _site(page.loc))
+        return bool(is_ours) and not self._rules.allow(url, self._crawler)
+
+
+def named_robots(robots: Input, reading: ReadSettings, context: Context) -> str:
+    """Read the file that --robots names. A bare site address stands for its robots.txt."""
+
+    def read(file: Input, size: int = limits.ROBOTS_SIZE) -> str:
+        with (
+            Sources([file], reading.network, context) as sources,
+            sources.open(sources.input(file)) as content,
+        ):
+            return robots_text(content, size)
+
+    is_site = is_url(robots) and not re.search(r"://[^/]+/.", str(robots))
+    text = fetch_robots(str(robots), read) if is_site else read(robots)
+    if isinstance(text, FetchError):  # The user asked for these rules, so they must exist.
+        raise text
+    return text
+
+
+def _site(url: str) -> str:
+    return urls.host(url).removeprefix("www.")

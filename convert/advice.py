@@ -1,0 +1,51 @@
+"""Words what a message advises, for the command line or for a script.
+
+A message says what is wrong, and then what to do about it. The second part often names an option,
+which is `--base-url` to the command and `base_url` to Python, so `Advice` keeps options as data.
+"""
+
+from msgspec import Struct
+
+_SHORT_FLAGS = {"from_": "-f", "output": "-o", "to": "-t"}
+
+
+class Advice(Struct, frozen=True):
+    """What to do about a problem. Make one with `advise`."""
+
+    pieces: tuple[str, ...]  # The texts before, between and after the options.
+    options: tuple[tuple[str, object], ...] = ()  # Each keyword, and its value if one is advised.
+
+    def worded(self, *, for_command: bool) -> str:
+        spell = _as_flag if for_command else _as_keyword
+        spelled = [*(spell(name, value) for name, value in self.options), ""]
+        return "".join(piece + option for piece, option in zip(self.pieces, spelled, strict=True))
+
+    def names(self, *keywords: str) -> bool:
+        """Return whether it names any of these options."""
+        return any(name in keywords for name, _ in self.options)
+
+
+def advise(text: str, /, **options: object) -> Advice:
+    """Return advice whose text has a {} for each option, in order. A value of None is not shown.
+
+    `advise("pass {} or {}", keep_going=True, base_url=None)` reads "pass --keep-going or
+    --base-url" on the command line, and "pass keep_going=True or base_url" in Python.
+    """
+    # A file's name in the text may have braces too, so it must come after the options.
+    return Advice(tuple(text.split("{}", len(options))), tuple(options.items()))
+
+
+def flag(name: str) -> str:
+    """Return the command-line spelling of a keyword."""
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+def _as_flag(name: str, value: object) -> str:
+    spelled = _SHORT_FLAGS.get(name) or flag(name)
+    if value is None or value is True:
+        return spelled
+    return f"{spelled} {value!r}" if " " in str(value) else f"{spelled} {value}"
+
+
+def _as_keyword(name: str, value: object) -> str:
+    return name if value is None else f"{name}={value!r}"

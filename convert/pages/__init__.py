@@ -1,1 +1,0 @@
-"""Requests web pages, and judges whether each belongs in a sitemap."""

@@ -12,13 +12,18 @@ from msgspec.structs import asdict
 
 
 class Tally(Struct, frozen=True):
-    """A count that an add-on keeps in the report, under the attribute `name`."""
+    """A count that an add-on keeps in the report, under the attribute `name`.
+
+    It is one number, which `Reporter.count` adds to. With a `heading`, it has a number for each of
+    several kinds instead, which `Reporter.count_each` adds to and the closing line lists.
+    """
 
     name: str
-    # If it counts entries that were removed on purpose, messages say so in these words.
+    # For a count of entries that were removed on purpose: the words for them in a guard's message,
+    # and in the closing line.
     fate: str = ""
-    is_filtered: bool = False  # Those entries are counted as `filtered` too.
-    # With a heading, it has a number for each of several kinds, which the closing line lists.
+    # The --where that removes these entries counts them as `filtered`, so they are not added twice.
+    is_filtered: bool = False
     heading: str = ""
 
 

@@ -27,6 +27,11 @@ from convert.errors import (
     without_credentials,
 )
 
+if TYPE_CHECKING:
+    from convert.addons.typed import AddedCounts
+else:
+    AddedCounts = object
+
 EXAMPLES_PER_CODE = 3
 Total: TypeAlias = Literal[
     "read", "written", "left_out", "duplicates", "filtered", "differences", "failed_inputs"
@@ -84,7 +89,7 @@ class Codes(Struct, frozen=True):
         return Codes((self.ignored | other.ignored) - failing, failing)
 
 
-class Report:
+class Report(AddedCounts):
     """Collects the problems of a run. Pass one to `read`, and entries left out no longer raise.
 
     `rejects` takes each left-out record as a JSON line. `on_problem` sees every problem, and
@@ -123,11 +128,6 @@ class Report:
         self.indexes: dict[str, str] = {}
         self.error: Problem | None = None
         self._keys = [name for name in vars(self) if name not in before]  # These are saved.
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            """Return one of the `TALLIES`, which type checkers cannot see."""
 
     def add_problem(self, problem: Problem) -> None:
         """Count a problem, and keep it if it is among the first few of its code."""

@@ -11,6 +11,7 @@ import pytest
 
 import convert
 from convert import stages
+from convert.account import TALLIES
 from convert.addons import typed
 from convert.addons.typed import AddedOptions, AddedRewriteOptions
 from convert.cli import _exit_code, command, commands
@@ -184,6 +185,7 @@ def test_the_keywords_types_match_the_table_stage_groups():
 def test_type_checkers_see_every_public_name():
     repeated = {steps[-1] for steps in imports(SOURCES["__init__",])} - {"ADDONS", "*"}
     assert sorted([*repeated, *typed.__all__]) == convert.__all__
+    assert list(typed.AddedCounts.__annotations__) == [tally.name for tally in TALLIES]
     assert [name for name in convert.__all__ if getattr(convert, name).__name__ != name] == []
 
 
@@ -221,6 +223,14 @@ def test_a_stage_that_forgets_to_settle_fails(options, is_looped_over):
     with pytest.raises(RuntimeError, match="did not settle"):
         list(stream) if is_looped_over else convert.write(stream, "b.txt")
     assert list(files()) == ["a.txt"]
+
+
+def test_a_failure_that_the_caller_handles_is_not_blamed_on_a_stage():
+    with (
+        convert.read(save("a.txt", A)) as stream,
+        pytest.raises(convert.LossError, match="not-sitemaps"),
+    ):
+        convert.write(stream, "i.xml", to="index")
 
 
 def test_a_new_command_is_one_module_and_one_row(monkeypatch, capsys):

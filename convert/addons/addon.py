@@ -1,6 +1,7 @@
 """Defines what an add-on may declare: rows for the tables that the converter has anyway."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -11,11 +12,15 @@ from convert.stages import STAGES
 from convert.stages.stage import Stage
 
 
-class Addon(Struct, frozen=True, kw_only=True):
-    """An add-on's declarations. Every run loads them, so they name their code by `LazyImport`."""
+class NewStage(NamedTuple):
+    stage: Stage
+    before: Stage  # It runs right before this one.
 
-    # Each stage, with the stage that it runs right before.
-    stages: Mapping[Stage, Stage] = {}
+
+class Addon(Struct, frozen=True, kw_only=True):
+    """An add-on's declarations. Every run loads them, so they only name the code that works."""
+
+    stages: Sequence[NewStage] = ()
     # The name of each command, with the module that has its `COMMAND`.
     commands: Mapping[str, str] = {}
     # Each module that defines names of the Python API, with those names.
@@ -29,7 +34,7 @@ class Addon(Struct, frozen=True, kw_only=True):
 
     def add_rows(self) -> None:
         """Add the rows to their tables. `convert` and `cli` fetch `api` and `commands`."""
-        for stage, later in self.stages.items():
+        for stage, later in self.stages:
             STAGES.insert(STAGES.index(later), stage)
         for effect, codes in self.codes.items():
             EFFECTS.update(dict.fromkeys(codes.split(), effect))

@@ -1,7 +1,9 @@
-"""Repeats the add-ons' public names and options for type checkers, which cannot read the table.
+"""Repeats the add-ons' names, options and counts for type checkers, which cannot read the table.
 
 No run imports this module.
 """
+
+from collections import Counter
 
 from convert.addons.check.findings import Finding
 from convert.addons.check.job import check
@@ -19,3 +21,13 @@ class AddedRewriteOptions(MigrationOptions):
 
 class AddedOptions(ProbeOptions):
     """The options of the other stages, which only a whole conversion takes."""
+
+
+class AddedCounts:
+    """The attributes that the add-ons' tallies give a `Report`."""
+
+    pruned: int
+    verdicts: Counter[str]
+    gone: int
+    elsewhere: int
+    redirects: int

@@ -27,7 +27,7 @@ def _lazy(module: str, name: str) -> LazyImport:
 
 
 JOIN = Stage(
-    "Join", JoinOptions, _lazy("joining", "parse"), begin_batch=_lazy("joining", "begin_batch")
+    "Join", JoinOptions, _lazy("joining", "parse"), begin_out_dir=_lazy("joining", "begin_out_dir")
 )
 SELECT = Stage(
     "Select",

@@ -22,7 +22,7 @@ from convert.model.packing import PLACE_BYTES, key_of, keyed, pack, payload, unp
 from convert.model.settings import ValueSettings
 from convert.report import Report, Reporter
 from convert.stages.deduping import merged
-from convert.stages.stage import BatchWork, CollectedEntries
+from convert.stages.stage import CollectedEntries, OutDirWork
 from convert.stages.stream import Step
 from convert.storage.spill import EntrySpill, Sorter
 from convert.values import urls
@@ -50,7 +50,7 @@ def parse(options: Any, _: ValueSettings) -> Step:
     return Join(options["join"])
 
 
-def begin_batch(options: Any, context: Context, _: bool) -> BatchWork:
+def begin_out_dir(options: Any, context: Context, _: bool) -> OutDirWork:
     """Read the tables before any task does, to protect them and report their problems once."""
     for table in options["join"]:
         for batch in table(_for_rows(context)):
@@ -61,7 +61,7 @@ def begin_batch(options: Any, context: Context, _: bool) -> BatchWork:
             batches = (Batch([Entry(e.loc) for e in entries], BatchInfo()) for entries in groups)
             deque(Join(options["join"], are_problems_known=True)(batches, context), 0)
 
-    return BatchWork(report_unused_rows, needs_entries=True)
+    return OutDirWork(report_unused_rows, needs_entries=True)
 
 
 class Join(Struct, frozen=True):

@@ -25,7 +25,7 @@ class InDiff(Enum):
     RESULT = auto()
 
 
-class BatchWork(NamedTuple):
+class OutDirWork(NamedTuple):
     """What a stage has left to do once all the tasks of --out-dir have run."""
 
     # It gets the entries that reached the stage in the tasks, and whether every task succeeded.
@@ -44,20 +44,25 @@ class LoneJob(Protocol):
 class Stage(Struct, frozen=True):
     """A row of `STAGES`. Its functions are called only if one of its options is given."""
 
-    title: str  # The heading of its options in the help.
+    # The heading of its options in the help. `convert.rewrite` runs all stages under "Rewrite".
+    title: str
     options: type
     # It gets all the run's options, and may return None if they ask for nothing after all.
     parse: Callable[[Any, ValueSettings], Step | None]
     in_diff: InDiff | None = None
     # It wraps the step for `diff`, if the step must share state between the two inputs.
     for_two_sides: Callable[[Any], Step] | None = None
-    # The columns that it gives the entries. A --where that names one is tested after this stage.
+    # A --where that names one of these columns is tested after this stage. The step itself must put
+    # them in the entries' `extra`, and in the batches' `info.added`.
     adds: tuple[str, ...] = ()
     # With --out-dir, this is called once before any task, with the options, the batch's context
     # and whether tasks run side by side. Each task then runs the step with `context.is_task` set.
-    begin_batch: Callable[[Any, Context, bool], BatchWork | None] | None = None
+    begin_out_dir: Callable[[Any, Context, bool], OutDirWork | None] | None = None
+    # With --out-dir, the tasks do not get these of its options, since `begin_out_dir` acts on them.
+    kept_from_tasks: type | None = None
     # With --out-dir, it also applies to the lines of an index. Other stages are for pages only.
     applies_to_indexes: bool = False
+    # It returns the job that the options make when there is no input and no output, if any.
     lone_job: Callable[[Any], LoneJob | None] | None = None
 
     def is_asked(self, options: Any) -> bool:

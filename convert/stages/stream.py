@@ -115,10 +115,8 @@ class EntryStream:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
-        if kind is None:
-            self._require_all_settled()
 
     def _handed_out(self, batches: Batches) -> Batches:
         """Yield the batches, and fail if their consumer asks for one before it settled the last."""
@@ -133,11 +131,11 @@ class EntryStream:
         if self._latest and not self._latest.is_settled:
             raise RuntimeError("a stage took a batch and did not settle it")
 
-    def _require_all_settled(self) -> None:
-        """Look at the last batch of each stream in the chain, which a limit may have cut short."""
+    def require_all_settled(self) -> None:
+        """Check the last batch of each stream in the chain too. Call this once all went well."""
         self._require_settled()
         for stream in self._upstream:
-            stream._require_all_settled()
+            stream.require_all_settled()
 
     def _own_run(self) -> Batches:
         """Yield the batches in a run of the stream's own, since no writer has started one."""
@@ -150,7 +148,7 @@ class EntryStream:
                 for batch in batches:
                     batch.settle(None)
                     yield Batch(batch.entries, batch.info)
-                self._require_all_settled()
+                self.require_all_settled()
         except (Exception, KeyboardInterrupt) as error:
             self._failure = error
             raise

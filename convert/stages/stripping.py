@@ -19,17 +19,17 @@ from convert.stages.url_changes import UrlChanges, change_extension_links, chang
 
 
 class Parameters:
-    """Removes the query parameters of --strip-param, and leaves the others exactly as they are."""
+    """Removes the query parameters of --strip-param, and leaves the others exactly as they are.
+
+    An earlier stage that saves the URLs' final form can use this class too.
+    """
 
     def __init__(self, globs: list[str]) -> None:
-        self.name = f"--strip-param {' '.join(globs)}" if globs else ""
-        self._matches = re.compile("|".join(map(translate, globs))).match if globs else None
-
-    def __bool__(self) -> bool:
-        return bool(self._matches)
+        self.name = f"--strip-param {' '.join(globs)}"
+        self._matches = re.compile("|".join(map(translate, globs))).match
 
     def apply(self, url: str) -> str:
-        if not (self._matches and "?" in url):
+        if "?" not in url:
             return url
         address, hash_mark, fragment = url.partition("#")
         path, _, query = address.partition("?")

@@ -104,6 +104,7 @@ def write_in_steps(
             batches = _by_key(batches, splitter, setup, settings, context)
             stack.callback(batches.close)
         info = yield from _fill(batches, preview.info, fields, splitter, settings, context)
+        stream.require_all_settled()
         fields.finish(context.reporter)
         splitter.finish()
     context.publication.finish()

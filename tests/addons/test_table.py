@@ -75,6 +75,7 @@ def test_the_converter_imports_only_the_table():
         ("cli/commands/__init__", "ADDONS"),
         ("__init__", "typed"),
         ("stages/options", "typed"),
+        ("report", "typed"),
     }
 
 
@@ -86,7 +87,7 @@ def test_the_converter_names_nothing_of_an_addon():
     of_stages = {
         flag(name)
         for addon in ADDONS
-        for stage in addon.stages
+        for stage, _ in addon.stages
         for name in stage.options.__annotations__
     }
     options = of_stages | (flags(commands) - flags(MODULES.keys() - commands))

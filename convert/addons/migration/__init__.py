@@ -18,7 +18,7 @@ from typing import Annotated, TypedDict
 
 from convert import stages
 from convert.account import Tally
-from convert.addons.addon import Addon
+from convert.addons.addon import Addon, NewStage
 from convert.errors import Effect
 from convert.lazy import LazyImport
 from convert.options import FilePath, Input, Option, Pairs, Strings
@@ -93,12 +93,13 @@ _STAGE = Stage(
     MigrationOptions,
     LazyImport(f"{__name__}.stage", "parse"),
     InDiff.OLD,
-    begin_batch=LazyImport(f"{__name__}.stage", "begin_batch"),
+    begin_out_dir=LazyImport(f"{__name__}.stage", "begin_out_dir"),
+    kept_from_tasks=RedirectOptions,
     applies_to_indexes=True,
     lone_job=LazyImport(f"{__name__}.stage", "sheet_alone"),
 )
 ADDON = Addon(
-    stages={_STAGE: stages.STRIP},
+    stages=[NewStage(_STAGE, before=stages.STRIP)],
     codes={
         Effect.NOTE: "chained-row gone other-site temporary",
         Effect.DOUBT: "pattern-row undecided-row",

@@ -242,15 +242,14 @@ class Rewrites(NamedTuple):
     patterns: Patterns
     prefixes: Prefixes
     # The next stage applies --strip-param to the entries, but a redirect must lead to the result.
-    parameters: Parameters
+    parameters: Parameters | None
 
     @classmethod
     def parse(cls, options: MigrationOptions) -> "Rewrites":
         patterns = Patterns(options.get("rewrite_regex"))
         prefixes = Prefixes(options.get("rewrite"))
-        return cls(
-            patterns, prefixes, Parameters(strings(pick(options, StripOptions).get("strip_param")))
-        )
+        globs = strings(pick(options, StripOptions).get("strip_param"))
+        return cls(patterns, prefixes, Parameters(globs) if globs else None)
 
 
 class Mover:
@@ -264,7 +263,7 @@ class Mover:
         self.on_other_sites: set[int] = set()  # The `id` of each entry that left this site.
         self._prefixes = rewrites.prefixes
         # These are tested for every URL, and None is quicker to test than an empty set of rules.
-        self._patterns, self._parameters = rewrites.patterns or None, rewrites.parameters or None
+        self._patterns, self._parameters = rewrites.patterns or None, rewrites.parameters
         self._map = url_map
         self._map_name = map_name
         self._base_url = base_url

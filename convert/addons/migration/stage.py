@@ -17,7 +17,7 @@ from convert.model.settings import ValueSettings
 from convert.options import pick
 from convert.report import Report
 from convert.stages.options import StripOptions
-from convert.stages.stage import BatchWork, LoneJob
+from convert.stages.stage import LoneJob, OutDirWork
 from convert.stages.stream import Step
 
 
@@ -35,11 +35,11 @@ def _moved(plan: MigrationPlan, batches: Batches, context: Context) -> Batches:
     migration.end_pages()
 
 
-def begin_batch(options: Mapping[str, Any], context: Context, _: bool) -> BatchWork | None:
+def begin_out_dir(options: Mapping[str, Any], context: Context, _: bool) -> OutDirWork | None:
     """Begin the migration that reports, and writes the redirects, for all the tasks of a batch."""
     if not (plan := MigrationPlan.parse(pick(options, MigrationOptions, StripOptions))):
         return None
-    report = context.reporter.report
+    report = context.reporter.report  # A script may have used it for earlier runs too.
     migration, earlier = Migration(plan, context), report.rewritten.copy()
 
     def finish(groups: Iterator[list[Entry]], are_all_done: bool) -> None:
@@ -48,7 +48,7 @@ def begin_batch(options: Mapping[str, Any], context: Context, _: bool) -> BatchW
         for entries in groups:
             migration.replay(entries)
 
-    return BatchWork(finish, needs_entries=bool(plan.url_map or plan.redirects))
+    return OutDirWork(finish, needs_entries=bool(plan.url_map or plan.redirects))
 
 
 def sheet_alone(options: MigrationOptions) -> LoneJob | None:

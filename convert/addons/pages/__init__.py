@@ -10,7 +10,7 @@ from typing import Annotated, TypedDict
 
 from convert import stages
 from convert.account import Tally
-from convert.addons.addon import Addon
+from convert.addons.addon import Addon, NewStage
 from convert.errors import Effect
 from convert.lazy import LazyImport
 from convert.options import Input, Option
@@ -57,7 +57,7 @@ STAGE = Stage(
     ProbeOptions,
     LazyImport(_PROBING, "parse"),
     adds=PROBE_COLUMNS,
-    begin_batch=LazyImport(_PROBING, "refuse_parallel_tasks"),
+    begin_out_dir=LazyImport(_PROBING, "refuse_parallel_tasks"),
 )
 _BUILT_SITE = InputKind(
     "a folder of HTML",
@@ -66,7 +66,7 @@ _BUILT_SITE = InputKind(
     LazyImport(_SITES, "site_address"),
 )
 ADDON = Addon(
-    stages={STAGE: stages.LIMIT},
+    stages=[NewStage(STAGE, before=stages.LIMIT)],
     api={_PROBING: "probe"},
     codes={Effect.NOTE: "pruned-link", Effect.DOUBT: "much-pruned page-unknown"},
     tallies=[PRUNED, VERDICTS],

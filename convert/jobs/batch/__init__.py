@@ -29,7 +29,7 @@ from convert.jobs.run import RunOptions, for_stages, run_options
 from convert.model.packing import unpack_lines
 from convert.options import (
     FilePath,
-    declared as declared,
+    declared,
     flattened,
     refuse_unknown,
     side_files,
@@ -37,8 +37,7 @@ from convert.options import (
 )
 from convert.reading.inputs import local_sources, protect_inputs
 from convert.report import InputSummary, Report, Reporter
-from convert.stages.stage import BatchWork
-from convert.storage.location import Location as Location
+from convert.stages.stage import OutDirWork
 from convert.storage.sources import locate
 from convert.values import urls
 from convert.writing.output import Result
@@ -87,8 +86,7 @@ class Batching:
         if jobs < 1:
             raise UsageError("--jobs takes a number above zero")
         self._out_dir = locate(out_dir)
-        # The batch writes the stages' side files itself, from what all the tasks found.
-        for_batch = side_files("written", *stages.option_groups())
+        for_batch = declared(*filter(None, (stage.kept_from_tasks for stage in stages.STAGES)))
         for_tasks = {
             name: value for name, value in with_values(options).items() if name not in for_batch
         }
@@ -139,14 +137,14 @@ class Batching:
                 work.finish(map(unpack_lines, pieces), not any(each.error for each in results))
         return results
 
-    def _begin_stages(self, context: Context, is_parallel: bool) -> dict[int, BatchWork]:
+    def _begin_stages(self, context: Context, is_parallel: bool) -> dict[int, OutDirWork]:
         """Let the stages prepare. Return what each has left to do, by its place in the table."""
         options = for_stages(self._options)
         return {
             place: work
             for place, stage in enumerate(stages.STAGES)
-            if stage.begin_batch and stage.is_asked(options)
-            if (work := stage.begin_batch(options, context, is_parallel))
+            if stage.begin_out_dir and stage.is_asked(options)
+            if (work := stage.begin_out_dir(options, context, is_parallel))
         }
 
 

@@ -8,16 +8,7 @@ from typing import Self, TypeVar
 
 from convert import limits
 from convert.advice import Advice
-from convert.errors import InputError, UsageError as UsageError, quoted as quoted
-from convert.options import (
-    FilePath as FilePath,
-    Option as Option,
-    Pairs as Pairs,
-    Strings as Strings,
-    pairs as pairs,
-    strings as strings,
-)
-from convert.values import urls as urls
+from convert.errors import InputError
 
 _T = TypeVar("_T")
 

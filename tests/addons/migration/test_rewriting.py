@@ -138,7 +138,15 @@ def test_a_link_among_the_extensions_is_rewritten():
 
 def test_a_batch_saves_the_redirects_of_strip_param():
     save("in/a.txt", f"{A}?utm_x=1\n{B}\n")
-    done = cli("in", "--out-dir=out", "-t", "txt", "--strip-param=utm_*", "--redirects=r.csv")
+    done = cli(
+        "in",
+        "--out-dir=out",
+        "-t",
+        "txt",
+        "--strip-param=utm_*",
+        "--redirects=r.csv",
+        "--redirects-as=csv",
+    )
     assert (done.code, files()["r.csv"].decode().splitlines()) == (
         0,
         ["from,to", f"{A}?utm_x=1,{A}"],

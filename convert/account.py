@@ -54,7 +54,7 @@ class Account(Struct):
     files_read: dict[Hashable, InputContents] = {}  # By each file's identity.
     empty_inputs: list[str] = []
 
-    def fates(self) -> dict[str, int]:
+    def _fates(self) -> dict[str, int]:
         """Return how many entries were not written, by the words for each reason."""
         removed = [tally for tally in TALLIES if tally.fate]
         explained = sum(self.tallies[tally] for tally in removed if tally.is_filtered)
@@ -67,7 +67,16 @@ class Account(Struct):
 
     def entries_seen(self, written: int) -> int:
         """Return how many entries came into a run that wrote this many, from any source."""
-        return max(self.from_inputs, written + sum(self.fates().values()))
+        return max(self.from_inputs, written + sum(self._fates().values()))
+
+    def where_entries_went(self, written: int) -> str:
+        """Return the words that explain why a run wrote only this many entries."""
+        parts = [f"{count:,} {fate}" for fate, count in self._fates().items() if count]
+        if self.failed_inputs:
+            parts.append(f"{self.failed_inputs:,} of the inputs failed")
+        if parts or self.entries_seen(written) > written:
+            return ", ".join([f"{self.entries_seen(written):,} read", *parts])
+        return "the input has no more; is it cut off?"
 
     def add(self, other: "Account") -> None:
         """Add the account of work that was done elsewhere for the same run."""

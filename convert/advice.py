@@ -20,6 +20,11 @@ class Advice(Struct, frozen=True):
         spelled = [*(spell(name, value) for name, value in self.options), ""]
         return "".join(piece + option for piece, option in zip(self.pieces, spelled, strict=True))
 
+    def then(self, text: str, later: "Advice") -> "Advice":
+        """Return this advice followed by a text and by more advice."""
+        joint = self.pieces[-1] + text + later.pieces[0]
+        return Advice((*self.pieces[:-1], joint, *later.pieces[1:]), self.options + later.options)
+
     def names(self, *keywords: str) -> bool:
         """Return whether it names any of these options."""
         return any(name in keywords for name, _ in self.options)

@@ -28,9 +28,9 @@ class Effect(StrEnum):
 _CODES = {
     Effect.NOTE: """
         derived-value double-escaped encoding formula-guard guessed-layout index-rewritten
-        mixed-hosts more-pages no-date no-robots not-compared not-public over-limit repeated-child
-        repeated-row skipped-text still-listed unfollowed-sitemaps unheld-key unknown-field
-        unused-row
+        left-over mixed-hosts more-pages no-date no-robots not-compared not-public over-limit
+        repeated-child repeated-row skipped-text still-listed unfollowed-sitemaps unheld-key
+        unknown-field unlisted unused-row
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression
@@ -38,7 +38,7 @@ _CODES = {
         resolved-url respelled short-row stray-element structure trailing-junk undecodable
         unsaved-formula url-encoded
     """,
-    Effect.DOUBT: "empty-input invalid-output missing-pages no-effect undecided-date",
+    Effect.DOUBT: "empty-input invalid-output missing-pages no-effect stray-file undecided-date",
     Effect.FINDING: "ambiguous-date broken-extension damaged-value lost-value mixed-encodings",
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """

@@ -1,5 +1,6 @@
 """What users stored with a release must open whole in every later one. Never edit these inputs."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,18 @@ def test_shards_with_keys_of_version_2():
     for output in ("s.xml", "t.txt"):
         assert cli("--split-by", "hash:100", "-o", output, "--base-url", SITE, stdin=A).code == 0
     assert list(files()) == [".t.txt.files", "s-46-00001.xml", "s.xml", "t-46-00001.txt"]
+
+
+def test_the_unlisted_shards_of_version_3_are_removed():
+    save("s.xml", index(f"{SITE}/s-00001.xml"))
+    save("s-00001.xml", urlset(A))
+    size = os.path.getsize(save("s-00002.xml", urlset(B)))
+    save(".s.xml.unlisted", f'[["s-00002.xml",{size}]]\n')
+    assert (cli("-o", "s.xml", stdin=A).code, list(files())) == (0, ["s.xml"])
+
+
+def test_the_shards_of_version_1_have_no_list_and_are_replaced():
+    for number in (1, 2):
+        save(f"s-0000{number}.txt", f"{SITE}/old/{number}\n")
+    assert cli("-o", "s.txt", "--max-urls", 1, stdin=f"{A}\n{B}").code == 0
+    assert cli("s-00001.txt", "s-00002.txt").locs == [A, B]

@@ -10,7 +10,6 @@ from convert.formats import (
     html,
     json,
     llms,
-    manifest,
     parquet,
     robots,
     sitemap,
@@ -26,7 +25,6 @@ ENTRY_POINT_GROUP = "sitemap_convert.formats"
 DEFAULT = json.JSONL
 SITEMAP = sitemap.XML
 INDEX = sitemap.INDEX
-MANIFEST = manifest.MANIFEST
 ROBOTS = robots.ROBOTS
 TEXT = text.TXT
 TABLE = delimited.CSV
@@ -44,6 +42,7 @@ _LENIENT = (
 )
 BINARY = tuple(format for format in CERTAIN + _LENIENT if format.is_binary)
 PUBLISHED = tuple(format for format in CERTAIN + _LENIENT if format.published_as)
+LISTS_OF_SHARDS = tuple(format.index for format in CERTAIN + _LENIENT if format.index)
 INDEXES = tuple(format for format in CERTAIN + _LENIENT if format.is_index)
 
 

@@ -75,8 +75,6 @@ class Setup(Struct, frozen=True):
     # The path for each of `fields` that leads into a part, such as news.title.
     paths: dict[str, tuple[str, ...]] = {}
     overview: Overview | None = None
-    # An index writes this text before its entries, if its files are split by key.
-    keyed_mark: str = ""
 
     @property
     def is_flat(self) -> bool:

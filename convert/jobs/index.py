@@ -1,7 +1,7 @@
 """Runs the `index` command, which writes an index of sitemaps that exist already."""
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import PurePath
 from typing import Annotated, TypedDict, Unpack
@@ -9,8 +9,9 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from convert.advice import advise
 from convert.context import CodeOptions, CommonOptions, Context, RunSettings, SpillOptions
-from convert.errors import InputError, UsageError
+from convert.errors import InputError, LossError, UsageError, and_more
 from convert.formats import catalogue
 from convert.model.entry import Entry
 from convert.options import FilePath, Option, Output, flattened, pick, refuse_unknown
@@ -18,16 +19,19 @@ from convert.reading.following import Follower
 from convert.reading.inputs import Sources, is_url, protect_inputs
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import Absent, Closed, Found, Opened, Route, Visit, identity_of
-from convert.report import Report, Reporter
+from convert.report import Report
 from convert.stages.caller_entries import as_stream
+from convert.storage.child_files import files_for
 from convert.storage.location import Location
 from convert.storage.network import NetworkOptions
 from convert.storage.publishing import PublishOptions
+from convert.storage.site_tops import wrong_address
 from convert.storage.sources import Source, StoredSource, locate
 from convert.values import dates, urls
-from convert.writing.file_set import refuse_wrong_address
+from convert.writing.file_set import outputs_that_could_own
+from convert.writing.lists import hidden_list_of, names_listed_by, unlisted_shards
 from convert.writing.output import Result, write_stream
-from convert.writing.ownership import is_left_over
+from convert.writing.previous import read_listing
 from convert.writing.settings import CompressionOptions, WriteOptions, WriteSettings
 
 
@@ -71,7 +75,8 @@ class Indexing:
     ) -> None:
         as_index = pick({**options, "to": catalogue.INDEX.name}, WriteOptions)
         self._run_settings = run_settings
-        self._writing = WriteSettings.parse(output, as_index, run_settings.values)
+        writing = WriteSettings.parse(output, as_index, run_settings.values)
+        self._writing = replace(writing, judges_children=True)
         self._reading = replace(
             ReadSettings.parse(pick(options, NetworkOptions)), only_lists_files=True
         )
@@ -80,6 +85,7 @@ class Indexing:
         self._base_url = self._writing.base_url
         self._has_checked_base_url = False
         self._seen: set[Hashable] = set()
+        self._opened: set[Hashable] = set()  # The files that the index lists, or whose children do.
 
     def __call__(self, inputs: Sequence[str], context: Context) -> Result:
         if not inputs or "-" in inputs:
@@ -95,15 +101,47 @@ class Indexing:
     ) -> Iterator[Entry]:
         follower = Follower(sources, self._reading, context)
         protect_inputs(inputs, context)
+        earlier = self._earlier_children()
         for name in inputs:
             for source in self._sources_for(name, sources):
                 if not self._is_new(identity_of(source) or source.name):
                     continue
-                if source.location and is_left_over(source.location):
+                if source.location and _is_left_over(source.location):
                     message = "its output no longer has this shard, so it is not listed"
                     context.reporter.add("index-rewritten", message, source.name)
                 else:
-                    yield from self._entries_for(source, follower, context.reporter)
+                    yield from self._entries_for(source, follower, earlier, context)
+        self._mind_unlisted(earlier, context)
+
+    def _earlier_children(self) -> dict[str, Location | None]:
+        """Return each URL in the index that this run replaces, with its file if it has one."""
+        listing = (self._output and read_listing(self._output)) or []
+        found = files_for(listing, self._output) if self._output else {}
+        return {url: found.get(url) for url in listing}
+
+    def _mind_unlisted(self, earlier: dict[str, Location | None], context: Context) -> None:
+        """Name each child that the index stops listing, and object if its pages would be lost."""
+        orphans, without_file = [], []
+        for url, file in earlier.items():
+            if urls.normal(url) in self._seen or (file and file.identity() in self._opened):
+                continue
+            assert self._output
+            address = urls.without_credentials(url)
+            context.reporter.add("unlisted", f"this run stops listing {address}", str(self._output))
+            if not file:
+                without_file.append(address)
+            elif not _is_dropped(file, self._output):
+                orphans.append(str(file))
+        # A child with no file here was most likely deleted, unless most of a large index goes.
+        if context.publication.would_shrink(len(earlier), len(earlier) - len(without_file)):
+            orphans += without_file
+        if orphans and not context.publication.settings.allows_shrinking:
+            which = f"{orphans[0]}{and_more(len(orphans) - 1)}"
+            cause = f"this run would unlist {which}, whose pages it has now"
+            text = "to keep them, name this index as an input too, or if that is meant, pass {}"
+            advice = advise(text, allow_shrink=True)
+            error = LossError(cause, advice, source=str(self._output), code="other-output")
+            context.publication.add_objection(error)
 
     def _sources_for(self, name: str, sources: Sources) -> Iterator[Source]:
         """Yield the source that an input names, or each sitemap if the input is a folder."""
@@ -117,15 +155,18 @@ class Indexing:
                 yield StoredSource(folder / path)
 
     def _entries_for(
-        self, source: Source, follower: Follower, reporter: Reporter
+        self, source: Source, follower: Follower, earlier: Collection[str], context: Context
     ) -> Iterator[Entry]:
         """Yield the entry for a sitemap, or for each sitemap below an index."""
         index_lines: dict[tuple[str, str], Entry] = {}  # The keys are an index's name and a URL.
+        reporter = context.reporter
         with closing(follower.events(Route(source, is_last=False))) as events:
             for event in events:
+                if isinstance(event, Opened):
+                    self._opened.add(event.visit.source.identity())
                 match event:
                     case Opened(visit) if not visit.is_followed:
-                        loc = self._address(visit)
+                        loc = self._address(visit, context)
                         newest = None
                     case Found(visit, batch) if visit.is_followed:
                         for entry in batch.entries:
@@ -134,7 +175,8 @@ class Indexing:
                         batch.settle(None)
                         newest = dates.newest([newest, *(e.lastmod for e in batch.entries)])
                     case Closed(visit) if not visit.is_followed and self._is_new(urls.normal(loc)):
-                        if not visit.summary.entries:
+                        # A news sitemap that is listed already is empty on a quiet day.
+                        if not (visit.summary.entries or loc in earlier):
                             reporter.note_empty_input(visit.source.name)
                         yield Entry(loc, newest and dates.for_sitemap(newest), is_sitemap=True)
                     case Absent(child) if self._is_new(urls.normal(child.loc)):
@@ -145,7 +187,7 @@ class Indexing:
                             old.loc, old.lastmod, extensions=old.extensions, is_sitemap=True
                         )
 
-    def _address(self, visit: Visit) -> str:
+    def _address(self, visit: Visit, context: Context) -> str:
         """Return the URL under which the index lists a sitemap."""
         source, listed = visit.source, visit.route.listed
         if not visit.format.is_for_engines:
@@ -161,7 +203,8 @@ class Indexing:
         if not self._base_url:
             raise UsageError("pass --base-url, the address at which the index's folder is served")
         if self._output and not self._has_checked_base_url:
-            refuse_wrong_address(self._output, self._base_url, "--base-url")
+            for error in wrong_address(self._output, self._base_url, "base_url"):
+                context.publication.add_objection(error)
             self._has_checked_base_url = True
         return self._base_url + quote(path, errors="surrogateescape")
 
@@ -169,6 +212,25 @@ class Indexing:
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
+
+
+def _outputs_for(shard: Location) -> list[Location]:
+    return [shard.folder / name for name in outputs_that_could_own(shard.name)]
+
+
+def _is_left_over(file: Location) -> bool:
+    """Return whether a file is a shard that its output no longer lists, and has yet to remove."""
+    return any(
+        file.name in unlisted_shards(output) and file.name not in names_listed_by(output)
+        for output in _outputs_for(file)
+    )
+
+
+def _is_dropped(file: Location, index: Location) -> bool:
+    """Return whether a child of `index` is a shard of another output, which no longer lists it."""
+    outputs = [output for output in _outputs_for(file) if output.key() != index.key()]
+    outputs = [each for each in outputs if each.is_file() or hidden_list_of(each).is_file()]
+    return bool(outputs) and not any(file.name in names_listed_by(each) for each in outputs)
 
 
 def _path_below(folder: Location, file: Location) -> str | None:

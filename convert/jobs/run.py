@@ -25,7 +25,7 @@ from convert.options import Input, Option, Output, flattened, pick, refuse_unkno
 from convert.reading import stream_of
 from convert.reading.inputs import Sources, may_be_several_files, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
-from convert.report import InputSummary, Report
+from convert.report import InputSummary, OutputSummary, Report
 from convert.stages.options import StageOptions
 from convert.stages.stage import LoneJob, Stage
 from convert.stages.stream import Step
@@ -33,7 +33,7 @@ from convert.storage.compression import Compression
 from convert.storage.location import Staged
 from convert.storage.network import NetworkOptions, NetworkSettings
 from convert.storage.publishing import FileRole, PublishOptions
-from convert.writing.output import Result, result_of_copy, write_stream
+from convert.writing.output import Result, result_of, write_stream
 from convert.writing.settings import (
     CompressionOptions,
     WriteOptions,
@@ -136,14 +136,11 @@ class Recompression(Struct, frozen=True):
             context.reporter.tell(problem)
         sink.finish()
         if not isinstance(target, Staged):
-            return result_of_copy(context, [])
-        from convert.writing.guards import count_copy_for_the_plan, guard_copy
+            return result_of([], OutputSummary(0), context)
+        from convert.writing.guards import approve_copy
 
-        if target.location.is_file() and target.location.identity() == source.identity():
-            count_copy_for_the_plan(target, context)
-        else:
-            guard_copy(target, context)
-        return result_of_copy(context, [target])
+        approve_copy(target, source, context)
+        return result_of([target], OutputSummary(0), context)
 
 
 def for_stages(options: RunOptions) -> Any:

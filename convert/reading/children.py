@@ -84,7 +84,7 @@ class Children:
         files: dict[str, Location] = {}
         if location := index.source.location:
             indexes = [visit.source.identity() for visit in (*index.route.ancestors, index)]
-            files = self._finder.find((child.loc for child in listed), location.folder, indexes)
+            files = self._finder.find((child.loc for child in listed), location, indexes)
             if workers := self._settings.workers:
                 wanted = filter(self._settings.wants, (child.loc for child in listed))
                 stored = [files[url] for url in wanted if url in files]

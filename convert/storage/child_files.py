@@ -32,13 +32,17 @@ class ChildFinder:
         self._owners: dict[Hashable, bytes] = {}
 
     def find(
-        self, children: Iterable[str], folder: Location, indexes: Collection[Hashable]
+        self, children: Iterable[str], index: Location, indexes: Collection[Hashable]
     ) -> dict[str, Location]:
-        """Return the file for each URL that has one. `indexes` are the files being followed."""
+        """Return the file for each URL that has one. `indexes` are the files being followed.
+
+        If the index is a symbolic link, a child may lie beside the link or beside its target.
+        """
+        folders = [each.folder for each in dict.fromkeys((index, index.target()))]
         matches: dict[Hashable, list[tuple[int, str, Location]]] = {}
         for url in children:
             for dropped, name in _endings(url):
-                if not (file := folder.file_below(name)):
+                if not (file := next(filter(None, (f.file_below(name) for f in folders)), None)):
                     continue
                 identity = file.identity()
                 if identity not in indexes or dropped <= 1 or url == f"{self._base_url}{name}":
@@ -58,8 +62,8 @@ class ChildFinder:
 
 def files_for(listed: Iterable[str], index: Location) -> dict[str, Location]:
     """Return the file for each of an index's URLs that has one in its folder or below."""
-    # An HTML page or a hidden list names its files, and gives no URLs.
-    return ChildFinder(None).find(filter(urls.is_web, listed), index.folder, [index.identity()])
+    # An HTML page names its files, and gives no URLs.
+    return ChildFinder(None).find(filter(urls.is_web, listed), index, [index.identity()])
 
 
 def _endings(url: str) -> Iterator[tuple[int, str]]:

@@ -87,6 +87,10 @@ class Location(ABC):
         """Return a value that all names of one file share, or None if there is no such file."""
         return self.key() if self.is_file() else None
 
+    def target(self) -> Self:
+        """Return the file that a symbolic link leads to, or else this location itself."""
+        return self
+
     def file_below(self, name: str) -> Self | None:
         """Return the file at an untrusted relative `name`, if it lies inside this folder."""
         found = self / name

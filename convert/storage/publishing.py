@@ -14,7 +14,8 @@ from typing import Annotated, Literal, Self, TypeAlias, TypedDict
 from msgspec import Struct
 
 from convert import limits
-from convert.errors import LossError, OutputError, UsageError
+from convert.advice import advise
+from convert.errors import ConvertError, OutputError, UsageError, place
 from convert.options import Option, Output
 from convert.report import PlannedChange
 from convert.storage.location import Change, Location, Staged
@@ -34,8 +35,7 @@ class Claim(Struct, frozen=True):
     location: Location
     option: str
     role: FileRole
-    # This tells whether a name in the same folder may be one of the file's shards.
-    covers: Callable[[str], object] = lambda name: False
+    covers: Callable[[Location], bool] = lambda file: False  # Whether a file may be its shard.
 
     @property
     def is_output(self) -> bool:
@@ -94,12 +94,7 @@ class Claims:
 
     def may_replace(self, identity: Hashable, location: Location | None) -> bool:
         return any(
-            claim.location.identity() == identity
-            or (
-                location
-                and claim.covers(location.name)
-                and location.folder.key() == claim.location.folder.key()
-            )
+            claim.location.identity() == identity or (location and claim.covers(location))
             for claim in self._claims.values()
         )
 
@@ -110,7 +105,9 @@ _Action: TypeAlias = Literal["write", "keep", "remove"]
 
 class PublishOptions(TypedDict, total=False):
     allow_empty: Annotated[bool, Option("Publish although an input or the output is empty.")]
-    allow_shrink: Annotated[bool, Option("Replace a file with one of under half its entries.")]
+    allow_shrink: Annotated[
+        bool, Option("Publish although many entries, a child or a rule would go.")
+    ]
     dry_run: Annotated[
         bool, Option("Say which files would change, and change none.", is_usual=True)
     ]
@@ -157,13 +154,15 @@ class Publication:
         self._changes: list[tuple[Change, Claim]] = []
         self._direct: list[DirectTarget] = []
         self._retractions: list[Callable[[], None]] = []
+        self._objections: list[ConvertError] = []
 
     def claim(self, claim: Claim) -> Claim:
         """Register a file that will be written, and wait until no other run writes it."""
         self.claims.add(claim)
         if claim.location.is_folder():
-            hint = ", or pass --out-dir" if claim.is_output else ""
-            raise OutputError(f"is a folder; name a file{hint}", source=str(claim.location))
+            or_batch = advise("name a file, or pass {}", out_dir=None)
+            advice = or_batch if claim.is_output else advise("name a file")
+            raise OutputError("is a folder", advice, source=str(claim.location))
         self.resources.enter_context(claim.location.locked())
         return claim
 
@@ -218,21 +217,20 @@ class Publication:
             return False
         return 2 * after < min(before, self._limit)
 
-    def guard_size(
-        self, location: Location, before: int, after: int, noun: str = "entries", why: str = ""
-    ) -> None:
-        """Refuse to replace a large file with one of under half its size, whatever the cause.
+    def add_objection(self, error: ConvertError) -> None:
+        """Note a reason not to publish. The run goes on, to find any others."""
+        self._objections.append(error)
 
-        `why` tells the user where the entries went.
-        """
-        self.note_counts(location, before, after, noun)
-        if self.would_shrink(before, after):
-            cause = f" ({why})" if why else ""
-            message = (
-                f"it holds {before:,} {noun}, and this run would leave {after:,}{cause}; "
-                "if that is meant, pass --allow-shrink"
-            )
-            raise LossError(message, source=str(location), code="shrunk")
+    def raise_objections(self, more: Iterable[ConvertError] = ()) -> None:
+        """Fail with one message that has every objection, so that one more run is enough."""
+        if not (errors := [*more, *self._objections]):
+            return
+        first, *others = errors
+        advice = first.advice or advise("")
+        for error in others:
+            source = "" if error.source == first.source else place(error.source, None)
+            advice = advice.then(f"; also, {source}{error.cause}; ", error.advice or advise(""))
+        raise type(first)(first.cause, advice, source=first.source, code=first.code)
 
     def note_counts(
         self, location: Location, before: int | None, after: int | None, noun: str = "entries"
@@ -245,6 +243,7 @@ class Publication:
         if not self.settings.is_dry_run:
             return []
         self.finish()
+        self.raise_objections()
         self._keep_unchanged_companions()
         actions: list[tuple[Location, _Action]] = [(each, "keep") for each in self._unchanged]
         for change, claim in self._changes:
@@ -280,6 +279,7 @@ class Publication:
         """Apply every change. If one fails, undo those that were begun."""
         # All that may take long or run out of space is done before any file changes.
         self.finish()
+        self.raise_objections()
         for target in self._direct:
             target.close()
         for change, _ in self._changes:
@@ -308,6 +308,7 @@ class Publication:
     def keep_only(self, *kept: object) -> None:
         """Give up every change but those that are `kept`."""
         self._last_steps.clear()
+        self._objections.clear()
         while self._retractions:
             self._retractions.pop()()
         for change, _ in self._changes:

@@ -6,21 +6,22 @@ key "blog". This is the only module that builds such names or takes them apart.
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
+from functools import lru_cache
 from typing import Self
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from msgspec import Struct
 
-from convert.errors import ConvertError, OutputError, UsageError
+from convert.advice import advise
+from convert.errors import OutputError, UsageError
 from convert.formats import Capacity, Format, catalogue
 from convert.model.entry import Entry
 from convert.storage.compression import Compression, split_suffix
 from convert.storage.location import Location
+from convert.storage.site_tops import site_tops
 from convert.values import urls
 from convert.writing.settings import PlaceInBatch, WriteSettings
 
-_ANY_LABEL = r"[a-z0-9][a-z0-9._-]*"
 _NUMBER = r"-(?!00000)[0-9]{5}"
 
 
@@ -28,11 +29,12 @@ class IndexFile(Struct, frozen=True):
     location: Location
     format: Format
     compression: Compression
-    is_hidden: bool = False  # A hidden list only lets a later run find the shards.
 
 
 class FileSet(Struct, frozen=True):
     location: Location | None
+    # The file that the shards lie beside and are named after. It differs only for a symbolic link.
+    home: Location | None
     format: Format
     capacity: Capacity
     is_always_numbered: bool
@@ -50,22 +52,21 @@ class FileSet(Struct, frozen=True):
         if own and (format.is_index or format.links_locally):
             raise UsageError(f"--index cannot list {format.name} files")
         index = _index(format, settings)
-        is_by_name = format.links_locally or (index and index.is_hidden)
-        address = "" if is_by_name else settings.files_url or settings.base_url
+        address = "" if format.links_locally else settings.files_url or settings.base_url
         if address and settings.in_batch:
             address += quote(settings.in_batch.subfolder, errors="surrogateescape")
         if index and is_always_numbered and address is None:
             raise _needs_address(index.location, "https://example.com/")
         capacity = _capacity(format, settings)
+        home = _home_of(location) if location and index and not own else location
         return cls(
-            location, format, capacity, is_always_numbered, index, address, settings.in_batch
+            location, home, format, capacity, is_always_numbered, index, address, settings.in_batch
         )
 
     @property
     def has_separate_index(self) -> bool:
         """Whether --index names the index, so that the output's own name is not a file."""
-        index = self.index
-        return bool(index and index.location is not self.location and not index.is_hidden)
+        return bool(self.index and self.index.location is not self.location)
 
     @property
     def neighbours(self) -> Collection[str]:
@@ -73,22 +74,27 @@ class FileSet(Struct, frozen=True):
 
     def name_of(self, number: int, label: str = "") -> str:
         """Return the name of a shard, or for the number 0 the output's own name."""
-        stem, tail = name_parts(self.location.name if self.location else "")
+        stem, tail = name_parts(self.home.name if self.home else "")
         return f"{stem}{label and '-' + label}-{number:05}{tail}" if number else stem + tail
 
-    def is_shard(self, name: str, *, may_have_key: bool = True, any_suffix: bool = False) -> bool:
-        """Return whether a shard of this output could have this name."""
-        stem, tail = map(re.escape, name_parts(self.name_of(0)))
-        label = f"(?:-{_ANY_LABEL})?" if may_have_key else ""
-        pattern = f"{stem}{label}{_NUMBER}" + (r"(?:\.\w+)*" if any_suffix else tail)
-        return bool(re.fullmatch(pattern, name)) and name not in self.neighbours
+    def is_shard_name(self, name: str, *, any_suffix: bool = False) -> bool:
+        """Return whether a shard of this output could have this name, with or without a key."""
+        own = self.name_of(0)
+        if any_suffix:  # The name is judged as if it had ours.
+            name = name_parts(name)[0] + name_parts(own)[1]
+        return own in outputs_that_could_own(name) and name not in self.neighbours
+
+    def covers(self, file: Location) -> bool:
+        """Return whether a file lies where a shard of this output could."""
+        assert self.home
+        return self.is_shard_name(file.name) and file.folder.key() == self.home.folder.key()
 
     def url_of(self, location: Location) -> str:
         return (self.address or "") + quote(location.name, errors="surrogateescape")
 
     def shard(self, number: int, label: str = "") -> Location:
-        assert self.location
-        location = self.location.folder / self.name_of(number, label)
+        assert self.home
+        location = self.home.folder / self.name_of(number, label)
         if location.name in self.neighbours:
             message = "is both a shard and another output"
             raise OutputError(message, source=str(location), code="overflow")
@@ -96,13 +102,13 @@ class FileSet(Struct, frozen=True):
 
     def check_can_split(self, example: Entry) -> None:
         """Fail, naming the option that would help, if the output cannot have a second file."""
-        message = "there is more than one file may hold; pass "
+        cause = "there is more than one file may hold"
         if not self.location:
-            message += "-o FILE to split it, or --no-split"
-            raise OutputError(message, source="<stdout>", code="overflow")
+            advice = advise("pass {} FILE to split it, or {}", output=None, no_split=True)
+            raise OutputError(cause, advice, source="<stdout>", code="overflow")
         if not (self.is_always_numbered or self.index):
-            message += "--split or --no-split"
-            raise OutputError(message, source=str(self.location), code="overflow")
+            advice = advise("pass {} or {}", split=True, no_split=True)
+            raise OutputError(cause, advice, source=str(self.location), code="overflow")
         if self.index and self.address is None:
             raise _needs_address(self.index.location, urls.origin(example.loc))
 
@@ -125,70 +131,34 @@ def outputs_that_could_own(name: str) -> list[str]:
     return ["-".join(words[:count]) + tail for count in range(len(words), 0, -1)]
 
 
-def manifest_of(output: Location) -> Location:
-    """Return the hidden list of shards for an output that has keys and no index."""
-    return output.folder / f".{output.name}.files"
-
-
-def folder_steps(url: str) -> list[str]:
-    """Return the steps of the path in a folder's URL."""
-    return [unquote(step) for step in url.split("/")[3:] if step]
-
-
-def refuse_wrong_address(
-    output: Location, base_url: str, option: str, in_batch: PlaceInBatch | None = None
-) -> None:
-    """Fail if an output lies in a folder below the site's top that `base_url` leaves out.
-
-    `option` is the one by which the user can give the right address.
-    """
-    folder = output.folder
-    for _ in range(in_batch.subfolder.count("/") if in_batch else 0):
-        folder = folder.folder
-    tops, address = _possible_site_tops(folder), folder_steps(base_url)
-    if not tops or any(address[len(address) - len(steps) :] == steps for _, steps in tops):
-        return
-    sign, steps = tops[-1]
-    # The address may have the first of the steps already, as /de/ has for de/maps.
-    known = max(n for n in range(len(steps)) if address[len(address) - n :] == steps[:n])
-    suggestion = base_url + quote("/".join(steps[known:]) + "/", errors="surrogateescape")
-    message = (
-        f"the index would list its files at {base_url}, but {sign} shows that they lie "
-        f"below the top of the site; pass {option} {suggestion} instead"
+@lru_cache(maxsize=1)
+def output_for_all(names: frozenset[str]) -> str | None:
+    """Return the longest output that could have shards of all these names."""
+    return max(
+        set.intersection(*map(set, map(outputs_that_could_own, names))), key=len, default=None
     )
-    raise OutputError(message, source=str(output), code="wrong-address")
 
 
-def _possible_site_tops(folder: Location) -> list[tuple[Location, list[str]]]:
-    """Return each file that marks a folder as a site's top, with the steps down to `folder`.
+def _home_of(output: Location) -> Location:
+    """Return the target of an output that is a symbolic link, so that shards lie with their index.
 
-    A site has one robots.txt, so that settles it. Any of its folders may have an index.html.
+    They stay with the link if the server can only find them there, or if they are there already.
     """
-    tops: list[tuple[Location, list[str]]] = []
-    steps: list[str] = []
-    # We may lack the right to look above the output in a bucket.
-    with suppress(ConvertError):
-        for each in (folder, *folder.folders_above()):
-            if (robots := each / "robots.txt").is_file():
-                return [(robots, steps)]
-            # Beside package.json, an index.html is the source of a site and not a page of it.
-            if (page := each / "index.html").is_file() and not (each / "package.json").is_file():
-                tops.append((page, steps))
-            steps = [each.own_name(), *steps]
-    return tops
+    if (target := output.target()) is output:
+        return output
+    is_only_served_as_link = site_tops(output.folder) and not site_tops(target.folder)
+    has_shards = output.folder.is_folder() and any(
+        output.name in outputs_that_could_own(name) for name in output.folder.names()
+    )
+    has_other_suffix = name_parts(output.name)[1] != name_parts(target.name)[1]
+    return output if is_only_served_as_link or has_shards or has_other_suffix else target
 
 
 def _index(format: Format, settings: WriteSettings) -> IndexFile | None:
-    location, splitting = settings.location, settings.splitting
-    if own := splitting.index:
+    if own := settings.splitting.index:
         return IndexFile(own, catalogue.INDEX, Compression.of(None, None, own.name))
-    if location and format.index:
-        return IndexFile(location, format.index, settings.compression)
-    if location and splitting.is_asked:
-        # A key cannot be told from the name of another output, so its files must be on a list.
-        hidden = manifest_of(location)
-        if splitting.key or hidden.is_file():
-            return IndexFile(hidden, catalogue.MANIFEST, Compression(), is_hidden=True)
+    if settings.location and format.index:
+        return IndexFile(settings.location, format.index, settings.compression)
     return None
 
 
@@ -204,5 +174,8 @@ def _capacity(format: Format, settings: WriteSettings) -> Capacity:
 
 
 def _needs_address(index: Location, suggestion: str) -> OutputError:
-    message = f"an index needs the address of its shards; try --base-url {suggestion}"
-    return OutputError(message, source=str(index), code="overflow")
+    cause, advice = (
+        "an index needs the address of its shards",
+        advise("try {}", base_url=suggestion),
+    )
+    return OutputError(cause, advice, source=str(index), code="overflow")

@@ -1,220 +1,222 @@
 """Decides whether a run's outcome may be published, by comparing it with what is there.
 
-The guards run when the output is staged, and before any file changes. `ownership.py` has the other
-half of the rules: which files a run may touch at all.
+What is there is what our own reader gets from the output's name now, whatever its layout. The
+guards run when the output is staged, and before any file changes. The run then fails with all their
+objections at once. `ownership.py` decides which files a run may touch at all.
 """
+
+from collections.abc import Iterator
+from typing import TypeAlias
 
 from msgspec import Struct
 
-from convert.account import Account, InputContents
+from convert.account import InputContents
+from convert.advice import Advice, advise
 from convert.context import Context
-from convert.errors import LossError, OutputError, listed
-from convert.formats import catalogue
+from convert.errors import ConvertError, LossError, OutputError, listed
 from convert.formats.document import STYLESHEET
 from convert.model.batch import BatchInfo
 from convert.storage.location import Location, Staged
-from convert.writing.file_set import FileSet
-from convert.writing.ownership import refuse_index_over_pages, refuse_unlisting
-from convert.writing.previous import EntryCounter, metadata_of, read_listing
+from convert.storage.site_tops import wrong_address
+from convert.storage.sources import Source
+from convert.writing.ownership import OwnFiles, refuse_index_over_pages, unlisting
+from convert.writing.previous import EntryCounter, Published, metadata_of, read_listing
 from convert.writing.settings import WriteSettings
 from convert.writing.splitting import Splitter
+
+Objections: TypeAlias = Iterator[ConvertError]
+_IF_EMPTY_IS_MEANT = advise("if that is meant, pass {}", allow_empty=True)
 
 
 class Draft(Struct, frozen=True):
     """An output that is written, and not yet published."""
 
-    location: Location
-    files: FileSet
-    staged: list[Staged]  # The shards come first, and their index last.
-    previous: list[Location]  # The files whose entries it takes the place of.
-    stale: list[Location]  # The shards that it removes.
-    splitter: Splitter  # It has counted the entries.
+    splitter: Splitter  # It has the staged files, and has counted their entries.
     info: BatchInfo
+    unheld: set[str]  # The names of the values that the format cannot hold.
+    settings: WriteSettings
+    context: Context
+
+    def approve(self) -> list[Location]:
+        """Fail if publishing would do harm. Stage the removal of stale shards, and return them."""
+        files, publication = self.splitter.files, self.context.publication
+        own = OwnFiles(files, self.splitter.staged, self.context)
+        there, found = own.published(), list(own.objections())
+        stale, notes = own.tidy_up()
+        if self.splitter.listed and files.index and files.address and not self.settings.files_url:
+            subfolder = files.in_batch.subfolder if files.in_batch else ""
+            found += wrong_address(own.home, str(self.settings.base_url), "files_url", subfolder)
+        publication.raise_objections([*found, *self._objections(there, stale)])
+        if publication.settings.is_dry_run:
+            self._count_for_the_plan(there, stale)
+        for note in notes:
+            self.context.reporter.tell(note)
+        return stale
+
+    def _objections(self, there: Published, stale: list[Location]) -> Objections:
+        context, format, staged = (
+            self.context,
+            self.splitter.files.format,
+            self.splitter.staged.files,
+        )
+        account, written, output = context.reporter.account, self.splitter.written, self._name
+        replaced = (each.identity() for each in (*(s.location for s in staged), *stale))
+        overwritten = list(filter(None, map(account.files_read.get, replaced)))
+        if account.failed_inputs and not account.read:
+            message = "no input could be read, so there is nothing to write"
+            raise OutputError(message, source=output, code="no-entries")
+        if self.info.is_diff:  # A short or empty diff is a normal result.
+            if overwritten:
+                what = "its entries, since the output is a diff"
+                raise _overwriting(overwritten[0], what, advise("write to another file"))
+        elif not format.is_published:
+            yield from self._emptied_table(there, overwritten)
+        else:
+            is_news = self._is_rolling_news(there)
+            yield from _emptiness(output, bool(written or is_news), context)
+            if format.is_index:
+                for each in () if self.settings.judges_children else staged:
+                    yield from _shrunken_copy(each, context)
+            elif (
+                context.publication.would_shrink(there.count(is_rough=True), written)
+                and not is_news
+            ):
+                why = f" ({account.where_entries_went(written)})"
+                yield from _shrinking(output, there.count(), written, why, context)
+        if not self.settings.keeps_going:
+            yield from self._losses(is_in_place=bool(overwritten))
+            for contents in overwritten:
+                yield from self._lost_by_overwriting(contents)
 
     @property
-    def written(self) -> int:
-        return self.splitter.written
+    def _name(self) -> str:
+        return str(self.settings.location)
 
+    def _is_rolling_news(self, there: Published) -> bool:
+        """Return whether the output holds only news, which may shrink or run out on a quiet day."""
+        written, format = self.splitter.written, self.splitter.files.format
+        may_be_news = "news" in format.fields and self.splitter.news == written
+        has_input = self.context.reporter.account.entries_seen(written)
+        return bool(may_be_news and has_input) and there.holds_only_news()
 
-def guard(draft: Draft, unheld: set[str], settings: WriteSettings, context: Context) -> None:
-    """Fail if publishing the draft would do harm. Its format cannot hold the names in `unheld`."""
-    account = context.reporter.account
-    replaced = [*(each.location for each in draft.staged), *draft.stale]
-    overwritten = list(filter(None, (account.files_read.get(each.identity()) for each in replaced)))
-    if account.failed_inputs and not account.read:
-        message = "no input could be read, so there is nothing to write"
-        raise OutputError(message, source=str(draft.location), code="no-entries")
-    # A short or empty diff is a normal result.
-    is_guarded = draft.files.format.is_published and not draft.info.is_diff
-    if draft.info.is_diff and overwritten:
-        what = "its entries, since the output is a diff"
-        raise _overwriting(overwritten[0], what, "write to another file")
-    if is_guarded:
-        _refuse_empty(draft.location, draft.written, context)
-    elif not draft.info.is_diff:
-        _mind_empty_inputs(draft, context)
-    if not settings.keeps_going:
-        _refuse_losses(draft, bool(overwritten), account)
-        for contents in overwritten:
-            _refuse_overwriting(contents, draft, unheld, settings, context)
-    if is_guarded and draft.files.format.is_index:
-        for staged in draft.staged:
-            _refuse_shrunk_file(staged, _rough_count(staged.location), context)
-    elif is_guarded:
-        _refuse_shrinking(draft, context)
-    if context.publication.settings.is_dry_run:
-        _count_for_the_plan(draft, context)
+    def _emptied_table(self, there: Published, overwritten: list[InputContents]) -> Objections:
+        """Keep a table or a JSON file, which may shrink freely, from being emptied by mistake."""
+        reporter, written = self.context.reporter, self.splitter.written
+        if self.context.publication.settings.allows_empty:
+            return
+        if not reporter.account.entries_seen(written) and there.count(in_any_format=True):
+            cause = "the input has no entries, and this file has"
+            advice = advise("to empty it, pass {}", allow_empty=True)
+            yield OutputError(cause, advice, source=self._name, code="no-entries")
+        elif not written and (full := [each for each in overwritten if each.names != set()]):
+            advice = advise("check the conditions, or pass {}", allow_empty=True)
+            yield _overwriting(full[0], "every entry", advice)
+        for name in reporter.account.empty_inputs:
+            advice = advise("see {}", allow_empty=True)
+            reporter.add("empty-input", "this input gave no entries", name, advice=advice)
 
-
-def guard_copy(copy: Staged, context: Context) -> None:
-    """Apply the same rules to a file that was copied byte for byte, as by --recompress."""
-    draft, location = copy.draft(), copy.location
-    if location.is_file():
-        if read_listing(draft):
-            refuse_index_over_pages(location, context)
-        elif listing := read_listing(location):
-            refuse_unlisting(location, listing.urls, context)
-        if roughly_before := _rough_count(location):
-            _refuse_empty(location, _rough_count(draft), context)
-        _refuse_shrunk_file(copy, roughly_before, context)
-    count_copy_for_the_plan(copy, context)
-
-
-def count_copy_for_the_plan(copy: Staged, context: Context) -> None:
-    """In a dry run, count the entries of a staged file and of the file that it would replace."""
-    if context.publication.settings.is_dry_run:
-        after = _any_format().count(copy.draft(), copy.location)
-        context.publication.note_counts(copy.location, _any_format().count(copy.location), after)
-
-
-def _refuse_empty(output: Location, written: int, context: Context) -> None:
-    if context.publication.settings.allows_empty:
-        return
-    if not written:
-        message = "there are no entries to write; if that is meant, pass --allow-empty"
-        raise OutputError(message, source=str(output), code="no-entries")
-    if empty_inputs := context.reporter.account.empty_inputs:
-        message = (
-            f"this input gave no entries, so {output} would lack its pages; "
-            "if that is meant, pass --allow-empty"
-        )
-        raise OutputError(message, source=empty_inputs[0], code="no-entries")
-
-
-def _mind_empty_inputs(draft: Draft, context: Context) -> None:
-    """Keep a table or a JSON file from losing an input's rows in silence. It may shrink freely."""
-    reporter = context.reporter
-    if context.publication.settings.allows_empty:
-        return
-    if not reporter.account.entries_seen(draft.written) and any(map(_has_entries, draft.previous)):
-        message = "the input has no entries, and this file has; to empty it, pass --allow-empty"
-        raise OutputError(message, source=str(draft.location), code="no-entries")
-    for name in reporter.account.empty_inputs:
-        reporter.add("empty-input", "this input gave no entries; see --allow-empty", name)
-
-
-def _has_entries(location: Location) -> bool:
-    return bool(_any_format().count(location))
-
-
-def _rough_count(location: Location) -> int:
-    return EntryCounter(is_rough=True).count(location) or 0
-
-
-def _refuse_shrinking(draft: Draft, context: Context) -> None:
-    publication = context.publication
-    if publication.would_shrink(EntryCounter(is_rough=True).total(draft.previous), draft.written):
-        before = EntryCounter().total(draft.previous)
-        why = _where_entries_went(draft.written, context.reporter.account)
-        publication.guard_size(draft.location, before, draft.written, why=why)
-
-
-def _refuse_shrunk_file(staged: Staged, roughly_before: int, context: Context) -> None:
-    """Refuse a shrunken index or copy, whose entries have not passed through this run."""
-    old, new, publication = staged.location, staged.draft(), context.publication
-    if not publication.would_shrink(roughly_before, 0):
-        return
-    if not staged.changes_nothing():
-        before, after = EntryCounter().count(old), EntryCounter().count(new, old)
-        publication.guard_size(old, before or 0, after or 0)
-
-
-def _where_entries_went(written: int, account: Account) -> str:
-    parts = [f"{count:,} {fate}" for fate, count in account.fates().items() if count]
-    if account.failed_inputs:
-        parts.append(f"{account.failed_inputs:,} of the inputs failed")
-    read = account.entries_seen(written)
-    if parts or read > written:
-        return ", ".join([f"{read:,} read", *parts])
-    return "the input has no more; is it cut off?"
-
-
-def _refuse_losses(draft: Draft, is_in_place: bool, account: Account) -> None:
-    left_out, read = account.left_out, account.entries_seen(draft.written)
-    if is_in_place and account.losses:
-        what = "something was left out, and the output would overwrite the input"
-    elif left_out * 10 > read:
-        what = f"{left_out:,} of {read:,} entries were left out, which is over a tenth"
-    else:
-        return
-    raise LossError(f"{what}; to write anyway, pass --keep-going", source=str(draft.location))
-
-
-def _refuse_overwriting(
-    contents: InputContents,
-    draft: Draft,
-    unheld: set[str],
-    settings: WriteSettings,
-    context: Context,
-) -> None:
-    """Fail if an input that the output replaces would lose anything that the user did not name."""
-    if not (draft.written or context.publication.settings.allows_empty) and contents.names != set():
-        raise _overwriting(contents, "every entry", "check the conditions, or pass --allow-empty")
-    if contents.names is not None:
-        unheld = unheld & contents.names
-    lost = sorted(name.removeprefix("extra.") for name in unheld - {"extra"})
-    metadata = _not_named(contents.metadata, draft.info, settings)
-    for staged in draft.staged:
-        metadata -= metadata_of(staged.draft(), draft.files.format) if metadata else set()
-    if lost := lost + sorted({name for name, _ in metadata}):
-        remedy = "pass --with-source" if lost == ["source"] else "--drop what may go"
-        raise _overwriting(
-            contents, listed(lost), f"{remedy}, write to another file, or pass --keep-going"
-        )
-
-
-def _not_named(
-    metadata: set[tuple[str, str]], info: BatchInfo, settings: WriteSettings
-) -> set[tuple[str, str]]:
-    """Return the metadata that the user has neither dropped nor replaced."""
-    # A new title also replaces the old one wherever that was repeated.
-    replaced = {value for name, value in metadata if settings.title and name.endswith(".title")}
-    named = info.dropped | ({STYLESHEET} if settings.stylesheet else set())
-    return {
-        (name, value)
-        for name, value in metadata
-        if value not in replaced and named.isdisjoint((name, name.partition(".")[0]))
-    }
-
-
-def _overwriting(contents: InputContents, what: str, remedy: str) -> LossError:
-    message = f"overwriting this input would lose {what}; {remedy}"
-    return LossError(message, source=contents.source, code="overwrites-input")
-
-
-def _count_for_the_plan(draft: Draft, context: Context) -> None:
-    publication = context.publication
-    for location in draft.stale:
-        publication.note_counts(location, _any_format().count(location), 0)
-    for staged in draft.staged:
-        location = staged.location
-        if draft.files.format.is_index:
-            count_copy_for_the_plan(staged, context)
-        elif (after := draft.splitter.shard_entries.get(location.name)) is not None:
-            publication.note_counts(location, _any_format().count(location), after)
+    def _losses(self, *, is_in_place: bool) -> Objections:
+        account = self.context.reporter.account
+        left_out, read = account.left_out, account.entries_seen(self.splitter.written)
+        if is_in_place and account.losses:
+            cause = "something was left out, and the output would overwrite the input"
+        elif left_out * 10 > read:
+            cause = f"{left_out:,} of {read:,} entries were left out, which is over a tenth"
         else:
-            publication.note_counts(location, _any_format().total(draft.previous), draft.written)
+            return
+        yield LossError(
+            cause, advise("to write anyway, pass {}", keep_going=True), source=self._name
+        )
+
+    def _lost_by_overwriting(self, contents: InputContents) -> Objections:
+        """Object if an input that the output replaces would lose what the user did not name."""
+        unheld = self.unheld if contents.names is None else self.unheld & contents.names
+        lost = sorted(name.removeprefix("extra.") for name in unheld - {"extra"})
+        metadata, format = self._not_named(contents.metadata), self.splitter.files.format
+        for staged in self.splitter.staged.files:
+            metadata -= metadata_of(staged.draft(), format) if metadata else set()
+        if lost := lost + sorted({name for name, _ in metadata}):
+            remedy = advise("{} what may go", drop=None)
+            if lost == ["source"]:
+                remedy = advise("pass {}", with_source=True)
+            others = advise("write to another file, or pass {}", keep_going=True)
+            yield _overwriting(contents, listed(lost), remedy.then(", ", others))
+
+    def _not_named(self, metadata: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Return the metadata that the user has neither dropped nor replaced."""
+        # A new title also replaces the old one wherever that was repeated.
+        titles = {
+            value for name, value in metadata if self.settings.title and name.endswith(".title")
+        }
+        named = self.info.dropped | ({STYLESHEET} if self.settings.stylesheet else set())
+        return {
+            (name, value)
+            for name, value in metadata
+            if value not in titles and named.isdisjoint((name, name.partition(".")[0]))
+        }
+
+    def _count_for_the_plan(self, there: Published, stale: list[Location]) -> None:
+        note, splitter = self.context.publication.note_counts, self.splitter
+        for file in stale:
+            note(file, EntryCounter(in_any_format=True).count(file), 0)
+        for staged in splitter.staged.files:
+            file = staged.location
+            if splitter.files.format.is_index:
+                _count_copy_for_the_plan(staged, self.context)
+            elif (after := splitter.shard_entries.get(file.name)) is not None:
+                note(file, EntryCounter(in_any_format=True).count(file), after)
+            else:
+                note(file, there.count(in_any_format=True), splitter.written)
 
 
-def _any_format() -> EntryCounter:
-    return EntryCounter(formats=list(catalogue.registry()))
+def approve_copy(copy: Staged, source: Source, context: Context) -> None:
+    """Apply the same rules to a file that was copied byte for byte, as by --recompress."""
+    old, new, found = copy.location, copy.draft(), list[ConvertError]()
+    if old.is_file() and old.identity() != source.identity():
+        if read_listing(new):
+            refuse_index_over_pages(old, context)
+        else:
+            found += unlisting(old, read_listing(old) or [], context)
+        if EntryCounter(is_rough=True).count(old):
+            found += _emptiness(str(old), bool(EntryCounter(is_rough=True).count(new)), context)
+            found += _shrunken_copy(copy, context)
+    context.publication.raise_objections(found)
+    if context.publication.settings.is_dry_run:
+        _count_copy_for_the_plan(copy, context)
+
+
+def _emptiness(output: str, is_filled: bool, context: Context) -> Objections:
+    if context.publication.settings.allows_empty:
+        return
+    if not is_filled:
+        cause = "there are no entries to write"
+        yield OutputError(cause, _IF_EMPTY_IS_MEANT, source=output, code="no-entries")
+    elif names := context.reporter.account.empty_inputs:
+        cause = f"this input gave no entries, so {output} would lack its pages"
+        yield OutputError(cause, _IF_EMPTY_IS_MEANT, source=names[0], code="no-entries")
+
+
+def _shrinking(output: str, before: int, after: int, why: str, context: Context) -> Objections:
+    if context.publication.would_shrink(before, after):
+        cause = f"it holds {before:,} entries, and this run would leave {after:,}{why}"
+        advice = advise("if that is meant, pass {}", allow_shrink=True)
+        yield LossError(cause, advice, source=output, code="shrunk")
+
+
+def _shrunken_copy(staged: Staged, context: Context) -> Objections:
+    """Judge an index or a copy, whose entries have not passed through this run."""
+    old, roughly = staged.location, EntryCounter(is_rough=True).count(staged.location) or 0
+    if context.publication.would_shrink(roughly, 0) and not staged.changes_nothing():
+        before, after = EntryCounter().count(old), EntryCounter().count(staged.draft(), old)
+        yield from _shrinking(str(old), before or 0, after or 0, "", context)
+
+
+def _overwriting(contents: InputContents, what: str, advice: Advice) -> LossError:
+    cause = f"overwriting this input would lose {what}"
+    return LossError(cause, advice, source=contents.source, code="overwrites-input")
+
+
+def _count_copy_for_the_plan(copy: Staged, context: Context) -> None:
+    before = EntryCounter(in_any_format=True).count(copy.location)
+    after = EntryCounter(in_any_format=True).count(copy.draft(), copy.location)
+    context.publication.note_counts(copy.location, before, after)

@@ -1,7 +1,7 @@
 """Writes one output: it takes a stream's batches, and stages the files that hold them.
 
 `write_in_steps` shows the whole job. It chooses the fields (fields.py), fills the files
-(splitting.py), and then asks whether they may be published (finishing.py). No file
+(splitting.py), and then asks whether they may be published (guards.py). No file
 changes here; that happens when the run's `Publication` is committed.
 """
 
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import ConvertError, LossError, UsageError, quoted
 from convert.formats import Format, Setup
@@ -108,12 +109,16 @@ def write_in_steps(
         fields.finish(context.reporter)
         splitter.finish()
     context.publication.finish()
-    if not files.location:
-        return result_of([], OutputSummary(splitter.written, fields.unheld), context)
-    from convert.writing.finishing import finish_files
+    removed, indexes = [], {}
+    if files.location:
+        from convert.writing.guards import Draft
 
-    published, summary = finish_files(splitter, staged, files, fields, info, settings, context)
-    return result_of(published, summary, context)
+        if files.index and splitter.listed:
+            splitter.write_index(files.index)
+        draft = Draft(splitter, info, {*fields.unheld, *fields.unheld_keys}, settings, context)
+        removed, indexes = list(map(str, draft.approve())), splitter.first_addresses()
+    summary = OutputSummary(splitter.written, fields.unheld, removed=removed, indexes=indexes)
+    return result_of(staged.files, summary, context)
 
 
 def result_of(staged: Sequence[Staged], summary: OutputSummary, context: Context) -> Result:
@@ -180,8 +185,8 @@ def _setup(
     if settings.format.needs_newest and not updated:
         updated = preview.newest or dates.now()
         if not preview.newest:
-            message = "no entry has a date, so the clock's is used; see --updated"
-            context.reporter.add("derived-value", message)
+            message = "no entry has a date, so the clock's is used"
+            context.reporter.add("derived-value", message, advice=advise("see {}", updated=None))
     return Setup(
         context.reporter,
         fields.written,
@@ -252,13 +257,7 @@ def _refuse_pages(entries: list[Entry]) -> None:
     """Fail if one of the entries for an index looks like a page."""
     for entry in entries:
         if not (entry.is_sitemap or urls.may_be_sitemap(entry.loc)):
-            message = (
-                f"{quoted(entry.loc, 200)} looks like a page, and an index lists sitemaps; to list "
-                "the input files, run `sitemap-convert index`, or else pass --keep-going"
-            )
-            raise LossError(message, source=entry.file, line=entry.line, code="not-sitemaps")
-
-
-def result_of_copy(context: Context, staged: Sequence[Staged]) -> Result:
-    """Return the result of a job that copied files without reading their entries."""
-    return result_of(staged, OutputSummary(0), context)
+            cause = f"{quoted(entry.loc, 200)} looks like a page, and an index lists sitemaps"
+            text = "to list the input files, run `sitemap-convert index`, or else pass {}"
+            advice = advise(text, keep_going=True)
+            raise LossError(cause, advice, source=entry.file, line=entry.line, code="not-sitemaps")

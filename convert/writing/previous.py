@@ -3,10 +3,12 @@
 The guards and the rules of ownership use this to compare a run's outcome with what is there.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from convert import limits
 from convert.errors import InputError
@@ -21,48 +23,26 @@ from convert.storage.sources import Content, StoredSource, source_of
 from convert.values import urls
 from convert.writing.file_set import FileSet
 
-# This comment in an index tells a later run that sitemap-news-00001.xml is a shard of this output
-# with the key "news", and not a shard of sitemap-news.xml.
-KEYED_MARK = "<!-- The names of these files have keys. -->\n"
 
-
-class Listing(NamedTuple):
-    """What an existing index says."""
-
-    urls: list[str]
-    has_keys: bool
-
-
-def read_listing(location: Location, format: Format = catalogue.INDEX) -> Listing | None:
-    """Return what the index at `location` lists, or None if there is no index of that format."""
+def read_listing(location: Location) -> list[str] | None:
+    """Return what an index or an HTML contents page lists, or None if the file is neither."""
     if not location.is_file():
         return None
-    with consulted(StoredSource(location), [format]) as opened:
-        if opened is None:
-            return None
-        return Listing(_children(opened), KEYED_MARK.strip() in opened.document.sniffed.text)
-
-
-def holds_pages(location: Location) -> bool:
-    """Return whether `location` is a sitemap, a list or a feed with at least one entry."""
-    if not location.is_file():
-        return False
-    with consulted(StoredSource(location), catalogue.PUBLISHED) as opened:
-        return bool(opened and not opened.format.is_index and next(opened.entries(), None))
+    with consulted(StoredSource(location), catalogue.LISTS_OF_SHARDS) as opened:
+        return _children(opened) if opened else None
 
 
 class EntryCounter:
-    """Counts the entries that files publish.
+    """Counts the entries that our own reader gets from files.
 
     An index counts as the entries of its children, and a child that has no file here as one. A
     rough count is many times as quick as an exact one, and may be too high but never too low.
     """
 
-    def __init__(
-        self, *, is_rough: bool = False, formats: Sequence[Format] = catalogue.PUBLISHED
-    ) -> None:
+    def __init__(self, *, is_rough: bool = False, in_any_format: bool = False) -> None:
+        self.news = 0  # How many of the entries so far are news. A rough count leaves this at 0.
         self._is_rough = is_rough
-        self._formats = formats
+        self._formats = list(catalogue.registry() if in_any_format else catalogue.PUBLISHED)
         self._counted: set[Hashable] = set()
 
     def total(self, locations: Iterable[Location], depth: int = 0) -> int:
@@ -93,7 +73,28 @@ class EntryCounter:
 
     def _exactly(self, location: Location) -> int:
         with consulted(StoredSource(location), self._formats) as opened:
-            return sum(1 for _ in opened.entries()) if opened else 0
+            is_news = Counter(bool(entry.news) for entry in (opened.entries() if opened else ()))
+        self.news += is_news[True]
+        return is_news.total()
+
+
+class Published(Struct, frozen=True):
+    """What an output holds now."""
+
+    # Each set of files from which a reader could get it. A change of layout leaves several.
+    ways: list[list[Location]]
+
+    def count(self, **how: bool) -> int:
+        """Return the entries of the fullest set. The keywords are those of `EntryCounter`."""
+        return max((EntryCounter(**how).total(files) for files in self.ways), default=0)
+
+    def holds_only_news(self) -> bool:
+        """Return whether it exists and has nothing else. It may be empty, as after a quiet day."""
+        counter, files = (
+            EntryCounter(),
+            [file for way in self.ways for file in way if file.is_file()],
+        )
+        return bool(files) and counter.total(files) == counter.news
 
 
 def _children(index: OpenDocument) -> list[str]:

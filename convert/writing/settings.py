@@ -157,6 +157,7 @@ class WriteSettings(Struct, frozen=True):
     updated: str | None
     keeps_going: bool
     in_batch: PlaceInBatch | None = None
+    judges_children: bool = False  # The job itself judges which children an index may lose.
 
     @classmethod
     def parse(cls, output: Output | None, options: WriteOptions, values: ValueSettings) -> Self:

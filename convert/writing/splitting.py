@@ -11,6 +11,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from convert import limits
+from convert.advice import advise
 from convert.errors import OutputError, Problem
 from convert.formats import Capacity, Format, Setup, Shard
 from convert.model.entry import Entry, count_with
@@ -33,7 +34,7 @@ class StagedFiles:
         self._output = settings.output
         self._publication = publication
         self._claims = [
-            publication.claim(Claim(location, option, FileRole.OUTPUT, files.is_shard))
+            publication.claim(Claim(location, option, FileRole.OUTPUT, files.covers))
             for location, option in (
                 (files.location, "--output"),
                 (settings.splitting.index, "--index"),
@@ -48,9 +49,11 @@ class StagedFiles:
         self.files.append(staged := self._publication.stage(location, claim))
         return staged
 
-    def open_hidden(self, location: Location, *, is_first: bool) -> Staged:
+    def write_hidden(self, location: Location, data: bytes, *, is_first: bool = False) -> Staged:
         """Stage a file that is for later runs alone, and so is not among `files`."""
-        return self._publication.stage(location, self._claims[0], is_first=is_first)
+        staged = self._publication.stage(location, self._claims[0], is_first=is_first)
+        staged.write(data)
+        return staged
 
     def discard_last(self) -> None:
         self._publication.discard([self.files.pop()])
@@ -138,11 +141,12 @@ class Splitter:
     ) -> None:
         self.taken = 0  # This counts the entries that were written or left out.
         self.written = 0
+        self.news = 0  # How many of the written entries are news.
         self._first_url: str | None = None
         self.listed: list[Entry] = []  # The numbered shards, as an index lists them.
         self.shard_entries: dict[str, int] = {}  # By the name of each numbered shard.
-        self._files = files
-        self._staged = staged
+        self.files = files
+        self.staged = staged
         self._compression = compression
         self._setup = setup
         self._open: OpenShard | None = None
@@ -159,7 +163,7 @@ class Splitter:
             self._setup = replace(self._setup, updated=updated)
 
     def add(self, entries: list[Entry]) -> None:
-        files = self._files
+        files = self.files
         while entries:
             shard = self._open or self._begin()
             if taken := shard.add(entries, files.capacity, is_listed=files.index is not None):
@@ -180,7 +184,7 @@ class Splitter:
     @property
     def takes_parts(self) -> bool:
         """Whether the output is one file, for which records can be encoded elsewhere."""
-        files = self._files
+        files = self.files
         is_one_file = files.capacity == Capacity() and not (files.index or files.is_always_numbered)
         return is_one_file and files.format.has_independent_records
 
@@ -204,7 +208,7 @@ class Splitter:
         for note in self._notes:
             self._setup.reporter.tell(note)
 
-    def write_index(self, index: IndexFile, keyed_mark: str) -> None:
+    def write_index(self, index: IndexFile) -> None:
         """Write the file that lists the shards."""
         listed = self.listed
         if len(listed) > limits.FILE_ENTRIES:
@@ -212,8 +216,8 @@ class Splitter:
             raise OutputError(message, source=str(index.location), code="overflow")
         # An index that left a shard out would lose all its entries.
         reporter = self._setup.reporter.refusing_losses()
-        setup = replace(self._setup, reporter=reporter, keyed_mark=keyed_mark)
-        target = self._staged.open(index.location)
+        setup = replace(self._setup, reporter=reporter)
+        target = self.staged.open(index.location)
         file = OpenShard(Shard(), target, index.format, index.compression, setup)
         while listed:
             listed = listed[file.add(listed, Capacity()) :]
@@ -221,11 +225,11 @@ class Splitter:
 
     def first_addresses(self) -> dict[str, str]:
         """Return the first address in the index, by its file, if an index was written."""
-        files = self._files
+        files = self.files
         if files.index and files.address and self.listed:
             return {str(files.index.location): self.listed[0].loc}
         if files.format.is_index and self._first_url:
-            return {str(self._staged.files[0].location): self._first_url}
+            return {str(self.staged.files[0].location): self._first_url}
         return {}
 
     def close(self) -> None:
@@ -239,28 +243,29 @@ class Splitter:
         elif self._open:
             self._open.close()
             self._open = None
-            self._staged.discard_last()
+            self.staged.discard_last()
 
     def _begin(self) -> OpenShard:
-        files, number, label = self._files, self._number, self._label
+        files, number, label = self.files, self._number, self._label
         is_numbered = files.is_always_numbered or number > 1
-        target = self._staged.open(files.shard(number, label) if is_numbered else files.location)
+        target = self.staged.open(files.shard(number, label) if is_numbered else files.location)
         shard = Shard(number, partial(files.name_of, label=label), is_listed=is_numbered)
         self._open = OpenShard(shard, target, files.format, self._compression, self._setup)
         return self._open
 
     def _end(self, ended: OpenShard) -> None:
-        files, shard, location = self._files, ended.shard, self._files.location
+        files, shard, location = self.files, ended.shard, self.files.location
         ended.finish()
         self._open, self._number = None, self._number + 1
         self.written += ended.entries
+        self.news += ended.news
         self._has_ended_a_file = True
         if shard.first and not self._first_url:
             self._first_url = urls.without_credentials(shard.first.loc)
         if shard.is_listed or shard.has_next:
             location = files.shard(shard.number, self._label)
             if not shard.is_listed:
-                self._staged.rename_first(location)
+                self.staged.rename_first(location)
             lastmod = ended.newest and dates.for_sitemap(ended.newest)
             title = shard.first.loc if shard.first else None
             self.shard_entries[location.name] = ended.entries
@@ -277,6 +282,6 @@ def _protocol_notes(ended: OpenShard, name: str) -> Iterator[Problem]:
     if is_over or ended.news > limits.FILE_NEWS:
         message = (
             f"{ended.entries:,} entries in {ended.size:,} bytes are past the protocol's limits "
-            "for one file; see --split"
+            "for one file"
         )
-        yield Problem("over-limit", message, name)
+        yield Problem("over-limit", message, name, advice=advise("see {}", split=True))

@@ -1,3 +1,7 @@
+import os
+import re
+from pathlib import Path
+
 import pytest
 
 import convert
@@ -137,3 +141,31 @@ def test_the_problems_of_single_pages_are_left_to_check():
     done = make(save("public/a.xml", urlset(A, "N/A", dated(B, "soon"))))
     assert (done.code, listed()) == (0, [("/a.xml", None)])
     assert "bad-url" not in done.err
+
+
+def test_it_does_not_orphan_the_shards_of_the_sitemap_that_it_replaces():
+    convert.write(pages(3), "public/sitemap.xml", max_urls=2, base_url=SITE)
+    news = save("public/news.xml", urlset(A))
+    before, done = files(), make(news)
+    assert (done.code, files()) == (1, before)
+    assert re.findall(r"stops listing \S+/(\S+)", done.err) == [
+        "sitemap-00001.xml",
+        "sitemap-00002.xml",
+    ]
+    assert "name this index as an input too, or if that is meant, pass --allow-shrink" in done.err
+    assert (make(news, "public/sitemap.xml").code, len(listed())) == (0, 3)
+    assert (make(news, "--allow-shrink").code, len(listed())) == (0, 1)
+
+
+@pytest.mark.parametrize("later", [{"max_urls": 2}, {"split_by": "host"}, {}], ids=str)
+@pytest.mark.parametrize("first", [{"max_urls": 1}, {"split_by": "hash:3"}, {}], ids=str)
+def test_it_follows_an_output_that_changes_its_files_even_without_hidden_ones(first, later):
+    save("public/gone.xml", urlset(A))
+    convert.write(pages(4), "public/s.xml", base_url=SITE, **first)
+    assert make("public/s.xml", "public/gone.xml").code == 0
+    convert.write(pages(4), "public/s.xml", base_url=SITE, **later)
+    for name in ["public/gone.xml", *Path("public").glob(".*")]:
+        os.remove(name)
+    done = make("public/s.xml")
+    assert (done.code, sorted(locs(convert.read("public/sitemap.xml")))) == (0, pages(4))
+    assert "unlisted: " in done.err

@@ -1,11 +1,12 @@
 """A run is judged by what it would publish, whatever the cause, and --dry-run shows that."""
 
 import json
+import re
 
 import pytest
 
 import convert
-from tests.support import SITE, A, B, cli, files, locs, pages, save, urlset
+from tests.support import SITE, A, B, cli, files, index, locs, pages, save, urlset
 
 
 def refused(message, *inputs, job=convert.run, **options):
@@ -64,12 +65,12 @@ def test_shards_are_counted_and_removed_after_a_change_of_address(address, more)
     convert.write(pages(200), "s.xml", max_urls=20, base_url=SITE, **more)
     refused("holds 200 entries", [A], "s.xml", job=convert.write, **address, **more)
     result = convert.write([A], "s.xml", allow_shrink=True, **address, **more)
-    assert sorted(files()) == sorted(map(str, result.files))
+    assert set(files()) - {".s.xml.files"} == set(map(str, result.files))
 
 
 def test_an_empty_input_among_several_fails():
     inputs = (listed(5), save("api.json", "[]"))
-    refused(r"api\.json: no-entries.*--allow-empty", inputs, output="s.xml", keep_going=True)
+    refused(r"api\.json: no-entries.*allow_empty=True", inputs, output="s.xml", keep_going=True)
     assert convert.run(inputs, output="s.xml", allow_empty=True).written == 5
     report = convert.run(inputs, output="s.csv").report
     assert (report.written, report.counts, report.has_findings) == (5, {"empty-input": 1}, True)
@@ -78,7 +79,7 @@ def test_an_empty_input_among_several_fails():
 @pytest.mark.parametrize("to", ["csv", "jsonl", "parquet"])
 def test_an_empty_input_does_not_empty_a_table_but_a_filter_may(to):
     convert.write([A], f"s.{to}")
-    refused("to empty it, pass --allow-empty", save("a.xml", urlset()), output=f"s.{to}")
+    refused("to empty it, pass allow_empty=True", save("a.xml", urlset()), output=f"s.{to}")
     assert convert.run(listed(3), output=f"s.{to}", include="nothing").written == 0
     assert convert.run("a.xml", output=f"s.{to}").written == 0
 
@@ -118,7 +119,11 @@ def test_index_refuses_an_empty_sitemap_and_a_wrong_address():
     options = {"job": convert.index, "output": "p/maps/all.xml", "base_url": SITE}
     refused(r"b\.xml: no-entries", inputs, **options)
     save("p/robots.txt", "")
-    refused(f"pass --base-url {SITE}/maps/ ", inputs[0], **options)
+    refused(
+        f"pass base_url='{SITE}/maps/' if .*; put a robots.txt in p/maps if", inputs[0], **options
+    )
+    save("p/maps/robots.txt", "")
+    assert convert.index(inputs[0], output="p/maps/all.xml", base_url=SITE).written == 1
 
 
 def test_a_batchs_dry_run_counts_an_index_by_what_its_children_would_hold():
@@ -132,7 +137,13 @@ def test_an_index_counts_as_the_pages_behind_it():
     convert.write([A], "p/news.xml")
     options = {"job": convert.index, "output": "p/all.xml", "base_url": SITE}
     convert.index("p", output="p/all.xml", base_url=SITE)
-    refused("holds 201 entries, and this run would leave 1", "p/news.xml", **options)
+    refused("would unlist p/posts.xml,", "p/news.xml", **options)
+    [planned] = convert.index(
+        "p/news.xml", output="p/all.xml", base_url=SITE, allow_shrink=True, dry_run=True
+    ).report.planned
+    assert (planned.before, planned.after) == (201, 1)
+    save("p/all.xml", index(*(f"{SITE}/{number}.php" for number in range(100))))
+    refused("would unlist .*/0.php and 99 more", "p/news.xml", **options)
 
 
 def test_recompressing_goes_through_the_same_guards():
@@ -174,7 +185,7 @@ def test_the_address_must_account_for_the_folders_below_the_sites_top(signs, bas
         save(name, "")
     output, options = "public/de/maps/s.xml", {"max_urls": 1, "base_url": SITE + base}
     if suggestion:
-        refused(f"--files-url {SITE}{suggestion} ", [A, B], output, job=convert.write, **options)
+        refused(f"files_url='{SITE}{suggestion}' if", [A, B], output, job=convert.write, **options)
         options["files_url"] = SITE + suggestion
     first = f"{SITE}{suggestion or base}s-00001.xml"
     assert convert.write([A, B], output, **options).report.indexes == {output: first}
@@ -223,3 +234,76 @@ def test_exactly_a_tenth_may_be_left_out_and_no_more():
     report = convert.Report()
     assert convert.write([*pages(18), "N/A", "N/A"], "s.xml", report=report).written == 18
     refused("2 of 19 entries", save("a.txt", "\n".join([*pages(17), "N/A", "N/A"])), output="s.xml")
+
+
+def test_a_stock_page_above_the_site_gets_both_addresses_and_either_works():
+    save("www/index.html", "It works!")
+    output = ["-o", "www/example.com/s.xml", "--max-urls", 1, "--base-url", SITE]
+    done = cli(listed(2), *output)
+    assert done.err.endswith(
+        f"pass --files-url {SITE}/example.com/ if www/index.html is at the top of the site; "
+        f"pass --files-url {SITE}/ if www/example.com is\n"
+    )
+    assert cli("in.txt", *output, "--files-url", f"{SITE}/").code == 0
+    assert locs(convert.read("www/example.com/s.xml", no_follow=True))[0] == f"{SITE}/s-00001.xml"
+
+
+def test_a_refusal_names_all_that_is_needed():
+    convert.write(pages(200), "s.xml")
+    move = ["--rewrite", f"{A}={B}", "--redirects", "r.csv"]
+    assert cli(*move, stdin=A).code == 0
+    arguments = [
+        save("in.txt", "N/A\n" + A),
+        "--exclude",
+        "a",
+        "-o",
+        "s.xml",
+        "--redirects",
+        "r.csv",
+    ]
+    advised = set(re.findall(r"--allow-\w+|--keep-going", cli(*arguments).err))
+    assert advised == {"--allow-empty", "--allow-shrink", "--keep-going"}
+    assert (cli(*arguments, *advised).code, locs(convert.read("s.xml"))) == (3, [])
+
+
+def test_a_dry_run_counts_what_is_there_in_another_layout():
+    convert.write(pages(300), "s.xml")
+    result = convert.write(
+        pages(3), "s.xml", split_by="host", base_url=SITE, allow_shrink=True, dry_run=True
+    )
+    assert [(each.before, each.after) for each in result.report.planned] == [(0, 3), (300, 3)]
+
+
+def articles(count):
+    news = {"name": "N", "language": "en", "publication_date": "2024-03-05", "title": "T"}
+    return [{"loc": page, "lastmod": "2024-03-05", "news": news} for page in pages(count)]
+
+
+@pytest.mark.parametrize("layout", [{}, {"max_urls": 50}, {"split_by": "host"}], ids=str)
+def test_a_sitemap_of_only_news_may_shrink_and_run_out_while_the_input_has_entries(layout):
+    def publish(count, **options):
+        convert.write(articles(count), "in.json", allow_empty=True)
+        convert.run("in.json", output="news.xml", base_url=SITE, **layout, **options)
+        convert.index("news.xml", output="all.xml", base_url=SITE, allow_empty=bool(layout))
+        return len(list(convert.read("all.xml")))
+
+    quiet = {"since": "2025-01-01"}
+    assert [publish(200), publish(3), publish(9, **quiet), publish(9, **quiet), publish(200)] == [
+        200,
+        3,
+        0,
+        0,
+        200,
+    ]
+    with pytest.raises(convert.ConvertError, match="no entries"):
+        publish(0)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [([*articles(199), A], articles(3)), (articles(200), [A, *articles(2)])],
+    ids=["before", "after"],
+)
+def test_one_plain_page_makes_it_an_ordinary_sitemap(before, after):
+    convert.write(before, "s.xml")
+    refused("shrunk", after, "s.xml", job=convert.write)

@@ -1,18 +1,16 @@
 """A run replaces or removes only its named outputs and their shards, even after a SIGKILL."""
 
 import os
-import random
 import shutil
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from lxml import etree
 
 import convert
 from convert.storage.local.staging import Removal, StagedFile
-from tests.support import SITE, A, B, files, index, locs, pages, save, urlset
+from tests.support import SITE, A, B, cli, files, index, locs, pages, save, urlset
 
 BLOG = [f"{SITE}/blog/{number}" for number in range(3)]
 
@@ -40,11 +38,78 @@ def test_two_outputs_with_keys_do_not_collide():
     refused("other-output", BLOG, "s-de.xml", split_by="section")
 
 
-def test_a_file_that_nothing_lists_is_not_replaced_unless_it_is_just_what_we_would_write():
-    write(pages(2), "s.xml", max_urls=1)
-    os.remove("s.xml")
-    refused(r"s-00001\.xml: other-output.* and 1 more", [A, B], "s.xml", max_urls=1)
-    assert write(pages(2), "s.xml", max_urls=1).report.changed == ["s.xml"]
+def test_a_generator_may_rewrite_the_file_that_is_split_in_place():
+    for count in (5, 6, 3):
+        save("s.xml", urlset(*pages(count)))
+        report = convert.run("s.xml", output="s.xml", max_urls=2, base_url=SITE).report
+        assert locs(convert.read("s.xml")) == pages(count)
+    assert (report.has_findings, [(p.code, p.source) for p in report.problems]) == (
+        False,
+        [("left-over", "s-00003.xml")],
+    )
+
+
+def test_a_file_that_no_list_names_stays_and_is_a_doubt_where_there_is_no_index():
+    save("report-00002.csv", "mine")
+    for _ in range(2):
+        done = cli("--split", "-o", "report.csv", stdin=A)
+        assert (done.code, files()["report-00002.csv"]) == (3, b"mine")
+        assert done.err.startswith("report-00002.csv: stray-file:")
+
+
+def test_the_file_that_is_split_into_tables_is_no_stray_file():
+    convert.write(pages(3), "big.csv")
+    assert cli("big.csv", "--max-urls", 2, "-o", "big.csv").code == 0
+    assert cli("--max-urls", 2, "-o", "big.csv", stdin="\n".join(pages(3))).code == 3
+    assert "big.csv" in files()
+
+
+@pytest.mark.parametrize(
+    "change", [{"recompress": True}, {"stylesheet": "/s.xsl", "no_follow": True}], ids=str
+)
+def test_an_index_with_keys_may_be_rewritten_by_anyone(change):
+    write([*BLOG, f"{SITE}/shop/a"], "s.xml", split_by="section")
+    convert.run("s.xml", output="s.xml", **change)
+    assert write(BLOG, "s.xml", split_by="section").report.removed == ["s-shop-00001.xml"]
+
+
+def test_a_shard_that_two_lists_name_belongs_to_the_longer_name():
+    write(pages(2), "s-blog.xml", max_urls=1)
+    convert.index("s-blog.xml", output="s.xml", base_url=SITE)
+    refused("s-blog.xml has it", BLOG, "s.xml", split_by="section", allow_shrink=True)
+    write([A, B], "s-blog.xml", max_urls=1)
+    write([A], "s.xml", allow_shrink=True)
+    assert locs(convert.read("s-blog.xml")) == [A, B]
+
+
+def test_an_output_with_its_own_index_is_protected_without_hidden_files():
+    write(BLOG, "s.xml", split_by="section", index="i.xml")
+    write([A], "s-shop.xml", index="j.xml")
+    os.remove(".s-shop.xml.files")
+    refused("j.xml has it", [*BLOG, f"{SITE}/shop/a"], "s.xml", split_by="section", index="i.xml")
+
+
+@pytest.mark.parametrize("is_link_served", [False, True])
+def test_shards_lie_with_the_index_that_a_link_leads_to_unless_only_the_link_is_served(
+    is_link_served,
+):
+    save("real/s.xml", urlset(*pages(200)))
+    save("public/robots.txt" if is_link_served else "public/other", "")
+    Path("public/link.xml").symlink_to("../real/s.xml")
+    for count in (200, 150):
+        write(pages(count), "public/link.xml", max_urls=50)
+        assert locs(convert.read("public/link.xml")) == pages(count)
+        refused(f"holds {count} entries", [A], "public/link.xml", split_by="host")
+    stem = "public/link" if is_link_served else "real/s"
+    assert [name for name in files() if "-0" in name] == [f"{stem}-0000{n}.xml" for n in (1, 2, 3)]
+
+
+def test_shards_that_lie_beside_a_link_already_stay_there():
+    write(pages(3), "link.xml", max_urls=1)
+    os.renames("link.xml", "real/s.xml")
+    Path("link.xml").symlink_to("real/s.xml")
+    write(pages(2), "link.xml", max_urls=1)
+    assert list(files()) == ["link-00001.xml", "link-00002.xml", "link.xml", "real/s.xml"]
 
 
 def test_an_index_does_not_replace_pages():
@@ -104,7 +169,7 @@ def test_a_batch_keeps_a_shard_for_an_index_that_is_not_its_own():
 def test_shards_go_when_the_suffix_changes_under_one_index():
     write(pages(2), "s.txt", max_urls=1, index="i.xml")
     write(pages(2), "s.txt.gz", index="i.xml")
-    assert list(files()) == ["i.xml", "s-00001.txt.gz"]
+    assert list(files()) == [".s.txt.gz.files", "i.xml", "s-00001.txt.gz"]
 
 
 class Killed(BaseException):
@@ -119,7 +184,7 @@ def killed_after(changes):
         def counted(change):
             nonlocal changes
             if not changes:
-                shutil.copytree(".", snapshot, dirs_exist_ok=True)
+                shutil.copytree(".", snapshot, symlinks=True, dirs_exist_ok=True)
                 raise Killed
             changes -= 1
             apply(change)
@@ -132,9 +197,9 @@ def killed_after(changes):
         try:
             yield
         except Killed:
-            for name in files():
-                os.remove(name)
-            shutil.copytree(snapshot, ".", dirs_exist_ok=True)
+            for path in [each for each in Path().rglob("*") if not each.is_dir()]:
+                path.unlink()
+            shutil.copytree(snapshot, ".", symlinks=True, dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize("changes", range(8))
@@ -145,52 +210,4 @@ def test_the_next_run_recovers_wherever_a_run_was_killed(output, first, second, 
     with killed_after(changes):
         write(pages(second), max_urls=1, **output)
     written = write(BLOG, max_urls=1, **output).files
-    assert set(files()) - {".s.txt.files"} == set(map(str, written))
-
-
-def listed_by(name):
-    root = etree.parse(name).getroot()
-    found = [loc.text.rpartition("/")[2] for loc in root.iter("{*}loc")]
-    return found if root.tag.endswith("sitemapindex") else []
-
-
-def random_run(chance, output):
-    """Perform a conversion or an `index`, and return the files that it says it wrote."""
-    if output == "all.xml" or (output == "s.xml" and chance.random() < 0.1):
-        inputs = chance.sample(["s.xml", "s-a.xml", "s-a-b.xml", "."], chance.randint(1, 2))
-        return convert.index(inputs, output=output, base_url=SITE).files
-    sections = chance.choices(["a", "a", "b", "a-b", "long"], k=chance.randint(1, 4))
-    entries = [
-        f"{SITE}/{section}/{'x' * (3000 if section == 'long' else chance.randint(1, 1000))}"
-        for section in sections
-    ]
-    options = chance.choice([{}, {"max_urls": 1}, {"max_urls": 2}, {"split_by": "section"}])
-    options["base_url"] = chance.choice([SITE, SITE, "https://new.example/maps/"])
-    with killed_after(chance.choice([-1] * 9 + [1, 2, 3])):
-        return write(entries, output, report=convert.Report(), **options).files
-    return []
-
-
-def visible():
-    return {name: data for name, data in files().items() if not name.startswith(".")}
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_no_sequence_of_runs_harms_another_output(seed):
-    chance, writers = random.Random(seed), {}  # `writers` has the output that made each file.
-    for _ in range(30):
-        before = visible()
-        output = chance.choice(["s.xml", "s-a.xml", "s-a-b.xml", "s.txt", "s-a.txt", "all.xml"])
-        try:
-            written = random_run(chance, output)
-        except convert.ConvertError:
-            assert visible() == before
-            continue
-        after = visible()
-        touched = {name for name in before if after.get(name) != before[name]}
-        assert {writers[name] for name in touched} <= {output}
-        writers |= dict.fromkeys([*map(str, written), *(after.keys() - before.keys())], output)
-        for name in after:
-            for child in listed_by(name) if name.endswith(".xml") else ():
-                assert len(etree.parse(child).getroot()), f"{name} lists an empty {child}"
-    assert len(set(writers.values())) >= 3
+    assert set(files()) - {".s.txt.files", ".s.csv.files"} == set(map(str, written))

@@ -67,6 +67,7 @@ def test_the_first_shard_is_whole_through_a_link_to_another_file_system():
     elsewhere = tempfile.mkdtemp(dir="/dev/shm")
     try:
         Path("s.xml.gz").symlink_to(f"{elsewhere}/real.xml.gz")
+        Path("robots.txt").touch()  # The shards stay with the link, since only that is served.
         done = run_process("-o", "s.xml.gz", "--base-url", SITE, stdin="\n".join(pages(50_001)))
         assert (done.code, locs(convert.read("s.xml.gz"))) == (0, pages(50_001))
         assert os.listdir(elsewhere) == ["real.xml.gz"]

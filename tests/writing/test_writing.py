@@ -107,7 +107,14 @@ def test_the_index_lists_each_shard_with_its_newest_date(address):
 def test_other_formats_get_numbered_shards_and_an_index_on_request():
     convert.write(pages(3), "a.txt.gz", max_urls=2, index="i.xml", base_url=SITE)
     convert.write(pages(1), "b.csv", split=True)
-    assert list(files()) == ["a-00001.txt.gz", "a-00002.txt.gz", "b-00001.csv", "i.xml"]
+    assert list(files()) == [
+        ".a.txt.gz.files",
+        ".b.csv.files",
+        "a-00001.txt.gz",
+        "a-00002.txt.gz",
+        "b-00001.csv",
+        "i.xml",
+    ]
     assert locs(convert.read("i.xml")) == pages(3)
 
 
@@ -154,10 +161,10 @@ def test_stale_shards_are_removed_and_nothing_else():
     assert "s-00001.xml" in files()
 
 
-def test_stale_shards_without_an_index_are_those_numbered_on():
+def test_stale_shards_without_an_index_are_those_in_the_hidden_list():
     convert.write(pages(4), "s.csv", max_urls=1)
     convert.write(pages(2), "s.csv", max_urls=1)
-    assert list(files()) == ["s-00001.csv", "s-00002.csv"]
+    assert list(files()) == [".s.csv.files", "s-00001.csv", "s-00002.csv"]
 
 
 def test_a_shard_set_can_be_rewritten_in_place():
@@ -180,8 +187,8 @@ def test_permissions_and_links_are_as_after_a_plain_write():
     assert modes == {
         "link.xml": 0o604,
         "real/old.xml": 0o604,
-        "link-00001.xml": 0o604,
-        "link-00002.xml": 0o604,
+        "real/old-00001.xml": 0o604,
+        "real/old-00002.xml": 0o604,
     }
 
 

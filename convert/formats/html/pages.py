@@ -147,7 +147,7 @@ class ContentsWriter(_HtmlWriter):
     """Lists the HTML files. Each entry's `loc` is a file name, and its title the first URL."""
 
     def header(self, shard: Shard) -> str:
-        return super().header(shard).replace("<main>", self.setup.keyed_mark + "<main>") + "<ol>\n"
+        return super().header(shard) + "<ol>\n"
 
     def record(self, entry: Entry) -> str:
         start = "/".join(_steps(entry.title)) if entry.title else entry.loc

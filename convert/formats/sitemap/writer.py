@@ -44,7 +44,7 @@ class _SitemapWriter(ColumnWriter):
     spaces: tuple[str, ...] = ()
 
     def header(self, shard: Shard) -> str:
-        header = DECLARATION + self.setup.keyed_mark
+        header = DECLARATION
         if stylesheet := self.setup.stylesheet:
             href = escape_attribute(legal(stylesheet))
             kind = "text/css" if stylesheet.endswith(".css") else "text/xsl"

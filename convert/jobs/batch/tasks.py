@@ -28,7 +28,8 @@ from convert.storage.child_files import files_for
 from convert.storage.publishing import FileRole, Publication
 from convert.storage.sources import locate
 from convert.values import urls
-from convert.writing.file_set import manifest_of, name_parts
+from convert.writing.file_set import name_parts
+from convert.writing.lists import hidden_list_of
 from convert.writing.previous import read_listing
 from convert.writing.settings import PlaceInBatch, SplitOptions
 
@@ -166,8 +167,10 @@ def _convert(task: Task, report: Report) -> None:
             task.relisting.check(task, context, keeps_going=keeps_going)
         if not isinstance(job, Conversion):
             is_local = may_postpone and not is_url(task.source)
-            if is_local and (listing := read_listing(locate(task.source))):
-                raise Postponed(listing.urls)
+            if is_local and any(
+                map(urls.is_web, listing := read_listing(locate(task.source)) or [])
+            ):
+                raise Postponed(listing)
             job([task.source], context)
             return
         steps = list(job.steps)
@@ -195,7 +198,7 @@ def _has_output(task: Task) -> bool:
     """Return whether an earlier run left the task's output, as one file or as shards."""
     output = locate(task.output)
     first_shard = output.folder / "-00001".join(name_parts(output.name))
-    return any(file.is_file() for file in (output, first_shard, manifest_of(output)))
+    return any(file.is_file() for file in (output, first_shard, hidden_list_of(output)))
 
 
 class Postponed(Exception):

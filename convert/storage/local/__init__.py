@@ -40,6 +40,12 @@ class LocalFile(Location):
         except (OSError, ValueError):
             return None
 
+    def target(self) -> Self:
+        if not os.path.islink(self.text):
+            return self
+        path = os.path.realpath(self.text)
+        return type(self)(path if os.path.isabs(self.text) else os.path.relpath(path))
+
     def file_below(self, name: str) -> Self | None:
         # On Windows, merely asking about \\host\share would connect to it and sign in.
         if re.search(r"[\\\0]|^(?:/|.:)", name):

@@ -170,7 +170,7 @@ def _say_waiting(owner: Path) -> None:
 
 
 def _remove_leftovers(owner: Path) -> None:
-    """Remove an output's temporary files. Shards lie beside a link, not beside its target."""
+    """Remove an output's temporary files. Shards may lie beside a link or its target."""
     import shutil
 
     is_ours = re.compile(rf"{re.escape(_prefix(owner))}[0-9a-f]{{{2 * _TOKEN_BYTES}}}\.tmp")

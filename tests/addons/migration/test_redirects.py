@@ -5,6 +5,7 @@ import re
 import zlib
 from contextlib import suppress
 from functools import partial
+from urllib.parse import unquote
 
 import pytest
 
@@ -13,7 +14,7 @@ from convert.values import urls
 from tests import daemons
 from tests.daemons import ask
 from tests.formats import books
-from tests.support import SITE, A, B, C, cli, files, pages, save
+from tests.support import SITE, A, B, C, cli, files, locs, pages, save
 
 NEW = "https://new.example"
 SERVERS = {
@@ -391,7 +392,7 @@ def test_a_table_stays_a_table_beside_a_named_form():
         {"rewrite_map": "m.csv", "rewrite": {SITE: NEW}},
     ],
 )
-def test_a_second_run_in_place_changes_no_rule(options, name, is_batch):
+def test_a_second_run_in_place_leaves_every_old_url_a_rule(options, name, is_batch):
     def migrate():
         if is_batch:
             return convert.batch("site", out_dir="site", to="txt", redirects=name, **options)
@@ -401,36 +402,88 @@ def test_a_second_run_in_place_changes_no_rule(options, name, is_batch):
     save("site/s.txt", f"{A}\n{B}\n")
     migrate()
     first = files()
-    with suppress(convert.LossError):  # It fails unless it comes to the same rules.
+    with suppress(convert.LossError):
         migrate()
-    assert files() == first
+    # A page's own rule may go only where the rule for its whole site remains.
+    if options.get("rewrite") and (name == "r.csv" or "rewrite_map" in options):
+        assert files()["site/s.txt"] == first["site/s.txt"]
+        assert re.search(rb"(/\*|/\(\.\*\)|RewriteRule \^/\? )", files()[name])
+    else:
+        assert files() == first
 
 
-def test_a_second_run_is_refused_even_if_rows_match_the_new_pages():
-    rows, rewrite = [("/blog/*", "/news/*"), ("/x", "/y")], {SITE: f"{NEW}/blog"}
-    written("r.conf", rows, [A], rewrite=rewrite)
-    with pytest.raises(convert.LossError, match="its new URLs already"):
-        written("r.conf", rows, [f"{NEW}/blog/a"], rewrite=rewrite)
+FORMS = [
+    ("r.csv", "csv"),
+    ("r.conf", "nginx"),
+    (".htaccess", "apache"),
+    ("_redirects", "netlify"),
+    ("_redirects", "cloudflare"),
+]
 
 
-def test_rules_may_grow_after_the_move_and_shrink_if_allowed():
-    written("r.conf", [("/a", "/b")])
-    written("r.conf", [("/a", "/b"), ("/x", "/b")], [B])
-    with pytest.raises(convert.LossError, match="drop or change the rule"):
-        written("r.conf", [("/x", "/b")], [B])
-    again = ["--rewrite-map", "m.csv", "--redirects", "r.conf", "--allow-shrink"]
-    assert cli(*again, stdin=B).code == 3
-    kept = files()["r.conf"]
-    assert b'"/a"' not in kept
-    assert (cli(*again[2:], stdin=B).code, files()["r.conf"]) == (1, kept)
+@pytest.mark.parametrize(("name", "form"), FORMS)
+@pytest.mark.parametrize(
+    "move", [{}, {"rewrite": {"https://old.example": SITE}}], ids=["one host", "two hosts"]
+)
+@pytest.mark.parametrize("old", ["/About", "/caf%C3%A9.html", "/a(b)+c", "/p.php?id=1", "/blog/*"])
+def test_an_old_url_must_keep_a_rule_whose_target_may_change(old, move, name, form):
+    def write(*rows, **options):
+        table = save(
+            "m.csv", "old,new\n" + "".join(f"{SITE}{a},{b}\n" for a, b in [("/a", "/b"), *rows])
+        )
+        report = convert.Report()
+        list(
+            convert.rewrite(
+                [A],
+                rewrite_map=table,
+                redirects=name,
+                redirects_as=form,
+                report=report,
+                **move,
+                **options,
+            )
+        )
+        return "no-rule" not in report.counts
+
+    if not write((old, "/x"), ("/p.php?id=2", "/y")) and "?" in old:
+        assert form == "cloudflare"  # It cannot match a query.
+        return
+    write((old, "/other"), ("/p.php?id=2", "/y"), ("/more", "/x"))
+    before = files()[name]
+    with pytest.raises(
+        convert.LossError, match=r"drop the rule for '[^']*'( and 1 more)?; to keep both"
+    ) as raised:
+        write(("/p.php?id=2", "/y"), ("/more", "/x"))
+    assert (files()[name], unquote(old).removesuffix("/*") in unquote(raised.value.message)) == (
+        before,
+        True,
+    )
+    write(("/p.php?id=2", "/y"), allow_shrink=True)
+    assert files()[name] != before
+
+
+@pytest.mark.parametrize(("name", "form"), FORMS)
+def test_a_second_move_keeps_the_first_ones_rules_if_done_as_advised(name, form):
+    def move(*options):
+        return cli("s.txt", "-o", "s.txt", "--redirects", name, "--redirects-as", form, *options)
+
+    save("s.txt", f"{SITE}/blog/a\n{SITE}/shop/b\n")
+    assert move("--rewrite", "/blog/=/news/").code == 0
+    done = move("--rewrite", "/news/=/journal/")
+    assert (done.code, "in sheets, and pass each as --rewrite-map" in done.err) == (1, True)
+    first = files()[name] if form == "csv" else "old,new\n/blog/*,/news/*\n"
+    sheets = save("first.csv", first), save("second.csv", "old,new\n/news/*,/journal/*\n")
+    done = move(*(f"--rewrite-map={sheet}" for sheet in sheets))
+    assert (done.code, locs(convert.read("s.txt"))[0]) == (0, f"{SITE}/journal/a"), done.err
+    assert (b"blog/" in files()[name], b"news/" in files()[name]) == (True, True)
 
 
 @pytest.mark.parametrize("name", ["r.csv", "r.conf", ".htaccess", "_redirects"])
-def test_many_rules_are_not_replaced_by_few(name):
-    rows = [("/a", "/b"), *((f"/old/{number}", "/b") for number in range(119))]
-    written(name, rows)
-    with pytest.raises(convert.LossError, match="holds 120 rules, and this run would leave 59"):
-        written(name, rows[:59])
+def test_a_rule_for_a_folder_may_take_the_place_of_those_for_its_pages(name):
+    written(name, [(f"/old/{number}", "/b") for number in range(120)])
+    written(name, [("/old/*", "/b")])
+    with pytest.raises(convert.LossError, match=r"old/\*"):
+        written(name, [("/old/1", "/b"), ("/older/*", "/b")])
 
 
 @pytest.mark.parametrize(
@@ -445,7 +498,7 @@ def test_many_rules_are_not_replaced_by_few(name):
 def test_the_rules_of_version_1_2_are_ours_and_are_counted(name, rule):
     text = "".join(rule.replace("/N", f"/{number}") + "\n" for number in range(100)).encode()
     save(name, text + b"# End of the redirects, whose checksum is %08x.\n" % zlib.crc32(text))
-    with pytest.raises(convert.LossError, match="holds 100 rules"):
+    with pytest.raises(convert.LossError, match="old/0' and 99 more"):
         written(name, [("/a", "/b")])
 
 

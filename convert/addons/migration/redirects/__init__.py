@@ -1,28 +1,27 @@
 """Writes --redirects: the pages whose URL changed, as CSV or as a server's rules.
 
-`Redirects` writes the CSV itself, and leaves a server's rules to a subclass of `rules.Rules`. The
-guards at the end keep a run from replacing a good file with a worse one.
+`Redirects` writes the CSV itself, and leaves a server's rules to a subclass of `rules.Rules`.
+`replacing` makes sure that no old URL loses its rule when a file is replaced.
 """
 
 import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from convert.addons.migration import REDIRECT_FORMS, RedirectOptions
 from convert.addons.migration.addresses import absolute, on_sites
 from convert.addons.migration.moving import Move, PrefixMove
+from convert.addons.migration.redirects.replacing import LAST_LINE, guard_rules, is_ours
 from convert.context import Context
-from convert.errors import LossError, OutputError, UsageError, quoted
+from convert.errors import OutputError, UsageError
 from convert.formats.delimited.cells import csv_row
 from convert.lazy import LazyImport
 from convert.options import FilePath, name_of, one_of
 from convert.report import Reporter, Writable
-from convert.storage.location import Location, Staged
+from convert.storage.location import Staged
 from convert.storage.publishing import FileRole
-from convert.storage.spill import Sorter
 from convert.values import urls
 
 if TYPE_CHECKING:
@@ -84,16 +83,14 @@ def _form_by_name(name: str) -> str:
 
 
 class ListedPages:
-    """The sites that the input's pages are on, and whether any of those pages moved."""
+    """The sites that the input's pages are on."""
 
     def __init__(self, base_url: str | None) -> None:
         self._base_url = base_url
         self._sites: dict[str, str] = {}  # The origin for each host, with https if any page has it.
         self._host_past_limit: str | None = None  # The first that `_sites` had no room for.
-        self._has_moved = False
 
     def add(self, moves: list[Move]) -> None:
-        self._has_moved = self._has_moved or any(move.old != move.new for move in moves)
         for origin in dict.fromkeys(urls.origin(move.old) for move in moves):
             if (host := urls.host(origin)) in self._sites or len(self._sites) < _MOST_SITES:
                 self._sites[host] = max(origin, self._sites.get(host, ""), key=len)
@@ -116,14 +113,6 @@ class ListedPages:
             reporter.add("no-rule", message)
         return on_sites(address, self.sites())
 
-    def seem_migrated(self, prefixes: Sequence[PrefixMove]) -> bool:
-        """Return whether no listed page moved, or the pages are on a site's new host already."""
-        if self._sites and not self._has_moved:
-            return True
-        moves = [each[:2] for each in prefixes if all(map(urls.is_web, each[:2]))]
-        olds, news = ({urls.host(move[side]) for move in moves} for side in (0, 1))
-        return olds.isdisjoint(self._sites) and not news.isdisjoint(self._sites)
-
 
 class Redirects:
     """One file of redirects. Call `begin`, `add` and `finish`, in that order."""
@@ -137,7 +126,7 @@ class Redirects:
         self._rules: Rules | None = None
         if to.form in _SERVERS:
             # A file that we did not write alone may be the site's own .htaccess.
-            if isinstance(file, Staged) and file.location.size() and not _is_ours(file.location):
+            if isinstance(file, Staged) and file.location.size() and not is_ours(file.location):
                 message = "it has rules that we did not write; write to another file, or remove it"
                 raise OutputError(message, source=str(file.location), code="other-output")
             self._rules = _SERVERS[to.form](name_of(to.output), context)
@@ -168,7 +157,7 @@ class Redirects:
             self._write_rows((_cell(move.old), _cell(move.new), move.status) for move in wanted)
 
     def finish(self) -> None:
-        """End the file, and refuse to publish it if it is worse than the one that is there."""
+        """End the file, and object to it if it lacks rules of the one that is there."""
         if not self._rules:
             self._write_rows(map(_wildcard_row, self._prefixes_with_hosts()))
         else:
@@ -179,8 +168,7 @@ class Redirects:
                 checksum = zlib.crc32(text, checksum)
             self._file.write(LAST_LINE % checksum)
         if isinstance(self._file, Staged):
-            is_migrated = self._listed.seem_migrated(self._prefixes)
-            guard_rules(self._file, self._context, is_migrated=is_migrated)
+            guard_rules(self._file, self._context)
 
     def _prefixes_with_hosts(self) -> Iterator[PrefixMove]:
         """Yield the prefixes as whole URLs, so that no request can choose the target's host."""
@@ -219,80 +207,3 @@ def _wildcard_row(prefix: PrefixMove) -> tuple[str, str, int]:
     if not (new and keeps_rest):
         return old + "*", _cell(new), status
     return old + "*", new.removesuffix("/") + "/*" if old.endswith("/") else new + "*", status
-
-
-LAST_LINE = b"# End of the redirects, whose checksum is %08x.\n"
-# A line that redirects or says 410, in any form that any release has written.
-_is_rule = re.compile(
-    rb"""(?x)
-    \ +"[^"]*"\ "(?:\S+\ )?(?:30[12][ :-]|410|https?:)  # nginx
-    | RewriteRule\ .*\ \[(?:R=|G,)                      # Apache
-    | "?(?:/|(?i:https?)://)(?!.*\ 200$)                # CSV and _redirects
-    """
-).match
-
-
-def guard_rules(file: Staged, context: Context, *, is_migrated: bool) -> None:
-    """Fail if the finished file would lose rules of the file that it replaces.
-
-    `is_migrated` says that the input seems to have its new URLs already, as in the second run of
-    an in-place migration. Such a run no longer knows the old URLs or their host.
-    """
-    location, draft, publication = file.location, file.draft(), context.publication
-    before, after = (sum(1 for _ in _rules(each)) for each in (location, draft))
-    hint = "the input seems to have its new URLs already"
-    if before and not after:
-        message = (
-            f"it holds redirects, and this run has none{f' ({hint})' if is_migrated else ''}; "
-            "leave out --redirects, or remove the file"
-        )
-        raise LossError(message, source=str(location), code="shrunk")
-    is_guarded = before and is_migrated and not publication.settings.allows_shrinking
-    if is_guarded and (lost := _first_lost_rule(location, draft, context)):
-        message = (
-            f"this run would drop or change the rule {quoted(lost, 200)} ({hint}); "
-            "run it on the old sitemap, or if the change is meant, pass --allow-shrink"
-        )
-        raise LossError(message, source=str(location), code="shrunk")
-    publication.guard_size(location, before, after, noun="rules")
-
-
-def _first_lost_rule(old: Location, new: Location, context: Context) -> str | None:
-    """Return the last line of a rule that only the old file has."""
-    with Sorter(context.temp_dir) as sorter:
-        for location, mark in ((new, b"\0n"), (old, b"\0o")):
-            for rule in _rules(location):
-                sorter.append(rule + mark)
-        for rule, copies in groupby(sorter, lambda item: item[:-2]):
-            if next(copies).endswith(b"o"):
-                return str(rule.splitlines()[-1].strip(), errors="replace")
-    return None
-
-
-def _rules(location: Location) -> Iterator[bytes]:
-    """Yield the text of each rule in a file. For Apache, that includes its conditions."""
-    conditions: list[bytes] = []
-    for line in _lines(location):
-        if line.startswith(b"RewriteCond"):
-            conditions.append(line)
-            continue
-        if _is_rule(line):
-            yield b"\n".join([*conditions, line])
-        conditions.clear()
-
-
-def _lines(location: Location) -> Iterator[bytes]:
-    rest = b""
-    for piece in location.pieces() if location.is_file() else ():
-        *lines, rest = (rest + piece.replace(b"\r", b"")).split(b"\n")
-        yield from lines
-    yield rest
-
-
-def _is_ours(location: Location) -> bool:
-    """Return whether a file ends with our checksum of everything before its last line."""
-    checksum, end, size = 0, b"", len(LAST_LINE % 0)
-    for piece in location.pieces():
-        text = end + piece.replace(b"\r", b"")  # git may have changed the line ends.
-        checksum, end = zlib.crc32(text[:-size], checksum), text[-size:]
-    return end == LAST_LINE % checksum

@@ -52,7 +52,7 @@ def test_a_302_holds_under_a_header_that_states_intent(header):
 def test_a_302_that_is_taken_for_a_crawl_result_is_reported():
     is_temporary, problems = redirect_sale("Status")
     assert not is_temporary
-    assert [each.line for each in problems if "--map-column status=3" in each.message] == [3]
+    assert [each.line for each in problems if "map_column='status=3'" in each.message] == [3]
 
 
 def test_naming_the_status_column_makes_its_302_count():

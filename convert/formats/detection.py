@@ -89,7 +89,8 @@ def open_document(
             return _opened(format, content, head, settings)
     if named:
         if not named.is_binary and (meant := _sniff(head, catalogue.BINARY)):
-            raise InputError(f"this is {meant.name}, not text; leave out -f", code="unrecognised")
+            advice = advise("leave out {}", from_=None)
+            raise InputError(f"this is {meant.name}, not text", advice, code="unrecognised")
         head = _sample(content, settings)
         head = _widened(head, content, settings) if _is_text_table(named) else head
         format = _sniff(head, filter(None, [named.for_sitemaps])) or named

@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import limits
+from convert.advice import Advice, advise
 from convert.errors import InputError, quoted, record_too_large
 from convert.formats.head import Head, split_lines
 from convert.model.batch import Columns
@@ -42,7 +43,7 @@ class SheetChoice(Struct, frozen=True):
     """How to pick one sheet of a workbook."""
 
     name: str | None = None
-    option: str = "--sheet"  # The option that messages recommend for naming a sheet.
+    option: str = "sheet"  # The keyword that messages recommend for naming a sheet.
     # This says whether a sheet is surely the right one, when several have URLs.
     is_sure: "Callable[[Layout], bool]" = lambda layout: False
     # It is set for a table that is no list of pages, but is looked up by one column of URLs. Given
@@ -186,14 +187,14 @@ class Document(EntryBuilder):
         return map(self._report_encoding, entries) if self.encoding_warnings else entries
 
     def _report_encoding(self, entry: Entry) -> Entry:
-        for code, message in self.encoding_warnings.in_entry(entry):
-            self.problem(code, message, entry.line)
+        for code, message, advice in self.encoding_warnings.in_entry(entry):
+            self.problem(code, message, entry.line, advice=advice)
         return entry
 
     def finish(self) -> None:
         """Report the problems that concern the input as a whole."""
-        for problem in self.encoding_warnings.at_end():
-            self.problem(*problem)
+        for (code, message, advice), line in self.encoding_warnings.at_end():
+            self.problem(code, message, line, advice=advice)
         for content_problem in self.content.problems:
             self.buffer.add(content_problem)
 
@@ -203,6 +204,9 @@ Reader: TypeAlias = Callable[[Document], Iterable[Iterable[Entry]]]
 
 
 _URL_IN_MARKUP = r"""https?://[^\s"<>]++"""
+_IF_WRONG = advise("if wrong, pass {}", encoding=None)
+# A problem's code, message and advice.
+_Warning: TypeAlias = tuple[str, str, Advice | None]
 
 
 class EncodingWarnings:
@@ -221,54 +225,55 @@ class EncodingWarnings:
             self._decoder.is_guessed or self._decoder.damaged_line or self.has_half_characters
         )
 
-    def in_entry(self, entry: Entry) -> Iterator[tuple[str, str]]:
-        """Yield each problem's code and message. Fail if a URL depends on a guessed encoding."""
+    def in_entry(self, entry: Entry) -> Iterator[_Warning]:
+        """Yield the entry's problems. Fail if a URL depends on a guessed encoding."""
         if (text := pack(entry.content()).decode()).isascii():
             return
         if self._decoder.is_guessed:
             guess = self._decoder.encoding
             if url := next((url for url in _urls_of(entry) if not url.isascii()), None):
-                message = (
-                    f"the input is not UTF-8, and as {guess} has the URL "
-                    f"{quoted(url, 200)}; if that is right, pass --encoding {guess}; if not, name "
-                    "another, or utf-8 to get past a few damaged bytes"
+                message = f"the input is not UTF-8, and as {guess} has the URL {quoted(url, 200)}"
+                advice = advise(
+                    "if that is right, pass {}; if not, name another, or utf-8 to get past a few "
+                    "damaged bytes",
+                    encoding=guess,
                 )
-                raise InputError(message, line=entry.line, code="unknown-encoding")
+                raise InputError(message, advice, line=entry.line, code="unknown-encoding")
             yield from self._once(self._guess())
             if self._is_utf8(text):
                 message = f"this is UTF-8, and was read as {guess} like the rest"
-                yield "mixed-encodings", f"{message}; pass --encoding"
+                yield "mixed-encodings", message, advise("pass {}", encoding=None)
         if REPLACEMENT in text and (self._decoder.damaged_line or self.has_half_characters):
             # Half a character is its writer's fault, and no other encoding would bring it back.
             first = self._decoder.damaged_line
             if self.has_half_characters and not (first and first <= (entry.line or 0)):
-                yield "undecodable", "replaced half a character"
+                yield "undecodable", "replaced half a character", None
             else:
                 entry.is_damaged = True
                 self._reported.add("undecodable")
                 yield self._replacement()
 
-    def at_end(self) -> Iterator[tuple[str, str, int | None]]:
+    def at_end(self) -> Iterator[tuple[_Warning, int | None]]:
+        """Yield the problems that no entry has shown, each with its line."""
         decoder = self._decoder
         if decoder.is_guessed:
-            yield from ((*problem, None) for problem in self._once(self._guess()))
+            yield from ((problem, None) for problem in self._once(self._guess()))
         elif not (decoder.is_given or decoder.encoding.startswith("utf")):
-            yield "encoding", f"read as {decoder.encoding}; if wrong, pass --encoding", None
+            yield ("encoding", f"read as {decoder.encoding}", _IF_WRONG), None
         if decoder.damaged_line:
-            yield from ((*p, decoder.damaged_line) for p in self._once(self._replacement()))
+            yield from ((p, decoder.damaged_line) for p in self._once(self._replacement()))
 
-    def _once(self, problem: tuple[str, str]) -> Iterator[tuple[str, str]]:
+    def _once(self, problem: _Warning) -> Iterator[_Warning]:
         if problem[0] not in self._reported:
             self._reported.add(problem[0])
             yield problem
 
-    def _guess(self) -> tuple[str, str]:
-        message = f"not UTF-8, so read as {self._decoder.encoding}; if wrong, pass --encoding"
-        return "guessed-encoding", message
+    def _guess(self) -> _Warning:
+        return "guessed-encoding", f"not UTF-8, so read as {self._decoder.encoding}", _IF_WRONG
 
-    def _replacement(self) -> tuple[str, str]:
-        message = f"replaced bytes that are not {self._decoder.encoding}; try --encoding"
-        return "undecodable", message
+    def _replacement(self) -> _Warning:
+        message = f"replaced bytes that are not {self._decoder.encoding}"
+        return "undecodable", message, advise("try {}", encoding=None)
 
     def _is_utf8(self, text: str) -> bool:
         """Return whether the text is really UTF-8. One stray byte can cause a wrong guess."""

@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from convert.advice import advise
 from convert.errors import LeftOut, OutputError, Problem, SchemaProblem
 from convert.model.entry import FIELDS, Entry
 from convert.report import Reporter, Writable
@@ -145,8 +146,9 @@ class Encoder:
 
 
 def unreadable(entry: Entry) -> OutputError:
-    message = "this entry would be too large to read back; remove its largest field with --drop"
-    return OutputError(message, source=entry.file, line=entry.line, code="overflow")
+    message = "this entry would be too large to read back"
+    advice = advise("remove its largest field with {}", drop=None)
+    return OutputError(message, advice, source=entry.file, line=entry.line, code="overflow")
 
 
 def url_change(old: str, new: str) -> tuple[str, str, type[Problem]]:

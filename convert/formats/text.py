@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
 from convert import limits
+from convert.advice import advise
 from convert.errors import InputError, quoted
 from convert.formats.document import Document
 from convert.formats.format import Format
@@ -55,8 +56,8 @@ def _read(document: Document) -> Iterator[Iterable[Entry]]:
     if document.head.suffix != ".txt" and len(sample) > 1:
         for mark in ",;|":
             if mark in sample[0] and len({line.count(mark) for line in sample}) == 1:
-                message = f"read each line as one URL; if '{mark}' separates columns, pass -f csv"
-                document.problem("guessed-layout", message, 1)
+                advice = advise(f"if '{mark}' separates columns, pass {{}}", from_="csv")
+                document.problem("guessed-layout", "read each line as one URL", 1, advice=advice)
     column = _second_column(sample)
     for first, lines in document.lines():
         texts = list(map(str.strip, lines))
@@ -92,11 +93,12 @@ def _second_column(sample: list[str]) -> Column:
         return "values"
     if len(spaced) < len(lines) or any(re.search(_URL_END, line) for line in spaced):
         return None
-    message = (
-        f"cannot tell where the URL ends in {quoted(spaced[0])}; if the spaces belong to the URLs, "
-        "pass -f csv, and otherwise put a tab after each URL"
+    message = f"cannot tell where the URL ends in {quoted(spaced[0])}"
+    advice = advise(
+        "if the spaces belong to the URLs, pass {}, and otherwise put a tab after each URL",
+        from_="csv",
     )
-    raise InputError(message, line=1, code="ambiguous-column")
+    raise InputError(message, advice, line=1, code="ambiguous-column")
 
 
 def _without_values(line: str) -> str:

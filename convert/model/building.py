@@ -81,9 +81,17 @@ class EntryBuilder:
         """Report that a record is skipped because it was never meant to be an entry."""
         self.problem(code, message, line, SkippedRecord)
 
-    def leave_out(self, code: str, message: str, line: int | None, record: object) -> None:
+    def leave_out(
+        self,
+        code: str,
+        message: str,
+        line: int | None,
+        record: object,
+        *,
+        advice: Advice | None = None,
+    ) -> None:
         """Report that a record is lost because it cannot become an entry."""
-        self.buffer.add(LeftOut(code, message, self.source, line, record=record))
+        self.buffer.add(LeftOut(code, message, self.source, line, advice, record=record))
 
     def entry(
         self, record: Mapping[str, Any], line: int | None, base: str | None = None
@@ -378,9 +386,9 @@ class ColumnConverter:
         finally:
             if notes := reading.notes:
                 line = self._records.lines[row]
-                for kind, code, message, subject in notes:
+                for kind, code, message, advice, subject in notes:
                     self.problems.append(
-                        (row, kind(code, message, self._source, line, None, subject))
+                        (row, kind(code, message, self._source, line, advice, subject))
                     )
                 notes.clear()
 

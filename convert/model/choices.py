@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
+from convert.advice import advise
 from convert.errors import InputError, quoted
 from convert.model import names, schema
 from convert.model.schema import Kind
@@ -137,10 +138,12 @@ class ColumnChoices:
         self._has_own_urls |= is_own
         if self._has_own_urls and self._url_choice:
             message = (
-                f"--column loc={quoted(self._url_choice)} fits here, but not the records above; "
-                "name their URL with a second --column loc=NAME, or convert this input alone"
+                f"--column loc={quoted(self._url_choice)} fits here, but not the records above"
             )
-            raise InputError(message, line=line, code="ambiguous-column")
+            advice = advise(
+                "name their URL with a second {}, or convert this input alone", column="loc=NAME"
+            )
+            raise InputError(message, advice, line=line, code="ambiguous-column")
 
 
 def url_choice(url_columns: Sequence[str], keys: Sequence[str]) -> str | None:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct, field
 
+from convert.advice import Advice, advise
 from convert.errors import Problem, SchemaProblem, quoted
 from convert.model import extras
 from convert.model.schema import Kind
@@ -67,8 +68,8 @@ class DateOrder(Struct):
         return all((has_dots, each) in self._shown for each in dates.ORDERS)
 
 
-# A problem's class, code, message and subject.
-Note: TypeAlias = tuple[type[Problem], str, str, str | None]
+# A problem's class, code, message, advice and subject.
+Note: TypeAlias = tuple[type[Problem], str, str, Advice | None, str | None]
 
 
 class InvalidValue(ValueError):
@@ -91,13 +92,13 @@ class Reading(Struct):
     is_markup: bool = False
     notes: list[Note] = []
 
-    def note(self, code: str, message: str) -> None:
-        self.notes.append((Problem, code, message, None))
+    def note(self, code: str, message: str, advice: Advice | None = None) -> None:
+        self.notes.append((Problem, code, message, advice, None))
 
     def respelled(self, text: str, spelling: object, kind: type[Problem] = Problem) -> None:
         """Note a repair, in XML only: no rule says how a table or JSON must spell a value."""
         if self.is_markup:
-            self.notes.append((kind, "respelled", f"{quoted(text)} read as {spelling}", text))
+            self.notes.append((kind, "respelled", f"{quoted(text)} read as {spelling}", None, text))
 
 
 Read: TypeAlias = Callable[[Any, Reading], Any]
@@ -251,9 +252,9 @@ def _order_for(text: str, reading: Reading) -> str | None:
     if reading.order.is_contradicted_by(text):
         message = (
             f"{reading.key} {quoted(text)} has day and month the other way round than the dates "
-            "above, so some may be misread; mend them, or pass --date-order"
+            "above, so some may be misread"
         )
-        reading.note("ambiguous-date", message)
+        reading.note("ambiguous-date", message, advise("mend them, or pass {}", date_order=None))
     return reading.order.settled_for(text)
 
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Hashable, Iterator
 from typing import TypeAlias
 
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import InputError, quoted
 from convert.reading.inputs import Sources
@@ -67,8 +68,10 @@ class Children:
         is_followable = self._settings.follows and urls.is_web(url)
         if not (is_followable and self._may_fetch(source)):
             message = f"the feed's next page was not read: {quoted(url, 200)}"
-            hint = "; pass --fetch to download it" if is_followable else "; add it as an input"
-            self._reporter.add("more-pages", message + hint, link.file, line)
+            advice = advise("add it as an input")
+            if is_followable:
+                advice = advise("pass {} to download it", fetch=True)
+            self._reporter.add("more-pages", message, link.file, line, advice)
             return None
         try:
             download = self._sources.fetcher.child(source, url)
@@ -121,7 +124,7 @@ class Children:
             return self._sources.fetcher.child(index, url)
         where = "in the index's folder or below" if index.location else "for an index on a pipe"
         raise InputError(
-            f"{urls.without_credentials(url)} has no file of its own {where}; "
-            "pass --fetch to download it, or --no-follow to list it",
+            f"{urls.without_credentials(url)} has no file of its own {where}",
+            advise("pass {} to download it, or {} to list it", fetch=True, no_follow=True),
             code="missing-child",
         )

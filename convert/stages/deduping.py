@@ -17,6 +17,7 @@ from typing import Any, TypeAlias, Unpack
 from msgspec.structs import astuple, replace
 
 from convert import limits, stages
+from convert.advice import advise
 from convert.context import CommonOptions, Context
 from convert.errors import LimitError, UsageError
 from convert.model.batch import Batches
@@ -196,10 +197,10 @@ class _Merger:
         if self._count > limits.RECORD_ELEMENTS or self._size > limits.RECORD_SIZE:
             message = (
                 f"merged, this URL's duplicates are past the limit of {limits.RECORD_ELEMENTS:,} "
-                f"parts or {limits.RECORD_SIZE // limits.MIB} MiB for one record; "
-                "pass --keep first to keep just one of them"
+                f"parts or {limits.RECORD_SIZE // limits.MIB} MiB for one record"
             )
-            raise LimitError(message, source=self._newest.file, line=self._newest.line)
+            advice = advise("pass {} to keep just one of them", keep="first")
+            raise LimitError(message, advice, source=self._newest.file, line=self._newest.line)
 
 
 _KEEP: dict[str, Choose] = {

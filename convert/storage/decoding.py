@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 
+from convert.advice import advise
 from convert.errors import InputError, UsageError, quoted
 from convert.storage.chunks import Chunks
 from convert.values.text import REPLACEMENT
@@ -125,6 +126,7 @@ class Decoder:
             yield from map(decoder.decode, source)
             yield decoder.decode(b"", final=True)
         except LookupError:
-            raise InputError("its encoding is not supported; name one with --encoding") from None
+            advice = advise("name one with {}", encoding=None)
+            raise InputError("its encoding is not supported", advice) from None
         except UnicodeError as error:
             raise InputError(f"not {self.encoding}: {error}") from None

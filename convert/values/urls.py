@@ -146,7 +146,8 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
             "url-length", f"{quoted(text)} is past the limit of {limits.URL_SIZE:,} characters"
         )
     if REPLACEMENT in text:
-        raise UnusableUrl("bad-url", f"{quoted(text)} has undecodable bytes; try --encoding")
+        advice = advise("try {}", encoding=None)
+        raise UnusableUrl("bad-url", f"{quoted(text)} has undecodable bytes", advice)
     if "://" in text and compiled(r"(?i)\shttps?://").search(text):
         raise UnusableUrl("bad-url", f"{quoted(text)} is not one URL")
     if is_null(text):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from convert.advice import advise
 from convert.errors import Problem, quoted
 from convert.formats import Format
 from convert.model import names
@@ -208,18 +209,17 @@ class FieldChoice:
             for key, field in lost:
                 value = entry.extra.get(key)
                 if value is not None and not is_null(value) and is_empty(getattr(entry, field)):
-                    message = (
-                        f"{field} {quoted(value)} could not be read, so the output "
-                        f"lacks it; mend it, or pass --drop {field}"
-                    )
-                    yield at, entry.problem("lost-value", message)
+                    message = f"{field} {quoted(value)} could not be read, so the output lacks it"
+                    advice = advise("mend it, or pass {}", drop=field)
+                    yield at, entry.problem("lost-value", message, advice=advice)
 
     def _damaged_values(self, entries: list[Entry]) -> Iterator[tuple[int, Problem]]:
         """Yield each value that is written with undecodable bytes in it, by position."""
         for at in compress(count(), map(attrgetter("is_damaged"), entries)):
             if name := self._damaged_field(entries[at]):
                 message = f"{name} is written with {REPLACEMENT} for undecodable bytes"
-                yield at, entries[at].problem("damaged-value", f"{message}; try --encoding")
+                advice = advise("try {}", encoding=None)
+                yield at, entries[at].problem("damaged-value", message, advice=advice)
 
     def _damaged_field(self, entry: Entry) -> str | None:
         values = {name: getattr(entry, name) for name in FIELDS if name not in self._unheld}

@@ -57,7 +57,7 @@ def test_a_choice_that_another_always_beats_is_wrong_usage():
 
 def test_the_url_column_of_the_other_table_is_not_guessed():
     files = [("a.csv", "slug\na\n"), ("b.csv", f"handle,photo\nb,{SITE}/b.png\n")]
-    with pytest.raises(convert.InputError, match="add a --column loc=NAME for this input"):
+    with pytest.raises(convert.InputError, match="add a column='loc=NAME' for this input"):
         merged(files, TEMPLATE)
 
 

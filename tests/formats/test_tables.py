@@ -83,7 +83,7 @@ def test_exports_work_as_they_are(data, expected):
 def test_two_url_columns_need_a_choice():
     data = f"Von,Nach,Stand\n{A},{B},2024-03-05\n"
     with pytest.raises(
-        convert.InputError, match="'Von', 'Nach' all hold URLs; pass --column loc=NAME"
+        convert.InputError, match="'Von', 'Nach' all hold URLs; pass column='loc=NAME'"
     ):
         parsed(data)
     with pytest.raises(convert.UsageError, match="the columns are 'Von', 'Nach', 'Stand'"):
@@ -191,7 +191,7 @@ def test_a_title_with_a_comma_does_not_make_a_list_a_table():
 
 def test_a_list_that_may_be_a_table_names_the_option():
     data = f"{A},200\n{B},301\n"
-    assert "pass -f csv" in parsed(data)[1].problems[0].message
+    assert "pass from_='csv'" in parsed(data)[1].problems[0].message
     assert locs(parsed(data, from_="csv")[0]) == [A, B]
 
 

@@ -86,7 +86,9 @@ def test_translated_names_do_not_matter(make):
 @every_kind
 def test_several_sheets_with_urls_are_listed(make):
     data = make({"Old": [["URL"], [A]], "Notes": [["tea"]], "New": [["URL"], [B]]})
-    with pytest.raises(convert.InputError, match=r"'Old.*', 'New.*' all have URLs; pass --sheet"):
+    with pytest.raises(
+        convert.InputError, match=r"'Old.*', 'New.*' all have URLs; pass sheet='NAME'"
+    ):
         parsed(data)
     assert locs(parsed(data, sheet="new")[0]) == [B]
     with pytest.raises(convert.InputError, match=r"'Neu', and the sheets are 'Old.*'Notes.*'New"):

@@ -59,6 +59,14 @@ def test_a_bare_site_without_sitemap_lines_means_sitemap_xml(server, robots):
     assert ("no-robots" in done.err) == (robots != (404, {}, ""))
 
 
+@pytest.mark.parametrize(("status", "reason"), [(401, "Unauthorized"), (403, "Forbidden")])
+def test_a_refusal_is_quoted_without_its_advice(server, status, reason):
+    server.routes |= dict.fromkeys(("/robots.txt", "/sitemap.xml"), (status, {}, ""))
+    assert f"/sitemap.xml (the server answered {status} {reason}) or " in cli(server.url).err
+    server.routes["/sitemap.xml"] = urlset(A)
+    assert f"no-robots: the server answered {status} {reason}; reading " in cli(server.url).err
+
+
 def test_a_bare_site_means_its_robots_txt_and_children_picks_below_it(server):
     server.routes |= {
         "/robots.txt": f"User-agent: *\nSITEMAP: {server.url}/i.xml # all\nSitemap: /c.txt\n",
@@ -224,7 +232,7 @@ def test_a_local_index_uses_the_network_only_with_fetch(server):
     server.routes["/far.xml"] = urlset(B)
     save("near.xml", urlset(A))
     save("i.xml", index(server.url + "/near.xml", server.url + "/far.xml"))
-    with pytest.raises(convert.InputError, match="--fetch"):
+    with pytest.raises(convert.InputError, match="pass fetch=True"):
         list(convert.read("i.xml"))
     assert server.paths == []
     assert locs(convert.read("i.xml", fetch=True)) == [A, B]

@@ -17,6 +17,7 @@ import pytest
 
 import convert
 from convert.storage import spill
+from tests.formats.books import xlsx
 from tests.server import Server
 from tests.support import (
     COMMAND,
@@ -212,6 +213,35 @@ def test_the_inputs_options_do_not_apply_to_the_file():
     done = cli("in.dat", "--join", "t.jsonl", *options)
     assert (done.code, done.entries) == (0, [{"loc": A, "title": "é", "summary": "ü"}])
     assert "does not apply to --join" in cli("in.xml", "--join", SAMPLES / "products.csv").err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("t.csv", f"One,Two\n{A},{B}\n", "pass --column loc=NAME to choose the column of pages"),
+        ("t.csv", f"One,en,de\n{A},{B},{C}\n", "or --column hreflang_CODE=NAME"),
+        ("t.csv", f"URL,UK,US\n{A},{B},{C}\n", "as in --column hreflang_en-GB='UK'"),
+        ("t.xlsx", {"One": [["URL"], [A]], "Two": [["URL"], [B]]}, "pass --sheet NAME"),
+        ("t.xlsx", {"One": [["a"]], "Two": [["b"]]}, "name one with --sheet NAME"),
+        (
+            "t.csv",
+            f"URL,title\n{SITE}/café,Café crème\n".encode("cp1252"),
+            "; if not, name another, or utf-8 to get past a few damaged bytes",
+        ),
+        ("t.dat", urlset(A).encode("utf-32"), "if it is UTF-16 or UTF-32 text, pass --encoding"),
+        (
+            "t.txt",
+            f"{A} one two\n{B} three four\n",
+            "pass -f csv, and otherwise put a tab after each URL",
+        ),
+    ],
+    ids=["columns", "languages", "country", "sheets", "no sheet", "guess", "binary", "spaces"],
+)
+def test_advice_that_names_an_inputs_option_is_said_not_to_apply(name, content, advice):
+    save(name, xlsx(content) if isinstance(content, dict) else content)
+    done = cli("in.xml", "--join", name)
+    assert done.code == 1
+    assert f"{advice} (that does not apply to --join, so convert this file first)" in done.err
 
 
 def test_a_stream_can_name_the_files_columns():

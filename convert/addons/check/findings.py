@@ -81,12 +81,15 @@ class Finding(Struct, frozen=True):
         return f"{place(self.source, self.line)}{self.severity} {self.code}: {self.message}{page}"
 
 
-def findings_for(faults: Iterable[Fault], engine: Engine, codes: Codes) -> Iterator[Finding]:
+def findings_for(
+    faults: Iterable[Fault], engine: Engine, codes: Codes, *, for_command: bool
+) -> Iterator[Finding]:
     for loc, problem in faults:
         if severity := _severity(problem, engine, codes):
             line = problem.line or 1  # A problem of a whole file stands at its first line.
             page = without_credentials(loc) if loc else None
-            yield Finding(problem.source, line, severity, problem.code, problem.message, page)
+            message = problem.worded(for_command=for_command).message
+            yield Finding(problem.source, line, severity, problem.code, message, page)
 
 
 def _severity(problem: Problem, engine: Engine, codes: Codes) -> str | None:

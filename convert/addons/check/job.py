@@ -143,7 +143,8 @@ class Check:
                 else:
                     faults = with_pages(pending, step)
                 pending.clear()
-                yield from findings_for(faults, self._engine, self.codes)
+                for_command = reporter.report.is_for_command
+                yield from findings_for(faults, self._engine, self.codes, for_command=for_command)
 
     def _faults(self, context: Context) -> Generator[Fault | Entry | None]:
         """Yield the faults that the rules find, with pauses to pass on the readers' problems.

@@ -18,6 +18,7 @@ from convert.addons.pages.client import Answer, NoAnswer, PageClient
 from convert.addons.pages.probing import hreflang_pages
 from convert.addons.pages.requests import PageRequests
 from convert.addons.pages.verdicts import CANONICAL, GONE_STATUSES, OK, PERMANENT_STATUSES, Verdict
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import InputError, Problem
 from convert.model.entry import Entry
@@ -160,8 +161,9 @@ class LiveRedirects:
     def _trial(self, row: MapRow) -> _Trial:
         base_url, source = self._context.values.base_url, self._map.rows.source_of(row)
         if row.old.startswith("/") and not base_url:
-            message = f"{row.written} has no host or no scheme; pass --base-url"
-            raise InputError(message, source=source, line=row.line, code="relative-url")
+            message = f"{row.written} has no host or no scheme"
+            advice = advise("pass {}", base_url=None)
+            raise InputError(message, advice, source=source, line=row.line, code="relative-url")
         written = row.written
         if row.is_wildcard:
             written = f"{row.old.removesuffix(WILDCARD).removesuffix('/')}/{_MADE_UP_FILE}"

@@ -18,6 +18,7 @@ from convert import limits
 from convert.addons.check.findings import Engine, Fault
 from convert.addons.pages.crawl_rules import CrawlRules
 from convert.addons.pages.probing import robots_text
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import Problem, SchemaProblem, place, quoted
 from convert.model.entry import Alternate, Entry, count_with
@@ -210,8 +211,8 @@ class ScopeRules:
                 pass
             elif host != self._host:
                 own = self._vouched or self._host
-                message = f"{host} is not {own}; if it is yours too, pass --allow-host {host}"
-                yield entry, entry.problem(self._code, message)
+                advice = advise("if it is yours too, pass {}", allow_host=host)
+                yield entry, entry.problem(self._code, f"{host} is not {own}", advice=advice)
                 continue
             elif self._folder and not url.startswith(self._folder):
                 message = (
@@ -222,11 +223,9 @@ class ScopeRules:
                 kind = SchemaProblem if url.startswith(self._index_folders) else Problem
                 yield entry, entry.problem("out-of-scope", message, kind)
             if may_be_local and (local := self._local_url(entry)):
-                message = (
-                    f"search engines cannot reach {local}; if that host is meant, "
-                    f"pass --allow-host {urls.host(local)}"
-                )
-                yield entry, entry.problem("local-host", message)
+                message = f"search engines cannot reach {local}"
+                advice = advise("if that host is meant, pass {}", allow_host=urls.host(local))
+                yield entry, entry.problem("local-host", message, advice=advice)
 
     def _local_url(self, entry: Entry) -> str | None:
         links = filter(urls.is_web, (entry.loc, *_links_of([entry])))

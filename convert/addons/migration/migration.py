@@ -16,6 +16,7 @@ from convert.addons.migration.addresses import ANY_SITE, WILDCARD, absolute, on_
 from convert.addons.migration.moving import Move, Mover, PrefixMove, Rewrites
 from convert.addons.migration.options import MapSettings
 from convert.addons.migration.redirects import ListedPages, Redirects, RedirectsTo
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import InputError
 from convert.model.batch import Batch
@@ -261,9 +262,10 @@ class Migration:
         for row in (row for row in url_map.rows if row.id not in url_map.saved):
             olds = self._listed.urls_for(row.written, self._context.reporter)
             if not olds:
-                message = f"{row.written} has no host, since no page was read; pass --base-url"
+                message = f"{row.written} has no host, since no page was read"
+                advice = advise("pass {}", base_url=None)
                 source = url_map.rows.source_of(row)
-                self._context.reporter.add("no-rule", message, source, row.line)
+                self._context.reporter.add("no-rule", message, source, row.line, advice)
             for old, page in zip(olds, map(urls.normal, olds), strict=True):
                 if not row.old.startswith("/") or url_map.row_for(page) == row:
                     target = url_map.end_of(row, page)

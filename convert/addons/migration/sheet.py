@@ -26,6 +26,7 @@ from convert.addons.migration.sheet_columns import (
     find_old_column,
     has_named_columns,
 )
+from convert.advice import Advice, advise
 from convert.context import Context
 from convert.errors import InputError, LeftOut, Problem, quoted
 from convert.formats import catalogue
@@ -250,7 +251,7 @@ class _MapFile:
     def _find(self, name: str | None) -> Table | None:
         """Return the table, or None for a file that has only a header."""
         is_sure = partial(has_named_columns, chosen=self._settings.columns)
-        self.document.sheet = SheetChoice(name, "--map-sheet", is_sure, self._find_old_column)
+        self.document.sheet = SheetChoice(name, "map_sheet", is_sure, self._find_old_column)
         table = self._reader.find(self.document)
         if not table and (self._has_sheets or len(self.document.head.content) != 1):
             message = drawn_table_advice(self.document.head) or (
@@ -283,8 +284,8 @@ class _Sheet:
     def __iter__(self) -> Iterator[MapBatch]:
         if self._columns.is_guessed and (header := self._table.layout.header):
             name = quoted(header.cell(self._columns.old))
-            message = f"read {name} as the old URLs; if that is wrong, pass --map-column old=NAME"
-            self._note("guessed-layout", message, header.line)
+            advice = advise("if that is wrong, pass {}", map_column="old=NAME")
+            self._note("guessed-layout", f"read {name} as the old URLs", header.line, advice)
         for rows in self._table.rows:
             self._report_rows_above()
             if isinstance(rows, BrokenLine):
@@ -313,10 +314,10 @@ class _Sheet:
             if status in temporary and line in permanent:
                 message = (
                     f"this redirect is permanent, since {quoted(self._headers[at], 40)} also has "
-                    f"a 200, so its {quoted(status, 20)} is taken as what a crawler saw; "
-                    f"to make it temporary, pass --map-column status={at + 1}"
+                    f"a 200, so its {quoted(status, 20)} is taken as what a crawler saw"
                 )
-                self._note("guessed-layout", message, line)
+                advice = advise("to make it temporary, pass {}", map_column=f"status={at + 1}")
+                self._note("guessed-layout", message, line, advice)
 
     def _report_rows_above(self) -> None:
         """Report what starts like a redirect but stands above the table. A title is no loss."""
@@ -413,8 +414,8 @@ class _Sheet:
         self._reporter.reject(problem, record)
         self._reporter.tell(problem)
 
-    def _note(self, code: str, message: str, line: int) -> None:
-        self._reporter.add(code, message, self._document.source, line)
+    def _note(self, code: str, message: str, line: int, advice: Advice | None = None) -> None:
+        self._reporter.add(code, message, self._document.source, line, advice)
 
 
 def _as_batch(source: str | None, rows: list[tuple[int, RowEffect, str, str]]) -> MapBatch:

@@ -27,6 +27,7 @@ from convert.addons.migration.addresses import (
 from convert.addons.migration.map_rows import MapRow, MapRows
 from convert.addons.migration.options import MapSettings
 from convert.addons.migration.sheet import read_sheets
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import LimitError, OutputError, Problem, quoted
 from convert.values import urls
@@ -56,7 +57,7 @@ class UrlMap:
             self.rows = rows = MapRows(read_sheets(settings, context), database)
             self.wildcards = Wildcards(rows, urls.origin(context.values.base_url or ANY_SITE))
         except sqlite3.Error as error:
-            raise OutputError(f"{error}; see --temp-dir", source=folder) from None
+            raise OutputError(str(error), advise("see {}", temp_dir=None), source=folder) from None
         # The database follows chains of like addresses, and `end_of` must follow any others.
         self._has_open_chains = len(rows.kinds) > 1 or rows.has_wildcards or rows.has_fragments
         self.saved = RowSet(rows.last_id)  # The rows that a page has put among the redirects.

@@ -23,8 +23,8 @@ from convert.storage.http.client import (
     Client,
     Trust,
     answers_within,
-    describe_failure,
     location_of,
+    request_failure,
     retry_after,
     same_site,
     with_retries,
@@ -212,7 +212,7 @@ class PageClient:
             # A server may close a connection just as it is used again, hence ProtocolError.
             answer = with_retries(send, _RETRIES, (ProtocolError,), _asks_to_wait)
         except (HTTPError, OSError, ValueError, InputError) as error:
-            failure = describe_failure(error, self._settings.timeout)
+            failure = request_failure(error, self._settings.timeout).message
             raise NoAnswer(failure) from None
         else:
             if answer.status == 429 or answer.status >= 500:

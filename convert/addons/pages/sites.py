@@ -22,6 +22,7 @@ from convert.addons.pages.crawl_rules import CrawlRules
 from convert.addons.pages.facts import PageFacts, page_facts
 from convert.addons.pages.html_files import HtmlFile, html_files
 from convert.addons.pages.limits import HEAD_SIZE
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import InputError, Problem, UsageError, quoted
 from convert.formats import Document, Format, catalogue
@@ -151,7 +152,8 @@ class _SiteJudge:
             raise InputError(
                 f"the site was built for another address than {self.base}: {wrong:,} of "
                 f"{counts['canonicals']:,} canonicals lead elsewhere, such as "
-                f"{quoted(self._wrong_canonical, 200)}; build it again, or correct --base-url",
+                f"{quoted(self._wrong_canonical, 200)}",
+                advise("build it again, or correct {}", base_url=None),
                 code="wrong-address",
             )
         for number, what in (
@@ -195,11 +197,9 @@ class _SiteJudge:
         other = verdict.target if verdict.name == verdicts.CANONICAL else None
         if other and _stem(own := self._on_own_host(other)) == _stem(page.url):
             if own != other:
-                message = (
-                    f"its canonical is {quoted(other, 200)}, but it is listed on {self.base}; "
-                    "correct the canonical or --base-url"
-                )
-                self._reporter.add("mixed-hosts", message, page.source)
+                message = f"its canonical is {quoted(other, 200)}, but it is listed on {self.base}"
+                advice = advise("correct the canonical or {}", base_url=None)
+                self._reporter.add("mixed-hosts", message, page.source, advice=advice)
             if not self._is_closed(own):
                 page.url, page.is_respelled = own.partition("#")[0], True
         elif verdict.name != verdicts.OK:

@@ -18,6 +18,7 @@ import msgspec
 from msgspec.structs import replace
 from urllib3.exceptions import HTTPError
 
+from convert.advice import advise
 from convert.context import Context, RunSettings
 from convert.errors import InputError, LeftOut, LossError, OutputError, UsageError, quoted
 from convert.model.entry import Entry
@@ -32,8 +33,8 @@ from convert.storage.http.client import (
     Client,
     Trust,
     answers_within,
-    describe_failure,
     location_of,
+    request_failure,
     same_site,
 )
 from convert.storage.spill import Sorter, SpillFile
@@ -135,8 +136,8 @@ class Submission:
         # There is no finding if the user accepted the losses with --ignore.
         if is_incomplete and context.reporter.report.has_findings and not self._reading.keeps_going:
             raise LossError(
-                "the input could not be read whole, so nothing was sent; mend it, or pass "
-                "--keep-going to send the rest"
+                "the input could not be read whole, so nothing was sent",
+                advise("mend it, or pass {} to send the rest", keep_going=True),
             )
 
     def _items(self, entry: Entry, context: Context) -> Iterator[bytes]:
@@ -180,15 +181,20 @@ class Submission:
         would be asked for the key file.
         """
         problem = f"{quoted(url)} is not on {self._site}"
-        if_yours = f"if that host is yours, pass --allow-host {urls.host(url)}"
+        if_yours, host = "if that host is yours, pass {}", urls.host(url)
         if self._base_url and self._reading.keeps_going:
-            message = f"{problem}, so it was left out; {if_yours}"
-            place = entry.file, entry.line
-            context.reporter.tell(LeftOut("submit-failed", message, *place, record=entry.to_dict()))
+            message, advice = f"{problem}, so it was left out", advise(if_yours, allow_host=host)
+            place, record = (entry.file, entry.line), entry.to_dict()
+            context.reporter.tell(LeftOut("submit-failed", message, *place, advice, record=record))
             return
-        options = "--keep-going" if self._base_url else "--keep-going with your site as --base-url"
-        message = f"{problem}, so nothing was sent; to send the rest, pass {options}, or {if_yours}"
-        raise OutputError(message, source=entry.file, line=entry.line, code="submit-failed")
+        if self._base_url:
+            text = "to send the rest, pass {}, or " + if_yours
+            advice = advise(text, keep_going=True, allow_host=host)
+        else:
+            text = "to send the rest, pass {} with your site as {}, or " + if_yours
+            advice = advise(text, keep_going=True, base_url=None, allow_host=host)
+        message = f"{problem}, so nothing was sent"
+        raise OutputError(message, advice, source=entry.file, line=entry.line, code="submit-failed")
 
     def _find_key(self, client: Client, folder: str, example: str) -> str:
         """Return the folder that serves the key file. One at the root covers every folder."""
@@ -307,7 +313,7 @@ def _fetching(client: Client) -> Iterator[None]:
         with answers_within(client.timeout):
             yield
     except (HTTPError, OSError, ValueError) as error:
-        raise FetchError(describe_failure(error, client.timeout, "; see --timeout")) from None
+        raise request_failure(error, client.timeout, advise("see {}", timeout=None)) from None
 
 
 def _is_web_page(content: bytes) -> bool:

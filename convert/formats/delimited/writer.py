@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from convert.advice import advise
 from convert.errors import quoted
 from convert.formats.delimited.cells import SPECIAL, for_csv, for_tsv, is_formula
 from convert.formats.encoder import Shard
@@ -54,14 +55,12 @@ class CsvWriter(Writer):
             and self.setup.guards_formulas
             and is_formula(start := text.lstrip("\n"))
         ):
-            message = (
-                f"put ' before {quoted(text, 40)}, which a spreadsheet would run as a formula; "
-                "to write it unchanged, pass --no-guard"
-            )
+            message = f"put ' before {quoted(text, 40)}, which a spreadsheet would run as a formula"
+            advice = advise("to write it unchanged, pass {}", no_guard=True)
             if entry:
-                self.problem("formula-guard", message, entry)
+                self.problem("formula-guard", message, entry, advice=advice)
             else:
-                self.setup.reporter.add("formula-guard", message)
+                self.setup.reporter.add("formula-guard", message, advice=advice)
             text = text.removesuffix(start) + "'" + start
         return self.quote(text)
 

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import repeat
 from urllib.parse import quote, unquote
 
+from convert.advice import advise
 from convert.formats.encoder import Shard
 from convert.formats.markup.escaping import (
     DECLARATION,
@@ -48,8 +49,9 @@ class _FeedWriter(ColumnWriter):
         if not title:
             title = urls.host(self.site(shard))
             if shard.number == 1:
-                message = f"the feed's title is {title}; to choose another, pass --title"
-                self.setup.reporter.add("derived-value", message)
+                message = f"the feed's title is {title}"
+                advice = advise("to choose another, pass {}", title=None)
+                self.setup.reporter.add("derived-value", message, advice=advice)
         return escape(legal(title))
 
     def elements(

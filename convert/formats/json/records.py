@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
+from convert.advice import advise
 from convert.errors import quoted
 from convert.formats.document import Document
 from convert.formats.markup.escaping import escape_attribute
@@ -102,7 +103,7 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
     wanted = document.choices.applying(partial(_has_key, value)) if document.choices.given else {}
     # `--column loc=url` is the way to read a record that only looks like an error.
     if wanted.get("loc", "url") != "url" and is_only_error(value):
-        document.leave_out("missing-url", _why_no_url(document, value), line, value)
+        _leave_out_without_url(document, value, line)
         return None
     chosen, derived = _chosen(document, wanted, value) if wanted else ({}, {})
     keys, taken = list(value), tuple(derived)
@@ -112,11 +113,11 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
         if document.choices.for_url:  # The user knows the keys, so this is no time for a guess.
             holding = [] if "loc" in wanted else list(filter(names.may_name_page, holding))
         if len({value[key] for key in holding}) != 1:
-            document.leave_out("missing-url", _why_no_url(document, value), line, value)
+            _leave_out_without_url(document, value, line)
             return None
         fields = _fields(tuple(keys), taken, *chosen.items(), ("loc", holding[0]))
     elif isinstance(value.get("page"), int) and is_wrapper(value, ()):
-        document.leave_out("missing-url", _why_no_url(document, value), line, value)
+        _leave_out_without_url(document, value, line)
         return None
     if document.choices.for_url:
         document.choices.check_own_url("loc" not in wanted, line)
@@ -137,18 +138,19 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
     return record | {"extra": rest}
 
 
-def _why_no_url(document: Document, value: dict[str, Any]) -> str:
+def _leave_out_without_url(document: Document, value: dict[str, Any], line: int) -> None:
     if is_error(value) or is_only_error(value):
-        return f"this is an error message, not a page: {quoted(value)}"
-    if is_wrapper(value, document.choices.for_url):
-        return (
-            "this record holds a list of pages; pass -f json, "
-            "and if such records are in an array, unwrap it first with jq '.[]'"
+        message, advice = f"this is an error message, not a page: {quoted(value)}", None
+    elif is_wrapper(value, document.choices.for_url):
+        message = "this record holds a list of pages"
+        advice = advise(
+            "pass {}, and if such records are in an array, unwrap it first with jq '.[]'",
+            from_="json",
         )
-    return (
-        f"cannot tell which of the keys {quoted(', '.join(value))} holds the URL; "
-        "rename that key to loc, or pass --column loc=NAME"
-    )
+    else:
+        message = f"cannot tell which of the keys {quoted(', '.join(value))} holds the URL"
+        advice = advise("rename that key to loc, or pass {}", column="loc=NAME")
+    document.leave_out("missing-url", message, line, value, advice=advice)
 
 
 def _has_key(value: dict[str, Any], name: str) -> bool:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from convert import limits
+from convert.advice import Advice, advise
 from convert.errors import InputError, LimitError, UsageError, listed, quoted
 from convert.formats.document import Document
 from convert.formats.tables.languages import is_stored, link_columns, refuse_countries
@@ -49,8 +50,8 @@ def assign_columns(layout: Layout, document: Document) -> Assignment:
         _infer_fields(layout, headers, chosen)
         taken = ", ".join(f"{name} as {field}" for field, name in chosen.items())
         if len(headers) > 1:
-            advice = "if that is wrong, add a header row or pass --column FIELD=NUMBER"
-            document.problem("guessed-layout", f"no header; read {taken}; {advice}", line)
+            advice = advise("if that is wrong, add a header row or pass {}", column="FIELD=NUMBER")
+            document.problem("guessed-layout", f"no header; read {taken}", line, advice=advice)
     chosen = {f: name for f, name in links.items() if name not in chosen.values()} | chosen
     fields = names.assign(headers, chosen, taken=("loc", *derived))
     for at, name in enumerate(headers):
@@ -142,11 +143,13 @@ def _languages_as_pages(
     if len(languages) < 2 or "loc" in headers or any(map(names.may_name_page, others)):
         return []
     if others:
-        message = (
-            f"{listed(others)} holds URLs beside the languages; pass --column loc=NAME if those "
-            "are the pages, or --column hreflang_CODE=NAME"
+        message = f"{listed(others)} holds URLs beside the languages"
+        # `advise` cannot take the same keyword twice.
+        advice = Advice(
+            ("pass ", " if those are the pages, or ", ""),
+            (("column", "loc=NAME"), ("column", "hreflang_CODE=NAME")),
         )
-        raise InputError(message, line=line, code="ambiguous-column")
+        raise InputError(message, advice, line=line, code="ambiguous-column")
     return languages
 
 
@@ -165,19 +168,17 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
         return named[0]
     is_guess = layout.header and len(headers) > 1 and not any(map(names.may_name_page, holding))
     if is_guess and (asked := document.choices.for_url):
-        message = (
-            f"--column names {listed([*asked])}, and the columns are {listed(headers)}; "
-            "add a --column loc=NAME for this input"
-        )
-        raise InputError(message, line=line, code="ambiguous-column")
+        message = f"--column names {listed([*asked])}, and the columns are {listed(headers)}"
+        advice = advise("add a {} for this input", column="loc=NAME")
+        raise InputError(message, advice, line=line, code="ambiguous-column")
     if len(holding) == 1 or len(headers) == 1:
         found = (holding or headers)[0]
         if layout.header:
             document.problem("guessed-layout", f"read the column {quoted(found)} as loc", line)
         return found
     which = f"{listed(holding)} all hold URLs" if holding else f"no URLs in {listed(headers)}"
-    message = f"{which}; pass --column loc=NAME to choose the column of pages"
-    raise InputError(message, line=line, code="ambiguous-column")
+    advice = advise("pass {} to choose the column of pages", column="loc=NAME")
+    raise InputError(which, advice, line=line, code="ambiguous-column")
 
 
 def _holds_paths(layout: Layout, headers: list[str], name: str) -> bool:

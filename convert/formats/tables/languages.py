@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from convert import limits
+from convert.advice import advise
 from convert.errors import InputError, quoted, too_many_elements
 from convert.formats.tables.layout import Layout, are_urls
 from convert.model import flat, names
@@ -110,10 +111,12 @@ def refuse_countries(layout: Layout, headers: list[str], links: list[str], line:
             example = "en-GB" if code.lower() == "uk" else f"LANGUAGE-{code.upper()}"
             message = (
                 f"the column {quoted(name)} seems to be a country, and hreflang would take "
-                f"{code} for a language; give the right code, "
-                f"as in --column hreflang_{example}={quoted(name)}"
+                f"{code} for a language"
             )
-            raise InputError(message, line=line, code="ambiguous-column")
+            # The choice has quotes of its own, so as the option's value it would be quoted twice.
+            choice = f"hreflang_{example}={quoted(name)}"
+            advice = advise("give the right code, as in {} " + choice, column=None)
+            raise InputError(message, advice, line=line, code="ambiguous-column")
 
 
 def _is_country(code: str) -> bool:

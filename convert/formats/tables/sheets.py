@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from convert import limits
+from convert.advice import Advice, advise, flag
 from convert.errors import InputError, LimitError, Problem, and_more, quoted
 from convert.formats.document import Document
 from convert.formats.tables.finding import names_url
@@ -51,7 +52,7 @@ def _named(wanted: str, sheets: Sequence[Sheet], option: str) -> Sheet:
     for spellings in (known, [name.rpartition("/")[2].rpartition(".")[0] for name in known]):
         if (found := names.find(wanted, spellings)) is not None:
             return sheets[spellings.index(found)]
-    raise _undecided(f"{option} names {quoted(wanted)}, and the sheets are {_listed(sheets)}")
+    raise _undecided(f"{flag(option)} names {quoted(wanted)}, and the sheets are {_listed(sheets)}")
 
 
 def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
@@ -62,21 +63,21 @@ def _likeliest(sheets: Sequence[Sheet], document: Document, hint: str) -> Sheet:
     ranks = [_rank(sheet, document) for sheet in visible]
     document.turn_to(None)
     if (best := max(ranks, default=_NONE)) == _NONE:
-        message = f"no visible sheet has URLs among {_listed(sheets)}; name one with {option} NAME"
-        raise _undecided(f"{message}; {hint}" if hint else message)
+        advice = advise("name one with {}" + (f"; {hint}" if hint else ""), **{option: "NAME"})
+        raise _undecided(f"no visible sheet has URLs among {_listed(sheets)}", advice)
     first, *others = (sheet for sheet, rank in zip(visible, ranks, strict=True) if rank == best)
     if others:
-        raise _undecided(
-            f"the sheets {_listed([first, *others])} all have URLs; pass {option} NAME"
-            + (" for each one to read" if document.sheet.find_key_column else "")
-        )
+        text = "pass {} for each one to read" if document.sheet.find_key_column else "pass {}"
+        advice = advise(text, **{option: "NAME"})
+        raise _undecided(f"the sheets {_listed([first, *others])} all have URLs", advice)
     for sheet, rank in zip(visible, ranks, strict=True):
         if document.sheet.find_key_column and _NONE < rank < best:
             message = (
                 f"only the sheet {quoted(first.name)} was read, though {quoted(sheet.name)} has "
-                f"URLs too; to read both, pass {option} for each"
+                "URLs too"
             )
-            document.problem("skipped-text", message, None, SkippedSheet)
+            advice = advise("to read both, pass {} for each", **{option: None})
+            document.problem("skipped-text", message, None, SkippedSheet, advice=advice)
     return first
 
 
@@ -105,5 +106,5 @@ def _listed(sheets: Sequence[Sheet]) -> str:
     return ", ".join(islice(shown, _NAMES_SHOWN)) + and_more(len(sheets) - _NAMES_SHOWN)
 
 
-def _undecided(message: str) -> InputError:
-    return InputError(message, code="ambiguous-sheet")
+def _undecided(message: str, advice: Advice | None = None) -> InputError:
+    return InputError(message, advice, code="ambiguous-sheet")

@@ -14,6 +14,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from convert import limits
+from convert.advice import advise
 from convert.errors import OutputError, quoted
 from convert.formats.encoder import Capacity, Encoder, Setup, Shard
 from convert.formats.tables.values import ColumnValues, text_of
@@ -221,10 +222,10 @@ class TableWriter:
             elif sheet.write_string(row, at, text, self._style_for(text)):
                 message = (
                     f"a value of {quoted(self._headings[at])} is longer than the "
-                    f"{limits.CELL_LENGTH:,} characters that Excel takes in a cell; "
-                    "--drop it, or write CSV with --flat"
+                    f"{limits.CELL_LENGTH:,} characters that Excel takes in a cell"
                 )
-                raise OutputError(message, code="overflow")
+                advice = advise("{} it, or write CSV with {}", drop=None, flat=True)
+                raise OutputError(message, advice, code="overflow")
 
     def _style_for(self, text: str) -> Any:
         return self._book.wrapped if self._wraps or "\n" in text else self._book.plain
@@ -260,5 +261,5 @@ def _spilling() -> Iterator[None]:
 
 
 def _cannot_spill(error: Exception) -> OutputError:
-    advice = "pass --temp-dir with a folder that has room"
-    return OutputError(f"a temporary file cannot be written ({error}); {advice}")
+    advice = advise("pass {} with a folder that has room", temp_dir=None)
+    return OutputError(f"a temporary file cannot be written ({error})", advice)

@@ -35,7 +35,7 @@ from urllib3.exceptions import (
 )
 
 from convert import limits
-from convert.advice import advise
+from convert.advice import Advice, advise
 from convert.errors import InputError, quoted
 from convert.storage.decompressors import codings
 from convert.storage.http import FetchError
@@ -87,8 +87,8 @@ class Trust(Struct, frozen=True):
             raise InputError(message, code="foreign-child") from None
         host = urls.host(there)
         if not urls.is_among(host, self.allowed) and not same_site(here, there):
-            message = f"leads to {shown} on another host; to follow, pass --allow-host {host}"
-            raise InputError(message, code="foreign-child")
+            advice = advise("to follow, pass {}", allow_host=host)
+            raise InputError(f"leads to {shown} on another host", advice, code="foreign-child")
 
 
 def same_site(one: str, other: str) -> bool:
@@ -303,12 +303,13 @@ def retry_after(response: urllib3.BaseHTTPResponse) -> float:
         return 0
 
 
-def describe_failure(error: Exception, timeout: float, timeout_hint: str = "") -> str:
+def request_failure(error: Exception, timeout: float, if_slow: Advice | None = None) -> FetchError:
+    """Return the error for a request that got no answer. `if_slow` is the advice for a timeout."""
     if isinstance(error, NewConnectionError):
-        return f"cannot connect: {error.__cause__ or error}"
+        return FetchError(f"cannot connect: {error.__cause__ or error}")
     if isinstance(error, urllib3.exceptions.TimeoutError):
-        return f"timed out after {timeout:g} seconds{timeout_hint}"
-    return f"the request failed: {error}"
+        return FetchError(f"timed out after {timeout:g} seconds", if_slow)
+    return FetchError(f"the request failed: {error}")
 
 
 _seconds: ContextVar[float | None] = ContextVar("seconds", default=None)

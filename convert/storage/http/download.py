@@ -16,12 +16,13 @@ import urllib3
 from urllib3.exceptions import HTTPError, ProtocolError, TimeoutError
 
 from convert import limits
+from convert.advice import advise
 from convert.errors import ConvertError, CutOffError, LimitError
 from convert.storage.chunks import CHUNK_SIZE
 from convert.storage.decompressors import codings
 from convert.storage.http import FetchError
 from convert.storage.http.cache import CacheSlot
-from convert.storage.http.client import NOT_MODIFIED, Client, Trust, charset_of, describe_failure
+from convert.storage.http.client import NOT_MODIFIED, Client, Trust, charset_of, request_failure
 from convert.storage.sources import Source
 from convert.storage.spill import TEMP_DIR_NAME, temporary_file
 from convert.storage.targets import writing_to
@@ -281,8 +282,8 @@ class Download(Source):
         if isinstance(error, ProtocolError) and self._response:
             return CutOffError(f"the response ends early, after {self._stored:,} bytes; try again")
         if isinstance(error, HTTPError | OSError | ValueError):
-            advice = "; to wait longer, pass a higher --timeout"
-            return FetchError(describe_failure(error, self._client.timeout, advice))
+            advice = advise("to wait longer, pass a higher {}", timeout=None)
+            return request_failure(error, self._client.timeout, advice)
         return error
 
 

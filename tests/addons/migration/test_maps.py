@@ -60,7 +60,7 @@ def test_links_in_a_workbook():
 
 def test_two_sheets_that_would_do():
     data = books.xlsx({name: [["old", "new"], [A, to]] for name, to in (("v1", C), ("v2", D))})
-    with pytest.raises(convert.InputError, match="pass --map-sheet NAME"):
+    with pytest.raises(convert.InputError, match="pass map_sheet='NAME'"):
         mapped(data)
     assert mapped(data, map_sheet="v2")[0] == [D, B]
 

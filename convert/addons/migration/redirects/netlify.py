@@ -13,6 +13,7 @@ from convert.addons.migration.redirects.rules import (
     Rules,
     ServerRule,
 )
+from convert.advice import advise
 from convert.context import Context
 from convert.values import urls
 
@@ -104,11 +105,9 @@ class Netlify(_RedirectsFile):
 
     def texts(self) -> Iterator[bytes]:
         if beyond := ", nor ".join(sorted(self._beyond_cloudflare)):
-            message = (
-                f"Netlify takes all this, but Cloudflare Pages does not take {beyond}; "
-                "for Cloudflare, pass --redirects-as cloudflare"
-            )
-            self.context.reporter.add("over-limit", message, self.name or None)
+            message = f"Netlify takes all this, but Cloudflare Pages does not take {beyond}"
+            advice = advise("for Cloudflare, pass {}", redirects_as="cloudflare")
+            self.context.reporter.add("over-limit", message, self.name or None, advice=advice)
         return super().texts()
 
     def _origins_for(self, rule: ServerRule) -> list[str]:

@@ -14,6 +14,7 @@ class Advice(Struct, frozen=True):
 
     pieces: tuple[str, ...]  # The texts before, between and after the options.
     options: tuple[tuple[str, object], ...] = ()  # Each keyword, and its value if one is advised.
+    is_in_message: bool = False  # It has been worded, and must not be added again.
 
     def worded(self, *, for_command: bool) -> str:
         spell = _as_flag if for_command else _as_keyword

@@ -70,10 +70,10 @@ class Problem(Struct, frozen=True, gc=False, repr_omit_defaults=True):
 
     def worded(self, *, for_command: bool) -> Self:
         """Return the problem with its advice as a part of its message."""
-        if not self.advice:
+        if not self.advice or self.advice.is_in_message:
             return self
         message = f"{self.message}; {self.advice.worded(for_command=for_command)}"
-        return replace(self, message=message, advice=None)
+        return replace(self, message=message, advice=replace(self.advice, is_in_message=True))
 
     def to_dict(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in ("code", "message", "source", "line")}
@@ -143,22 +143,23 @@ def and_more(count: int) -> str:
 
 
 class ConvertError(Exception):
-    """The base of every failure. Its `message` is its `cause`, followed by any advice."""
+    """The base of every failure. Any advice is added to `message`, but not to `cause`."""
 
     code = "failed"
 
     def __init__(
         self,
-        cause: str,
+        message: str,
         advice: Advice | None = None,
         *,
         source: str | None = None,
         line: int | None = None,
         code: str | None = None,
     ) -> None:
-        self.cause = cause
+        self.cause = self.message = message
         self.advice = advice
-        self.message = f"{cause}; {advice.worded(for_command=True)}" if advice else cause
+        if advice and not advice.is_in_message:
+            self.message += f"; {advice.worded(for_command=True)}"
         super().__init__(self.message)
         self.source = source
         self.line = line

@@ -301,12 +301,13 @@ class Reporter:
             self.count("left_out")
             self.reject(problem, problem.record)
             problem = Problem(
-                code, problem.message, problem.source, problem.line, None, problem.subject
+                code, problem.message, problem.source, problem.line, problem.advice, problem.subject
             )
         elif isinstance(problem, SkippedRecord):
             self.count("filtered")
         if is_fatal:
-            raise LossError(problem.message, source=problem.source, line=problem.line, code=code)
+            source, line = problem.source, problem.line
+            raise LossError(problem.message, problem.advice, source=source, line=line, code=code)
         self._note_effect(code, effect, 1)
         if code in self._codes.ignored:
             self.report.ignored[code] += 1

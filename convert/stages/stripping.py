@@ -1,6 +1,7 @@
 """The stage for --strip-param, which removes query parameters from every URL of an entry."""
 
 import re
+from collections import Counter
 from fnmatch import translate
 from functools import partial
 from urllib.parse import unquote_plus
@@ -13,9 +14,9 @@ from convert.model.entry import Entry, beyond_core
 from convert.model.field_columns import part_urls
 from convert.model.settings import ValueSettings
 from convert.options import strings
+from convert.stages.extension_links import change_extension_links
 from convert.stages.options import StripOptions
 from convert.stages.stream import Step
-from convert.stages.url_changes import UrlChanges, change_extension_links, changes_of
 
 
 class Parameters:
@@ -46,32 +47,34 @@ def parse(options: StripOptions, _: ValueSettings) -> Step:
 
 def _stripped(parameters: Parameters, batches: Batches, context: Context) -> Batches:
     for batch in batches:
-        changes = [(owner, parameters.name) for owner in _strip(batch.entries, parameters)]
+        counts = _strip(batch.entries, parameters)
 
-        def settle(stop: int | None, batch: Batch = batch, changes: UrlChanges = changes) -> None:
+        def settle(stop: int | None, batch: Batch = batch, counts: list[int] = counts) -> None:
             batch.settle(stop)
-            count = len(changes if stop is None else changes_of(batch.entries[:stop], changes))
-            context.reporter.count_each("rewritten", {parameters.name: count})
+            context.reporter.count_each("rewritten", {parameters.name: sum(counts[:stop])})
 
         yield Batch(batch.entries, replace(batch.info, is_rewritten=True), settle)
 
 
-def _strip(entries: list[Entry], parameters: Parameters) -> list[object]:
-    """Change the entries in place, and return the entry or the part that has each changed URL."""
-    owners: list[object] = []
+def _strip(entries: list[Entry], parameters: Parameters) -> list[int]:
+    """Change the entries in place, and return how many URLs changed in each."""
+    changes = Counter[int]()
 
-    def stripped(owner: object, url: str) -> str:
+    def stripped(entry: Entry, url: str) -> str:
         if (new := parameters.apply(url)) != url:
-            owners.append(owner)
+            changes[id(entry)] += 1
         return new
 
     rich = beyond_core(entries)
-    for parts, key in part_urls(rich):
-        for part in parts:
-            setattr(part, key, stripped(part, getattr(part, key)))
+    # Looking at all the parts at once is far quicker, and most batches have nothing to change.
+    in_parts = (getattr(part, key) for parts, key in part_urls(rich) for part in parts)
+    needs_parts = any(parameters.apply(url) != url for url in in_parts)
     for entry in rich:
         change_extension_links(entry, stripped)
+        for parts, key in part_urls([entry]) if needs_parts else ():
+            for part in parts:
+                setattr(part, key, stripped(entry, getattr(part, key)))
     for entry in entries:
         if (loc := stripped(entry, entry.loc)) != entry.loc:
             entry.loc, entry.old_loc = loc, entry.old_loc or entry.loc
-    return owners
+    return [changes.get(id(entry), 0) for entry in entries]

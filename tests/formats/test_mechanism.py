@@ -20,6 +20,7 @@ from convert.formats.markup import scanner
 from convert.formats.markup.layouts import cutting, optional
 from convert.formats.markup.namespaces import URIS
 from convert.formats.sitemap import writer
+from convert.model import names
 from tests.formats import generators
 from tests.support import (
     SAMPLES,
@@ -388,3 +389,29 @@ def test_layouts_take_over_from_the_scanner_without_changing_a_result(monkeypatc
     with mock.patch.object(scanner, "parse_leniently", wraps=scanner.parse_leniently) as parse:
         assert len(list(convert.read(data))) == 40
     assert parse.call_count == 16
+
+
+@pytest.mark.parametrize("choice", ["v", "{v}", "https://example.com/{v}", "enclosure.@url"])
+def test_any_field_may_be_chosen_from_a_feed(choice):
+    values = [B, "/1.jpg", "2024-03-05", "NULL", "", f"{A} {B}", "0.5", '[{"loc": "x"}]']
+    items = (
+        f'<link>{page}</link><v>{value}</v><enclosure url="{B}"/>'
+        for page, value in zip(pages(24), values * 3, strict=True)
+    )
+    data = rss(*items).encode()
+
+    def read(field):
+        report = convert.Report()
+        entries = convert.read(data, column={field: choice}, base_url=A, report=report)
+        try:
+            return [entry.to_dict() for entry in entries], report.to_dict()
+        except convert.UsageError as error:
+            return str(error)
+
+    fields = [*names.MAPPABLE, "hreflang_de"]
+    fast = list(map(read, fields))
+    with switched_off():
+        assert fast == list(map(read, fields))
+    with counting() as counts:
+        read("image_loc")
+    assert counts["taken"] == 24

@@ -404,3 +404,9 @@ def test_analytics_rows_for_no_page_are_no_loss(options):
     save("t.csv", f"Page,Views\n{A},5\n(not set),1\n(other),1\n")
     done = cli("in.xml", "--join", "t.csv", *options)
     assert (done.code, done.err.count("unused-row")) == (0, 2)
+
+
+def test_a_problem_of_the_file_that_ends_the_run_says_so_too():
+    save("t.csv", f"loc,title\n{A},Thé à la menthe préparé\n".encode("cp1252"))
+    done = cli("--join", "t.csv", "--strict", stdin=A)
+    assert (done.code, done.err.count("pass --encoding (that does not apply to --join")) == (1, 1)

@@ -21,8 +21,8 @@ from convert.context import Context
 from convert.errors import InputError
 from convert.model.batch import Batch
 from convert.model.entry import Entry
+from convert.model.field_columns import part_urls
 from convert.report import Report, Reporter
-from convert.stages.url_changes import changes_of
 from convert.storage.publishing import Use
 from convert.values import urls
 
@@ -216,7 +216,8 @@ class Migration:
         """Count a mover's changes and report its notes, for all entries or `only` for some."""
         changes, notes = mover.changes, mover.notes
         if only is not None:
-            changes, owners = changes_of(only, changes), set(map(id, only))
+            owners = {*map(id, only), *(id(p) for parts, _ in part_urls(only) for p in parts)}
+            changes = [change for change in changes if id(change[0]) in owners]
             notes = [note for note in notes if id(note[0]) in owners]
         counts = Counter(map(itemgetter(1), changes))
         self.add_counts(counts)

@@ -22,9 +22,9 @@ from convert.errors import Problem, UsageError, quoted, without_credentials
 from convert.model.entry import Alternate, Entry, beyond_core
 from convert.model.field_columns import part_urls
 from convert.options import Pairs, pick, regex, strings
+from convert.stages.extension_links import change_extension_links
 from convert.stages.options import StripOptions
 from convert.stages.stripping import Parameters
-from convert.stages.url_changes import UrlChanges, change_extension_links
 from convert.values import urls
 
 if TYPE_CHECKING:
@@ -258,7 +258,8 @@ class Mover:
     def __init__(
         self, rewrites: Rewrites, url_map: "UrlMap | None", map_name: str, base_url: str | None
     ) -> None:
-        self.changes: UrlChanges = []
+        # For each URL that changed: the entry or the part that has it, and the rewrite's name.
+        self.changes: list[tuple[object, str]] = []
         self.notes: list[tuple[Entry, Problem]] = []
         self.on_other_sites: set[int] = set()  # The `id` of each entry that left this site.
         self._prefixes = rewrites.prefixes

@@ -42,7 +42,7 @@ records before it, and the scanner parses that record alone.
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import accumulate, compress, pairwise, repeat
+from itertools import accumulate, chain, compress, pairwise, repeat
 from operator import add
 from typing import Any, NamedTuple
 
@@ -56,7 +56,8 @@ from convert.formats.markup.layouts.learning import Group, Learner, ListPart, Se
 from convert.formats.markup.layouts.mending import Mended, Mender
 from convert.formats.markup.tree import Node
 from convert.formats.markup.window import Window
-from convert.model.records import RecordColumns
+from convert.model import names
+from convert.model.records import RecordColumns, as_record, columns_of
 
 # No record in a stretch this short can exceed a limit, so the fast path need not check limits.
 _LONGEST_STRETCH = 256 * 1024
@@ -213,6 +214,10 @@ class Layouts:
         groups = self._learner.groups(cut, setting, list(items))
         count = len(cut.layouts)
         columns = merged(groups, count, lambda plan: plan.record or {})
+        if any(map(names.part_of, columns)):
+            rows = zip(*columns.values(), strict=True)
+            records = [as_record(dict(zip(columns, row, strict=True))) for row in rows]
+            columns = dict(columns_of(records, dict.fromkeys(chain.from_iterable(records))))
         for part, found in items.items():
             starts = accumulate(map(str.count, cut.layouts, repeat(part.mark)), initial=0)
             columns[part.key] = [found[start:stop] for start, stop in pairwise(starts)]

@@ -21,6 +21,7 @@ from convert.formats.markup.namespaces import Fault, Scope
 from convert.formats.markup.sniffing import CONTAINERS
 from convert.formats.markup.tracing import Hole, Term, Trace, template_of
 from convert.formats.markup.tree import Node
+from convert.model import names
 from convert.model.records import PartColumns, as_record
 
 
@@ -306,7 +307,8 @@ class Learner:
         if len(found) > 1 or LeftOut in map(type, problems):
             raise Misfit
         values, _, base = found[0] if found else ({}, 0, None)
-        record = as_record(values)
+        # Gathering columns such as image_loc into parts looks at their values, so that comes later.
+        record = dict(values) if any(map(names.part_of, values)) else as_record(values)
         # Parts are read apart from their record, so their problems would come out of order.
         if problems and (setting.list_key or any(counts.values())):
             raise Misfit

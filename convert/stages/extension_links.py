@@ -1,15 +1,10 @@
-"""Holds what the stages that change URLs share: links in extensions, and counting up to a limit."""
+"""Changes the links in an entry's extensions, for the stages that change URLs."""
 
 import re
 from collections.abc import Callable
-from typing import TypeAlias
 
 from convert.formats.markup.escaping import escape_attribute, unescaped
 from convert.model.entry import Entry
-from convert.model.field_columns import part_urls
-
-# For each URL that changed: the entry or the part that has it, and the name of the rule.
-UrlChanges: TypeAlias = list[tuple[object, str]]
 
 # A link in an extension, such as to the page's AMP version. Extensions always use double quotes.
 _LINK = r"""(<(?:[\w.-]++:)?link\s(?:[^<>]*?\s)?href=")([^"]*+)"""
@@ -24,10 +19,3 @@ def change_extension_links(entry: Entry, change: Callable[[Entry, str], str]) ->
 
     if entry.extensions:
         entry.extensions = [re.sub(_LINK, changed, xml) for xml in entry.extensions]
-
-
-def changes_of(entries: list[Entry], changes: UrlChanges) -> UrlChanges:
-    """Return those of the changes that were made to these entries or to their parts."""
-    parts = (part for some, _ in part_urls(entries) for part in some)
-    owners = {*map(id, entries), *map(id, parts)}
-    return [change for change in changes if id(change[0]) in owners]

@@ -5,7 +5,6 @@ It keeps the entries that pass every test. The conditions of --where are in `con
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache, partial
 from typing import Self, Unpack
 
@@ -23,26 +22,11 @@ from convert.report import Report, Reporter
 from convert.stages.caller_entries import Entries
 from convert.stages.conditions import Condition, parse_conditions
 from convert.stages.options import PeriodOptions, SelectOptions
+from convert.stages.spans import date_or_span
 from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import EntrySpill
 from convert.values import dates
-
-_SPAN = r"(?i)(\d{1,9}(?:\.\d+)?) ?([a-z]+)(?: ago)?"
-# There is no "m", which means minutes to some and months to others.
-_SPAN_UNITS = {
-    spelling: length
-    for spellings, length in {
-        "s sec second seconds": timedelta(seconds=1),
-        "min minute minutes": timedelta(minutes=1),
-        "h hour hours": timedelta(hours=1),
-        "d day days": timedelta(days=1),
-        "w week weeks": timedelta(weeks=1),
-        "mo month months": timedelta(days=30),
-        "y year years": timedelta(days=365),
-    }.items()
-    for spelling in spellings.split()
-}
 
 
 class _SelectKeywords(SelectOptions, CommonOptions):
@@ -95,8 +79,8 @@ class Period(Struct, frozen=True):
     @classmethod
     def parse(cls, options: PeriodOptions, values: ValueSettings) -> Self:
         return cls(
-            _date_or_span(options.get("since"), "--since", values),
-            _date_or_span(options.get("until"), "--until", values),
+            date_or_span(options.get("since"), "--since", values),
+            date_or_span(options.get("until"), "--until", values),
         )
 
     def tests(self, values: ValueSettings) -> Iterator[Callable[[Entry], object]]:
@@ -125,25 +109,6 @@ def _may_be_since(start: float, entry: Entry) -> bool:
     if not entry.lastmod:  # A date that could not be read may be recent, so its page is kept.
         return INVALID + "lastmod" in entry.extra
     return _last_instant(entry.lastmod) >= start
-
-
-def _date_or_span(
-    value: str | date | timedelta | None, option: str, values: ValueSettings
-) -> str | None:
-    """Return the date that an option names. A span counts back from now."""
-    if isinstance(value, str) and (span := re.fullmatch(_SPAN, value.strip())):
-        if not (unit := _SPAN_UNITS.get(span[2].lower())):
-            units = "s, min, h, d, w, mo or y"
-            raise UsageError(f"{option} takes a span in {units}, such as 2d; not {quoted(value)}")
-        seconds = float(span[1]) * unit.total_seconds()
-    elif isinstance(value, timedelta):
-        seconds = value.total_seconds()
-    else:
-        return values.option_date(value, option)
-    try:
-        return (datetime.now(UTC) - timedelta(seconds=seconds)).isoformat(timespec="seconds")
-    except OverflowError:
-        raise UsageError(f"{option} {value} is too long a span; pass a shorter one") from None
 
 
 class _Selection(Struct, frozen=True):

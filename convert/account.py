@@ -47,6 +47,7 @@ class Account(Struct):
     left_out: int = 0
     duplicates: int = 0
     filtered: int = 0
+    removed: int = 0  # By --apply.
     differences: int = 0
     failed_inputs: int = 0
     losses: int = 0  # The problems that cost a value, an entry or an input.
@@ -61,6 +62,7 @@ class Account(Struct):
         return {
             "filtered": self.filtered - explained,
             **{tally.fate: self.tallies[tally] for tally in removed},
+            "removed by --apply": self.removed,
             "merged as duplicates": self.duplicates,
             "left out": self.left_out,
         }

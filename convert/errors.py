@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import limits
-from convert.advice import Advice
+from convert.advice import Advice, advise
 
 
 class Effect(StrEnum):
@@ -39,7 +39,7 @@ _CODES = {
         unsaved-formula url-encoded
     """,
     Effect.DOUBT: "empty-input invalid-output missing-pages no-effect stray-file undecided-date",
-    Effect.FINDING: "ambiguous-date broken-extension damaged-value lost-value mixed-encodings",
+    Effect.FINDING: "ambiguous-date broken-extension damaged-value lost-value mixed-encodings unknown-status",
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
         ambiguous-column ambiguous-sheet cut-off entity-refused failed fetch-failed foreign-child
@@ -218,6 +218,11 @@ class OutputError(ConvertError):
 
 def missing_extra(extra: str, package: str | None) -> UsageError:
     return UsageError(f"this needs {package}; run: pip install 'sitemap-convert[{extra}]'")
+
+
+def empty_input(source: str | None = None) -> InputError:
+    advice = advise("if an empty list is meant, pass {}", allow_empty=True)
+    return InputError("the input is empty", advice, source=source, line=1, code="unrecognised")
 
 
 def record_too_large(line: int | None) -> LimitError:

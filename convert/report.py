@@ -118,6 +118,7 @@ class Report(AddedCounts):
         self.unheld: Counter[str] = Counter()
         self.discarded: Counter[str] = Counter()
         self.rewritten: Counter[str] = Counter()
+        self.applied: Counter[str] = Counter()
         vars(self).update({tally.name: Counter() for tally in TALLIES if tally.heading})
         self.inputs: list[InputSummary] = []
         self.files: list[str] = []
@@ -218,6 +219,19 @@ class Reporter:
         self, kind: Literal["discarded", "rewritten"] | Tally, counts: Mapping[str, int]
     ) -> None:
         getattr(self.report, kind.name if isinstance(kind, Tally) else kind).update(counts)
+
+    def count_applied(self, *, added: int, changed: int, removed: int) -> None:
+        self.report.applied.update(added=added, changed=changed, removed=removed)
+        self.account.removed += removed
+
+    @contextmanager
+    def not_about_the_inputs(self) -> Iterator[None]:
+        """Keep the block's problems from counting as losses, so an input may still be replaced."""
+        losses = self.account.losses
+        try:
+            yield
+        finally:
+            self.account.losses = losses
 
     def note_empty_input(self, name: str) -> None:
         self.account.empty_inputs.append(name)

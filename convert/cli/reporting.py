@@ -200,6 +200,10 @@ def closing_line(report: Report, *more: str) -> str:
     line = ", ".join(
         [always, *(text for count, text in optional if count), *files_changed(report), *more]
     )
+    if report.applied:
+        line += (
+            f"; applied: {', '.join(f'{count:,} {kind}' for kind, count in report.applied.items())}"
+        )
     for tally in TALLIES:
         if tally.heading and (kinds := getattr(report, tally.name)):
             counts = (f"{count:,} {kind}" for kind, count in sorted(kinds.items()))

@@ -153,12 +153,12 @@ def _count_differences(entries: list[Entry], reporter: Reporter, stop: int | Non
 
 
 def _url_key(entry: Entry) -> bytes:
-    return urls.normal(entry.loc).encode()
+    return urls.identity(entry.loc).encode()
 
 
 def _old_key(entry: Entry) -> bytes:
     """Return a key that keeps pages apart even if they were rewritten to the same URL."""
-    return b"%b\1%b" % (_url_key(entry), urls.normal(entry.old_loc or entry.loc).encode())
+    return b"%b\1%b" % (_url_key(entry), urls.identity(entry.old_loc or entry.loc).encode())
 
 
 def _paired(before: Sorter, after: Sorter, reporter: Reporter) -> Iterator[dict[str, Entry]]:
@@ -219,6 +219,6 @@ def _normalized(entry: Entry) -> Entry:
         entry = copy.deepcopy(entry)
         for parts, key in part_urls([entry]):
             for part in parts:
-                setattr(part, key, urls.normal(getattr(part, key)))
+                setattr(part, key, urls.identity(getattr(part, key)))
         entry.alternates.sort(key=pack)  # The order of alternates means nothing.
     return entry

@@ -1,10 +1,12 @@
-"""Opens the tables of --join for `stages/joining.py`: in the API, in a run and in a batch."""
+"""Opens the files of --apply, --join and --exclude-from for their stages, and has the API's `join`."""
 
 from typing import Any, Unpack
 
 from msgspec.structs import replace
+from rich.table import Table
 
 from convert import stages
+from convert.advice import flag
 from convert.context import CommonOptions, Context, LossOptions, RunSettings
 from convert.errors import ConvertError
 from convert.model.batch import Batches
@@ -14,7 +16,6 @@ from convert.reading.inputs import is_url, kind_of_input, local_sources, refuse_
 from convert.reading.settings import ReadSettings
 from convert.report import Report
 from convert.stages.caller_entries import Entries, as_stream, is_file
-from convert.stages.joining import Table
 from convert.stages.stage import applied
 from convert.stages.stream import EntryStream
 from convert.storage.network import NetworkOptions
@@ -40,19 +41,26 @@ def join(
 
     `table` is an input, rows, a data frame, or a stream such as `read(path, column=...)`.
     """
-    with_table = {**options, "join": [_opened(table, options)]}
+    with_table = {**options, "join": [_opened(table, "join", options)]}
     return applied([stages.JOIN], entries, report, with_table, _JoinKeywords)
 
 
 def with_tables(options: Any) -> Any:
-    """Return a run's options with a `Table` in the place of each file of --join."""
-    return {**options, "join": [_opened(file, options) for file in flattened([options["join"]])]}
+    """Return a run's options with a `Table` in the place of each of those files."""
+    files = {name: flattened([options[name]]) for name in stages.TABLE_OPTIONS if options.get(name)}
+    refuse_stdin_twice([file for each in files.values() for file in each])
+    return options | {
+        name: [_opened(f, name, options) for f in each] for name, each in files.items()
+    }
 
 
-def _opened(table: Any, options: Any) -> Table:
+def _opened(table: Any, name: str, options: Any) -> Table:
     """Return what reads the table's rows. Options such as --column and --from do not apply."""
     options = pick(options, _JoinKeywords)
     run_settings, settings = RunSettings.parse(options, None), ReadSettings.parse(options)
+    if name != "join":
+        # An empty file is a quiet day. A part of a file would publish pages that should be gone.
+        settings = replace(settings, takes_blank_inputs=True, keeps_going=False)
     given = None if is_file(table) else as_stream(table, run_settings)
 
     def produce(context: Context) -> Batches:
@@ -61,14 +69,16 @@ def _opened(table: Any, options: Any) -> Table:
         refuse_stdin_twice([*context.inputs, *rows.inputs])
         claims = context.publication.claims
         for source in local_sources(rows.inputs):
-            claims.protect(source.identity(), Use("--join"))
+            claims.protect(source.identity(), Use(flag(name)))
         claims.check_all()
         try:
             with rows:
                 yield from rows.open(_with_stated_address(context))
         except ConvertError as error:
             if not given and error.advice and error.advice.names(*_FOR_INPUTS):
-                error.message += " (that does not apply to --join, so convert this file first)"
+                error.message += (
+                    f" (that does not apply to {flag(name)}, so convert this file first)"
+                )
             raise
 
     return produce

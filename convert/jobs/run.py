@@ -145,7 +145,7 @@ class Recompression(Struct, frozen=True):
 
 def for_stages(options: RunOptions) -> Any:
     """Return the options as the stages take them. A stage cannot open an input by itself."""
-    if not options.get("join"):
+    if not any(map(options.get, stages.TABLE_OPTIONS)):
         return options
     from convert.jobs.join import with_tables
 

@@ -69,7 +69,7 @@ def stats(
         Sorter(context.temp_dir) as by_url,
     ):
         for entries in CollectedEntries(stream.open(context)):
-            locs = urls.all_normal([entry.loc for entry in entries])
+            locs = urls.identities([entry.loc for entry in entries])
             by_url.extend([_sort_key(url, run_settings.values.base_url) for url in locs])
             # A date that is only a year counts as its January.
             months.update((entry.lastmod + "-01")[:7] for entry in entries if entry.lastmod)

@@ -45,8 +45,6 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
     """Yield the events of all inputs. The caller settles each batch whose visit is not followed."""
     if context.publication.claims:
         protect_inputs(inputs, context)
-    allows_empty = context.publication.settings.allows_empty
-    may_be_blank = settings.takes_blank_inputs or (len(inputs) > 1 and allows_empty)
     with Sources(inputs, settings.network, context) as sources:
         follower = Follower(sources, settings, context)
         for number, argument in enumerate(inputs, 1):
@@ -54,7 +52,7 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
             sources.start_ahead(later, settings.is_sure_to_read)
             with follower.passing_failures():
                 source = sources.input(argument)
-                route = Route(source, is_last=number == len(inputs), may_be_blank=may_be_blank)
+                route = Route(source, is_last=number == len(inputs))
                 yield from follower.of_input(route, is_one_of_several=len(inputs) > 1)
     follower.columns.finish()
 

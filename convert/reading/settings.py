@@ -13,7 +13,9 @@ from convert.options import Option, Pairs, Strings, pair_list, regex, strings
 from convert.storage.decoding import known_encoding
 from convert.storage.location import Location
 from convert.storage.network import NetworkOptions, NetworkSettings
+from convert.storage.publishing import EmptyOptions
 from convert.storage.sources import Source
+from convert.values import urls
 
 
 class InputOptions(TypedDict, total=False):
@@ -45,7 +47,7 @@ class InputOptions(TypedDict, total=False):
     ]
 
 
-class ReadOptions(InputOptions, NetworkOptions, LossOptions, CommonOptions):
+class ReadOptions(InputOptions, EmptyOptions, NetworkOptions, LossOptions, CommonOptions):
     pass
 
 
@@ -97,7 +99,7 @@ class ReadSettings(Struct, frozen=True):
 
     def wants(self, child: str) -> bool:
         """Return whether --children selects the child with this URL."""
-        return not self.children or any(pattern.search(child) for pattern in self.children)
+        return not self.children or urls.matches_any(self.children, child)
 
 
 def _chosen_columns(option: Pairs | None) -> tuple[Choice, ...]:

@@ -4,6 +4,8 @@ What happens is yielded as events: a source is opened, gives batches, and is clo
 uses only the batches, but commands such as `index` also need to know about the files.
 """
 
+import codecs
+import re
 from collections.abc import Generator, Hashable, Iterable, Iterator
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
@@ -11,9 +13,10 @@ from typing import NamedTuple, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert import limits
 from convert.account import InputContents
 from convert.context import Context
-from convert.errors import CutOffError, InputError, quoted
+from convert.errors import CutOffError, InputError, empty_input, quoted
 from convert.formats import Document, Format, catalogue
 from convert.formats.detection import OpenDocument, open_document, open_unread
 from convert.formats.document import DocumentSettings, SheetChoice
@@ -44,7 +47,6 @@ class Route(Struct, frozen=True):
     parent: "Visit | None" = None  # The index that lists the source.
     listed: Child | None = None  # The line that names the source. An input has none.
     only_as_index: bool = False  # The source is skipped unless it turns out to be an index.
-    may_be_blank: bool = False  # A file with nothing in it is then a list of no entries.
 
     @property
     def is_input(self) -> bool:
@@ -142,6 +144,7 @@ def identity_of(source: Source) -> Hashable | None:
 
 
 _loc = attrgetter("loc")
+_BLANK = rb"(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*+)*+"
 
 
 def visit(
@@ -175,9 +178,35 @@ def _open(route: Route, content: Content, settings: ReadSettings, context: Conte
     if route.is_input and not settings.only_lists_files and (kind := kind_of_input(route.source)):
         return open_unread(content, document_settings, kind.format(context, settings.encoding))
     named = settings.format if route.is_input else None
-    if route.may_be_blank and content.bytes.peek(3) in (b"", b"\n", b"\r\n"):
-        named = catalogue.DEFAULT
+    publication = context.publication
+    may_be_blank = publication.settings.allows_empty or (
+        settings.takes_blank_inputs and route.is_input
+    )
+    # If the refusal waits for the guards, it can name what else the run needs, such as --allow-shrink.
+    is_judged_later = publication.claims.has_output and not (settings.keeps_going or named)
+    if (may_be_blank or is_judged_later) and _is_blank(content):
+        if not may_be_blank:
+            publication.add_objection(empty_input(route.source.name))
+        return open_unread(content, document_settings, _blank_format(route))
     return open_document(content, document_settings, named=named)
+
+
+def _is_blank(content: Content) -> bool:
+    """Return whether an input has nothing but white space and comments."""
+    size = len(codecs.BOM_UTF8) + 1
+    while re.fullmatch(_BLANK, start := content.bytes.peek(size)) and size <= limits.RECORD_SIZE:
+        if len(start) < size:
+            return not content.bytes.failure
+        size = 2 * len(start)
+    return False
+
+
+def _blank_format(route: Route) -> Format:
+    """Return the format that an input's name suggests, with a reader that finds nothing."""
+    format = catalogue.by_suffix(route.source.name) or catalogue.DEFAULT
+    return replace(
+        format, reader=lambda _: iter(()), takes_columns=True, may_be_child=lambda _: True
+    )
 
 
 class _Visitor:

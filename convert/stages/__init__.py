@@ -10,8 +10,10 @@ from convert.context import RunSettings
 from convert.lazy import LazyImport
 from convert.model.settings import ValueSettings
 from convert.stages.options import (
+    ApplyOptions,
     DedupeOptions,
     EditOptions,
+    ExcludeFromOptions,
     JoinOptions,
     LimitOptions,
     SelectOptions,
@@ -26,9 +28,24 @@ def _lazy(module: str, name: str) -> LazyImport:
     return LazyImport(f"{__name__}.{module}", name)
 
 
-JOIN = Stage(
-    "Join", JoinOptions, _lazy("joining", "parse"), begin_out_dir=_lazy("joining", "begin_out_dir")
+_FILES = "Changes from a file"
+APPLY = Stage(
+    _FILES,
+    ApplyOptions,
+    _lazy("applying", "parse_apply"),
+    begin_out_dir=_lazy("applying", "refuse_out_dir"),
 )
+JOIN = Stage(
+    _FILES, JoinOptions, _lazy("joining", "parse"), begin_out_dir=_lazy("joining", "begin_out_dir")
+)
+EXCLUDE_FROM = Stage(
+    _FILES,
+    ExcludeFromOptions,
+    _lazy("applying", "parse_exclude_from"),
+    begin_out_dir=_lazy("applying", "report_on_excluded"),
+)
+# These options' stages get a `Table` in the place of each file, which `jobs/join.py` opens.
+TABLE_OPTIONS = ("apply", "join", "exclude_from")
 SELECT = Stage(
     "Select",
     SelectOptions,
@@ -42,9 +59,9 @@ DEDUPE = Stage("Dedupe", DedupeOptions, _lazy("deduping", "parse"))
 SORT = Stage("Order", SortOptions, _lazy("sorting", "parse_sort"), InDiff.RESULT)
 LIMIT = Stage("Order", LimitOptions, _lazy("sorting", "parse_limit"), InDiff.RESULT)
 
-# The stages run in this order. The commands and `run` take their options from this table. JOIN is
-# first, so that the others see its values and no rewrite changes what it matches.
-STAGES: list[Stage] = [JOIN, SELECT, STRIP, EDIT, DEDUPE, SORT, LIMIT]
+# The stages run in this order. The commands and `run` take their options from this table. The files
+# come first, so that the others see their values and no rewrite changes what they match.
+STAGES: list[Stage] = [APPLY, JOIN, EXCLUDE_FROM, SELECT, STRIP, EDIT, DEDUPE, SORT, LIMIT]
 
 
 def option_groups() -> list[type]:

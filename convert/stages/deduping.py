@@ -40,10 +40,14 @@ _FEW = 8  # A group of duplicates that is smaller than this is held in a list, w
 _is_redirected = attrgetter("is_redirected")
 # Two parts are the same if these functions give the same result for them.
 _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
-    "alternates": lambda link: ((link.hreflang or "").lower(), link.href, link.media),
-    "images": lambda image: image.loc or pack(image),
-    "videos": lambda video: video.content_loc or video.player_loc or pack(video),
+    "alternates": lambda link: ((link.hreflang or "").lower(), _url(link.href), link.media),
+    "images": lambda image: _url(image.loc) or pack(image),
+    "videos": lambda video: _url(video.content_loc or video.player_loc) or pack(video),
 }
+
+
+def _url(text: str | None) -> str | None:
+    return text and urls.identity(text)
 
 
 def survivor(choose: Choose, entries: Iterable[Entry], discarded: Counter[str]) -> Entry:
@@ -238,7 +242,7 @@ def _distinct(choose: Choose, batches: Batches, context: Context) -> Batches:
         by_url, marks, groups, edits = sorters
         collected = CollectedEntries(batches)
         for entries in collected:
-            keys = map(str.encode, urls.all_normal([entry.loc for entry in entries]))
+            keys = map(str.encode, urls.identities([entry.loc for entry in entries]))
             by_url.extend(keyed(keys, spill.append(pack_lines(entries))))
         duplicates = _mark_duplicates(by_url, marks)
         context.reporter.count("duplicates", duplicates)

@@ -22,6 +22,25 @@ class JoinOptions(TypedDict, total=False):
     ]
 
 
+class ApplyOptions(TypedDict, total=False):
+    apply: Annotated[
+        Input | Sequence[Input] | None,
+        Option(
+            "Add, change and remove entries as this diff or table says.",
+            "FILE",
+            is_repeatable=True,
+            side_file="read",
+        ),
+    ]
+
+
+class ExcludeFromOptions(TypedDict, total=False):
+    exclude_from: Annotated[
+        Input | Sequence[Input] | None,
+        Option("Drop the URLs that this file lists.", "FILE", is_repeatable=True, side_file="read"),
+    ]
+
+
 class PeriodOptions(TypedDict, total=False):
     since: Annotated[
         str | date | timedelta | None,
@@ -98,5 +117,7 @@ class DiffStageOptions(SelectOptions, RewriteOptions, SortOptions, LimitOptions)
     pass
 
 
-class StageOptions(DiffStageOptions, JoinOptions, DedupeOptions, AddedOptions):
+class StageOptions(
+    DiffStageOptions, ApplyOptions, JoinOptions, ExcludeFromOptions, DedupeOptions, AddedOptions
+):
     pass

@@ -17,16 +17,17 @@ from convert.errors import UsageError, quoted
 from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import INVALID, Entry
 from convert.model.settings import ValueSettings
-from convert.options import regex, strings
+from convert.options import pick, regex, strings
 from convert.report import Report, Reporter
 from convert.stages.caller_entries import Entries
 from convert.stages.conditions import Condition, parse_conditions
-from convert.stages.options import PeriodOptions, SelectOptions
+from convert.stages.options import PeriodOptions, SelectOptions, StripOptions
 from convert.stages.spans import date_or_span
 from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
+from convert.stages.stripping import Parameters
 from convert.storage.spill import EntrySpill
-from convert.values import dates
+from convert.values import dates, urls
 
 
 class _SelectKeywords(SelectOptions, CommonOptions):
@@ -46,6 +47,7 @@ def parse(options: SelectOptions, values: ValueSettings) -> Step:
         [regex(text, "--include") for text in strings(options.get("include"))],
         [regex(text, "--exclude") for text in strings(options.get("exclude"))],
         Period.parse(options, values),
+        strings(pick(options, StripOptions).get("strip_param")),
     )
 
 
@@ -116,9 +118,11 @@ class _Selection(Struct, frozen=True):
     included: list[re.Pattern[str]] = []
     excluded: list[re.Pattern[str]] = []
     period: Period = Period()
+    stripped: list[str] = []  # A URL also matches as it will be without these parameters.
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
-        tests = list(self._tests(context.values))
+        tests = list(self.period.tests(context.values))
+        parameters = Parameters(self.stripped) if self.stripped else None
         unknown = self.conditions  # A name that no batch knows is probably a typing mistake.
         seen = BatchInfo()
         has_entries = False
@@ -131,7 +135,7 @@ class _Selection(Struct, frozen=True):
             conditions = (each.test_for(batch.info, context.values) for each in self.conditions)
             kept: list[Entry] = []
             passing = iter(batch.entries)
-            for test in (*tests, *conditions):
+            for test in (*self._url_tests(batch.entries, parameters), *tests, *conditions):
                 passing = filter(test, passing)
             try:
                 kept.extend(passing)
@@ -143,12 +147,26 @@ class _Selection(Struct, frozen=True):
         if unknown and has_entries:
             raise unknown[0].unknown_error(seen)
 
-    def _tests(self, values: ValueSettings) -> Iterator[Callable[[Entry], object]]:
-        if included := self.included:
-            yield lambda entry: any(pattern.search(entry.loc) for pattern in included)
-        if excluded := self.excluded:
-            yield lambda entry: not any(pattern.search(entry.loc) for pattern in excluded)
-        yield from self.period.tests(values)
+    def _url_tests(
+        self, entries: list[Entry], parameters: Parameters | None
+    ) -> Iterator[Callable[[Entry], object]]:
+        """Yield the tests of --include and --exclude for one batch."""
+        if not (self.included or self.excluded):
+            return
+        locs = [entry.loc for entry in entries]
+        # In most batches each URL has only one spelling.
+        is_plain = not parameters and urls.all_publishable(locs) and "%" not in "".join(locs)
+
+        def matches(patterns: list[re.Pattern[str]], url: str) -> bool:
+            if is_plain:
+                return any(pattern.search(url) for pattern in patterns)
+            forms = {url, parameters.apply(url)} if parameters else (url,)
+            return any(urls.matches_any(patterns, form) for form in forms)
+
+        if self.included:
+            yield lambda entry: matches(self.included, entry.loc)
+        if self.excluded:
+            yield lambda entry: not matches(self.excluded, entry.loc)
 
 
 class EitherSide:

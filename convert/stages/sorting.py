@@ -14,7 +14,7 @@ from convert.context import CommonOptions, Context
 from convert.errors import UsageError
 from convert.formats.format import Format
 from convert.model.batch import Batch, Batches
-from convert.model.entry import Entry
+from convert.model.entry import Entry, count_with
 from convert.model.packing import entries_in, keyed, pack
 from convert.model.settings import ValueSettings
 from convert.options import one_of
@@ -24,7 +24,7 @@ from convert.stages.options import SORT_FIELDS, LimitOptions, SortOptions
 from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import Sorter
-from convert.values import dates
+from convert.values import dates, urls
 
 _USUAL_PRIORITY = 0.5  # The protocol says that an absent priority means this.
 _MOST_GROUPS = 10_000
@@ -39,7 +39,7 @@ def _number_key(number: float) -> bytes:
 
 
 _KEYS: dict[str, Callable[[Entry], bytes]] = {
-    "loc": lambda entry: entry.loc.encode().replace(b"\0", b"\1"),
+    "loc": lambda entry: urls.as_written(entry.loc).encode().replace(b"\0", b"\1"),
     "lastmod": lambda entry: _number_key(dates.instant(entry.lastmod)),
     "priority": lambda entry: _number_key(
         _USUAL_PRIORITY if entry.priority is None else entry.priority
@@ -69,7 +69,26 @@ def parse_sort(options: SortOptions, _: ValueSettings) -> Step | None:
     def descending(entry: Entry) -> bytes:
         return ascending(entry).translate(_REVERSED) + b"\xff"
 
-    return partial(_sorted_by, descending if options.get("reverse") else ascending)
+    return partial(_sorted_by_field, by, descending if options.get("reverse") else ascending)
+
+
+def _sorted_by_field(
+    field: str, key: Callable[[Entry], bytes], batches: Batches, context: Context
+) -> Batches:
+    has_entries = has_field = False
+
+    def watched() -> Batches:
+        nonlocal has_entries, has_field
+        for batch in batches:
+            has_entries |= bool(batch.entries)
+            has_field = has_field or bool(count_with(field, batch.entries))
+            yield batch
+        if has_entries and not has_field:
+            context.reporter.add(
+                "no-effect", f"--sort {field} changed nothing, since no entry has one"
+            )
+
+    return _sorted_by(key, watched(), context)
 
 
 def in_order_of(

@@ -58,6 +58,10 @@ class Claims:
     def __bool__(self) -> bool:
         return bool(self._claims)
 
+    @property
+    def has_output(self) -> bool:
+        return any(claim.is_output for claim in self._claims.values())
+
     def add(self, claim: Claim) -> None:
         self.check(claim.location, claim)
         self._claims[claim.location.key()] = claim
@@ -103,8 +107,11 @@ Target: TypeAlias = Staged | DirectTarget
 _Action: TypeAlias = Literal["write", "keep", "remove"]
 
 
-class PublishOptions(TypedDict, total=False):
-    allow_empty: Annotated[bool, Option("Publish although an input or the output is empty.")]
+class EmptyOptions(TypedDict, total=False):
+    allow_empty: Annotated[bool, Option("Accept an input or an output that has no entries.")]
+
+
+class PublishOptions(EmptyOptions, total=False):
     allow_shrink: Annotated[
         bool, Option("Publish although many entries, a child or a rule would go.")
     ]
@@ -230,7 +237,9 @@ class Publication:
         for error in others:
             source = "" if error.source == first.source else place(error.source, None)
             advice = advice.then(f"; also, {source}{error.cause}; ", error.advice or advise(""))
-        raise type(first)(first.cause, advice, source=first.source, code=first.code)
+        raise type(first)(
+            first.cause, advice, source=first.source, line=first.line, code=first.code
+        )
 
     def note_counts(
         self, location: Location, before: int | None, after: int | None, noun: str = "entries"

@@ -1,7 +1,7 @@
 """Says when two addresses that differ probably mean the same page.
 
-No stage merges entries for that reason: only `urls.normal` says that two URLs are the same. A loose
-spelling serves to point out a near miss, or to match a page with what it says about itself.
+No stage merges entries for that reason: only `urls.identity` says that two URLs are the same. A
+loose spelling serves to point out a near miss, or to match a page with what it says about itself.
 
 Letter case and a last slash never count. Each caller says what else does not, since that depends on
 its question: a move from /a.html to /a is the most common of all, but one file may serve both.

@@ -1,11 +1,12 @@
 """Checks, resolves, encodes and compares URLs.
 
 Readers use `resolve` to get an absolute URL, and writers use `publishable` to encode it. `normal`
-gives the spelling by which two URLs are compared. The `all_` functions are fast paths for columns.
+gives one spelling for equivalent URLs, and `identity` says whether two entries are for one page.
+The `all_` functions are fast paths for columns.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, urljoin
@@ -55,7 +56,9 @@ _STARTS_WITH_HOST = (
     r"(?::[0-9]+)?(?:[/?#]|$)"
 )
 _PLACEHOLDER = r"(?i)n/?a|n\.a\.?|none|null|nil|nan|undefined|false|true|tbd|todo|#.*|[\W0]+"
-_NO_REFERENCE = r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W"  # Prose, markup or a broken URL.
+# Prose, markup, a broken URL, or a path behind a variable for the site's address that was not set.
+_NO_REFERENCE = r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W|(?:undefined|null|NULL|None|nil|NaN)/"
+_ONE_SLASH = r"(?i)https?:/(?!/)"  # Joining a URL as if it were a file's path leaves only one.
 _BACKSLASH_AT_HOST = r"(?i)https?:(?:/?|//[^/?#@\\]*+)\\(?![^/?#]*@)"  # Right before or after it.
 _SCHEME_IN_HOST = r"(?i:https?)://(?:(?=[^/]*+//)(?i:[^/?#]*(?:https?|ftp)://)|(?i:https?)/)"
 _FILE_NAME = r"(?i)\.(?:xml|gz|zst|txt|rss|atom|html?|php)$"
@@ -156,6 +159,8 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
         raise UnusableUrl("bad-url", f"{quoted(text)} is a Windows share, and not a URL")
     if "\\" in text and (re.match(_BACKSLASH_AT_HOST, text) or not has_scheme(text)):
         text = _with_slashes(text)
+    if (found := re.match(_ONE_SLASH, text)) and _starts_with_host(text[found.end() :], base):
+        text = f"{found[0]}/{text[found.end() :]}"
     if is_slug and base and not (is_web(text) or _starts_with_site(text, base) or text[0] in "/#"):
         text = join(base, "./" + text)
     elif not has_scheme(text):
@@ -164,8 +169,9 @@ def resolve(text: str, base: str | None, *, bare_words: bool = True, is_slug: bo
         if base is None:
             advice = advise("pass {}", base_url=None)
             raise UnusableUrl("relative-url", f"{quoted(text)} is relative", advice)
-        has_host = compiled(_STARTS_WITH_HOST).match(text) or _starts_with_site(text, base)
-        text = f"{split(base).scheme}://{text}" if has_host else join(base, text)
+        text = (
+            f"{split(base).scheme}://{text}" if _starts_with_host(text, base) else join(base, text)
+        )
     if not is_plain(text):
         split(text)  # This raises if the result is no URL.
     return text
@@ -177,6 +183,10 @@ def _is_relative(text: str, bare_words: bool) -> bool:
     if is_placeholder(text) or compiled(_NO_REFERENCE).match(text[:200]):
         return False
     return bare_words or bool(re.search(r"[/?]|\.[a-zA-Z]", text))
+
+
+def _starts_with_host(text: str, base: str | None) -> bool:
+    return bool(compiled(_STARTS_WITH_HOST).match(text) or (base and _starts_with_site(text, base)))
 
 
 def _starts_with_site(text: str, base: str) -> bool:
@@ -434,6 +444,46 @@ def all_normal(urls: list[str]) -> list[str]:
     if urls and _are_alike(_is_normal, _SAFE_BYTES, urls) and "/." not in "".join(urls):
         return urls
     return list(map(normal, urls))
+
+
+def mended(url: str) -> str:
+    """Return the URL with the repairs that a writer makes, but not yet percent-encoded."""
+    return url if is_valid(url) or not is_web(url) else as_meant(url)
+
+
+def identity(url: str) -> str:
+    """Return the normal spelling of the URL that is published for this one. Stages compare these."""
+    return url if _is_normal(url) and not _may_have_two_schemes(url) else normal(mended(url))
+
+
+def identities(urls: list[str]) -> list[str]:
+    """Return the `identity` of each URL. This is quick if each is its own."""
+    if (
+        urls
+        and _are_alike(_is_normal, _SAFE_BYTES, urls)
+        and is_valid(urls[0])
+        and "/." not in "".join(urls)
+    ):
+        return urls
+    return list(map(identity, urls))
+
+
+def as_written(url: str) -> str:
+    """Return the URL as a writer would publish it, or as it is if no writer would."""
+    try:
+        return published(url)
+    except UnusableUrl:
+        return url
+
+
+def spellings(url: str) -> tuple[str, ...]:
+    """Return what a user's pattern may match: the URL as read, as published, and unescaped."""
+    written = as_written(url)
+    return (url, written, unquote(written)) if "%" in written or written != url else (url,)
+
+
+def matches_any(patterns: Iterable[re.Pattern[str]], url: str) -> bool:
+    return any(pattern.search(text) for text in spellings(url) for pattern in patterns)
 
 
 def _normal_escape(escape: re.Match[str]) -> str:

@@ -41,22 +41,23 @@ KeyOf = Callable[[Entry], Key]
 
 
 def _section(entry: Entry, base_url: str | None = None) -> Key:
-    return Key(unquote(section(urls.normal(entry.loc), base_url)), urls.host(entry.loc))
+    url = urls.identity(entry.loc)
+    return Key(unquote(section(url, base_url)), urls.host(url))
 
 
 def _own_language(entry: Entry) -> Key:
-    page = entry.alternates and urls.normal(entry.loc)
-    own = (link for link in entry.alternates if link.href and urls.normal(link.href) == page)
+    page = entry.alternates and urls.identity(entry.loc)
+    own = (link for link in entry.alternates if link.href and urls.identity(link.href) == page)
     codes = (link.hreflang.lower().replace("_", "-") for link in own if link.hreflang)
     return Key(min(codes, key=is_default, default=""))
 
 
 BUILT_IN: dict[str, KeyOf] = {
     "section": _section,
-    "host": lambda entry: Key(urls.host(entry.loc)),
+    "host": lambda entry: Key(urls.host(urls.mended(entry.loc))),
     "hreflang": _own_language,
     "year": lambda entry: Key((entry.lastmod or "")[:4]),
-    "month": lambda entry: Key((entry.lastmod or "")[:7]),
+    "month": lambda entry: Key(dates.for_sitemap(entry.lastmod)[:7] if entry.lastmod else ""),
 }
 
 
@@ -76,7 +77,12 @@ class SplitKey(Struct, frozen=True):
         if self.fixed:
             return self.fixed
         path = path_of(self.name, info)
-        return lambda entry: Key(as_line(next(iter(values_at(entry, path)), None)))
+
+        def key(entry: Entry) -> Key:
+            text = as_line(next(iter(values_at(entry, path)), None))
+            return Key(unquote(urls.identity(text)) if urls.is_web(text) else text)
+
+        return key
 
 
 def _by_regex(text: str) -> KeyOf:
@@ -84,14 +90,21 @@ def _by_regex(text: str) -> KeyOf:
         raise UsageError(
             f"--split-by regex: needs a group in brackets, and {quoted(text)} has none"
         )
-    return lambda entry: Key((found[1] or "") if (found := pattern.search(entry.loc)) else "")
+
+    def key(entry: Entry) -> Key:
+        # The URL as it was read is not tried, since the key must stay once that is published.
+        url = urls.as_written(entry.loc)
+        found = pattern.search(unquote(url)) or pattern.search(url)
+        return Key((found[1] or "") if found else "")
+
+    return key
 
 
 def _by_hash(text: str) -> KeyOf:
     if not (re.fullmatch("[0-9]{1,9}", text) and 1 <= (count := int(text)) <= limits.SPLIT_KEYS):
         raise UsageError(f"--split-by hash: takes a number from 1 to {limits.SPLIT_KEYS:,}")
     keys = [Key(f"{number:0{len(str(count - 1))}}") for number in range(count)]
-    return lambda entry: keys[zlib.crc32(urls.normal(entry.loc).encode()) % count]
+    return lambda entry: keys[zlib.crc32(urls.identity(entry.loc).encode()) % count]
 
 
 def labels_for(keys: Collection[Key]) -> dict[Key, str]:

@@ -14,6 +14,7 @@ from convert.errors import counted, without_credentials
 from convert.jobs.signals import ignore_signals
 from convert.options import Option, pick
 from convert.report import Report, to_json
+from convert.storage.publishing import EmptyOptions
 from convert.storage.sources import locate_output
 from convert.storage.targets import DirectTarget
 from convert.values.text import printable
@@ -133,7 +134,7 @@ COMMAND = Command(
     _check,
     INPUTS,
     [
-        ("Check", [EngineOptions, _FindingOptions, CodeOptions]),
+        ("Check", [EngineOptions, _FindingOptions, CodeOptions, EmptyOptions]),
         ("Live site", [LiveOptions]),
         *READING,
     ],

@@ -176,7 +176,9 @@ class Check:
                 yield next(iter(event.batch.entries), None) if isinstance(event, Found) else None
                 match event:
                     case Opened(visit):
-                        file = FileRules(visit, engine)
+                        file = FileRules(
+                            visit, engine, allows_empty=context.publication.settings.allows_empty
+                        )
                         scope = ScopeRules(visit, context.values.base_url, allowed_hosts)
                         if self._robots_text is None:
                             robots = _robots_above(visit, parse_robots)

@@ -33,7 +33,8 @@ from convert.values.languages import is_hreflang
 
 
 class FileRules:
-    def __init__(self, visit: Visit, engine: Engine) -> None:
+    def __init__(self, visit: Visit, engine: Engine, *, allows_empty: bool) -> None:
+        self._allows_empty = allows_empty
         self._visit = visit
         self._engine = engine
         self._news = 0
@@ -44,7 +45,7 @@ class FileRules:
     def last_faults(self) -> Iterator[Problem]:
         for code, message in self._whole_file_faults():
             yield Problem(code, message, self._visit.source.name)
-        if not self._visit.summary.entries:
+        if not (self._visit.summary.entries or self._allows_empty):
             kind = SchemaProblem if self._visit.document.summary().may_be_empty else Problem
             yield kind("no-entries", "the file has no entries", self._visit.source.name)
 
@@ -151,7 +152,7 @@ class PageRules:
                     f"{quoted(code)} is not a language code; write one like en, en-GB or zh-Hant"
                 )
                 yield "hreflang-code", message
-        if entry.loc not in hrefs and urls.normal(entry.loc) not in map(urls.normal, hrefs):
+        if entry.loc not in hrefs and urls.identity(entry.loc) not in map(urls.identity, hrefs):
             yield "hreflang-no-self", f"{entry.loc} has no hreflang link to itself; add one"
         languages = set(map(str.lower, codes))
         if len(languages) < len(codes):
@@ -167,7 +168,7 @@ def _conflicts(links: list[Alternate]) -> Iterator[tuple[str, str]]:
     pages = defaultdict[tuple[str, str | None, str | None], set[str]](set)
     for link in links:
         version = (link.hreflang or "").lower(), link.media, link.type
-        pages[version].add(urls.normal(link.href or ""))
+        pages[version].add(urls.identity(link.href or ""))
     for (language, _, _), found in pages.items():
         if len(found) > 1:
             one, other, *_ = sorted(found)
@@ -304,7 +305,7 @@ class AcrossFiles:
 
     def add(self, entries: list[Entry]) -> None:
         items = []
-        for entry, page in zip(entries, urls.all_normal([e.loc for e in entries]), strict=True):
+        for entry, page in zip(entries, urls.identities([e.loc for e in entries]), strict=True):
             file = self._files.setdefault(entry.file, len(self._files))
             where = f"{file:07}\0{entry.line or 0:012}"
             written = "" if entry.loc == page else entry.loc
@@ -313,7 +314,7 @@ class AcrossFiles:
                 continue
             links: dict[str, str] = {}  # The language of each page that this one links to.
             for link in hreflang_links(entry):
-                other = page if link.href == entry.loc else urls.normal(link.href or "")
+                other = page if link.href == entry.loc else urls.identity(link.href or "")
                 links[other] = max(_language(link), links.get(other, ""))
             if len(self._languages) < _MOST_LANGUAGES:
                 self._languages.add(links.pop(page, ""))

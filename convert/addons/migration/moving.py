@@ -278,18 +278,23 @@ class Mover:
         else:
             for parts, key in part_urls(rich):
                 self._move_column(parts, key)
-        return list(map(self._move_page, entries))
+        # The rules apply to a URL as it is published, which is nearly always as it was read.
+        are_plain = urls.all_publishable([entry.loc for entry in entries])
+        return [self._move_page(entry, are_plain) for entry in entries]
 
     def _move_column(self, parts: Sequence[object], key: str) -> None:
         """Move one URL of many parts. No rule may depend on the page that a part belongs to."""
-        for part in parts:
+        found = [getattr(part, key) for part in parts]
+        for part, url in zip(
+            parts, found if urls.all_publishable(found) else map(urls.mended, found), strict=True
+        ):
             try:
-                new, names = self._prefixes.apply(getattr(part, key))
+                new, names = self._prefixes.apply(url)
             except urls.UnusableUrl:  # An app link, or a value that came in invalid.
                 continue
             for name in names:
                 self.changes.append((part, name))
-            setattr(part, key, new)
+                setattr(part, key, new)
 
     def redirect_target(self, url: str, target: "Target | None") -> str:
         """Return where a URL that no entry has is redirected, given its target in the map."""
@@ -334,11 +339,12 @@ class Mover:
         ours = (self._base_url, old, self._prefixes.with_host(old)[0])
         return _site_of(self._on_new_host(target)[0]) not in map(_site_of, ours)
 
-    def _move_page(self, entry: Entry) -> Move:
+    def _move_page(self, entry: Entry, is_plain: bool) -> Move:
         if entry.extensions:
             change_extension_links(entry, self._moved_link)
-        target = self._map.find(entry.loc) if self._map else None
-        old, moved = entry.loc, self._new_url(entry, entry.loc, target)
+        old = entry.loc if is_plain else urls.mended(entry.loc)
+        target = self._map.find(old) if self._map else None
+        moved = self._new_url(entry, old, target)
         new = self._stripped(moved)
         if target and self.is_on_other_site(old, target):
             self.on_other_sites.add(id(entry))
@@ -351,7 +357,7 @@ class Mover:
 
     def _move_parts(self, entry: Entry) -> None:
         """Move an entry's other URLs. A path rule is for the page's host, and for alternates."""
-        home = urls.host(entry.loc)
+        home = urls.host(urls.mended(entry.loc))
         gone: dict[int, str] = {}  # The old URL of each part that is gone, by the part's `id`.
         for parts, key in part_urls([entry]):
             for part in parts:
@@ -372,15 +378,17 @@ class Mover:
     def _moved(self, owner: object, url: str, home: str | None) -> str:
         """Return a link's new URL, or "" if it is gone. Path rules apply only on a given `home`."""
         try:
-            by_path, target = home is None or home == urls.host(url), None
-            if self._map and urls.is_web(url):
-                target = self._map.find(url, by_path=by_path)
-            return _as_listed(self._new_url(owner, url, target, by_path), target)
+            old = urls.mended(url)
+            by_path, target = home is None or home == urls.host(old), None
+            if self._map and urls.is_web(old):
+                target = self._map.find(old, by_path=by_path)
+            new = _as_listed(self._new_url(owner, old, target, by_path), target)
+            return url if new == old else new
         except urls.UnusableUrl:  # An app link, or a value that came in invalid.
             return url
 
     def _moved_link(self, entry: Entry, url: str) -> str:
-        return self._moved(entry, url, urls.host(entry.loc))
+        return self._moved(entry, url, urls.host(urls.mended(entry.loc)))
 
 
 def _as_listed(new: str, target: "Target | None") -> str:

@@ -7,6 +7,7 @@ from convert.cli.command import CLEAN, FINDINGS, INPUTS, PROBLEMS, READING, Comm
 from convert.cli.reporting import PrintingReport, reporting
 from convert.errors import counted
 from convert.options import pick
+from convert.storage.publishing import EmptyOptions
 
 
 def _submit(inputs: tuple[str, ...], **options: Any) -> int:
@@ -32,6 +33,6 @@ def _submit(inputs: tuple[str, ...], **options: Any) -> int:
 COMMAND = Command(
     _submit,
     INPUTS,
-    [("IndexNow", [IndexNowOptions]), *READING, PROBLEMS],
+    [("IndexNow", [IndexNowOptions, EmptyOptions]), *READING, PROBLEMS],
     'sitemap-convert submit changes.jsonl --base-url "$SITE"',
 )

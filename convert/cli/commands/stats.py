@@ -9,6 +9,7 @@ from convert.context import RunSettings
 from convert.options import Option, pick
 from convert.reading.settings import ReadOptions
 from convert.report import to_json
+from convert.storage.publishing import EmptyOptions
 from convert.storage.targets import DirectTarget
 
 
@@ -38,6 +39,6 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
 COMMAND = Command(
     _stats,
     INPUTS,
-    [("Stats", [_StatsOptions]), *READING, PROBLEMS],
+    [("Stats", [_StatsOptions, EmptyOptions]), *READING, PROBLEMS],
     "sitemap-convert stats samples/shop/sitemap_index.xml",
 )

@@ -54,6 +54,8 @@ class Account(Struct):
     tallies: Counter[Tally] = field(default_factory=Counter)
     files_read: dict[Hashable, InputContents] = {}  # By each file's identity.
     empty_inputs: list[str] = []
+    # For each source, how many of its texts were written without their tabs and line breaks.
+    flattened: Counter[str | None] = field(default_factory=Counter)
 
     def _fates(self) -> dict[str, int]:
         """Return how many entries were not written, by the words for each reason."""

@@ -236,6 +236,9 @@ class Reporter:
     def note_empty_input(self, name: str) -> None:
         self.account.empty_inputs.append(name)
 
+    def note_flattened(self, source: str | None) -> None:
+        self.account.flattened[source] += 1
+
     def note_file_read(self, identity: Hashable, contents: InputContents) -> InputContents:
         """Return where to note what a file holds. That is `contents`, unless it was read before."""
         return self.account.files_read.setdefault(identity, contents)

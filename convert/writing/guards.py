@@ -141,6 +141,9 @@ class Draft(Struct, frozen=True):
                 remedy = advise("pass {}", with_source=True)
             others = advise("write to another file, or pass {}", keep_going=True)
             yield _overwriting(contents, listed(lost), remedy.then(", ", others))
+        if self.context.reporter.account.flattened[contents.source]:
+            advice = advise("write to a CSV file, or pass {}", keep_going=True)
+            yield _overwriting(contents, "the tabs and line breaks in its texts", advice)
 
     def _not_named(self, metadata: set[tuple[str, str]]) -> set[tuple[str, str]]:
         """Return the metadata that the user has neither dropped nor replaced."""

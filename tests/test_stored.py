@@ -109,3 +109,23 @@ def test_the_shards_of_version_1_have_no_list_and_are_replaced():
         save(f"s-0000{number}.txt", f"{SITE}/old/{number}\n")
     assert cli("-o", "s.txt", "--max-urls", 1, stdin=f"{A}\n{B}").code == 0
     assert cli("s-00001.txt", "s-00002.txt").locs == [A, B]
+
+
+def test_tsv_of_release_1_4_has_quotes_and_line_breaks():
+    text = (
+        "loc\tlastmod\tchangefreq\tpriority\ttitle\tsummary\talternates\timages\tvideos\tnews\t"
+        'extensions\textra\nhttps://example.com/a\t\t\t\t"""Best"" teas"\t"one\ntwo\tthree\r\n'
+        'four 5"" C:\\new"\t"[{""hreflang"":""de"",""href"":""https://example.com/b""}]"\t'
+        '"[{""loc"":""https://example.com/1.jpg"",""caption"":""a\\nb \\""q\\""""}]"\t\t\t\t'
+        '"{""k"":""v\\nw""}"\n'
+    )
+    assert cli("--strict", stdin=text).entries == [
+        {
+            "loc": A,
+            "title": '"Best" teas',
+            "summary": 'one\ntwo\tthree\r\nfour 5" C:\\new',
+            "alternates": [{"hreflang": "de", "href": B}],
+            "images": [{"loc": f"{SITE}/1.jpg", "caption": 'a\nb "q"'}],
+            "extra": {"k": "v\nw"},
+        }
+    ]

@@ -61,8 +61,22 @@ def nested(cell: str) -> Any:
     try:
         return msgspec.json.decode(cell)
     except (ValueError, RecursionError):
-        items = _plain_list(cell)
+        items = _from_miller(cell) or _plain_list(cell)
         return _python_literal(cell) if items is None else items
+
+
+def _from_miller(cell: str) -> Any:
+    """Return the JSON in a cell in which Miller has doubled the backslash before each quote.
+
+    It leaves an escaped backslash as it is, so with one of those the text is not certain.
+    """
+    mended = cell.replace(r'\\"', r"\"")
+    if mended == cell or r"\\" in mended:
+        return None
+    try:
+        return msgspec.json.decode(mended)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _plain_list(cell: str) -> list[str] | None:

@@ -28,4 +28,6 @@ def test_a_terminal_gets_no_control_characters(to):
 
 @pytest.mark.parametrize("to", ["csv", "tsv"])
 def test_a_file_keeps_them(to):
-    assert ENTRIES[0]["title"] in written(ENTRIES, to)[0]
+    assert (
+        ENTRIES[0]["title"].replace("\r", " " if to == "tsv" else "\r") in written(ENTRIES, to)[0]
+    )

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from convert.values import urls
-from convert.values.text import all_trimmed
+from convert.values.text import all_trimmed, trim
 
 # Every delimiter is quoted, not only ours: a spreadsheet picks its own by the user's region.
 SPECIAL = ',;\t|"\r\n'
@@ -42,7 +42,23 @@ def for_csv(text: str) -> str:
 
 
 def for_tsv(text: str) -> str:
-    """Return a TSV cell. A URL stays bare if it can, since tools such as cut know no quotes."""
-    if urls.is_web(text):
-        return in_quotes(text) if re.search(r"[\t\r\n]", text) else text
-    return in_quotes(text) if re.search(r'[\t\r\n"]', text) else text
+    """Return a TSV cell. Tools such as cut know no quotes, so it gets them only if it must.
+
+    Our reader, like Python's, takes a quote as text unless it opens the cell.
+    """
+    is_open = text.lstrip(" ").startswith('"')
+    return in_quotes(text) if is_open or has_breaks(text) else text
+
+
+def has_breaks(text: str) -> bool:
+    return "\n" in text or "\t" in text or "\r" in text
+
+
+def on_one_line(text: str) -> str:
+    """Return the text with a space for each tab and line break, and trimmed as a reader would."""
+    return trim(re.sub(r"\r\n|[\t\r\n]", " ", text))
+
+
+def for_flat_tsv(text: str) -> str:
+    """Return a TSV cell for a spreadsheet. A URL stays bare if it can."""
+    return in_quotes(text) if '"' in text and not urls.is_web(text) else for_tsv(text)

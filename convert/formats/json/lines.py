@@ -87,6 +87,8 @@ def shape_of(head: Head) -> str | None:
     if first.startswith("[") and sum(line.endswith("}") for line in others[:2]) < 2:
         return "document" if re.match(r'\[\s*(?:[\]\[{"]|null|\d+\s*[,\]]|$)', first) else None
     if not first.startswith("{"):
+        if "loc" in first.split("\t"):  # The rows of our TSV may start and end with JSON.
+            return None
         strings = sum(bool(re.fullmatch(r'"(?:[^"\\]|\\.)*+"', line)) for line in head.content)
         is_string_list = strings > len(others) and urls.looks_like_url(first[1:].replace("\\", ""))
         plain = sum(bool(urls.is_plain(line)) for line in head.content)

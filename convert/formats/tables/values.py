@@ -27,8 +27,9 @@ def stays_the_same_in_a_cell(value: object) -> bool:
 
 
 class ColumnValues:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, between_images: str = "\n") -> None:
         self._setup = setup
+        self._between_images = between_images
         self._own = frozenset(setup.columns)
         self._written = frozenset(setup.fields)
 
@@ -41,7 +42,8 @@ class ColumnValues:
             if name in self._own:
                 yield None, [self._own_value(entry, name) for entry in entries]
             elif path := setup.paths.get(name):
-                yield None, [_one_a_line(entry, path) for entry in entries]
+                mark = self._between_images if path == ("images", "loc") else "\n"
+                yield None, [_one_a_line(entry, path).replace("\n", mark) for entry in entries]
             elif cells and (field in schema.PART_SHAPES or names.part_of(field)):
                 yield None, [each.get(field) for each in cells]
             elif field == "extra" and any(map(attrgetter(field), entries)):

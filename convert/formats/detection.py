@@ -17,6 +17,7 @@ from convert.formats.document import Document, DocumentSettings
 from convert.formats.format import Format
 from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.markup.sniffing import what_else
+from convert.formats.text import refuse_rows
 from convert.model.choices import ColumnChoices
 from convert.model.entry import Entry
 from convert.storage.chunks import Chunks
@@ -96,6 +97,9 @@ def open_document(
         format = _sniff(head, filter(None, [named.for_sitemaps])) or named
     else:
         format, head = _detect(head, content, settings)
+        # What a site serves as a list is one, and nobody could name the format of an index's child.
+        if format is catalogue.TEXT and not (otherwise or content.source.url):
+            refuse_rows(head)
         format = format or otherwise
         if not format:
             raise content.bytes.failure or _unrecognised(head)

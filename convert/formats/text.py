@@ -50,14 +50,20 @@ def _sniff(head: Head) -> bool:
     return is_meant or 2 * found >= len(head.content)
 
 
+def refuse_rows(head: Head) -> None:
+    """Fail if an input that was only guessed to be a list may as well be rows without a header."""
+    for mark in "|,;" if head.suffix != ".txt" else ():
+        if all(mark in line for line in head.content):
+            message = f"cannot tell whether '{mark}' separates columns in {quoted(head.content[0])}"
+            advice = advise("if it does, pass {}", from_="csv").then(
+                ", ", advise("and if it belongs to the URLs, {}", from_="txt")
+            )
+            raise InputError(message, advice, line=1, code="ambiguous-column")
+
+
 def _read(document: Document) -> Iterator[Iterable[Entry]]:
     sample = document.head.content
     document.bare_words = not any(map(urls.is_web, sample))
-    if document.head.suffix != ".txt" and len(sample) > 1:
-        for mark in ",;|":
-            if mark in sample[0] and len({line.count(mark) for line in sample}) == 1:
-                advice = advise(f"if '{mark}' separates columns, pass {{}}", from_="csv")
-                document.problem("guessed-layout", "read each line as one URL", 1, advice=advice)
     column = _second_column(sample)
     for first, lines in document.lines():
         texts = list(map(str.strip, lines))

@@ -129,7 +129,8 @@ def _is_possible(mark: str, layout: Layout, head: Head, is_table: bool) -> bool:
     is_bar = mark == "|" and len(layout.rows) > 1 and not any("?" in c for c in layout.column(0))
     if is_table or is_bar:
         second_urls = sum(urls.looks_like_url(row.cell(1)) for row in layout.rows)
-        return is_even or bool(fields) or 2 * second_urls > len(layout.rows)
+        is_in_all = all(len(row.cells) > 1 for row in layout.rows)
+        return is_in_all or bool(fields) or 2 * second_urls > len(layout.rows)
     # A date after a comma is hardly part of a URL. A number, words or a URL may be.
     if not is_even:
         return _has_undated_rows(layout)
@@ -151,11 +152,13 @@ def _has_undated_rows(layout: Layout) -> bool:
 
 def _score(
     url_columns: Sequence[str], delimiter: str, layout: Layout
-) -> tuple[bool, bool, float, int]:
+) -> tuple[bool, bool, float, bool, int]:
     is_named = layout.header is not None and names_url(layout.header, url_columns)
     width = len(layout.header.cells) if layout.header else usual_width(layout.rows)
     evenness = sum(len(row.cells) == width for row in layout.rows) / (len(layout.rows) or 1)
-    return is_named, delimiter != NO_DELIMITER, evenness, width
+    # A URL may have more commas than its row has columns, but it has no tab.
+    ends_urls = not layout.header and delimiter == "\t"
+    return is_named, delimiter != NO_DELIMITER, evenness, ends_urls, width
 
 
 # For a table of one column, whose cells may hold any of the real delimiters.

@@ -1,0 +1,25 @@
+"""What databases, shops and APIs export is read rightly, or the run stops and asks."""
+
+import json
+
+import pytest
+
+import convert
+from tests.support import SITE, A, B, C, cli, locs, parsed
+
+
+@pytest.mark.parametrize(
+    "text", [f"{A},1,200\n{B},2,301\n", f"{A},1\n", f"{A}|1|200\n", f"{A};x\n{B};y;z\n"]
+)
+def test_rows_without_a_header_are_never_published_as_urls(text):
+    done = cli("-t", "txt", stdin=text)
+    assert (done.code, done.out, "--from csv" in done.err) == (1, "", True)
+    assert locs(parsed(text, from_="csv")[0]) == [A, B][: text.count("\n")]
+    assert locs(parsed(text, from_="txt")[0]) == text.split()
+    assert locs(parsed(text, "list.txt")[0]) == text.split()
+
+
+def test_a_comma_in_some_urls_is_part_of_them():
+    assert locs(parsed(f"{A},1,2\n{B}\n")[0]) == [f"{A},1,2", B]
+    assert locs(parsed(f"{A},1,2\t200\n", from_="csv")[0]) == [f"{A},1,2"]
+    assert locs(parsed(f"{A},1|x|y\n{B}|x|y|z\n")[0]) == [f"{A},1", B]

@@ -22,6 +22,7 @@ from convert.model.entry import Entry
 from convert.model.paths import path_of, values_at
 from convert.model.settings import ValueSettings
 from convert.options import Where, regex
+from convert.stages.spans import date_or_span, is_span
 from convert.values import cells, dates, numbers
 
 # Tests one value of an entry. The last argument says whether the value's field holds dates.
@@ -159,9 +160,12 @@ class Comparison(Struct, frozen=True):
     sign: str
     number: float | None
     date: str | None
+    span: str | None = None  # The bound as it was given, if it counts back from now.
 
     @classmethod
     def parse(cls, sign: str, text: str, settings: ValueSettings) -> Self:
+        if is_span(text):
+            return cls(sign, None, date_or_span(text, "--where", settings), text)
         readings = _readings(text)
         if len(readings) > 1:
             advice = "write the number without commas, as in 1500 or 1.5"
@@ -170,7 +174,9 @@ class Comparison(Struct, frozen=True):
             date = dates.parse(text, settings.date_order)
         except dates.UnusableDate as error:
             if not readings:
-                raise UsageError(f"--where with {sign} takes a number or a date: {error}") from None
+                raise UsageError(
+                    f"--where with {sign} takes a number or a date, or a span such as 2d: {error}"
+                ) from None
             date = None
         return cls(sign, next(iter(readings), None), date)
 
@@ -178,6 +184,12 @@ class Comparison(Struct, frozen=True):
         """Return whether a value passes. One that is neither a number nor a date never does."""
         compare = _OPERATORS[self.sign]
         text = str(value)
+        if self.span and not is_date and (_readings(text) or is_span(text)):
+            # In video_duration>5min, the user means a length, and no entry would pass.
+            raise UsageError(
+                f"--where takes {quoted(self.span)} for a time before now, and {quoted(text)} is "
+                "no date; compare numbers with a plain number"
+            )
         if self.number is not None and not is_date and (readings := _readings(text)):
             return _agreed({compare(each, self.number) for each in readings}, text, "its comma")
         if not self.date or not (text and (is_date or not _readings(text))):

@@ -23,6 +23,12 @@ _SPAN_UNITS = {
 }
 
 
+def is_span(text: str) -> bool:
+    """Return whether a text is "now", or a number with a unit of time."""
+    span = re.fullmatch(_SPAN, text)
+    return span[2].lower() in _SPAN_UNITS if span else text.lower() == "now"
+
+
 def date_or_span(
     value: str | date | timedelta | None, option: str, values: ValueSettings
 ) -> str | None:
@@ -32,6 +38,8 @@ def date_or_span(
             units = "s, min, h, d, w, mo or y"
             raise UsageError(f"{option} takes a span in {units}, such as 2d; not {quoted(value)}")
         seconds = float(span[1]) * unit.total_seconds()
+    elif isinstance(value, str) and value.strip().lower() == "now":
+        seconds = 0
     elif isinstance(value, timedelta):
         seconds = value.total_seconds()
     else:

@@ -23,3 +23,15 @@ def test_a_comma_in_some_urls_is_part_of_them():
     assert locs(parsed(f"{A},1,2\n{B}\n")[0]) == [f"{A},1,2", B]
     assert locs(parsed(f"{A},1,2\t200\n", from_="csv")[0]) == [f"{A},1,2"]
     assert locs(parsed(f"{A},1|x|y\n{B}|x|y|z\n")[0]) == [f"{A},1", B]
+
+
+def test_a_span_or_now_bounds_any_date():
+    text = f"url,published,lastmod\n{A},2001-03-05,2001-03-05\n{B},2201-03-05,2201-03-05\n{C},,\n"
+    for options in (["--where", "published<=now"], ["--where", "published<2d"], ["--until", "now"]):
+        assert cli(*options, stdin=text).locs == [A]
+    for options in (["--where", "published>1w ago"], ["--since", "now"]):
+        assert cli(*options, stdin=text).locs == [B]
+
+
+def test_a_span_is_no_bound_for_numbers():
+    assert cli("--where", "length>5min", stdin=f"url,length\n{A},600\n").code == 2

@@ -16,23 +16,26 @@ _PARAMETER = r"\?[\w.\[\]-]+="
 _is_bare_site = re.compile(r"(?i)https?://(?:[^/?#]+\.[a-z]{2,}|localhost|[^/?#]+:\d+)").fullmatch
 
 
-def filled(field: str, template: str, *values: object) -> str | urls.UnusableUrl | None:
+def filled(
+    field: str, template: str, *values: object, has_own_null: bool = False
+) -> str | urls.UnusableUrl | None:
     """Return the template with its values in it, or None if one of them is absent.
 
-    For `loc`, the result is then an error that says why.
+    For `loc`, the result is then an error that says why. In a source that `has_own_null`, as JSON
+    has, a text such as NA is a value.
     """
     pieces = pieces_of(template)
     text, is_url = pieces[0], holds_url(field)
     try:
         for name, value, after in zip(pieces[1::2], values, pieces[2::2], strict=True):
-            part = _text(name, value, is_url=is_url)
+            part = _text(name, value, doubts_words=is_url and not has_own_null)
             text = _url_with(name, text, part, after) if is_url else text + part + after
     except urls.UnusableUrl as error:
         return error if field == "loc" else None
     return text
 
 
-def _text(name: str, value: object, *, is_url: bool) -> str:
+def _text(name: str, value: object, *, doubts_words: bool) -> str:
     """Return the text of a value for a template. Raises `UnusableUrl` if it has none."""
     if is_blank(value):
         raise urls.UnusableUrl("missing-url", f"{quoted(name)} is empty, and the URL needs it")
@@ -40,7 +43,7 @@ def _text(name: str, value: object, *, is_url: bool) -> str:
         text = as_line(value).removesuffix(".0") if type(value) is float else text_of(value)
     except InvalidValue as error:
         raise urls.UnusableUrl("bad-url", f"{quoted(name)}: {error}") from None
-    if cells.is_null(text) if is_url else text in cells.DATABASE_NULLS:
+    if cells.is_null(text) if doubts_words else text in cells.DATABASE_NULLS:
         message = f"{quoted(name)} is {text}, which stands for no value, and the URL needs one"
         raise urls.UnusableUrl("missing-url", message)
     return text

@@ -35,3 +35,9 @@ def test_a_span_or_now_bounds_any_date():
 
 def test_a_span_is_no_bound_for_numbers():
     assert cli("--where", "length>5min", stdin=f"url,length\n{A},600\n").code == 2
+
+
+def test_na_is_a_value_where_the_source_has_its_own_null():
+    rows, column = [{"code": "NA"}, {"code": None}, {"code": "NULL"}], f"loc={SITE}/{{code}}"
+    assert locs(parsed(json.dumps(rows), column=column)[0]) == [f"{SITE}/NA"]
+    assert locs(parsed("code\nDE\nNA\n", column=column)[0]) == [f"{SITE}/DE"]

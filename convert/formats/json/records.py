@@ -173,7 +173,7 @@ def _chosen(
         places = [choices.place_of(name, list(value)) for name in choices.names_in(wanted[field])]
         if choices.is_template(wanted[field]):
             found = [place and choices.below(value[place.key], place.steps) for place in places]
-            derived[field] = templates.filled(field, wanted[field], *found)
+            derived[field] = templates.filled(field, wanted[field], *found, has_own_null=True)
         elif (place := places[0]) and (place.steps or choices.is_copied(field, wanted)):
             derived[field] = choices.below(value[place.key], place.steps, takes=True)
         elif place:

@@ -235,7 +235,7 @@ class _Records:
                 if not steps and (read := self._slot_readers.get((field, key))):
                     values[at] = list(map(read, values[at]))
             choice = self._assigned.choices[field]
-            fill = partial(templates.filled, field, choice)
+            fill = partial(templates.filled, field, choice, has_own_null=self._has_only_data)
             found[field] = list(map(fill, *values)) if choices.is_template(choice) else values[0]
         return found
 

@@ -41,3 +41,22 @@ def test_na_is_a_value_where_the_source_has_its_own_null():
     rows, column = [{"code": "NA"}, {"code": None}, {"code": "NULL"}], f"loc={SITE}/{{code}}"
     assert locs(parsed(json.dumps(rows), column=column)[0]) == [f"{SITE}/NA"]
     assert locs(parsed("code\nDE\nNA\n", column=column)[0]) == [f"{SITE}/DE"]
+
+
+def test_the_keys_of_a_json_feed_are_no_problem():
+    feed = {"version": "https://jsonfeed.org/version/1.1", "title": "T", "items": [{"url": A}]}
+    entries, report = parsed(json.dumps(feed))
+    assert (locs(entries), report.counts) == ([A], {})
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_pages_in_one_array(indent):
+    entries, report = parsed(
+        json.dumps([[{"url": A}, {"url": B}], [], [{"url": C}]], indent=indent)
+    )
+    assert (locs(entries), report.counts) == ([A, B, C], {})
+
+
+def test_an_array_of_cells_is_no_page_of_an_api():
+    entries, report = parsed(json.dumps([[A, "tea"], [None, B]]), base_url=SITE)
+    assert (entries, report.left_out) == ([], 2)

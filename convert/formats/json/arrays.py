@@ -110,6 +110,7 @@ class _Assembler:
 
     def _end(self, ended: _Container) -> Iterator[tuple[int, object]]:
         if ended.value == [] and not ended.is_list:
+            ended.is_list = self._is_page(self._open)
             self._detect_list(ended, None, self._open)
         if ended.is_list:
             self._earlier_key = ended.key
@@ -152,7 +153,8 @@ class _Assembler:
         if (is_graphql or not self._page_has_entries) and is_error(top):
             message = "the server's answer reports an error, so pages may be missing"
             raise InputError(f"{message}: {quoted(top)}", line=line)
-        if unread := [key for key in others if not is_about_response(key)]:
+        is_feed = "jsonfeed.org" in str(top.get("version"))  # Its other keys describe the feed.
+        if not is_feed and (unread := [key for key in others if not is_about_response(key)]):
             skipped = quoted(", ".join(unread))
             message = f"read the array {quoted(self._list_key)}, and skipped {skipped}"
             document.problem("skipped-text", message, line)
@@ -168,15 +170,21 @@ class _Assembler:
     def _add_value(self, value: Any, line: int) -> Iterator[tuple[int, object]]:
         parent = self._open[-1] if self._open else None
         if parent and parent.value == [] and not parent.is_list:
+            # An array that starts with anything but an object may be one row of cells.
+            parent.is_list = isinstance(value, dict) and self._is_page(self._open[:-1])
             self._detect_list(parent, value, self._open[:-1])
         if parent is None or parent.is_list:
             self._size, self._has_entries = 0, True
-            self._page_has_entries = parent is not None and len(self._open) > 1
+            self._page_has_entries = parent is not None and not self._open[0].is_list
             yield line, value
         elif isinstance(parent.value, dict):
             parent.value[parent.next_key] = value
         else:
             parent.value.append(value)
+
+    def _is_page(self, around: list[_Container]) -> bool:
+        """Return whether an array is an item of the top one, where jq -s puts an API's pages."""
+        return len(around) == 1 and around[0].is_list
 
     def _detect_list(self, array: _Container, first: object, around: list[_Container]) -> None:
         """Decide, by its first item, whether an array under a key is the list of entries."""

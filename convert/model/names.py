@@ -38,6 +38,10 @@ FLAT = {
 FLAT |= {f"alternates.{key}": ("alternates", key) for key in schema.ALTERNATE.by_key}
 _BY_PATH = {".".join(path): name for name, path in reversed(FLAT.items())}
 _LINK_NAMES = ("link", "permalink")
+_MEDIA = (
+    r"(?:image|img|photo|picture|pic|thumbnail|thumb|logo|icon|avatar|banner|cover|video|audio"
+    r"|media|src)(?:url|link|src)?s?"
+)
 LINK_PREFIX = "hreflang_"  # A language's links have a column such as hreflang_de.
 MAPPABLE = (*FIELDS, "source", *FLAT)
 
@@ -91,6 +95,12 @@ def url_names(names: Sequence[str]) -> list[str]:
 
 def may_name_page(name: str) -> bool:
     return field_named(name) == "loc" or folded(name) in _LINK_NAMES
+
+
+def names_media(name: str) -> bool:
+    """Return whether a name such as "Image Src" or thumbnailUrl says that its URLs are no pages."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return any(re.fullmatch(_MEDIA, word.lower()) for word in words)
 
 
 def likeliest_link(names: list[str]) -> list[str]:

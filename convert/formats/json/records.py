@@ -112,7 +112,7 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
         holding = keys_with_urls(value)
         if document.choices.for_url:  # The user knows the keys, so this is no time for a guess.
             holding = [] if "loc" in wanted else list(filter(names.may_name_page, holding))
-        if len({value[key] for key in holding}) != 1:
+        if len({value[key] for key in holding}) != 1 or all(map(names.names_media, holding)):
             _leave_out_without_url(document, value, line)
             return None
         fields = _fields(tuple(keys), taken, *chosen.items(), ("loc", holding[0]))

@@ -173,6 +173,13 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
         raise InputError(message, advice, line=line, code="ambiguous-column")
     if len(holding) == 1 or len(headers) == 1:
         found = (holding or headers)[0]
+        if names.names_media(found):
+            message = f"the column {quoted(found)} seems to hold media, and no other holds URLs"
+            advice = advise(
+                "name the column of pages, or build their URLs, as in {}",
+                column="loc=https://example.com/{NAME}",
+            )
+            raise InputError(message, advice, line=line, code="ambiguous-column")
         if layout.header:
             document.problem("guessed-layout", f"read the column {quoted(found)} as loc", line)
         return found

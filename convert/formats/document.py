@@ -5,7 +5,7 @@ reader learns reaches the rest of the program as a `DocumentSummary`.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 STYLESHEET = "stylesheet"  # The name of an XML stylesheet in a document's metadata.
 _MOST_METADATA = 1000
 _METADATA_LENGTH = 1000
+_MOST_KEYS = 1000
 
 
 class SheetChoice(Struct, frozen=True):
@@ -65,6 +66,7 @@ class DocumentSummary(Struct, frozen=True):
     """What a reader has learned about an input, besides its entries. It can be pickled."""
 
     columns: Columns = {}  # A table's columns, each with the field that it fills.
+    keys: Columns = {}  # The same for records that need not all have the same keys, as in JSON.
     # What the input holds besides its entries, such as a feed's title, as names and values.
     metadata: frozenset[tuple[str, str]] = frozenset()
     next_page: tuple[str, int] | None = None  # A feed's next page, and the line that names it.
@@ -175,6 +177,12 @@ class Document(EntryBuilder):
         known, item = self._learned.metadata, (name, value[:_METADATA_LENGTH])
         if len(known) < _MOST_METADATA and item not in known:
             self.learn(metadata=known | {item})
+
+    def note_keys(self, keys: Collection[str], fields: Columns) -> None:
+        """Note a record's keys and the fields that they fill. An entry keeps no key without value."""
+        known = self._learned.keys
+        if len(known) < _MOST_KEYS and not all(map(known.__contains__, keys)):
+            self.learn(keys={**{key: fields.get(key) for key in keys}, **known})
 
     def name_next_page(self, address: str, base: str | None, line: int) -> None:
         """Note the address of a feed's next page, resolved against `base` if possible."""

@@ -40,6 +40,7 @@ class BatchInfo(Struct, frozen=True):
     # them. Nobody needs to be told that the output lacks these.
     used: frozenset[str] = frozenset()
     is_last: bool = True  # No other input follows.
+    keys: Columns = {}  # The keys of records that are no table's rows, even those without a value.
 
     def __or__(self, later: "BatchInfo") -> "BatchInfo":
         return BatchInfo(
@@ -55,6 +56,7 @@ class BatchInfo(Struct, frozen=True):
             self.added | later.added,
             self.used | later.used,
             later.is_last,
+            {**later.keys, **self.keys},
         )
 
     def column(self, name: str) -> tuple[str, str | None] | None:
@@ -69,7 +71,7 @@ class BatchInfo(Struct, frozen=True):
         if name in (*FIELDS, "source"):
             return name
         column = self.column(name)
-        field = column[1] if column else names.field_named(name)
+        field = column[1] if column else names.field_named(name) or self.keys.get(name)
         return None if names.part_of(field or "") else field
 
     def key_for(self, name: str) -> str:

@@ -279,6 +279,7 @@ class _Visitor:
             may_be_damaged=learned.may_be_damaged,
             used=choices.names_used(self._settings.chosen_columns),
             is_last=self._visit.route.is_last,
+            keys=learned.keys,
         )
 
     def _wanted(self, piece: Iterable[Entry]) -> Iterable[Entry]:

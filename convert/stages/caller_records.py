@@ -55,6 +55,7 @@ class Checker:
         self._settings = DocumentSettings(context.values, chosen_columns=chosen)
         self._temp_dir = context.temp_dir
         self._tables: tuple[Columns, ...] = ()
+        self._keys: Columns = {}
 
     def batches(self) -> Batches:
         batcher = Batcher(self._builder.buffer, self._reporter, self._info, self._count)
@@ -72,7 +73,9 @@ class Checker:
             if kind is _Record:
                 yield from map(self._of_records, in_sized_batches(items))
             else:
-                yield from self._document.entries_of_rows(items, is_csv=is_csv(self._entries))
+                for entries in self._document.entries_of_rows(items, is_csv=is_csv(self._entries)):
+                    self._keys = self._document.summary().keys
+                    yield entries
 
     @cached_property
     def _document(self) -> "RowDocument":
@@ -95,6 +98,7 @@ class Checker:
         sitemaps = sum(entry.is_sitemap for entry in entries)
         return BatchInfo(
             tables=self._tables,
+            keys=self._keys,
             fields=frozenset(FIELDS),
             lists_pages=sitemaps < len(entries),
             lists_sitemaps=sitemaps > 0,

@@ -17,6 +17,7 @@ from msgspec import Struct
 
 from convert.errors import UsageError, listed, quoted
 from convert.formats.tables.typed import cell_text, plain
+from convert.model import names
 from convert.model.batch import Batch, BatchInfo
 from convert.model.entry import Entry
 from convert.model.paths import path_of, values_at
@@ -94,6 +95,8 @@ class Condition(Struct, frozen=True):
         fields = [field for table in info.tables for field in table.values()]
         is_field = path[0] != "extra" and path[0] in (fields if info.tables else info.fields)
         if is_field or info.column(self.name):
+            return True
+        if path[0] == "extra" and names.find(self.name, list(info.keys)):
             return True
         return any(values_at(entry, path) for entry in batch.entries)
 

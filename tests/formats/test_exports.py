@@ -69,3 +69,12 @@ def test_urls_of_images_are_not_guessed_to_be_the_pages(name):
         parsed(text)
     assert parsed(json.dumps([{"handle": "boot", name: A}]))[0] == []
     assert locs(parsed(text, column=f"loc={name}")[0]) == [A]
+
+
+def test_a_key_that_is_always_null_is_still_a_key():
+    rows = [{"url": A, "deleted_at": None}, {"url": B, "deleted_at": None}]
+    for text in (json.dumps(rows), "\n".join(map(json.dumps, rows))):
+        done = cli("--where", "deleted_at=", stdin=text)
+        assert (done.code, done.locs) == (0, [A, B])
+        assert cli("--where", "delted_at=", stdin=text).code == 2
+    assert locs(convert.select(rows, where="deleted_at=")) == [A, B]

@@ -121,6 +121,7 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
         return None
     if document.choices.for_url:
         document.choices.check_own_url("loc" not in wanted, line)
+    document.note_keys(keys, fields)
     record = {fields[key]: item for key, item in value.items() if key in fields} | derived
     rest = {key: item for key, item in value.items() if key not in fields}
     if "alternates" not in record:

@@ -93,7 +93,10 @@ class RowDocument(Document):
         try:
             if table.layout.header:
                 _refuse_misread(table.layout.header.cells)
-            yield from entries_of(table, self)
+            for entries in entries_of(table, self):
+                columns = self.summary().columns
+                self.note_keys(columns, columns)
+                yield entries
         except InputError as error:
             error.source = error.source or self.source
             raise

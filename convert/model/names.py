@@ -28,6 +28,12 @@ _SPELLINGS = {
     "extensions": "extensions",
     "extra": "extra",
 }
+# Databases have many more names for the date of a change. A stored table or entry may have its own
+# column of such a name, so these count only among keys that lack our `loc`.
+_CHANGE_DATE = (
+    r"(?:date|time|post)?(?:last)?(?:updated|modified|changed|edited)(?:on|at|date|time)?(?:utc|gmt)?"
+    r"|last(?:update|change|edit)(?:date|time)?|(?:update|modify|modification|change)(?:date|time)"
+)
 # A part's keys as columns of their own, the way advertools writes them: image_loc, video_title.
 FLAT = {
     f"{part.element}_{field.element if field.most > 1 else field.key}": (part.key, field.key)
@@ -127,7 +133,17 @@ def assign(
         if field not in taken and name not in fields:
             fields[name] = field
             taken.add(field)
+    if "lastmod" not in taken and "loc" not in names:
+        if name := next((n for n in names if n not in fields and _is_change_date(n)), None):
+            fields[name] = "lastmod"
     return fields
+
+
+@lru_cache(maxsize=1024)
+def _is_change_date(name: str) -> bool:
+    # Alone, these words often head a column of yes and no, as `changed` heads the fields of a diff.
+    key = folded(name)
+    return key not in ("changed", "edited") and bool(re.fullmatch(_CHANGE_DATE, key))
 
 
 def check_columns(chosen: Mapping[str, object]) -> dict[str, str]:

@@ -78,3 +78,11 @@ def test_a_key_that_is_always_null_is_still_a_key():
         assert (done.code, done.locs) == (0, [A, B])
         assert cli("--where", "delted_at=", stdin=text).code == 2
     assert locs(convert.select(rows, where="deleted_at=")) == [A, B]
+
+
+@pytest.mark.parametrize("name", ["updated_on", "dateUpdated", "last_update", "post_modified"])
+def test_the_names_that_databases_give_the_date_of_a_change(name):
+    day = "2024-03-05"
+    for text in (f"url,{name}\n{A},{day}\n", json.dumps([{"url": A, name: day}])):
+        assert cli("--where", f"{name}>2024-01", stdin=text).entries == [{"loc": A, "lastmod": day}]
+    assert parsed(f"loc,{name}\n{A},{day}\n")[0] == [{"loc": A, "extra": {name: day}}]

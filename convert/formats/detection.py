@@ -180,7 +180,7 @@ def _peek(content: Content, settings: DocumentSettings, size: int) -> Head:
     is_whole = len(data) < size and not content.bytes.failure
     name = split_suffix(os.path.basename(content.source.name))[0].lower()
     suffix = catalogue.suffix_of(content.source.name)
-    url_columns = ColumnChoices(settings.chosen_columns).for_url
+    url_columns = ColumnChoices(settings.chosen_columns).for_pages
     return Head(data, text, name, suffix, url_columns, is_whole=is_whole)
 
 

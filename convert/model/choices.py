@@ -104,6 +104,9 @@ class ColumnChoices:
     def __init__(self, given: Sequence[Choice]) -> None:
         self.given = given
         self.for_url = tuple(choice for field, choice in given if field == "loc")
+        # Templates for several languages make the pages of an input that has no URL of its own.
+        languages = [c for field, c in given if names.language_of(field) and is_template(c)]
+        self._for_languages = tuple(languages) if len(languages) > 1 else ()
         self.used: set[Choice] = set()
         # No earlier input used these and none follows, so they can only be meant for this one.
         self.required: list[Choice] = []
@@ -111,6 +114,11 @@ class ColumnChoices:
         self.has_given_url = False  # The first such URL shows whether they are slugs.
         self._url_choice: str | None = None
         self._has_own_urls = False
+
+    @property
+    def for_pages(self) -> tuple[str, ...]:
+        """The choices whose names show where the header or the list of records is."""
+        return self.for_url or self._for_languages
 
     def applying(self, has: Callable[[str], object]) -> dict[str, str]:
         """Return the choice for each field of a table or a record that `has` some names.

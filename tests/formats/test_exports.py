@@ -86,3 +86,29 @@ def test_the_names_that_databases_give_the_date_of_a_change(name):
     for text in (f"url,{name}\n{A},{day}\n", json.dumps([{"url": A, name: day}])):
         assert cli("--where", f"{name}>2024-01", stdin=text).entries == [{"loc": A, "lastmod": day}]
     assert parsed(f"loc,{name}\n{A},{day}\n")[0] == [{"loc": A, "extra": {name: day}}]
+
+
+LANGUAGES = [f"hreflang_en={SITE}/{{slug}}", f"hreflang_de={SITE}/de/{{slug_de}}"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "slug,slug_de\na,x\ntotal,\n",
+        '{"products": [{"slug": "a", "slug_de": "x"}, {"slug": "total", "slug_de": null}]}',
+    ],
+)
+def test_templates_for_languages_give_an_entry_for_each(text):
+    entries, _ = parsed(text, column=LANGUAGES)
+    links = [{"hreflang": "en", "href": A}, {"hreflang": "de", "href": f"{SITE}/de/x"}]
+    assert locs(entries) == [A, f"{SITE}/de/x", f"{SITE}/total"]
+    assert [entry["alternates"] for entry in entries[:2]] == [links, links]
+
+
+@pytest.mark.parametrize("name", ["url", "canonical"])
+def test_templates_for_languages_leave_a_column_of_pages_alone(name):
+    for text in (
+        f"{name},slug,slug_de\n{B},a,x\n",
+        json.dumps([{name: B, "slug": "a", "slug_de": "x"}]),
+    ):
+        assert locs(parsed(text, column=LANGUAGES)[0]) == [B]

@@ -67,7 +67,7 @@ class _Assembler:
         self._document = document
         self._open: list[_Container] = []
         self._list_key: str | None = None
-        self._url_keys = document.choices.for_url
+        self._url_keys = document.choices.for_pages
         self._size = 0
         self._has_entries = False
         self._page_has_entries = False

@@ -84,10 +84,25 @@ def without_lone_surrogates(text: str, document: Document) -> str:
 def entries_of(document: Document, values: Iterable[tuple[int, object]]) -> Iterator[Entry]:
     """Return the entries for pairs of a line number and a JSON value."""
     return document.entries(
-        (record, line, None)
+        (page, line, None)
         for line, value in values
         if (record := _record(document, value, line)) is not None
+        for page in (_pages_of(record) if document.choices.given else (record,))
     )
+
+
+def _pages_of(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a record for each language's URL if the record has no other, as in hreflang sheets."""
+    pages = [] if "loc" in record else _language_urls(record)
+    return [record | {"loc": url} for url in dict.fromkeys(pages) if url] or [record]
+
+
+def _language_urls(values: dict[str, Any]) -> list[str | None]:
+    return [
+        url
+        for field, url in values.items()
+        if names.language_of(field) and isinstance(url, str | None)
+    ]
 
 
 def _record(document: Document, value: object, line: int) -> dict[str, Any] | None:
@@ -108,7 +123,13 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
     chosen, derived = _chosen(document, wanted, value) if wanted else ({}, {})
     keys, taken = list(value), tuple(derived)
     fields = _fields(tuple(keys), taken, *chosen.items())
-    if "loc" not in (*fields.values(), *derived):
+    is_by_language = (
+        len(derived) > 1
+        and len(_language_urls(derived)) > 1
+        and not document.choices.for_url
+        and all(map(names.names_media, keys_with_urls(value)))
+    )
+    if "loc" not in (*fields.values(), *derived) and not is_by_language:
         holding = keys_with_urls(value)
         if document.choices.for_url:  # The user knows the keys, so this is no time for a guess.
             holding = [] if "loc" in wanted else list(filter(names.may_name_page, holding))

@@ -43,7 +43,7 @@ def assign_columns(layout: Layout, document: Document) -> Assignment:
     guessed_links = [links[field] for field in links if field not in chosen]
     refuse_countries(layout, headers, guessed_links, line)
     pages = [chosen["loc"]] if "loc" in chosen else [place.key for place in derived.get("loc", ())]
-    if not (pages := pages or _languages_as_pages(layout, headers, links, line)):
+    if not (pages := pages or _languages_as_pages(layout, headers, links, derived, line)):
         chosen["loc"] = _url_column(layout, headers, document, line)
         pages = [chosen["loc"]]
     if layout.header is None:
@@ -133,12 +133,20 @@ def _holding_urls(layout: Layout, headers: list[str]) -> list[str]:
 
 
 def _languages_as_pages(
-    layout: Layout, headers: list[str], chosen: dict[str, str], line: int
+    layout: Layout,
+    headers: list[str],
+    chosen: dict[str, str],
+    derived: dict[str, list[Place]],
+    line: int,
 ) -> list[str]:
     """Return the columns of languages, if there are several and no column of pages."""
     fields = names.assign(headers, chosen)
     languages = [name for name in headers if names.language_of(fields.get(name, ""))]
+    made = [places[0].key for field, places in derived.items() if names.language_of(field)]
     others = [name for name in _holding_urls(layout, headers) if name not in languages]
+    if made and not (others := [name for name in others if not names.names_media(name)]):
+        # A column that is named for the page's URL holds the pages, though they be slugs.
+        languages += [] if names.url_names(headers) else made
     others = [name for name in others if fields.get(name, "loc") == "loc"]
     if len(languages) < 2 or "loc" in headers or any(map(names.may_name_page, others)):
         return []

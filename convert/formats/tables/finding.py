@@ -38,7 +38,7 @@ def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
     start = list(islice((row for row in rest if any(row.cells)), SAMPLE_LINES))
     trimmed = (row._replace(cells=all_trimmed(row.cells)) for row in start)
     sample = [row for row in trimmed if not is_filler(row.cells)]
-    if not (layout := find_header(sample, document.choices.for_url)):
+    if not (layout := find_header(sample, document.choices.for_pages)):
         return None
     for row in sample:
         if row.line < layout.first_line and row is not layout.header:

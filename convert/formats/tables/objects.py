@@ -69,7 +69,7 @@ class RowDocument(Document):
             first = next(batches)
             header.may_grow = False
             columns, sample = list(header.names), first[:SAMPLE_LINES]
-            is_named = names.url_names(columns) or self.choices.for_url
+            is_named = names.url_names(columns) or self.choices.for_pages
             if not (is_named or any(map(_has_url, sample))):
                 columns.append("loc")  # Then each row is reported as having no URL.
             layout = Layout(

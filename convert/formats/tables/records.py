@@ -68,8 +68,11 @@ class _Records:
         self._url_places = list(map(place_of, self._assigned.url_names))
         self._multiline_places = [at for field, at in self._places.items() if field in names.FLAT]
         sample = (cell for place in self._url_places for cell in layout.column(place))
-        document.bare_words = not (self._assigned.is_by_language or any(map(urls.is_web, sample)))
-        document.holds_slugs = document.bare_words and "loc" in self._assigned.choices
+        assigned = self._assigned
+        are_made = assigned.is_by_language and any(map(names.language_of, assigned.derived))
+        has_links = assigned.is_by_language and not are_made
+        document.bare_words = not (has_links or any(map(urls.is_web, sample)))
+        document.holds_slugs = document.bare_words and (are_made or "loc" in assigned.choices)
         self._header = layout.header.cells if layout.header else None
         self._fewest_cells = len(self._header or ())
         self._has_short_rows = False

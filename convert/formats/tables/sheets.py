@@ -90,7 +90,7 @@ def _rank(sheet: Sheet, document: Document) -> int:
     document.learn(metadata=metadata)
     if not table:
         return _NONE
-    layout, header, url_columns = table.layout, table.layout.header, document.choices.for_url
+    layout, header, url_columns = table.layout, table.layout.header, document.choices.for_pages
     if document.sheet.is_sure(layout) or (header and url_choice(url_columns, header.cells)):
         return _SURE
     is_named = header and names_url(header, url_columns)

@@ -179,7 +179,7 @@ class Document(EntryBuilder):
             self.learn(metadata=known | {item})
 
     def note_keys(self, keys: Collection[str], fields: Columns) -> None:
-        """Note a record's keys and the fields that they fill. An entry keeps no key without value."""
+        """Note a record's keys and their fields, since an entry keeps no key without a value."""
         known = self._learned.keys
         if len(known) < _MOST_KEYS and not all(map(known.__contains__, keys)):
             self.learn(keys={**{key: fields.get(key) for key in keys}, **known})

@@ -134,8 +134,8 @@ def assign(
             fields[name] = field
             taken.add(field)
     if "lastmod" not in taken and "loc" not in names:
-        if name := next((n for n in names if n not in fields and _is_change_date(n)), None):
-            fields[name] = "lastmod"
+        dated = [name for name in names if name not in fields and _is_change_date(name)]
+        fields |= dict.fromkeys(dated[:1], "lastmod")
     return fields
 
 

@@ -10,6 +10,7 @@ from hypothesis import given, strategies as st
 import convert
 from convert import formats
 from convert.formats import catalogue
+from convert.formats.delimited.cells import on_one_line
 from convert.formats.detection import open_document
 from convert.formats.document import DocumentSummary
 from convert.storage.sources import Content, source_of
@@ -66,6 +67,9 @@ def in_order(entries, format):
 @given(data=st.data())
 def test_round_trip_of_the_fields_that_it_holds(format, data):
     entries = data.draw(strategies.entries_for(format))
+    if format.name == "tsv":  # Only its JSON cells hold tabs and line breaks.
+        for entry in entries:
+            entry |= {key: on_one_line(entry[key]) for key in entry.keys() & {"title", "summary"}}
     back, report = parsed(
         encoded(entries, format.name)[0], "a" + format.suffixes[0], no_follow=True
     )

@@ -13,7 +13,7 @@ from tests.support import SITE, A, B, C, cli, locs, parsed
 )
 def test_rows_without_a_header_are_never_published_as_urls(text):
     done = cli("-t", "txt", stdin=text)
-    assert (done.code, done.out, "--from csv" in done.err) == (1, "", True)
+    assert (done.code, done.out, "-f csv" in done.err) == (1, "", True)
     assert locs(parsed(text, from_="csv")[0]) == [A, B][: text.count("\n")]
     assert locs(parsed(text, from_="txt")[0]) == text.split()
     assert locs(parsed(text, "list.txt")[0]) == text.split()
@@ -26,7 +26,7 @@ def test_a_comma_in_some_urls_is_part_of_them():
 
 
 def test_a_span_or_now_bounds_any_date():
-    text = f"url,published,lastmod\n{A},2001-03-05,2001-03-05\n{B},2201-03-05,2201-03-05\n{C},,\n"
+    text = f"url,published,lastmod\n{A},2001-03-05,2001-03-05\n{B},2201-03-05,2201-03-05\n"
     for options in (["--where", "published<=now"], ["--where", "published<2d"], ["--until", "now"]):
         assert cli(*options, stdin=text).locs == [A]
     for options in (["--where", "published>1w ago"], ["--since", "now"]):

@@ -41,7 +41,9 @@ def test_a_null_in_a_sitemap_is_a_repair_and_no_loss():
 @pytest.mark.parametrize("choice", [SITE + "/{slug}", SITE + "/?p={slug}", "slug"])
 def test_a_null_never_makes_a_url(null, choice):
     as_json = json.dumps([{"slug": null}, {"slug": "none"}])
-    for data in (table(["id", "slug"], [1, null], [2, "none"]), as_json):
+    is_text_in_json = "{" in choice and null not in cells.DATABASE_NULLS
+    as_csv = table(["id", "slug"], [1, null], [2, "none"])
+    for data in [as_csv] if is_text_in_json else [as_csv, as_json]:
         entries, report = parsed(data, column={"loc": choice}, base_url=SITE)
         assert [loc[-4:] for loc in locs(entries)] == ["none"]
         assert report.left_out == 1

@@ -97,15 +97,15 @@ def open_document(
         format = _sniff(head, filter(None, [named.for_sitemaps])) or named
     else:
         format, head = _detect(head, content, settings)
-        # What a site serves as a list is one, and nobody could name the format of an index's child.
-        if format is catalogue.TEXT and not (otherwise or content.source.url):
-            refuse_rows(head)
         format = format or otherwise
         if not format:
             raise content.bytes.failure or _unrecognised(head)
     if head.is_whole and not head.content and not format.may_be_blank:
         raise _unrecognised(head)
-    return _opened(format, content, head, settings)
+    opened = _opened(format, content, head, settings)
+    if format is catalogue.TEXT and not (named or otherwise):
+        refuse_rows(opened.document)
+    return opened
 
 
 def open_unread(content: Content, settings: DocumentSettings, format: Format) -> OpenDocument:

@@ -29,6 +29,7 @@ _VALUES = (
 _VALUE = (
     rf"[-+]?\d[\d:.,/+TZ%-]*+|\[\d++\]|\(\d++\)|-|UTC|OK|true|false|{'|'.join(numbers.CHANGEFREQS)}"
 )
+_SEMICOLON_IN_URL = r"&(?:amp;|#\w+;)++|;\w++="  # As in ;jsessionid=1.
 _NEXT_URL = r"(?i)\shttps?://"
 _SUFFIX = r"\.[a-zA-Z]\w{1,4}$"
 _URL_END = rf"/$|{_SUFFIX}"
@@ -50,15 +51,20 @@ def _sniff(head: Head) -> bool:
     return is_meant or 2 * found >= len(head.content)
 
 
-def refuse_rows(head: Head) -> None:
+def refuse_rows(document: Document) -> None:
     """Fail if an input that was only guessed to be a list may as well be rows without a header."""
-    for mark in "|,;" if head.suffix != ".txt" else ():
-        if all(mark in line for line in head.content):
-            message = f"cannot tell whether '{mark}' separates columns in {quoted(head.content[0])}"
-            advice = advise("if it does, pass {}", from_="csv").then(
-                ", ", advise("and if it belongs to the URLs, {}", from_="txt")
-            )
-            raise InputError(message, advice, line=1, code="ambiguous-column")
+    head = document.sniffed
+    lines = [re.sub(_SEMICOLON_IN_URL, "", line) if ";" in line else line for line in head.content]
+    mark = next((mark for mark in "|,;" if all(mark in line for line in lines)), None)
+    if not mark or head.suffix == ".txt":
+        return
+    message = f"cannot tell whether '{mark}' separates columns in {quoted(head.content[0])}"
+    advice = advise("if it does, pass {}", from_="csv")
+    if document.content.source.url:  # Nobody can name the format of an index's child.
+        document.problem("guessed-layout", f"{message}; read as one URL", 1, advice=advice)
+    else:
+        advice = advice.then(", ", advise("and if it belongs to the URLs, {}", from_="txt"))
+        raise InputError(message, advice, line=1, code="ambiguous-column")
 
 
 def _read(document: Document) -> Iterator[Iterable[Entry]]:

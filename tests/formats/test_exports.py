@@ -112,3 +112,12 @@ def test_templates_for_languages_leave_a_column_of_pages_alone(name):
         json.dumps([{name: B, "slug": "a", "slug_de": "x"}]),
     ):
         assert locs(parsed(text, column=LANGUAGES)[0]) == [B]
+
+
+def test_rows_with_two_possible_delimiters_are_asked_about():
+    text = f"{A},1|200\n{B},2|301\n"
+    with pytest.raises(convert.InputError, match="add a header row"):
+        parsed(text)
+    assert locs(parsed("sep=|\n" + text, from_="csv")[0]) == [f"{A},1", f"{B},2"]
+    assert locs(parsed("sep=,\n" + text, from_="csv")[0]) == [A, B]
+    assert locs(parsed(f"{A},Home | Site\n{B},Tea | Site\n")[0]) == [A, B]

@@ -189,12 +189,6 @@ def test_a_title_with_a_comma_does_not_make_a_list_a_table():
     assert (locs(entries), report.left_out) == ([A, f"{B},x", C], 1)
 
 
-def test_a_list_that_may_be_a_table_names_the_option():
-    data = f"{A},200\n{B},301\n"
-    assert "pass from_='csv'" in parsed(data)[1].problems[0].message
-    assert locs(parsed(data, from_="csv")[0]) == [A, B]
-
-
 def test_a_line_break_in_a_url_is_reported_and_cannot_start_a_line():
     entries, report = parsed(f'loc,title\n"{A}\nx",T')
     assert report.counts == {"control-character": 1}

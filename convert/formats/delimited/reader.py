@@ -12,6 +12,7 @@ from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 from convert import limits
+from convert.advice import advise
 from convert.errors import CutOffError, InputError, record_too_large
 from convert.formats.delimited.cells import values_of
 from convert.formats.document import Document
@@ -37,8 +38,22 @@ def find_table(document: Document) -> Table | None:
     if found is None:
         return None
     delimiter, layout = found
+    if not layout.header:
+        _refuse_two_delimiters(document.head, delimiter, layout)
     rows = CsvRowReader(_data_lines(document, layout), delimiter, layout)
     return Table(layout, iter(rows), values_of)
+
+
+def _refuse_two_delimiters(head: Head, delimiter: str, layout: Layout) -> None:
+    """Fail on rows such as https://example.com/a,b|200, whose comma may be part of the URL."""
+    if delimiter not in ",;" or layout.url_place or any('"' in line for line in head.content):
+        return
+    for mark in ";|".replace(delimiter, ""):
+        starts = [line.partition(mark) for line in head.content]
+        if all(found and delimiter in url and " " not in url for url, found, _ in starts):
+            message = f"cannot tell whether '{delimiter}' or '{mark}' separates the columns"
+            advice = advise(f"add a header row, or a first line such as sep={mark}")
+            raise InputError(message, advice, line=layout.first_line, code="ambiguous-column")
 
 
 def _data_lines(document: Document, layout: Layout) -> Iterator[tuple[int, list[str]]]:

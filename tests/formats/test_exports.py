@@ -121,3 +121,9 @@ def test_rows_with_two_possible_delimiters_are_asked_about():
     assert locs(parsed("sep=|\n" + text, from_="csv")[0]) == [f"{A},1", f"{B},2"]
     assert locs(parsed("sep=,\n" + text, from_="csv")[0]) == [A, B]
     assert locs(parsed(f"{A},Home | Site\n{B},Tea | Site\n")[0]) == [A, B]
+
+
+@pytest.mark.parametrize("text", [f"{A};0,8\n{B};0,5\n", f"{A}|1|Tea, green\n{B},c|2|x|y\n"])
+def test_a_comma_in_a_later_cell_does_not_end_the_url(text):
+    with pytest.raises(convert.InputError, match="add a header row"):
+        parsed(text)

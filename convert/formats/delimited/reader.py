@@ -46,11 +46,13 @@ def find_table(document: Document) -> Table | None:
 
 def _refuse_two_delimiters(head: Head, delimiter: str, layout: Layout) -> None:
     """Fail on rows such as https://example.com/a,b|200, whose comma may be part of the URL."""
-    if delimiter not in ",;" or layout.url_place or any('"' in line for line in head.content):
+    lines = head.content
+    is_quoted = any(f'{delimiter}"' in line or f'"{delimiter}' in line for line in lines)
+    if delimiter not in ",;" or layout.url_place or is_quoted:
         return
     for mark in ";|".replace(delimiter, ""):
-        starts = [line.partition(mark) for line in head.content]
-        if all(found and delimiter in url and " " not in url for url, found, _ in starts):
+        # In "https://example.com/a,Home | Site", what stands before the bar is no URL.
+        if all(mark in line and " " not in line.partition(mark)[0] for line in lines):
             message = f"cannot tell whether '{delimiter}' or '{mark}' separates the columns"
             advice = advise(f"add a header row, or a first line such as sep={mark}")
             raise InputError(message, advice, line=layout.first_line, code="ambiguous-column")

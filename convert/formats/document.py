@@ -98,6 +98,7 @@ class Document(EntryBuilder):
         self.is_pedantic = settings.is_pedantic
         self.is_last_input = settings.is_last_input
         self._learned = DocumentSummary()
+        self._noted_fields: Columns | None = None
         self.sniffed = head
         if content.source.url:
             self.base = urls.without_credentials(content.source.url)
@@ -180,7 +181,9 @@ class Document(EntryBuilder):
 
     def note_keys(self, keys: Collection[str], fields: Columns) -> None:
         """Note a record's keys and their fields, since an entry keeps no key without a value."""
-        known = self._learned.keys
+        if fields is self._noted_fields:  # Records with the same keys share this mapping.
+            return
+        known, self._noted_fields = self._learned.keys, fields
         if len(known) < _MOST_KEYS and not all(map(known.__contains__, keys)):
             self.learn(keys={**{key: fields.get(key) for key in keys}, **known})
 

@@ -82,6 +82,9 @@ _DAY_SPELLINGS = (
 )
 # What some programs print, each with the rearrangement that gives one of the spellings above.
 _REARRANGED = (
+    # Finnish and Danish put dots in a time. Without its seconds, it could be any decimal number.
+    (r"(\d(?:t|,? ))(?:klo |kl\.? )?(\d\d?)\.(\d\d)\.(\d\d)(?!\d)", r"\1\2:\3:\4"),
+    (r"(:\d\d(?:\.\d+)? ?[+-]\d\d)\.(?=00$|30$|45$)", r"\1:"),  # The offset may have one too.
     (r"^(\d{8}t\d\d)(\d\d)(\d\d)", r"\1:\2:\3"),  # ISO 8601 without its separators.
     (r"(:\d\d) (\d{4}) ([a-z]+|[+-]\d{4})$", r"\1 \3 \2"),  # git has the zone after the year.
     (r"([+-]\d{4}) (?:[a-z]{3,5}|[+-]\d{2,4})(?: m=\S+)?$", r"\1"),  # Go names the zone too.
@@ -144,7 +147,7 @@ def _parse(text: str, order: str | None) -> str | None:
     text = " ".join(text.lower().split())
     if counted := _counted(text):
         return counted
-    if ":" in text or "t" in text:
+    if ":" in text or "t" in text or (" " in text and text.count(".") > 1):
         for pattern, replacement in _REARRANGED:
             if compiled(pattern).search(text):
                 text = re.sub(pattern, replacement, text)

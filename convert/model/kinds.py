@@ -330,6 +330,7 @@ PARSERS = {
     Kind.PRIORITY: _remembered(partial(_number, numbers.priority, "a number from 0 to 1")),
     Kind.DECIMAL: _remembered(partial(_number, numbers.decimal, "a number")),
     Kind.WHOLE: ValueParser(partial(_number, numbers.whole, "a whole number"), numbers.all_whole),
+    Kind.SECONDS: ValueParser(partial(_number, numbers.seconds, "a duration"), numbers.all_whole),
     Kind.ELEMENTS: ValueParser(_elements, _all_elements),
     Kind.EXTRA: ValueParser(lambda value, _: extras.kept(value), extras.all_kept),
 }

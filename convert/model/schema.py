@@ -22,12 +22,16 @@ class Kind(Enum):
     URL = auto()
     DATE = auto()
     WHOLE = auto()
+    SECONDS = auto()  # A whole number, which may also be spelled as a duration.
     DECIMAL = auto()
     PAGE = auto()  # An entry's own URL.
     CHANGEFREQ = auto()
     PRIORITY = auto()
     ELEMENTS = auto()
     EXTRA = auto()
+
+
+NUMBER_KINDS = (Kind.WHOLE, Kind.SECONDS, Kind.DECIMAL)
 
 
 class Rule(Struct, frozen=True):
@@ -174,7 +178,7 @@ _SEGMENT = Shape(
     "video",
     Segment,
     Field("loc", "", Kind.URL, required=True),
-    _attribute("", "duration", _DURATION, kind=Kind.WHOLE),
+    _attribute("", "duration", _DURATION, kind=Kind.SECONDS),
 )
 _PRICE = Shape(
     "video",
@@ -211,7 +215,7 @@ VIDEO = Shape(
     _element("player_loc", Kind.URL),
     _attribute("player_loc", "allow_embed", YES_NO, is_lax=True),
     _attribute("player_loc", "autoplay"),
-    _element("duration", Kind.WHOLE, _DURATION),
+    _element("duration", Kind.SECONDS, _DURATION),
     _element("expiration_date", Kind.DATE),
     _element("rating", Kind.DECIMAL, _RATING),
     Field("content_segment_locs", "content_segment_loc", shape=_SEGMENT, most=_MANY, is_lax=True),

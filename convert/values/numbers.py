@@ -11,6 +11,14 @@ CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "neve
 
 is_xml_decimal = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)").fullmatch
 _DECIMAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+# These spellings of a duration have one meaning. ISO 8601's months and years have no fixed length,
+# and 1:30 may be 90 seconds or 90 minutes.
+_DURATIONS = (
+    r"(?i)P(?:(?P<d>\d{1,6})D)?T(?=\d)(?:(?P<h>\d{1,6})H)?(?:(?P<m>\d{1,6})M)?"
+    r"(?:(?P<s>\d{1,9})(?:[.,]0+)?S)?",
+    r"(?P<h>\d{1,3}):(?P<m>[0-5]\d):(?P<s>[0-5]\d)(?:\.0+)?",
+)
+_SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SIZE_UNITS = {"": 1, "k": 1024, "m": 1024**2, "g": 1024**3}
 
 
@@ -26,6 +34,14 @@ def whole(text: str) -> int | None:
     """Return the whole number in `text`. Data frames write 90 as 90.0."""
     found = re.fullmatch(r"(\+?\d{1,18})(?:\.0)?", text)
     return int(found[1]) if found else None
+
+
+def seconds(text: str) -> int | None:
+    """Return the whole seconds in a duration such as 200, PT3M20S or 00:03:20."""
+    for spelling in _DURATIONS:
+        if found := re.fullmatch(spelling, text):
+            return sum(int(count) * _SECONDS_IN[unit] for unit, count in found.groupdict(0).items())
+    return whole(text)
 
 
 def all_whole(values: Sequence[Any]) -> Sequence[int] | None:

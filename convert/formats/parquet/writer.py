@@ -98,7 +98,12 @@ class ParquetWriter(Encoder):
         self._batches = []
 
 
-_NUMBERS = {Kind.WHOLE: pa.int64(), Kind.DECIMAL: pa.float64(), Kind.PRIORITY: pa.float64()}
+_NUMBERS = {
+    Kind.WHOLE: pa.int64(),
+    Kind.SECONDS: pa.int64(),
+    Kind.DECIMAL: pa.float64(),
+    Kind.PRIORITY: pa.float64(),
+}
 _FIELDS = {field.key: field for field in (schema.LOC, *schema.ENTRY_FIELDS)}
 
 

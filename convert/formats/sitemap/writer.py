@@ -251,7 +251,7 @@ class PartWriter(Struct):
     ) -> Sequence[str]:
         if not values:
             return values
-        if field.kind in (Kind.WHOLE, Kind.DECIMAL):
+        if field.kind in schema.NUMBER_KINDS:
             values = [value if isinstance(value, str) else _spelled(value) for value in values]
         if not _are_regular(values, field):
             values = [

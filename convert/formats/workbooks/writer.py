@@ -245,7 +245,7 @@ class TableWriter:
 def _holds_numbers(column: str) -> bool:
     part, key = names.FLAT.get(column, ("", ""))
     kind = schema.PART_SHAPES[part].by_key[key].kind if part else None
-    return column == "priority" or kind in (schema.Kind.WHOLE, schema.Kind.DECIMAL)
+    return column == "priority" or kind in schema.NUMBER_KINDS
 
 
 def _size_of(cells: Sequence[str]) -> int:

@@ -1,6 +1,7 @@
 """XML as templates really write it gives what its clean twin gives."""
 
 import io
+import re
 
 import pytest
 
@@ -136,6 +137,7 @@ BROKEN = [
     f"<loc>{B}</loc></url>",
     f"<sitemap><loc>{B}</loc></sitemap>",
     f" {B}",
+    "ample.com/b</loc><priority>1</priority></url>",
 ]
 
 
@@ -146,6 +148,28 @@ def test_a_broken_record_costs_only_itself(broken):
     assert locs(entries) == [A, C, *pages(40)]
     assert report.left_out == 1
     assert [p.line for p in report.problems if p.code == "broken-record"] == [4]
+
+
+@pytest.mark.parametrize(
+    "document", [urlset, lambda *locs: rss(*map("<link>{}</link>".format, locs))]
+)
+def test_the_tail_of_an_overwritten_file_never_passes_for_pages(document):
+    new, old = document(A, B), document(*pages(30))
+    for cut in range(old.index(pages(30)[2]), old.index(pages(30)[4])):
+        entries, report = parsed(new + old[cut:])
+        assert report.has_findings
+        # A tail that starts between two records looks like appended ones until its last tag.
+        is_between = not re.search("<(/?)(?:url|item)>", old[cut:])[1]
+        assert locs(entries) == [A, B] or is_between
+
+
+def test_a_document_after_an_old_tail_is_read():
+    entries, report = parsed(urlset(A) + f"x</loc></url>{url(B)}</urlset>" + urlset(C))
+    assert (locs(entries), report.left_out) == ([A, C], 2)
+
+
+def test_a_doubled_end_tag_of_the_root_is_only_junk():
+    assert parsed(urlset(A) + "</urlset>")[1].counts == {"junk": 1}
 
 
 def test_every_record_may_lack_its_end_tag():

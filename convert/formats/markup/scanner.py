@@ -64,6 +64,8 @@ class _XmlScanner:
         self._at_start = True
         self._awaits_root = False
         self._in_junk = False
+        # A file that is written over a longer one may keep that one's tail after its own root.
+        self._in_old_tail = self._has_appended_records = False
         self._whole = self._broken = 0
 
     @cached_property
@@ -212,6 +214,7 @@ class _XmlScanner:
                 self._document.problem("structure", f"read a further <{node.tag}>", line)
             self._root = node
             self._awaits_root = self._in_junk = False
+            self._in_old_tail = self._has_appended_records = False
         self._dialect.opened(node, self._open, line)
         if not tag[0].endswith("/>"):
             if len(self._open) >= limits.NESTING:
@@ -230,7 +233,10 @@ class _XmlScanner:
     def _end_tag(self, tag: re.Match[str], line: int) -> None:
         names = [node.tag.lower() for node in self._open]
         if (name := tag["name"].lower()) not in names:
-            self._dialect.closed_unopened(_local(name), line)
+            if self._root and not self._open:
+                self._closed_after_root(tag, line)
+            else:
+                self._dialect.closed_unopened(_local(name), line)
             self._junk(tag[0], line)
             return
         if self._open[-1].tag != tag["name"]:
@@ -238,6 +244,18 @@ class _XmlScanner:
             self._document.problem("bad-markup", message, line)
         while self._open.pop().tag.lower() != name:
             pass
+
+    def _closed_after_root(self, tag: re.Match[str], line: int) -> None:
+        """Report an end tag which shows that the text after the root is an older file's tail."""
+        name, unopened = _local(tag["name"]), f"this </{tag['name']}> has no start tag"
+        if name in self._dialect.records:
+            self._in_old_tail = True
+            message = f"{unopened}; was this file written over a longer one?"
+            self._document.leave_out("broken-record", message, line, tag[0])
+        elif name in self._dialect.roots and self._has_appended_records:
+            self._has_appended_records = False
+            message = f"{unopened}, so the records outside the root may be left from an older file"
+            self._document.problem("broken-record", message, line)
 
     def _is_record(self, tag: re.Match[str]) -> bool:
         prefix, _, name = tag["name"].rpartition(":")
@@ -267,8 +285,13 @@ class _XmlScanner:
             extent = Extent(extent.nested_start, False)
         text = window.advance(extent.end)
         self._in_junk = False
+        if self._in_old_tail:
+            message = f"this <{tag['name']}> seems to be left from an older file"
+            self._document.leave_out("broken-record", message, line, text)
+            return ()
         faults: list[Fault] = []
         if not self._open:
+            self._has_appended_records = bool(self._root)
             faults.append(("structure", f"this <{tag['name']}> is outside the root element"))
         if not extent.is_closed:
             faults.append(("structure", f"this <{tag['name']}> is not closed"))

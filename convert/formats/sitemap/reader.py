@@ -66,6 +66,10 @@ class _Sitemap(Dialect):
             message = f"the <{node.tag}> {quoted(text.strip())} is outside every <{self.record}>"
             self.document.leave_out("broken-record", message, line, text.strip())
 
+    def closed_unopened(self, name: str, line: int) -> None:
+        if name == "loc":
+            self.document.leave_out("broken-record", "this </loc> has no start tag", line, "</loc>")
+
     def records_of(self, node: Node, line: int) -> Iterator[Record]:
         self._line, self._extensions_size = line, 0
         self._check_case(node)

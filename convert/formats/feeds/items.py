@@ -94,7 +94,7 @@ class RssItem(Item):
         return (
             self.take("link", usable=url_text)
             or self.take("guid", usable=_is_permalink)
-            or self.take("atom:link", usable=_is_page_link)
+            or self.take("atom:link", usable=is_page_link)
         )
 
     def is_html(self, node: Node) -> bool:
@@ -110,7 +110,7 @@ class AtomEntry(Item):
 
     def link(self) -> Node | None:
         return (
-            self.take("link", usable=_is_page_link)
+            self.take("link", usable=is_page_link)
             or self.take("link", usable=_is_alternate)
             or self.take("blogger:filename")
             or self.take("id", usable=lambda node: traced(urls.is_web)(trim(url_text(node))))
@@ -177,7 +177,7 @@ def _is_alternate(link: Node) -> bool:
     return link.attribute("rel").lower() in _ALTERNATE and bool(trim(url_text(link)))
 
 
-def _is_page_link(link: Node) -> bool:
+def is_page_link(link: Node) -> bool:
     return _is_alternate(link) and "html" in (link.attribute("type") or "html")
 
 

@@ -1,6 +1,6 @@
 """Reads RSS and Atom. An <item> is read as RSS and an <entry> as Atom, in either kind of feed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -45,13 +45,36 @@ def _from_templates(item: Item, wanted: dict[str, str]) -> Iterator[tuple[str, o
             yield field, traced(templates.filled)(field, choice, *values)
 
 
+def _as_base(link: str, outer: str | None) -> str | None:
+    """Return one of the feed's own links as a base for relative URLs, if it can be one."""
+    if len(link) <= limits.BASE_LENGTH:
+        with suppress(urls.UnusableUrl):
+            parts = urls.split(urls.resolve(link, outer))
+            return str(parts._replace(credentials=None, rest=parts.rest or "/"))
+    return None
+
+
+def _described_by(node: Node) -> str:
+    """Return what an element's attributes say about the feed."""
+    if node.name == "link" and node.attribute("rel") == "self":
+        # The rest of the link is the file's name, which changes when a feed is split or joined.
+        return "self " + node.attribute("href").rpartition("/")[0]
+    return " ".join(node.attributes.values())
+
+
 class _Feed(Dialect):
     spaces = ("rss", "atom")
 
+    def __init__(self, document: Document, roots: Sequence[str], records: Sequence[str]) -> None:
+        super().__init__(document, roots, records)
+        self._given_base = document.base
+
     def opened(self, node: Node, around: list[Node], line: int) -> None:
+        if node.name in self.roots:  # One feed's links say nothing of the next feed in the file.
+            self.document.base, self.site = self._given_base, None
         if node.name in CONTAINERS:
             return
-        self._note_metadata([*around, node], " ".join(node.attributes.values()))
+        self._note_metadata([*around, node], _described_by(node))
         if around[-1].name not in CONTAINERS:
             return
         if node.name in (*self.records, "url", "sitemap"):
@@ -59,9 +82,13 @@ class _Feed(Dialect):
             self.document.problem("stray-element", message, line)
         elif node.name == "link" and node.attribute("rel") in ("self", "next"):
             self._note_link(node, line)
+        elif node.name == "link" and items.is_page_link(node):
+            self.site = self.site or _as_base(node.attribute("href"), None)
 
     def outer_text(self, around: list[Node], text: str, line: int) -> None:
         self._note_metadata(around, text)
+        if [node.name for node in around[-2:]] == ["channel", "link"] and not around[-1].attributes:
+            self.site = self.site or _as_base(trim(text), None)
 
     def closed_unopened(self, name: str, line: int) -> None:
         if name in self.records:
@@ -140,6 +167,9 @@ class _Feed(Dialect):
         """Return the item's URL, and the base that applies to it."""
         loc = trim(url_text(link)) if link else item.node.attribute("about")
         base = self.base(link or item.node)
+        if not base and self.site and (link or item.node).scope.base is None:
+            # The site /blog may be meant as a folder or as a page, so "a" has no sure place in it.
+            base = self.site if self.site.endswith("/") or loc.startswith("/") else None
         if base and loc and (link or item.node).scope.base and not traced(urls.has_scheme)(loc):
             with suppress(urls.UnusableUrl):  # Feeds may be relative to xml:base: no repair.
                 loc = traced(urls.resolve)(loc, base)
@@ -160,9 +190,8 @@ class _Feed(Dialect):
         document, href = self.document, node.attribute("href")
         if node.attribute("rel") == "next":
             document.name_next_page(href, self.base(node), line)
-        elif document.base is None and len(href) <= limits.BASE_LENGTH:
-            with suppress(urls.UnusableUrl):
-                document.base = urls.without_credentials(urls.resolve(href, self.base(node)))
+        elif document.base is None:
+            document.base = _as_base(href, self.base(node))
 
     def _note_metadata(self, path: list[Node], value: str) -> None:
         top = next(node for node in path if node.name not in CONTAINERS)

@@ -13,6 +13,7 @@ from convert.values import urls
 
 class Dialect:
     spaces: tuple[str, ...]  # The namespaces that a record may be in, besides its parent's.
+    site: str | None = None  # The site that the document names, which is the last choice of a base.
 
     def __init__(self, document: Document, roots: Sequence[str], records: Sequence[str]) -> None:
         self.document = document

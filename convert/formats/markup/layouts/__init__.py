@@ -92,7 +92,7 @@ class Layouts:
         if stop < 0:
             stop = text.find(end, at, at + _LONGEST_STRETCH)
         stretch = text[at : stop + len(end)] if stop >= 0 else ""
-        setting = Setting(tag, parent.scope, self._dialect.document.base)
+        setting = Setting(tag, parent.scope, self._dialect.document.base, self._dialect.site)
         mender = Mender(self._dialect, tag)
         while stretch:
             try:

@@ -122,6 +122,7 @@ class Setting(NamedTuple):
     tag: str
     scope: Scope
     base: str | None
+    site: str | None
     list_key: str = ""  # When reading list parts, this names the list that they belong to.
 
     @property

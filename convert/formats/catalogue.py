@@ -104,7 +104,12 @@ def suffix_of(file_name: str) -> str:
 
 def by_suffix(file_name: str) -> Format | None:
     suffix = suffix_of(file_name)
-    found = (each for each in _built_in_first() if suffix in each.suffixes and not each.file_names)
+    found = (
+        each
+        for each in _built_in_first()
+        # A format that needs a whole name, as llms.txt does, has no claim to that name's suffix.
+        if suffix in each.suffixes and suffix not in map(suffix_of, each.file_names)
+    )
     return next(found, None) if suffix else None
 
 

@@ -92,6 +92,7 @@ class Shard(Struct):
     last: Entry | None = None
     has_next: bool = False
     is_listed: bool = False  # Whether the file is known from the start to be a numbered shard.
+    url: str | None = None  # Where a feed is served, if that is known.
 
 
 class Encoder:

@@ -18,7 +18,7 @@ from convert.formats import Capacity, Format, catalogue
 from convert.model.entry import Entry
 from convert.storage.compression import Compression, split_suffix
 from convert.storage.location import Location
-from convert.storage.site_tops import site_tops
+from convert.storage.site_tops import site_tops, wrong_address
 from convert.values import urls
 from convert.writing.settings import PlaceInBatch, WriteSettings
 
@@ -41,6 +41,7 @@ class FileSet(Struct, frozen=True):
     index: IndexFile | None  # This lists the shards, once there are any.
     address: str | None  # The URL of the shards' folder, or "" if they are listed by name.
     in_batch: PlaceInBatch | None
+    links_to_itself: bool  # The files are feeds, and nothing casts doubt on `address`.
 
     @classmethod
     def of(cls, format: Format, settings: WriteSettings) -> Self:
@@ -60,7 +61,15 @@ class FileSet(Struct, frozen=True):
         capacity = _capacity(format, settings)
         home = _home_of(location) if location and index and not own else location
         return cls(
-            location, home, format, capacity, is_always_numbered, index, address, settings.in_batch
+            location,
+            home,
+            format,
+            capacity,
+            is_always_numbered,
+            index,
+            address,
+            settings.in_batch,
+            format.published_as == "feed" and _is_address_known(settings),
         )
 
     @property
@@ -91,6 +100,10 @@ class FileSet(Struct, frozen=True):
 
     def url_of(self, location: Location) -> str:
         return (self.address or "") + quote(location.name, errors="surrogateescape")
+
+    def own_url(self, location: Location | None) -> str | None:
+        """Return the address by which a file may link to itself, if it has one."""
+        return self.url_of(location) if location and self.links_to_itself else None
 
     def shard(self, number: int, label: str = "") -> Location:
         assert self.home
@@ -152,6 +165,18 @@ def _home_of(output: Location) -> Location:
     )
     has_other_suffix = name_parts(output.name)[1] != name_parts(target.name)[1]
     return output if is_only_served_as_link or has_shards or has_other_suffix else target
+
+
+def _is_address_known(settings: WriteSettings) -> bool:
+    """Return whether the options say where the output is served, by the rule for an index."""
+    location, base_url = settings.location, settings.base_url
+    # A server may send rss.xml.gz under that name, or as the compressed form of rss.xml.
+    if not location or split_suffix(location.name)[0] != location.name:
+        return False
+    if settings.files_url or not base_url:
+        return bool(settings.files_url)
+    subfolder = settings.in_batch.subfolder if settings.in_batch else ""
+    return not any(wrong_address(location, base_url, "files_url", subfolder))
 
 
 def _index(format: Format, settings: WriteSettings) -> IndexFile | None:

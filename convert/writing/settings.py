@@ -82,7 +82,7 @@ class SplitOptions(TypedDict, total=False):
     no_split: Annotated[bool, Option("Write one file, however large.")]
     index: Annotated[FilePath | None, Option("List the shards in this index.", "FILE")]
     files_url: Annotated[
-        str | None, Option("Where the shards are served, if not at --base-url.", "URL")
+        str | None, Option("Where shards or a feed are served, if not at --base-url.", "URL")
     ]
 
 

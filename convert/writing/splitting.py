@@ -7,6 +7,7 @@ first file is staged under the output's own name, and becomes shard 1 only if a 
 from collections.abc import Iterable, Iterator
 from functools import partial
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -21,6 +22,9 @@ from convert.storage.publishing import Claim, FileRole, Publication, Target
 from convert.values import dates, urls
 from convert.writing.file_set import FileSet, IndexFile
 from convert.writing.settings import WriteSettings
+
+if TYPE_CHECKING:
+    from convert.writing.item_ids import WrittenIds
 
 
 class StagedFiles:
@@ -78,6 +82,8 @@ class OpenShard:
         self.newest: str | None = None
         self.other_host: Entry | None = None  # The first entry that is on a second host.
         self._format = format
+        self._setup = setup
+        self._ids: WrittenIds | None = None
         self._target = target
         self._sink = compression.wrap(target)
         self._encoder = format.writer(self._sink, shard, setup)
@@ -111,6 +117,8 @@ class OpenShard:
     def finish(self) -> None:
         if not self.entries:
             self.shard.first = None
+        for problem in self._ids.clashes() if self._ids else ():
+            self._setup.reporter.tell(problem)
         self._encoder.finish()
         self.close()
         self._sink.finish()
@@ -118,12 +126,19 @@ class OpenShard:
 
     def close(self) -> None:
         self._encoder.close()
+        if self._ids:
+            self._ids.close()
 
     def _note(self, written: list[Entry], is_listed: bool) -> None:
         self.entries += len(written)
         self.shard.last = written[-1]
         if "news" in self._format.fields and self._format.is_for_engines:
             self.news += count_with("news", written)
+        if self._format.own_ids and (with_ids := self._format.own_ids(written)):
+            from convert.writing.item_ids import WrittenIds
+
+            self._ids = self._ids or WrittenIds(self._setup.temp_dir)
+            self._ids.add(with_ids)
         if is_listed:  # The index gives each file's newest date.
             self.newest = dates.newest([self.newest, *map(attrgetter("lastmod"), written)])
         if self._format.is_for_engines and not self.other_host:
@@ -248,8 +263,10 @@ class Splitter:
     def _begin(self) -> OpenShard:
         files, number, label = self.files, self._number, self._label
         is_numbered = files.is_always_numbered or number > 1
-        target = self.staged.open(files.shard(number, label) if is_numbered else files.location)
-        shard = Shard(number, partial(files.name_of, label=label), is_listed=is_numbered)
+        location = files.shard(number, label) if is_numbered else files.location
+        target = self.staged.open(location)
+        name_of, url = partial(files.name_of, label=label), files.own_url(location)
+        shard = Shard(number, name_of, is_listed=is_numbered, url=url)
         self._open = OpenShard(shard, target, files.format, self._compression, self._setup)
         return self._open
 

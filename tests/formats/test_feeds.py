@@ -1,8 +1,11 @@
+import gzip
+from pathlib import Path
 from xml.etree import ElementTree
 
+import feedparser
 import pytest
 
-from tests.support import SITE, A, B, C, cli, locs, parsed, rss, written
+from tests.support import SITE, A, B, C, cli, files, locs, pages, parsed, rss, save, written
 
 MEDIA = 'xmlns:media="http://search.yahoo.com/mrss/"'
 
@@ -281,3 +284,158 @@ def test_a_saved_page_says_that_there_are_more():
     json_feed = f'{{"items":[{{"url":"{A}"}}],"next_url":"{B}"}}'
     for page in (in_channel(link), json_feed):
         assert "more-pages" in parsed(page)[1].counts
+
+
+def on_site(site, *links, more=""):
+    items = "".join(f"<item><link>{link}</link></item>" for link in links)
+    return f"<rss><channel><link>{site}</link>{more}{items}</channel></rss>"
+
+
+@pytest.mark.parametrize("count", [1, 40])
+@pytest.mark.parametrize(
+    ("feed_site", "link", "more", "expected"),
+    [
+        (SITE, "a", "", A),
+        (f"{SITE}/blog/", "a", "", f"{SITE}/blog/a"),
+        (f"{SITE}/blog", "/a", "", A),
+        (f"{SITE}/blog", "a", "", None),
+        ("/", "/a", f"<image><link>{SITE}</link></image>", None),
+        ("https://other.example/", "/a", f'<a:link {ATOM} rel="self" href="{SITE}/feed"/>', A),
+    ],
+)
+def test_the_site_of_a_feed_is_the_last_base(feed_site, link, more, expected, count):
+    entries, report = parsed(on_site(feed_site, *[link] * count, more=more))
+    assert locs(entries) == ([expected] * count if expected else [])
+    assert report.counts == {"resolved-url" if expected else "relative-url": count}
+
+
+def test_the_site_of_an_atom_feed_is_a_base_but_not_for_an_unknown_xml_base():
+    feed = atom('<link href="a"/>', '<link xml:base="x/" href="b"/>')
+    assert locs(parsed(feed.replace("<entry>", f'<link href="{SITE}"/><entry>', 1))[0]) == [A]
+
+
+def test_each_feed_in_a_file_has_its_own_base():
+    own = f'<a:link {ATOM} rel="self" href="{SITE}/feed"/>'
+    feeds = on_site(SITE, *["/a"] * 20, more=own) + on_site("https://b.example", *["/a"] * 20)
+    entries, _ = parsed(feeds + on_site("", "/a"))
+    assert locs(entries) == [A] * 20 + ["https://b.example/a"] * 20
+
+
+def test_a_site_that_is_named_late_applies_to_the_items_after_it():
+    items = "<item><link>/a</link></item>" * 20
+    entries, report = parsed(f"<rss><channel>{items}<link>{SITE}</link>{items}</channel></rss>")
+    assert (locs(entries), report.left_out) == ([A] * 20, 20)
+
+
+@pytest.mark.parametrize("to", ["rss", "atom"])
+def test_pages_that_share_an_id_are_reported(to):
+    ids = [(A, "x"), (B, "y"), (A, "x"), (C, "x")]
+    feed = rss(*(f'<link>{loc}</link><guid isPermaLink="false">{id}</guid>' for loc, id in ids))
+    done = cli("-t", to, stdin=feed)
+    assert (done.code, done.err.count("another page has the id")) == (3, 1)
+    assert "--drop guid,id" in done.err
+    done = cli("-t", to, "--drop", "guid,id", stdin=feed)
+    assert (done.code, f">{C}</" in done.out) == (0, True)
+    assert cli("-t", to, "-o", "feed", "--max-urls", "3", stdin=feed).code == 0
+
+
+def listing(count=3):
+    rows = "".join(f"{page},T,2024-03-05T10:00:00Z\n" for page in pages(count))
+    save("in.csv", f"loc,title,lastmod\n{rows}")
+    return "in.csv"
+
+
+def content(name):
+    data = Path(name).read_bytes()
+    return gzip.decompress(data) if name.endswith(".gz") else data
+
+
+def self_link(name):
+    feed = feedparser.parse(content(name))
+    assert not feed.bozo
+    return next((link.href for link in feed.feed.links if link.rel == "self"), None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "root"),
+    [
+        ("rss.xml", "rss"),
+        ("ATOM.XML", "feed"),
+        ("rss.xml.gz", "rss"),
+        ("rss.xml -t xml", "urlset"),
+        ("rss.xml -t atom", "feed"),
+        ("a.rss", "rss"),
+        ("tea-rss.xml", "urlset"),
+    ],
+)
+def test_the_usual_names_of_feeds_choose_the_format(arguments, root):
+    assert cli(listing(), "-o", *arguments.split()).code == 0
+    name = arguments.split()[0]
+    assert ElementTree.fromstring(content(name)).tag.rpartition("}")[2] == root
+    assert locs(cli(name).entries) == pages(3)
+
+
+def test_a_feed_replaces_a_split_sitemap_of_its_name():
+    cli(listing(), "-o", "rss.xml", "-t", "xml", "--max-urls", "2", "--base-url", SITE)
+    assert cli(listing(), "-o", "rss.xml").code == 0
+    assert sorted(files()) == ["in.csv", "rss.xml"]
+
+
+@pytest.mark.parametrize("to", ["rss", "atom"])
+@pytest.mark.parametrize(
+    ("arguments", "name", "expected"),
+    [
+        ("-o www/f.xml", "www/f.xml", None),
+        (f"-o www/f.xml --base-url {SITE}", "www/f.xml", "/f.xml"),
+        (f"-o www/é&.xml --base-url {SITE}", "www/é&.xml", "/%C3%A9%26.xml"),
+        (f"-o www/f.xml.gz --base-url {SITE}", "www/f.xml.gz", None),
+        (f"-o www/de/f.xml --base-url {SITE}", "www/de/f.xml", None),
+        (f"-o www/de/f.xml --base-url {SITE}/de/", "www/de/f.xml", "/de/f.xml"),
+        (f"-o www/de/f.xml --files-url {SITE}/é/", "www/de/f.xml", "/%C3%A9/f.xml"),
+        (f"-o www/f.xml --base-url {SITE} --max-urls 2", "www/f-00002.xml", "/f-00002.xml"),
+    ],
+)
+def test_a_feed_links_to_itself_only_where_its_address_is_known(arguments, name, expected, to):
+    save("www/robots.txt", "")
+    save("www/de/a.html", "")
+    assert cli(listing(), "-t", to, *arguments.split()).code == 0
+    assert self_link(name) == (expected and SITE + expected)
+
+
+def test_a_feed_on_a_pipe_has_no_address():
+    assert "self" not in cli(listing(), "-t", "rss", "--base-url", SITE).out
+
+
+def test_the_feeds_of_a_batch_link_to_their_own_folders():
+    save("lists/de/a.txt", A)
+    assert cli("lists", "--out-dir", "www", "-t", "rss", "--base-url", SITE).code == 0
+    assert self_link("www/de/a.rss") == f"{SITE}/de/a.rss"
+
+
+@pytest.mark.parametrize("name", ["rss.xml", "atom.xml"])
+def test_our_own_feed_is_overwritten_unchanged_and_never_loses_its_link(name):
+    options = "-o", name, "--base-url", SITE
+    cli(listing(), *options)
+    before = content(name)
+    assert (cli(name, *options, "--strict").code, content(name)) == (0, before)
+    for other in ((), ("--files-url", f"{SITE}/x/")):
+        done = cli(name, "-o", name, *other)
+        assert (done.code, content(name)) == (1, before)
+        assert "would lose 'channel." in done.err
+    assert cli(name, *options, "--max-urls", "2").code == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        *((text, 200) for text in ("PT3M20S", "pt200s", "P0DT0H3M20.000S", "00:03:20")),
+        ("PT1H", 3600),
+        ("1:02:03", 3723),
+        *((text, text) for text in ("P1M", "PT", "PT1.5S", "1:30", "0:03:75", "1:2:3:4", "3m")),
+    ],
+)
+def test_a_duration_with_one_meaning_becomes_seconds(text, seconds):
+    video = f'<media:content {MEDIA} url="{B}.mp4" medium="video" duration="{text}"/>'
+    entries, report = parsed(rss(*[f"<link>{A}</link>{video}"] * 20))
+    assert {entry["videos"][0]["duration"] for entry in entries} == {seconds}
+    assert report.counts == ({} if seconds == text else {"respelled": 20})

@@ -6,28 +6,33 @@ from convert.lazy import LazyImport
 
 _FIELDS = ("loc", "lastmod", "title", "summary")
 _held_keys = LazyImport(f"{__name__}.writer", "held_keys")
+_own_ids = LazyImport(f"{__name__}.writer", "own_ids")
 
 RSS = Format(
     name="rss",
     suffixes=(".rss",),
+    file_names=("rss.xml",),
     sniffer=lambda head: root_of(head) in ("rss", "rdf"),
     reader=LazyImport(f"{__name__}.reader", "read_rss"),
     writer=LazyImport(f"{__name__}.writer", "RssWriter"),
     fields=_FIELDS,
     takes_columns=True,
     held_keys=_held_keys,
+    own_ids=_own_ids,
     published_as="feed",
     record_mark=b"</item>",
 )
 ATOM = Format(
     name="atom",
     suffixes=(".atom",),
+    file_names=("atom.xml",),
     sniffer=lambda head: root_of(head) == "feed",
     reader=LazyImport(f"{__name__}.reader", "read_atom"),
     writer=LazyImport(f"{__name__}.writer", "AtomWriter"),
     fields=_FIELDS,
     takes_columns=True,
     held_keys=_held_keys,
+    own_ids=_own_ids,
     published_as="feed",
     record_mark=b"</entry>",
     needs_newest=True,

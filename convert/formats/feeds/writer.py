@@ -38,6 +38,13 @@ def _as_html(entry: Entry) -> str:
     return summary if _is_html(entry) else escape(summary).replace("&#13;", "\r")
 
 
+def _self_link(shard: Shard, tag: str, kind: str) -> str:
+    if not shard.url:
+        return ""
+    href = escape_url(urls.encode(shard.url))
+    return f'<{tag} href="{href}" rel="self" type="application/{kind}+xml"/>\n'
+
+
 class _FeedWriter(ColumnWriter):
     def site(self, shard: Shard) -> str:
         if base := self.setup.base_url:
@@ -84,10 +91,12 @@ class _FeedWriter(ColumnWriter):
 
 class RssWriter(_FeedWriter):
     def header(self, shard: Shard) -> str:
-        title = self.feed_title(shard)
+        title, own_link = self.feed_title(shard), _self_link(shard, "atom:link", "rss")
+        prefixes = own_link and f' xmlns:atom="{URIS["atom"]}"'
         header = (
-            f'{DECLARATION}<rss version="2.0">\n<channel>\n<title>{title}</title>\n'
+            f'{DECLARATION}<rss version="2.0"{prefixes}>\n<channel>\n<title>{title}</title>\n'
             f"<link>{escape_url(self.site(shard))}</link>\n<description>{title}</description>\n"
+            f"{own_link}"
         )
         if updated := self.setup.updated:
             header += f"<lastBuildDate>{dates.for_rss(updated)}</lastBuildDate>\n"
@@ -134,8 +143,8 @@ class AtomWriter(_FeedWriter):
         identity = site if shard.number == 1 else f"{site}#{shard.number}"
         return (
             f'{DECLARATION}<feed xmlns="{URIS["atom"]}">\n<title>{title}</title>\n'
-            f'<id>{identity}</id>\n<link href="{site}"/>\n<updated>{self._updated}</updated>\n'
-            f"<author><name>{title}</name></author>\n"
+            f'<id>{identity}</id>\n<link href="{site}"/>\n{_self_link(shard, "link", "atom")}'
+            f"<updated>{self._updated}</updated>\n<author><name>{title}</name></author>\n"
         )
 
     def texts(self, entries: Sequence[Entry], locs: Sequence[str]) -> list[str]:
@@ -183,6 +192,16 @@ def held_keys(entry: Entry) -> tuple[str | None, ...]:
     return SUMMARY_TYPE, id_key(entry)
 
 
+def own_ids(entries: Sequence[Entry]) -> list[tuple[Entry, str]]:
+    """Return each entry that brings an id, with that id as a guid."""
+    keys = ((entry, id_key(entry)) for entry in entries if entry.extra)
+    return [(entry, _as_guid(_text(entry.extra[key]))) for entry, key in keys if key]
+
+
+def _as_guid(text: str) -> str:
+    return unquote(text.removeprefix(_GUID)) if text.startswith(_GUID) else text
+
+
 def rss_guid(entry: Entry) -> tuple[str, bool] | None:
     """Return the item's guid, and whether that is the page's address."""
     if not (key := id_key(entry)):
@@ -191,9 +210,7 @@ def rss_guid(entry: Entry) -> tuple[str, bool] | None:
     text = urls.without_credentials(_text(value))
     flags = {name.lower(): flag for name, flag in value.items()} if isinstance(value, dict) else {}
     is_link = key == "guid" and str(flags.get("ispermalink")).lower() != "false"
-    if text.startswith(_GUID):
-        return unquote(text.removeprefix(_GUID)), False
-    return text, is_link and bool(urls.is_web(text))
+    return _as_guid(text), is_link and bool(urls.is_web(text))
 
 
 def atom_id(entry: Entry) -> str | None:

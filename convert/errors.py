@@ -39,7 +39,9 @@ _CODES = {
         unsaved-formula url-encoded
     """,
     Effect.DOUBT: "empty-input invalid-output missing-pages no-effect stray-file undecided-date",
-    Effect.FINDING: "ambiguous-date broken-extension damaged-value lost-value mixed-encodings unknown-status",
+    Effect.FINDING: """
+        ambiguous-date broken-extension damaged-value lost-value mixed-encodings unknown-status
+    """,
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
         ambiguous-column ambiguous-sheet cut-off entity-refused failed fetch-failed foreign-child

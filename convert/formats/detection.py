@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from convert import limits
 from convert.advice import Advice, advise
-from convert.errors import InputError, listed, quoted
+from convert.errors import InputError, empty_input, listed, quoted
 from convert.formats import catalogue
 from convert.formats.document import Document, DocumentSettings
 from convert.formats.format import Format
@@ -194,14 +194,11 @@ def _unrecognised(head: Head) -> InputError:
     from convert.formats.tables.finding import drawn_table_advice
 
     advice: Advice | None
-    if not (head.content or head.is_whole):
+    if head.is_whole and not head.content:
+        return empty_input()
+    if not head.content:
         cause = f"the first {len(head.data):,} bytes have only blank lines and comments"
         advice = advise("remove those, or name the format, as in {}", from_="txt")
-    elif not head.content:
-        cause, advice = (
-            "the input is empty",
-            advise("if an empty list is meant, pass {}", from_="jsonl"),
-        )
     elif head.is_binary:
         cause = "the input is binary"
         advice = advise("if it is UTF-16 or UTF-32 text, pass {}", encoding=None)

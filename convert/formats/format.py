@@ -3,7 +3,7 @@
 Help texts, detection, reports of lost fields and the shared tests all derive from it.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Literal
 
 from msgspec import Struct
@@ -44,8 +44,6 @@ class Format(Struct, frozen=True, kw_only=True):
     takes_columns: bool = False
     # For a format without `extra`, this returns the keys of an entry's `extra` that it does hold.
     held_keys: Callable[[Entry], Collection[str | None]] | None = None
-    # This returns the entries that bring an id, each with that id. No two pages may share one.
-    own_ids: Callable[[Sequence[Entry]], list[tuple[Entry, str]]] | None = None
     # The site itself is the author, so the file may name sitemaps on any host.
     vouches: bool = False
     # What the file is to the programs that fetch it from a site.

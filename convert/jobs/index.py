@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import PurePath
 from typing import Annotated, TypedDict, Unpack
 from urllib.parse import quote
@@ -28,8 +29,8 @@ from convert.storage.publishing import PublishOptions
 from convert.storage.site_tops import wrong_address
 from convert.storage.sources import Source, StoredSource, locate
 from convert.values import dates, urls
+from convert.writing import lists
 from convert.writing.file_set import outputs_that_could_own
-from convert.writing.lists import hidden_list_of, names_listed_by, unlisted_shards
 from convert.writing.output import Result, write_stream
 from convert.writing.previous import read_listing
 from convert.writing.settings import CompressionOptions, WriteOptions, WriteSettings
@@ -86,6 +87,9 @@ class Indexing:
         self._has_checked_base_url = False
         self._seen: set[Hashable] = set()
         self._opened: set[Hashable] = set()  # The files that the index lists, or whose children do.
+        # Thousands of shards may ask about one output.
+        self._names_listed_by = cache(lambda output: lists.names_listed_by(locate(output)))
+        self._awaiting_removal = cache(lambda output: lists.awaiting_removal(locate(output)))
 
     def __call__(self, inputs: Sequence[str], context: Context) -> Result:
         if not inputs or "-" in inputs:
@@ -104,12 +108,7 @@ class Indexing:
         earlier = self._earlier_children()
         for name in inputs:
             for source in self._sources_for(name, sources):
-                if not self._is_new(identity_of(source) or source.name):
-                    continue
-                if source.location and _is_left_over(source.location):
-                    message = "its output no longer has this shard, so it is not listed"
-                    context.reporter.add("index-rewritten", message, source.name)
-                else:
+                if self._is_new(identity_of(source) or source.name):
                     yield from self._entries_for(source, follower, earlier, context)
         self._mind_unlisted(earlier, context)
 
@@ -130,7 +129,7 @@ class Indexing:
             context.reporter.add("unlisted", f"this run stops listing {address}", str(self._output))
             if not file:
                 without_file.append(address)
-            elif not _is_dropped(file, self._output):
+            elif not self._is_dropped(file, self._output):
                 orphans.append(str(file))
         # A child with no file here was most likely deleted, unless most of a large index goes.
         if context.publication.would_shrink(len(earlier), len(earlier) - len(without_file)):
@@ -174,6 +173,9 @@ class Indexing:
                     case Found(_, batch):
                         batch.settle(None)
                         newest = dates.newest([newest, *(e.lastmod for e in batch.entries)])
+                    case Closed(visit) if self._awaits_removal(visit.source.location):
+                        message = "its output no longer has this shard, so it is not listed"
+                        reporter.add("index-rewritten", message, visit.source.name)
                     case Closed(visit) if not visit.is_followed and self._is_new(urls.normal(loc)):
                         # A news sitemap that is listed already is empty on a quiet day.
                         if not (visit.summary.entries or loc in earlier):
@@ -208,6 +210,22 @@ class Indexing:
             self._has_checked_base_url = True
         return self._base_url + quote(path, errors="surrogateescape")
 
+    def _awaits_removal(self, file: Location | None) -> bool:
+        """Return whether a file is a shard that its output has dropped, but not yet removed."""
+        return file is not None and any(
+            file.name in self._awaiting_removal(output)
+            and file.name not in self._names_listed_by(output)
+            for output in map(str, _outputs_for(file))
+        )
+
+    def _is_dropped(self, file: Location, index: Location) -> bool:
+        """Return whether a child of `index` is a shard of another output, which has dropped it."""
+        outputs = [output for output in _outputs_for(file) if output.key() != index.key()]
+        outputs = [o for o in outputs if o.is_file() or lists.hidden_list_of(o).is_file()]
+        return bool(outputs) and all(
+            file.name not in self._names_listed_by(str(output)) for output in outputs
+        )
+
     def _is_new(self, key: Hashable) -> bool:
         is_new = key not in self._seen
         self._seen.add(key)
@@ -216,21 +234,6 @@ class Indexing:
 
 def _outputs_for(shard: Location) -> list[Location]:
     return [shard.folder / name for name in outputs_that_could_own(shard.name)]
-
-
-def _is_left_over(file: Location) -> bool:
-    """Return whether a file is a shard that its output no longer lists, and has yet to remove."""
-    return any(
-        file.name in unlisted_shards(output) and file.name not in names_listed_by(output)
-        for output in _outputs_for(file)
-    )
-
-
-def _is_dropped(file: Location, index: Location) -> bool:
-    """Return whether a child of `index` is a shard of another output, which no longer lists it."""
-    outputs = [output for output in _outputs_for(file) if output.key() != index.key()]
-    outputs = [each for each in outputs if each.is_file() or hidden_list_of(each).is_file()]
-    return bool(outputs) and not any(file.name in names_listed_by(each) for each in outputs)
 
 
 def _path_below(folder: Location, file: Location) -> str | None:

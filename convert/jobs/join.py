@@ -1,9 +1,8 @@
-"""Opens the files of --apply, --join and --exclude-from for their stages, and has the API's `join`."""
+"""Opens the files of --apply, --join and --exclude-from, and has the API's `join`."""
 
 from typing import Any, Unpack
 
 from msgspec.structs import replace
-from rich.table import Table
 
 from convert import stages
 from convert.advice import flag
@@ -16,6 +15,7 @@ from convert.reading.inputs import is_url, kind_of_input, local_sources, refuse_
 from convert.reading.settings import ReadSettings
 from convert.report import Report
 from convert.stages.caller_entries import Entries, as_stream, is_file
+from convert.stages.matching import Table
 from convert.stages.stage import applied
 from convert.stages.stream import EntryStream
 from convert.storage.network import NetworkOptions

@@ -183,7 +183,7 @@ def _page(value: object, reading: Reading) -> str:
     if not url.isprintable() and min(url) < " ":
         message = f"the URL {quoted(url)} has a line break or a control character in it"
         reading.note("control-character", message)
-    if url != text and urls.is_web(text.replace("\\", "/")):
+    if url != text and urls.has_scheme(text):
         reading.note("mended-url", f"{quoted(text)} read as {url}")
     elif url != text:
         _resolved(text, url, reading)

@@ -144,7 +144,9 @@ def identity_of(source: Source) -> Hashable | None:
 
 
 _loc = attrgetter("loc")
-_BLANK = rb"(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*+)*+"
+_BLANK = rb"\xff\xfe(?:\s\0)*+|(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*+)*+"
+# No reader can tell from such a header alone which of the columns has the URLs.
+_LONE_HEADER = rb'(?i)(?:\xef\xbb\xbf)?(?=.*\b(?:status|path|slug|link)\b)[\w",;|\t]++\s*+'
 
 
 def visit(
@@ -179,12 +181,12 @@ def _open(route: Route, content: Content, settings: ReadSettings, context: Conte
         return open_unread(content, document_settings, kind.format(context, settings.encoding))
     named = settings.format if route.is_input else None
     publication = context.publication
-    may_be_blank = publication.settings.allows_empty or (
-        settings.takes_blank_inputs and route.is_input
-    )
-    # If the refusal waits for the guards, it can name what else the run needs, such as --allow-shrink.
+    is_side_table = settings.takes_blank_inputs and route.is_input
+    may_be_blank = publication.settings.allows_empty or is_side_table
+    # A refusal that waits for the guards can name all that the run needs, such as --allow-shrink.
     is_judged_later = publication.claims.has_output and not (settings.keeps_going or named)
-    if (may_be_blank or is_judged_later) and _is_blank(content):
+    is_blank = (may_be_blank or is_judged_later) and _is_blank(content)
+    if is_blank or (is_side_table and re.fullmatch(_LONE_HEADER, content.bytes.peek(4096))):
         if not may_be_blank:
             publication.add_objection(empty_input(route.source.name))
         return open_unread(content, document_settings, _blank_format(route))

@@ -20,7 +20,7 @@ from convert.stages.joining import join_row, one_row, with_table
 from convert.stages.matching import REMOVAL, Matching, Table, one_by_one, report_problems_of
 from convert.stages.stream import Step
 from convert.stages.stripping import Parameters
-from convert.values import urls
+from convert.values import cells, urls
 
 _STATUSES = ("", "added", "changed", "removed")
 
@@ -34,7 +34,7 @@ def refuse_out_dir(*_: object) -> None:
 
 
 class _Applying(Matching):
-    """Each row is stored with its `status`, and with the fields that it sets exactly as `changed`."""
+    """Applies one file. A stored row has its `status`, and in `changed` what it sets exactly."""
 
     option = "--apply"
     _changed = 0
@@ -49,6 +49,8 @@ class _Applying(Matching):
 
     def prepared(self, rows: list[Entry], info: BatchInfo) -> list[Entry]:
         known = []
+        # The columns of a diff stand first in its table.
+        has_own_old_loc = any("old_loc" in list(each)[len(DIFF_FIELDS) :] for each in info.tables)
         for row in rows:
             status = _taken("status", row)
             row.status = "" if status is None else str(status).strip().lower()
@@ -60,7 +62,11 @@ class _Applying(Matching):
                 self.reporter.tell(row.problem("unknown-status", message))
                 continue
             row.changed = _changed_fields(row, info)
-            _taken("old_loc", row)
+            if row.status and not has_own_old_loc:
+                _taken("old_loc", row)
+            # A page's own "status" cannot stand beside the diff's, so it was read one level down.
+            if isinstance(row.extra.get("extra"), dict):
+                row.extra |= row.extra.pop("extra")
             known.append(row)
         return known
 
@@ -132,7 +138,10 @@ def _taken(name: str, row: Entry) -> Any:
 
 def _changed_fields(row: Entry, info: BatchInfo) -> tuple[str, ...]:
     """Return the fields and the keys of `extra` that a row's `changed` names."""
-    value = _taken("changed", row)
+    value = row.extra.get(names.find("changed", list(row.extra)) or "")
+    if str(value)[:1].isdigit() or cells.truth(str(value)) is not None:
+        return ()  # A database's column of that name may hold a date or a flag.
+    _taken("changed", row)
     words = value if isinstance(value, list) else re.findall(r"[^\s,;]+", str(value or ""))
     found = (info.field_for(str(word)) or info.key_for(str(word)) for word in words)
     return tuple(name for name in found if name not in ("loc", "source"))

@@ -24,7 +24,7 @@ from convert.model.paths import path_of, values_at
 from convert.model.settings import ValueSettings
 from convert.options import Where, regex
 from convert.stages.spans import date_or_span, is_span
-from convert.values import cells, dates, numbers
+from convert.values import cells, dates, numbers, urls
 
 # Tests one value of an entry. The last argument says whether the value's field holds dates.
 _Test: TypeAlias = Callable[[object, ValueSettings, bool], bool]
@@ -127,7 +127,8 @@ def _test(sign: str, wanted: object, settings: ValueSettings) -> _Test:
 
 
 def _matches(pattern: re.Pattern[str], value: object, *_: object) -> bool:
-    return bool(pattern.search(_text_of(value)))
+    text = _text_of(value)
+    return urls.matches_any([pattern], text) if urls.is_web(text) else bool(pattern.search(text))
 
 
 def _is_between(start: "Comparison", end: "Comparison", *arguments: Any) -> bool:
@@ -139,6 +140,8 @@ def _equals(wanted: str, wants_number: bool, value: object, *_: object) -> bool:
     text = _text_of(value)
     if text == wanted:
         return True
+    if urls.is_web(wanted) and urls.is_web(text):
+        return urls.identity(text) == urls.identity(wanted)
     # One side must say true or false outright, since "no" is also Norwegian and 1 is a number.
     if text.lower() in _BOOLEANS or wanted.lower() in _BOOLEANS:
         return cells.truth(text) == cells.truth(wanted)

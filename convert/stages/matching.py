@@ -1,4 +1,4 @@
-"""Matches the rows of a table with a stream's entries by URL, for --join, --apply and --exclude-from.
+"""Matches a table's rows with a stream's entries by URL, for --join, --apply and --exclude-from.
 
 It runs in constant memory. The table's rows and the entries' URLs are each sorted on disk, and then
 walked together. Each match becomes an update, which is applied as the entries are read back.
@@ -42,7 +42,7 @@ def one_by_one(
 
 
 def report_problems_of(tables: list[Table], context: Context) -> None:
-    """Read the tables before any task of --out-dir does, to protect them and report on them once."""
+    """Read the tables before the tasks of --out-dir do, to protect them and report just once."""
     for table in tables:
         for batch in table(_for_rows(context)):
             batch.settle(None)
@@ -154,7 +154,7 @@ class Matching:
                 previous, place = place, next(waiting, None)
 
     def _report_unused(self) -> None:
-        """Report the rows that matched no entry in the table's order, and save them in --rejects."""
+        """Report the rows that matched no entry, in the table's order. They go to --rejects too."""
 
         def notes() -> Iterator[Problem]:
             for item in self._unused:

@@ -452,7 +452,7 @@ def mended(url: str) -> str:
 
 
 def identity(url: str) -> str:
-    """Return the normal spelling of the URL that is published for this one. Stages compare these."""
+    """Return the normal spelling of the URL that is published for this one. Stages compare it."""
     return url if _is_normal(url) and not _may_have_two_schemes(url) else normal(mended(url))
 
 
@@ -518,6 +518,10 @@ def _origin(address: str) -> str:
 def host(url: str) -> str:
     """Return `host[:port]` in its normal spelling."""
     return origin(url).split("/")[2]
+
+
+def published_host(url: str) -> str:
+    return host(mended(url))
 
 
 def is_among(host: str, allowed: frozenset[str]) -> bool:

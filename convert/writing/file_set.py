@@ -6,7 +6,6 @@ key "blog". This is the only module that builds such names or takes them apart.
 
 import re
 from collections.abc import Collection
-from functools import lru_cache
 from typing import Self
 from urllib.parse import quote
 
@@ -31,7 +30,7 @@ class IndexFile(Struct, frozen=True):
     compression: Compression
 
 
-class FileSet(Struct, frozen=True):
+class FileSet(Struct):
     location: Location | None
     # The file that the shards lie beside and are named after. It differs only for a symbolic link.
     home: Location | None
@@ -41,11 +40,11 @@ class FileSet(Struct, frozen=True):
     index: IndexFile | None  # This lists the shards, once there are any.
     address: str | None  # The URL of the shards' folder, or "" if they are listed by name.
     in_batch: PlaceInBatch | None
-    links_to_itself: bool  # The files are feeds, and nothing casts doubt on `address`.
+    links_to_itself: bool = False  # The files are feeds, and nothing casts doubt on `address`.
 
     @classmethod
     def of(cls, format: Format, settings: WriteSettings) -> Self:
-        location, splitting = settings.location, settings.splitting
+        location, splitting, in_batch = settings.location, settings.splitting, settings.in_batch
         own, is_keyed = splitting.index, splitting.key is not None
         is_always_numbered = bool(own) or is_keyed or (splitting.is_asked and not format.index)
         if is_always_numbered and not location:
@@ -54,23 +53,18 @@ class FileSet(Struct, frozen=True):
             raise UsageError(f"--index cannot list {format.name} files")
         index = _index(format, settings)
         address = "" if format.links_locally else settings.files_url or settings.base_url
-        if address and settings.in_batch:
-            address += quote(settings.in_batch.subfolder, errors="surrogateescape")
+        if address and in_batch:
+            address += quote(in_batch.subfolder, errors="surrogateescape")
         if index and is_always_numbered and address is None:
             raise _needs_address(index.location, "https://example.com/")
         capacity = _capacity(format, settings)
         home = _home_of(location) if location and index and not own else location
-        return cls(
-            location,
-            home,
-            format,
-            capacity,
-            is_always_numbered,
-            index,
-            address,
-            settings.in_batch,
-            format.published_as == "feed" and _is_address_known(settings),
-        )
+        files = cls(location, home, format, capacity, is_always_numbered, index, address, in_batch)
+        # A server may send rss.xml.gz under that name, or as the compressed form of rss.xml.
+        if format.published_as == "feed" and address and location:
+            is_plain = split_suffix(location.name)[0] == location.name
+            files.links_to_itself = is_plain and not doubts_on_address(location, settings)
+        return files
 
     @property
     def has_separate_index(self) -> bool:
@@ -86,11 +80,11 @@ class FileSet(Struct, frozen=True):
         stem, tail = name_parts(self.home.name if self.home else "")
         return f"{stem}{label and '-' + label}-{number:05}{tail}" if number else stem + tail
 
-    def is_shard_name(self, name: str, *, any_suffix: bool = False) -> bool:
+    def is_shard_name(self, name: str, *, any_compression: bool = False) -> bool:
         """Return whether a shard of this output could have this name, with or without a key."""
         own = self.name_of(0)
-        if any_suffix:  # The name is judged as if it had ours.
-            name = name_parts(name)[0] + name_parts(own)[1]
+        if any_compression:
+            name, own = split_suffix(name)[0], split_suffix(own)[0]
         return own in outputs_that_could_own(name) and name not in self.neighbours
 
     def covers(self, file: Location) -> bool:
@@ -123,12 +117,14 @@ class FileSet(Struct, frozen=True):
             advice = advise("pass {} or {}", split=True, no_split=True)
             raise OutputError(cause, advice, source=str(self.location), code="overflow")
         if self.index and self.address is None:
-            raise _needs_address(self.index.location, urls.origin(example.loc))
+            raise _needs_address(self.index.location, urls.origin(urls.mended(example.loc)))
 
 
 def name_parts(name: str) -> tuple[str, str]:
     """Split a file name where a shard's number would go, as into "sitemap" and ".xml.gz"."""
-    stem = len(split_suffix(name)[0]) - len(catalogue.suffix_of(name))
+    suffix = catalogue.suffix_of(name)
+    # In out-example.com-00001, the dot is a key's.
+    stem = len(split_suffix(name)[0]) - (0 if re.search(_NUMBER + "$", suffix) else len(suffix))
     return name[:stem], name[stem:]
 
 
@@ -144,7 +140,6 @@ def outputs_that_could_own(name: str) -> list[str]:
     return ["-".join(words[:count]) + tail for count in range(len(words), 0, -1)]
 
 
-@lru_cache(maxsize=1)
 def output_for_all(names: frozenset[str]) -> str | None:
     """Return the longest output that could have shards of all these names."""
     return max(
@@ -167,16 +162,12 @@ def _home_of(output: Location) -> Location:
     return output if is_only_served_as_link or has_shards or has_other_suffix else target
 
 
-def _is_address_known(settings: WriteSettings) -> bool:
-    """Return whether the options say where the output is served, by the rule for an index."""
-    location, base_url = settings.location, settings.base_url
-    # A server may send rss.xml.gz under that name, or as the compressed form of rss.xml.
-    if not location or split_suffix(location.name)[0] != location.name:
-        return False
-    if settings.files_url or not base_url:
-        return bool(settings.files_url)
+def doubts_on_address(file: Location, settings: WriteSettings) -> list[OutputError]:
+    """Return an error if the file seems to lie elsewhere than --base-url says."""
+    if settings.files_url:
+        return []
     subfolder = settings.in_batch.subfolder if settings.in_batch else ""
-    return not any(wrong_address(location, base_url, "files_url", subfolder))
+    return list(wrong_address(file, str(settings.base_url), "files_url", subfolder))
 
 
 def _index(format: Format, settings: WriteSettings) -> IndexFile | None:
@@ -199,8 +190,6 @@ def _capacity(format: Format, settings: WriteSettings) -> Capacity:
 
 
 def _needs_address(index: Location, suggestion: str) -> OutputError:
-    cause, advice = (
-        "an index needs the address of its shards",
-        advise("try {}", base_url=suggestion),
-    )
+    cause = "an index needs the address of its shards"
+    advice = advise("try {}", base_url=suggestion)
     return OutputError(cause, advice, source=str(index), code="overflow")

@@ -8,8 +8,6 @@ objections at once. `ownership.py` decides which files a run may touch at all.
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from msgspec import Struct
-
 from convert.account import InputContents
 from convert.advice import Advice, advise
 from convert.context import Context
@@ -17,10 +15,10 @@ from convert.errors import ConvertError, LossError, OutputError, listed
 from convert.formats.document import STYLESHEET
 from convert.model.batch import BatchInfo
 from convert.storage.location import Location, Staged
-from convert.storage.site_tops import wrong_address
 from convert.storage.sources import Source
+from convert.writing.file_set import doubts_on_address
 from convert.writing.ownership import OwnFiles, refuse_index_over_pages, unlisting
-from convert.writing.previous import EntryCounter, Published, metadata_of, read_listing
+from convert.writing.previous import EntryCounter, metadata_of, read_listing
 from convert.writing.settings import WriteSettings
 from convert.writing.splitting import Splitter
 
@@ -28,83 +26,76 @@ Objections: TypeAlias = Iterator[ConvertError]
 _IF_EMPTY_IS_MEANT = advise("if that is meant, pass {}", allow_empty=True)
 
 
-class Draft(Struct, frozen=True):
-    """An output that is written, and not yet published."""
+class Approval:
+    """The decision on an output that `splitter` has written, and that is not yet published."""
 
-    splitter: Splitter  # It has the staged files, and has counted their entries.
-    info: BatchInfo
-    unheld: set[str]  # The names of the values that the format cannot hold.
-    settings: WriteSettings
-    context: Context
+    def __init__(
+        self, splitter: Splitter, info: BatchInfo, settings: WriteSettings, context: Context
+    ) -> None:
+        self.splitter, self.info, self.settings, self.context = splitter, info, settings, context
+        self.account, self.publication = context.reporter.account, context.publication
+        self.format, self.written = splitter.files.format, splitter.written
+        self._name = str(settings.location)
+        self._own = OwnFiles(splitter.files, splitter.staged, context)
+        self._there = self._own.published()
 
-    def approve(self) -> list[Location]:
-        """Fail if publishing would do harm. Stage the removal of stale shards, and return them."""
-        files, publication = self.splitter.files, self.context.publication
-        own = OwnFiles(files, self.splitter.staged, self.context)
-        there, found = own.published(), list(own.objections())
-        stale, notes = own.tidy_up()
-        if self.splitter.listed and files.index and files.address and not self.settings.files_url:
-            subfolder = files.in_batch.subfolder if files.in_batch else ""
-            found += wrong_address(own.home, str(self.settings.base_url), "files_url", subfolder)
-        publication.raise_objections([*found, *self._objections(there, stale)])
-        if publication.settings.is_dry_run:
-            self._count_for_the_plan(there, stale)
+    def decide(self, unheld: set[str]) -> list[Location]:
+        """Fail if publishing would do harm. Otherwise, report on the files that stay.
+
+        This stages the hidden files and the removal of stale shards, and returns those shards.
+        `unheld` has the names of the values that the format cannot hold.
+        """
+        files, found = self.splitter.files, list(self._own.objections())
+        stale, notes = self._own.stage_removals()
+        if self.splitter.listed and files.index and files.address:
+            found += doubts_on_address(self._own.home, self.settings)
+        self.publication.raise_objections([*found, *self._objections(stale, unheld)])
+        if self.publication.settings.is_dry_run:
+            self._count_for_the_plan(stale)
         for note in notes:
             self.context.reporter.tell(note)
         return stale
 
-    def _objections(self, there: Published, stale: list[Location]) -> Objections:
-        context, format, staged = (
-            self.context,
-            self.splitter.files.format,
-            self.splitter.staged.files,
-        )
-        account, written, output = context.reporter.account, self.splitter.written, self._name
+    def _objections(self, stale: list[Location], unheld: set[str]) -> Objections:
+        account, written, staged = self.account, self.written, self.splitter.staged.files
         replaced = (each.identity() for each in (*(s.location for s in staged), *stale))
         overwritten = list(filter(None, map(account.files_read.get, replaced)))
         if account.failed_inputs and not account.read:
             message = "no input could be read, so there is nothing to write"
-            raise OutputError(message, source=output, code="no-entries")
+            raise OutputError(message, source=self._name, code="no-entries")
         if self.info.is_diff:  # A short or empty diff is a normal result.
             if overwritten:
                 what = "its entries, since the output is a diff"
                 raise _overwriting(overwritten[0], what, advise("write to another file"))
-        elif not format.is_published:
-            yield from self._emptied_table(there, overwritten)
+        elif not self.format.is_published:
+            yield from self._emptied_table(overwritten)
+        elif self._is_rolling_news():
+            yield from _emptiness(self._name, True, self.context)
         else:
-            is_news = self._is_rolling_news(there)
-            yield from _emptiness(output, bool(written or is_news), context)
-            if format.is_index:
+            yield from _emptiness(self._name, bool(written), self.context)
+            if self.format.is_index:
                 for each in () if self.settings.judges_children else staged:
-                    yield from _shrunken_copy(each, context)
-            elif (
-                context.publication.would_shrink(there.count(is_rough=True), written)
-                and not is_news
-            ):
+                    yield from _shrunken_copy(each, self.context)
+            elif self.publication.would_shrink(self._there.count(is_rough=True), written):
                 why = f" ({account.where_entries_went(written)})"
-                yield from _shrinking(output, there.count(), written, why, context)
+                yield from _shrinking(self._name, self._there.count(), written, why, self.context)
         if not self.settings.keeps_going:
             yield from self._losses(is_in_place=bool(overwritten))
             for contents in overwritten:
-                yield from self._lost_by_overwriting(contents)
+                yield from self._lost_by_overwriting(contents, unheld)
 
-    @property
-    def _name(self) -> str:
-        return str(self.settings.location)
-
-    def _is_rolling_news(self, there: Published) -> bool:
+    def _is_rolling_news(self) -> bool:
         """Return whether the output holds only news, which may shrink or run out on a quiet day."""
-        written, format = self.splitter.written, self.splitter.files.format
-        may_be_news = "news" in format.fields and self.splitter.news == written
-        has_input = self.context.reporter.account.entries_seen(written)
-        return bool(may_be_news and has_input) and there.holds_only_news()
+        may_be_news = "news" in self.format.fields and self.splitter.news == self.written
+        has_input = self.account.entries_seen(self.written)
+        return bool(may_be_news and has_input) and self._there.holds_only_news()
 
-    def _emptied_table(self, there: Published, overwritten: list[InputContents]) -> Objections:
+    def _emptied_table(self, overwritten: list[InputContents]) -> Objections:
         """Keep a table or a JSON file, which may shrink freely, from being emptied by mistake."""
-        reporter, written = self.context.reporter, self.splitter.written
-        if self.context.publication.settings.allows_empty:
+        reporter, written = self.context.reporter, self.written
+        if self.publication.settings.allows_empty:
             return
-        if not reporter.account.entries_seen(written) and there.count(in_any_format=True):
+        if not self.account.entries_seen(written) and self._there.count(in_any_format=True):
             cause = "the input has no entries, and this file has"
             advice = advise("to empty it, pass {}", allow_empty=True)
             yield OutputError(cause, advice, source=self._name, code="no-entries")
@@ -116,32 +107,30 @@ class Draft(Struct, frozen=True):
             reporter.add("empty-input", "this input gave no entries", name, advice=advice)
 
     def _losses(self, *, is_in_place: bool) -> Objections:
-        account = self.context.reporter.account
-        left_out, read = account.left_out, account.entries_seen(self.splitter.written)
-        if is_in_place and account.losses:
+        left_out, read = self.account.left_out, self.account.entries_seen(self.written)
+        if is_in_place and self.account.losses:
             cause = "something was left out, and the output would overwrite the input"
         elif left_out * 10 > read:
             cause = f"{left_out:,} of {read:,} entries were left out, which is over a tenth"
         else:
             return
-        yield LossError(
-            cause, advise("to write anyway, pass {}", keep_going=True), source=self._name
-        )
+        advice = advise("to write anyway, pass {}", keep_going=True)
+        yield LossError(cause, advice, source=self._name)
 
-    def _lost_by_overwriting(self, contents: InputContents) -> Objections:
+    def _lost_by_overwriting(self, contents: InputContents, unheld: set[str]) -> Objections:
         """Object if an input that the output replaces would lose what the user did not name."""
-        unheld = self.unheld if contents.names is None else self.unheld & contents.names
+        unheld = unheld if contents.names is None else unheld & contents.names
         lost = sorted(name.removeprefix("extra.") for name in unheld - {"extra"})
-        metadata, format = self._not_named(contents.metadata), self.splitter.files.format
+        metadata = self._not_named(contents.metadata)
         for staged in self.splitter.staged.files:
-            metadata -= metadata_of(staged.draft(), format) if metadata else set()
+            metadata -= metadata_of(staged.draft(), self.format) if metadata else set()
         if lost := lost + sorted({name for name, _ in metadata}):
             remedy = advise("{} what may go", drop=None)
             if lost == ["source"]:
                 remedy = advise("pass {}", with_source=True)
             others = advise("write to another file, or pass {}", keep_going=True)
             yield _overwriting(contents, listed(lost), remedy.then(", ", others))
-        if self.context.reporter.account.flattened[contents.source]:
+        if self.account.flattened[contents.source]:
             advice = advise("write to a CSV file, or pass {}", keep_going=True)
             yield _overwriting(contents, "the tabs and line breaks in its texts", advice)
 
@@ -158,18 +147,18 @@ class Draft(Struct, frozen=True):
             if value not in titles and named.isdisjoint((name, name.partition(".")[0]))
         }
 
-    def _count_for_the_plan(self, there: Published, stale: list[Location]) -> None:
-        note, splitter = self.context.publication.note_counts, self.splitter
+    def _count_for_the_plan(self, stale: list[Location]) -> None:
+        note, splitter = self.publication.note_counts, self.splitter
         for file in stale:
             note(file, EntryCounter(in_any_format=True).count(file), 0)
         for staged in splitter.staged.files:
             file = staged.location
-            if splitter.files.format.is_index:
+            if self.format.is_index:
                 _count_copy_for_the_plan(staged, self.context)
             elif (after := splitter.shard_entries.get(file.name)) is not None:
                 note(file, EntryCounter(in_any_format=True).count(file), after)
             else:
-                note(file, there.count(in_any_format=True), splitter.written)
+                note(file, self._there.count(in_any_format=True), self.written)
 
 
 def approve_copy(copy: Staged, source: Source, context: Context) -> None:

@@ -54,7 +54,7 @@ def _own_language(entry: Entry) -> Key:
 
 BUILT_IN: dict[str, KeyOf] = {
     "section": _section,
-    "host": lambda entry: Key(urls.host(urls.mended(entry.loc))),
+    "host": lambda entry: Key(urls.published_host(entry.loc)),
     "hreflang": _own_language,
     "year": lambda entry: Key((entry.lastmod or "")[:4]),
     "month": lambda entry: Key(dates.for_sitemap(entry.lastmod)[:7] if entry.lastmod else ""),

@@ -49,22 +49,22 @@ def unlisted_text(files: Iterable[Location], more: Iterable[tuple[str, int]] = (
     return to_json(sorted({*((file.name, file.size()) for file in files), *more})) + b"\n"
 
 
-def unlisted_shards(output: Location) -> dict[str, Location]:
+def awaiting_removal(output: Location) -> set[str]:
     """Return the shards in an output's `.unlisted` file that still have the size that it gives.
 
     A name alone would go on to claim a file that someone else has made under that name since.
     """
     if not (content := _content(unlisted_file_of(output))):
-        return {}
+        return set()
     import json  # Unlike msgspec, it reads the lone surrogates of an undecodable file name.
 
     try:
         shards = [(str(name), size) for name, size in json.loads(content)]
     except (ValueError, TypeError):
-        return {}
+        return set()
     found = ((name, size, output.folder.file_below(name)) for name, size in shards)
     return {
-        name: file
+        name
         for name, size, file in found
         if file and file.size() == size and outputs_that_could_own(name) and "/" not in name
     }

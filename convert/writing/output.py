@@ -111,12 +111,13 @@ def write_in_steps(
     context.publication.finish()
     removed, indexes = [], {}
     if files.location:
-        from convert.writing.guards import Draft
+        from convert.writing.guards import Approval
 
         if files.index and splitter.listed:
             splitter.write_index(files.index)
-        draft = Draft(splitter, info, {*fields.unheld, *fields.unheld_keys}, settings, context)
-        removed, indexes = list(map(str, draft.approve())), splitter.first_addresses()
+        approval = Approval(splitter, info, settings, context)
+        removed = list(map(str, approval.decide({*fields.unheld, *fields.unheld_keys})))
+        indexes = splitter.first_addresses()
     summary = OutputSummary(splitter.written, fields.unheld, removed=removed, indexes=indexes)
     return result_of(staged.files, summary, context)
 

@@ -90,10 +90,8 @@ class Published(Struct, frozen=True):
 
     def holds_only_news(self) -> bool:
         """Return whether it exists and has nothing else. It may be empty, as after a quiet day."""
-        counter, files = (
-            EntryCounter(),
-            [file for way in self.ways for file in way if file.is_file()],
-        )
+        counter = EntryCounter()
+        files = [file for way in self.ways for file in way if file.is_file()]
         return bool(files) and counter.total(files) == counter.news
 
 

@@ -7,7 +7,6 @@ first file is staged under the output's own name, and becomes shard 1 only if a 
 from collections.abc import Iterable, Iterator
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -22,9 +21,6 @@ from convert.storage.publishing import Claim, FileRole, Publication, Target
 from convert.values import dates, urls
 from convert.writing.file_set import FileSet, IndexFile
 from convert.writing.settings import WriteSettings
-
-if TYPE_CHECKING:
-    from convert.writing.item_ids import WrittenIds
 
 
 class StagedFiles:
@@ -53,11 +49,9 @@ class StagedFiles:
         self.files.append(staged := self._publication.stage(location, claim))
         return staged
 
-    def write_hidden(self, location: Location, data: bytes, *, is_first: bool = False) -> Staged:
+    def write_hidden(self, location: Location, data: bytes, *, is_first: bool = False) -> None:
         """Stage a file that is for later runs alone, and so is not among `files`."""
-        staged = self._publication.stage(location, self._claims[0], is_first=is_first)
-        staged.write(data)
-        return staged
+        self._publication.stage(location, self._claims[0], is_first=is_first).write(data)
 
     def discard_last(self) -> None:
         self._publication.discard([self.files.pop()])
@@ -82,8 +76,6 @@ class OpenShard:
         self.newest: str | None = None
         self.other_host: Entry | None = None  # The first entry that is on a second host.
         self._format = format
-        self._setup = setup
-        self._ids: WrittenIds | None = None
         self._target = target
         self._sink = compression.wrap(target)
         self._encoder = format.writer(self._sink, shard, setup)
@@ -117,8 +109,6 @@ class OpenShard:
     def finish(self) -> None:
         if not self.entries:
             self.shard.first = None
-        for problem in self._ids.clashes() if self._ids else ():
-            self._setup.reporter.tell(problem)
         self._encoder.finish()
         self.close()
         self._sink.finish()
@@ -126,26 +116,20 @@ class OpenShard:
 
     def close(self) -> None:
         self._encoder.close()
-        if self._ids:
-            self._ids.close()
 
     def _note(self, written: list[Entry], is_listed: bool) -> None:
         self.entries += len(written)
         self.shard.last = written[-1]
         if "news" in self._format.fields and self._format.is_for_engines:
             self.news += count_with("news", written)
-        if self._format.own_ids and (with_ids := self._format.own_ids(written)):
-            from convert.writing.item_ids import WrittenIds
-
-            self._ids = self._ids or WrittenIds(self._setup.temp_dir)
-            self._ids.add(with_ids)
         if is_listed:  # The index gives each file's newest date.
             self.newest = dates.newest([self.newest, *map(attrgetter("lastmod"), written)])
         if self._format.is_for_engines and not self.other_host:
             first = (self.shard.first or written[0]).loc
             if not urls.share_origin([entry.loc for entry in written], first):
-                host = urls.host(first)
-                self.other_host = next((e for e in written if urls.host(e.loc) != host), None)
+                host = urls.published_host(first)
+                others = (each for each in written if urls.published_host(each.loc) != host)
+                self.other_host = next(others, None)
 
 
 class Splitter:
@@ -293,7 +277,7 @@ class Splitter:
 
 def _protocol_notes(ended: OpenShard, name: str) -> Iterator[Problem]:
     if (other := ended.other_host) and (first := ended.shard.first):
-        hosts = f"{urls.host(other.loc)} shares a sitemap with {urls.host(first.loc)}"
+        hosts = " shares a sitemap with ".join(urls.published_host(e.loc) for e in (other, first))
         yield other.problem("mixed-hosts", f"{hosts}; engines want one host a file")
     is_over = ended.entries > limits.FILE_ENTRIES or ended.size > limits.FILE_BYTES
     if is_over or ended.news > limits.FILE_NEWS:

@@ -6,7 +6,6 @@ from convert.lazy import LazyImport
 
 _FIELDS = ("loc", "lastmod", "title", "summary")
 _held_keys = LazyImport(f"{__name__}.writer", "held_keys")
-_own_ids = LazyImport(f"{__name__}.writer", "own_ids")
 
 RSS = Format(
     name="rss",
@@ -18,7 +17,6 @@ RSS = Format(
     fields=_FIELDS,
     takes_columns=True,
     held_keys=_held_keys,
-    own_ids=_own_ids,
     published_as="feed",
     record_mark=b"</item>",
 )
@@ -32,7 +30,6 @@ ATOM = Format(
     fields=_FIELDS,
     takes_columns=True,
     held_keys=_held_keys,
-    own_ids=_own_ids,
     published_as="feed",
     record_mark=b"</entry>",
     needs_newest=True,

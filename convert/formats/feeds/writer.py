@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import repeat
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from convert.advice import advise
-from convert.formats.encoder import Shard
+from convert.formats.encoder import Capacity, Shard
 from convert.formats.markup.escaping import (
     DECLARATION,
     REFERENCE,
@@ -24,6 +25,9 @@ from convert.formats.markup.namespaces import URIS
 from convert.formats.writer import ColumnWriter
 from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.values import dates, urls
+
+if TYPE_CHECKING:
+    from convert.formats.feeds.item_ids import WrittenIds
 
 _NO_SITE = "http://localhost/"
 _REFERENCE_START = re.compile(f"(?={REFERENCE})&")
@@ -46,6 +50,26 @@ def _self_link(shard: Shard, tag: str, kind: str) -> str:
 
 
 class _FeedWriter(ColumnWriter):
+    _ids: "WrittenIds | None" = None
+
+    def add(self, entries: Sequence[Entry], room: Capacity) -> int:
+        taken, left_out = super().add(entries, room), set(map(id, self.left_out))
+        if ids := _own_ids(e for e in entries[:taken] if e.extra and id(e) not in left_out):
+            from convert.formats.feeds.item_ids import WrittenIds
+
+            self._ids = self._ids or WrittenIds(self.setup.temp_dir)
+            self._ids.add(ids)
+        return taken
+
+    def finish(self) -> None:
+        for problem in self._ids.clashes() if self._ids else ():
+            self.setup.reporter.tell(problem)
+        super().finish()
+
+    def close(self) -> None:
+        if self._ids:
+            self._ids.close()
+
     def site(self, shard: Shard) -> str:
         if base := self.setup.base_url:
             return urls.encode(base)
@@ -192,9 +216,9 @@ def held_keys(entry: Entry) -> tuple[str | None, ...]:
     return SUMMARY_TYPE, id_key(entry)
 
 
-def own_ids(entries: Sequence[Entry]) -> list[tuple[Entry, str]]:
+def _own_ids(entries: Iterable[Entry]) -> list[tuple[Entry, str]]:
     """Return each entry that brings an id, with that id as a guid."""
-    keys = ((entry, id_key(entry)) for entry in entries if entry.extra)
+    keys = ((entry, id_key(entry)) for entry in entries)
     return [(entry, _as_guid(_text(entry.extra[key]))) for entry, key in keys if key]
 
 

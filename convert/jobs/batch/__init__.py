@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from convert import stages
 from convert.advice import flag
 from convert.context import Context, RunSettings
-from convert.errors import UsageError
+from convert.errors import Problem, UsageError
 from convert.jobs.batch.planning import plan
 from convert.jobs.batch.tasks import (
     Relisting,
@@ -40,7 +40,9 @@ from convert.report import InputSummary, Report, Reporter
 from convert.stages.stage import OutDirWork
 from convert.storage.sources import locate
 from convert.values import urls
+from convert.writing.file_set import outputs_that_could_own
 from convert.writing.output import Result
+from convert.writing.ownership import left_over, names_in
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -132,6 +134,8 @@ class Batching:
                     for piece in _lines_of(task.rejects):
                         rejects.write(piece)
                 reporter.show_progress(len(results), len(tasks))
+            for problem in _left_over(tasks, results):
+                reporter.tell(problem)
             for place, work in stage_work.items():
                 pieces = (p for task in performed for p in _lines_of(task.journals.get(place)))
                 work.finish(map(unpack_lines, pieces), not any(each.error for each in results))
@@ -192,6 +196,19 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ta
             Reporter(result.report).add_input(InputSummary(urls.without_credentials(task.source)))
         names[key] = _names_to_list(task, result)
         yield task, result
+
+
+def _left_over(tasks: Sequence[Task], results: list[TaskResult]) -> Iterator[Problem]:
+    """Yield a note for each shard that an earlier batch wrote, and that the inputs now lack."""
+    written = {file for result in results for file in result.report.files}
+    for task in tasks:
+        if not task.place.neighbours:  # The batch has no shards of this input.
+            continue
+        output = locate(task.output)
+        for file in (output.folder / name for name in names_in(output.folder)):
+            is_shard = outputs_that_could_own(file.name)[:1] == [output.name]
+            if is_shard and file.name not in task.place.neighbours and str(file) not in written:
+                yield left_over(file, is_doubt=not output.is_file())
 
 
 def _names_to_list(task: Task, result: TaskResult) -> list[str]:

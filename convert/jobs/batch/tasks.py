@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import stages
-from convert.advice import Advice
+from convert.advice import advise
 from convert.context import Context, RunSettings
 from convert.errors import ConvertError, InputError
 from convert.jobs.run import Conversion, parse_job, run_options
@@ -262,11 +262,13 @@ class Relisting(Struct, frozen=True):
         """Fail if a child failed, and report if --recompress cannot keep the index's bytes."""
         failed = next((url for url, new in self.new_urls.items() if not new), None)
         if failed and not keeps_going:
-            removal = f"remove {task.output} and " if _has_output(task) else ""
-            message = f"its child {urls.without_credentials(failed)} failed"
-            # The output's name may have braces, which `advise` would take for the option's place.
-            pieces = (f"correct that child, or {removal}pass ", " to write the index without it")
-            raise InputError(message, Advice(pieces, (("keep_going", True),)), code="missing-child")
+            message, advice = f"its child {urls.without_credentials(failed)} failed", None
+            if _has_output(task):
+                message += f", so the earlier {task.output} is kept; correct that child"
+            else:
+                text = "correct that child, or pass {} to write the index without it"
+                advice = advise(text, keep_going=True)
+            raise InputError(message, advice, code="missing-child")
         if task.options.get("recompress") and not self.changes_nothing:
             message = "this index was written anew, to point at its children's new names"
             context.reporter.add("index-rewritten", message, task.source)

@@ -9,6 +9,7 @@
 5. `url_map` finds the row for a URL, and follows any chain of rows to a `Target`.
 6. `moving` adds --rewrite and its kin, changes the entry, and returns a `Move`.
 7. `migration` hands the moves to `redirects`, with those of wildcards and of unlisted pages.
+   `earlier` moves their targets on, if their sheet describes a move that has already happened.
 8. `redirects` writes them as CSV, or `redirects.rules` picks the rules that a server needs, and
    `redirects.nginx`, `redirects.apache` or `redirects.netlify` spells them.
 """

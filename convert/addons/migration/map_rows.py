@@ -29,6 +29,7 @@ _SETUP = """
     create table temporaries (id integer primary key);
     create table spared (old, key);
     create table near (id integer primary key, url);
+    create table listed (url primary key) without rowid;
 """
 _TEMPORARY_CHAINS = """
     insert or ignore into temporaries select first from repeats where id in temporaries;
@@ -86,6 +87,19 @@ class MapRows:
     def source_of(self, row: MapRow) -> str | None:
         """Return the name of the file and sheet that a row is from."""
         return self._sources[bisect_right(self._sources, row.id, key=itemgetter(0)) - 1][1]
+
+    def sheets(self) -> set[str | None]:
+        return {source for _, source in self._sources}
+
+    def note_listed(self, pages: Sequence[str]) -> None:
+        self._db.executemany("insert or ignore into listed values (?)", zip(all_normal(pages)))
+
+    def is_listed(self, url: str) -> bool:
+        """Return whether this page was noted, or for a wildcard, any page under it."""
+        first = url and urls.normal(url.removesuffix(WILDCARD))
+        last = first + "\x7f" if url.endswith(WILDCARD) else first
+        query = "select 1 from listed where url between ? and ?"
+        return bool(self._db.execute(query, [first, last]).fetchone())
 
     def spare(self, addresses: Iterable[str]) -> None:
         """Record addresses, in normal spelling, that no wildcard may move."""

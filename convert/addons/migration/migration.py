@@ -27,8 +27,9 @@ from convert.storage.publishing import Use
 from convert.values import urls
 
 if TYPE_CHECKING:
+    from convert.addons.migration.earlier import EarlierMoves
     from convert.addons.migration.map_rows import MapRow
-    from convert.addons.migration.url_map import UrlMap
+    from convert.addons.migration.url_map import Target, UrlMap
 
 
 class MigrationPlan(Struct, frozen=True):
@@ -47,7 +48,11 @@ class MigrationPlan(Struct, frozen=True):
 
     @property
     def changes_urls(self) -> bool:
-        return bool(self.url_map or self.rewrites.patterns or self.rewrites.prefixes)
+        return bool(self.url_map) or self.has_rewrites
+
+    @property
+    def has_rewrites(self) -> bool:
+        return bool(self.rewrites.patterns or self.rewrites.prefixes)
 
     @property
     def map_name(self) -> str:
@@ -71,8 +76,8 @@ class Migration:
         self._listed = ListedPages(context.values.base_url)
         self._files = [Redirects(to, self._listed, context) for to in plan.redirects]
         self._map = self._load_map(plan.url_map) if plan.url_map else None
-        moves = map(_without_any_site, self._prefix_moves()) if self._files else ()
-        prefixes = list(dict.fromkeys(moves))
+        self._earlier: EarlierMoves | None = None  # It is known only after the last page.
+        prefixes = self._prefixes()
         for file in self._files:
             file.begin(prefixes, has_temporary=bool(self._map and self._map.rows.has_temporary))
         self._pages = self._pages_elsewhere = 0
@@ -159,6 +164,10 @@ class Migration:
             context = replace(context, reporter=Reporter(Report()))
         return UrlMap(settings, context, publication.resources)
 
+    def _prefixes(self) -> list[PrefixMove]:
+        moves = map(_without_any_site, self._prefix_moves()) if self._files else ()
+        return list(dict.fromkeys(moves))
+
     def _prefix_moves(self) -> Iterator[PrefixMove]:
         """Yield a move for each wildcard and each --rewrite. The first that matches a URL wins."""
         prefixes = self._plan.rewrites.prefixes
@@ -180,7 +189,7 @@ class Migration:
         if row:
             # --rewrite-regex is for real pages, and must not see this made-up one.
             target = url_map.end_of(row, old + rest)._replace(is_by_wildcard=False)
-            new = self._mover().redirect_target(old + rest, target)
+            new = self._last_address(old + rest, target)
             status = Move(old, new, is_temporary=target.is_temporary).status
         else:  # The sheet spares this prefix, so only --rewrite can move it.
             new, status = self._plan.rewrites.prefixes.apply(old + rest)[0], 301
@@ -188,6 +197,11 @@ class Migration:
             return PrefixMove(old, new, status, keeps_rest=False)
         new = new.removesuffix(rest)
         return PrefixMove(old, new + "/" if new.count("/") == 2 else new, status)
+
+    def _last_address(self, old: str, target: "Target") -> str:
+        """Return where a row sends a URL that the input does not list."""
+        followed = self._earlier.followed(target) if self._earlier else None
+        return followed or self._mover().redirect_target(old, target)
 
     def _on_known_host(self, url: str, sites: list[str]) -> str:
         """Return the URL with www. toggled, if only that host has pages or moves as a whole.
@@ -234,16 +248,23 @@ class Migration:
         if self._map:
             for move in moves:
                 self._map.saved.add(move.row)
+            if self._map.idle_sheets and self._plan.has_rewrites:
+                self._map.rows.note_listed([move.old for move in moves])
 
     def _finish(self) -> None:
         if self.is_whole:
             self._report_unused()
         if self._map and self._files:
+            if self._plan.has_rewrites:
+                from convert.addons.migration.earlier import EarlierMoves
+
+                self._earlier = EarlierMoves(self._map, self._plan.rewrites, self._listed.sites())
             for move in chain(self._unlisted_moves(self._map), self._spared_moves(self._map)):
                 for file in self._files:
                     file.add([move])
+        prefixes = self._prefixes()
         for file in self._files:
-            file.finish()
+            file.finish(prefixes)
 
     def _report_unused(self) -> None:
         reporter = self._context.reporter
@@ -254,8 +275,13 @@ class Migration:
                     old, new = map(urls.without_credentials, (row.written, row.new or "410"))
                     reporter.reject(note, {"old": old, "new": new})
         for name in self._names:
-            if not self._counts[name]:
+            if not (self._counts[name] or (name == self._plan.map_name and self._keeps_rules())):
                 reporter.add("no-effect", f"{name} changed no URL")
+
+    def _keeps_rules(self) -> bool:
+        """Return whether the map serves to keep rules that a file of redirects already has."""
+        url_map = self._map
+        return bool(url_map and any(f.had_rules(url_map.moved_addresses()) for f in self._files))
 
     def _unlisted_moves(self, url_map: "UrlMap") -> Iterator[Move]:
         """Yield a move for each row of the map whose page is not in the input."""
@@ -275,7 +301,7 @@ class Migration:
                     # A row such as example.com/a,www.example.com/a is about just that host.
                     if known not in (old, urls.normal(target.url)) and not url_map.row_for(known):
                         old, target = known, url_map.end_of(row, known)
-                    new = self._mover().redirect_target(old, target)
+                    new = self._last_address(old, target)
                     yield Move(old, new, is_temporary=target.is_temporary)
 
     def _spared_moves(self, url_map: "UrlMap") -> Iterator[Move]:

@@ -296,9 +296,9 @@ class Mover:
                 self.changes.append((part, name))
                 setattr(part, key, new)
 
-    def redirect_target(self, url: str, target: "Target | None") -> str:
+    def redirect_target(self, url: str, target: "Target | None", *, by_path: bool = True) -> str:
         """Return where a URL that no entry has is redirected, given its target in the map."""
-        return self._stripped(self._new_url(None, url, target))
+        return self._stripped(self._new_url(None, url, target, by_path))
 
     def _stripped(self, url: str) -> str:
         return self._parameters.apply(url) if self._parameters else url

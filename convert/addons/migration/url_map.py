@@ -43,6 +43,7 @@ class Target(NamedTuple):
     is_path: bool  # The target has the old URL's host only because the sheet names none.
     is_temporary: bool
     is_by_wildcard: bool  # The page has no row of its own.
+    sheet: str | None  # The source of the chain's last row.
 
 
 class UrlMap:
@@ -61,6 +62,7 @@ class UrlMap:
         # The database follows chains of like addresses, and `end_of` must follow any others.
         self._has_open_chains = len(rows.kinds) > 1 or rows.has_wildcards or rows.has_fragments
         self.saved = RowSet(rows.last_id)  # The rows that a page has put among the redirects.
+        self.idle_sheets = rows.sheets()  # The sheets that have moved no URL so far.
         self._reporter = context.reporter
         self._chained = RowSet(rows.last_id)  # The rows whose chain has had its note.
         self._used = RowSet(rows.last_id)
@@ -77,6 +79,8 @@ class UrlMap:
         if row.is_wildcard and self._is_contested(normal, target, by_path):
             return None
         self._used.add(row.id)
+        if self.idle_sheets and target.is_elsewhere:
+            self.idle_sheets -= {self.rows.source_of(row), target.sheet}
         self.note_chain(row, normal, target)
         return target
 
@@ -155,9 +159,9 @@ class UrlMap:
             if not onward or onward.id == row.id:
                 is_path = kind_of(row.new) is AddressKind.PATH
                 target = address and address + fragment
-                is_elsewhere = url != page
+                is_elsewhere, sheet = url != page, self.rows.source_of(row)
                 return Target(
-                    first.id, target, is_elsewhere, is_path, is_temporary, first.is_wildcard
+                    first.id, target, is_elsewhere, is_path, is_temporary, first.is_wildcard, sheet
                 )
             row, url = onward, url.partition("#")[0]
             self._used.add(row.id)
@@ -171,6 +175,12 @@ class UrlMap:
             return row
         # A target is a live page, which a wildcard may move but not delete or collapse.
         return row if row.new.endswith(WILDCARD) and _step(row, url)[1] != url else None
+
+    def moved_addresses(self) -> Iterator[str]:
+        """Yield the old address of each row that needs a rule."""
+        for row in chain(self.rows, self.wildcards.rows):
+            if row.next != row.old:
+                yield row.old
 
     def count_unused(self) -> int:
         return self.rows.count - len(self._used)

@@ -451,7 +451,7 @@ def test_an_old_url_must_keep_a_rule_whose_target_may_change(old, move, name, fo
     write((old, "/other"), ("/p.php?id=2", "/y"), ("/more", "/x"))
     before = files()[name]
     with pytest.raises(
-        convert.LossError, match=r"drop the rule for '[^']*'( and 1 more)?; to keep both"
+        convert.LossError, match=r"drop the rule for '[^']*'( and 1 more)?; to keep such"
     ) as raised:
         write(("/p.php?id=2", "/y"), ("/more", "/x"))
     assert (files()[name], unquote(old).removesuffix("/*") in unquote(raised.value.message)) == (
@@ -470,7 +470,7 @@ def test_a_second_move_keeps_the_first_ones_rules_if_done_as_advised(name, form)
     save("s.txt", f"{SITE}/blog/a\n{SITE}/shop/b\n")
     assert move("--rewrite", "/blog/=/news/").code == 0
     done = move("--rewrite", "/news/=/journal/")
-    assert (done.code, "in sheets, and pass each as --rewrite-map" in done.err) == (1, True)
+    assert (done.code, "to this command as --rewrite-map" in done.err) == (1, True)
     first = files()[name] if form == "csv" else "old,new\n/blog/*,/news/*\n"
     sheets = save("first.csv", first), save("second.csv", "old,new\n/news/*,/journal/*\n")
     done = move(*(f"--rewrite-map={sheet}" for sheet in sheets))

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from convert.addons.migration import REDIRECT_FORMS, RedirectOptions
 from convert.addons.migration.addresses import absolute, on_sites
 from convert.addons.migration.moving import Move, PrefixMove
-from convert.addons.migration.redirects.replacing import LAST_LINE, guard_rules, is_ours
+from convert.addons.migration.redirects.replacing import LAST_LINE, guard_rules, has_rules, is_ours
 from convert.context import Context
 from convert.errors import OutputError, UsageError
 from convert.formats.delimited.cells import csv_row
@@ -131,7 +131,6 @@ class Redirects:
                 raise OutputError(message, source=str(file.location), code="other-output")
             self._rules = _SERVERS[to.form](name_of(to.output), context)
         self._width = 2
-        self._prefixes: Sequence[PrefixMove] = ()
         self._starts: tuple[str, ...] = ()
         self._listed = listed
 
@@ -140,13 +139,13 @@ class Redirects:
         self._width = 3 if has_temporary else 2
         if not self._rules:
             self._file.write(csv_row(*("from", "to", "status")[: self._width]))
-        # A prefix with a query is no folder, so only the pages that are listed under it get rules.
-        self._prefixes = [
-            PrefixMove(urls.without_credentials(old), urls.without_credentials(new), status, rest)
-            for old, new, status, rest in prefixes
-            if not re.search("[?#]", old + (new if rest else ""))
-        ]
-        self._starts = tuple({urls.normal(each.old).split("//", 1)[-1] for each in self._prefixes})
+        olds = (urls.normal(each.old) for each in _folders(prefixes))
+        self._starts = tuple({old.split("//", 1)[-1] for old in olds})
+
+    def had_rules(self, addresses: Iterable[str]) -> bool:
+        """Return whether this file replaces one that has a rule for each of these addresses."""
+        file = self._file
+        return isinstance(file, Staged) and has_rules(file.location, addresses, self._context)
 
     def add(self, moves: list[Move]) -> None:
         """Add some moves. Include the pages that stay, since no rule may lead away from them."""
@@ -156,12 +155,15 @@ class Redirects:
             wanted = filter(self._needs_row, moves)
             self._write_rows((_cell(move.old), _cell(move.new), move.status) for move in wanted)
 
-    def finish(self) -> None:
-        """End the file, and object to it if it lacks rules of the one that is there."""
+    def finish(self, prefixes: Sequence[PrefixMove]) -> None:
+        """End the file, and object to it if it lacks rules of the one that is there.
+
+        The prefixes are those that `begin` got, with their final targets.
+        """
         if not self._rules:
-            self._write_rows(map(_wildcard_row, self._prefixes_with_hosts()))
+            self._write_rows(map(_wildcard_row, self._with_hosts(prefixes)))
         else:
-            self._rules.decide(self._prefixes_with_hosts())
+            self._rules.decide(self._with_hosts(prefixes))
             checksum = 0
             for text in self._rules.texts():
                 self._file.write(text)
@@ -170,9 +172,9 @@ class Redirects:
         if isinstance(self._file, Staged):
             guard_rules(self._file, self._context)
 
-    def _prefixes_with_hosts(self) -> Iterator[PrefixMove]:
+    def _with_hosts(self, prefixes: Sequence[PrefixMove]) -> Iterator[PrefixMove]:
         """Yield the prefixes as whole URLs, so that no request can choose the target's host."""
-        for prefix in self._prefixes:
+        for prefix in _folders(prefixes):
             for old in self._listed.urls_for(prefix.old, self._context.reporter) or [prefix.old]:
                 new = absolute(prefix.new, urls.origin(old)) if urls.is_web(old) else prefix.new
                 yield prefix._replace(old=old, new=new)
@@ -190,6 +192,15 @@ class Redirects:
     def _write_rows(self, moves: Iterable[tuple[str, str, int]]) -> None:
         rows = ((old, new or "410", str(status))[: self._width] for old, new, status in moves)
         self._file.write(b"".join(csv_row(*row) for row in rows))
+
+
+def _folders(prefixes: Sequence[PrefixMove]) -> list[PrefixMove]:
+    """Return the prefixes that have no query. Under any other, only the listed pages get rules."""
+    return [
+        PrefixMove(urls.without_credentials(old), urls.without_credentials(new), status, rest)
+        for old, new, status, rest in prefixes
+        if not re.search("[?#]", old + (new if rest else ""))
+    ]
 
 
 def _cell(url: str) -> str:

@@ -8,7 +8,7 @@ import csv
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -59,27 +59,41 @@ def guard_rules(file: Staged, context: Context) -> None:
         publication.note_counts(old, before, after, "rules")
     if publication.settings.allows_shrinking or not old.size() or file.changes_nothing():
         return
-    lost = _without_a_rule(old, new, context)
+    lost = _without_a_rule(_rules(old), _rules(new), context)
     if first := next(lost, None):
         cause = (
             f"this run would drop the rule for {quoted(first, 200)}{and_more(sum(1 for _ in lost))}"
         )
         text = (
-            "to keep both sets of rules, put the earlier and the new moves in sheets, and pass "
-            "each as {} (a copy of an earlier .csv of redirects is one); or else pass {}"
+            "to keep such rules, list each old URL with its target or 410 in a sheet, and add it "
+            "to this command as {} (a copy of the last .csv of redirects is such a sheet); "
+            "to drop them, as you must if a page moves back to its old URL, pass {}"
         )
         advice = advise(text, rewrite_map=None, allow_shrink=True)
         publication.add_objection(LossError(cause, advice, source=str(old), code="shrunk"))
 
 
-def _without_a_rule(old: Location, new: Location, context: Context) -> Iterator[_Matched]:
-    """Yield what the old file's rules match, and the new file's do not."""
+def has_rules(location: Location, addresses: Iterable[str], context: Context) -> bool:
+    """Return whether a file exists, and has a rule for each of these addresses of a map."""
+    wanted = (
+        _Matched.of(each[:-1].removesuffix("/") + "/", is_prefix=True)
+        if each.endswith("*")
+        else _Matched.of(each)
+        for each in (address.removeprefix("//") for address in addresses)
+    )
+    return bool(location.size()) and not any(_without_a_rule(wanted, _rules(location), context))
+
+
+def _without_a_rule(
+    old: Iterable[_Matched], new: Iterable[_Matched], context: Context
+) -> Iterator[_Matched]:
+    """Yield what the old rules match, and the new ones do not."""
     prefixes = defaultdict[str, set[str]](set)  # The hosts that each prefix has a rule on.
     with Sorter(context.temp_dir) as sorter:
         # On each path, the rules for any query sort first, and the new file's before the old.
-        for age, location in (("new", new), ("old", old)):
-            for rule in _rules(location):
-                if rule.is_prefix and location is new:
+        for age, rules in (("new", new), ("old", old)):
+            for rule in rules:
+                if rule.is_prefix and age == "new":
                     prefixes[rule.path].add(rule.host)
                 else:
                     words = rule.path, rule.query, age, rule.host, "*" * rule.is_prefix

@@ -259,7 +259,11 @@ class Rules:
             site, path, _ = self.key_of(new)
             if self._leads_away(self._prefix_over(site, path), new):
                 if same := self._prefixes.get((site, path)):
-                    self.refuse(f"{same.old}*", "the rule would also match pages of the new site")
+                    why = (
+                        "another move leads into this folder, so the rule would also match pages "
+                        "of the new site; if those should move on too, give both moves in sheets"
+                    )
+                    self.refuse(f"{same.old}*", why)
                 self._set_prefix(ServerRule(Match.PREFIX, new))
 
     def _leads_away(self, rule: ServerRule | None, live: str) -> bool:

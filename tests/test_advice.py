@@ -33,7 +33,7 @@ def test_each_kind_of_option_has_both_spellings():
             "'/--base-url' is relative; pass --base-url",
             "'/--base-url' is relative; pass base_url",
         ),
-        ("", "pass -f jsonl", "pass from_='jsonl'"),
+        ("", "pass --allow-empty", "pass allow_empty=True"),
     ],
 )
 def test_the_command_names_a_flag_and_python_a_keyword(text, flag, keyword, is_batch):

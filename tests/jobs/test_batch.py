@@ -142,7 +142,7 @@ def test_keep_going_does_not_take_a_failed_child_out_of_an_index_that_exists():
     save("in/de/b.xml.gz", urlset(C, B)[:-20])
     done = cli(*arguments)
     assert (done.code, locs(convert.read("out/i.xml"))) == (3, [A, B])
-    assert "remove out/i.xml and pass --keep-going" in done.err
+    assert "the earlier out/i.xml is kept; correct that child" in done.err
     os.remove("out/i.xml")
     assert (cli(*arguments).code, locs(convert.read("out/i.xml"))) == (3, [A])
 

@@ -1,4 +1,5 @@
 from unittest import mock
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given, strategies as st
@@ -9,7 +10,7 @@ from convert.values import dates
 from tests.support import SAMPLES, SITE, cli, locs
 
 KEYS = {
-    "loc": lambda entry: entry["loc"],
+    "loc": lambda entry: quote(entry["loc"], safe=":/"),
     "lastmod": lambda entry: dates.instant(entry.get("lastmod")),
     "priority": lambda entry: entry.get("priority", 0.5),
 }
@@ -36,3 +37,9 @@ def test_agrees_with_pythons_stable_sort_when_it_spills(by, entries, reverse):
 def test_a_feed_of_the_newest_pages():
     cli(SAMPLES / "pages.xml", "--sort", "lastmod", "--reverse", "--limit", 2, "-o", "feed.atom")
     assert locs(convert.read("feed.atom")) == [f"{SITE}/", f"{SITE}/blog/"]
+
+
+@pytest.mark.parametrize("by", ["lastmod", "priority"])
+def test_sorting_by_a_key_that_no_entry_has_is_a_doubt(by):
+    done = cli("--sort", by, stdin=f"{SITE}/b\n{SITE}/a\n")
+    assert (done.code, "no-effect" in done.err) == (3, True)

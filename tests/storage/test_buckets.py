@@ -193,7 +193,7 @@ def test_wherever_a_path_goes(s3):
     options = [f"--{option}={s3.bucket}/{name}" for option, name in named.items()]
     assert cli(f"{s3.bucket}/in.csv", *options, "--base-url", SITE).code == 3
     found = s3.objects()
-    assert set(found) == {"in.csv", "s-00001.txt", *named.values()} - {"s.txt"}
+    assert set(found) == {"in.csv", "s-00001.txt", ".s.txt.files", *named.values()} - {"s.txt"}
     assert json.loads(found["r.json"].body)["left_out"] == 1
     assert cli("index", s3.bucket, "-o", f"{s3.bucket}/all.xml", "--base-url", SITE).code == 0
     assert read_all(f"{s3.bucket}/all.xml") == [B, *pages(20)]

@@ -73,8 +73,7 @@ def publish(urls, output, layout):
 def read(written):
     """Return what a reader gets from an output's files. An index comes last among them."""
     has_index = written[-1].endswith(".xml") and b"<sitemapindex" in Path(written[-1]).read_bytes()
-    is_blank = not os.path.getsize(written[0])
-    return [] if is_blank else locs(convert.read(written[-1:] if has_index else written))
+    return locs(convert.read(written[-1:] if has_index else written, allow_empty=True))
 
 
 def some_urls(count, chance):
@@ -101,9 +100,8 @@ class Folder:
     def __init__(self, chance):
         self.chance = chance
         self.published = {}  # The files and the URLs of each output whose list is sure to be whole.
-        self.uncertain = (
-            set()
-        )  # The outputs of which a kill or a lost list has left several versions.
+        # The outputs of which a kill or a lost list has left several versions.
+        self.uncertain = set()
         self.foreign = set()
 
     def forget(self, output):

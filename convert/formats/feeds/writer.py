@@ -27,7 +27,7 @@ from convert.model.entry import SUMMARY_TYPE, Entry
 from convert.values import dates, urls
 
 if TYPE_CHECKING:
-    from convert.formats.feeds.item_ids import WrittenIds
+    from convert.formats.item_ids import WrittenIds
 
 _NO_SITE = "http://localhost/"
 _REFERENCE_START = re.compile(f"(?={REFERENCE})&")
@@ -55,7 +55,7 @@ class _FeedWriter(ColumnWriter):
     def add(self, entries: Sequence[Entry], room: Capacity) -> int:
         taken, left_out = super().add(entries, room), set(map(id, self.left_out))
         if ids := _own_ids(e for e in entries[:taken] if e.extra and id(e) not in left_out):
-            from convert.formats.feeds.item_ids import WrittenIds
+            from convert.formats.item_ids import WrittenIds
 
             self._ids = self._ids or WrittenIds(self.setup.temp_dir)
             self._ids.add(ids)

@@ -22,7 +22,7 @@ from tests.support import SITE, A, B, C, index, pages, save, url, urlset
 NOT_FROM_CHECK = """
     failed invalid-output lost-value much-pruned no-rule not-sitemaps other-output
     overflow overwrites-input shrunk submit-failed too-much-left-out undecided-date usage
-    write-failed wrong-address empty-input stray-file
+    write-failed wrong-address empty-input stray-file unknown-status
 """.split()
 
 

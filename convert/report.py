@@ -220,8 +220,9 @@ class Reporter:
     ) -> None:
         getattr(self.report, kind.name if isinstance(kind, Tally) else kind).update(counts)
 
-    def count_applied(self, *, added: int, changed: int, removed: int) -> None:
+    def count_applied(self, added: int, changed: int, removed: int, erased: int) -> None:
         self.report.applied.update(added=added, changed=changed, removed=removed)
+        self.report.applied.update({"erased": erased} if erased else {})
         self.account.removed += removed
 
     @contextmanager

@@ -26,6 +26,7 @@ STARTS = [
     "https://https://example.com/",
     f"{SITE}/{SITE}/",
     "https:/example.com/",
+    f"https://user:secret@example.com/{SITE}/",
     "https://bücher.example/",
     "https://xn--bcher-kva.example/",
 ]
@@ -185,3 +186,9 @@ def test_the_same_rows_give_the_same_entries_from_any_source(chance):
     for given in (rows, pandas.DataFrame(rows)):
         convert.write(given, "given.jsonl", report=convert.Report())
         assert run("given.jsonl", *options).entries == expected
+
+
+def test_applying_a_file_twice_changes_nothing_more(chance):
+    options = ["--apply", "delta.jsonl", *chance.choice([[], ["--strip-param", "utm_*"]])]
+    once = run("in.jsonl", *options, "-t", "xml").out
+    assert run(*options, "-t", "xml", stdin=once).out == once

@@ -200,9 +200,10 @@ def closing_line(report: Report, *more: str) -> str:
     line = ", ".join(
         [always, *(text for count, text in optional if count), *files_changed(report), *more]
     )
-    if report.applied:
-        line += (
-            f"; applied: {', '.join(f'{count:,} {kind}' for kind, count in report.applied.items())}"
+    if applied := report.applied:
+        line += "; applied: " + ", ".join(
+            f"{counted(count, 'value') if kind == 'erased' else f'{count:,}'} {kind}"
+            for kind, count in applied.items()
         )
     for tally in TALLIES:
         if tally.heading and (kinds := getattr(report, tally.name)):

@@ -59,7 +59,7 @@ def _opened(table: Any, name: str, options: Any) -> Table:
     options = pick(options, _JoinKeywords)
     run_settings, settings = RunSettings.parse(options, None), ReadSettings.parse(options)
     if name != "join":
-        # An empty file is a quiet day. A part of a file would publish pages that should be gone.
+        # An empty file is a quiet day. A partly read one would leave removed pages published.
         settings = replace(settings, takes_blank_inputs=True, keeps_going=False)
     given = None if is_file(table) else as_stream(table, run_settings)
 

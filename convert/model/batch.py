@@ -41,6 +41,7 @@ class BatchInfo(Struct, frozen=True):
     used: frozenset[str] = frozenset()
     is_last: bool = True  # No other input follows.
     keys: Columns = {}  # The keys of records that are no table's rows, even those without a value.
+    has_unseen_columns: bool = False  # A table without rows may have any columns on other days.
 
     def __or__(self, later: "BatchInfo") -> "BatchInfo":
         return BatchInfo(
@@ -57,6 +58,7 @@ class BatchInfo(Struct, frozen=True):
             self.used | later.used,
             later.is_last,
             {**later.keys, **self.keys},
+            self.has_unseen_columns or later.has_unseen_columns,
         )
 
     def column(self, name: str) -> tuple[str, str | None] | None:

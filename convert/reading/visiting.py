@@ -145,8 +145,11 @@ def identity_of(source: Source) -> Hashable | None:
 
 _loc = attrgetter("loc")
 _BLANK = rb"\xff\xfe(?:\s\0)*+|(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*+)*+"
-# No reader can tell from such a header alone which of the columns has the URLs.
-_LONE_HEADER = rb'(?i)(?:\xef\xbb\xbf)?(?=.*\b(?:status|path|slug|link)\b)[\w",;|\t]++\s*+'
+# One line of names, such as id,permalink. Without a row, no reader can tell which column has URLs.
+_LONE_HEADER = (
+    rb"(?i)(?:\xef\xbb\xbf)?(?!.*\b(?:added|removed)\b)(?=.*(?:[,;|\t]|url|path|slug|link))"
+    rb'(?:[\w",;|\t]|\b \b)++\s*+'
+)
 
 
 def visit(
@@ -181,12 +184,12 @@ def _open(route: Route, content: Content, settings: ReadSettings, context: Conte
         return open_unread(content, document_settings, kind.format(context, settings.encoding))
     named = settings.format if route.is_input else None
     publication = context.publication
-    is_side_table = settings.takes_blank_inputs and route.is_input
-    may_be_blank = publication.settings.allows_empty or is_side_table
+    may_be_quiet = settings.takes_blank_inputs and route.is_input
+    may_be_blank = publication.settings.allows_empty or may_be_quiet
     # A refusal that waits for the guards can name all that the run needs, such as --allow-shrink.
     is_judged_later = publication.claims.has_output and not (settings.keeps_going or named)
     is_blank = (may_be_blank or is_judged_later) and _is_blank(content)
-    if is_blank or (is_side_table and re.fullmatch(_LONE_HEADER, content.bytes.peek(4096))):
+    if is_blank or (may_be_quiet and re.fullmatch(_LONE_HEADER, content.bytes.peek(4096))):
         if not may_be_blank:
             publication.add_objection(empty_input(route.source.name))
         return open_unread(content, document_settings, _blank_format(route))

@@ -153,7 +153,7 @@ def _set_in_parts(path: Path, value: Any, entries: list[Entry]) -> None:
     field, key = path
     code = names.language_of(key)
     if value is None or code:
-        _drop_in_parts(field, key, entries=entries)
+        drop_in_parts(field, key, entries=entries)
     if value is None:
         return
     for entry in entries:
@@ -169,7 +169,7 @@ def _set_in_parts(path: Path, value: Any, entries: list[Entry]) -> None:
 def _drop(name: str, info: BatchInfo, entries: list[Entry]) -> None:
     field, path = info.field_for(name), path_of(name, info)
     if len(path) == 2 and is_in_part(path):
-        _drop_in_parts(*path, entries=entries)
+        drop_in_parts(*path, entries=entries)
         return
     for entry in entries:
         if field:
@@ -179,7 +179,7 @@ def _drop(name: str, info: BatchInfo, entries: list[Entry]) -> None:
             del entry.extra[found]
 
 
-def _drop_in_parts(field: str, key: str, *, entries: list[Entry]) -> None:
+def drop_in_parts(field: str, key: str, *, entries: list[Entry]) -> None:
     for entry in entries:
         if names.language_of(key):
             entry.alternates = [link for link in entry.alternates if not is_link_in(key, link)]

@@ -16,7 +16,7 @@ from convert.model.packing import pack, unpack
 from convert.model.settings import ValueSettings
 from convert.report import Reporter
 from convert.stages.deduping import merged
-from convert.stages.matching import Matching, one_by_one, report_problems_of
+from convert.stages.matching import Matching, match_each_table, report_problems_of
 from convert.stages.stage import OutDirWork
 from convert.stages.stream import Step
 from convert.values import urls
@@ -24,7 +24,7 @@ from convert.values.cells import is_null
 
 _NO_VALUES = "no row of its file has both a usable URL and a value"
 # A row's item in one of these lists updates the entry's item that has the same identity.
-_IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
+_ITEM_KEYS: dict[str, Callable[[Any], Hashable]] = {
     "alternates": lambda link: ((link.hreflang or "").lower(), link.media, link.type),
     "images": lambda image: urls.identity(image.loc or ""),
     "videos": lambda video: urls.identity(video.content_loc or video.player_loc or ""),
@@ -33,17 +33,17 @@ _IDENTITIES: dict[str, Callable[[Any], Hashable]] = {
 
 
 def parse(options: Any, _: ValueSettings) -> Step:
-    return partial(one_by_one, Joining, options["join"])
+    return partial(match_each_table, Joining, options["join"])
 
 
 def begin_out_dir(options: Any, context: Context, _: bool) -> OutDirWork:
-    report_problems_of(options["join"], context)
+    report_problems_of(options["join"], context, Joining)
 
     def report_unused_rows(groups: Iterator[list[Entry]], are_all_done: bool) -> None:
         if are_all_done:  # A row may be for a page of a failed input.
             batches = (Batch([Entry(e.loc) for e in entries], BatchInfo()) for entries in groups)
             make = partial(Joining, are_problems_known=True)
-            deque(one_by_one(make, options["join"], batches, context), 0)
+            deque(match_each_table(make, options["join"], batches, context), 0)
 
     return OutDirWork(report_unused_rows, needs_entries=True)
 
@@ -56,7 +56,7 @@ class Joining(Matching):
         self._has_values = self._has_values or any(e.stored_in or e != Entry(e.loc) for e in rows)
         return rows
 
-    def update_from(self, rows: Iterator[bytes]) -> bytes:
+    def merge_rows(self, rows: Iterator[bytes]) -> bytes:
         first = next(rows)
         if not (second := next(rows, None)):
             return first
@@ -65,7 +65,7 @@ class Joining(Matching):
     def update(self, entry: Entry, row: Entry) -> None:
         join_row(entry, row, self.context.reporter)
 
-    def matched(self, info: BatchInfo, table: BatchInfo) -> BatchInfo:
+    def finish(self, info: BatchInfo, table: BatchInfo) -> BatchInfo:
         if self.example and (self.unused_rows == self.rows or not self._has_values):
             why = _no_match(self.example) if self._has_values else _NO_VALUES
             self.reporter.add("no-effect", f"--join changed nothing, because {why}")
@@ -87,7 +87,7 @@ def _noting_conflict(rows: Iterator[Entry], matching: Matching) -> Iterator[Entr
     for row in rows:
         yield row
         # A log of changes has several dates, and the items of lists are united.
-        names = (name for name in FIELDS[1:-1] if name != "lastmod" and name not in _IDENTITIES)
+        names = (name for name in FIELDS[1:-1] if name != "lastmod" and name not in _ITEM_KEYS)
         values = {name: getattr(row, name) for name in names} | row.extra
         given = ((name, value) for name, value in values.items() if not is_empty(value))
         if columns := [name for name, value in given if seen.setdefault(name, value) != value]:
@@ -158,7 +158,7 @@ def _combined(name: str, own: Any, given: Any) -> Any:
         return replace(own, **values)
     if name == "extra":
         return own | given
-    if not (identity := _IDENTITIES.get(name)):
+    if not (identity := _ITEM_KEYS.get(name)):
         return given
     # Several items may share an identity. They pair up in order.
     unpaired: dict[Hashable, list[int]] = {}

@@ -3,10 +3,16 @@
 It runs in constant memory. The table's rows and the entries' URLs are each sorted on disk, and then
 walked together. Each match becomes an update, which is applied as the entries are read back.
 `jobs/join.py` opens the tables, since a stage cannot read an input.
+
+A sorter's items are bytes. A *place* is a number of fixed width, and a *key* is made by `_keys`:
+
+    rows     key, place in the table, packed row
+    places   key, place in the stream
+    updates  place in the stream, packed row or `REMOVAL`
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, count, groupby
 from typing import TypeAlias
@@ -14,12 +20,13 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from convert.context import Context
-from convert.errors import Problem, quoted
+from convert.errors import InputError, Problem, quoted
 from convert.model.batch import Batches, BatchInfo
 from convert.model.entry import Entry
 from convert.model.packing import PLACE_BYTES, key_of, keyed, pack, payload, unpack
 from convert.report import Report, Reporter
 from convert.stages.stage import CollectedEntries
+from convert.stages.stripping import Parameters
 from convert.storage.spill import EntrySpill, Sorter
 from convert.values import urls
 from convert.values.same_page import loose_keys
@@ -31,7 +38,7 @@ _NO_PAGE = ("(not set)", "(other)")
 REMOVAL = b""  # The update that takes an entry out.
 
 
-def one_by_one(
+def match_each_table(
     make: "Callable[[Context], Matching]", tables: list[Table], batches: Batches, context: Context
 ) -> Batches:
     """Pass the batches through a `Matching` for each table in turn, so that the last table wins."""
@@ -41,20 +48,29 @@ def one_by_one(
         yield from batches
 
 
-def report_problems_of(tables: list[Table], context: Context) -> None:
+def report_problems_of(tables: list[Table], context: Context, kind: "type[Matching]") -> None:
     """Read the tables before the tasks of --out-dir do, to protect them and report just once."""
     for table in tables:
-        for batch in table(_for_rows(context)):
+        for batch in table(_for_rows(context, False, kind.needs_every_row)):
             batch.settle(None)
 
 
 class Matching:
-    """One table's meeting with one stream. A subclass says what the rows do to the entries."""
+    """Matches one table with one stream. A subclass says what the rows do to the entries.
+
+    Its methods are called in this order: `prepared` for each batch of rows, `merge_rows` or
+    `unmatched` for each URL in the table, `finish` once, and `update` for each entry with a row.
+    """
 
     option: str  # Messages name it.
+    needs_every_row = False  # A row that cannot be read then fails the run.
 
-    def __init__(self, context: Context, *, are_problems_known: bool = False) -> None:
+    def __init__(
+        self, context: Context, stripped: Sequence[str] = (), *, are_problems_known: bool = False
+    ) -> None:
         self.context = context
+        # URLs match without these parameters, since they will be published without them.
+        self._parameters = Parameters(list(stripped)) if stripped else None
         # The tasks of --out-dir say nothing about the table, since each would say the same.
         self.reporter = Reporter(Report()) if context.is_task else context.reporter
         self.rows = self.unused_rows = self.removed = self.added = 0
@@ -66,15 +82,15 @@ class Matching:
         """Return those of the table's rows that count, as they should be stored."""
         return rows
 
-    def identities(self, locs: list[str]) -> list[str]:
-        return urls.identities(locs)
-
-    def update_from(self, rows: Iterator[bytes]) -> bytes:
+    def merge_rows(self, rows: Iterator[bytes]) -> bytes:
         """Return one packed row that stands for all the packed rows of a URL, or `REMOVAL`."""
         raise NotImplementedError
 
     def unmatched(self, rows: Iterator[tuple[bytes, bytes]], near: bytes) -> None:
-        """Take the rows of a URL that no entry has, each after its place. `near` nearly matches."""
+        """Take the rows of a URL that no entry has, each after its place.
+
+        `near` is empty, or an entry's URL that differs only in a detail such as the last slash.
+        """
         for place, row in rows:
             self._unused.append(place + near + b"\0" + row)
             self.unused_rows += 1
@@ -84,10 +100,14 @@ class Matching:
         self._additions.append(place + row)
         self.added += 1
 
+    def reject(self, problem: Problem, row: Entry) -> None:
+        """Save a row that had no effect in --rejects."""
+        self.reporter.reject(problem, row.to_dict() | {"loc": urls.without_credentials(row.loc)})
+
     def update(self, entry: Entry, row: Entry) -> None:
         raise NotImplementedError
 
-    def matched(self, info: BatchInfo, table: BatchInfo) -> BatchInfo:
+    def finish(self, info: BatchInfo, table: BatchInfo) -> BatchInfo:
         """Report on the matches, and return what is known about the entries after their updates."""
         raise NotImplementedError
 
@@ -103,7 +123,7 @@ class Matching:
                 self.example = self.example or next((entry.loc for entry in entries), None)
             self._match(rows, places, updates)
             self._report_unused()
-            collected.info = self.matched(collected.info, table_info)
+            collected.info = self.finish(collected.info, table_info)
             added = (
                 [unpack(item[PLACE_BYTES:]) for item in block]
                 for block in self._additions.sorted_blocks()
@@ -115,7 +135,7 @@ class Matching:
     def _read(self, table: Table, rows: Sorter) -> BatchInfo:
         """Add the table's rows to the sorter, each behind its URL and its place."""
         info, numbers = BatchInfo(), count()
-        context = _for_rows(self.context, is_silent=self._is_silent)
+        context = _for_rows(self.context, self._is_silent, self.needs_every_row)
         with self.context.reporter.not_about_the_inputs(), closing(table(context)) as batches:
             for batch in batches:
                 batch.settle(None)
@@ -127,7 +147,8 @@ class Matching:
 
     def _keys(self, entries: list[Entry]) -> Iterator[bytes]:
         """Yield each URL behind its loose spelling, so that /about sorts next to /about/."""
-        exact = self.identities([entry.loc for entry in entries])
+        locs = [entry.loc for entry in entries]
+        exact = urls.identities([*map(self._parameters.apply, locs)] if self._parameters else locs)
         return (
             f"{loose} {url}".encode() for loose, url in zip(loose_keys(exact), exact, strict=True)
         )
@@ -147,7 +168,7 @@ class Matching:
                 placed = ((item[len(key) + 1 :][:PLACE_BYTES], payload(item)) for item in group)
                 self.unmatched(placed, next(alike, b"").removeprefix(loose))
                 continue
-            update = self.update_from(map(payload, group))
+            update = self.merge_rows(map(payload, group))
             while place and key_of(place) == key:
                 updates.append(place[-PLACE_BYTES:] + update)
                 self.removed += update == REMOVAL
@@ -163,9 +184,7 @@ class Matching:
                 message = f"{self.option} found no entry for {quoted(row.loc, 200)}"
                 hint = f", but nearly {quoted(near.decode(), 200)}" if near else ""
                 note = row.problem("unused-row", message + hint)
-                self.reporter.reject(
-                    note, row.to_dict() | {"loc": urls.without_credentials(row.loc)}
-                )
+                self.reject(note, row)
                 yield note
 
         remaining = notes()
@@ -190,7 +209,7 @@ class Matching:
             yield [entry for at, entry in enumerate(entries) if at not in removed]
 
 
-def _for_rows(context: Context, *, is_silent: bool = False) -> Context:
+def _for_rows(context: Context, is_silent: bool, needs_every_row: bool) -> Context:
     """Return a context for reading a table, whose rows must not count as entries of the run.
 
     It has a report of its own, which passes on only the problems and the rejects.
@@ -200,6 +219,9 @@ def _for_rows(context: Context, *, is_silent: bool = False) -> Context:
     def tell(problem: Problem) -> None:
         if problem.code in ("bad-url", "relative-url") and problem.subject in _NO_PAGE:
             problem = replace(problem, code="unused-row", message="this row stands for no page")
+        if needs_every_row and problem.code == "broken-record":
+            message = f"{problem.message} (no change is made unless every row can be read)"
+            raise InputError(message, source=problem.source, line=problem.line)
         run.tell(problem)
 
     report = Report() if is_silent else Report(rejects=run.report.rejects, on_problem=tell)

@@ -144,7 +144,7 @@ class _Selection(Struct, frozen=True):
                 raise
             self.period.report_unreadable_dates(kept, context)
             yield _narrowed(batch, kept, context.reporter)
-        if unknown and has_entries:
+        if unknown and has_entries and not seen.has_unseen_columns:
             raise unknown[0].unknown_error(seen)
 
     def _url_tests(
@@ -156,6 +156,7 @@ class _Selection(Struct, frozen=True):
         locs = [entry.loc for entry in entries]
         # In most batches each URL has only one spelling.
         is_plain = not parameters and urls.all_publishable(locs) and "%" not in "".join(locs)
+        is_plain = is_plain and urls.identities(locs) == locs
 
         def matches(patterns: list[re.Pattern[str]], url: str) -> bool:
             if is_plain:

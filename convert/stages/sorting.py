@@ -39,7 +39,7 @@ def _number_key(number: float) -> bytes:
 
 
 _KEYS: dict[str, Callable[[Entry], bytes]] = {
-    "loc": lambda entry: urls.as_written(entry.loc).encode().replace(b"\0", b"\1"),
+    "loc": lambda entry: urls.published_or_same(entry.loc).encode().replace(b"\0", b"\1"),
     "lastmod": lambda entry: _number_key(dates.instant(entry.lastmod)),
     "priority": lambda entry: _number_key(
         _USUAL_PRIORITY if entry.priority is None else entry.priority

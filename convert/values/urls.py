@@ -58,6 +58,7 @@ _STARTS_WITH_HOST = (
 _PLACEHOLDER = r"(?i)n/?a|n\.a\.?|none|null|nil|nan|undefined|false|true|tbd|todo|#.*|[\W0]+"
 # Prose, markup, a broken URL, or a path behind a variable for the site's address that was not set.
 _NO_REFERENCE = r"[^/?]*[\s<>\"{\[`]|[^?#]*://|(?i:https?)\W|(?:undefined|null|NULL|None|nil|NaN)/"
+_MOST_ORIGINS = 9  # A hostile URL may have any number of them in front.
 _ONE_SLASH = r"(?i)https?:/(?!/)"  # Joining a URL as if it were a file's path leaves only one.
 _BACKSLASH_AT_HOST = r"(?i)https?:(?:/?|//[^/?#@\\]*+)\\(?![^/?#]*@)"  # Right before or after it.
 _SCHEME_IN_HOST = r"(?i:https?)://(?:(?=[^/]*+//)(?i:[^/?#]*(?:https?|ftp)://)|(?i:https?)/)"
@@ -279,7 +280,11 @@ def as_meant(url: str) -> str:
     if not ("\\" in url or "@" in url or _may_have_two_schemes(url)):
         return url
     address, rest = re.split(r"(?s)(?=[?#]|\Z)", _with_slashes(url), maxsplit=1)
-    return without_credentials(single_origin(address)) + rest
+    for _ in range(_MOST_ORIGINS):  # One repair may bring the need for another to light.
+        before, address = address, without_credentials(single_origin(address))
+        if address == before:
+            break
+    return address + rest
 
 
 def encode(url: str) -> str:
@@ -441,9 +446,11 @@ def normal(url: str) -> str:
 
 def all_normal(urls: list[str]) -> list[str]:
     """Return the normal spelling of each URL. This is quick if all are normal already."""
-    if urls and _are_alike(_is_normal, _SAFE_BYTES, urls) and "/." not in "".join(urls):
-        return urls
-    return list(map(normal, urls))
+    return urls if _are_all_normal(urls) else list(map(normal, urls))
+
+
+def _are_all_normal(urls: list[str]) -> bool:
+    return bool(urls) and _are_alike(_is_normal, _SAFE_BYTES, urls) and "/." not in "".join(urls)
 
 
 def mended(url: str) -> str:
@@ -458,17 +465,10 @@ def identity(url: str) -> str:
 
 def identities(urls: list[str]) -> list[str]:
     """Return the `identity` of each URL. This is quick if each is its own."""
-    if (
-        urls
-        and _are_alike(_is_normal, _SAFE_BYTES, urls)
-        and is_valid(urls[0])
-        and "/." not in "".join(urls)
-    ):
-        return urls
-    return list(map(identity, urls))
+    return urls if _are_all_normal(urls) and is_valid(urls[0]) else list(map(identity, urls))
 
 
-def as_written(url: str) -> str:
+def published_or_same(url: str) -> str:
     """Return the URL as a writer would publish it, or as it is if no writer would."""
     try:
         return published(url)
@@ -476,10 +476,15 @@ def as_written(url: str) -> str:
         return url
 
 
-def spellings(url: str) -> tuple[str, ...]:
-    """Return what a user's pattern may match: the URL as read, as published, and unescaped."""
-    written = as_written(url)
-    return (url, written, unquote(written)) if "%" in written or written != url else (url,)
+def decoded(url: str) -> str:
+    """Return the URL with its escapes decoded, except those that would then divide it anew."""
+    return unquote(re.sub(r"(?i)%(?=2F|3F|23)", "%25", url)) if "%" in url else url
+
+
+def spellings(url: str) -> set[str]:
+    """Return what a user's pattern may match: the URL as read, published, normal and decoded."""
+    written, same = published_or_same(url), identity(url)
+    return {url, written, same, decoded(written), decoded(same)}
 
 
 def matches_any(patterns: Iterable[re.Pattern[str]], url: str) -> bool:

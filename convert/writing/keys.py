@@ -93,8 +93,8 @@ def _by_regex(text: str) -> KeyOf:
 
     def key(entry: Entry) -> Key:
         # The URL as it was read is not tried, since the key must stay once that is published.
-        url = urls.as_written(entry.loc)
-        found = pattern.search(unquote(url)) or pattern.search(url)
+        url = urls.published_or_same(entry.loc)
+        found = pattern.search(urls.decoded(url)) or pattern.search(url)
         return Key((found[1] or "") if found else "")
 
     return key

@@ -17,6 +17,8 @@ QUIET_DAYS = [
     "# nothing today\n",
     "url,priority,status\n",
     "path,status\r\n",
+    "id,permalink\n",
+    '"canonical url","is deleted"\n',
     "[]",
     gzip.compress(b""),
     urlset(),
@@ -47,7 +49,7 @@ def test_a_value_that_cannot_be_read_erases_nothing():
     assert (done.code, done.entries[0]["priority"]) == (3, 0.3)
 
 
-@pytest.mark.parametrize("value", ["2024-05-06", "true"])
+@pytest.mark.parametrize("value", ["2024-05-06", "true", "lastmod updated by Bob"])
 def test_a_databases_own_column_named_changed_stays(value):
     assert applied(f"url,changed\n{A},{value}\n").entries[0]["extra"] == {"changed": value}
 
@@ -90,7 +92,16 @@ def test_a_quiet_day_changes_nothing(option, data):
 
 
 @pytest.mark.parametrize("option", ["--apply", "--exclude-from"])
-@pytest.mark.parametrize("data", [urlset(A, B)[:-20], "ERROR: connection refused\n"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        urlset(A, B)[:-20],
+        "ERROR: connection refused\n",
+        "Access denied, try again\n",
+        f"url,a,status\n{A},,removed\n{B}",
+        f'{{"url":"{A}"}}\n{{"url":"{B}","sta',
+    ],
+)
 def test_a_broken_file_fails_even_with_keep_going(option, data):
     done = cli(save("old.xml", OLD), option, save("delta", data), "-o", "s.xml", "--keep-going")
     assert (done.code, Path("s.xml").exists()) == (1, False)
@@ -133,3 +144,57 @@ def test_allow_empty_makes_an_empty_input_a_list_of_no_entries(command):
     assert refused.code in (1, 3)
     assert "--allow-empty" in refused.err + refused.out
     assert cli(*command, "empty.jsonl", "--allow-empty").code == 0
+
+
+@pytest.mark.parametrize(
+    "delta", [f"{B}\tremoved\n{C}\tremoved\n", f"url,action\n{C},DELETE\n", f"{C} removed\n"]
+)
+def test_a_removal_without_a_status_column_does_not_add_its_page(delta):
+    done = applied(delta)
+    assert (done.code, done.out) == (1, "")
+    assert "a header such as url,status" in done.err
+
+
+def test_rows_match_without_stripped_parameters_night_after_night():
+    delta = save("delta.csv", f"url,status\n{B}?utm=1,removed\n{C}?utm=1,added\n")
+    save("s.xml", OLD)
+    for _ in range(2):
+        cli("s.xml", "--apply", delta, "--strip-param", "utm", "-o", "s.xml")
+        assert cli("s.xml").locs == [A, C]
+
+
+@pytest.mark.parametrize("delta", ["", "url,stock\n", f"url,stock\n{A},5\n"])
+def test_where_may_name_a_column_of_the_delta_on_a_quiet_day(delta):
+    done = applied(delta, "--where", "stock!=0")
+    assert (done.code, done.locs) == (0, [A, B])
+
+
+@pytest.mark.parametrize("null", ["NULL", "\\N"])
+def test_a_databases_null_is_no_status(null):
+    assert applied(f"loc,status\n{C},{null}\n").locs == [A, B, C]
+
+
+def test_a_row_with_an_unknown_status_is_saved_in_rejects():
+    applied(f"url,status\n{A},gone\n", "--rejects", "r.jsonl")
+    record = json.loads(Path("r.jsonl").read_text())["record"]
+    assert record == {"loc": A, "extra": {"status": "gone"}}
+
+
+def test_changed_may_name_flat_columns():
+    header = "url,image_loc,hreflang_de,hreflang_fr"
+    done = applied(
+        f"{header},changed\n{A},{C}.png,,,image_loc hreflang_de\n",
+        old=f"{header}\n{A},{B}.png,{B},{C}\n",
+    )
+    assert done.entries == [
+        {"loc": A, "alternates": [{"hreflang": "fr", "href": C}], "images": [{"loc": f"{C}.png"}]}
+    ]
+
+
+def test_the_closing_line_counts_erased_values():
+    assert "0 removed, 2 values erased" in applied(f"loc,changed\n{A},priority lastmod\n").err
+
+
+def test_extra_may_come_as_the_text_of_a_csv_cell():
+    row = {"loc": B, "changed": "extra", "extra": '{"stock":"6"}'}
+    assert applied(json.dumps(row)).entries[1] == {"loc": B, "extra": {"stock": "6"}}

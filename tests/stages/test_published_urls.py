@@ -9,6 +9,7 @@ SPELLINGS = [
     f"{SITE}/{SITE}/a",
     "https://user:secret@example.com/a",
     "https:/example.com/a",
+    f"https://user:secret@example.com/{SITE}/{SITE}/a",
     "https://example.com\\a",
 ]
 
@@ -45,3 +46,12 @@ def test_a_stored_table_keeps_the_spelling_that_it_had():
 def test_a_path_behind_an_unset_address_is_no_page(word):
     done = listed([A, f"{word}/b"], "--base-url", SITE)
     assert (done.code, done.out) == (3, f"{A}\n")
+
+
+@pytest.mark.parametrize("url", ["https://EXAMPLE.com/a", f"{SITE}:443/a", f"{SITE}/x/../a"])
+def test_a_pattern_matches_every_spelling_that_dedupe_would(url):
+    assert listed([url, SITE + "/b"], "--exclude", f"^{A}").out == f"{SITE}/b\n"
+
+
+def test_an_escaped_question_mark_starts_no_query():
+    assert listed([f"{A}%3F", f"{A}?b"], "--exclude", r"\?").out == f"{A}%3F\n"

@@ -357,7 +357,7 @@ class Mover:
 
     def _move_parts(self, entry: Entry) -> None:
         """Move an entry's other URLs. A path rule is for the page's host, and for alternates."""
-        home = urls.host(urls.mended(entry.loc))
+        home = urls.published_host(entry.loc)
         gone: dict[int, str] = {}  # The old URL of each part that is gone, by the part's `id`.
         for parts, key in part_urls([entry]):
             for part in parts:
@@ -388,7 +388,7 @@ class Mover:
             return url
 
     def _moved_link(self, entry: Entry, url: str) -> str:
-        return self._moved(entry, url, urls.host(urls.mended(entry.loc)))
+        return self._moved(entry, url, urls.published_host(entry.loc))
 
 
 def _as_listed(new: str, target: "Target | None") -> str:

@@ -20,7 +20,7 @@ from convert.model.choices import url_choice
 from convert.model.entry import Entry
 from convert.model.names import folded
 from convert.model.records import RECORD_KEYS
-from convert.values import urls
+from convert.values import cells, urls
 
 # Keys under which an array is the list of entries, even if it is empty or a URL stands beside it.
 LIST_KEYS = ("items", "urls", "entries", "pages", "urlset")
@@ -153,6 +153,8 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
             f'<xhtml:link xmlns:xhtml="{URIS["xhtml"]}" rel="amphtml" href="{href}"/>'
         )
     stored = record.get("extra")
+    if isinstance(stored, str) and isinstance(cell := cells.nested(stored), dict):
+        stored = cell  # Miller leaves a cell of our CSV as text when it writes JSON.
     if isinstance(stored, dict) and stored.keys().isdisjoint(rest):
         rest = stored | rest
     elif stored is not None:

@@ -29,6 +29,7 @@ def _jobs(bench: Bench, count: int) -> list[Job]:
         convert("--sort lastmod", count, "a.jsonl", plain, "--sort", "lastmod"),
         convert("--split-by hash:1000", count, "a.xml.gz", plain, "--split-by", "hash:1000"),
         diff._replace(exit_code=3),
+        convert("--apply", count, "a.jsonl", plain, "--apply", plain),
         Job("stats", [bench.ours, "stats", plain], None),
         Job("check", [bench.ours, "check", plain], None, 3),
     ]

@@ -61,8 +61,8 @@ class _Applying(Matching):
             row.status = "" if status is None or is_null(status) else str(status).strip().lower()
             if row.status not in _STATUSES:
                 message = (
-                    f"the status {quoted(status)} is not added, changed or removed, so this row for "
-                    f"{quoted(row.loc, 200)} is not applied; correct or drop that status"
+                    f"the status {quoted(status)} is not added, changed or removed, so this row "
+                    f"for {quoted(row.loc, 200)} is not applied; correct or drop that status"
                 )
                 self.reporter.tell(problem := row.problem("unknown-status", message))
                 self.reject(

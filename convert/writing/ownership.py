@@ -190,7 +190,7 @@ class OwnFiles:
 
         An index lies in the folder of its files or above it, up to the top of the site.
         """
-        in_batch, own = self._files.in_batch, self.home.folder
+        in_batch, own, url_of = self._files.in_batch, self.home.folder, self._files.url_of
         if not wanted or (in_batch and in_batch.outputs is None):
             return
         # A batch writes its own indexes again, once their children are done.
@@ -204,12 +204,9 @@ class OwnFiles:
                     continue
                 found = {file.identity() for file in files_for(listing, folder / name).values()}
                 # No child is looked for through a link to a folder, but its URL tells as well.
-                hits = [f for f in wanted if f.identity() in found or self._url_of(f) in listing]
+                hits = [f for f in wanted if f.identity() in found or url_of(f) in listing]
                 if hits:
                     yield folder / name, frozenset(map(lists.file_name, listing)), hits
-
-    def _url_of(self, file: Location) -> str | None:
-        return self._files.url_of(file) if self._files.address else None
 
 
 def left_over(file: Location, *, is_doubt: bool) -> Problem:

@@ -102,11 +102,8 @@ class Splitting(Struct, frozen=True):
 
     @classmethod
     def parse(cls, options: SplitOptions, base_url: str | None) -> Self:
-        entries, size, index = (
-            options.get("max_urls"),
-            options.get("max_bytes"),
-            options.get("index"),
-        )
+        entries, size = options.get("max_urls"), options.get("max_bytes")
+        index = options.get("index")
         if entries is not None and entries < 1:
             raise UsageError("--max-urls takes a number above zero")
         key = None

@@ -158,16 +158,18 @@ class _Selection(Struct, frozen=True):
         is_plain = not parameters and urls.all_publishable(locs) and "%" not in "".join(locs)
         is_plain = is_plain and urls.identities(locs) == locs
 
-        def matches(patterns: list[re.Pattern[str]], url: str) -> bool:
+        def matching(patterns: list[re.Pattern[str]]) -> set[str]:
             if is_plain:
-                return any(pattern.search(url) for pattern in patterns)
-            forms = {url, parameters.apply(url)} if parameters else (url,)
-            return any(urls.matches_any(patterns, form) for form in forms)
+                return {url for pattern in patterns for url in filter(pattern.search, locs)}
+            forms = ((url, {url, parameters.apply(url) if parameters else url}) for url in locs)
+            return {url for url, each in forms if any(urls.matches_any(patterns, f) for f in each)}
 
         if self.included:
-            yield lambda entry: matches(self.included, entry.loc)
+            included = matching(self.included)
+            yield lambda entry: entry.loc in included
         if self.excluded:
-            yield lambda entry: not matches(self.excluded, entry.loc)
+            excluded = matching(self.excluded)
+            yield lambda entry: entry.loc not in excluded
 
 
 class EitherSide:

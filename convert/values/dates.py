@@ -5,13 +5,12 @@ An entry keeps a date as ISO 8601 text, with the precision and the offset that i
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import filterfalse
 
 from convert.errors import UsageError, quoted
-from convert.lazy import LazyImport
 
 ENGLISH_MONTHS = """
     january february march april may june july august september october november december
@@ -38,9 +37,6 @@ is_w3c = re.compile(
 _SERIALS_FROM_2000_TO_2050 = range(36526, 54789)
 
 
-_parse_spelling = LazyImport("convert.values.date_spellings", "parse")
-
-
 class UnusableDate(ValueError):
     pass
 
@@ -51,10 +47,15 @@ class AmbiguousDate(UnusableDate):
 
 def parse(text: str, order: str | None = None) -> str | None:
     """Return `text` as ISO 8601, or None for the year 0001, which stands for "no date"."""
-    if is_plain(text):
-        return text
-    iso: str | None = _parse_spelling(text, order)
-    return iso
+    return text if is_plain(text) else _spelling_parser()(text, order)
+
+
+@cache
+def _spelling_parser() -> Callable[[str, str | None], str | None]:
+    """Return the parser of all other spellings. Few sitemaps need it, and feeds call it often."""
+    from convert.values import date_spellings
+
+    return date_spellings.parse
 
 
 def all_plain(texts: Sequence[str]) -> bool:

@@ -55,7 +55,7 @@ class OwnFiles:
         outdated = {self._output} if self._hidden and self._writes_hidden_list else set()
         shards = list((self._hidden or self._listed).values())
         has_lost_list = any(name_parts(file.name)[0].endswith("-00001") for file in self._strays)
-        if has_lost_list and not shards and (self._new or not self._output.is_file()):
+        if has_lost_list and not (shards or self._output.is_file()):
             shards = self._strays
         return Published([shards, *([file] for file in {self._output, self._index} - outdated)])
 

@@ -172,7 +172,7 @@ class Folder:
             assert sorted(read(names)) == sorted(urls)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(100))
 def test_no_sequence_of_runs_breaks_a_law(seed):
     folder = Folder(chance := random.Random(seed))
     events = [folder.run_publishes] * 10 + [

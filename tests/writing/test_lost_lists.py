@@ -24,12 +24,12 @@ def test_shards_without_their_list_are_guarded_against_an_unsplit_run_and_report
     assert publish(10, "-o", "u.txt").code == 0
 
 
-def test_shards_are_guarded_after_a_generator_has_replaced_their_index():
+def test_shards_are_reported_after_a_generator_has_replaced_their_index():
     job = ("s.xml", "-o", "s.xml", *SPLIT, *BASE)
     save("s.xml", urlset(*pages(300)))
     cli(*job)
     save("s.xml", urlset(*pages(110)))
-    assert "it holds 300 entries" in cli(*job).err
+    assert "s-00003.xml: left-over" in cli(*job).err
     save("s.xml", urlset(*pages(10)))
     assert "s-00001.xml: left-over" in cli(*job).err
 

@@ -5,7 +5,7 @@ The ids are sorted on disk and compared at the end, so that memory does not grow
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 
 from convert.advice import advise
@@ -31,7 +31,7 @@ class WrittenIds:
     def clashes(self) -> Iterator[Problem]:
         """Yield a problem for each item whose id an earlier item with another URL has."""
         last_id = first_url = None
-        for row in chain.from_iterable(self._sorter.sorted_blocks()):
+        for row in self._sorter:
             text, _, url, file, line = row.decode(errors="surrogatepass").rsplit("\0", 4)
             if text != last_id:
                 last_id, first_url = text, url

@@ -15,18 +15,18 @@ from convert.model.batch import Batches, BatchInfo
 from convert.model.entry import DIFF_FIELDS, FIELDS, INVALID, Entry, empty_value, is_empty
 from convert.model.packing import pack, unpack
 from convert.model.settings import ValueSettings
-from convert.options import strings
 from convert.stages.editing import drop_in_parts
 from convert.stages.joining import join_row, one_row, with_table
 from convert.stages.matching import REMOVAL, Matching, Table, match_each_table, report_problems_of
 from convert.stages.stream import Step
+from convert.stages.stripping import Parameters
 from convert.values.cells import is_null
 
 _STATUSES = ("", "added", "changed", "removed")
 
 
 def parse_apply(options: Any, _: ValueSettings) -> Step:
-    make = partial(_Applying, stripped=strings(options.get("strip_param")))
+    make = partial(_Applying, stripped=Parameters.of(options))
     return partial(match_each_table, make, options["apply"])
 
 
@@ -51,12 +51,12 @@ class _Applying(Matching):
             self.reporter.count_applied(self.added, self._changed, self.removed, self._erased)
 
     def prepared(self, rows: list[Entry], info: BatchInfo) -> list[Entry]:
-        known = []
+        known, has_status_column = [], bool(info.column("status"))
         # A diff's old_loc is among its first columns. A later one holds the pages' own values.
         has_own_old_loc = any("old_loc" in list(each)[len(DIFF_FIELDS) :] for each in info.tables)
         for row in rows:
             status = _pop_column("status", row)
-            if status is None and not info.column("status"):
+            if status is None and not has_status_column:
                 _refuse_unnamed_status(row)
             row.status = "" if status is None or is_null(status) else str(status).strip().lower()
             if row.status not in _STATUSES:
@@ -185,7 +185,7 @@ def _filled(entry: Entry) -> set[str]:
 
 
 def parse_exclude_from(options: Any, _: ValueSettings) -> Step:
-    make = partial(_Excluding, stripped=strings(options.get("strip_param")))
+    make = partial(_Excluding, stripped=Parameters.of(options))
     return partial(match_each_table, make, options["exclude_from"])
 
 

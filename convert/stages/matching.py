@@ -12,7 +12,7 @@ A sorter's items are bytes. A *place* is a number of fixed width, and a *key* is
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, count, groupby
 from typing import TypeAlias
@@ -66,11 +66,15 @@ class Matching:
     needs_every_row = False  # A row that cannot be read then fails the run.
 
     def __init__(
-        self, context: Context, stripped: Sequence[str] = (), *, are_problems_known: bool = False
+        self,
+        context: Context,
+        stripped: Parameters | None = None,
+        *,
+        are_problems_known: bool = False,
     ) -> None:
         self.context = context
         # URLs match without these parameters, since they will be published without them.
-        self._parameters = Parameters(list(stripped)) if stripped else None
+        self._parameters = stripped
         # The tasks of --out-dir say nothing about the table, since each would say the same.
         self.reporter = Reporter(Report()) if context.is_task else context.reporter
         self.rows = self.unused_rows = self.removed = self.added = 0

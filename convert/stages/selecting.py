@@ -17,11 +17,11 @@ from convert.errors import UsageError, quoted
 from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import INVALID, Entry
 from convert.model.settings import ValueSettings
-from convert.options import pick, regex, strings
+from convert.options import regex, strings
 from convert.report import Report, Reporter
 from convert.stages.caller_entries import Entries
 from convert.stages.conditions import Condition, parse_conditions
-from convert.stages.options import PeriodOptions, SelectOptions, StripOptions
+from convert.stages.options import PeriodOptions, SelectOptions
 from convert.stages.spans import date_or_span
 from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
@@ -47,7 +47,7 @@ def parse(options: SelectOptions, values: ValueSettings) -> Step:
         [regex(text, "--include") for text in strings(options.get("include"))],
         [regex(text, "--exclude") for text in strings(options.get("exclude"))],
         Period.parse(options, values),
-        strings(pick(options, StripOptions).get("strip_param")),
+        Parameters.of(options),
     )
 
 
@@ -118,11 +118,10 @@ class _Selection(Struct, frozen=True):
     included: list[re.Pattern[str]] = []
     excluded: list[re.Pattern[str]] = []
     period: Period = Period()
-    stripped: list[str] = []  # A URL also matches as it will be without these parameters.
+    stripped: Parameters | None = None  # A URL also matches as it will be without these.
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         tests = list(self.period.tests(context.values))
-        parameters = Parameters(self.stripped) if self.stripped else None
         unknown = self.conditions  # A name that no batch knows is probably a typing mistake.
         seen = BatchInfo()
         has_entries = False
@@ -135,7 +134,7 @@ class _Selection(Struct, frozen=True):
             conditions = (each.test_for(batch.info, context.values) for each in self.conditions)
             kept: list[Entry] = []
             passing = iter(batch.entries)
-            for test in (*self._url_tests(batch.entries, parameters), *tests, *conditions):
+            for test in (*self._url_tests(batch.entries), *tests, *conditions):
                 passing = filter(test, passing)
             try:
                 kept.extend(passing)
@@ -147,13 +146,11 @@ class _Selection(Struct, frozen=True):
         if unknown and has_entries and not seen.has_unseen_columns:
             raise unknown[0].unknown_error(seen)
 
-    def _url_tests(
-        self, entries: list[Entry], parameters: Parameters | None
-    ) -> Iterator[Callable[[Entry], object]]:
+    def _url_tests(self, entries: list[Entry]) -> Iterator[Callable[[Entry], object]]:
         """Yield the tests of --include and --exclude for one batch."""
         if not (self.included or self.excluded):
             return
-        locs = [entry.loc for entry in entries]
+        locs, parameters = [entry.loc for entry in entries], self.stripped
         # In most batches each URL has only one spelling.
         is_plain = not parameters and urls.all_publishable(locs) and "%" not in "".join(locs)
         is_plain = is_plain and urls.identities(locs) == locs

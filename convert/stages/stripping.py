@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from fnmatch import translate
 from functools import partial
+from typing import Any, Self
 from urllib.parse import unquote_plus
 
 from msgspec.structs import replace
@@ -28,6 +30,11 @@ class Parameters:
     def __init__(self, globs: list[str]) -> None:
         self.name = f"--strip-param {' '.join(globs)}"
         self._matches = re.compile("|".join(map(translate, globs))).match
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self | None:
+        """Return what a run's options strip, or None if they strip nothing."""
+        return cls(globs) if (globs := strings(options.get("strip_param"))) else None
 
     def apply(self, url: str) -> str:
         if "?" not in url:

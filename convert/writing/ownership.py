@@ -39,7 +39,8 @@ class OwnFiles:
         self._writes_hidden_list = bool(self._new) and (files.has_separate_index or not files.index)
         self._is_in_place = self._output.identity() in context.reporter.account.files_read
         self._names_listed_by = cache(lambda name: lists.names_listed_by(self.home.folder / name))
-        self._hidden = self._own_among(lists.read_hidden_list(self.home))
+        self._hidden_names = lists.read_hidden_list(self.home)
+        self._hidden = self._own_among(self._hidden_names)
         self._awaiting_removal = self._own_among(lists.awaiting_removal(self.home))
         self._listed = dict(self._hidden)  # The shards that are published, by their names.
         self._foreign: list[str] = []  # What else the index lists that this run replaces.
@@ -82,7 +83,7 @@ class OwnFiles:
             # If the run is killed while files are changing, the next one finds them by this file.
             drafts = [(name, shard.draft().size()) for name, shard in self._new.items()]
             staged.write_hidden(waiting, lists.unlisted_text(old.values(), drafts), is_first=True)
-        if self._writes_hidden_list and lists.read_hidden_list(self.home) != list(self._new):
+        if self._writes_hidden_list and self._hidden_names != list(self._new):
             staged.write_hidden(lists.hidden_list_of(self.home), lists.hidden_list_text(self._new))
         # Under one --index, the output may have had another compression before.
         stem, tail = name_parts(self.home.name)

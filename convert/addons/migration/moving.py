@@ -21,9 +21,8 @@ from convert.addons.migration.addresses import (
 from convert.errors import Problem, UsageError, quoted, without_credentials
 from convert.model.entry import Alternate, Entry, beyond_core
 from convert.model.field_columns import part_urls
-from convert.options import Pairs, pick, regex, strings
+from convert.options import Pairs, regex, strings
 from convert.stages.extension_links import change_extension_links
-from convert.stages.options import StripOptions
 from convert.stages.stripping import Parameters
 from convert.values import urls
 
@@ -248,8 +247,7 @@ class Rewrites(NamedTuple):
     def parse(cls, options: MigrationOptions) -> "Rewrites":
         patterns = Patterns(options.get("rewrite_regex"))
         prefixes = Prefixes(options.get("rewrite"))
-        globs = strings(pick(options, StripOptions).get("strip_param"))
-        return cls(patterns, prefixes, Parameters(globs) if globs else None)
+        return cls(patterns, prefixes, Parameters.of(options))
 
 
 class Mover:

@@ -87,15 +87,14 @@ class TsvWriter(CsvWriter):
 
     def __init__(self, file: Writable, shard: Shard, setup: Setup) -> None:
         super().__init__(file, shard, setup)
-        self._is_flat = setup.is_flat
-        if not self._is_flat:
+        if not setup.is_flat:
             self._empty_row, self.quote = "", for_tsv
             # A cell of images reads back the same with spaces between its URLs.
             self._values = ColumnValues(setup, between_images=" ")
 
     def _cell(self, value: object, entry: Entry | None) -> str:
         # Other values become JSON, which has escapes for these characters.
-        if isinstance(value, str) and not self._is_flat and has_breaks(value):
+        if isinstance(value, str) and has_breaks(value) and not self.setup.is_flat:
             message = f"wrote a space for each tab and line break in {quoted(value, 40)}"
             self._tell("control-character", message, entry, advise("to keep them, write CSV"))
             self.setup.reporter.note_flattened(entry.file if entry else None)

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
@@ -201,11 +202,12 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ta
 def _left_over(tasks: Sequence[Task], results: list[TaskResult]) -> Iterator[Problem]:
     """Yield a note for each shard that an earlier batch wrote, and that the inputs now lack."""
     written = {file for result in results for file in result.report.files}
+    names = cache(lambda folder: names_in(locate(folder)))  # One folder may have many indexes.
     for task in tasks:
         if not task.place.neighbours:  # The batch has no shards of this input.
             continue
         output = locate(task.output)
-        for file in (output.folder / name for name in names_in(output.folder)):
+        for file in (output.folder / name for name in names(output.folder.text)):
             is_shard = outputs_that_could_own(file.name)[:1] == [output.name]
             if is_shard and file.name not in task.place.neighbours and str(file) not in written:
                 yield left_over(file, is_doubt=not output.is_file())

@@ -28,9 +28,9 @@ class Effect(StrEnum):
 _CODES = {
     Effect.NOTE: """
         derived-value double-escaped encoding formula-guard guessed-layout index-rewritten
-        left-over mixed-hosts more-pages no-date no-robots not-compared not-public over-limit
-        repeated-child repeated-row skipped-text still-listed unfollowed-sitemaps unheld-key
-        unknown-field unlisted unused-row
+        left-over mixed-hosts more-pages no-date no-robots not-compared not-public other-files
+        over-limit repeated-child repeated-row skipped-text still-listed unfollowed-sitemaps
+        unheld-key unknown-field unlisted unused-row
     """,
     Effect.REPAIR: """
         bad-markup control-character date-adjusted extension-repaired extra-compression
@@ -45,9 +45,9 @@ _CODES = {
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
         ambiguous-column ambiguous-sheet cut-off entity-refused failed fetch-failed foreign-child
-        limit missing-child no-entries not-sitemaps other-output overflow overwrites-input shrunk
-        store-failed too-much-left-out unknown-encoding unreadable unrecognised usage write-failed
-        wrong-address
+        limit missing-child no-entries no-place not-sitemaps other-output overflow overwrites-input
+        plugin-failed shrunk stopped store-failed too-much-left-out unknown-encoding unreadable
+        unrecognised usage write-failed wrong-address
     """,
 }
 EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}
@@ -167,11 +167,20 @@ class ConvertError(Exception):
         self.line = line
         self.code = code or self.code
 
-    def word_for_python(self) -> None:
-        """Spell the options in the message's advice as keywords."""
+    def add_advice(self, more: Advice) -> None:
+        """Put more advice at the end of the message."""
+        self.word(for_command=True)
+        self.message += f"; {more.worded(for_command=True)}"
+        self.advice = self.advice.then("; ", more) if self.advice else more
+        self.args = (self.message,)
+
+    def word(self, *, for_command: bool) -> None:
+        """Spell the options in the message's advice as flags, or as keywords."""
         if self.advice:
-            flags, keywords = (self.advice.worded(for_command=each) for each in (True, False))
-            self.message = self.message.replace(f"; {flags}", f"; {keywords}")
+            old, new = (
+                self.advice.worded(for_command=way) for way in (not for_command, for_command)
+            )
+            self.message = self.message.replace(f"; {old}", f"; {new}")
             self.args = (self.message,)
 
     @property
@@ -216,6 +225,17 @@ class OutputError(ConvertError):
     """The output cannot be written."""
 
     code = "write-failed"
+
+
+def as_failure(error: BaseException) -> ConvertError | None:
+    """Return our own error, or one for what the system has refused. A bug gives None."""
+    if isinstance(error, ConvertError):
+        return error
+    # Where memory is short, a library cannot be loaded, or cannot start its thread.
+    lacks_thread = isinstance(error, RuntimeError) and "new thread" in str(error)
+    if lacks_thread or isinstance(error, OSError | MemoryError | ImportError):
+        return ConvertError(str(error) or "out of memory")
+    return None
 
 
 def missing_extra(extra: str, package: str | None) -> UsageError:

@@ -50,10 +50,12 @@ class InputSummary(Struct, gc=False):
     entries: int = 0
     bytes: int | None = None  # The uncompressed size, if the input was read to its end.
     outputs: tuple[str, ...] = ()  # The files that a batch made of it.
+    written: int | None = None  # The pages in those files. An index or a copy has no count.
+    code: str | None = None  # The code of its failure.
     error: str | None = None
 
     def fail(self, error: ConvertError) -> None:
-        self.error = f"{error.code}: {error.message}"
+        self.code, self.error = error.code, f"{error.code}: {error.message}"
 
 
 class OutputSummary(Struct, frozen=True):
@@ -281,8 +283,7 @@ class Reporter:
 
     def worded(self, error: ConvertError) -> ConvertError:
         """Return the error, after putting its advice in the words of whoever reads the report."""
-        if not self.report.is_for_command:
-            error.word_for_python()
+        error.word(for_command=self.report.is_for_command)
         return error
 
     def fail(self, error: ConvertError) -> None:

@@ -13,17 +13,19 @@ import logging
 import os
 import re
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
 from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 import pytest
+import trustme
 
 KEY, SECRET = "DUMMYKEYID", base64.b64encode(b"a dummy secret for tests").decode()
 _SETTINGS = ("AWS_", "AZURE_", "FSSPEC_", "GCE_", "GCSFS_", "GOOGLE_", "STORAGE_EMULATOR")
@@ -239,8 +241,19 @@ class Google(Cloud):
             "FSSPEC_GS_TOKEN": "anon",
             "NO_GCE_CHECK": "true",
             "GCSFS_NO_TELEMETRY": "true",
-            "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",  # It would ask a second API.
         }
+
+    @contextmanager
+    def over_tls(self):
+        """Point the clients at an https proxy. Only there does gcsfs try gRPC, at the same address."""
+        authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert("127.0.0.1").configure_cert(context)
+        proxy = _ProxyServer(("127.0.0.1", 0), _Proxy)
+        proxy.socket, proxy.cloud = context.wrap_socket(proxy.socket, server_side=True), self
+        with ExitStack() as stack, authority.cert_pem.tempfile() as roots:
+            self._monkeypatch.setenv("SSL_CERT_FILE", roots)
+            self.point_at(f"https://127.0.0.1:{serve(proxy, stack)}")
+            yield
 
     def refusal(self, authorization):
         error = {"code": 401, "message": "Anonymous caller does not have access.\nLog in."}

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -30,6 +31,7 @@ PREFIXES = (
     'xmlns:video="http://www.google.com/schemas/sitemap-video/1.1" '
     'xmlns:news="http://www.google.com/schemas/sitemap-news/0.9"'
 )
+_TIMES = re.compile(rb',\n  "started": "[^"]*",\n  "seconds": [\d.]+')
 
 
 def url(loc, more=""):
@@ -68,9 +70,9 @@ def save(name, data):
 
 
 def files(folder="."):
-    """Every file below a folder, hidden ones too, with its bytes."""
+    """Every file below a folder, hidden ones too, with its bytes. A report comes without its times."""
     found = sorted(path for path in Path(folder).rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in found}
+    return {str(path.relative_to(folder)): _TIMES.sub(b"", path.read_bytes()) for path in found}
 
 
 class Drip(io.RawIOBase):

@@ -25,7 +25,7 @@ from convert.stages.stage import Stage
 from tests.support import PROJECT, A, B, files, locs, save
 
 # A layer may import only the layers that stand after it.
-LAYERS = "__main__ cli __init__ jobs reading writing stages context formats storage model values options report account lazy errors advice limits".split()
+LAYERS = "__main__ cli __init__ jobs reading writing stages context formats storage model values options report account lazy threads errors advice limits".split()
 SOURCES = {
     path.relative_to(PROJECT / "convert").with_suffix("").parts: ast.parse(path.read_text("utf-8"))
     for path in PROJECT.glob("convert/**/*.py")

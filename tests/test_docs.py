@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,7 @@ from convert.cli.commands import MODULES, command_named
 from convert.errors import EFFECTS
 from convert.jobs.run import run_options
 from convert.options import declared
-from tests.support import COMMAND, PROJECT, SAMPLES, cli, save, urlset
+from tests.support import COMMAND, PROJECT, SAMPLES, A, B, cli, files, save, urlset
 
 KEY = "0123456789abcdef"
 # The examples name no endpoint, and must never reach the real one.
@@ -112,6 +113,31 @@ def test_the_engines_are_told_of_each_change_even_after_a_failed_night(server):
     assert night(["/", "/a", "/b"]) == (0, [])
 
 
+def test_the_recipe_converts_only_the_files_that_changed():
+    recipe = PAGES["recipes.md"].partition("## Only the files that changed")[2]
+    script = re.search(r"(?ms)^```bash\n(.*?)^```", recipe)[1]
+
+    def night(**dropped):
+        """Run the script, and return its exit status and the inputs that it tried."""
+        Path("report.json").write_text('{"inputs": []}')
+        time.sleep(0.05)  # File times are coarser than the clock.
+        for site, text in dropped.items():
+            os.utime(save(f"drop/{site}/sitemap.xml", text), (0, 0))
+        time.sleep(0.05)
+        status = subprocess.run(["bash", "-c", script], capture_output=True).returncode
+        rows = json.loads(Path("report.json").read_text())["inputs"]
+        return status, sorted(row["source"].split("/")[1] for row in rows)
+
+    save("drop/README.md", "Put your files here.")
+    assert night(a=urlset(A), b=urlset(B)) == (0, ["a", "b"])
+    assert night() == (0, [])
+    assert night(a=urlset(A, B), c="<urlset><url>") == (3, ["a", "c"])
+    assert night(c=urlset(A)) == (0, ["a", "c"])
+    assert night(b=urlset(A)) == (0, ["b"])
+    assert cli("drop", "--out-dir=whole", "-t", "csv").code == 0
+    assert files("converted") == files("whole")
+
+
 def first_cells(page):
     return re.findall(r"(?m)^\| (`.*?) \|", PAGES[page])
 
@@ -130,6 +156,7 @@ def test_every_option_is_documented_once_and_has_its_keyword():
     named_elsewhere = {
         "--output",
         "--out-dir",
+        "--root",
         "--inputs-from",
         "--jobs",
         "--report",

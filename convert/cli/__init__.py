@@ -15,7 +15,6 @@ This is the path of `sitemap-convert pages.xml --dedupe -o public/sitemap.xml`:
    files in place or none of them. The command prints its closing line and returns the exit code.
 """
 
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -23,13 +22,13 @@ from typing import NoReturn
 
 import click
 
-from convert.cli.command import FAILED, PROGRAM, WRONG_USAGE
+from convert.cli.command import PROGRAM
 from convert.cli.commands import MODULES, command_named
+from convert.cli.outcome import FAILED, PIPE_CLOSED, WRONG_USAGE
 from convert.cli.reporting import say
-from convert.errors import ConvertError, UsageError
-from convert.jobs.signals import KILLED_BY, Stopped, ignore_signals, stop_on_signals
-
-_SIGPIPE = 13
+from convert.errors import ConvertError, UsageError, as_failure
+from convert.jobs import tune_interpreter
+from convert.jobs.signals import Stopped, ignore_signals, stop_on_signals
 
 
 def main() -> NoReturn:
@@ -38,11 +37,7 @@ def main() -> NoReturn:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # It was closed. Reading gets nothing, and writing fails.
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDONLY), mode))
-    # Entries form no cycles, so collecting after every few hundred of them is wasted time.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    # The compressing thread needs the interpreter for moments only; it should not queue for long.
-    sys.setswitchinterval(0.0002)
+    tune_interpreter()
     try:
         sys.exit(_exit_code(sys.argv[1:]))
     except Stopped:
@@ -74,9 +69,11 @@ def _exit_code(arguments: list[str]) -> int:
         say(str(error))
         return FAILED
     except BrokenPipeError:
-        return KILLED_BY + _SIGPIPE
-    except (OSError, MemoryError) as error:
-        say(f"{PROGRAM}: failed: {str(error) or 'out of memory'}")
+        return PIPE_CLOSED
+    except Exception as error:
+        if not (failure := as_failure(error)):
+            raise
+        say(f"{PROGRAM}: {failure}")
         return FAILED
     finally:
         _abandon_unwritable_output()

@@ -13,7 +13,8 @@ from typing import Annotated, Any, TypeAlias, TypedDict, cast
 
 import click
 
-from convert.advice import flag
+from convert.advice import advise, flag
+from convert.cli.outcome import ReportFile
 from convert.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
 from convert.errors import InputError, UsageError
 from convert.formats import catalogue
@@ -29,7 +30,6 @@ from convert.values import urls
 from convert.writing.settings import CompressionOptions, ContentOptions, SplitOptions
 
 PROGRAM = "sitemap-convert"
-CLEAN, FAILED, WRONG_USAGE, FINDINGS = range(4)  # The exit codes.
 # A heading in the help, and the TypedDicts whose options stand under it.
 Group: TypeAlias = tuple[str, list[type]]
 PATH = click.Path(readable=False)
@@ -117,10 +117,12 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run the action, with the lines of each --inputs-from after the inputs that were named."""
-        if self._inputs_name:
-            for name in ctx.params.pop("inputs_from"):
-                ctx.params[self._inputs_name] += _listed_inputs(name, ctx.params, self._declared)
-        return super().invoke(ctx)
+        options = ctx.params
+        with ReportFile(options.get("report")) as options["report_file"]:
+            if self._inputs_name:
+                for name in options["inputs_from"]:
+                    options[self._inputs_name] += _listed_inputs(name, options, self._declared)
+            return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Write all of the help that follows the command's description."""
@@ -196,10 +198,12 @@ def _only_value(context: click.Context, option: click.Parameter, values: tuple[A
     return values[0] if values else None
 
 
-def named_or_stdin(inputs: tuple[str, ...]) -> list[str]:
-    if not inputs and sys.stdin.isatty():
-        raise UsageError("name an input, or pipe one in; see --help")
-    return [name for argument in inputs or ["-"] for name in _expanded(argument)]
+def named_or_stdin(inputs: tuple[str, ...], options: dict[str, Any]) -> list[str]:
+    if not (inputs or options["inputs_from"]):
+        if sys.stdin.isatty():
+            raise UsageError("name an input, or pipe one in; see --help")
+        return ["-"]
+    return [name for argument in inputs for name in _expanded(argument)]
 
 
 def _listed_inputs(name: str, options: dict[str, Any], groups: list[type]) -> tuple[str, ...]:
@@ -222,8 +226,9 @@ def _listed_inputs(name: str, options: dict[str, Any], groups: list[type]) -> tu
             for line in lines
             if line and not line.startswith("#")
         )
-        if not inputs:
-            raise InputError("the list names no inputs; write one on each line", code="no-entries")
+        if not (inputs or options["allow_empty"]):
+            advice = advise("write one on each line, or pass {}", allow_empty=True)
+            raise InputError("the list names no inputs", advice, code="no-entries")
     if name == "-" and "-" in (*inputs, *options.get("inputs", ()), *files_read(options, groups)):
         raise UsageError("standard input can be read only once")
     return inputs

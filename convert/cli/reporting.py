@@ -11,19 +11,17 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-import msgspec
-
 from convert import stages
 from convert.account import TALLIES
 from convert.advice import flag
+from convert.cli.outcome import ReportFile
 from convert.context import Context, RunSettings
 from convert.errors import ConvertError, Effect, Problem, UsageError, counted, effect_of
-from convert.jobs.signals import ignore_signals
+from convert.jobs.signals import Stopped
 from convert.options import side_files, strings
 from convert.reading.inputs import local_sources, protect_inputs
-from convert.report import EXAMPLES_PER_CODE, Report, to_json
-from convert.storage.publishing import Claim, FileRole, Publication, Use
-from convert.storage.sources import locate_output
+from convert.report import EXAMPLES_PER_CODE, Report
+from convert.storage.publishing import FileRole, Use
 from convert.values.text import printable
 
 _NAMES_SHOWN = 5
@@ -58,7 +56,7 @@ def reporting(
 ) -> Iterator[Context]:
     """Start a run, and commit its files when the block ends.
 
-    After a failure, only the files of --report and --rejects are committed.
+    After a failure or a signal, only the files of --report and --rejects are committed.
     """
     report = run_settings.report
     failure = None
@@ -71,7 +69,8 @@ def reporting(
         for name in side_files("read", *stages.option_groups()):
             for source in local_sources(strings(options.get(name))):
                 publication.claims.protect(source.identity(), Use(flag(name)))
-        commit = _report_committer(options["report"], report, publication)
+        report_file: ReportFile = options["report_file"]
+        report_file.claim(report, publication)
         rejects = options["rejects"] and publication.open(
             options["rejects"], "--rejects", FileRole.LOG
         )
@@ -83,42 +82,23 @@ def reporting(
                 yield context
             publication.finish()
             context.reporter.add_plan(publication.take_plan())
-            commit()
+            report_file.commit(publication)
         except UsageError:
             raise
-        except ConvertError as error:
+        except (Exception, Stopped) as error:
             failure = error
-            context.reporter.fail(error)
             publication.keep_only(rejects)
             try:
-                commit()
+                report_file.commit(publication, error)
             except ConvertError as second:
                 publication.withdraw()
+                report_file.save_alone(error)
                 if str(second) != str(error):
                     say(str(second))
-    say_totals(report, is_quiet=options["quiet"], is_dry_run=run_settings.publishing.is_dry_run)
+    if not failure or isinstance(failure, ConvertError):
+        say_totals(report, is_quiet=options["quiet"], is_dry_run=run_settings.publishing.is_dry_run)
     if failure:
         raise failure
-
-
-def _report_committer(
-    name: str | None, report: Report, publication: Publication
-) -> Callable[[], None]:
-    """Claim the file of --report. Return a function that commits it with the run's other files."""
-    location = locate_output(name)
-    claim = location and publication.claim(Claim(location, "--report", FileRole.LOG))
-    if claim:  # Try the file now, so that no work is wasted if it cannot be written.
-        publication.stage(claim.location, claim)
-        publication.withdraw()
-
-    def commit() -> None:
-        if name:
-            target = publication.stage(claim.location, claim) if claim else publication.direct(name)
-            target.write(msgspec.json.format(to_json(report.to_dict())) + b"\n")
-        # Once files start to change, the run must finish, so signals are ignored from there.
-        publication.commit(when_prepared=ignore_signals)
-
-    return commit
 
 
 def say(message: str) -> None:

@@ -19,8 +19,6 @@ from convert.formats import (
 from convert.formats.format import Format
 from convert.storage.compression import split_suffix
 
-ENTRY_POINT_GROUP = "sitemap_convert.formats"
-
 # These are named by purpose, since no code outside this package knows a format by its name.
 DEFAULT = json.JSONL
 SITEMAP = sitemap.XML
@@ -48,18 +46,9 @@ INDEXES = tuple(format for format in CERTAIN + _LENIENT if format.is_index)
 
 @cache
 def _plugins() -> tuple[Format, ...]:
-    from importlib.metadata import entry_points
+    from convert.formats.plugins import installed_formats
 
-    found = []
-    for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
-        try:
-            format = point.load()
-        except Exception as error:
-            raise UsageError(f"the format {point.value} cannot be loaded: {error!r}") from error
-        if not isinstance(format, Format):
-            raise UsageError(f"the format {point.value} is no convert.formats.Format")
-        found.append(format)
-    return tuple(found)
+    return tuple(installed_formats())
 
 
 def registry() -> Iterator[Format]:

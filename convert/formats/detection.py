@@ -60,7 +60,12 @@ class OpenDocument(NamedTuple):
     def pieces(self) -> Iterator[Iterable[Entry]]:
         """Run the format's reader, and yield the entries of each piece of input."""
         assert self.format.reader
-        yield from self.format.reader(self.document)
+        if self.format.plugin:
+            from convert.formats.plugins import guarded_pieces
+
+            yield from guarded_pieces(self.format, self.document)
+        else:
+            yield from self.format.reader(self.document)
         self.document.finish()
 
     def entries(self) -> Iterator[Entry]:

@@ -73,6 +73,8 @@ class Format(Struct, frozen=True, kw_only=True):
     # Entries with the same key are written together, at the place of the first of them. The
     # function's second argument is --base-url.
     group_key: Callable[[Entry, str | None], str] | None = None
+    # The entry point that brought the format. It is set when a plugin is loaded.
+    plugin: str = ""
 
     @property
     def is_for_engines(self) -> bool:

@@ -79,7 +79,9 @@ class Indexing:
         writing = WriteSettings.parse(output, as_index, run_settings.values)
         self._writing = replace(writing, judges_children=True)
         self._reading = replace(
-            ReadSettings.parse(pick(options, NetworkOptions)), only_lists_files=True
+            ReadSettings.parse(pick(options, NetworkOptions)),
+            only_lists_files=True,
+            may_keep_going=False,
         )
         self._output = self._writing.location
         self._folder = self._output.folder if self._output else locate("")

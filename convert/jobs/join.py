@@ -60,7 +60,9 @@ def _opened(table: Any, name: str, options: Any) -> Table:
     run_settings, settings = RunSettings.parse(options, None), ReadSettings.parse(options)
     if name != "join":
         # An empty file is a quiet day. A partly read one would leave removed pages published.
-        settings = replace(settings, takes_blank_inputs=True, keeps_going=False)
+        settings = replace(
+            settings, takes_blank_inputs=True, keeps_going=False, may_keep_going=False
+        )
     given = None if is_file(table) else as_stream(table, run_settings)
 
     def produce(context: Context) -> Batches:

@@ -108,8 +108,7 @@ class Children:
                 source = self._source(index.source, child.loc, files)
             except InputError as error:
                 error.source, error.line = child.file, child.line
-                name = urls.without_credentials(child.loc)
-                yield FailedChild(InputSummary(name, error=error.code), error)
+                yield FailedChild(InputSummary(urls.without_credentials(child.loc)), error)
                 continue
             if source.url and identity_of(source) not in started and source not in self._seen:
                 started.add(identity_of(source))

@@ -7,14 +7,13 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from convert import limits
 from convert.context import Context
-from convert.errors import ConvertError, InputError, Problem
+from convert.errors import InputError, Problem
 from convert.formats import catalogue
 from convert.formats.detection import consulted
 from convert.storage.http import FetchError, fetch_robots
@@ -23,6 +22,7 @@ from convert.storage.http.client import Client, Trust
 from convert.storage.http.download import Download, DownloadQueue
 from convert.storage.network import NetworkSettings
 from convert.storage.sources import Source
+from convert.threads import SharedCall, start_thread
 from convert.values import urls
 
 _USUAL_PATHS = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap-index.xml", "/wp-sitemap.xml")
@@ -115,14 +115,13 @@ class _UrlInput:
         self._url = url
         self._settings = settings
         self._new_download = new_download
-        self._found: Future[Download] | None = None
+        self._found = SharedCall(self._find)
         self._lock = threading.Lock()  # It guards `children` and the attributes below.
         self._tried: list[Download] = []
         self._is_due = self._is_closed = False
 
     def start_ahead(self, is_read: Callable[[str], bool]) -> None:
-        self._found = Future()
-        threading.Thread(target=self._work_ahead, args=(self._found, is_read), daemon=True).start()
+        start_thread(lambda: self._work_ahead(is_read))
 
     def in_its_turn(self) -> Download:
         """Return the input's download, or raise its failure. No more children start ahead."""
@@ -130,7 +129,7 @@ class _UrlInput:
             self._is_due = True
             for download in self._tried:
                 download.hurry()
-        return self._found.result() if self._found else self._find()
+        return self._found.result()
 
     def close(self) -> None:
         with self._lock:
@@ -138,16 +137,10 @@ class _UrlInput:
             for download in (*reversed(self.children.values()), *self._tried):
                 download.close()
 
-    def _work_ahead(self, found: Future[Download], is_read: Callable[[str], bool]) -> None:
-        try:
-            download = self._find()
-        except Exception as error:
-            found.set_exception(error)
-            return
-        found.set_result(download)
+    def _work_ahead(self, is_read: Callable[[str], bool]) -> None:
         # The reader will meet the same failure in its turn, and report it.
-        with suppress(ConvertError):
-            self._start_children(download, is_read)
+        with suppress(Exception):
+            self._start_children(self._found.result(), is_read)
 
     def _start_children(self, index: Download, is_read: Callable[[str], bool]) -> None:
         """Start on the first children of a download that is an index, and then on theirs."""

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from convert import limits
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import (
     InputError,
@@ -50,7 +51,7 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
         for number, argument in enumerate(inputs, 1):
             later = inputs[number : number + limits.INPUTS_AHEAD]
             sources.start_ahead(later, settings.is_sure_to_read)
-            with follower.passing_failures():
+            with follower.passing_failures(has_others=len(inputs) > 1):
                 source = sources.input(argument)
                 route = Route(source, is_last=number == len(inputs))
                 yield from follower.of_input(route, is_one_of_several=len(inputs) > 1)
@@ -76,14 +77,18 @@ class Follower:
         return Children(self._sources, self._seen, self._settings, self._context)
 
     @contextmanager
-    def passing_failures(self) -> Iterator[None]:
+    def passing_failures(self, *, has_others: bool = False) -> Iterator[None]:
         """Report an input's failure and go on if --keep-going was passed, or else raise it."""
         try:
             yield
         except InputError as error:
-            if not self._settings.keeps_going:
-                raise
-            self._context.reporter.pass_over(error)
+            if self._settings.keeps_going:
+                self._context.reporter.pass_over(error)
+                return
+            is_said = error.advice and error.advice.names("keep_going")
+            if has_others and self._settings.may_keep_going and not is_said:
+                error.add_advice(advise("to go on with the others, pass {}", keep_going=True))
+            raise
 
     def of_input(self, route: Route, *, is_one_of_several: bool) -> Iterator[Event]:
         """Yield the events of one input, and note for the guards if it came back empty."""
@@ -184,9 +189,10 @@ class Follower:
         self._url_hashes[depth] = addresses
         with closing(self._children.routes(index, listed)) as routes:
             for route in routes:
-                with self.passing_failures():
+                with self.passing_failures(has_others=len(listed) > 1):
                     if isinstance(route, FailedChild):
-                        self._context.reporter.add_input(route.summary)
+                        reporter = self._context.reporter
+                        reporter.add_input(route.summary).fail(reporter.worded(route.error))
                         raise route.error
                     if isinstance(route, Absent):
                         yield route

@@ -1,5 +1,6 @@
 """Compresses outputs as reproducible gzip or zstd, in a thread beside the conversion."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Protocol, Self
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from convert.options import one_of
 from convert.report import Writable
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
+    from convert.threads import SharedCall
 
 SUFFIXES = {"gzip": ".gz", "zstd": ".zst"}
 READ_ONLY_SUFFIXES = (".bz2", ".xz")
@@ -96,28 +97,27 @@ class Sink:
 
 class _CompressingSink(Sink):
     def __init__(self, file: Writable, compressor: _Compressor) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
         super().__init__(file)
         self._compressor = compressor
         self._waiting = bytearray()
-        self._thread = ThreadPoolExecutor(1)
-        self._block: Future[bytes] | None = None
+        self._block: SharedCall[bytes] | None = None
         # gzip's header goes out now, since some readers take no bytes at all for a whole stream.
         file.write(compressor.compress(b""))
 
     def finish(self) -> None:
         self._collect()
-        self._thread.shutdown()
         self._file.write(self._compressor.compress(bytes(self._waiting)) + self._compressor.flush())
 
     def _forward(self, data: bytes) -> None:
         self._waiting += data
         while len(self._waiting) >= _BLOCK:
+            from convert.threads import SharedCall, start_thread
+
             block = bytes(self._waiting[:_BLOCK])
             del self._waiting[:_BLOCK]
             self._collect()
-            self._block = self._thread.submit(self._compressor.compress, block)
+            self._block = SharedCall(partial(self._compressor.compress, block))
+            start_thread(self._block.make)
 
     def _collect(self) -> None:
         if self._block:

@@ -4,6 +4,7 @@ A `Location` can be read and listed. It is written through `Change` objects, whi
 applies together or undoes.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Hashable, Iterator
 from contextlib import AbstractContextManager, closing
@@ -95,6 +96,11 @@ class Location(ABC):
         """Return the file at an untrusted relative `name`, if it lies inside this folder."""
         found = self / name
         return found if ".." not in name.split("/") and found.is_file() else None
+
+    def name_below(self, folder: "Location") -> str | None:
+        """Return this file's relative name inside a folder, or None if it does not lie there."""
+        name = self.key().removeprefix(folder.key() + "/")
+        return None if re.search(r"^/|//|\\|^.:|(?:^|/)\.\./", name) else name
 
     def can_be_read_twice(self) -> bool:
         return self.is_file()

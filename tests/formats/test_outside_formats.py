@@ -66,3 +66,10 @@ def test_the_shared_suite_enrols_it(monkeypatch):
     ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert re.search(r"(?m)^10 passed, \d+ deselected", done.stdout), done.stdout
+
+
+def test_the_manuals_text_format_reports_a_bad_record(monkeypatch):
+    install("gemini_links", GEMINI, "GEMINI", monkeypatch)
+    done = run_process("--rejects=rejects", stdin=f"=> {A}\n=>\n=> {B}\n")
+    assert (done.code, done.locs, "<stdin>:2: missing-url" in done.err) == (3, [A, B], True)
+    assert b'"record":"=>\\n"' in files()["rejects"]

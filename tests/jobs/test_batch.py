@@ -64,15 +64,6 @@ def test_recompress_changes_only_an_index_whose_children_get_new_names():
     assert gzip.decompress(files("gz")["i.xml.gz"]).decode() == kept
 
 
-@pytest.mark.parametrize(("name", "out_dir"), [("in/A.txt", "out"), ("in/de/a.jsonl", "in/de")])
-def test_name_clashes_are_refused_before_any_work(name, out_dir):
-    save(name, A)
-    before = files()
-    done = cli("in/a.xml", "in/de" if out_dir == "in/de" else name, "--out-dir", out_dir)
-    assert (done.code, files()) == (2, before)
-    assert name in done.err
-
-
 def test_shards_never_touch_another_inputs_output():
     for name in ("s.txt", "s-00001.txt"):
         save(f"more/{name}", f"{A}\n{B}" if name == "s.txt" else C)
@@ -160,13 +151,12 @@ def test_a_report_that_cannot_be_saved_does_not_deny_the_outputs():
 
 
 @pytest.mark.parametrize("to", ["jsonl", "csv", "parquet"])
-def test_for_a_table_an_index_stands_for_the_children_that_are_not_in_the_batch(to):
-    convert.batch("in", out_dir="all", to=to)
-    assert list(files("all")) == [f"a.{to}", f"de/b.{to}"]
-    convert.batch("in/i.xml", out_dir="one", to=to)
-    assert locs(convert.read(f"one/i.{to}")) == [A, B]
-    convert.batch("in/i.xml", "in/a.xml", out_dir="some", to=to, include="/[ab]$")
-    assert [locs(convert.read(f"some/{name}")) for name in files("some")] == [[A], [B]]
+def test_for_a_table_an_index_stands_for_its_children(to):
+    for number, inputs in enumerate([["in"], ["in/i.xml"], ["in/i.xml", "in/a.xml"]]):
+        convert.batch(inputs, out_dir=f"out{number}", to=to)
+        assert list(files(f"out{number}")) == [f"a.{to}", f"de/b.{to}"]
+    save(f"out1/i.{to}", "")
+    assert f"out1/i.{to}: stray-file" in cli("in/i.xml", "--out-dir=out1", "-t", to).err
     convert.batch("in", out_dir="rows", to=to, no_follow=True)
     assert locs(convert.read(f"rows/i.{to}")) == [f"{SITE}/a.xml", f"{SITE}/de/b.xml.gz"]
 

@@ -412,6 +412,22 @@ def test_a_prefix_is_a_folder_for_a_batch(cloud):
     assert_converted(cloud)
 
 
+@pytest.mark.parametrize("cloud", ["gs"], indirect=True)
+def test_workers_start_after_gcsfs_has_used_grpc(cloud):
+    upload_shop(cloud)
+    with cloud.over_tls():
+        done = run_process(f"{cloud.bucket}/in/de/", "--out-dir=out", "--jobs=2", "--keep-going")
+    assert (done.code, len(read_all(Path("out").iterdir()))) == (0, 18), done.err
+
+
+def test_the_root_may_be_in_a_bucket(s3):
+    for key in ("in/de/a.txt", "inner/b.txt"):
+        s3.put(key, A)
+    names = f"{s3.bucket}/in/de/a.txt", f"{s3.bucket}/inner/b.txt", save("in/c.txt", A)
+    done = run_process(*names, "--out-dir=out", f"--root={s3.bucket}/in/")
+    assert (done.code, list(files("out")), done.err.count("no-place")) == (3, ["de/a.jsonl"], 2)
+
+
 ON_DASK = """
 import os, sys, convert
 from distributed import Client

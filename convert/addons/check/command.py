@@ -7,7 +7,8 @@ from typing import Annotated, Any, TypedDict
 
 from convert.addons.check.findings import Finding
 from convert.addons.check.job import Check, CheckOptions, EngineOptions, LiveOptions
-from convert.cli.command import CLEAN, FINDINGS, INPUTS, READING, Command, named_or_stdin
+from convert.cli.command import INPUTS, READING, Command, named_or_stdin
+from convert.cli.outcome import CLEAN, FINDINGS
 from convert.cli.reporting import progress_bar, say, with_counts
 from convert.context import CodeOptions
 from convert.errors import counted, without_credentials
@@ -48,7 +49,7 @@ class _FindingOptions(TypedDict):
 def _check(inputs: tuple[str, ...], **options: Any) -> int:
     """Say what a search engine would object to. Exits 3 if there are errors."""
     checks_only_redirects = options["redirects"] and not (inputs or options["live"])
-    sources = [] if checks_only_redirects else named_or_stdin(inputs)
+    sources = [] if checks_only_redirects else named_or_stdin(inputs, options)
     report = Report()
     report.is_for_command = True
     printer = _FindingPrinter(options)

@@ -3,10 +3,9 @@
 The probing stage and the live checks of `check` both work through `PageRequests`.
 """
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -24,6 +23,7 @@ from convert.model.entry import Entry
 from convert.storage.chunks import Chunks
 from convert.storage.http.client import WHOLE_STATUSES
 from convert.storage.network import NetworkSettings
+from convert.threads import SharedCall, start_thread
 from convert.values import urls
 
 _T = TypeVar("_T")
@@ -41,9 +41,7 @@ class PageRequests:
         named = [each for each in context.inputs if isinstance(each, str) and urls.is_web(each)]
         self.client = PageClient(network, rate, named, context.values.base_url, robots)
         self._context = context
-        self._tasks: SimpleQueue[tuple[Callable[[Any], Any], Any, Future[Any]] | None] = (
-            SimpleQueue()
-        )
+        self._tasks: SimpleQueue[SharedCall[Any] | None] = SimpleQueue()
         self._hosts: set[str] = set()
         self._threads = 0
 
@@ -105,7 +103,7 @@ class PageRequests:
 
         Only a few are started at first, in case a --limit needs no more.
         """
-        pending: deque[tuple[_T, Future[_R]]] = deque()
+        pending: deque[tuple[_T, SharedCall[_R]]] = deque()
         remaining = iter(items)
         done = 0
         on_progress = self._context.reporter.show_progress
@@ -115,8 +113,9 @@ class PageRequests:
                 if (pair := next(remaining, None)) is None:
                     break
                 self._add_threads(urls.host(pair[0]))
-                pending.append((pair[1], Future()))
-                self._tasks.put((work, *pending[-1]))
+                pending.append((pair[1], call := SharedCall(partial(work, pair[1]))))
+                if self._threads:
+                    self._tasks.put(call)
             if not pending:
                 return
             item, result = pending.popleft()
@@ -130,19 +129,14 @@ class PageRequests:
             self._tasks.put(None)
 
     def _add_threads(self, host: str) -> None:
-        """Start threads for a new host. They are daemons, so Ctrl-C need not wait for a server."""
+        """Start threads for a new host, as far as the system has any to give."""
         if self._threads < _MAX_THREADS and host not in self._hosts:
             self._hosts.add(host)
-            self._threads += limits.HOST_CONNECTIONS
-            for _ in range(limits.HOST_CONNECTIONS):
-                threading.Thread(target=self._work, daemon=True).start()
+            self._threads += sum(start_thread(self._work) for _ in range(limits.HOST_CONNECTIONS))
 
     def _work(self) -> None:
-        for work, item, result in iter(self._tasks.get, None):
-            try:
-                result.set_result(work(item))
-            except Exception as error:
-                result.set_exception(error)
+        while call := self._tasks.get():
+            call.make()
 
 
 def _read_html(response: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> bytes:

@@ -9,14 +9,13 @@ from typing import Annotated, Any, TypedDict
 from convert import stages
 from convert.cli import command
 from convert.cli.command import (
-    CLEAN,
-    FINDINGS,
     INPUTS,
     Command,
     files_read,
     has_piped_input,
     named_or_stdin,
 )
+from convert.cli.outcome import FINDINGS, exit_code
 from convert.cli.reporting import PrintingReport, closing_line, reporting, say
 from convert.context import RunSettings
 from convert.errors import OutputError, UsageError, counted
@@ -28,6 +27,7 @@ from convert.report import Report
 
 class _BatchOptions(TypedDict):
     out_dir: Annotated[str, Option("Convert each input to its own file here.", "DIR")]
+    root: Annotated[str, Option("With --out-dir, keep each file's path below this folder.", "DIR")]
     jobs: Annotated[
         int, Option("Files at a time. Default: by their size; 1 with --out-dir.", "N", type=int)
     ]
@@ -36,12 +36,14 @@ class _BatchOptions(TypedDict):
 def _convert(inputs: tuple[str, ...], **options: Any) -> int:
     keywords = pick(options, *run_options())
     output, out_dir, jobs = options["output"], options["out_dir"], options["jobs"]
-    alone = None if inputs or output or out_dir else lone_job(keywords)
+    alone = None if inputs or options["inputs_from"] or output or out_dir else lone_job(keywords)
     if alone and "-" not in files_read(options, run_options()) and has_piped_input():
         alone = None
-    sources = [] if alone else named_or_stdin(inputs)
+    sources = [] if alone else named_or_stdin(inputs, options)
     if out_dir and output:
         raise UsageError("pass --output or --out-dir, not both")
+    if options["root"] is not None and not out_dir:
+        raise UsageError("--root needs --out-dir")
     report = PrintingReport(is_quiet=options["quiet"])
     run_settings = RunSettings.parse(keywords, report)
     is_whole = True
@@ -55,7 +57,7 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
         report.say_last(alone.closing_line(report))
     else:
         report.say_last(_recompressed(report) if options["recompress"] else closing_line(report))
-    return CLEAN if is_whole and not report.has_findings else FINDINGS
+    return exit_code(report) if is_whole else FINDINGS
 
 
 def _run_batch(
@@ -68,7 +70,7 @@ def _run_batch(
     from convert.jobs.batch import Batching
 
     jobs = 1 if options["jobs"] is None else options["jobs"]
-    batching = Batching(sources, options["out_dir"], jobs, keywords, run_settings)
+    batching = Batching(sources, options["out_dir"], options["root"], jobs, keywords, run_settings)
     try:
         with reporting(run_settings, batching.inputs, options) as context:
             batching(context)

@@ -7,7 +7,8 @@ import click
 import convert
 from convert import stages
 from convert.cli import command
-from convert.cli.command import CLEAN, FINDINGS, Command
+from convert.cli.command import Command
+from convert.cli.outcome import exit_code
 from convert.cli.reporting import PrintingReport, closing_line, reporting
 from convert.context import RunSettings
 from convert.errors import counted
@@ -30,7 +31,7 @@ def _diff(old: str, new: str, **options: Any) -> int:
     with reporting(run_settings, [old, new], options) as context:
         write_stream(changes, writing, context)
     report.say_last(closing_line(report, counted(report.differences, "difference")))
-    return FINDINGS if report.differences or report.has_findings else CLEAN
+    return exit_code(report)
 
 
 COMMAND = Command(

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from convert.cli import command
-from convert.cli.command import CLEAN, FINDINGS, Command, named_or_stdin
+from convert.cli.command import Command, named_or_stdin
+from convert.cli.outcome import exit_code
 from convert.cli.reporting import PrintingReport, files_changed, reporting
 from convert.context import CodeOptions, RunSettings, SpillOptions
 from convert.errors import counted
@@ -20,7 +21,7 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
     """List existing sitemaps in an index, each with its newest date, by their paths from the
     output's folder. An index among them gives its children, and a folder its XML files.
     """
-    sources = named_or_stdin(files)
+    sources = named_or_stdin(files, options)
     keywords = pick(options, IndexOptions)
     report = PrintingReport(is_quiet=options["quiet"])
     run_settings = RunSettings.parse(keywords, report)
@@ -29,7 +30,7 @@ def _index(files: tuple[str, ...], **options: Any) -> int:
         job(sources, context)
     listed = f"{counted(report.written, 'sitemap')} listed"
     report.say_last(", ".join([listed, *files_changed(report)]))
-    return FINDINGS if report.has_findings else CLEAN
+    return exit_code(report)
 
 
 COMMAND = Command(

@@ -3,7 +3,8 @@
 from typing import Annotated, Any, TypedDict
 
 import convert
-from convert.cli.command import CLEAN, FINDINGS, INPUTS, PROBLEMS, READING, Command, named_or_stdin
+from convert.cli.command import INPUTS, PROBLEMS, READING, Command, named_or_stdin
+from convert.cli.outcome import exit_code
 from convert.cli.reporting import PrintingReport, reporting
 from convert.context import RunSettings
 from convert.options import Option, pick
@@ -19,7 +20,7 @@ class _StatsOptions(TypedDict):
 
 def _stats(inputs: tuple[str, ...], **options: Any) -> int:
     """Show what is in sitemaps: entries, files, duplicates, hosts, sections, fields and dates."""
-    sources = named_or_stdin(inputs)
+    sources = named_or_stdin(inputs, options)
     keywords = pick(options, ReadOptions)
     report = PrintingReport(is_quiet=options["quiet"])
     with reporting(RunSettings.parse(keywords, report), sources, options):
@@ -33,7 +34,7 @@ def _stats(inputs: tuple[str, ...], **options: Any) -> int:
         shown = rendered(stats).encode()
         stdout.escapes_controls = False  # The tables have colours, and their cells are escaped.
     stdout.write(shown)
-    return FINDINGS if report.has_findings else CLEAN
+    return exit_code(report)
 
 
 COMMAND = Command(

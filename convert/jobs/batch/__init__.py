@@ -1,20 +1,22 @@
 """Converts each input to a file of its own, several at a time, as --out-dir asks.
 
-`planning` makes a task for each input, `tasks` performs one, and `jobs/pool.py` runs the workers.
+`finding` lists the inputs, `planning` makes a task for each, `tasks` performs one, and `sharing`
+hands them to worker processes.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from msgspec.structs import replace
 
 from convert import stages
-from convert.advice import flag
+from convert.advice import advise, flag
 from convert.context import Context, RunSettings
-from convert.errors import Problem, UsageError
+from convert.errors import InputError, Problem, UsageError, and_more, counted
 from convert.jobs.batch.planning import plan
 from convert.jobs.batch.tasks import (
     Relisting,
@@ -22,10 +24,8 @@ from convert.jobs.batch.tasks import (
     TaskResult,
     child_keys,
     perform,
-    source_key,
     stays_an_index,
 )
-from convert.jobs.pool import own_pool
 from convert.jobs.run import RunOptions, for_stages, run_options
 from convert.model.packing import unpack_lines
 from convert.options import (
@@ -36,11 +36,12 @@ from convert.options import (
     side_files,
     with_values,
 )
-from convert.reading.inputs import local_sources, protect_inputs
+from convert.reading.inputs import is_url, local_sources, protect_inputs
 from convert.report import InputSummary, Report, Reporter
 from convert.stages.stage import OutDirWork
+from convert.storage.local import LocalFile
+from convert.storage.location import Location
 from convert.storage.sources import locate
-from convert.values import urls
 from convert.writing.file_set import outputs_that_could_own
 from convert.writing.output import Result
 from convert.writing.ownership import left_over, names_in
@@ -48,12 +49,13 @@ from convert.writing.ownership import left_over, names_in
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-Map: TypeAlias = Callable[[Callable[[Task], TaskResult], Sequence[Task]], Iterator[TaskResult]]
+_NAMES_SHOWN = 3
 
 
 def batch(
     *inputs: FilePath | Iterable[FilePath],
     out_dir: FilePath,
+    root: FilePath | None = None,
     jobs: int = 1,
     executor: "Executor | None" = None,
     report: Report | None = None,
@@ -61,13 +63,13 @@ def batch(
 ) -> Result:
     """Convert files, folders and URLs into `out_dir`, `jobs` at a time or on `executor`.
 
-    A bad input does not stop the others. It gets its line in the `report`; without one, the
-    first failure is raised when all inputs are done.
+    With `root`, each file keeps its path below that folder. A bad input does not stop the others.
+    It gets its line in the `report`; without one, the first failure is raised when all are done.
     """
     refuse_unknown(options, *run_options())
     run_settings = RunSettings.parse(options, report)
     written = run_settings.report.written
-    job = Batching(flattened(inputs), out_dir, jobs, options, run_settings)
+    job = Batching(flattened(inputs), out_dir, root, jobs, options, run_settings)
     with run_settings.started() as context:
         results = job(context, executor)
     failures = [result.error for result in results if result.error]
@@ -78,10 +80,13 @@ def batch(
 
 
 class Batching:
+    """A batch whose tasks are planned. Calling it performs them."""
+
     def __init__(
         self,
         inputs: list[Any],
         out_dir: FilePath,
+        root: FilePath | None,
         jobs: int,
         options: RunOptions,
         run_settings: RunSettings,
@@ -93,12 +98,14 @@ class Batching:
         for_tasks = {
             name: value for name, value in with_values(options).items() if name not in for_batch
         }
-        self._tasks = plan(inputs, self._out_dir, for_tasks, run_settings)
+        top = None if root is None else locate(root)
+        self._tasks, self._passed_over = plan(inputs, self._out_dir, top, for_tasks, run_settings)
         self._jobs = min(jobs, len(self._tasks))
+        self._is_watched = run_settings.is_watched
         self._options = options
         stages.parse_steps(stages.STAGES, for_stages(options), run_settings.values)  # Fail early.
         _refuse_pipes(options)
-        self.inputs = [task.source for task in self._tasks]
+        self.inputs = [*(task.source for task in self._tasks), *self._passed_over]
 
     def __call__(self, context: Context, executor: "Executor | None" = None) -> list[TaskResult]:
         reporter, publication = context.reporter, context.publication
@@ -108,6 +115,15 @@ class Batching:
         if publication.claims:
             protect_inputs(self.inputs, context)
             publication.claims.refuse(locate(task.output) for task in self._tasks)
+        if names := self._passed_over:
+            shown = ", ".join(names[:_NAMES_SHOWN]) + and_more(len(names) - _NAMES_SHOWN)
+            message = f"passed over {counted(len(names), 'file')} in no known format: {shown}"
+            reporter.add("other-files", message)
+        if not self._tasks:
+            if publication.settings.allows_empty:
+                return []
+            advice = advise("if that is no fault, pass {}", allow_empty=True)
+            raise InputError("there are no files to convert", advice, code="no-entries")
         rejects = reporter.report.rejects
         with ExitStack() as stack:
             tasks = self._tasks
@@ -123,11 +139,9 @@ class Batching:
                     )
                     for number, task in enumerate(tasks)
                 ]
-            map_tasks: Map = executor.map if executor else map
-            if executor is None and self._jobs > 1:
-                map_tasks = stack.enter_context(own_pool(self._jobs)).map
+            first_results = stack.enter_context(closing(self._results(tasks, executor)))
             performed = []
-            for task, result in _performed(tasks, map_tasks):
+            for task, result in _performed(first_results, self._passed_over):
                 performed.append(task)
                 results.append(result)
                 reporter.report.absorb(result.report)
@@ -135,12 +149,30 @@ class Batching:
                     for piece in _lines_of(task.rejects):
                         rejects.write(piece)
                 reporter.show_progress(len(results), len(tasks))
-            for problem in _left_over(tasks, results):
+            for problem in _left_over(performed, results):
                 reporter.tell(problem)
+            failures = [result.error for result in results if result.error]
+            if failures and not any(result.report.files for result in results):
+                if not self._is_watched:
+                    raise failures[0]
+                raise InputError("no input could be converted", code="no-entries")
             for place, work in stage_work.items():
                 pieces = (p for task in performed for p in _lines_of(task.journals.get(place)))
-                work.finish(map(unpack_lines, pieces), not any(each.error for each in results))
+                work.finish(map(unpack_lines, pieces), not failures)
         return results
+
+    def _results(
+        self, tasks: list[Task], executor: "Executor | None"
+    ) -> Generator[tuple[Task, TaskResult]]:
+        """Perform the tasks, and yield each with its result, in their order."""
+        files = (source.location for source in local_sources(task.source for task in tasks))
+        # A name such as /dev/stdin would mean another file to a worker.
+        if self._jobs == 1 or executor or any(map(_is_descriptor, files)):
+            yield from zip(tasks, (executor.map if executor else map)(perform, tasks), strict=True)
+        else:
+            from convert.jobs.batch.sharing import perform_in_workers
+
+            yield from perform_in_workers(tasks, self._jobs)
 
     def _begin_stages(self, context: Context, is_parallel: bool) -> dict[int, OutDirWork]:
         """Let the stages prepare. Return what each has left to do, by its place in the table."""
@@ -153,6 +185,10 @@ class Batching:
         }
 
 
+def _is_descriptor(file: Location | None) -> bool:
+    return isinstance(file, LocalFile) and file.is_descriptor()
+
+
 def _refuse_pipes(options: Mapping[str, Any]) -> None:
     """Fail if a file that every task must read can be read only once."""
     for name in side_files("read", *stages.option_groups()):
@@ -163,17 +199,21 @@ def _refuse_pipes(options: Mapping[str, Any]) -> None:
                 raise UsageError(f"with --out-dir, {flag(name)} needs a file or a URL, not a pipe")
 
 
-def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, TaskResult]]:
-    """Perform the tasks in the order of the inputs, but each index after its children.
+def _performed(
+    first_results: Iterable[tuple[Task, TaskResult]], passed_over: list[str]
+) -> Iterator[tuple[Task, TaskResult]]:
+    """Yield the finished tasks, and then perform each postponed index, after its children.
 
     An index that does not stay one gives the pages of the children that have no task of their own.
     """
     counts: dict[str, int] = {}  # How many children each index has.
-    names: dict[str, list[str]] = {}  # The file names that an index should list for each input.
-    pages: dict[str, int] = {}  # In a dry run, how many each output would have.
+    other_files = {locate(name).key() for name in passed_over}
+    # The file names that an index should list for each input. One that failed has none.
+    names: dict[str, list[str]] = {key: [] for key in other_files}
+    pages = Counter[str]()  # In a dry run, how many each output would have.
     indexes: dict[str, tuple[Task, dict[str, str]]] = {}
-    for task, result in zip(tasks, map_tasks(perform, tasks), strict=True):
-        key = source_key(task.source)
+    for task, result in first_results:
+        key = task.source if is_url(task.source) else locate(task.source).key()
         names[key] = _names_to_list(task, result)
         planned = (change.after for change in result.report.planned if change.file == task.output)
         pages[key] = next(planned, None) or result.report.written
@@ -185,28 +225,31 @@ def _performed(tasks: Sequence[Task], map_tasks: Map) -> Iterator[tuple[Task, Ta
     for key in _inner_first({key: children.values() for key, (_, children) in indexes.items()}):
         task, children = indexes[key]
         in_batch = {url: names[each] for url, each in children.items() if each in names}
-        if stays_an_index(task, has_child_in_batch=bool(in_batch)):
+        done = frozenset(url for url in in_batch if children[url] not in other_files)
+        if stays_an_index(task.output, task.options, is_fetched=is_url(task.source)):
             result = perform(replace(task, relisting=Relisting.of(in_batch)))
             # The index could only count its children as they are, since none was changed.
             pages[key] = sum(pages[children[url]] for url in in_batch) + counts[key] - len(in_batch)
             result.report.planned = [replace(p, after=pages[key]) for p in result.report.planned]
-        elif not in_batch or len(in_batch) < counts[key] or task.options.get("no_follow"):
-            result = perform(replace(task, skipped_children=frozenset(in_batch)))
+        elif not done or len(done) < counts[key] or task.options.get("no_follow"):
+            result = perform(replace(task, skipped_children=done))
         else:  # The index gets no output, since all its children have one.
-            result = TaskResult(Report())
-            Reporter(result.report).add_input(InputSummary(urls.without_credentials(task.source)))
+            result = TaskResult(Report(), needs_no_output=True)
+            Reporter(result.report).add_input(InputSummary(task.source))
         names[key] = _names_to_list(task, result)
         yield task, result
 
 
 def _left_over(tasks: Sequence[Task], results: list[TaskResult]) -> Iterator[Problem]:
-    """Yield a note for each shard that an earlier batch wrote, and that the inputs now lack."""
+    """Yield a note for each file that an earlier batch wrote, and that no input gives now."""
     written = {file for result in results for file in result.report.files}
     names = cache(lambda folder: names_in(locate(folder)))  # One folder may have many indexes.
-    for task in tasks:
+    for task, result in zip(tasks, results, strict=True):
+        output = locate(task.output)
+        if result.needs_no_output and output.is_file():
+            yield left_over(output, is_doubt=True)
         if not task.place.neighbours:  # The batch has no shards of this input.
             continue
-        output = locate(task.output)
         for file in (output.folder / name for name in names(output.folder.text)):
             is_shard = outputs_that_could_own(file.name)[:1] == [output.name]
             if is_shard and file.name not in task.place.neighbours and str(file) not in written:

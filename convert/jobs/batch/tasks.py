@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from convert import stages
 from convert.advice import advise
 from convert.context import Context, RunSettings
-from convert.errors import ConvertError, InputError
+from convert.errors import ConvertError, InputError, as_failure
 from convert.jobs.run import Conversion, parse_job, run_options
 from convert.model.batch import Batch, Batches
 from convert.model.packing import pack_lines
@@ -45,6 +45,7 @@ class Task(Struct, frozen=True):
     place: PlaceInBatch
     is_watched: bool = True
     is_for_command: bool = False
+    refusal: InputError | None = None  # Why the input cannot have this output.
     rejects: str | None = None  # The file for this task's part of --rejects.
     # A stage may need to see the entries of all tasks at the end. The task saves those that reach
     # such a stage in one of these files, by the stage's place in the table.
@@ -58,14 +59,15 @@ class TaskResult(Struct):
     report: Report
     error: ConvertError | None = None
     children: list[str] | None = None  # The input is an index, which must wait for these URLs.
+    needs_no_output: bool = False  # It is an index whose pages are all in other outputs.
 
 
 def perform(task: Task) -> TaskResult:
     """Run a task. A failure is returned in the result, so that the other tasks go on."""
+    if task.refusal:
+        return failed(task, task.refusal)
     report = Report()
     report.is_for_command = task.is_for_command
-    error = None
-    name = urls.without_credentials(task.source)
     try:
         # The rejects are published on their own, so that they are kept after a failure too.
         with Publication() as publication:
@@ -78,34 +80,49 @@ def perform(task: Task) -> TaskResult:
                 raise
     except Postponed as found:
         return TaskResult(Report(), children=found.children)
-    except ConvertError as failure:
-        error = failure.with_traceback(None)
-        error.source = error.source or name
-        Reporter(report).pass_over(error)
-    summary = report.inputs[0] if report.inputs else InputSummary(name)
-    summary.outputs = tuple(report.files)
-    report.inputs = [summary]
+    except Exception as error:
+        if not (failure := as_failure(error)):
+            raise
+        return failed(task, failure, report)
+    return _result(task, report)
+
+
+def failed(task: Task, error: ConvertError, report: Report | None = None) -> TaskResult:
+    """Return the result of a task that ended with this error."""
+    report = report or Report()
+    report.is_for_command = task.is_for_command
+    error.source = error.source or urls.without_credentials(task.source)
+    Reporter(report).pass_over(error)
+    return _result(task, report, error.with_traceback(None))
+
+
+def _result(task: Task, report: Report, error: ConvertError | None = None) -> TaskResult:
+    """Return a task's result, whose report has one row for the input and all that it led to."""
+    row = report.inputs[0] if report.inputs else InputSummary(urls.without_credentials(task.source))
+    row.outputs = tuple(report.files)
+    if not (task.relisting or task.options.get("recompress")) or error:
+        row.written = report.written
+    # The first failure is the cause, also where --keep-going has passed it.
+    if first := next((each for each in report.inputs if each.code), None):
+        row.code, row.error = first.code, first.error
+    elif error:
+        row.fail(error)
+    report.inputs = [row]
     report.rejects = None  # An open file cannot be sent to another process.
-    if error:
-        summary.fail(error)
     return TaskResult(report, error)
 
 
-def stays_an_index(task: Task, *, has_child_in_batch: bool) -> bool:
+def stays_an_index(output: str, options: Any, *, is_fetched: bool) -> bool:
     """Return whether the output of an index lists sitemaps, and not their pages.
 
-    Such a list is of use only to search engines. A fetched index stays one only if the batch
-    converts one of its children too, or if the options ask for a list.
+    Such a list is of use only to search engines. A fetched index stays one only if the options ask
+    for a list.
     """
-    options: Any = task.options
-    job = parse_job(task.output, options, RunSettings.parse(options, None))
+    job = parse_job(output, options, RunSettings.parse(options, None))
     if not isinstance(job, Conversion):
         return True
     format = job.writing.format
-    is_list_wanted = format.is_index or not job.reading.follows
-    return format.is_for_engines and (
-        is_list_wanted or has_child_in_batch or not is_url(task.source)
-    )
+    return format.is_for_engines and (format.is_index or not job.reading.follows or not is_fetched)
 
 
 def _anchored(task: Task) -> Task:
@@ -162,7 +179,8 @@ def _convert(task: Task, report: Report) -> None:
         and (is_url(task.source) or locate(task.source).can_be_read_twice())
     )
     # What is left of a broken input is better than no output, but must not replace a whole one.
-    keeps_going = bool(options.get("keep_going")) and not _has_output(task)
+    is_new = not _has_output(task)
+    keeps_going = bool(options.get("keep_going")) and is_new
     with run_settings.started() as context:
         if task.relisting:
             task.relisting.check(task, context, keeps_going=keeps_going)
@@ -179,7 +197,7 @@ def _convert(task: Task, report: Report) -> None:
             steps.insert(0, postpone_index)
         elif task.relisting:
             steps.insert(0, task.relisting.relist)
-        reading = replace(job.reading, keeps_going=keeps_going)
+        reading = replace(job.reading, keeps_going=keeps_going, may_keep_going=is_new)
         if task.skipped_children is None:
             reading = replace(reading, follows=False)
         else:
@@ -216,20 +234,10 @@ def postpone_index(batches: Batches, _: Context) -> Batches:
         yield batch
 
 
-def source_key(source: str) -> str:
-    return urls.normal(urls.without_credentials(source)) if is_url(source) else locate(source).key()
-
-
 def child_keys(index: str, children: list[str]) -> dict[str, str]:
-    """Return, for each child's URL, the `source_key` that the child would have as an input.
-
-    A bare site address gets none, since it stands for all its pages whatever else is in the batch.
-    """
-    if is_url(index) and urls.split(urls.encode(index)).rest in ("", "/"):
-        return {}
-    if is_url(index):
-        return {url: source_key(url) for url in children}
-    return {url: file.key() for url, file in files_for(children, locate(index)).items()}
+    """Return the key of the file that each child's URL stands for. A fetched index has no files."""
+    files = {} if is_url(index) else files_for(children, locate(index))
+    return {url: file.key() for url, file in files.items()}
 
 
 class Relisting(Struct, frozen=True):
@@ -280,7 +288,7 @@ class Relisting(Struct, frozen=True):
             for child in batch.entries:
                 new_urls = self.new_urls.get(child.loc)
                 if not new_urls:
-                    fate = "is not in this batch, and keeps its name"
+                    fate = "has no file in this batch, and keeps its name"
                     if new_urls == []:
                         fate = "failed, so the index leaves it out"
                     message = f"{urls.without_credentials(child.loc)} {fate}"

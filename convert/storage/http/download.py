@@ -1,7 +1,8 @@
 """A URL as an input source.
 
 A thread downloads to a temporary file, and the reader follows behind it. This lets later inputs,
-and the children of an index, download ahead without using memory.
+and the children of an index, download ahead without using memory. If no thread can be started, the
+first reader downloads the whole file itself.
 """
 
 import math
@@ -17,7 +18,7 @@ from urllib3.exceptions import HTTPError, ProtocolError, TimeoutError
 
 from convert import limits
 from convert.advice import advise
-from convert.errors import ConvertError, CutOffError, LimitError
+from convert.errors import ConvertError, CutOffError, LimitError, OutputError
 from convert.storage.chunks import CHUNK_SIZE
 from convert.storage.decompressors import codings
 from convert.storage.http import FetchError
@@ -26,6 +27,7 @@ from convert.storage.http.client import NOT_MODIFIED, Client, Trust, charset_of,
 from convert.storage.sources import Source
 from convert.storage.spill import TEMP_DIR_NAME, temporary_file
 from convert.storage.targets import writing_to
+from convert.threads import start_thread
 from convert.values import urls
 
 # A socket's timeout starts again with every byte, so it cannot stop a server that drips.
@@ -107,15 +109,26 @@ class Download(Source):
         self._stored = self._delivered = 0
         self._deadline = math.inf  # The time in the queue does not count.
         self._is_due = self._ended = self._closed = False
+        self._is_begun = self._has_thread = False
         self._failure: Exception | None = None
 
     def start(self) -> None:
+        with self._changed, suppress(OutputError):  # The reader will meet that error too.
+            if self._begin():
+                self._has_thread = self._is_begun = start_thread(self._run)
+                if not self._has_thread:
+                    self._queue.remove(self)
+
+    def _begin(self) -> bool:
+        """Return whether it falls to the caller to run the download, and if so prepare for that."""
         with self._changed:
-            if self._file is None and not self._closed:
-                self._file = temporary_file(self._temp_dir)
-                if not self._is_due:
-                    self._queue.add(self)
-                threading.Thread(target=self._run, daemon=True).start()
+            if self._is_begun or self._closed:
+                return False
+            self._file = self._file or temporary_file(self._temp_dir)
+            self._is_begun = True
+            if not self._is_due:
+                self._queue.add(self)
+            return True
 
     def hurry(self) -> None:
         """Take the download out of the queue, because the reader is waiting for it."""
@@ -157,6 +170,8 @@ class Download(Source):
     def pieces_from_start(self) -> Generator[bytes]:
         """Yield the bytes from the beginning, and keep the file for another reading."""
         self.start()
+        if self._begin():
+            self._run()
         position = 0
         while piece := self._piece_at(position):
             position += len(piece)
@@ -199,11 +214,13 @@ class Download(Source):
                 self._wait_until_due()
                 self._fetch(trust)
         except Exception as error:
+            self._failure = error  # It must not be lost if no memory is left to explain it.
             self._failure = self._explained(error)
-        self._queue.free_connection(self)
-        with self._changed:
-            self._ended = True
-            self._changed.notify_all()
+        finally:
+            with self._changed:
+                self._queue.free_connection(self)
+                self._ended = True
+                self._changed.notify_all()
 
     def _wait_until_due(self) -> None:
         """Wait for the reader without a connection, which the server would cut if it were idle."""
@@ -250,6 +267,8 @@ class Download(Source):
                     self._restart_timeout()
                 if self._closed:
                     raise _Cancelled
+                if not self._has_thread and time.monotonic() > self._deadline:
+                    raise TimeoutError  # Otherwise the waiting reader watches the clock.
                 assert self._file
                 if not self._queue.reserve(self, len(piece)):
                     # This happens under the lock, so that a reader never gets half of two bodies.
@@ -274,7 +293,8 @@ class Download(Source):
                 )
 
     def _is_far_ahead_of_its_reader(self) -> bool:
-        return self._is_due and not self._closed and self._stored - self._delivered > _MAX_AHEAD
+        is_being_read = self._is_due and self._has_thread and not self._closed
+        return is_being_read and self._stored - self._delivered > _MAX_AHEAD
 
     def _explained(self, error: Exception) -> Exception:
         if isinstance(error, ConvertError):

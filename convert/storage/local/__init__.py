@@ -54,16 +54,27 @@ class LocalFile(Location):
         is_inside = found.is_file() and found.key().startswith(os.path.join(self.key(), ""))
         return found if is_inside else None
 
+    def name_below(self, folder: Location) -> str | None:
+        # The same folder may have been named once through a symbolic link, and once without.
+        for resolved in (os.path.abspath, os.path.realpath):
+            path, top = Path(resolved(self.folder.text), self.name), resolved(folder.text)
+            if isinstance(folder, LocalFile) and path.is_relative_to(top):
+                return path.relative_to(top).as_posix()
+        return None
+
     def is_file(self) -> bool:
         return os.path.isfile(self.text)
 
     def is_folder(self) -> bool:
         return os.path.isdir(self.text) or not self.name
 
+    def is_descriptor(self) -> bool:
+        """Return whether the name stands for a file that this process has open."""
+        return os.path.abspath(self.text).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+
     def is_device(self) -> bool:
-        is_descriptor = os.path.abspath(self.text).startswith(("/dev/std", "/dev/fd/", "/proc/"))
         is_special = os.path.exists(self.text) and not (self.is_file() or self.is_folder())
-        return is_descriptor or is_special
+        return self.is_descriptor() or is_special
 
     def size(self) -> int:
         return os.path.getsize(self.text) if self.is_file() else 0

@@ -1,0 +1,104 @@
+"""Tells a script or a monitor how a run ended: by the exit code, and in the file of --report."""
+
+import time
+from contextlib import closing, suppress
+from typing import Self
+
+import msgspec
+
+from convert.errors import ConvertError, OutputError, UsageError, as_failure
+from convert.jobs.signals import KILLED_BY, Stopped, ignore_signals
+from convert.report import Report, Reporter, to_json
+from convert.storage.publishing import Claim, FileRole, Publication
+from convert.storage.sources import locate_output
+
+CLEAN, FAILED, WRONG_USAGE, FINDINGS = range(4)
+PIPE_CLOSED = KILLED_BY + 13
+_START_OF_A_REPORT = b'{\n  "read": '
+
+
+def exit_code(report: Report, error: BaseException | None = None) -> int:
+    """Return the exit code of a run that has ended, perhaps with an error."""
+    match error:
+        case None:
+            return FINDINGS if report.has_findings or report.differences else CLEAN
+        case Stopped(code=int(code)):
+            return code
+        case BrokenPipeError():
+            return PIPE_CLOSED
+        case UsageError():
+            return WRONG_USAGE
+        case OutputError() if report.files:  # A batch's outputs are published, but no side file.
+            return FINDINGS
+    return FAILED
+
+
+class ReportFile:
+    """The file of --report, if there is one. A command runs inside its `with` block.
+
+    A run saves it in the same commit as its output. If the command ends before it gets that far,
+    the end of the block saves it, so that an earlier run's report never stands for this one.
+    """
+
+    def __init__(self, name: str | None) -> None:
+        self._name = name
+        self._report = Report()
+        self._report.is_for_command = True
+        self._claim: Claim | None = None
+        self._is_missing = True  # The end of the block must save the file.
+        self._started, self._clock = time.gmtime(), time.monotonic()
+
+    def claim(self, report: Report, publication: Publication) -> None:
+        """Lock the file and try it, so that no work is wasted if it cannot be written."""
+        self._report = report
+        if location := locate_output(self._name):
+            self._is_missing = False  # If this is stopped or fails, a second try would not help.
+            self._claim = publication.claim(Claim(location, "--report", FileRole.LOG))
+            publication.stage(location, self._claim)
+            publication.withdraw()
+            self._is_missing = True
+
+    def commit(self, publication: Publication, error: BaseException | None = None) -> None:
+        """Commit the run's files together with the report."""
+        if self._name:
+            claim = self._claim
+            file = publication.stage(claim.location, claim) if claim else None
+            (file or publication.direct(self._name)).write(self._text(error))
+        # Once files start to change, the run must finish, so signals are ignored from there.
+        publication.commit(when_prepared=ignore_signals)
+        self._is_missing = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error and self._is_missing:
+            self.save_alone(error)
+
+    def save_alone(self, error: BaseException) -> None:
+        """Try to save the report of a failure, apart from the run's other files."""
+        with suppress(ConvertError, OSError), Publication() as publication:
+            if self._name and self._is_free(is_wrong_usage=isinstance(error, UsageError)):
+                self.claim(self._report, publication)
+                self.commit(publication, error)
+
+    def _is_free(self, *, is_wrong_usage: bool) -> bool:
+        """Return whether the name is safe to write, although the run may not have checked it."""
+        location = locate_output(self._name)
+        if not (location and location.is_file()):
+            return not is_wrong_usage
+        with closing(location.pieces()) as pieces:
+            return next(pieces, _START_OF_A_REPORT).startswith(_START_OF_A_REPORT)
+
+    def _text(self, error: BaseException | None) -> bytes:
+        if isinstance(error, Stopped | BrokenPipeError):
+            why = "a signal" if isinstance(error, Stopped) else "a closed pipe"
+            Reporter(self._report).fail(ConvertError(f"{why} stopped the run", code="stopped"))
+        elif error:
+            Reporter(self._report).fail(as_failure(error) or ConvertError(repr(error)))
+        values = self._report.to_dict() | {
+            "exit_code": exit_code(self._report, error),
+            "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", self._started),
+            "seconds": round(time.monotonic() - self._clock, 3),
+        }
+        return msgspec.json.format(to_json(values)) + b"\n"

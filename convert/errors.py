@@ -38,16 +38,18 @@ _CODES = {
         resolved-url respelled short-row stray-element structure trailing-junk undecodable
         unsaved-formula url-encoded
     """,
-    Effect.DOUBT: "empty-input invalid-output missing-pages no-effect stray-file undecided-date",
+    Effect.DOUBT: """
+        absent-child empty-input invalid-output missing-pages no-effect stray-file undecided-date
+    """,
     Effect.FINDING: """
         ambiguous-date broken-extension damaged-value lost-value mixed-encodings unknown-status
     """,
     Effect.LEFT_OUT: "bad-url broken-record missing-url relative-url url-length",
     Effect.FAILURE: """
         ambiguous-column ambiguous-sheet cut-off entity-refused failed fetch-failed foreign-child
-        limit missing-child no-entries no-place not-sitemaps other-output overflow overwrites-input
-        plugin-failed shrunk stopped store-failed too-much-left-out unknown-encoding unreadable
-        unrecognised usage write-failed wrong-address
+        limit missing-child name-clash no-entries not-sitemaps other-output outside-root overflow
+        overwrites-input plugin-failed shrunk stopped store-failed too-much-left-out
+        unknown-encoding unreadable unrecognised usage write-failed wrong-address
     """,
 }
 EFFECTS = {code: effect for effect, codes in _CODES.items() for code in codes.split()}

@@ -1,6 +1,7 @@
-"""Starts threads where the system may have none to give. A thread only ever saves time here.
+"""Starts threads where the system may have none to give.
 
-Under `ulimit -v`, `ulimit -u` or a container's limits, the work is done without one.
+That happens under `ulimit -v`, `ulimit -u` or a container's limits, so every caller must be able to
+do the work without the thread.
 """
 
 import threading

@@ -119,11 +119,9 @@ def test_the_recipe_converts_only_the_files_that_changed():
 
     def night(**dropped):
         """Run the script, and return its exit status and the inputs that it tried."""
-        Path("report.json").write_text('{"inputs": []}')
         time.sleep(0.05)  # File times are coarser than the clock.
         for site, text in dropped.items():
             os.utime(save(f"drop/{site}/sitemap.xml", text), (0, 0))
-        time.sleep(0.05)
         status = subprocess.run(["bash", "-c", script], capture_output=True).returncode
         rows = json.loads(Path("report.json").read_text())["inputs"]
         return status, sorted(row["source"].split("/")[1] for row in rows)
@@ -134,6 +132,8 @@ def test_the_recipe_converts_only_the_files_that_changed():
     assert night(a=urlset(A, B), c="<urlset><url>") == (3, ["a", "c"])
     assert night(c=urlset(A)) == (0, ["a", "c"])
     assert night(b=urlset(A)) == (0, ["b"])
+    os.rename(Path(save("staged/sitemap.xml", urlset(B))).parent, "drop/d")
+    assert night() == (0, ["d"])
     assert cli("drop", "--out-dir=whole", "-t", "csv").code == 0
     assert files("converted") == files("whole")
 

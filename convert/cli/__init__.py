@@ -26,7 +26,7 @@ from convert.cli.command import PROGRAM
 from convert.cli.commands import MODULES, command_named
 from convert.cli.outcome import FAILED, PIPE_CLOSED, WRONG_USAGE
 from convert.cli.reporting import say
-from convert.errors import ConvertError, UsageError, as_failure
+from convert.errors import UsageError, as_failure
 from convert.jobs import tune_interpreter
 from convert.jobs.signals import Stopped, ignore_signals, stop_on_signals
 
@@ -65,15 +65,12 @@ def _exit_code(arguments: list[str]) -> int:
         reason = error.message if isinstance(error, UsageError) else error.format_message()
         say(f"{title}: usage: {reason}")
         return WRONG_USAGE
-    except ConvertError as error:
-        say(str(error))
-        return FAILED
     except BrokenPipeError:
         return PIPE_CLOSED
     except Exception as error:
         if not (failure := as_failure(error)):
             raise
-        say(f"{PROGRAM}: {failure}")
+        say(str(error) if failure is error else f"{PROGRAM}: {failure}")
         return FAILED
     finally:
         _abandon_unwritable_output()

@@ -4,13 +4,12 @@ import time
 from contextlib import closing, suppress
 from typing import Self
 
-import msgspec
-
-from convert.errors import ConvertError, OutputError, UsageError, as_failure
+from convert.errors import ConvertError, UsageError, as_failure
 from convert.jobs.signals import KILLED_BY, Stopped, ignore_signals
-from convert.report import Report, Reporter, to_json
+from convert.report import Report, Reporter
 from convert.storage.publishing import Claim, FileRole, Publication
 from convert.storage.sources import locate_output
+from convert.values.text import without_surrogates
 
 CLEAN, FAILED, WRONG_USAGE, FINDINGS = range(4)
 PIPE_CLOSED = KILLED_BY + 13
@@ -28,7 +27,7 @@ def exit_code(report: Report, error: BaseException | None = None) -> int:
             return PIPE_CLOSED
         case UsageError():
             return WRONG_USAGE
-        case OutputError() if report.files:  # A batch's outputs are published, but no side file.
+        case ConvertError() if report.files:  # A batch's outputs are out, but a side file failed.
             return FINDINGS
     return FAILED
 
@@ -45,18 +44,18 @@ class ReportFile:
         self._report = Report()
         self._report.is_for_command = True
         self._claim: Claim | None = None
-        self._is_missing = True  # The end of the block must save the file.
+        self._needs_saving = True
         self._started, self._clock = time.gmtime(), time.monotonic()
 
     def claim(self, report: Report, publication: Publication) -> None:
         """Lock the file and try it, so that no work is wasted if it cannot be written."""
         self._report = report
         if location := locate_output(self._name):
-            self._is_missing = False  # If this is stopped or fails, a second try would not help.
+            self._needs_saving = False  # If this is stopped or fails, a second try would not help.
             self._claim = publication.claim(Claim(location, "--report", FileRole.LOG))
             publication.stage(location, self._claim)
             publication.withdraw()
-            self._is_missing = True
+            self._needs_saving = True
 
     def commit(self, publication: Publication, error: BaseException | None = None) -> None:
         """Commit the run's files together with the report."""
@@ -65,24 +64,25 @@ class ReportFile:
             file = publication.stage(claim.location, claim) if claim else None
             (file or publication.direct(self._name)).write(self._text(error))
         # Once files start to change, the run must finish, so signals are ignored from there.
-        publication.commit(when_prepared=ignore_signals)
-        self._is_missing = False
+        publication.when_prepared = ignore_signals
+        publication.commit()
+        self._needs_saving = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error and self._is_missing:
+        if error and self._needs_saving:
             self.save_alone(error)
 
     def save_alone(self, error: BaseException) -> None:
         """Try to save the report of a failure, apart from the run's other files."""
         with suppress(ConvertError, OSError), Publication() as publication:
-            if self._name and self._is_free(is_wrong_usage=isinstance(error, UsageError)):
+            if self._name and self._may_write(is_wrong_usage=isinstance(error, UsageError)):
                 self.claim(self._report, publication)
                 self.commit(publication, error)
 
-    def _is_free(self, *, is_wrong_usage: bool) -> bool:
+    def _may_write(self, *, is_wrong_usage: bool) -> bool:
         """Return whether the name is safe to write, although the run may not have checked it."""
         location = locate_output(self._name)
         if not (location and location.is_file()):
@@ -101,4 +101,6 @@ class ReportFile:
             "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", self._started),
             "seconds": round(time.monotonic() - self._clock, 3),
         }
-        return msgspec.json.format(to_json(values)) + b"\n"
+        import json  # Unlike msgspec, it takes the lone surrogates of an undecodable file name.
+
+        return without_surrogates(json.dumps(values, ensure_ascii=False, indent=2) + "\n").encode()

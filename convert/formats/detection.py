@@ -71,10 +71,13 @@ class OpenDocument(NamedTuple):
     def entries(self) -> Iterator[Entry]:
         """Yield the entries of a file that is only consulted. An input error just ends them."""
         with suppress(InputError):
-            for entry in chain.from_iterable(self.pieces()):
-                self.document.content.excuse_expansion()
-                self.document.buffer.take()
-                yield entry
+            yield from self.entries_or_failure()
+
+    def entries_or_failure(self) -> Iterator[Entry]:
+        for entry in chain.from_iterable(self.pieces()):
+            self.document.content.excuse_expansion()
+            self.document.buffer.take()
+            yield entry
 
 
 def open_document(

@@ -81,7 +81,7 @@ class Indexing:
         self._reading = replace(
             ReadSettings.parse(pick(options, NetworkOptions)),
             only_lists_files=True,
-            may_keep_going=False,
+            advises_keep_going=False,
         )
         self._output = self._writing.location
         self._folder = self._output.folder if self._output else locate("")

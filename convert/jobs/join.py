@@ -61,7 +61,7 @@ def _opened(table: Any, name: str, options: Any) -> Table:
     if name != "join":
         # An empty file is a quiet day. A partly read one would leave removed pages published.
         settings = replace(
-            settings, takes_blank_inputs=True, keeps_going=False, may_keep_going=False
+            settings, takes_blank_inputs=True, keeps_going=False, advises_keep_going=False
         )
     given = None if is_file(table) else as_stream(table, run_settings)
 

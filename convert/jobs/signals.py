@@ -26,8 +26,27 @@ def is_stopping() -> bool:
     return bool(_unwinding)
 
 
+class _Delay:
+    is_on = False
+    signal = 0  # The number of a signal that came in the meantime.
+
+
+def delay() -> None:
+    """Keep signals from stopping the run until `resume`, as while a result is not yet noted."""
+    _Delay.is_on = True
+
+
+def resume() -> None:
+    _Delay.is_on = False
+    if number := _Delay.signal:
+        _Delay.signal = 0
+        stop(number, None)
+
+
 def stop(number: int, _: object) -> None:
-    if not is_stopping():  # A second signal must not cut the unwinding short.
+    if _Delay.is_on:
+        _Delay.signal = number
+    elif not is_stopping():  # A second signal must not cut the unwinding short.
         raise Stopped(number)
 
 

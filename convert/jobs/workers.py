@@ -86,6 +86,8 @@ class Worker:
     def close(self) -> None:
         """Stop the worker, and wait until it has removed its temporary files."""
         self.stop()
+        while self._results.read(_CHUNK):  # It sends all that it has.
+            pass
         self._process.wait()
         self._results.close()
 
@@ -114,6 +116,8 @@ def serve() -> NoReturn:
     except Exception:
         traceback.print_exc()
     finally:
+        signals.ignore_signals()
+        chunks.join()
         os._exit(1)
 
 
@@ -128,7 +132,8 @@ def _receive(orders: SimpleQueue[Order]) -> None:
 
 
 def _send(chunks: Queue[bytes], pipe: IO[bytes]) -> None:
-    with suppress(OSError), pipe:
-        while True:
+    while True:
+        with suppress(OSError):  # The parent has died.
             pipe.write(chunks.get())
             pipe.flush()
+        chunks.task_done()

@@ -86,7 +86,7 @@ class Follower:
                 self._context.reporter.pass_over(error)
                 return
             is_said = error.advice and error.advice.names("keep_going")
-            if has_others and self._settings.may_keep_going and not is_said:
+            if has_others and self._settings.advises_keep_going and not is_said:
                 error.add_advice(advise("to go on with the others, pass {}", keep_going=True))
             raise
 

@@ -70,7 +70,7 @@ class ReadSettings(Struct, frozen=True):
     children: tuple[re.Pattern[str], ...]
     keeps_going: bool
     network: NetworkSettings
-    may_keep_going: bool = True  # --keep-going would let this reading go on, so messages advise it.
+    advises_keep_going: bool = True  # It is false where that option would not help.
     is_pedantic: bool = False  # The problems that only a schema minds are reported too.
     # `index` wants to know which files there are, and takes none of their pages. So a child with no
     # file is no failure, and a file's pages, later pages and repeats are not reported.

@@ -157,6 +157,7 @@ class Publication:
         self._unchanged: list[Location] = []
         self.claims = Claims()
         self.resources = ExitStack()  # Locks, and what else must last to the end.
+        self.when_prepared: Callable[[], None] = lambda: None  # Files change right after this.
         self._last_steps: list[Callable[[], None]] = []
         self._changes: list[tuple[Change, Claim]] = []
         self._direct: list[DirectTarget] = []
@@ -284,7 +285,7 @@ class Publication:
         while self._last_steps:
             self._last_steps.pop(0)()
 
-    def commit(self, when_prepared: Callable[[], None] = lambda: None) -> None:
+    def commit(self) -> None:
         """Apply every change. If one fails, undo those that were begun."""
         # All that may take long or run out of space is done before any file changes.
         self.finish()
@@ -297,7 +298,7 @@ class Publication:
         self._keep_unchanged_companions()
         for change, _ in self._changes:
             change.prepare()
-        when_prepared()
+        self.when_prepared()
         begun: list[Change] = []
         try:
             for change, _ in sorted(self._changes, key=lambda pair: pair[1].role is FileRole.LOG):

@@ -18,7 +18,7 @@ from convert.storage.location import Location, Staged
 from convert.storage.sources import Source
 from convert.writing.file_set import doubts_on_address
 from convert.writing.ownership import OwnFiles, refuse_index_over_pages, unlisting
-from convert.writing.previous import EntryCounter, metadata_of, read_listing
+from convert.writing.previous import EntryCounter, metadata_of, read_listing, refuse_if_cut_off
 from convert.writing.settings import WriteSettings
 from convert.writing.splitting import Splitter
 
@@ -169,8 +169,11 @@ def approve_copy(copy: Staged, source: Source, context: Context) -> None:
             refuse_index_over_pages(old, context)
         else:
             found += unlisting(old, read_listing(old) or [], context)
-        if EntryCounter(is_rough=True).count(old):
-            found += _emptiness(str(old), bool(EntryCounter(is_rough=True).count(new)), context)
+        if before := EntryCounter(is_rough=True).count(old):
+            after = EntryCounter(is_rough=True).count(new) or 0
+            if 0 < after <= before and not copy.changes_nothing():
+                refuse_if_cut_off(new, source.name)
+            found += _emptiness(str(old), bool(after), context)
             found += _shrunken_copy(copy, context)
     context.publication.raise_objections(found)
     if context.publication.settings.is_dry_run:

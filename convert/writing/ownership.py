@@ -110,11 +110,22 @@ class OwnFiles:
             remedy = "run `sitemap-convert index` for that again, or remove it if it is out of date"
             message = f"{why}, but {index} lists it; {remedy}"
             yield Problem(doubt or "still-listed", message, str(file))
+        if self._files.in_batch:
+            yield from self._outgrown_indexes()
         known = self._awaiting_removal.keys() | self._new.keys()
         left = [file for file in self._strays if file.name not in known]
         if self._writes_hidden_list and self._output.is_file() and not self._is_in_place:
             left.append(self._output)
         yield from (left_over(file, is_doubt=bool(doubt)) for file in left)
+
+    def _outgrown_indexes(self) -> Iterator[Problem]:
+        """Yield a doubt for each index that lists this output's files, and lacks the new ones."""
+        if self._new.keys() - self._listed.keys():
+            earlier = [*self._listed.values()] or ([self._output] if self._output.is_file() else [])
+            for index, names, _ in self._other_indexes(earlier):
+                if not names >= self._new.keys():
+                    message = f"it lacks the new shards of {self._output}; convert its input too"
+                    yield Problem("absent-child", message, str(index))
 
     def _read_index(self, index: Location) -> None:
         """Tell our shards from the other files in an index, whatever address the shards had."""

@@ -3,7 +3,7 @@
 The guards and the rules of ownership use this to compare a run's outcome with what is there.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from itertools import islice
@@ -11,7 +11,7 @@ from itertools import islice
 from msgspec import Struct
 
 from convert import limits
-from convert.errors import InputError
+from convert.errors import CutOffError, InputError
 from convert.formats import Format, catalogue
 from convert.formats.detection import OpenDocument, consulted
 from convert.formats.document import STYLESHEET
@@ -117,6 +117,17 @@ def _count_marks(mark: bytes, content: Content) -> int:
             found += piece.count(mark) + across_the_cut.count(mark)
             tail = (tail + piece[-len(mark) :])[-len(mark) :][1:]
     return found
+
+
+def refuse_if_cut_off(location: Location, name: str) -> None:
+    """Fail if a sitemap or a feed ends early, as one does that is still being uploaded."""
+    with consulted(StoredSource(location), catalogue.PUBLISHED) as opened:
+        try:
+            deque(opened.entries_or_failure() if opened else (), maxlen=0)
+        except InputError as error:
+            if isinstance(error, CutOffError):
+                error.source = name
+                raise
 
 
 def metadata_of(location: Location, format: Format) -> set[tuple[str, str]]:

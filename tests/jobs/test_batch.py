@@ -127,15 +127,37 @@ def test_keep_going_publishes_an_index_without_its_failed_child():
     assert locs(convert.read("out/i.xml")) == [A]
 
 
-def test_keep_going_does_not_take_a_failed_child_out_of_an_index_that_exists():
-    arguments = ("in", "--out-dir", "out", "-t", "xml", "--keep-going")
-    cli(*arguments)
+@pytest.mark.parametrize("to", ["xml", "txt"])
+def test_an_index_keeps_a_failed_childs_files_and_follows_the_other_children(to):
+    arguments = "in", "--out-dir=out", "-t", to, "--max-urls=2", "--base-url", SITE
+    save("in/a.xml", urlset(*pages(5)))
+    save("in/de/b.xml.gz", urlset(A, B, C))
+    assert cli(*arguments).code == 0
+    save("in/a.xml", urlset(*pages(3)))
     save("in/de/b.xml.gz", urlset(C, B)[:-20])
     done = cli(*arguments)
-    assert (done.code, locs(convert.read("out/i.xml"))) == (3, [A, B])
-    assert "the earlier out/i.xml is kept; correct that child" in done.err
-    os.remove("out/i.xml")
-    assert (cli(*arguments).code, locs(convert.read("out/i.xml"))) == (3, [A])
+    assert (done.code, "remove it" in done.err) == (3, False)
+    listed = locs(convert.read(f"out/i.{to}", no_follow=True))
+    assert locs(convert.read([url.replace(SITE, "out") for url in listed])) == [*pages(3), A, B, C]
+
+
+@pytest.mark.parametrize("more", [["-t", "xml"], ["--recompress"]], ids=str)
+def test_an_index_keeps_the_output_of_a_child_that_has_gone(more):
+    arguments = "in", "--out-dir=out", "--compress=zstd", *more
+    assert cli(*arguments).code == 0
+    os.remove("in/de/b.xml.gz")
+    done = cli(*arguments)
+    assert (done.code, "absent-child" in done.err) == (3, True)
+    assert locs(convert.read("out/i.xml.zst")) == [A, B]
+
+
+@pytest.mark.parametrize("before", [1, 3])
+def test_a_child_that_outgrows_an_index_outside_the_batch_is_a_doubt(before):
+    options = "--root=in", "--out-dir=out", "-t", "xml", "--max-urls=2", "--base-url", SITE
+    save("in/a.xml", urlset(*pages(before)))
+    assert cli("in", *options).code == 0
+    assert "out/i.xml: absent-child" in cli(save("in/a.xml", urlset(*pages(5))), *options).err
+    assert cli("in/i.xml", *options).code == 0
 
 
 @pytest.mark.parametrize("name", ["in/de/b.xml.gz", "out/a.jsonl"])

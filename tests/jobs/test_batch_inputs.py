@@ -14,7 +14,9 @@ import convert
 from tests.support import SITE, A, B, C, cli, files, index, locs, pages, rss, save, urlset
 
 OTHER_FILES = {
-    "README.md": "# Drop folder\n\nPut your sitemaps here.\n",
+    "README.md": f"# Drop folder\n\n- [Wiki]({SITE}/wiki)\n",
+    "u.txt.part": f"{A}\n{SITE}/pa",
+    "b.xml~": urlset(B),
     "a.xml.md5": "d41d8cd98f00b204e9800998ecf8427e  a.xml\n",
     "_SUCCESS": "",
     "a": "not a sitemap\n",
@@ -50,7 +52,7 @@ def test_the_root_may_be_named_through_a_link():
 def test_a_file_outside_the_root_fails_alone():
     done = cli(save("in/a.txt", A), save("inner/b.txt", B), "--root=in", "--out-dir=out")
     assert (done.code, list(files("out"))) == (3, ["a.jsonl"])
-    assert "inner/b.txt: no-place: it does not lie below in" in done.err
+    assert "inner/b.txt: outside-root: it does not lie below in" in done.err
     assert cli("in/a.txt", "--root=in").code == 2
 
 
@@ -58,7 +60,7 @@ def test_a_file_outside_the_root_fails_alone():
 def test_a_clash_fails_only_its_files_and_shows_the_root_to_pass(more):
     names = [save(f"my drop/{n}.xml", urlset(A)) for n in ("a/s", "a/t", "b/de/s")]
     done = cli(*names, "--out-dir=out", *more)
-    assert (done.code, list(files("out")), done.err.count("no-place")) == (3, ["t.jsonl"], 2)
+    assert (done.code, list(files("out")), done.err.count("name-clash")) == (3, ["t.jsonl"], 2)
     advised = shlex.split(re.search(r"--root .*", done.err)[0])
     assert cli(*names, "--out-dir=new", *advised).code == 0
     assert list(files("new")) == ["a/s.jsonl", "a/t.jsonl", "b/de/s.jsonl"]
@@ -84,6 +86,11 @@ def test_a_child_that_is_also_named_does_not_get_two_outputs():
     [
         ["--recompress", "--compress=gzip"],
         ["-t", "csv"],
+        ["-t", "jsonl", "--with-source"],
+        ["-t", "csv", "--fields=loc,title", "--include=example"],
+        ["-t", "rss", "--title=T", f"--base-url={SITE}"],
+        ["-t", "xlsx"],
+        ["-t", "parquet"],
         ["-t", "xml", "--compress=zstd", "--max-urls=2", f"--base-url={SITE}"],
         ["-t", "txt", "--max-urls=2"],
     ],
@@ -107,7 +114,53 @@ def test_a_folder_can_be_converted_in_place_twice(options, is_named):
     assert sum(changed[name] != first[name] for name in first) == 2
 
 
-@pytest.mark.parametrize("options", [[], ["--allow-empty"], ["--recompress"]], ids=str)
+@pytest.mark.parametrize("is_named", [False, True])
+@pytest.mark.parametrize(
+    ("theirs", "content", "options"),
+    [
+        ("a.csv", f"url,notes\n{A},mine\n", ["-t", "csv"]),
+        ("a.xml.gz", gzip.compress(urlset(B).encode()), ["--recompress", "--compress=gzip"]),
+        (
+            "a.xml.gz",
+            gzip.compress(urlset(B).encode()),
+            ["-t", "xml", "--compress=gzip", "--dry-run"],
+        ),
+    ],
+    ids=["table", "copy", "dry run"],
+)
+def test_in_place_a_file_that_we_did_not_write_is_not_replaced(theirs, content, options, is_named):
+    name = save("in/a.xml", urlset(A))
+    save(f"in/{theirs}", content)
+    before, done = files(), cli(name if is_named else "in", "--out-dir=in", *options)
+    assert (done.code, files(), "name-clash" in done.err) == (1, before, True)
+
+
+def test_in_place_another_programs_copy_of_the_same_bytes_is_replaced():
+    save("in/a.xml.gz", gzip.compress(Path(save("in/a.xml", urlset(A))).read_bytes()))
+    assert cli("in", "--out-dir=in", "--recompress", "--compress=gzip").code == 0
+
+
+def test_a_pipe_that_lies_in_a_folder_is_passed_over():
+    os.mkfifo(Path(save("in/a.txt", A)).with_name("pipe.xml"))
+    assert "passed over 1 file" in cli("in", "--out-dir=out").err
+
+
+def test_a_copy_that_is_cut_off_does_not_replace_a_whole_one():
+    arguments = (
+        save("in/a.xml", urlset(*pages(50))),
+        "--out-dir=out",
+        "--recompress",
+        "--compress=gzip",
+    )
+    assert cli(*arguments).code == 0
+    before = files("out")
+    save("in/a.xml", urlset(*pages(50))[:-300])
+    assert ("cut-off" in cli(*arguments).err, files("out")) == (True, before)
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--allow-empty"], ["--recompress"], ["-f", "xml"]], ids=str
+)
 def test_other_files_are_passed_over_in_one_note(options):
     for name, content in {**OTHER_FILES, "a.xml": urlset(A), "export": urlset(B)}.items():
         save(f"in/{name}", content)
@@ -145,7 +198,8 @@ def test_an_index_does_not_pass_over_its_child(to):
     save("in/i.xml", index(f"{SITE}/a.xml", f"{SITE}/map.php"))
     save("in/a.xml", urlset(A))
     save("in/map.php", "Service unavailable")
-    assert (cli("in", "--out-dir=out", "-t", to).code, list(files("out"))) == (3, [f"a.{to}"])
+    done = cli("in", "--out-dir=out", "-t", to)
+    assert (done.code, "map.php" in done.err.splitlines()[1]) == (3, True)
 
 
 @pytest.mark.parametrize("inputs", [["in"], ["in/_SUCCESS"], ["--inputs-from=list"]], ids=str)
@@ -210,7 +264,7 @@ def test_any_division_of_the_inputs_gives_the_files_of_one_call(seed, server):
     server.routes = {"/i.xml": index(f"{server.url}/c.xml"), "/c.xml": urlset(C)}
     fetched = [server.url + path for path in server.routes if chance.random() < 0.5]
     done = cli(*(["in"] if has_root else inputs), *fetched, "--out-dir=whole", *options)
-    assert "no-place" not in done.err
+    assert "name-clash" not in done.err
     inputs += fetched
     chance.shuffle(inputs)
     while inputs:

@@ -93,6 +93,32 @@ def test_last_nights_report_never_stays(arguments, code):
     assert report()["error"] or code in (0, 3)
 
 
+def test_a_name_that_is_not_utf8_does_not_cost_the_report():
+    save(os.fsdecode(b"in/caf\xe9.xml"), urlset(A))
+    assert run_process("in", "--out-dir=out", "--report=r.json").code == 0
+    assert rows("source", "written") == [("in/caf\ufffd.xml", 1)]
+
+
+def test_a_side_file_that_is_refused_after_the_outputs_is_no_total_failure():
+    names = [save(f"in/{n}.txt", f"{SITE}/old/{n}") for n in "ab"]
+    options = "--out-dir=out", "--rewrite-regex=/old/=/new/", "--redirects=r.csv", "--report=r.json"
+    assert cli(*names, *options).code == 0
+    assert cli(names[0], *options).code == report()["exit_code"] == 3
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_after_a_signal_at_any_moment_the_report_has_every_output(jobs, send):
+    for number in range(1500):
+        save(f"in/{number}.txt", A)
+    arguments = "in", "--out-dir=out", f"--jobs={jobs}", "--report=r.json"
+    with start(*arguments, start_new_session=True) as process:
+        wait_until(lambda: len(list(Path("out").glob("*.jsonl"))) > 20)
+        send(process.pid, signal.SIGTERM)
+        assert process.wait(60) == 143
+    assert sorted(report()["files"]) == [f"out/{name}" for name in files("out")]
+
+
 def test_an_early_failure_replaces_no_other_file_with_the_report():
     before = files() | {save("a.txt", A): A.encode()}
     assert (cli("a.txt", "--inputs-from=missing", "--report=a.txt").code, files()) == (1, before)

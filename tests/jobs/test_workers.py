@@ -108,7 +108,7 @@ def test_a_killed_worker_fails_only_its_input():
         os.kill(int(readers()[0]), signal.SIGKILL)
         errors = process.communicate(timeout=60)[1].decode()
     assert (process.returncode, len(list(Path("out").glob("*.jsonl")))) == (3, 5)
-    assert "slow.txt: failed: its worker process was killed" in errors
+    assert "slow.txt: failed: its worker process died" in errors
 
 
 def test_a_worker_imports_nothing_from_the_folder_or_the_calling_script():

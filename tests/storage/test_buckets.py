@@ -425,7 +425,7 @@ def test_the_root_may_be_in_a_bucket(s3):
         s3.put(key, A)
     names = f"{s3.bucket}/in/de/a.txt", f"{s3.bucket}/inner/b.txt", save("in/c.txt", A)
     done = run_process(*names, "--out-dir=out", f"--root={s3.bucket}/in/")
-    assert (done.code, list(files("out")), done.err.count("no-place")) == (3, ["de/a.jsonl"], 2)
+    assert (done.code, list(files("out")), done.err.count("outside-root")) == (3, ["de/a.jsonl"], 2)
 
 
 ON_DASK = """

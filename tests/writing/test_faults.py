@@ -66,7 +66,7 @@ def test_a_broken_last_input(earlier):
     inputs = save("a.txt", MANY), save("b.xml", urlset(A, B)[:-20])
     done = cli(*inputs, *PUBLISH, "--redirects", "out/r.csv", "--rewrite", f"{A}={B}")
     assert (done.code, files("out")) == (1, earlier)
-    assert done.err == "b.xml:4: cut-off: the document ends inside this <url>\n"
+    assert done.err.startswith("b.xml:4: cut-off: the document ends inside this <url>; to go on")
 
 
 def test_a_rename_that_fails_half_way_is_undone(earlier, monkeypatch):
@@ -192,7 +192,9 @@ def test_sigterm_at_any_step_gives_the_old_files_and_failure_or_the_new_and_succ
         command = [sys.executable, "-c", KILLER, "15", str(step), *arguments]
         codes.append(subprocess.run(command, capture_output=True).returncode)
         if codes[-1]:
-            assert files("out") == earlier
+            found = files("out")
+            assert b'"exit_code": 0' not in found.pop("r.json", b"")
+            assert found == earlier
         else:
             assert list(files("out")) == ["r.json", "sitemap.xml"]
     assert set(codes) == {143, 0}

@@ -280,7 +280,7 @@ def test_a_file_of_the_same_size_is_still_compared():
 
 def test_a_batch_refuses_names_that_keys_could_confuse():
     inputs = [save("in/pages.txt", A), save("in/pages-de.txt", B)]
-    with pytest.raises(convert.UsageError, match="could share files"):
+    with pytest.raises(convert.InputError, match="shards of the same name"):
         convert.batch(inputs, out_dir="out", split_by="section")
     assert [
         path.name for path in convert.batch(inputs[0], out_dir="out", split_by="host").files

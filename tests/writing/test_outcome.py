@@ -157,7 +157,8 @@ def test_recompressing_goes_through_the_same_guards():
 def test_a_batch_goes_through_them_too():
     convert.batch(listed(200, "in/a.txt"), out_dir="out", to="xml")
     before, report = files("out"), convert.Report()
-    convert.batch("in", out_dir="out", to="xml", include="/7$", report=report)
+    with pytest.raises(convert.InputError, match="no input could be converted"):
+        convert.batch("in", out_dir="out", to="xml", include="/7$", report=report)
     assert (report.counts["shrunk"], files("out")) == (1, before)
 
 

@@ -314,6 +314,10 @@ unreadable
 The file is damaged, or cannot be opened.
 Generate or download it again.
 
+plugin-failed
+Another package's reader raised an error for this file.
+Tell the authors of the plugin that the message names.
+
 unrecognised
 The file is empty, or is not a sitemap. It is often an error page or a login page.
 Open it in a browser, and make sure that the address leads to the sitemap.

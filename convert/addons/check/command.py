@@ -73,7 +73,7 @@ def _check(inputs: tuple[str, ...], **options: Any) -> int:
         totals = _totals(severities, report, bool(sources), bool(options["redirects"]))
         if saved:
             saved.finish([totals, *_what_was_checked([*sources, options["redirects"]], report)])
-            context.publication.commit(when_prepared=ignore_signals)
+            context.publication.when_prepared = ignore_signals
     printer.say_what_was_cut()
     if not options["quiet"]:
         say(totals)

@@ -18,7 +18,7 @@ from convert.cli.command import (
 from convert.cli.outcome import FINDINGS, exit_code
 from convert.cli.reporting import PrintingReport, closing_line, reporting, say
 from convert.context import RunSettings
-from convert.errors import OutputError, UsageError, counted
+from convert.errors import ConvertError, UsageError, counted
 from convert.jobs.run import RecompressOptions, RunOptions, lone_job, parse_job, run_options
 from convert.options import Option, pick
 from convert.reading.inputs import INPUT_KINDS
@@ -46,9 +46,8 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
         raise UsageError("--root needs --out-dir")
     report = PrintingReport(is_quiet=options["quiet"])
     run_settings = RunSettings.parse(keywords, report)
-    is_whole = True
     if out_dir:
-        is_whole = _run_batch(sources, keywords, run_settings, options)
+        _run_batch(sources, keywords, run_settings, options)
     else:
         job = alone or partial(parse_job(output, keywords, run_settings, jobs), sources)
         with reporting(run_settings, sources, options) as context:
@@ -57,16 +56,13 @@ def _convert(inputs: tuple[str, ...], **options: Any) -> int:
         report.say_last(alone.closing_line(report))
     else:
         report.say_last(_recompressed(report) if options["recompress"] else closing_line(report))
-    return exit_code(report) if is_whole else FINDINGS
+    return exit_code(report)
 
 
 def _run_batch(
     sources: list[str], keywords: RunOptions, run_settings: RunSettings, options: dict[str, Any]
-) -> bool:
-    """Convert each input to its own file. Return False if a side file, such as --report, failed.
-
-    The outputs are already published by then, so the run ends with findings and not as a failure.
-    """
+) -> None:
+    """Convert each input to its own file. A failure that comes after that is only a finding."""
     from convert.jobs.batch import Batching
 
     jobs = 1 if options["jobs"] is None else options["jobs"]
@@ -74,12 +70,11 @@ def _run_batch(
     try:
         with reporting(run_settings, batching.inputs, options) as context:
             batching(context)
-    except OutputError as error:
-        if not run_settings.report.files:
+    except ConvertError as error:
+        if exit_code(run_settings.report, error) != FINDINGS:
             raise
         say(str(error))
-        return False
-    return True
+        run_settings.report.has_findings = True
 
 
 def _recompressed(report: Report) -> str:

@@ -1,14 +1,13 @@
 """Converts each input to a file of its own, several at a time, as --out-dir asks.
 
-`finding` lists the inputs, `planning` makes a task for each, `tasks` performs one, and `sharing`
-hands them to worker processes.
+`finding` lists the inputs, `planning` makes a task for each, `tasks` performs one, and `dispatch`
+hands them to worker processes. `indexes` converts each index after its children.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cache
-from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, Unpack
 
 from msgspec.structs import replace
@@ -17,15 +16,11 @@ from convert import stages
 from convert.advice import advise, flag
 from convert.context import Context, RunSettings
 from convert.errors import InputError, Problem, UsageError, and_more, counted
+from convert.jobs import signals
+from convert.jobs.batch.indexes import with_indexes_last
+from convert.jobs.batch.naming import Naming
 from convert.jobs.batch.planning import plan
-from convert.jobs.batch.tasks import (
-    Relisting,
-    Task,
-    TaskResult,
-    child_keys,
-    perform,
-    stays_an_index,
-)
+from convert.jobs.batch.tasks import Task, TaskResult, perform
 from convert.jobs.run import RunOptions, for_stages, run_options
 from convert.model.packing import unpack_lines
 from convert.options import (
@@ -36,8 +31,8 @@ from convert.options import (
     side_files,
     with_values,
 )
-from convert.reading.inputs import is_url, local_sources, protect_inputs
-from convert.report import InputSummary, Report, Reporter
+from convert.reading.inputs import local_sources, protect_inputs
+from convert.report import Report
 from convert.stages.stage import OutDirWork
 from convert.storage.local import LocalFile
 from convert.storage.location import Location
@@ -49,7 +44,7 @@ from convert.writing.ownership import left_over, names_in
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_NAMES_SHOWN = 3
+_FILES_NAMED = 3
 
 
 def batch(
@@ -99,7 +94,8 @@ class Batching:
             name: value for name, value in with_values(options).items() if name not in for_batch
         }
         top = None if root is None else locate(root)
-        self._tasks, self._passed_over = plan(inputs, self._out_dir, top, for_tasks, run_settings)
+        self._naming = Naming.of(self._out_dir, for_tasks, run_settings)
+        self._tasks, self._passed_over = plan(inputs, self._naming, top, for_tasks, run_settings)
         self._jobs = min(jobs, len(self._tasks))
         self._is_watched = run_settings.is_watched
         self._options = options
@@ -116,8 +112,8 @@ class Batching:
             protect_inputs(self.inputs, context)
             publication.claims.refuse(locate(task.output) for task in self._tasks)
         if names := self._passed_over:
-            shown = ", ".join(names[:_NAMES_SHOWN]) + and_more(len(names) - _NAMES_SHOWN)
-            message = f"passed over {counted(len(names), 'file')} in no known format: {shown}"
+            shown = ", ".join(names[:_FILES_NAMED]) + and_more(len(names) - _FILES_NAMED)
+            message = f"passed over {counted(len(names), 'file')} of other kinds: {shown}"
             reporter.add("other-files", message)
         if not self._tasks:
             if publication.settings.allows_empty:
@@ -141,7 +137,7 @@ class Batching:
                 ]
             first_results = stack.enter_context(closing(self._results(tasks, executor)))
             performed = []
-            for task, result in _performed(first_results, self._passed_over):
+            for task, result in with_indexes_last(first_results, self._naming):
                 performed.append(task)
                 results.append(result)
                 reporter.report.absorb(result.report)
@@ -168,9 +164,13 @@ class Batching:
         files = (source.location for source in local_sources(task.source for task in tasks))
         # A name such as /dev/stdin would mean another file to a worker.
         if self._jobs == 1 or executor or any(map(_is_descriptor, files)):
-            yield from zip(tasks, (executor.map if executor else map)(perform, tasks), strict=True)
+            for pair in zip(
+                tasks, (executor.map if executor else map)(perform, tasks), strict=True
+            ):
+                yield pair
+                signals.resume()
         else:
-            from convert.jobs.batch.sharing import perform_in_workers
+            from convert.jobs.batch.dispatch import perform_in_workers
 
             yield from perform_in_workers(tasks, self._jobs)
 
@@ -199,78 +199,26 @@ def _refuse_pipes(options: Mapping[str, Any]) -> None:
                 raise UsageError(f"with --out-dir, {flag(name)} needs a file or a URL, not a pipe")
 
 
-def _performed(
-    first_results: Iterable[tuple[Task, TaskResult]], passed_over: list[str]
-) -> Iterator[tuple[Task, TaskResult]]:
-    """Yield the finished tasks, and then perform each postponed index, after its children.
-
-    An index that does not stay one gives the pages of the children that have no task of their own.
-    """
-    counts: dict[str, int] = {}  # How many children each index has.
-    other_files = {locate(name).key() for name in passed_over}
-    # The file names that an index should list for each input. One that failed has none.
-    names: dict[str, list[str]] = {key: [] for key in other_files}
-    pages = Counter[str]()  # In a dry run, how many each output would have.
-    indexes: dict[str, tuple[Task, dict[str, str]]] = {}
-    for task, result in first_results:
-        key = task.source if is_url(task.source) else locate(task.source).key()
-        names[key] = _names_to_list(task, result)
-        planned = (change.after for change in result.report.planned if change.file == task.output)
-        pages[key] = next(planned, None) or result.report.written
-        if result.children is None:
-            yield task, result
-        else:
-            indexes[key] = task, child_keys(task.source, result.children)
-            counts[key] = len(set(result.children))
-    for key in _inner_first({key: children.values() for key, (_, children) in indexes.items()}):
-        task, children = indexes[key]
-        in_batch = {url: names[each] for url, each in children.items() if each in names}
-        done = frozenset(url for url in in_batch if children[url] not in other_files)
-        if stays_an_index(task.output, task.options, is_fetched=is_url(task.source)):
-            result = perform(replace(task, relisting=Relisting.of(in_batch)))
-            # The index could only count its children as they are, since none was changed.
-            pages[key] = sum(pages[children[url]] for url in in_batch) + counts[key] - len(in_batch)
-            result.report.planned = [replace(p, after=pages[key]) for p in result.report.planned]
-        elif not done or len(done) < counts[key] or task.options.get("no_follow"):
-            result = perform(replace(task, skipped_children=done))
-        else:  # The index gets no output, since all its children have one.
-            result = TaskResult(Report(), needs_no_output=True)
-            Reporter(result.report).add_input(InputSummary(task.source))
-        names[key] = _names_to_list(task, result)
-        yield task, result
-
-
 def _left_over(tasks: Sequence[Task], results: list[TaskResult]) -> Iterator[Problem]:
     """Yield a note for each file that an earlier batch wrote, and that no input gives now."""
     written = {file for result in results for file in result.report.files}
-    names = cache(lambda folder: names_in(locate(folder)))  # One folder may have many indexes.
+
+    @cache
+    def shards_by_output(folder: str) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in names_in(locate(folder)):
+            for owner in outputs_that_could_own(name)[:1]:
+                found[owner].append(name)
+        return found
+
     for task, result in zip(tasks, results, strict=True):
         output = locate(task.output)
         if result.needs_no_output and output.is_file():
             yield left_over(output, is_doubt=True)
-        if not task.place.neighbours:  # The batch has no shards of this input.
-            continue
-        for file in (output.folder / name for name in names(output.folder.text)):
-            is_shard = outputs_that_could_own(file.name)[:1] == [output.name]
-            if is_shard and file.name not in task.place.neighbours and str(file) not in written:
-                yield left_over(file, is_doubt=not output.is_file())
-
-
-def _names_to_list(task: Task, result: TaskResult) -> list[str]:
-    """Return the names that an index lists for a task: its shards, or else its one file."""
-    own = locate(task.output).name
-    if result.children is not None:
-        return [own]
-    names = [locate(file).name for file in result.report.files]
-    return [name for name in names if name != own] or names
-
-
-def _inner_first(children: dict[str, Any]) -> list[str]:
-    """Return the indexes in an order in which each comes after the indexes that it lists."""
-    try:
-        return [key for key in TopologicalSorter(children).static_order() if key in children]
-    except CycleError:
-        return list(children)
+        # A failed input's files are still its output.
+        for name in () if result.error else shards_by_output(output.folder.text)[output.name]:
+            if name not in task.place.neighbours and str(output.folder / name) not in written:
+                yield left_over(output.folder / name, is_doubt=not output.is_file())
 
 
 def _lines_of(part: str | None) -> Iterator[bytes]:

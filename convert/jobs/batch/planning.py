@@ -4,108 +4,90 @@ import os
 from collections import defaultdict
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
 from convert import limits
 from convert.advice import advise
 from convert.context import RunSettings
-from convert.errors import InputError, UsageError, and_more
-from convert.formats import catalogue
-from convert.jobs.batch.finding import InputFinder, Placed
-from convert.jobs.batch.tasks import Task, stays_an_index
-from convert.jobs.run import Conversion, parse_job
+from convert.errors import InputError, and_more
+from convert.jobs.batch.finding import FoundInput, InputFinder, source_key
+from convert.jobs.batch.naming import Naming
+from convert.jobs.batch.tasks import Task
 from convert.options import Input
 from convert.reading.inputs import is_url
 from convert.reading.settings import ReadSettings
-from convert.storage.compression import split_suffix
 from convert.storage.location import Location
 from convert.storage.sources import locate
 from convert.values import urls
-from convert.writing.file_set import FileSet, name_parts, outputs_that_could_own
+from convert.writing.file_set import name_parts, outputs_that_could_own
 from convert.writing.lists import names_listed_by
 from convert.writing.settings import PlaceInBatch
 
 
-class Plan(NamedTuple):
-    tasks: list[Task]
-    passed_over: list[str]  # The files that are in none of our formats.
-
-
 def plan(
     inputs: list[Input],
-    out_dir: Location,
+    naming: Naming,
     root: Location | None,
     options: Any,
     run_settings: RunSettings,
-) -> Plan:
-    suffix, compression = _naming(out_dir, options, run_settings)
-    keeps_indexes = stays_an_index(str(out_dir / "output"), options, is_fetched=False)
-    gives_pages = not stays_an_index(str(out_dir / "output"), options, is_fetched=True)
+) -> tuple[list[Task], list[str]]:
+    """Return the tasks, and the files that are passed over since they are of other kinds."""
     reading = ReadSettings.parse(options)
     # An index that stays one lists its children's new names, so it needs them with --no-follow too.
-    reading = replace(reading, follows=reading.follows or keeps_indexes)
-    finder = InputFinder(out_dir, root, reading, run_settings)
+    reading = replace(reading, follows=reading.follows or naming.keeps_local_indexes)
+    finder = InputFinder(naming.out_dir, root, reading, run_settings)
 
-    def task_for(found: Placed) -> Task:
-        place = found.place or PurePosixPath(locate(found.source).name)
-        stem = split_suffix(place.name)[0]
-        if suffix and catalogue.by_suffix(stem):
-            stem = stem[: -len(catalogue.suffix_of(stem))]
+    def task_for(found: FoundInput) -> Task:
+        path = found.path or PurePosixPath(locate(found.source).name)
+        gives_pages = is_url(found.source) and not naming.keeps_fetched_indexes
         return Task(
             found.source,
-            str(out_dir / str(place.with_name(stem + suffix + compression))),
+            str(naming.out_dir / naming.renamed(str(path))),
             options,
             os.getcwd(),
-            PlaceInBatch(f"{place.parent}/" if len(place.parts) > 1 else ""),
+            PlaceInBatch(f"{path.parent}/" if len(path.parts) > 1 else ""),
             run_settings.is_watched,
             run_settings.report.is_for_command,
-            refusal=None if found.place else _outside_the_root(found.source, root),
-            skipped_children=frozenset() if gives_pages and is_url(found.source) else None,
+            refusal=None if found.path else _outside_the_root(found.source, root),
+            skipped_children=frozenset() if gives_pages else None,
         )
 
-    tasks, passed_over = _without_other_files(list(map(task_for, finder.inputs(inputs))), finder)
+    found = finder.inputs(inputs)
+    others = {each.source for each in found if finder.is_of_another_kind(each)}
+    tasks = _without_other_files(list(map(task_for, found)), others)
+    passed_over = sorted(others - {task.source for task in tasks})
     tasks = _without_own_outputs(tasks)
     refusals = _clashes(tasks, is_keyed=bool(options.get("split_by")))
     tasks = [replace(task, refusal=refusals.get(at, task.refusal)) for at, task in enumerate(tasks)]
-    return Plan(_related(tasks), passed_over)
-
-
-def _naming(out_dir: Location, options: Any, run_settings: RunSettings) -> tuple[str, str]:
-    """Return the suffixes of the format and of the compression. Wrong options fail here, once."""
-    job = parse_job(str(out_dir / "output"), options, run_settings)
-    if not isinstance(job, Conversion):
-        return "", job.compression.suffix
-    if job.writing.splitting.index:
-        raise UsageError("--index names one file, and --out-dir writes many; leave out --index")
-    files = FileSet.of(job.writing.format, job.writing)
-    return next(iter(files.format.suffixes), ""), job.writing.compression.suffix
+    return _related(tasks), passed_over
 
 
 def _outside_the_root(source: str, root: Location | None) -> InputError:
     advice = advise("name a folder that holds every input with {}", root=None)
-    return InputError(f"it does not lie below {root}", advice, source=source, code="no-place")
+    return InputError(f"it does not lie below {root}", advice, source=source, code="outside-root")
 
 
-def _without_other_files(tasks: list[Task], finder: InputFinder) -> tuple[list[Task], list[str]]:
-    """Return the tasks of our own kinds of files, and the names of the other files.
+def _without_other_files(tasks: list[Task], others: set[str]) -> list[Task]:
+    """Leave out the files in `others`, unless an earlier run has converted them."""
+    if not others:
+        return tasks
+    # These files prove no earlier conversion, since they are inputs, or the outputs of others.
+    accounted_for = {locate(task.output).key() for task in tasks if task.source not in others}
+    accounted_for |= {source_key(task.source) for task in tasks}
 
-    A file that has an output from an earlier run was an input then. So it is a broken one now.
-    """
-    others = {task.source for task in tasks if finder.is_something_else(task.source)}
-    explained = {
-        locate(task.output).key() for task in tasks if others and task.source not in others
-    }
-    explained |= {locate(task.source).key() for task in tasks if others and not is_url(task.source)}
-    for task in (task for task in tasks if task.source in others):
-        if (output := locate(task.output)).key() not in explained and output.is_file():
-            others.remove(task.source)
-    return [task for task in tasks if task.source not in others], sorted(others)
+    def was_converted(task: Task) -> bool:
+        return (output := locate(task.output)).key() not in accounted_for and output.is_file()
+
+    return [task for task in tasks if task.source not in others or was_converted(task)]
 
 
 def _without_own_outputs(tasks: list[Task]) -> list[Task]:
-    """Leave out the inputs that are the outputs of other inputs, as when a folder is gzipped."""
+    """Leave out the inputs that are the outputs of other inputs, as when a folder is gzipped.
+
+    Only the name says so here. Before a task replaces such a file, it makes sure that we wrote it.
+    """
     listed_by = cache(lambda output: names_listed_by(locate(output)))
 
     def outputs_among_inputs(writers: list[Task]) -> set[str]:
@@ -125,15 +107,24 @@ def _without_own_outputs(tasks: list[Task]) -> list[Task]:
         return found
 
     writers = [task for task in tasks if not task.refusal]
-    if suspects := outputs_among_inputs(writers):
-        # A file that is itself left out writes nothing.
-        outputs = outputs_among_inputs([task for task in writers if task.source not in suspects])
-        return [task for task in tasks if task.source not in outputs]
-    return tasks
+    if outputs := outputs_among_inputs(writers):
+        # A file that is left out writes nothing, so its would-be output is an input after all.
+        outputs = outputs_among_inputs([task for task in writers if task.source not in outputs])
+    keys = set(map(source_key, outputs))
+
+    def may_replace_an_input(task: Task) -> bool:
+        if is_url(task.source):
+            return locate(task.output).key() in keys
+        file, output = locate(task.source), locate(task.output)
+        is_beside = file.folder.key() == output.folder.key() and file.key() != output.key()
+        return is_beside or output.key() in keys
+
+    kept = (task for task in tasks if task.source not in outputs)
+    return [replace(task, may_replace_an_input=may_replace_an_input(task)) for task in kept]
 
 
 def _clashes(tasks: list[Task], *, is_keyed: bool) -> dict[int, InputError]:
-    """Return an error for each task that cannot have its output, by the task's place."""
+    """Return an error for each task that cannot have its output, by the task's number."""
     by_output: dict[str, list[int]] = defaultdict(list)
     by_input: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, task in enumerate(tasks):
@@ -147,37 +138,39 @@ def _clashes(tasks: list[Task], *, is_keyed: bool) -> dict[int, InputError]:
     readers.pop(None, None)
     root = cache(lambda: _common_folder(tasks))
 
-    def clash(places: list[int], cause: str, *, root_helps: bool) -> dict[int, InputError]:
+    def clash(numbers: list[int], cause: str, *, root_helps: bool) -> dict[int, InputError]:
         advice = advise("rename one, or convert it into another {}", out_dir=None)
         if root_helps and root():
             advice = advise("to keep the folders, pass {}", root=root())
-        return {at: InputError(cause, advice, code="no-place") for at in places}
+        return {at: InputError(cause, advice, code="name-clash") for at in numbers}
 
-    def shared(places: list[int], what: str) -> dict[int, InputError]:
-        names = [urls.without_credentials(tasks[at].source) for at in places]
+    def shared(numbers: list[int], what: str) -> dict[int, InputError]:
+        names = [urls.without_credentials(tasks[at].source) for at in numbers]
         folders = {locate(name).folder.key() for name in names if not is_url(name)}
         cause = f"{' and '.join(names[:2])}{and_more(len(names) - 2)} {what}"
-        return clash(places, cause, root_helps=len(folders) > 1)
+        return clash(numbers, cause, root_helps=len(folders) > 1)
 
     found: dict[int, InputError] = {}
-    for places in by_input.values():
-        if len(places) > 1:
-            outputs = " and ".join(tasks[at].output for at in places)
+    for numbers in by_input.values():
+        if len(numbers) > 1:
+            outputs = " and ".join(tasks[at].output for at in numbers)
             found |= clash(
-                places, f"it is reached twice, and would become {outputs}", root_helps=True
+                numbers,
+                f"it is named, and also in a folder or an index, so it would become {outputs}",
+                root_helps=True,
             )
-    for key, places in by_output.items():
-        output = tasks[places[0]].output
-        if (reader := readers.get(locate(output).identity(), places[0])) not in places:
+    for key, numbers in by_output.items():
+        output = tasks[numbers[0]].output
+        if (reader := readers.get(locate(output).identity(), numbers[0])) not in numbers:
             cause = f"its output would overwrite the input {tasks[reader].source}"
-            found |= clash(places, cause, root_helps=False)
+            found |= clash(numbers, cause, root_helps=False)
         # With the key "de", pages.xml has shards that are named like those of pages-de.xml.
         first_shard = "-00001".join(name_parts(key))
         for rival in outputs_that_could_own(first_shard)[1:] if is_keyed else ():
             if rival in by_output:
-                found |= shared([*by_output[rival], *places], "could get shards of the same name")
-        if len(places) > 1:
-            found |= shared(places, f"would share the output {output}")
+                found |= shared([*by_output[rival], *numbers], "could get shards of the same name")
+        if len(numbers) > 1:
+            found |= shared(numbers, f"would share the output {output}")
     return found
 
 

@@ -6,6 +6,7 @@ with a `Relisting` that says what became of them.
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import Any, Self
@@ -18,21 +19,23 @@ from convert import stages
 from convert.advice import advise
 from convert.context import Context, RunSettings
 from convert.errors import ConvertError, InputError, as_failure
-from convert.jobs.run import Conversion, parse_job, run_options
+from convert.jobs import signals
+from convert.jobs.run import Conversion, RecompressOptions, parse_job, run_options
 from convert.model.batch import Batch, Batches
 from convert.model.packing import pack_lines
-from convert.options import declared
+from convert.model.settings import ValueOptions
+from convert.options import declared, pick
 from convert.reading.inputs import is_url
 from convert.report import InputSummary, Report, Reporter
 from convert.stages.stage import CollectedEntries
-from convert.storage.child_files import files_for
+from convert.storage.chunks import are_equal
 from convert.storage.publishing import FileRole, Publication
-from convert.storage.sources import locate
+from convert.storage.sources import Content, StoredSource, locate
 from convert.values import urls
 from convert.writing.file_set import name_parts
 from convert.writing.lists import hidden_list_of
 from convert.writing.previous import read_listing
-from convert.writing.settings import PlaceInBatch, SplitOptions
+from convert.writing.settings import CompressionOptions, ContentOptions, PlaceInBatch, SplitOptions
 
 
 class Task(Struct, frozen=True):
@@ -45,13 +48,14 @@ class Task(Struct, frozen=True):
     place: PlaceInBatch
     is_watched: bool = True
     is_for_command: bool = False
+    may_replace_an_input: bool = False  # The output lies among the inputs.
     refusal: InputError | None = None  # Why the input cannot have this output.
     rejects: str | None = None  # The file for this task's part of --rejects.
     # A stage may need to see the entries of all tasks at the end. The task saves those that reach
     # such a stage in one of these files, by the stage's place in the table.
     journals: dict[int, str] = {}
     relisting: "Relisting | None" = None  # An index gets this once its children are done.
-    # For an index that gives pages: the children that have outputs of their own.
+    # If this is set, an index gives the pages of all but these children, and is not postponed.
     skipped_children: frozenset[str] | None = None
 
 
@@ -99,6 +103,8 @@ def failed(task: Task, error: ConvertError, report: Report | None = None) -> Tas
 def _result(task: Task, report: Report, error: ConvertError | None = None) -> TaskResult:
     """Return a task's result, whose report has one row for the input and all that it led to."""
     row = report.inputs[0] if report.inputs else InputSummary(urls.without_credentials(task.source))
+    if is_url(task.source):  # A site's row would be named after the file that it led to.
+        row.source = urls.without_credentials(task.source)
     row.outputs = tuple(report.files)
     if not (task.relisting or task.options.get("recompress")) or error:
         row.written = report.written
@@ -110,19 +116,6 @@ def _result(task: Task, report: Report, error: ConvertError | None = None) -> Ta
     report.inputs = [row]
     report.rejects = None  # An open file cannot be sent to another process.
     return TaskResult(report, error)
-
-
-def stays_an_index(output: str, options: Any, *, is_fetched: bool) -> bool:
-    """Return whether the output of an index lists sitemaps, and not their pages.
-
-    Such a list is of use only to search engines. A fetched index stays one only if the options ask
-    for a list.
-    """
-    job = parse_job(output, options, RunSettings.parse(options, None))
-    if not isinstance(job, Conversion):
-        return True
-    format = job.writing.format
-    return format.is_for_engines and (format.is_index or not job.reading.follows or not is_fetched)
 
 
 def _anchored(task: Task) -> Task:
@@ -182,8 +175,9 @@ def _convert(task: Task, report: Report) -> None:
     is_new = not _has_output(task)
     keeps_going = bool(options.get("keep_going")) and is_new
     with run_settings.started() as context:
+        context.publication.when_prepared = signals.delay  # Until the batch has this task's result.
         if task.relisting:
-            task.relisting.check(task, context, keeps_going=keeps_going)
+            task.relisting.check(task, context, may_omit_children=keeps_going or not is_new)
         if not isinstance(job, Conversion):
             is_local = may_postpone and not is_url(task.source)
             if is_local and any(
@@ -191,13 +185,14 @@ def _convert(task: Task, report: Report) -> None:
             ):
                 raise Postponed(listing)
             job([task.source], context)
+            _spare_foreign_file(task, report)
             return
         steps = list(job.steps)
         if may_postpone:
             steps.insert(0, postpone_index)
         elif task.relisting:
             steps.insert(0, task.relisting.relist)
-        reading = replace(job.reading, keeps_going=keeps_going, may_keep_going=is_new)
+        reading = replace(job.reading, keeps_going=keeps_going, advises_keep_going=is_new)
         if task.skipped_children is None:
             reading = replace(reading, follows=False)
         else:
@@ -211,6 +206,36 @@ def _convert(task: Task, report: Report) -> None:
             if job.reading.keeps_going and not keeps_going:
                 error.message += f"; the earlier {task.output} is kept"
             raise
+        _spare_foreign_file(task, report)
+
+
+def _spare_foreign_file(task: Task, report: Report) -> None:
+    """Fail if the output is about to replace a file among the inputs that we did not write."""
+    file = locate(task.output)
+    is_replaced = str(file.public()) in report.changed and file.is_file()
+    if task.may_replace_an_input and is_replaced and not _is_as_we_write_it(task):
+        cause = f"it would replace {file}, which was not written by a run with these options"
+        advice = advise("remove that file if it is out of date, or choose another {}", out_dir=None)
+        raise InputError(cause, advice, code="name-clash")
+
+
+def _is_as_we_write_it(task: Task) -> bool:
+    """Return whether converting the output again would change no byte, which holds for all ours."""
+    options = pick(
+        task.options, ContentOptions, CompressionOptions, RecompressOptions, ValueOptions
+    )
+    if options.get("recompress"):
+        files = (Content(StoredSource(locate(name))) for name in (task.source, task.output))
+        with next(files) as new, next(files) as old, suppress(InputError):
+            if are_equal(iter(new.bytes), iter(old.bytes)):
+                return True  # Another program compressed the same bytes, so nothing is lost.
+    else:
+        options |= {"no_follow": True, "no_split": True, "keep_going": True, "allow_empty": True}
+        options["files_url"] = task.options.get("files_url")
+    again = Task(task.output, task.output, options | {"dry_run": True}, task.folder, task.place)
+    result = perform(replace(again, skipped_children=frozenset()))
+    signals.resume()
+    return bool(result.report.unchanged)
 
 
 def _has_output(task: Task) -> bool:
@@ -234,22 +259,19 @@ def postpone_index(batches: Batches, _: Context) -> Batches:
         yield batch
 
 
-def child_keys(index: str, children: list[str]) -> dict[str, str]:
-    """Return the key of the file that each child's URL stands for. A fetched index has no files."""
-    files = {} if is_url(index) else files_for(children, locate(index))
-    return {url: file.key() for url, file in files.items()}
-
-
 class Relisting(Struct, frozen=True):
-    # The URLs that replace each child. A failed child has none, and a split child has several.
+    # The URLs that replace each child. A child without an output has none, and a split one several.
     new_urls: dict[str, list[str]]
+    absent: frozenset[str]  # The children whose files are missing from the inputs.
 
     @classmethod
-    def of(cls, names: Mapping[str, list[str]]) -> Self:
+    def of(cls, names: Mapping[str, list[str]], absent: frozenset[str]) -> Self:
         def beside(url: str, name: str) -> str:
             return urls.join(url, "./" + quote(name, errors="surrogateescape"))
 
-        return cls({url: [beside(url, name) for name in each] for url, each in names.items()})
+        return cls(
+            {url: [beside(url, name) for name in each] for url, each in names.items()}, absent
+        )
 
     @property
     def changes_nothing(self) -> bool:
@@ -266,17 +288,17 @@ class Relisting(Struct, frozen=True):
         dropped = declared(SplitOptions, *for_pages)
         return {name: value for name, value in options.items() if name not in dropped}
 
-    def check(self, task: Task, context: Context, *, keeps_going: bool) -> None:
-        """Fail if a child failed, and report if --recompress cannot keep the index's bytes."""
+    def check(self, task: Task, context: Context, *, may_omit_children: bool) -> None:
+        """Fail if a child has no output, and report what else is odd about the new index."""
         failed = next((url for url, new in self.new_urls.items() if not new), None)
-        if failed and not keeps_going:
-            message, advice = f"its child {urls.without_credentials(failed)} failed", None
-            if _has_output(task):
-                message += f", so the earlier {task.output} is kept; correct that child"
-            else:
-                text = "correct that child, or pass {} to write the index without it"
-                advice = advise(text, keep_going=True)
-            raise InputError(message, advice, code="missing-child")
+        if failed and not may_omit_children:
+            text = "correct that child, or pass {} to write the index without it"
+            message = f"its child {urls.without_credentials(failed)} failed"
+            raise InputError(message, advise(text, keep_going=True), code="missing-child")
+        for url in sorted(self.absent):
+            fate = "its earlier output" if url in self.new_urls else "it under its old name"
+            message = f"{url} has no file among the inputs, so the index lists {fate}"
+            context.reporter.add("absent-child", message, task.source)
         if task.options.get("recompress") and not self.changes_nothing:
             message = "this index was written anew, to point at its children's new names"
             context.reporter.add("index-rewritten", message, task.source)
@@ -287,7 +309,7 @@ class Relisting(Struct, frozen=True):
             entries = []
             for child in batch.entries:
                 new_urls = self.new_urls.get(child.loc)
-                if not new_urls:
+                if not (new_urls or child.loc in self.absent):
                     fate = "has no file in this batch, and keeps its name"
                     if new_urls == []:
                         fate = "failed, so the index leaves it out"

@@ -23,6 +23,7 @@ NOT_FROM_CHECK = """
     failed invalid-output lost-value much-pruned no-rule not-sitemaps other-output
     overflow overwrites-input shrunk submit-failed too-much-left-out undecided-date usage
     write-failed wrong-address empty-input stray-file unknown-status
+    absent-child name-clash outside-root stopped
 """.split()
 
 

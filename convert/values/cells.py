@@ -60,7 +60,7 @@ def nested(cell: str) -> Any:
         return cell
     try:
         return msgspec.json.decode(cell)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         items = _from_miller(cell) or _plain_list(cell)
         return _python_literal(cell) if items is None else items
 
@@ -75,7 +75,7 @@ def _from_miller(cell: str) -> Any:
         return None
     try:
         return msgspec.json.decode(mended)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         return None
 
 

@@ -33,7 +33,7 @@ def read(document: Document) -> Iterator[Iterable[Entry]]:
     for first, lines in document.lines():
         try:
             values = list(map(_decode, lines))
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             yield entries_of(document, _values(document, first, lines))
             continue
         if not document.choices.given and (
@@ -52,7 +52,7 @@ def _values(document: Document, first: int, lines: list[str]) -> Iterator[tuple[
             yield number, _value(document, text, number)
         except RecursionError:
             raise nested_too_deep(number) from None
-        except ValueError as error:
+        except (msgspec.DecodeError, ValueError) as error:
             document.leave_out("broken-record", f"this line is not JSON: {error}", number, text)
 
 
@@ -62,7 +62,7 @@ def _value(document: Document, text: str, line: int) -> object:
     text = without_lone_surrogates(text.removesuffix(","), document)
     try:
         return _decode(text)
-    except ValueError:
+    except (msgspec.DecodeError, ValueError):
         if "NaN" not in text and "Infinity" not in text:
             raise
     import json
@@ -95,7 +95,7 @@ def shape_of(head: Head) -> str | None:
         return "lines" if is_string_list or (objects and objects + plain >= len(others)) else None
     try:
         value = msgspec.json.decode(first.removesuffix(","))
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         # A line too long for the head, a broken first line, or the start of a document.
         if first == "{" or first.endswith("[") or re.search(_LIST_KEY, first):
             return "document"
@@ -115,7 +115,7 @@ def shape_of(head: Head) -> str | None:
 def _objects(lines: list[str]) -> Iterator[dict[str, Any]]:
     """Yield the JSON objects among some lines."""
     for line in lines:
-        with suppress(ValueError, RecursionError):
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
             yield msgspec.json.decode(line, type=dict[str, Any])
 
 

@@ -183,6 +183,6 @@ def as_json(value: Any) -> Any:
     if isinstance(extra := value.get("extra"), dict):
         found["extra"] = extra  # A script's own data stays as it is, nulls included.
     elif isinstance(extra, str) and extra.startswith("{"):
-        with suppress(ValueError, RecursionError):
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
             found["extra"] = msgspec.json.decode(extra)
     return found

@@ -93,7 +93,7 @@ def _row_batches(batches: Iterable[Any], failure: str) -> Iterator[RowBatch]:
     with _reading(failure):
         for batch in batches:
             rows = list(map(list, zip(*map(_texts, batch.columns), strict=True)))
-            if batch.nbytes > limits.MIB:
+            if batch.get_total_buffer_size() > limits.MIB:
                 for number, cells in enumerate(rows, line):
                     if sum(map(len, cells)) > limits.RECORD_SIZE:
                         raise record_too_large(number)

@@ -21,7 +21,8 @@ from convert.values.text import REPLACEMENT, compiled, is_encodable
 _ORIGIN = r"https?://(?!https?/)[a-zA-Z0-9][a-zA-Z0-9._-]*+(?::[0-9]{1,4}|)(?!/https?:)"
 _NO_LETTERS = r"\x7f-\xa0\u1680\u2000-\u206f\u3000\ud800-\udfff\ufeff\ufffd-\uffff"
 _LETTERS = rf"[^\x00-\x7e{_NO_LETTERS}]++"
-_PLAIN_BYTES = bytes(range(ord("!"), ord("~") + 1)).replace(b"&", b"")
+_PLAIN_BYTES = bytes(range(ord("!"), ord("~") + 1))
+_MOST_RUNS = 999  # A plain URL may have this many ampersands and runs of other scripts' letters.
 
 # A simple path has nothing that resolving or mending would look at: no dot segment, doubled slash,
 # second scheme, entity, fragment or space. So it can be put behind a host as it stands.
@@ -39,7 +40,7 @@ _NOT_ASCII = r"[^\x00-\x7f][^\x00-\x7f]*+"
 _NORMAL_SEGMENT = r"[a-zA-Z0-9._~!$&'()*+,;=:@?-]*+"
 
 is_plain = re.compile(
-    rf"{_ORIGIN}(?:[/?#][!-%'-~]*+(?:(?:&(?!amp;|#)|{_LETTERS})[!-%'-~]*+){{0,999}}|)"
+    rf"{_ORIGIN}(?:[/?#][!-%'-~]*+(?:(?:&(?!amp;|#)|{_LETTERS})[!-%'-~]*+){{0,{_MOST_RUNS}}}|)"
 ).fullmatch
 is_valid = re.compile(rf"{_ORIGIN}(?:[/?]{_ESCAPED_RUN}|)(?:#{_ESCAPED_RUN}|)").fullmatch
 _is_normal = re.compile(rf"https?://[a-z0-9.-]++(?:/(?!\.){_NORMAL_SEGMENT}){{1,999}}").fullmatch
@@ -343,7 +344,13 @@ def publishable(url: str) -> str:
 
 
 def all_plain(urls: Sequence[str]) -> bool:
-    return _are_alike(is_plain, _PLAIN_BYTES, urls) or all(map(is_plain, urls))
+    """Return whether each URL needs no repair."""
+    text = "\n".join(urls)
+    # Any other & is plain, unless a URL has more of them than `is_plain` takes.
+    has_odd_ampersand = "&" in text and (_is_escaped(text) or max(map(len, urls)) > _MOST_RUNS)
+    if not has_odd_ampersand and _are_alike(is_plain, _PLAIN_BYTES, urls):
+        return True
+    return all(map(is_plain, urls))
 
 
 def all_simple(urls: Sequence[str]) -> bool:
@@ -356,7 +363,7 @@ def all_publishable(urls: Sequence[str]) -> bool:
     """Return True if a quick test shows that `publishable` would change none of the URLs."""
     if not urls or max(map(len, urls)) > limits.URL_LENGTH:
         return False
-    if "&" in (text := "".join(urls)) and ("&amp;" in text or "&#" in text):
+    if "&" in (text := "".join(urls)) and _is_escaped(text):
         return False  # The writer must report a URL that is escaped already.
     return _are_alike(is_valid, _SAFE_BYTES, urls) or all(map(is_valid, urls))
 
@@ -378,6 +385,11 @@ def with_letters_encoded(urls: list[str]) -> list[str] | None:
     except UnusableUrl:
         return None
     return (text if text.isascii() else compiled(_NOT_ASCII).sub(_escapes, text)).split()
+
+
+def _is_escaped(text: str) -> bool:
+    """Return whether `text` has `&amp;` or `&#`, as if it had been escaped for XML already."""
+    return bool(compiled("&(?:amp;|#)").search(text))
 
 
 def _are_alike(accepts: Callable[[str], object], allowed: bytes, urls: Sequence[str]) -> bool:

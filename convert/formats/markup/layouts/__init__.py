@@ -51,7 +51,7 @@ from msgspec.structs import replace
 from convert.errors import Problem
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.layouts import cutting, optional
-from convert.formats.markup.layouts.cutting import Cut, Misfit
+from convert.formats.markup.layouts.cutting import Cut, Misfit, Sections
 from convert.formats.markup.layouts.learning import Group, Learner, ListPart, Setting, merged
 from convert.formats.markup.layouts.mending import Mended, Mender
 from convert.formats.markup.tree import Node
@@ -153,28 +153,30 @@ class Layouts:
 
     def _read(self, stretch: str, setting: Setting, first_line: int) -> _Taken:
         """Return the records and the line on which they end, or raise `Misfit`."""
-        text = cutting.without_sections(stretch, setting.end)
+        text, sections = cutting.without_sections(stretch, setting.end)
         # Give the first record the same leading space as the second, so they can share a layout.
         gap = re.compile(r"[ \t\n]*").match(text, text.find(setting.end) + len(setting.end))
         assert gap
         text, line = gap[0] + text, first_line - gap[0].count("\n")
-        if cut := cutting.uniform(text, setting.end):
+        if cut := cutting.uniform(text, setting.end, sections):
             with suppress(Misfit):
                 return self._columns(text, cut, setting, line, {})
         for read_apart in (self._with_parts_apart, self._with_optional_apart):
             try:
-                if taken := read_apart(text, setting, line):
+                if taken := read_apart(text, sections, setting, line):
                     return taken
             except Misfit as misfit:
                 if misfit.fitting(text.count(setting.end)):
                     raise
-        cut = cutting.cut(text, setting.end)
+        cut = cutting.cut(text, setting.end, sections)
         if len(cut.distinct) > _FEW_LAYOUTS and not self._is_varied:
             self._is_varied = True
             return self._read(stretch, setting, first_line)
         return self._columns(text, cut, setting, line, {})
 
-    def _with_parts_apart(self, text: str, setting: Setting, line: int) -> _Taken | None:
+    def _with_parts_apart(
+        self, text: str, sections: Sections, setting: Setting, line: int
+    ) -> _Taken | None:
         """Read repeated parts as records of their own, so that their number adds no layouts."""
         possible = self._dialect.lists(setting.scope)
         if not (lists := {tag: key for tag, key in possible.items() if f"<{tag}" in text}):
@@ -183,21 +185,25 @@ class Layouts:
         for mark, (tag, key) in zip(cutting.PART_MARKS, lists.items(), strict=False):
             outer, found = cutting.parts_of(outer, tag, mark)
             if found:
-                part = ListPart(mark, tag, key, cutting.as_xml(found[0]))
-                items[part] = self._items(found, setting._replace(list_key=key), outer, mark)
-        cut = cutting.cut(outer, setting.end)
+                part = ListPart(mark, tag, key, cutting.as_xml(found[0], sections))
+                of_list = setting._replace(list_key=key)
+                items[part] = self._items(found, sections, of_list, outer, mark)
+        cut = cutting.cut(outer, setting.end, sections)
         return self._columns(text, cut, setting, line, items, is_whole=not items)
 
-    def _with_optional_apart(self, text: str, setting: Setting, line: int) -> _Taken | None:
+    def _with_optional_apart(
+        self, text: str, sections: Sections, setting: Setting, line: int
+    ) -> _Taken | None:
         """Read the fields that only go to `extra` apart, if the records vary enough to repay it."""
         prefixes = self._is_varied and self._dialect.extra_prefixes(setting.tag, setting.scope)
         if not prefixes:
             return None
         outer, runs = optional.cut_out(text, setting.end, prefixes)
-        cut = cutting.cut(outer, setting.end)
+        cut = cutting.cut(outer, setting.end, sections)
         taken = self._columns(text, cut, setting, line, {}, is_whole=False)
         columns = taken.records.columns
-        columns["extra"] = optional.put_back(columns.get("extra", [None] * len(runs)), runs)
+        extras = columns.get("extra", [None] * len(runs))
+        columns["extra"] = optional.put_back(extras, runs, sections)
         return taken
 
     def _columns(
@@ -231,9 +237,11 @@ class Layouts:
         ]
         return _Taken(RecordColumns(columns, lines, bases.get("", ()), problems), groups, last)
 
-    def _items(self, parts: list[str], setting: Setting, outer: str, mark: str) -> Sequence[Any]:
+    def _items(
+        self, parts: list[str], sections: Sections, setting: Setting, outer: str, mark: str
+    ) -> Sequence[Any]:
         try:
-            cut = cutting.cut(setting.end.join([*parts, ""]), setting.end)
+            cut = cutting.cut(setting.end.join([*parts, ""]), setting.end, sections)
             if len(cut.layouts) != len(parts):
                 raise Misfit(0)
             groups = self._learner.groups(cut, setting, [])

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from convert.formats.markup.dialect import as_extra
-from convert.formats.markup.layouts.cutting import Misfit, decoded
+from convert.formats.markup.layouts.cutting import Misfit, Sections, decoded
 from convert.values.text import all_trimmed
 
 _PLACEHOLDER = "_run"
@@ -47,20 +47,24 @@ def cut_out(text: str, end: str, prefixes: Sequence[str]) -> tuple[str, list[Run
     return end.join(records), runs[:-1]
 
 
-def put_back(extras: Sequence[Any], runs: list[Runs]) -> list[dict[str, Any] | None]:
+def put_back(
+    extras: Sequence[Any], runs: list[Runs], sections: Sections
+) -> list[dict[str, Any] | None]:
     """Return each record's `extra` with its fields in place of the placeholders."""
     whole = []
     for at, (extra, own) in enumerate(zip(extras, runs, strict=True)):
         try:
-            whole.append(_with_fields(extra, own))
+            whole.append(_with_fields(extra, own, sections))
         except Misfit:
             raise Misfit(at) from None
     return whole
 
 
-def _with_fields(extra: dict[str, Any] | None, runs: Runs) -> dict[str, Any] | None:
+def _with_fields(
+    extra: dict[str, Any] | None, runs: Runs, sections: Sections
+) -> dict[str, Any] | None:
     """Do `put_back` for one record. Its `extra` is None if it is filtered out."""
-    fields = {tag: _fields_of(run) for tag, run in runs.items()}
+    fields = {tag: _fields_of(run, sections) for tag, run in runs.items()}
     if extra is None:
         return None
     if not runs.keys() <= extra.keys():  # A run was inside another element.
@@ -74,8 +78,8 @@ def _with_fields(extra: dict[str, Any] | None, runs: Runs) -> dict[str, Any] | N
     return as_extra(pairs)
 
 
-def _fields_of(run: str) -> list[tuple[str, str]]:
+def _fields_of(run: str, sections: Sections) -> list[tuple[str, str]]:
     """Return the tag and trimmed text of each field in the run that is not blank."""
     pieces = _FIELD.split(run)
-    texts = all_trimmed(decoded(pieces[2::3], run))
+    texts = all_trimmed(decoded(pieces[2::3], run, sections))
     return [field for field in zip(pieces[1::3], texts, strict=True) if field[1]]

@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from itertools import filterfalse
 
 from convert.errors import UsageError, quoted
+from convert.values.text import compiled
 
 ENGLISH_MONTHS = """
     january february march april may june july august september october november december
@@ -30,6 +31,10 @@ _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # A date such as 03/05/2024 or 03.05.2024 has the day first only in some countries.
 has_open_order = re.compile(r"\s*(\d\d?)(?:[-/]|(\.) ?)(\d\d?)(?(2)\. ?|[-/])\d\d").match
 is_rfc822 = re.compile(r"(?:\w{3}, *)?\d\d? \w{3} \d{2,4} \d\d:\d\d(?::\d\d)? [+-]?\w+").fullmatch
+_USUAL_RFC822 = (
+    rf"(?:{'|'.join(_WEEKDAYS)}), (..) (...) (....) (..:..:..) (?:GMT|-0000|([+-]..)(..))"
+)
+_MONTH_NUMBERS = {name[:3].title(): f"{n:02}" for n, name in enumerate(ENGLISH_MONTHS, 1)}
 # The sitemap protocol allows these spellings. Its schema differs slightly.
 is_w3c = re.compile(
     r"(?a)\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?)?)?"
@@ -56,6 +61,18 @@ def _spelling_parser() -> Callable[[str, str | None], str | None]:
     from convert.values import date_spellings
 
     return date_spellings.parse
+
+
+def from_usual_rfc822(text: str) -> str | None:
+    """Return what `parse` would for a date such as "Tue, 05 Mar 2024 14:30:00 +0100", or else None.
+
+    This is a fast path for the one spelling that nearly every RSS feed has.
+    """
+    if not (found := compiled(_USUAL_RFC822).fullmatch(text)):
+        return None
+    day, month, year, time, hours, minutes = found.groups()
+    iso = f"{year}-{_MONTH_NUMBERS.get(month)}-{day}T{time}{hours or '+00'}:{minutes or '00'}"
+    return iso if is_plain(iso) else None
 
 
 def all_plain(texts: Sequence[str]) -> bool:

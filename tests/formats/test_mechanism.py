@@ -50,6 +50,7 @@ SWITCHES = {
     "storage.decoding._is_utf8": False,
     "storage.decoding._states_utf8": False,
     "values.date_spellings._around_clock": None,
+    "values.dates.from_usual_rfc822": None,
     "values.urls._are_alike": False,
     "values.urls.all_plain": False,
     "report.Reporter.is_urgent": True,
@@ -146,6 +147,8 @@ LAYOUTS = {
     "a base of its own in each": re.sub("<loc>", lambda found: f'<loc xml:base="{A}/{found.start()}">', RICH),
     "CDATA titles": RICH.replace("Thé", "<![CDATA[Thé & <b>more</b></url>]]>"),
     "empty CDATA": RICH.replace("Thé", "<![CDATA[]]>"),
+    "CDATA over several lines": RICH.replace("Thé", "<![CDATA[Thé\n[1]\n&amp;]]>"),
+    "CDATA among other text": RICH.replace("Thé", "\n <![CDATA[&lt;]]]]><![CDATA[>\n]]>&amp;<![CDATA[]]>"),
     "single quotes": RICH.replace('"', "'"),
     "padded values": RICH.replace("<loc>", "<loc>\n ").replace("</lastmod>", " </lastmod>"),
     "other prefixes": RICH.replace("image:", "im:").replace("xmlns:image", "xmlns:im"),
@@ -255,6 +258,26 @@ def test_ordinary_html_is_read_as_feedparser_reads_it():
 
 
 @pytest.mark.parametrize("seed", range(8))
+def test_sections_are_put_back_in_their_own_records(seed):
+    chance = random.Random(seed)
+    texts = (
+        ["<![CDATA[N]]>", "<![CDATA[<b>N</b>\n&amp; é]]>", "<![CDATA[[N]]]>", "<![CDATA[]]>", "<![CDATA[ ]]>", "&amp;", "&#38;lt;", "\n", "N;"],
+        ["<![CDATA[", "]]>", "]]", ">", "&", "&am", "p;", "<![CDATA[</url>]]>", "<![CDATA[<!--]]>", "<!-- <![CDATA[N]]> -->", "-->"],
+    )  # fmt: skip
+
+    def image(number):
+        title = mixture(chance, *texts, most=2).replace("N", str(number))
+        return f"<image:image><image:loc>{C}</image:loc><image:title>{title}</image:title></image:image>"
+
+    records = [
+        url(f"<![CDATA[{page}]]>", "".join(image(n) for _ in range(1 if seed % 2 else n % 3)))
+        for n, page in enumerate(pages(100))
+    ]
+    count, taken = compare(urlset(*records))
+    assert taken > 0.5 * count
+
+
+@pytest.mark.parametrize("seed", range(8))
 def test_items_with_raw_html_are_rescued_alike(seed):
     chance = random.Random(seed)
     children = (
@@ -343,6 +366,7 @@ def test_wide_pages_across_several_windows(field, part, width, count, last):
 PUMPED = [
     "<![CDATA[", "<![CDATA[]]>", "]]", "<!--", "</url><!---->", "</url><!-- -", ">", ">\n ", " ", '"', "'", "&", "&#1", "&amp;",
     "<image:image>", "<image:image ", "<image:image><a>", "<xhtml:link ", "<a b='c'/>", "<a/>", "xmlns:", "</url>", "<url>", IMAGE, LINK,
+    "<![CDATA[]", "<![CDATA[\n]]>",
 ]  # fmt: skip
 
 

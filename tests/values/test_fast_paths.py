@@ -8,6 +8,8 @@ from unittest import mock
 import pytest
 
 import convert
+from convert.formats.feeds import items
+from convert.formats.markup.escaping import escape, is_legal, legal, unescaped
 from convert.model.building import EntryBuilder
 from convert.model.records import PartColumns, RecordColumns
 from convert.model.settings import ValueSettings
@@ -160,6 +162,44 @@ def test_parts_as_columns_give_the_same_entries_as_dicts(key, second_page):
     ]
     assert list(parts) == dicts
     assert built(parts) == built(dicts)
+
+
+@pytest.mark.parametrize(
+    "query", ["a&b", "&", "a&amp;b", "a&amp", "a&#38;b", "a&b#c", "&" * 999, "&" * 1000]
+)
+def test_a_column_of_urls_with_an_ampersand_is_as_plain_as_each(query):
+    url = f"https://example.com/?{query}"
+    for column in (["https://example.com/", url], [url, "https://example.com/"]):
+        assert urls.all_plain(column) == bool(urls.is_plain(url))
+
+
+def test_the_usual_date_of_a_feed_is_read_as_any_other():
+    days = ("05 Mar 2024", "29 Feb 2024", "29 Feb 2023", "31 Apr 2024", "00 May 2024", "05 Mai 2024",
+            "01 Jan 0001", "31 Dec 1599", "01 Jan 2567", " 5 Mar 2024", "٠٥ Mar 2024")  # fmt: skip
+    times = ("00:00:00", "13:47:53", "24:00:00", "23:59:60", "12:60:00", " 1:02:03")
+    zones = ("GMT", "EST", "+0000", "-0000", "-0030", "+0545", "+1400", "+1500", "+0160", "+1:00")
+    count = 0
+    for text in map(" ".join, product(("Tue,", "Sat,", "Di,"), days, times, zones)):
+        if iso := dates.from_usual_rfc822(text):
+            assert dates.is_rfc822(text)
+            assert iso == dates.parse(text)
+            count += 1
+    assert count == 2 * 2 * 2 * 5
+
+
+def test_a_summary_is_text_if_decoding_it_loses_nothing():
+    pieces = ("a", "<", ">", "&", "&amp;", "&lt;", "&#13;", "&#8230;", "&#0;", "#38;", "&no;", "\r")
+    for html in map("".join, product(pieces, repeat=3)):
+        text = unescaped(html)
+        is_text = "<" not in html and html in (text, escape(text).replace("&#13;", "\r"))
+        assert items._spells_text(html) == is_text
+
+
+@pytest.mark.parametrize("other", ["a", "é", "茶"])
+def test_a_text_is_legal_if_no_character_would_be_removed(other):
+    for code in (*range(0x101), 0xD800, 0xDFFF, 0xFFFD, 0xFFFE, 0xFFFF, 0x10000):
+        text = other + chr(code)
+        assert is_legal(text) == (legal(text) == text)
 
 
 def test_a_long_column_is_trimmed_like_a_single_text():

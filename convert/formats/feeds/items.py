@@ -18,6 +18,7 @@ from convert.values.text import trim
 
 _ALTERNATE = ("", "alternate", "http://www.iana.org/assignments/relation/alternate")
 _NO_TIME = "0-: \n"  # An unset date, 0000-00-00 00:00:00, has only these characters.
+_NUMBERED_CHARACTER = re.compile(r"&#[0-9]{1,8};")
 
 
 class Item:
@@ -147,6 +148,8 @@ def chosen_value(field: str, node: Node) -> str:
 @traced
 def _as_iso(text: str, is_expected: Callable[[str], object]) -> str:
     """Return a date as ISO 8601 if its spelling is expected, so that no repair is reported."""
+    if iso := dates.from_usual_rfc822(text):
+        return iso
     try:
         return (dates.parse(text) or text) if is_expected(text) else text
     except dates.UnusableDate:
@@ -159,7 +162,11 @@ def _is_unambiguous(date: str) -> bool:
 
 @traced
 def _spells_text(html: str) -> bool:
-    if "<" in html:
+    """Return whether `html` has no tags, and either no references or only those of `escape`."""
+    if "&" not in html:
+        return "<" not in html
+    # Blogs end most summaries with &#8230;, and finding that is much quicker than decoding it.
+    if "<" in html or _NUMBERED_CHARACTER.search(html):
         return False
     return (text := unescaped(html)) == html or escape(text).replace("&#13;", "\r") == html
 

@@ -56,9 +56,12 @@ def text_of_html(markup: str) -> str:
 def is_legal(text: str) -> bool:
     """Return whether XML can hold `text`. For long texts, this is much quicker than a search."""
     try:
-        data = text.encode()
+        data = text.encode("latin-1")  # Python stores such a text so, which makes this a mere copy.
     except UnicodeEncodeError:
-        return False
+        try:
+            data = text.encode()
+        except UnicodeEncodeError:
+            return False
     return not (0 in data.translate(_CONTROLS_AS_NUL) or "\ufffe" in text or "\uffff" in text)
 
 

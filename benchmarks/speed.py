@@ -4,6 +4,7 @@ import resource
 import shutil
 import statistics
 import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from benchmarks.workloads import SITE, write_dated
 
 _SHARDS = "sitemap.xml.gz"
 _SITEMAP_JS_MOST = 50_000
+# This commit had a fast path for plain XML alone, and the general one must keep up with it.
+_EARLIER_COMMIT = "b1ca757"
 
 
 def _xmllint(path: Path) -> Job:
@@ -101,6 +104,41 @@ def against_xmllint(bench: Bench) -> None:
     base, *figures = bench.medians([python, *jobs], 10 * bench.runs)
     lines += [[*_row(*pair, base), "10", "12x", ""] for pair in zip(jobs, figures, strict=True)]
     table(["job", "time", "ratio", "peak memory", "entries", "target", "sitemapd"], lines)
+    print()
+    beside_earlier_commit(bench)
+
+
+def _installed_commit(bench: Bench, commit: str) -> Path | None:
+    """Return the command as it was at a commit, or None if git or that commit is absent."""
+    archive, venv = bench.work / f"{commit}.tar", bench.work / f"venv-{commit}"
+    if not (command := venv / "bin/sitemap-convert").exists():
+        export = ["git", "-C", f"{PROJECT}", "archive", f"--output={archive}", commit]
+        if not shutil.which("git") or subprocess.run(export, capture_output=True).returncode:
+            return None
+        # It gets an environment of its own, because it needs other libraries.
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        subprocess.run([venv / "bin/python", "-m", "pip", "-qq", "install", archive], check=True)
+    return command
+
+
+def beside_earlier_commit(bench: Bench) -> None:
+    """Compare plain XML to JSONL on one core with the same job at an earlier commit."""
+    title = f"beside commit {_EARLIER_COMMIT}"
+    if not (command := _installed_commit(bench, _EARLIER_COMMIT)):
+        print(f"The row {title} is skipped, because git or that commit is absent.")
+        return
+    source = bench.workload("few-queries", bench.entries)
+    ours = bench.convert(title, bench.entries, "a.jsonl", source)
+    # The earlier commit always used one core for one output, and refuses --jobs there.
+    earlier = Job(_EARLIER_COMMIT, [command, *ours.command[1:]], bench.entries)
+    ours = ours._replace(command=[*ours.command, "--jobs", 1])
+    base, then, now = bench.medians([_xmllint(source), earlier, ours])
+    times = [f"{each.seconds:.2f} s, {each.seconds / base.seconds:.2f}x" for each in (now, then)]
+    job = "plain XML to JSONL, with `&amp;` in one URL of ten"
+    table(
+        [job, "time, ratio to xmllint", "at that commit", "ratio", "target"],
+        [[title, *times, f"{now.seconds / then.seconds:.2f}x", "1.05x"]],
+    )
 
 
 class _Cliff(NamedTuple):

@@ -219,8 +219,8 @@ def _foreign_path(page: _Page) -> str:
     return _at(page, f"{SITE}/catalog/{section}/{name}-{page.number}")
 
 
-def _with_query(page: _Page, ampersand: str) -> str:
-    return _at(page, page.url + page.sometimes(f"?size=m{ampersand}page=2", 4))
+def _with_query(page: _Page, ampersand: str, one_in: int = 4) -> str:
+    return _at(page, page.url + page.sometimes(f"?size=m{ampersand}page=2", one_in))
 
 
 def _commented(page: _Page) -> str:
@@ -272,6 +272,7 @@ _RECORDS: dict[str, Callable[[_Page], str]] = {
     "extension": lambda page: _plain(page, _element("shop:sku", page.number)),
     "relative": lambda page: _at(page, page.path),
     "queries": lambda page: _with_query(page, "&amp;"),
+    "few-queries": lambda page: _with_query(page, "&amp;", one_in=10),
     "bare-ampersands": lambda page: _with_query(page, "&"),
     "commented": _commented,
     "escaped-html": lambda page: _with_html(page, escape),

@@ -148,7 +148,7 @@ def chosen_value(field: str, node: Node) -> str:
 @traced
 def _as_iso(text: str, is_expected: Callable[[str], object]) -> str:
     """Return a date as ISO 8601 if its spelling is expected, so that no repair is reported."""
-    if iso := dates.from_usual_rfc822(text):
+    if "," in text and (iso := dates.from_usual_rfc822(text)):  # Atom's dates need no such call.
         return iso
     try:
         return (dates.parse(text) or text) if is_expected(text) else text

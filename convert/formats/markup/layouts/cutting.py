@@ -125,17 +125,19 @@ def uniform(text: str, end: str, sections: Sections) -> Cut | None:
     sample = cut(first[0] + end + first[-1] + end, end, sections)
     if len(sample.distinct) > 1 or not (pattern := _pattern(sample.layouts[0] + end)):
         return None
-    pieces, step = pattern.split(text), pattern.groups + 1
-    if pieces[-2]:
+    values, step = pattern.split(text), pattern.groups + 1
+    if values[-2]:
         return None
-    count, width = len(pieces) // step, step - 2
-    values, has_line_ends = [""] * (count * width), False
-    for at in range(width):  # Most columns have no references, and so need no closer look.
-        together = "".join(column := pieces[at + 1 :: step])
-        values[at::width] = decoded(column, together, sections)
-        has_line_ends |= "\n" in together
+    width = step - 2
+    del values[::step]
+    del values[width :: width + 1]
+    together = "".join(values)
+    if "&" in together or "]" in together:
+        for at in range(width):  # Most columns have neither, and `decoded` passes over those.
+            column = values[at::width]
+            values[at::width] = decoded(column, "".join(column), sections)
     layout = sample.layouts[0].replace(_ATTRIBUTE_MARK, _TEXT_MARK)
-    return Cut([layout] * count, [layout], (values, []), has_line_ends)
+    return Cut([layout] * (len(values) // width), [layout], (values, []), "\n" in together)
 
 
 @lru_cache(maxsize=16)

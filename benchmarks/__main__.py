@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import cores, live, memory, sites, speed
+from benchmarks import cores, importers, live, memory, sites, speed
 from benchmarks.measuring import Bench
 
 SUITES = {
@@ -12,6 +12,7 @@ SUITES = {
     "peers": speed.against_peers,
     "jobs": speed.parallel_jobs,
     "cores": cores.one_output,
+    "importers": importers.own_code,
     "share": speed.share,
     "memory": memory.at_two_sizes,
     "tables": memory.tables,

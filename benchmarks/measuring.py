@@ -42,6 +42,7 @@ class Bench:
         self.python = work / "venv/bin/python"
         self.ours = work / "venv/bin/sitemap-convert"
         self.out = work / "out"
+        self.log = work / "printed.txt"  # What the latest job has printed.
 
     def install(self, *, with_peers: bool) -> None:
         """As a user would have it: a wheel, with its bytecode compiled."""
@@ -99,15 +100,14 @@ class Bench:
     def _once(self, job: Job, verify: bool) -> Figure:
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.mkdir()
-        log = self.work / "stderr.txt"
-        with log.open("wb") as errors:
+        with self.log.open("wb") as errors:
             start = time.perf_counter()
             process = subprocess.Popen(list(map(str, job.command)), stdout=errors, stderr=errors)
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != job.exit_code:
-            sys.exit(f"{job.name} exited with {process.returncode}: {log.read_text()[-500:]}")
+            sys.exit(f"{job.name} exited with {process.returncode}: {self.log.read_text()[-500:]}")
         if verify and job.entries is not None:
             found = sum(
                 int(self._tables(path))

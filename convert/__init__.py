@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 from convert.addons import ADDONS
 
+__version__ = "1.5.0"
+
 # Each module with the public names that it defines. It is imported when one of them is first used.
 _API = {
-    "convert.errors": "ConvertError CutOffError InputError LimitError LossError OutputError "
-    "Problem UsageError",
+    "convert.errors": "ConvertError ConvertWarning CutOffError InputError LimitError LossError "
+    "OutputError Problem UsageError",
     "convert.jobs.batch": "batch",
     "convert.jobs.diff": "diff",
     "convert.jobs.index": "index",
@@ -32,6 +34,7 @@ if TYPE_CHECKING:  # Type checkers cannot read that table, so it is repeated for
     from convert.addons.typed import *  # noqa: F403
     from convert.errors import (
         ConvertError as ConvertError,
+        ConvertWarning as ConvertWarning,
         CutOffError as CutOffError,
         InputError as InputError,
         LimitError as LimitError,

@@ -2,11 +2,21 @@
 
 A message says what is wrong, and then what to do about it. The second part often names an option,
 which is `--base-url` to the command and `base_url` to Python, so `Advice` keeps options as data.
+Where the first part names an option, it is written as a flag, and `in_keywords` respells that.
 """
+
+import re
 
 from msgspec import Struct
 
 _SHORT_FLAGS = {"from_": "-f", "output": "-o", "to": "-t"}
+_KEYWORDS = {short: name for name, short in _SHORT_FLAGS.items()} | {"--from": "from_"}
+# A flag, perhaps with an example of its value. The first choice skips the user's own quoted text.
+_FLAG = (
+    r"""(?<![^\s(=])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`)"""
+    r"|(?P<verb>\b(?:pass|try|as in) )?(?<![^\s(])(?P<flag>--[a-z][a-z-]+|-[fot])(?![\w/-])"
+    r"(?(verb)(?: (?P<value>'[^']*'|[^\s,;]*[A-Z\d.:/][^\s,;]*|\w+(?= or \w+$)))?)"
+)
 
 
 class Advice(Struct, frozen=True):
@@ -44,6 +54,22 @@ def advise(text: str, /, **options: object) -> Advice:
 def flag(name: str) -> str:
     """Return the command-line spelling of a keyword."""
     return "--" + name.rstrip("_").replace("_", "-")
+
+
+def in_keywords(text: str) -> str:
+    """Return a text with keywords for its flags: "pass --jobs 1" becomes "pass jobs=1"."""
+
+    def keyword(found: re.Match[str]) -> str:
+        if not found["flag"]:
+            return found[0]
+        name = _KEYWORDS.get(found["flag"]) or found["flag"][2:].replace("-", "_")
+        if value := found["value"]:
+            name = _as_keyword(name, int(value) if value.isdecimal() else value.strip("'"))
+        elif name.isalpha():  # Alone, a keyword such as `since` or `to` would read as English.
+            name += "="
+        return (found["verb"] or "") + name
+
+    return re.sub(_FLAG, keyword, text) if "--" in text or " -" in text else text
 
 
 def _as_flag(name: str, value: object) -> str:

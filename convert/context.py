@@ -14,6 +14,7 @@ from typing import Annotated, Self, TypedDict
 from msgspec import Struct
 from msgspec.structs import replace
 
+from convert.advice import advise
 from convert.errors import COMMAND_CODES, EFFECTS, ConvertError, Effect, UsageError, quoted
 from convert.model.settings import ValueOptions, ValueSettings
 from convert.options import FilePath, Input, Option, Strings, comma_list
@@ -77,6 +78,7 @@ class RunSettings(Struct, frozen=True):
 
     report: Report
     is_watched: bool  # The caller has the report, so a loss need not raise.
+    warns: bool  # The caller has no report, so what does not raise issues a warning.
     is_strict: bool
     values: ValueSettings
     temp_dir: Path | None
@@ -92,6 +94,7 @@ class RunSettings(Struct, frozen=True):
         return cls(
             report or Report(),
             report is not None,
+            report is None,
             bool(options.get("strict")),
             ValueSettings.parse(options),
             None if temp_dir is None else Path(temp_dir),
@@ -103,6 +106,7 @@ class RunSettings(Struct, frozen=True):
         return type(self)(
             self.report if self.is_watched else upstream.report,
             self.is_watched or upstream.is_watched,
+            self.warns and upstream.warns,
             self.is_strict or upstream.is_strict,
             self.values.or_else(upstream.values),
             self.temp_dir or upstream.temp_dir,
@@ -116,7 +120,7 @@ class RunSettings(Struct, frozen=True):
         refused = frozenset[Effect]() if self.is_watched else _LOSSES
         if self.is_strict:
             refused = _ALL_BUT_NOTES
-        reporter = Reporter(self.report, refused, self.codes)
+        reporter = Reporter(self.report, refused, self.codes, warns=self.warns)
         try:
             with Publication(self.temp_dir, self.publishing) as publication:
                 yield Context(reporter, self.values, self.temp_dir, publication)
@@ -131,14 +135,15 @@ def _parse_codes(options: CodeOptions, command: str) -> Codes:
     failing = _known_codes(options.get("fail_on"), "--fail-on")
     for code in sorted(ignored):
         if EFFECTS.get(code) is Effect.FAILURE:
-            raise UsageError(f"{code} is a failure, which cannot be ignored; see --keep-going")
+            cause = f"{code} is a failure, which cannot be ignored"
+            raise UsageError(cause, advise("see {}", keep_going=True))
         if code in failing:
             raise UsageError(f"{code} is named by both --ignore and --fail-on; pass one of them")
     for code in sorted(failing):
         # Such a code never comes here, so the user would rely on a test that cannot fail.
         if (owner := COMMAND_CODES.get(code, command)) != command:
-            advice = f"run sitemap-convert {owner} --fail-on {code}"
-            raise UsageError(f"only {owner} looks for {code}; {advice}")
+            advice = advise("pass {} to " + owner, fail_on=code)
+            raise UsageError(f"only {owner} looks for {code}", advice)
     return Codes(ignored, failing)
 
 

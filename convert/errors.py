@@ -4,6 +4,8 @@ Both have a code, which docs/problems.md explains, and a source and a line where
 """
 
 import re
+import sys
+import warnings
 from enum import StrEnum
 from typing import Self
 
@@ -11,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import limits
-from convert.advice import Advice, advise
+from convert.advice import Advice, advise, in_keywords
 
 
 class Effect(StrEnum):
@@ -62,6 +64,11 @@ def effect_of(code: str) -> Effect:
     return EFFECTS.get(code, Effect.REPAIR)
 
 
+def is_harmless(code: str) -> bool:
+    """Return whether a run whose problems have this code still exits 0."""
+    return effect_of(code) in (Effect.NOTE, Effect.REPAIR)
+
+
 class Problem(Struct, frozen=True, gc=False, repr_omit_defaults=True):
     """Something that a run reports. Code decides by its fields, and never by its message."""
 
@@ -74,10 +81,12 @@ class Problem(Struct, frozen=True, gc=False, repr_omit_defaults=True):
 
     def worded(self, *, for_command: bool) -> Self:
         """Return the problem with its advice as a part of its message."""
-        if not self.advice or self.advice.is_in_message:
-            return self
-        message = f"{self.message}; {self.advice.worded(for_command=for_command)}"
-        return replace(self, message=message, advice=replace(self.advice, is_in_message=True))
+        message, advice = self.message, self.advice
+        if advice and not advice.is_in_message:
+            message += f"; {advice.worded(for_command=for_command)}"
+            advice = replace(advice, is_in_message=True)
+        message = message if for_command else in_keywords(message)
+        return self if message is self.message else replace(self, message=message, advice=advice)
 
     def to_dict(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in ("code", "message", "source", "line")}
@@ -177,13 +186,15 @@ class ConvertError(Exception):
         self.args = (self.message,)
 
     def word(self, *, for_command: bool) -> None:
-        """Spell the options in the message's advice as flags, or as keywords."""
+        """Spell the options in the message as flags, or as keywords."""
         if self.advice:
             old, new = (
                 self.advice.worded(for_command=way) for way in (not for_command, for_command)
             )
             self.message = self.message.replace(f"; {old}", f"; {new}")
-            self.args = (self.message,)
+        if not for_command:
+            self.message = in_keywords(self.message)
+        self.args = (self.message,)
 
     @property
     def problem(self) -> Problem:
@@ -227,6 +238,25 @@ class OutputError(ConvertError):
     """The output cannot be written."""
 
     code = "write-failed"
+
+
+class ConvertWarning(UserWarning):
+    """A problem that would make the command exit 3, in a script that has passed no report."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.code = problem.code
+
+
+def warn_caller(problem: Problem) -> None:
+    """Issue a `ConvertWarning` that points at the nearest line outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and re.match(
+        r"(convert|contextlib)($|\.)", frame.f_globals.get("__name__", "")
+    ):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(ConvertWarning(problem), stacklevel=level)
 
 
 def as_failure(error: BaseException) -> ConvertError | None:

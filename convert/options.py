@@ -52,12 +52,6 @@ def declared(*groups: type) -> dict[str, Option]:
     }
 
 
-def refuse_unknown(options: Mapping[str, object], *groups: type) -> None:
-    """Raise for a keyword that none of the groups declares, as Python does for a function's own."""
-    if unknown := options.keys() - declared(*groups).keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-
-
 def with_values(options: Mapping[str, object]) -> dict[str, object]:
     """Return the options that were given a value."""
     return {
@@ -124,8 +118,9 @@ def regex(pattern: str, option: str) -> re.Pattern[str]:
 
 
 def name_of(output: object) -> str:
-    """Return an output's file name, or "" for a stream."""
-    return os.path.basename(output) if isinstance(output, str | os.PathLike) else ""
+    """Return the file name of a path or an open file, or "" if it has none."""
+    path = output if isinstance(output, str | os.PathLike) else getattr(output, "name", None)
+    return os.path.basename(path) if isinstance(path, str | os.PathLike) else ""
 
 
 def is_input(value: object) -> TypeGuard[Input]:

@@ -24,6 +24,8 @@ from convert.errors import (
     Problem,
     SkippedRecord,
     effect_of,
+    is_harmless,
+    warn_caller,
     without_credentials,
 )
 
@@ -163,8 +165,14 @@ class Reporter:
     """Writes one run's events into a report, and raises for a problem whose effect is `refused`."""
 
     def __init__(
-        self, report: Report, refused: frozenset[Effect] = frozenset(), codes: Codes | None = None
+        self,
+        report: Report,
+        refused: frozenset[Effect] = frozenset(),
+        codes: Codes | None = None,
+        *,
+        warns: bool = False,
     ) -> None:
+        self._warns = warns
         self.report = report
         self._refused = refused
         self._codes = codes or Codes()
@@ -175,7 +183,7 @@ class Reporter:
 
     def refusing_losses(self) -> "Reporter":
         """Return a reporter for the same report that lets no entry be left out."""
-        return Reporter(self.report, self._refused | {Effect.LEFT_OUT})
+        return Reporter(self.report, self._refused | {Effect.LEFT_OUT}, warns=self._warns)
 
     @contextmanager
     def hiding(self, hide: Callable[[str], str]) -> Iterator[None]:
@@ -203,6 +211,13 @@ class Reporter:
         """Add the work that a worker process did for this run."""
         self.report.absorb(report)
         self.account.add(account)
+
+    def absorb_task(self, report: Report) -> None:
+        """Add the report of one task of a batch."""
+        for problem in {each.code: each for each in reversed(report.problems)}.values():
+            if problem.effect is Effect.DOUBT:  # The batch raises a task's failure by itself.
+                self._warn_if_first(problem)
+        self.report.absorb(report)
 
     def count(self, total: Total | Tally, number: int = 1) -> None:
         if isinstance(total, Tally):
@@ -331,7 +346,13 @@ class Reporter:
         if code in self._codes.ignored:
             self.report.ignored[code] += 1
         else:
+            self._warn_if_first(problem)
             self.report.add_problem(problem)
+
+    def _warn_if_first(self, problem: Problem) -> None:
+        """Warn a script that has no report of the first problem of a code that is not harmless."""
+        if self._warns and not (self.report.counts[problem.code] or is_harmless(problem.code)):
+            warn_caller(problem)
 
     def reject(self, problem: Problem, record: object) -> None:
         """Write a line of --rejects. This does not report the problem; `tell` does that."""

@@ -14,6 +14,7 @@ from convert import stages
 from convert.account import TALLIES
 from convert.addons import typed
 from convert.addons.typed import AddedOptions, AddedRewriteOptions
+from convert.api import public
 from convert.cli import _exit_code, command, commands
 from convert.cli.command import INPUTS, Command
 from convert.formats import Format, catalogue
@@ -25,7 +26,7 @@ from convert.stages.stage import Stage
 from tests.support import PROJECT, A, B, files, locs, save
 
 # A layer may import only the layers that stand after it.
-LAYERS = "__main__ cli __init__ jobs reading writing stages context formats storage model values options report account lazy threads errors advice limits".split()
+LAYERS = "__main__ cli __init__ jobs reading writing stages context formats storage model values api options report account lazy threads errors advice limits".split()
 SOURCES = {
     path.relative_to(PROJECT / "convert").with_suffix("").parts: ast.parse(path.read_text("utf-8"))
     for path in PROJECT.glob("convert/**/*.py")
@@ -42,7 +43,7 @@ def imports(tree):
                     filter(None, [getattr(node, "module", ""), alias.name])
                 ).split(".")
                 if top == "convert":
-                    yield steps or ["__init__"]
+                    yield steps if steps and steps != ["__version__"] else ["__init__"]
 
 
 def test_imports_point_down_the_pipeline():
@@ -203,7 +204,8 @@ def test_a_new_stage_is_one_row(monkeypatch):
     with pytest.raises(TypeError, match="shout"):
         convert.run(shout=True)
     monkeypatch.setattr(stages, "STAGES", [row, *stages.STAGES])
-    convert.run(save("a.csv", f"loc,title\n{A},tea\n{B},pot"), output="b.csv", shout=True, limit=1)
+    run = public(*run_options())(convert.run.__wrapped__)  # As if it were imported only now.
+    run(save("a.csv", f"loc,title\n{A},tea\n{B},pot"), output="b.csv", shout=True, limit=1)
     assert [entry.title for entry in convert.read("b.csv")] == ["TEA"]
     title, groups = command.stage_groups(stages.STAGES)[0]
     assert (title, command.click_options(groups)[0].opts) == ("Shout", ["--shout"])

@@ -13,6 +13,7 @@ from typing import Annotated, Any, TypeAlias, TypedDict, cast
 
 import click
 
+from convert import __version__
 from convert.advice import advise, flag
 from convert.cli.outcome import ReportFile
 from convert.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
@@ -103,7 +104,7 @@ class Command(click.Command):
             context_settings={"max_content_width": 100},
         )
         self._examples = examples
-        click.version_option(package_name=PROGRAM, message=f"{PROGRAM} %(version)s")(self)
+        click.version_option(__version__, message=f"{PROGRAM} %(version)s")(self)
         self.params.append(
             click.Option(
                 ["-h"],

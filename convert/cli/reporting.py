@@ -16,7 +16,7 @@ from convert.account import TALLIES
 from convert.advice import flag
 from convert.cli.outcome import ReportFile
 from convert.context import Context, RunSettings
-from convert.errors import ConvertError, Effect, Problem, UsageError, counted, effect_of
+from convert.errors import ConvertError, Problem, UsageError, counted, is_harmless
 from convert.jobs.signals import Stopped
 from convert.options import side_files, strings
 from convert.reading.inputs import local_sources, protect_inputs
@@ -132,11 +132,6 @@ def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None] | None]
             bar.update(task, completed=done, total=total if done <= total else None)
 
         yield show
-
-
-def is_harmless(code: str) -> bool:
-    """Return whether -q hides the problems that have this code."""
-    return effect_of(code) in (Effect.NOTE, Effect.REPAIR)
 
 
 def say_totals(report: Report, *, is_quiet: bool, is_dry_run: bool) -> None:

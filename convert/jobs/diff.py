@@ -13,12 +13,13 @@ from typing import Annotated, Any, TypedDict, Unpack
 from msgspec.structs import replace
 
 from convert import stages
+from convert.api import public
 from convert.context import Context, RunSettings
 from convert.model.batch import Batch, Batches, BatchInfo, in_batches
 from convert.model.entry import FIELDS, Entry
 from convert.model.field_columns import part_urls
 from convert.model.packing import key_of, pack, payload, unpack
-from convert.options import Input, Option, Strings, comma_list, declared, one_of, refuse_unknown
+from convert.options import Input, Option, Strings, comma_list, declared, one_of
 from convert.reading import stream_of
 from convert.reading.inputs import refuse_stdin_twice
 from convert.reading.settings import ReadOptions, ReadSettings
@@ -51,6 +52,7 @@ def diff_options() -> list[type]:
     return [DiffOptions, *(stage.options for stage in stages.in_diff(*InDiff))]
 
 
+@public(*diff_options())
 def diff(
     old: Input | Entries,
     new: Input | Entries,
@@ -63,7 +65,6 @@ def diff(
     Filters apply to both sides, and then `old` alone is rewritten. `since` and `until` choose among
     the results, since a changed page may be in the period on one side only.
     """
-    refuse_unknown(options, *diff_options())
     refuse_stdin_twice([old, new])
     wanted = frozenset(one_of(name, STATUSES, "--only") for name in comma_list(options.get("only")))
     reading, common = ReadSettings.parse(options), RunSettings.parse(options, report)

@@ -11,11 +11,12 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from convert.advice import advise
+from convert.api import public
 from convert.context import CodeOptions, CommonOptions, Context, RunSettings, SpillOptions
 from convert.errors import InputError, LossError, UsageError, and_more
 from convert.formats import catalogue
 from convert.model.entry import Entry
-from convert.options import FilePath, Option, Output, flattened, pick, refuse_unknown
+from convert.options import FilePath, Option, Output, flattened, pick
 from convert.reading.following import Follower
 from convert.reading.inputs import Sources, is_url, protect_inputs
 from convert.reading.settings import ReadSettings
@@ -49,6 +50,7 @@ class IndexOptions(
     pass
 
 
+@public(IndexOptions)
 def index(
     *inputs: FilePath | Iterable[FilePath],
     output: Output | None = None,
@@ -59,7 +61,6 @@ def index(
 
     An index among the inputs gives its children, and a folder gives its XML files.
     """
-    refuse_unknown(options, IndexOptions)
     run_settings = RunSettings.parse(pick(options, CommonOptions, PublishOptions), report)
     job = Indexing(output, options, run_settings)
     with run_settings.started() as context:

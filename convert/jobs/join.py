@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from convert import stages
 from convert.advice import flag
+from convert.api import public
 from convert.context import CommonOptions, Context, LossOptions, RunSettings
 from convert.errors import ConvertError
 from convert.model.batch import Batches
@@ -30,6 +31,7 @@ class _JoinKeywords(NetworkOptions, LossOptions, CommonOptions):
     pass
 
 
+@public(_JoinKeywords)
 def join(
     entries: Entries,
     table: Input | Entries,
@@ -42,7 +44,7 @@ def join(
     `table` is an input, rows, a data frame, or a stream such as `read(path, column=...)`.
     """
     with_table = {**options, "join": [_opened(table, "join", options)]}
-    return applied([stages.JOIN], entries, report, with_table, _JoinKeywords)
+    return applied([stages.JOIN], entries, report, with_table)
 
 
 def with_tables(options: Any) -> Any:

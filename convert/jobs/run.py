@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from convert import stages
 from convert.advice import flag
+from convert.api import public
 from convert.context import (
     CodeOptions,
     Context,
@@ -21,7 +22,7 @@ from convert.context import (
     StrictOptions,
 )
 from convert.errors import UsageError
-from convert.options import Input, Option, Output, flattened, pick, refuse_unknown, with_values
+from convert.options import Input, Option, Output, flattened, pick, with_values
 from convert.reading import stream_of
 from convert.reading.inputs import Sources, may_be_several_files, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
@@ -54,6 +55,7 @@ def run_options() -> list[type]:
     return [RunOptions, *stages.option_groups()]
 
 
+@public(*run_options())
 def run(
     *inputs: Input | Iterable[Input],
     output: Output | None = None,
@@ -65,7 +67,6 @@ def run(
 
     With `jobs`, that many worker processes help to read local files. The result is the same.
     """
-    refuse_unknown(options, *run_options())
     run_settings = RunSettings.parse(options, report)
     if not inputs and output is None and (alone := lone_job(options)):
         with run_settings.started() as context:

@@ -8,11 +8,13 @@ from operator import attrgetter, itemgetter
 from typing import Any, Unpack
 
 import msgspec
+from msgspec.structs import replace
 
 from convert import limits
+from convert.api import public
 from convert.context import RunSettings
 from convert.model.entry import FIELDS, Entry, count_with
-from convert.options import Input, flattened, refuse_unknown
+from convert.options import Input, flattened
 from convert.reading import stream_of
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Report
@@ -51,18 +53,18 @@ class Stats(msgspec.Struct):
         return dict(msgspec.to_builtins(self))
 
 
+@public(ReadOptions)
 def stats(
     *inputs: Input | Iterable[Input], report: Report | None = None, **options: Unpack[ReadOptions]
 ) -> Stats:
     """Count entries, duplicates, hosts, sections, fields and dates."""
-    refuse_unknown(options, ReadOptions)
-    if report is None:
-        # What is left out is one of the counts, but nobody would see that an input has failed.
+    if report is None:  # Nobody would see that an input has failed.
         options["keep_going"] = False
-        report = Report()
+    # What is left out is one of the counts, so it does not raise.
+    run_settings = replace(RunSettings.parse(options, report), is_watched=True)
+    report = run_settings.report
     left_out, inputs_before = report.left_out, len(report.inputs)
     fields, extensions, months = Counter[str](), Counter[str](), Counter[str]()
-    run_settings = RunSettings.parse(options, report)
     with (
         run_settings.started() as context,
         stream_of(flattened(inputs), ReadSettings.parse(options), run_settings) as stream,

@@ -4,13 +4,26 @@ A part is an image, a video, a news item or a link. schema.py has the rules for 
 """
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from operator import attrgetter, eq
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field, to_builtins
 
 from convert.advice import Advice
 from convert.errors import Problem
+
+if TYPE_CHECKING:
+
+    class DateText:
+        """A field that is read as ISO 8601 text, and to which a script may also give a date."""
+
+        def __get__(self, owner: object, kind: object = None) -> str | None: ...
+        def __set__(self, owner: object, value: str | date | None) -> None: ...
+
+    _NO_DATE = DateText()
+else:
+    DateText, _NO_DATE = str | None, None
 
 
 class Part(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
@@ -53,7 +66,7 @@ class TvShow(Part):
     episode_title: str | None = None
     season_number: int | str | None = None
     episode_number: int | str | None = None
-    premier_date: str | None = None
+    premier_date: DateText = _NO_DATE
 
 
 class VideoId(Part):
@@ -70,11 +83,11 @@ class Video(Part):
     player_loc_allow_embed: str | None = None
     player_loc_autoplay: str | None = None
     duration: int | str | None = None
-    expiration_date: str | None = None
+    expiration_date: DateText = _NO_DATE
     rating: float | str | None = None
     content_segment_locs: list[Segment] = field(default_factory=list)
     view_count: int | str | None = None
-    publication_date: str | None = None
+    publication_date: DateText = _NO_DATE
     tags: list[str] = field(default_factory=list)
     category: str | None = None
     family_friendly: str | None = None
@@ -98,7 +111,7 @@ class News(Part):
     language: str | None = None
     access: str | None = None
     genres: str | None = None
-    publication_date: str | None = None
+    publication_date: DateText = _NO_DATE
     title: str | None = None
     keywords: str | None = None
     stock_tickers: str | None = None
@@ -108,7 +121,7 @@ class EntryContent(Struct, omit_defaults=True, repr_omit_defaults=True, gc=False
     """What an entry says about its page: exactly the keys of a JSONL line."""
 
     loc: str
-    lastmod: str | None = None
+    lastmod: DateText = _NO_DATE
     changefreq: str | None = None
     priority: float | None = None
     title: str | None = None

@@ -162,6 +162,8 @@ ALTERNATE = Shape(
     _attribute("", "type"),
     url="href",
     lang="hreflang",
+    location="href",  # These two are Django's.
+    lang_code="hreflang",
 )
 IMAGE = Shape(
     "image",

@@ -1,7 +1,7 @@
 """The options that affect how values are read: the base URL, the date order and the time zone."""
 
 from datetime import date, tzinfo
-from typing import Annotated, Self, TypedDict
+from typing import Annotated, Literal, Self, TypedDict
 
 from msgspec import Struct
 
@@ -17,7 +17,9 @@ class ValueOptions(TypedDict, total=False):
         str | None,
         Option("The site's address, for relative URLs and an index.", "URL", is_usual=True),
     ]
-    date_order: Annotated[str | None, Option("How to read 03/05/2024.", choices=dates.ORDERS)]
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, Option("How to read 03/05/2024.", choices=dates.ORDERS)
+    ]
     timezone: Annotated[str | None, Option("The zone of times that have none.", "ZONE")]
 
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, Unpack
 
+from convert.api import public
 from convert.context import Context, RunSettings
 from convert.model.batch import Batches
-from convert.options import Input, flattened, refuse_unknown
+from convert.options import Input, flattened
 from convert.reading.following import follow
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.reading.visiting import Found
@@ -19,6 +20,7 @@ from convert.stages.caller_entries import Entries, as_stream, is_file, peek_for_
 from convert.stages.stream import EntryStream
 
 
+@public(ReadOptions)
 def read(
     *inputs: Input | Entries, report: Report | None = None, **options: Unpack[ReadOptions]
 ) -> EntryStream:
@@ -27,7 +29,6 @@ def read(
     The one input may also be a data frame or an iterable of rows, whose columns `column` can name.
     Without a `report`, an entry that would be left out raises.
     """
-    refuse_unknown(options, ReadOptions)
     settings, run_settings = ReadSettings.parse(options), RunSettings.parse(options, report)
     arguments: list[Any] = list(inputs)
     if len(arguments) == 1 and not is_file(arguments[0]):

@@ -32,6 +32,11 @@ def as_stream(
         return entries
     if isinstance(entries, str | bytes):
         raise TypeError("expected an iterable of entries; to read a file, use convert.read")
+    if hasattr(entries, "__aiter__") and not hasattr(entries, "__iter__"):
+        raise TypeError(
+            "expected an iterable of entries, and not an async one; pass a list of its rows, or "
+            "read them in a thread, as the async view in docs/recipes.md does"
+        )
     if isinstance(entries, Mapping | Entry):
         raise TypeError("expected an iterable of entries; put a single one in a list")
     # Iterating over such a frame would give the names of its columns.
@@ -41,6 +46,21 @@ def as_stream(
     from convert.stages.caller_records import Checker
 
     return EntryStream(lambda context: Checker(entries, chosen, context).batches(), run_settings)
+
+
+def not_an_entry(item: object) -> TypeError:
+    """Return the error for an item whose values have no names, with what to pass in its place."""
+    if isinstance(item, tuple | list):
+        instead = "give the values names, as .values() or dict(zip(names, row)) does"
+    elif hasattr(item, "model_dump"):
+        instead = "pass its .model_dump()"
+    elif hasattr(item, "_meta"):  # A model of Django, Peewee or Tortoise.
+        instead = "pass the query's .values(), or a dict for each object"
+    elif hasattr(item, "_sa_instance_state"):
+        instead = "pass the rows of a select() of its columns, or a dict for each object"
+    else:
+        instead = "pass its URL as a str, or a dict such as {'loc': url, 'lastmod': date}"
+    return TypeError(f"an entry is a URL, a dict or an Entry, not {type(item).__name__}; {instead}")
 
 
 def is_frame(value: object) -> bool:
@@ -60,12 +80,10 @@ def peek_for_rows(value: Any) -> tuple[Any, bool]:
     if is_frame(value) or cursor_columns(value) or is_csv(value):
         return value, True
     if not isinstance(value, Iterable):
-        return value, False
-    from convert.formats.tables.typed import names_and_values
-
+        return value, hasattr(value, "__aiter__")
     rest = iter(value)
     start = list(islice(rest, 1))
-    return chain(start, rest), any(map(names_and_values, start))
+    return chain(start, rest), not all(map(is_input, start))
 
 
 def cursor_columns(value: object) -> list[str]:

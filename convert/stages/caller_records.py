@@ -4,17 +4,20 @@ Rows and data frames are read by the code that reads tables, which is imported w
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain, groupby
+from operator import attrgetter, itemgetter
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+from msgspec.structs import astuple, replace
 
 from convert.context import Context
 from convert.errors import InputError
 from convert.formats.document import DocumentSettings
 from convert.formats.tables.typed import (
     NamedRow,
+    all_plain,
     in_sized_batches,
     named_row,
     names_and_values,
@@ -23,26 +26,23 @@ from convert.formats.tables.typed import (
 from convert.model.batch import Batcher, Batches, BatchInfo, Columns
 from convert.model.building import EntryBuilder
 from convert.model.choices import Choice
-from convert.model.entry import FIELDS, Entry
-from convert.model.records import as_columns
-from convert.stages.caller_entries import cursor_columns, is_csv, is_frame
+from convert.model.entry import FIELDS, NESTED_FIELDS, Entry
+from convert.model.records import RecordColumns, columns_of
+from convert.stages.caller_entries import cursor_columns, is_csv, is_frame, not_an_entry
 
 if TYPE_CHECKING:
     from convert.formats.tables.objects import RowDocument
 
 _SOURCE = "<entries>"
-# What an entry carries besides its content and its line.
-_MARKS = tuple(name for name in Entry.__struct_fields__ if name not in (*FIELDS, "line"))
-_marks_of = attrgetter(*_MARKS)
+_KEYS = Entry.__struct_fields__
+_SINGLE_FIELDS = tuple(name for name in FIELDS if name not in NESTED_FIELDS)
+# What an entry carries besides its content and its place.
+_MARKS = tuple(name for name in _KEYS if name not in (*FIELDS, "source", "line"))
+_nested_of = attrgetter(*NESTED_FIELDS)
 
-
-class _Record(NamedTuple):
-    """A URL or an `Entry`. Its values need checking, but it is clear which field each is for."""
-
-    source: str
-    values: dict[str, Any]
-    line: int
-    marks: tuple[Any, ...] = ()
+# A URL or an `Entry` whose values need checking, as the values of `_KEYS`. The caller may still
+# change its lists, so they do not count. If any had items, a dict with their copies comes last.
+_Record: TypeAlias = tuple[Any, ...]
 
 
 class Checker:
@@ -69,9 +69,10 @@ class Checker:
                 yield entries
             return
         items: Any
-        for kind, items in groupby(_items(self._entries), type):
-            if kind is _Record:
-                yield from map(self._of_records, in_sized_batches(items))
+        for kind, items in groupby(self._copies(), type):
+            if kind is tuple:
+                for records in in_sized_batches(items):
+                    yield self._of_records(records)
             else:
                 for entries in self._document.entries_of_rows(items, is_csv=is_csv(self._entries)):
                     self._keys = self._document.summary().keys
@@ -85,17 +86,56 @@ class Checker:
         document.buffer = self._builder.buffer
         return document
 
-    def _of_records(self, records: list[_Record]) -> Iterator[Entry]:
-        for (source, _), some in groupby(records, lambda each: (each.source, bool(each.marks))):
-            self._builder.source = source
-            _, values, lines, marks = zip(*some, strict=True)
-            columns = as_columns(values, lines)
-            assert columns
-            columns.marks = dict(zip(_MARKS, zip(*marks, strict=True), strict=False))
-            yield from self._builder.entries_of(columns)
+    def _copies(self) -> Iterator[_Record | NamedRow]:
+        """Yield a copy of each item, since the caller may change it before it is checked."""
+        names = cursor_columns(entries := self._entries)
+        for place, item in enumerate(iter(entries.fetchone, None) if names else entries, 1):
+            try:
+                if type(item) is dict:
+                    yield named_row(item, item.values(), place)
+                elif isinstance(item, Entry):
+                    yield _record_of(item, place)
+                elif names and type(item) is tuple:
+                    yield named_row(names, item, place)
+                elif type(item) is not str and (named := names_and_values(item)):
+                    _refuse_renamed(getattr(item, "_fields", ()) if isinstance(item, tuple) else ())
+                    yield named_row(*named, place)
+                elif isinstance(url := plain(item), str | int | float | None):
+                    yield astuple(Entry(cast(str, url), line=place))
+                else:
+                    raise not_an_entry(item)
+            except InputError as error:
+                error.source, error.line = _SOURCE, place
+                raise
+
+    def _of_records(self, records: list[_Record]) -> Iterable[Entry]:
+        columns = dict(zip(_KEYS, zip(*records, strict=False), strict=False))
+        files = sources = [source or _SOURCE for source in columns["source"]]
+        marks: dict[str, Sequence[Any]] = {
+            name: columns[name] for name in _MARKS if any(columns[name])
+        }
+        if "stored_in" in marks:
+            files = [file or own for file, own in zip(marks["stored_in"], sources, strict=True)]
+            marks["source"] = sources
+        if files.count(files[0]) < len(files):  # Messages name the file that an entry came from.
+            groups = groupby(zip(files, records, strict=True), itemgetter(0))
+            return chain.from_iterable(self._of_records([r for _, r in some]) for _, some in groups)
+        self._builder.source = files[0]
+        try:
+            values = {name: all_plain(columns[name]) for name in _SINGLE_FIELDS}
+        except InputError as error:
+            error.source = files[0]
+            raise
+        if max(map(len, records)) > len(_KEYS):
+            nested: list[dict[str, Any]] = [
+                record[-1] if len(record) > len(_KEYS) else {} for record in records
+            ]
+            values |= columns_of(nested, set[str]().union(*nested))
+        given = {name: cells for name, cells in values.items() if cells.count(None) < len(cells)}
+        return self._builder.entries_of(RecordColumns(given, columns["line"], marks=marks))
 
     def _info(self, entries: list[Entry]) -> BatchInfo:
-        sitemaps = sum(entry.is_sitemap for entry in entries)
+        sitemaps = sum(map(attrgetter("is_sitemap"), entries))
         return BatchInfo(
             tables=self._tables,
             keys=self._keys,
@@ -103,38 +143,26 @@ class Checker:
             lists_pages=sitemaps < len(entries),
             lists_sitemaps=sitemaps > 0,
             is_diff=bool(entries and entries[0].status),
-            may_be_damaged=True,
+            may_be_damaged=any(map(attrgetter("is_damaged"), entries)),
         )
 
     def _count(self, entries: list[Entry], skipped: int) -> None:
         # An entry that was read from an input was counted then.
-        self._reporter.count("read", skipped + sum(entry.file == _SOURCE for entry in entries))
+        files = [entry.stored_in or entry.source for entry in entries]
+        self._reporter.count("read", skipped + files.count(_SOURCE))
 
 
-def _items(entries: Any) -> Iterator[_Record | NamedRow]:
-    """Yield a copy of each item, since the caller may change it before it is checked."""
-    names = cursor_columns(entries)
-    for line, value in enumerate(iter(entries.fetchone, None) if names else entries, 1):
-        try:
-            if names and type(value) is tuple:
-                yield named_row(names, value, line)
-            else:
-                yield _item(value, line)
-        except InputError as error:
-            error.source, error.line = _SOURCE, line
-            raise
-
-
-def _item(value: object, line: int) -> _Record | NamedRow:
-    if isinstance(value, Entry):
-        values = {name: plain(getattr(value, name)) for name in FIELDS}
-        source, *others = _marks_of(value)
-        marks = (source or _SOURCE, *others)
-        return _Record(value.file or _SOURCE, values, value.line or line, marks)
-    if type(value) is not str and (named := names_and_values(value)):
-        _refuse_renamed(getattr(value, "_fields", ()) if isinstance(value, tuple) else ())
-        return named_row(*named, line)
-    return _Record(_SOURCE, {"loc": plain(value)}, line)
+def _record_of(e: Entry, place: int) -> _Record:
+    record = astuple(e if e.line else replace(e, line=place))[: len(_KEYS)]
+    try:
+        if not (e.alternates or e.images or e.videos or e.news or e.extensions or e.extra):
+            return record
+    except (ValueError, TypeError):  # An array, or a missing value of pandas, has no truth.
+        pass
+    nested = zip(NESTED_FIELDS, _nested_of(e), strict=True)
+    return *record, {
+        name: plain(value) for name, value in nested if type(value) is not list or value
+    }
 
 
 def _refuse_renamed(fields: Iterable[str]) -> None:

@@ -18,6 +18,7 @@ from msgspec.structs import astuple, replace
 
 from convert import limits, stages
 from convert.advice import advise
+from convert.api import public
 from convert.context import CommonOptions, Context
 from convert.errors import LimitError, UsageError
 from convert.model.batch import Batches
@@ -27,7 +28,7 @@ from convert.model.settings import ValueSettings
 from convert.options import one_of
 from convert.report import Report
 from convert.stages.caller_entries import Entries
-from convert.stages.options import KEEP_RULES, DedupeOptions
+from convert.stages.options import KEEP_RULES, DedupeOptions, KeepRule
 from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import Sorter, SpillFile
@@ -216,9 +217,10 @@ _KEEP: dict[str, Choose] = {
 _MarkedLine = tuple[bytes, int, int]  # A mark or an edit, and where its line starts and ends.
 
 
+@public(CommonOptions)
 def dedupe(
     entries: Entries,
-    keep: str = "merge",
+    keep: KeepRule = "merge",
     *,
     report: Report | None = None,
     **options: Unpack[CommonOptions],

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import stages
+from convert.api import public
 from convert.context import CommonOptions, Context
 from convert.errors import UsageError, quoted
 from convert.model import flat, names
@@ -27,12 +28,15 @@ class _RewriteKeywords(RewriteOptions, CommonOptions, PublishOptions):
     pass
 
 
+_REWRITING = [stage for stage in stages.STAGES if stage.title == stages.EDIT.title]
+
+
+@public(_RewriteKeywords, *(stage.options for stage in _REWRITING))
 def rewrite(
     entries: Entries, *, report: Report | None = None, **options: Unpack[_RewriteKeywords]
 ) -> EntryStream:
-    """Change URLs and fields with the options under "Rewrite" in the help, such as `set`."""
-    chosen = [stage for stage in stages.STAGES if stage.title == stages.EDIT.title]
-    return applied(chosen, entries, report, options, PublishOptions)
+    """Change URLs and fields with options such as `set`."""
+    return applied(_REWRITING, entries, report, options)
 
 
 def parse(options: EditOptions, values: ValueSettings) -> Step:
@@ -65,7 +69,7 @@ class _Edits(Struct, frozen=True):
     def _values(self, info: BatchInfo, settings: ValueSettings) -> dict[Path, Any]:
         """Return what --set gives each field, column or key of a part, read as an input is."""
         if "loc" in map(info.field_for, (*self.dropped, *self.assigned)):
-            advice = "to change URLs, see the other options under Rewrite in --help"
+            advice = "to change URLs, see the other options under Rewrite in docs/options.md"
             raise UsageError(f"loc cannot be set or dropped; {advice}")
         values = {}
         for name, value in self.assigned.items():

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Annotated, TypedDict
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, TypedDict, get_args
 
 from convert.options import Input, Option, Pairs, Strings, Where
 
-KEEP_RULES = ("merge", "newest", "first", "last")
-SORT_FIELDS = ("loc", "lastmod", "priority")
+KeepRule: TypeAlias = Literal["merge", "newest", "first", "last"]
+SortField: TypeAlias = Literal["loc", "lastmod", "priority"]
+KEEP_RULES, SORT_FIELDS = get_args(KeepRule), get_args(SortField)
 
 
 class JoinOptions(TypedDict, total=False):
@@ -88,12 +89,12 @@ class EditOptions(TypedDict, total=False):
 
 class DedupeOptions(TypedDict, total=False):
     dedupe: Annotated[bool, Option("Keep one entry for each URL.", is_usual=True)]
-    keep: Annotated[str | None, Option("Which one. Default: merge.", choices=KEEP_RULES)]
+    keep: Annotated[KeepRule | None, Option("Which one. Default: merge.", choices=KEEP_RULES)]
 
 
 class SortOptions(TypedDict, total=False):
     sort: Annotated[
-        str | None, Option("Sort, keeping the order of equal entries.", choices=SORT_FIELDS)
+        SortField | None, Option("Sort, keeping the order of equal entries.", choices=SORT_FIELDS)
     ]
     reverse: Annotated[bool, Option("Largest or newest first.")]
 

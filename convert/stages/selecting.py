@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert import stages
+from convert.api import public
 from convert.context import CommonOptions, Context
 from convert.errors import UsageError, quoted
 from convert.model.batch import Batch, Batches, BatchInfo
@@ -34,6 +35,7 @@ class _SelectKeywords(SelectOptions, CommonOptions):
     pass
 
 
+@public(_SelectKeywords)
 def select(
     entries: Entries, *, report: Report | None = None, **options: Unpack[_SelectKeywords]
 ) -> EntryStream:

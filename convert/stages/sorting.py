@@ -10,6 +10,7 @@ from functools import partial
 from typing import Unpack
 
 from convert import stages
+from convert.api import public
 from convert.context import CommonOptions, Context
 from convert.errors import UsageError
 from convert.formats.format import Format
@@ -20,7 +21,7 @@ from convert.model.settings import ValueSettings
 from convert.options import one_of
 from convert.report import Report
 from convert.stages.caller_entries import Entries
-from convert.stages.options import SORT_FIELDS, LimitOptions, SortOptions
+from convert.stages.options import SORT_FIELDS, LimitOptions, SortField, SortOptions
 from convert.stages.stage import CollectedEntries, applied
 from convert.stages.stream import EntryStream, Step
 from convert.storage.spill import Sorter
@@ -47,9 +48,10 @@ _KEYS: dict[str, Callable[[Entry], bytes]] = {
 }
 
 
+@public(CommonOptions)
 def sort(
     entries: Entries,
-    by: str = "loc",
+    by: SortField = "loc",
     *,
     reverse: bool = False,
     report: Report | None = None,
@@ -131,6 +133,7 @@ def fill(sorter: Sorter, groups: Iterable[list[Entry]], key: Callable[[Entry], b
         place += len(group)
 
 
+@public(CommonOptions)
 def limit(
     entries: Entries, count: int, *, report: Report | None = None, **options: Unpack[CommonOptions]
 ) -> EntryStream:

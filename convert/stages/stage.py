@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from convert.context import CommonOptions, Context, RunSettings
+from convert.context import Context, RunSettings
 from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import Entry
 from convert.model.settings import ValueSettings
-from convert.options import pick, refuse_unknown
+from convert.options import pick
 from convert.report import Report, Reporter
 from convert.stages.caller_entries import Entries, as_stream
 from convert.stages.stream import EntryStream, Step
@@ -74,10 +74,9 @@ class Stage(Struct, frozen=True):
 
 
 def applied(
-    stages: Sequence[Stage], entries: Entries, report: Report | None, options: Any, *more: type
+    stages: Sequence[Stage], entries: Entries, report: Report | None, options: Any
 ) -> EntryStream:
-    """Apply stages for an API function such as `sort`, which also accepts `more` options."""
-    refuse_unknown(options, *(stage.options for stage in stages), CommonOptions, *more)
+    """Apply stages for an API function such as `sort`."""
     run_settings = RunSettings.parse(options, report)
     stream = as_stream(entries, run_settings)
     values = run_settings.inheriting(stream.run_settings).values

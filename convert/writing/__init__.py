@@ -11,8 +11,9 @@ from typing import IO, Annotated, Unpack
 from msgspec.structs import replace
 
 from convert import limits
+from convert.api import public
 from convert.context import CommonOptions, RunSettings
-from convert.options import Option, Output, pick, refuse_unknown
+from convert.options import Option, Output, pick
 from convert.report import Report
 from convert.stages.caller_entries import Entries, as_stream
 from convert.stages.stream import EntryStream
@@ -27,6 +28,7 @@ class EncodeOptions(ContentOptions, CompressionOptions, CommonOptions, total=Fal
     no_split: Annotated[bool, Option("Go past the protocol's limits for one file.")]
 
 
+@public(WriteOptions)
 def write(
     entries: Entries,
     output: Output | None = None,
@@ -38,7 +40,6 @@ def write(
 
     Files change only if all goes well. `report` defaults to the one that `read` was given.
     """
-    refuse_unknown(options, WriteOptions)
     run_settings = RunSettings.parse(options, report)
     stream = as_stream(entries, run_settings)
     run_settings = run_settings.inheriting(stream.run_settings)
@@ -52,6 +53,7 @@ def write(
         return write_stream(stream, settings, context)
 
 
+@public(EncodeOptions)
 def encode(
     entries: Entries, *, report: Report | None = None, **options: Unpack[EncodeOptions]
 ) -> Generator[bytes]:
@@ -60,7 +62,6 @@ def encode(
     A wrong option raises at once. Entries are read only as chunks are taken, and a failure raises
     from the generator. Closing the generator releases the inputs and any temporary files.
     """
-    refuse_unknown(options, EncodeOptions)
     run_settings = RunSettings.parse(options, report)
     stream = as_stream(entries, run_settings)
     run_settings = run_settings.inheriting(stream.run_settings)

@@ -1,7 +1,9 @@
 """Declares the options for writing, and parses them into frozen settings."""
 
+import io
+import os
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, Self, TypedDict
+from typing import TYPE_CHECKING, Annotated, Literal, Self, TypedDict
 
 from msgspec import Struct
 
@@ -30,7 +32,7 @@ _OTHER_SUFFIXES = """
 
 class CompressionOptions(TypedDict, total=False):
     compress: Annotated[
-        str | None,
+        Literal["gzip", "zstd"] | None,
         Option("Compress the output. Default: the suffix of -o.", choices=tuple(SUFFIXES)),
     ]
     level: Annotated[
@@ -183,7 +185,12 @@ class WriteSettings(Struct, frozen=True):
 
 
 def parse_compression(output: Output | None, options: CompressionOptions) -> Compression:
-    return Compression.of(options.get("compress"), options.get("level"), name_of(output))
+    file: object = output
+    for wrapped in ("file", "buffer", "raw"):
+        file = getattr(file, wrapped, file)
+    # Any other open file with a name, such as that of `gzip.open`, may compress by itself.
+    name = name_of(output) if isinstance(file, str | os.PathLike | io.FileIO) else ""
+    return Compression.of(options.get("compress"), options.get("level"), name)
 
 
 def _format_by_name(name: str, location: Location | None) -> Format:

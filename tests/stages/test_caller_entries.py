@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import sqlite3
 from collections import namedtuple
 from dataclasses import dataclass
@@ -16,10 +17,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+import pydantic
 import pytest
+from hypothesis import given, strategies as st
 
 import convert
-from tests.support import SAMPLES, SHARED, SITE, A, B, C, locs, pages, save
+from tests.support import SAMPLES, SHARED, SITE, A, B, C, Drip, locs, pages, save, written
 
 EVERY_FIELD = SHARED / "cases/every-field.xml"
 RICH = [
@@ -152,9 +155,9 @@ class Page:
 
 def test_rows_of_every_kind_and_urls_may_be_mixed():
     day = date(2024, 3, 5)
-    given = [Page(A, day), np.str_(B), namedtuple("Row", "loc lastmod")(C, day), convert.Entry(A)]
+    mixed = [Page(A, day), np.str_(B), namedtuple("Row", "loc lastmod")(C, day), convert.Entry(A)]
     dated = {"lastmod": "2024-03-05"}
-    assert records(given) == [{"loc": A, **dated}, {"loc": B}, {"loc": C, **dated}, {"loc": A}]
+    assert records(mixed) == [{"loc": A, **dated}, {"loc": B}, {"loc": C, **dated}, {"loc": A}]
 
 
 def test_a_cursor_names_its_plain_tuples_and_a_repeated_name_loses_nothing():
@@ -282,11 +285,166 @@ def test_a_file_that_another_library_misread_is_refused(load, text):
 
 def test_categories_are_read_as_their_text():
     frame = pl.DataFrame({"url": [A], "changefreq": pl.Series(["daily"], dtype=pl.Categorical)})
-    for given in (frame, frame.to_pandas()):
-        assert records(given) == [{"loc": A, "changefreq": "daily"}]
+    for each in (frame, frame.to_pandas()):
+        assert records(each) == [{"loc": A, "changefreq": "daily"}]
 
 
 def test_a_databases_interval_is_a_duration():
     query = f"select '{A}' as url, interval 90 second as video_duration, interval 2 month as term"
     expected = {"loc": A, "videos": [{"duration": 90}], "extra": {"term": "P2MT0S"}}
     assert records(duckdb.sql(query)) == [expected]
+
+
+@pytest.mark.parametrize("holder", [list, pd.DataFrame, pl.DataFrame])
+def test_a_string_is_text(holder):
+    rows = [{"url": A, "title": "NULL", "own": "\\N"}]
+    assert records(holder(rows)) == [{"loc": A, "title": "NULL", "extra": {"own": "\\N"}}]
+
+
+@pytest.mark.parametrize("as_dict", [False, True])
+def test_what_the_caller_changes_later_is_written_as_it_was_yielded(as_dict):
+    expected = []
+
+    def reused():
+        entry = convert.Entry(A)
+        row = {"loc": A, "images": entry.images, "extra": entry.extra}
+        for number, url in enumerate(pages(1200)):
+            entry.loc = row["loc"] = url
+            if number % 3 == 1:
+                entry.images.append(convert.Image(loc=B))
+                entry.extra["tags"] = ["a"]
+            elif number % 3 == 2:
+                entry.images[0].loc = url
+                entry.images[0].extra["x"] = number
+                entry.extra["tags"].append("b")
+            else:
+                entry.images.clear()
+                entry.extra.clear()
+            expected.append(json.loads(json.dumps(entry.to_dict())))
+            yield row if as_dict else entry
+
+    assert records(reused()) == expected
+
+
+def test_entries_keep_their_places_and_marks_whatever_their_neighbours():
+    save("a.jsonl", json.dumps({"loc": A, "source": "elsewhere"}))
+    read = list(convert.read("a.jsonl", save("b.txt", f"\n{B}")))
+    found = convert.select([read[0], C, read[1], convert.Entry(A, priority=0)])
+    assert [(e.source, e.file, e.line, e.priority) for e in found] == [
+        ("elsewhere", "a.jsonl", 1, None),
+        ("<entries>", "<entries>", 2, None),
+        ("b.txt", "b.txt", 2, None),
+        ("<entries>", "<entries>", 4, 0),
+    ]
+
+
+async def async_rows():
+    yield A
+
+
+class Model:
+    def __str__(self):
+        return A
+
+
+@pytest.mark.parametrize("call", [convert.read, convert.select])
+@pytest.mark.parametrize(
+    ("entries", "advice"),
+    [
+        (lambda: [Model()], "a dict such as"),
+        (lambda: [pydantic.create_model("Page", url=(str, A))()], ".model_dump()"),
+        (lambda: [(A, "2024-03-05")], "give the values names"),
+        (async_rows, "not an async one"),
+    ],
+)
+def test_what_is_no_entry_is_told_what_to_pass(call, entries, advice):
+    with pytest.raises(TypeError, match=re.escape(advice)):
+        list(call(entries(), report=convert.Report()))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"alternates": [{"hreflang": "de", "address": B}, {"hreflang": "en", "href": C}]},
+        {"images": [{"title": "Tea", "src_url": B}, {"loc": C}]},
+        {"videos": [{"title": "Tea", "thumbnail_loc": B}], "images": [C]},
+    ],
+)
+def test_a_part_that_has_lost_its_url_is_never_written(parts):
+    with pytest.raises(convert.LossError, match="has no URL"):
+        convert.write([{"loc": A, **parts}], "a.xml")
+    text, report = written([{"loc": A, **parts}], "xml")
+    assert (report.counts, "Tea" in text, '"de"' in text, C in text) == (
+        {"broken-extension": 1},
+        False,
+        False,
+        True,
+    )
+
+
+WORDS = st.text("aB é&<\"',;=-+0.\n\t\\茶[]{}", max_size=6) | st.sampled_from(
+    ["None", "NA", "null", "true", "007", "1.0"]
+)
+MOMENTS = st.datetimes(datetime(1990, 1, 1), datetime(2035, 1, 1))
+URLS = st.builds(f"{SITE}/{{}}".format, st.text("ab é&?=%/", max_size=5))
+COLUMNS = {
+    ("loc", "url", "Address"): [URLS, URLS, URLS | st.sampled_from(["/relative", "N/A", None])],
+    ("lastmod", "updated_at"): [MOMENTS.map(datetime.date), MOMENTS, MOMENTS.map(lambda m: m.replace(tzinfo=UTC)), st.sampled_from(["2024-03", "5 March 2024", "soon"])],
+    ("changefreq",): [st.sampled_from(["daily", "Weekly", "often"])],
+    ("priority",): [st.sampled_from([0.0, 0.25, 0.8, 1.0]), st.sampled_from(["0.5", "0,5", "high"])],
+    ("title", "Title 1"): [WORDS],
+    ("own", "Team name"): [WORDS.map(str.strip)],
+    ("images",): [st.lists(st.fixed_dictionaries({"loc": URLS, "title": WORDS}), max_size=2)],
+    ("alternates",): [st.lists(st.fixed_dictionaries({"hreflang": st.sampled_from(["de", "en-GB"]), "href": URLS}), max_size=2)],
+}  # fmt: skip
+
+
+@st.composite
+def tables(draw):
+    """Rows whose columns each have one type, as a data frame needs."""
+    (url_names, url_kinds), *others = COLUMNS.items()
+    columns = {draw(st.sampled_from(url_names)): draw(st.sampled_from(url_kinds))}
+    for names, kinds in draw(
+        st.lists(st.sampled_from(others), unique_by=lambda pair: pair[0], min_size=1)
+    ):
+        columns[draw(st.sampled_from(names))] = st.none() | draw(st.sampled_from(kinds))
+    rows = draw(st.lists(st.fixed_dictionaries(columns), min_size=1, max_size=6))
+    first = rows[0] | {next(iter(columns)): A}
+    return [{name: row[name] for name in columns} for row in (first, *rows)] * draw(
+        st.sampled_from([1, 1, 150])
+    )
+
+
+@given(tables(), st.sampled_from([{}, {"base_url": SITE}, {"timezone": "Asia/Tokyo"}]))
+def test_the_same_rows_give_the_same_entries_in_every_form(rows, options):
+    def outcome(source, **more):
+        report = convert.Report()
+        return records(convert.read(source, report=report, **options, **more)), report.left_out
+
+    def as_json(value):
+        return json.dumps(value, default=lambda moment: moment.isoformat())
+
+    def cell(value):
+        return (
+            value.isoformat()
+            if isinstance(value, date)
+            else as_json(value)
+            if isinstance(value, list)
+            else value
+        )
+
+    writer = csv.writer(table := io.StringIO())
+    writer.writerows([rows[0], *(map(cell, row.values()) for row in rows)])
+    expected = outcome(rows)
+    assert expected[0]
+    assert outcome(as_json(rows).encode()) == expected
+    assert outcome(Drip("\n".join(map(as_json, rows)).encode(), 1000)) == expected
+    assert outcome(table.getvalue().encode()) == expected
+    assert outcome(pa.Table.from_pylist(rows)) == expected
+    assert outcome(pd.DataFrame(rows, dtype=object)) == expected
+    assert (
+        outcome(
+            {k: v for k, v in row.items() if v is not None or k == next(iter(row))} for row in rows
+        )
+        == expected
+    )

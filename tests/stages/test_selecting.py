@@ -143,7 +143,7 @@ def test_a_span_counts_back_from_now(span):
 
 @pytest.mark.parametrize("span", ["2m", "2 fortnights", "-2d", "999999y"])
 def test_an_unclear_span_is_wrong_usage(span):
-    with pytest.raises(convert.UsageError, match="--since"):
+    with pytest.raises(convert.UsageError, match="since="):
         convert.select([A], since=span)
 
 

@@ -2,15 +2,20 @@
 
 import io
 from contextlib import ExitStack
+from datetime import UTC, date, datetime
+from decimal import Decimal
 from itertools import product
 from unittest import mock
 
 import pytest
+from hypothesis import given
 
 import convert
+from convert.addons import typed
 from convert.formats.feeds import items
 from convert.formats.markup.escaping import escape, is_legal, legal, unescaped
 from convert.model.building import EntryBuilder
+from convert.model.entry import Image
 from convert.model.records import PartColumns, RecordColumns
 from convert.model.settings import ValueSettings
 from convert.values import dates, urls
@@ -213,3 +218,30 @@ def test_dates_of_one_form_compare_as_their_instants_do():
     zoned = [day + zone for day, zone in product(days[-2:], ("Z", "+02:00", "-02:00", ".5Z"))]
     for one, other in product([None, *days, *zoned], repeat=2):
         assert dates.is_as_new(one, other) == (dates.instant(one) >= dates.instant(other))
+
+
+@given(
+    st.lists(
+        st.datetimes(timezones=st.just(UTC))
+        | st.datetimes(timezones=st.just(UTC))
+        | st.dates()
+        | st.none(),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_a_column_of_dates_is_spelled_as_each_date_is(values):
+    assert typed.date_texts(values) == list(map(typed.cell_text, values))
+
+
+_PART_VALUES = st.sampled_from(["a", "", None, b"a", 1, float("nan"), date(2024, 3, 5), datetime(2024, 3, 5, tzinfo=UTC), Decimal("NaN"), Decimal(1), ("a",)])  # fmt: skip
+
+
+@given(st.lists(st.builds(Image, loc=_PART_VALUES, title=st.just("a") | _PART_VALUES), max_size=2))
+def test_a_list_of_parts_is_copied_as_each_part_is(parts):
+    assert typed.plain(parts) == list(map(typed.plain, parts))
+
+
+@given(st.lists(st.sampled_from(["2024-03-05", "2024-03-06", "2024-03-05T23:00:00Z", "2024-03-05T23:30:00+01:00", "2024-03-05T22:40:00+01:00", "2024-03-05T22:40:00"]), min_size=1))  # fmt: skip
+def test_the_newest_date_is_the_latest_instant(isos):
+    assert dates.instant(dates.newest(isos)) == max(map(dates.instant, isos))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import lru_cache, partial
-from typing import Annotated, NamedTuple, TypedDict, Unpack
+from typing import Annotated, Literal, NamedTuple, TypedDict, Unpack
 
 from msgspec.structs import replace
 
@@ -27,11 +27,12 @@ from convert.addons.migration.moving import Mover, Rewrites
 from convert.addons.migration.options import MapSettings
 from convert.addons.pages import RateOptions
 from convert.addons.pages.client import parse_rate
+from convert.api import public
 from convert.context import Context, RunSettings
 from convert.errors import InputError, Problem, UsageError
 from convert.formats import Setup, Shard, Writer, catalogue
 from convert.model.entry import Entry
-from convert.options import Input, Option, Pairs, flattened, one_of, pick, refuse_unknown
+from convert.options import Input, Option, Pairs, flattened, one_of, pick
 from convert.reading.following import follow
 from convert.reading.inputs import kind_of_input, local_sources, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
@@ -50,7 +51,8 @@ class EngineOptions(TypedDict, total=False):
         Pairs, Option("Check the URLs under another prefix.", "OLD=NEW", is_repeatable=True)
     ]
     engine: Annotated[
-        str | None, Option("Whose limits apply. Default: google.", choices=tuple(ENGINES))
+        Literal["google", "baidu"] | None,
+        Option("Whose limits apply. Default: google.", choices=tuple(ENGINES)),
     ]
 
 
@@ -73,6 +75,7 @@ class CheckOptions(EngineOptions, LiveOptions, ReadOptions):
     pass
 
 
+@public(CheckOptions)
 def check(
     *inputs: Input | Iterable[Input],
     now: datetime | None = None,
@@ -83,7 +86,6 @@ def check(
 
     A code in `ignore` gives no finding, and one in `fail_on` always gives an error.
     """
-    refuse_unknown(options, CheckOptions)
     job = Check(flattened(inputs), options, report or Report(), now)
 
     def findings() -> Generator[Finding]:

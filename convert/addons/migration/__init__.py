@@ -15,7 +15,7 @@
 """
 
 from collections.abc import Sequence
-from typing import Annotated, TypedDict
+from typing import Annotated, Literal, TypeAlias, TypedDict, get_args
 
 from convert import stages
 from convert.account import Tally
@@ -26,8 +26,9 @@ from convert.options import FilePath, Input, Option, Pairs, Strings
 from convert.report import Writable
 from convert.stages.stage import InDiff, Stage
 
-REDIRECT_FORMS = ("csv", "nginx", "apache", "netlify", "cloudflare")
-BLANK_TARGETS = ("keep", "gone")
+_RedirectForm: TypeAlias = Literal["csv", "nginx", "apache", "netlify", "cloudflare"]
+_BlankTarget: TypeAlias = Literal["keep", "gone"]
+REDIRECT_FORMS, BLANK_TARGETS = get_args(_RedirectForm), get_args(_BlankTarget)
 
 GONE_PAGES = Tally("gone", fate="gone")
 PAGES_ELSEWHERE = Tally("elsewhere", fate="moved to another site")
@@ -45,7 +46,7 @@ class SheetOptions(TypedDict, total=False):
         Option("Name the map's old, new or status column.", "ROLE=NAME", is_repeatable=True),
     ]
     blank_target: Annotated[
-        str | None, Option("What a blank target in the map means.", choices=BLANK_TARGETS)
+        _BlankTarget | None, Option("What a blank target in the map means.", choices=BLANK_TARGETS)
     ]
 
 
@@ -81,7 +82,7 @@ class RedirectOptions(TypedDict, total=False):
         ),
     ]
     redirects_as: Annotated[
-        str | None, Option("Default: by the file's name.", choices=REDIRECT_FORMS)
+        _RedirectForm | None, Option("Default: by the file's name.", choices=REDIRECT_FORMS)
     ]
 
 

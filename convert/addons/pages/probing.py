@@ -16,6 +16,7 @@ from convert.addons.pages import PROBE_COLUMNS, PRUNED, STAGE, VERDICTS, ProbeOp
 from convert.addons.pages.client import parse_rate
 from convert.addons.pages.requests import PageRequests
 from convert.addons.pages.verdicts import Verdict
+from convert.api import public
 from convert.context import CommonOptions, Context
 from convert.errors import InputError, UsageError
 from convert.formats import catalogue
@@ -42,11 +43,12 @@ class _ProbeKeywords(ProbeOptions, NetworkOptions, CommonOptions):
     pass
 
 
+@public(_ProbeKeywords)
 def probe(
     entries: Entries, *, report: Report | None = None, **options: Unpack[_ProbeKeywords]
 ) -> EntryStream:
     """Add `probe`, `probe_status` and `probe_target` to `extra`. `indexable` also filters."""
-    return applied([STAGE], entries, report, {**options, "probe": True}, NetworkOptions)
+    return applied([STAGE], entries, report, {**options, "probe": True})
 
 
 def parse(options: ProbeOptions, values: ValueSettings) -> Step | None:

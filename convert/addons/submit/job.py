@@ -19,10 +19,11 @@ from msgspec.structs import replace
 from urllib3.exceptions import HTTPError
 
 from convert.advice import advise
+from convert.api import public
 from convert.context import Context, RunSettings
 from convert.errors import InputError, LeftOut, LossError, OutputError, UsageError, quoted
 from convert.model.entry import Entry
-from convert.options import Input, Option, flattened, refuse_unknown
+from convert.options import Input, Option, flattened
 from convert.reading import stream_of
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import Codes, Report
@@ -72,6 +73,7 @@ class SubmitOptions(IndexNowOptions, ReadOptions):
     pass
 
 
+@public(SubmitOptions)
 def submit(
     *inputs: Input | Entries, report: Report | None = None, **options: Unpack[SubmitOptions]
 ) -> int:
@@ -80,7 +82,6 @@ def submit(
     The inputs are files to read, or else one stream or iterable of entries. The call raises unless
     every URL was accepted. With `dry_run`, it returns how many it would have sent.
     """
-    refuse_unknown(options, SubmitOptions)
     job = Submission(inputs, options, report)
     with job.run_settings.started() as context:
         return job(context)

@@ -7,11 +7,11 @@ repair is sure, and otherwise writes the value as it came. Either way it reports
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import groupby, repeat
-from operator import add, attrgetter
+from itertools import compress, groupby, repeat
+from operator import add, attrgetter, not_
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from convert import limits
 from convert.errors import InputError, Problem, SchemaProblem, quoted
@@ -112,6 +112,11 @@ _ATTRIBUTE_NAME = r"(?!xmlns)(?:xml:)?[a-zA-Z_][a-zA-Z0-9_.-]*"
 _LINK_ATTRIBUTES = ("title", "charset", "rev", "lang", "xml:lang", "dir", "id", "class", "style")
 
 Entries = Sequence[Entry]
+_HAS_URL: dict[Shape, Callable[[Any], object]] = {
+    schema.ALTERNATE: attrgetter("href"),
+    schema.IMAGE: attrgetter("loc"),
+    schema.VIDEO: lambda video: video.content_loc or video.player_loc,
+}
 
 
 class PartWriter(Struct):
@@ -145,6 +150,19 @@ class PartWriter(Struct):
             self._invalid(fault or f"{inside} may not hold {quoted(public, 40)}", entry, tag=tag)
         return xml
 
+    def _parts_with_urls(
+        self, parts: Sequence[Part], entries: Entries, tag: str, shape: Shape
+    ) -> list[str]:
+        """Return each part as XML, or "" for one that lacks the URL that it is about."""
+        has_url = _HAS_URL.get(shape)
+        if self.is_trial or not has_url or all(kept := list(map(has_url, parts))):
+            return self._parts(parts, entries, tag, shape)
+        for part, entry in compress(zip(parts, entries, strict=True), map(not_, kept)):
+            message = f"left out a {tag} that has no URL: {quoted(to_builtins(part), 100)}"
+            self.problem("broken-extension", message, entry, Problem)
+        rest = iter(self._parts([*compress(parts, kept)], [*compress(entries, kept)], tag, shape))
+        return [next(rest) if is_kept else "" for is_kept in kept]
+
     def _parts(self, parts: Sequence[Part], entries: Entries, tag: str, shape: Shape) -> list[str]:
         if joint_faults := schema.JOINT_RULES.get(shape):
             for part, entry in zip(parts, entries, strict=True):
@@ -171,7 +189,7 @@ class PartWriter(Struct):
             if not cells.values:
                 return []
             was_lax, self._is_lax = self._is_lax, field.is_lax
-            written = self._parts(cells.values, cells.beside(entries), tag, field.shape)
+            written = self._parts_with_urls(cells.values, cells.beside(entries), tag, field.shape)
             self._is_lax = was_lax
             return cells.gathered(written)
         texts = self._values(cells.values, cells.beside(entries), field, tag, escape)

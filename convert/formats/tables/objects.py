@@ -6,10 +6,13 @@ of a CSV file, so that the same columns give the same entries.
 
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime
 from functools import lru_cache, partial
 from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -22,7 +25,14 @@ from convert.formats.parquet import table_of_frame
 from convert.formats.tables.languages import is_stored
 from convert.formats.tables.layout import Layout, RowBatch, SampleRow, Table
 from convert.formats.tables.records import entries_of
-from convert.formats.tables.typed import NamedRow, as_json, cell_text, in_sized_batches
+from convert.formats.tables.typed import (
+    NamedRow,
+    as_json,
+    cell_text,
+    date_texts,
+    in_sized_batches,
+    plain,
+)
 from convert.model import names, schema
 from convert.model.entry import NESTED_FIELDS, Entry, is_empty
 from convert.model.records import RECORD_KEYS, RecordColumns
@@ -59,9 +69,8 @@ class RowDocument(Document):
 
         def header_for(row: NamedRow) -> _Header:
             nonlocal last
-            keys = tuple(row.values)
-            if not (last and (keys == last.names or last.admit(keys))):
-                last = _Header(keys)
+            if not (last and (row.names is last.names or last.admit(row.names))):
+                last = _Header(row.names)
             return last
 
         for header, some in groupby(rows, header_for):
@@ -76,9 +85,12 @@ class RowDocument(Document):
                 SampleRow(0, 1, columns),
                 [SampleRow(row.line, row.line + 1, _sampled(row, columns)) for row in sample],
             )
-            has_lists = isinstance(first[0].values.get("alternates"), list)
+            has_lists = isinstance(first[0].under(("alternates",))[0], list)
             clean = values_of if is_csv or _is_our_csv(columns, has_lists) else all_trimmed
-            cells = map(partial(self._cells, columns), chain([first], batches))
+            cells = map(
+                partial(self._cells, header.names if is_named else tuple(columns)),
+                chain([first], batches),
+            )
             yield from self._entries_of_table(Table(layout, cells, clean, has_only_data=not is_csv))
 
     def entries_of_frame(self, frame: object) -> Iterator[Iterable[Entry]]:
@@ -111,19 +123,29 @@ class RowDocument(Document):
                     batch.columns[field] = list(map(_restored, column))
         return super().entries_of(batch)
 
-    def _cells(self, columns: list[str], rows: list[NamedRow]) -> RowBatch:
+    def _cells(self, columns: tuple[str, ...], rows: list[NamedRow]) -> RowBatch:
         """Return the rows as text. The table's reader has noted the columns by now."""
-        cells = []
-        for name in columns:
-            values = [row.values.get(name, "") for row in rows]
-            if set(map(type, values)) != {str}:
-                field = self.summary().columns.get(name)
-                values = [self._cell(value, field) for value in values]
-            cells.append(values)
-        texts = [[*some, *row.surplus] for row, *some in zip(rows, *cells, strict=True)]
+        values = [row.values if row.names is columns else row.under(columns) for row in rows]
+        fields = map(self.summary().columns.get, columns)
+        cells = map(self._column, zip(*values, strict=True), fields)
+        texts: list[Any] = list(zip(*cells, strict=True))
+        if any(map(attrgetter("surplus"), rows)):
+            texts = [[*some, *row.surplus] for row, some in zip(rows, texts, strict=True)]
         return RowBatch([row.line for row in rows], texts)
 
+    def _column(self, values: Sequence[Any], field: str | None) -> Iterable[str]:
+        """Return what `_cell` gives for each value. Most columns have values of one type."""
+        kinds = set(map(type, values))
+        if kinds == {str}:
+            return values
+        if kinds <= {date, datetime, NoneType}:
+            return date_texts(values)
+        if field == "priority" and kinds <= {float, str, NoneType}:  # There are few different ones.
+            return map({each: self._cell(each, field) for each in set(values)}.__getitem__, values)
+        return [self._cell(value, field) for value in values]
+
     def _cell(self, value: object, field: str | None) -> str:
+        value = plain(value) if type(value) is float else value
         if field in schema.PART_SHAPES:
             return cell_text(as_json(value))
         if field == "priority" and type(value) is float and 0 < value < 1:
@@ -175,7 +197,7 @@ class _Header(msgspec.Struct, eq=False):
         joined = _joined(self.names, keys)
         if joined is None or (joined != self.names and not self.may_grow):
             return False
-        self.names = joined
+        self.names = keys if keys == joined else joined
         return True
 
 
@@ -197,11 +219,11 @@ def _joined(header: tuple[str, ...], keys: tuple[str, ...]) -> tuple[str, ...] |
 
 
 def _sampled(row: NamedRow, columns: list[str]) -> list[str]:
-    return all_trimmed([*(cell_text(row.values.get(name)) for name in columns), *row.surplus])
+    return all_trimmed([*map(cell_text, row.under(tuple(columns))), *row.surplus])
 
 
 def _has_url(row: NamedRow) -> bool:
-    return any(isinstance(each, str) and urls.looks_like_url(each) for each in row.values.values())
+    return any(isinstance(each, str) and urls.looks_like_url(each) for each in row.values)
 
 
 def _restored(cell: Any) -> Any:

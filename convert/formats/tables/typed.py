@@ -1,41 +1,67 @@
 """Turns the typed values of workbooks, Parquet files and scripts into plain values and cells."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from datetime import date, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from itertools import chain, islice
+from types import NoneType
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import asdict
 
 from convert import limits
 from convert.errors import nested_too_deep, number_too_long
-from convert.model.entry import INVALID, Part
+from convert.model.entry import INVALID, Alternate, Image, Part
 from convert.report import to_json
 from convert.values import numbers
 from convert.values.text import all_trimmed, without_surrogates
 
 # pandas' own markers for a missing value, by the names of their types.
 _MISSING = ("NAType", "NaTType")
+_FLAT_PARTS = frozenset((Alternate, Image))
+# msgspec would spell these as text in its own way.
+_NOT_TEXT = (bytes, bytearray, memoryview, date, datetime, time, timedelta, Decimal)
+_CONTAINERS = (list, dict)
 _TOO_LONG = 10**limits.NUMBER_DIGITS
 _BATCH_ITEMS, _BATCH_BYTES = 500, limits.MIB // 4
+_MEASURED_TOGETHER = 20
+_PLAIN_ALREADY = frozenset((str, NoneType, bool, date, datetime))
+_UNCHANGEABLE = _PLAIN_ALREADY | {float}
+# The keys of Django's `Sitemap.get_urls()`. `item` is the object that the row was made from. It
+# says nothing of the page, and even its `str` may query the database.
+_DJANGO_KEYS = ("item", "location", "lastmod", "changefreq", "priority")
+_DJANGO_ROWS = (_DJANGO_KEYS, (*_DJANGO_KEYS, "alternates"))
 
 _Item = TypeVar("_Item")
 
 
-class NamedRow(NamedTuple):
-    """One row that a script gave, with a distinct name for each of its plain values."""
+class NamedRow(msgspec.Struct, gc=False, array_like=True):
+    """One row that a script gave, with a distinct name for each value.
+
+    Its floats may still be NaN or infinite. Its other values are `plain`.
+    """
 
     line: int
-    values: dict[str, Any]
-    surplus: list[str]  # The cells that `csv.DictReader` found no header for.
+    names: tuple[str, ...]
+    values: Sequence[Any]
+    surplus: Sequence[str] = ()  # The cells that `csv.DictReader` found no header for.
+
+    def under(self, columns: tuple[str, ...]) -> Sequence[Any]:
+        """Return the values in the order of these columns, with None for those that it lacks."""
+        if self.names == columns:
+            return self.values
+        return list(map(dict(zip(self.names, self.values, strict=False)).get, columns))
 
 
 def names_and_values(row: Any) -> tuple[Iterable[object], Iterable[object]] | None:
     """Return the names and the values of a dict, a named tuple, a dataclass or a database row."""
+    if type(row) is dict:
+        return row, row.values()
     if hasattr(row, "_asdict"):
         row = row._asdict()
     elif hasattr(type(row), "__dataclass_fields__"):
@@ -48,39 +74,48 @@ def names_and_values(row: Any) -> tuple[Iterable[object], Iterable[object]] | No
     return (row.keys(), row) if hasattr(row, "keys") else None
 
 
-def named_row(names: Iterable[object], values: Iterable[object], line: int) -> NamedRow:
-    keys = tuple(names)
-    cells = [value if type(value) is str else plain(value) for value in values]
-    has_surplus = keys and keys[-1] is None and isinstance(cells[-1], list)
-    surplus = list(map(cell_text, cells.pop())) if has_surplus else []
-    return NamedRow(line, dict(zip(_column_names(keys), cells, strict=False)), surplus)
+def named_row(keys: Iterable[object], values: Iterable[object], line: int) -> NamedRow:
+    """Return a copy of a row, which later changes to the row cannot reach."""
+    keys, cells = tuple(keys), tuple(values)
+    if keys in _DJANGO_ROWS:
+        keys, cells = ("loc", *keys[2:]), cells[1:]
+    if not _UNCHANGEABLE.issuperset(map(type, cells)):
+        cells = tuple([cell if type(cell) in _UNCHANGEABLE else plain(cell) for cell in cells])
+        if keys[-1] is None and isinstance(surplus := cells[-1], list):
+            return NamedRow(line, _column_names(keys)[:-1], cells[:-1], [*map(cell_text, surplus)])
+    return NamedRow(line, _column_names(keys), cells)
 
 
 @lru_cache(maxsize=256)
-def _column_names(keys: tuple[object, ...]) -> list[str]:
+def _column_names(keys: tuple[object, ...]) -> tuple[str, ...]:
     """Return a distinct name for each key, since a join may give two columns the same one."""
     from convert.formats.tables.columns import unique_names
     from convert.formats.tables.layout import Layout, SampleRow
 
     header = all_trimmed([without_surrogates(str(key)) for key in keys])
-    return unique_names(Layout(SampleRow(0, 1, header), []))
+    return tuple(unique_names(Layout(SampleRow(0, 1, header), [])))
 
 
 def in_sized_batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
-    """Group plain items into lists that are limited both in length and in size as JSON."""
+    """Group items into lists that are limited both in length and in size as JSON."""
+    rest = iter(items)
     batch: list[_Item] = []
     size = 0
-    try:
-        for item in items:
-            batch.append(item)
-            size += len(to_json(item))
-            if len(batch) == _BATCH_ITEMS or size >= _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-    except Exception:
-        if batch:
-            yield batch  # The items before a failure are passed on first.
-        raise
+    while True:
+        start = len(batch)
+        try:
+            batch += islice(rest, _MEASURED_TOGETHER)
+        except Exception:
+            if batch:
+                yield batch  # The items before a failure are passed on first.
+            raise
+        if len(batch) == start:
+            break
+        with suppress(ValueError, RecursionError):  # Such an item is refused when it is checked.
+            size += len(to_json(batch[start:]))
+        if len(batch) >= _BATCH_ITEMS or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
     if batch:
         yield batch
 
@@ -102,12 +137,19 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def date_texts(values: Sequence[Any]) -> list[str]:
+    """Return the `cell_text` of each date, time or None. Times in UTC are spelled all at once."""
+    if all(type(value) is datetime and value.tzinfo is UTC for value in values):
+        return msgspec.json.encode(values)[2:-2].decode().replace("Z", "+00:00").split('","')
+    return [value.isoformat() if value else "" for value in values]
+
+
 def plain(value: Any, depth: int = 0) -> Any:
     """Return a copy of a script's value in Python's own types, with None for NaN, NaT and NA."""
     kind = type(value)
     if kind is str:
         return without_surrogates(value)
-    if kind is bool or value is None:
+    if kind in _PLAIN_ALREADY:
         return value
     if kind is int:
         if abs(value) >= _TOO_LONG:
@@ -117,13 +159,17 @@ def plain(value: Any, depth: int = 0) -> Any:
         if math.isinf(value):
             return str(value)  # JSON has no such number.
         return None if math.isnan(value) else value
-    if kind is list and not value:
-        return []
     if depth > 2 * limits.NESTING:  # A value may even contain itself.
         raise nested_too_deep()
+    if kind is list:
+        return _as_texts(value) or [plain(item, depth + 1) for item in value]
     if isinstance(value, Part):
-        value = {key: item for key, item in asdict(value).items() if item is not None}
-    elif hasattr(value, "dtype") and hasattr(value, "tolist"):
+        return {
+            key: item if type(item) is str else plain(item, depth + 1)
+            for key, item in asdict(value).items()
+            if item is not None and (type(item) not in _CONTAINERS or item)
+        }
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):
         return plain(_from_numpy(value), depth + 1)
     if named := names_and_values(value):
         return {str(plain(key)): plain(item, depth + 1) for key, item in zip(*named, strict=True)}
@@ -141,6 +187,23 @@ def plain(value: Any, depth: int = 0) -> Any:
         return _decoded(bytes(value))
     # A Decimal that is not a number differs from itself.
     return None if kind.__name__ in _MISSING or value != value else value
+
+
+def _as_texts(items: list[Any]) -> list[Any] | None:
+    """Return `plain` of a list if it has only links and images whose values are all text."""
+    if items and _FLAT_PARTS.issuperset(map(type, items)):
+        with suppress(TypeError, RecursionError):
+            parts: list[Any] = msgspec.to_builtins(items, builtin_types=_NOT_TEXT)
+            if set(map(type, chain.from_iterable(map(dict.values, parts)))) == {str}:
+                return parts
+    return None
+
+
+def all_plain(values: Sequence[Any]) -> Sequence[Any]:
+    """Return a column with `plain` applied to it."""
+    kinds = set(map(type, values))
+    are_finite = kinds <= {float, NoneType} and math.isfinite(sum(filter(None, values)))
+    return values if are_finite or kinds <= _PLAIN_ALREADY else list(map(plain, values))
 
 
 def _from_numpy(value: Any) -> Any:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from convert import stages
 from convert.advice import advise, flag
+from convert.api import public
 from convert.context import Context, RunSettings
 from convert.errors import InputError, Problem, UsageError, and_more, counted
 from convert.jobs import signals
@@ -27,7 +28,6 @@ from convert.options import (
     FilePath,
     declared,
     flattened,
-    refuse_unknown,
     side_files,
     with_values,
 )
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 _FILES_NAMED = 3
 
 
+@public(*run_options())
 def batch(
     *inputs: FilePath | Iterable[FilePath],
     out_dir: FilePath,
@@ -61,7 +62,6 @@ def batch(
     With `root`, each file keeps its path below that folder. A bad input does not stop the others.
     It gets its line in the `report`; without one, the first failure is raised when all are done.
     """
-    refuse_unknown(options, *run_options())
     run_settings = RunSettings.parse(options, report)
     written = run_settings.report.written
     job = Batching(flattened(inputs), out_dir, root, jobs, options, run_settings)
@@ -140,7 +140,7 @@ class Batching:
             for task, result in with_indexes_last(first_results, self._naming):
                 performed.append(task)
                 results.append(result)
-                reporter.report.absorb(result.report)
+                reporter.absorb_task(result.report)
                 if rejects:
                     for piece in _lines_of(task.rejects):
                         rejects.write(piece)

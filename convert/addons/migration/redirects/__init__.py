@@ -54,7 +54,8 @@ class RedirectsTo(NamedTuple):
     @classmethod
     def parse(cls, options: RedirectOptions) -> "tuple[RedirectsTo, ...]":
         """Return each file with its form. Among several files, a .csv is always the table."""
-        value, form = options.get("redirects") or (), options.get("redirects_as")
+        value = options.get("redirects") or ()
+        form: str | None = options.get("redirects_as")
         outputs = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
         if form and not outputs:
             raise UsageError("--redirects-as needs --redirects")

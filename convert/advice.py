@@ -14,8 +14,8 @@ _KEYWORDS = {short: name for name, short in _SHORT_FLAGS.items()} | {"--from": "
 # A flag, perhaps with an example of its value. The first choice skips the user's own quoted text.
 _FLAG = (
     r"""(?<![^\s(=])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`)"""
-    r"|(?P<verb>\b(?:pass|try|as in) )?(?<![^\s(])(?P<flag>--[a-z][a-z-]+|-[fot])(?![\w/-])"
-    r"(?(verb)(?: (?P<value>'[^']*'|[^\s,;]*[A-Z\d.:/][^\s,;]*|\w+(?= or \w+$)))?)"
+    r"|(?<![^\s(])(?P<flag>--[a-z][a-z-]+|-[fot])(?![\w/-])"
+    r"(?: (?P<value>'[^']*'|[^\s,;]*(?:[A-Z\d=]|[.:/]\w)[^\s,;)]*|\w+(?= or \w+$)))?"
 )
 
 
@@ -67,7 +67,7 @@ def in_keywords(text: str) -> str:
             name = _as_keyword(name, int(value) if value.isdecimal() else value.strip("'"))
         elif name.isalpha():  # Alone, a keyword such as `since` or `to` would read as English.
             name += "="
-        return (found["verb"] or "") + name
+        return name
 
     return re.sub(_FLAG, keyword, text) if "--" in text or " -" in text else text
 

@@ -105,7 +105,7 @@ def in_a_project(script):
         "sitemaps": SITEMAPS,
         "views": recipe("An async view"),
         "urls": "from django.urls import path\nfrom shop.views import sitemap\nurlpatterns = [path('sitemap.xml', sitemap)]",
-        "management/commands/publish_sitemap": recipe("From Django's Sitemap classes"),
+        "management/commands/publish_sitemap": recipe("From Django sitemap classes"),
     }
     for name, source in modules.items():
         save(f"shop/{name}.py", source)

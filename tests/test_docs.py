@@ -178,7 +178,7 @@ def test_every_problem_code_is_documented_once():
 
 def test_every_code_in_the_source_is_a_known_one():
     source = "".join(path.read_text("utf-8") for path in PROJECT.glob("convert/**/*.py"))
-    before = r"(?:problem|leave_out|reporter\.add|Problem|notify|note|say|UnusableUrl|append\()\(\s*|code ?= ?|yield \(?\s*"
+    before = r"(?:problem|leave_out|reporter\.add|Problem|notify|note|say|UnusableUrl|append\()\(\s*|\bcode ?= ?|yield \(?\s*"
     used = set(re.findall(rf'(?:{before})"([a-z][a-z0-9-]+)"', source))
     assert len(used) > 60
     assert used <= {*EFFECTS, *CHECK_CODES}

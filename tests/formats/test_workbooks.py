@@ -109,7 +109,7 @@ def test_a_hidden_sheet_is_read_by_name_alone():
 
 
 def test_sheet_must_mean_something():
-    with pytest.raises(convert.UsageError, match="--sheet names 'A', which no input has"):
+    with pytest.raises(convert.UsageError, match="sheet= names 'A', which no input has"):
         parsed(f"URL\n{A}\n", sheet="A")
 
 

@@ -27,7 +27,7 @@ def test_reading_is_lazy_but_options_are_checked_at_once():
     stream = convert.read("missing.xml")
     with pytest.raises(convert.InputError, match=r"missing\.xml: unreadable: No such file"):
         next(stream)
-    with pytest.raises(convert.UsageError, match="--timezone"):
+    with pytest.raises(convert.UsageError, match="timezone="):
         convert.read("missing.xml", timezone="Mars/Olympus")
     with pytest.raises(TypeError, match="nofollow"):
         convert.read("missing.xml", nofollow=True)

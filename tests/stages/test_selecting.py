@@ -122,7 +122,7 @@ def test_where_takes_python_values(where, expected):
 
 @pytest.mark.parametrize("where", [{"title": {"a": 1}}, {"title": len}, [5], len], ids=str)
 def test_where_refuses_what_it_cannot_compare(where):
-    with pytest.raises(convert.UsageError, match="where takes"):
+    with pytest.raises(convert.UsageError, match="where= takes"):
         convert.select([A], where=where)
 
 

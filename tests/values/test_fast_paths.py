@@ -8,12 +8,12 @@ from itertools import product
 from unittest import mock
 
 import pytest
-from hypothesis import given
+from hypothesis import given, strategies as st
 
 import convert
-from convert.addons import typed
 from convert.formats.feeds import items
 from convert.formats.markup.escaping import escape, is_legal, legal, unescaped
+from convert.formats.tables import typed
 from convert.model.building import EntryBuilder
 from convert.model.entry import Image
 from convert.model.records import PartColumns, RecordColumns

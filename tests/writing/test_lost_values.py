@@ -63,7 +63,7 @@ def test_every_lost_value_is_counted():
 
 
 def test_writing_what_an_engine_rejects_is_a_finding_and_no_loss():
-    data = f'{{"loc": "{A}", "videos": [{{"title": "Brewing"}}]}}'
+    data = f'{{"loc": "{A}", "videos": [{{"title": "Brewing", "player_loc": "{A}/v"}}]}}'
     report = converted(data, "xml")
     assert (set(report.counts), report.has_findings, report.left_out) == (
         {"invalid-output"},

@@ -42,7 +42,7 @@ def test_an_outage_does_not_prune_a_live_sitemap(server):
     server.routes["/0"] = "<title>Back soon</title>"
     convert.write([f"{server.url}/{number}" for number in range(100)], "s.xml")
     options = {"indexable": True, "rate": 0, "base_url": server.url, "keep_going": True}
-    refused("100 read, 99 pruned by --indexable", "s.xml", output="s.xml", **options)
+    refused("100 read, 99 pruned by indexable=", "s.xml", output="s.xml", **options)
 
 
 def test_the_callers_own_filter_is_no_excuse():

@@ -175,7 +175,7 @@ def test_a_map_that_cannot_be_right_fails_with_its_lines(rows, message):
     "table", [f"x,y,z\n{A},{B},{C}\n", f"URL,Notes\n{A},\n", f"URL,New title\n{A},\n"]
 )
 def test_columns_that_cannot_be_told(table):
-    with pytest.raises(convert.InputError, match=r"as in --map-column old=\w+ --map-column .?new="):
+    with pytest.raises(convert.InputError, match=r"as in map_column='old=\w+' map_column='new="):
         mapped(table)
 
 

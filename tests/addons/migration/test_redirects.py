@@ -369,7 +369,7 @@ def test_the_table_keeps_urls_that_look_like_patterns_or_remarks():
     "name", ["web.config", "htaccess.txt", "apache-redirects.conf", "Caddyfile", "netlify.toml"]
 )
 def test_a_name_that_suggests_another_server_is_wrong_usage(name):
-    with pytest.raises(convert.UsageError, match="--redirects-as"):
+    with pytest.raises(convert.UsageError, match="redirects_as"):
         written(name, [("/a", "/b")])
     assert "RewriteEngine On" in written(name, [("/a", "/b")], redirects_as="apache")[0]
 

@@ -189,7 +189,7 @@ def test_a_chosen_status_column_replaces_the_usual_one():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (f"Source,Address,Final Address\n{A},{B},{C}\n", {}, "as in --map-column old=Address"),
+        (f"Source,Address,Final Address\n{A},{B},{C}\n", {}, "as in map_column='old=Address'"),
         (f"Address,Status Code,Canonical\n{A},200,{B}\n", {}, "cannot tell which"),
         ("Old,New\n/a,/b\n", {"map_column": "old=Was"}, "'Was', and the columns are 'Old', 'New'"),
         ("Old,New\n/a,/b\n", {"map_column": "from=Old"}, "one of old, new, status"),
@@ -419,7 +419,7 @@ def test_the_sitemap_lacks_fragments_and_other_sites_but_the_redirects_keep_them
 
 @pytest.mark.parametrize("rows", [f"/a,{NEW}/a\n/b,{NEW}/b\n/x,/y", f"/*,{NEW}/*"])
 def test_most_targets_on_another_site_show_a_wrong_base_url(rows):
-    with pytest.raises(convert.InputError, match="--base-url is probably wrong"):
+    with pytest.raises(convert.InputError, match="base_url is probably wrong"):
         run(rows + "\n", base_url=SITE)
     assert run(rows + "\n", base_url=NEW)[0] == [f"{NEW}/a", f"{NEW}/b"]
 

@@ -252,7 +252,7 @@ def test_the_home_page_may_state_the_address():
 )
 def test_the_address_is_never_guessed(url):
     build({"index.html": canonical(url), "en/index.html": ""})
-    with pytest.raises(convert.UsageError, match="pass --base-url"):
+    with pytest.raises(convert.UsageError, match="pass base_url"):
         read(None)
 
 

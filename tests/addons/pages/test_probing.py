@@ -413,7 +413,7 @@ def test_a_robots_txt_on_a_host_that_we_may_not_ask_allows_nothing(server, other
     server.routes |= {"/robots.txt": (301, {"Location": other_server.url + "/r"}, ""), "/a": page()}
     [entry], report = probed(server, "/a")
     assert (entry.extra["probe"], server.paths) == ("unknown", ["/robots.txt"])
-    assert f"--allow-host {other_server.host}" in report.problems[0].message
+    assert f"allow_host='{other_server.host}'" in report.problems[0].message
     assert other_server.paths == []
 
 

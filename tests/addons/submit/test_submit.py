@@ -338,7 +338,7 @@ def test_a_wrong_key_is_refused_without_showing_it(engine, server, site, monkeyp
 
 @pytest.mark.parametrize("endpoint", ["", "indexnow", "http://user:word@{host}/indexnow"])
 def test_a_wrong_endpoint_is_refused(engine, endpoint):
-    with pytest.raises(convert.UsageError, match="--endpoint takes"):
+    with pytest.raises(convert.UsageError, match="endpoint= takes"):
         convert.submit([], endpoint=endpoint.format(host=engine.host))
 
 

@@ -14,6 +14,7 @@ from convert.addons.migration import REDIRECT_FORMS, RedirectOptions
 from convert.addons.migration.addresses import absolute, on_sites
 from convert.addons.migration.moving import Move, PrefixMove
 from convert.addons.migration.redirects.replacing import LAST_LINE, guard_rules, has_rules, is_ours
+from convert.advice import advise
 from convert.context import Context
 from convert.errors import OutputError, UsageError
 from convert.formats.delimited.cells import csv_row
@@ -75,12 +76,14 @@ def _form_by_name(name: str) -> str:
     if not hinted:
         return form
     if "other" in hinted:
-        advice = f"pass --redirects-as with one of {', '.join(REDIRECT_FORMS)}, or use another name"
+        text = f"pass {{}} with one of {', '.join(REDIRECT_FORMS)}, or use another name"
+        advice = advise(text, redirects_as=None)
         problem = f"cannot write the kind of file that {name} suggests"
     else:
-        advice = f"pass --redirects-as {min(hinted)}, or --redirects-as {form} if that is meant"
+        if_meant = advise("{} if that is meant", redirects_as=form)
+        advice = advise("pass {}", redirects_as=min(hinted)).then(", or ", if_meant)
         problem = f"{name} would get {form}, though its name says otherwise"
-    raise UsageError(f"--redirects {problem}; {advice}")
+    raise UsageError(f"--redirects {problem}", advice)
 
 
 class ListedPages:

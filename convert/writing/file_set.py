@@ -17,7 +17,6 @@ from convert.formats import Capacity, Format, catalogue
 from convert.model.entry import Entry
 from convert.storage.compression import Compression, split_suffix
 from convert.storage.location import Location
-from convert.storage.site_tops import site_tops, wrong_address
 from convert.values import urls
 from convert.writing.settings import PlaceInBatch, WriteSettings
 
@@ -154,6 +153,8 @@ def _home_of(output: Location) -> Location:
     """
     if (target := output.target()) is output:
         return output
+    from convert.storage.site_tops import site_tops
+
     is_only_served_as_link = site_tops(output.folder) and not site_tops(target.folder)
     has_shards = output.folder.is_folder() and any(
         output.name in outputs_that_could_own(name) for name in output.folder.names()
@@ -166,6 +167,8 @@ def doubts_on_address(file: Location, settings: WriteSettings) -> list[OutputErr
     """Return an error if the file seems to lie elsewhere than --base-url says."""
     if settings.files_url:
         return []
+    from convert.storage.site_tops import wrong_address
+
     subfolder = settings.in_batch.subfolder if settings.in_batch else ""
     return list(wrong_address(file, str(settings.base_url), "files_url", subfolder))
 

@@ -17,7 +17,6 @@ from convert.errors import ConvertError, LossError, Problem, UsageError, and_mor
 from convert.formats import catalogue
 from convert.storage.child_files import files_for
 from convert.storage.location import Location
-from convert.storage.site_tops import folder_steps
 from convert.values.urls import without_credentials
 from convert.writing import lists
 from convert.writing.file_set import FileSet, name_parts, output_for_all, outputs_that_could_own
@@ -205,6 +204,8 @@ class OwnFiles:
         in_batch, own, url_of = self._files.in_batch, self.home.folder, self._files.url_of
         if not wanted or (in_batch and in_batch.outputs is None):
             return
+        from convert.storage.site_tops import folder_steps
+
         # A batch writes its own indexes again, once their children are done.
         rewritten = {self._index.key(), *((in_batch and in_batch.outputs) or ())}
         for folder in (own, *islice(own.folders_above(), len(folder_steps(self._address or "")))):

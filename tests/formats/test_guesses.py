@@ -173,7 +173,7 @@ def test_uneven_rows_with_a_second_url_are_not_read_as_one_column():
 def test_a_list_of_single_urls_reads_the_same_line_by_line(monkeypatch):
     text = f"{A}\u200b\n{B}?a=1&amp;b=2\nhttp\nhttps://\n{A}/é\x1b\n{A}\\b\n"
     entries, report = parsed(text)
-    monkeypatch.setattr("convert.formats.text._are_single_urls", lambda texts: False)
+    monkeypatch.setattr("convert.formats.text.reader._are_single_urls", lambda texts: False)
     slow_entries, slow_report = parsed(text)
     assert (slow_entries, slow_report.counts) == (entries, report.counts)
     assert (entries[0], report.left_out) == ({"loc": A}, 2)

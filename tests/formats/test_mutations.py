@@ -11,7 +11,7 @@ from lxml import etree
 import convert
 from convert.errors import Effect
 from convert.formats import catalogue
-from convert.formats.markup.tree import repair
+from convert.formats.markup.repairs import repair
 from tests import strategies
 from tests.support import SAMPLES, SITE, A, B, parsed, url, urlset, written
 

@@ -13,7 +13,8 @@ from convert import limits
 from convert.formats.markup import tree
 from convert.formats.markup.escaping import escape, legal, unescaped
 from convert.formats.markup.namespaces import Scope
-from convert.formats.markup.tree import Malformed, Node, parse_leniently, parse_start_tag, repair
+from convert.formats.markup.repairs import repair
+from convert.formats.markup.tree import Malformed, Node, parse_leniently, parse_start_tag
 
 _START_TAG = r"<([^\W\d][\w:.-]*+)[^<>]*+>"
 _ADDRESSES = ("link", "guid", "id", "origlink")

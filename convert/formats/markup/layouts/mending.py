@@ -11,6 +11,7 @@ from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.layouts.cutting import COMMENT, Misfit
 from convert.formats.markup.namespaces import Fault
+from convert.formats.markup.repairs import repair
 from convert.formats.markup.sniffing import CONTAINERS
 
 
@@ -49,7 +50,7 @@ class Mender:
         if not (parts := _plainly_one_record(self._tag).fullmatch(record)):
             raise Misfit(place)
         whole = parts["record"] + self._end
-        text, faults = tree.repair(whole)
+        text, faults = repair(whole)
         if error := tree.error_in(text) if faults else error:
             text, faults = self._dialect.rescued_markup(whole), [tree.rescue_fault(error)]
         lost_lines = whole.count("\n") - text.count("\n")

@@ -8,6 +8,7 @@ from benchmarks.measuring import Bench
 
 SUITES = {
     "speed": speed.against_xmllint,
+    "earlier": speed.beside_earlier_commit,
     "cliffs": speed.cliffs,
     "peers": speed.against_peers,
     "jobs": speed.parallel_jobs,

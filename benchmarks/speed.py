@@ -104,8 +104,6 @@ def against_xmllint(bench: Bench) -> None:
     base, *figures = bench.medians([python, *jobs], 10 * bench.runs)
     lines += [[*_row(*pair, base), "10", "12x", ""] for pair in zip(jobs, figures, strict=True)]
     table(["job", "time", "ratio", "peak memory", "entries", "target", "sitemapd"], lines)
-    print()
-    beside_earlier_commit(bench)
 
 
 def _installed_commit(bench: Bench, commit: str) -> Path | None:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Hashable
 
 from msgspec import Struct, field
-from msgspec.structs import asdict
 
 
 class Tally(Struct, frozen=True):
@@ -81,11 +80,3 @@ class Account(Struct):
         if parts or self.entries_seen(written) > written:
             return ", ".join([f"{self.entries_seen(written):,} read", *parts])
         return "the input has no more; is it cut off?"
-
-    def add(self, other: "Account") -> None:
-        """Add the account of work that was done elsewhere for the same run."""
-        for name, value in asdict(other).items():
-            if isinstance(value, dict) and not isinstance(value, Counter):
-                setattr(self, name, value | getattr(self, name))
-            else:
-                setattr(self, name, getattr(self, name) + value)

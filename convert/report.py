@@ -143,7 +143,7 @@ class Report(AddedCounts):
             self.on_problem(problem)
 
     def absorb(self, other: "Report") -> None:
-        """Add the report of work that was done elsewhere, such as in a worker process."""
+        """Add the report of work that was done elsewhere, such as a task of a batch."""
         for problem in other.problems:
             self.add_problem(problem)
         self.counts += other.counts - Counter(problem.code for problem in other.problems)
@@ -206,11 +206,6 @@ class Reporter:
 
     def forget_unwritten(self) -> None:
         self.report.unwritten = None
-
-    def absorb(self, report: Report, account: Account) -> None:
-        """Add the work that a worker process did for this run."""
-        self.report.absorb(report)
-        self.account.add(account)
 
     def absorb_task(self, report: Report) -> None:
         """Add the report of one task of a batch."""

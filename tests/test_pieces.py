@@ -2,11 +2,10 @@
 
 import gzip
 import io
+import pickle
 import random
 from collections import Counter
-from concurrent.futures import Future
-from contextlib import nullcontext
-from itertools import cycle
+from itertools import chain, cycle
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -15,7 +14,8 @@ from hypothesis import given, settings, strategies as st
 
 import convert
 from convert.formats import catalogue
-from convert.writing.splitting import Splitter
+from convert.jobs import cores
+from convert.jobs.workers import Worker, WorkerLost
 from tests.support import SITE, Drip, cli, encoded, files, index, save
 
 MOVED = "https://moved.example"
@@ -115,22 +115,35 @@ def test_a_conversion():
     assert min(seen.values()) >= 10, seen
 
 
-class InstantPool:
-    """Does each worker's task at once, since starting processes for each example would be slow."""
+class InstantWorker:
+    """Works in this process, since starting one for each example would be slow. It may die."""
 
-    def submit(self, perform, task):
-        future = Future()
-        future.set_result(perform(task))
-        return future
+    is_lost = False
+
+    def __init__(self, chance):
+        self._results, self._life = iter(()), chance.choice([0, 1, 2, 3, 999, 999, 999])
+
+    def give(self, order, ahead):
+        self._results = chain(self._results, pickle.loads(pickle.dumps(order))())
+
+    def take(self):
+        self._life -= 1
+        if self._life < 0:
+            self.is_lost = True
+            raise WorkerLost
+        return pickle.loads(pickle.dumps(next(self._results)))
+
+    def close(self):
+        self._results = iter(())
 
 
-# Most of these leave the workers something to do. Those in the last row mostly keep them out.
 JOBS_OPTIONS = [
     "--keep-going", "--keep-going", "--keep-going", "--strict", "--rejects=out/rejects", "--with-source",
     "--include=[0-4]$", "--where=changefreq=daily", "--since=2024-03-05", "--fields=loc,lastmod,title",
     "--ignore=invalid-value", "--fail-on=mended-url", f"--base-url={SITE}", "--compress=gzip",
     "--children=[0-24-9]", "--allow-empty", "--dry-run", "--timezone=Asia/Tokyo",
     "--limit=700", "--dedupe", "--max-urls=500", "--fields=loc,own", "--where=own=x", "--flat",
+    "--column=title=own", "--sort=lastmod", "--encoding=latin-1", "--from=csv", "--no-follow",
 ]  # fmt: skip
 
 
@@ -144,26 +157,30 @@ def command_outcome(arguments):
 
 
 def test_several_jobs_give_the_result_of_one(monkeypatch):
-    seen, parts, add_part = Counter(), [], Splitter.add_part
-    monkeypatch.setattr("convert.jobs.pool.own_pool", lambda *_, **__: nullcontext(InstantPool()))
-    monkeypatch.setattr(Splitter, "add_part", lambda *given: parts.append(add_part(*given)))
+    seen, parts, unpack = Counter(), [], cores.unpack_lines
+    monkeypatch.setattr(cores, "unpack_lines", lambda data: parts.append(data) or unpack(data))
+    monkeypatch.setattr(cores, "_WORTH_STARTING", 0)
+    monkeypatch.setattr(cores, "_PIECES_AT_ONCE", 1)
+    monkeypatch.setattr("convert.reading.settings._WORTH_SENDING", 0)
+    monkeypatch.setattr("convert.storage.chunks.CHUNK_SIZE", 9000)
 
     @settings(max_examples=2 * settings().max_examples)
     @given(st.lists(inputs(), min_size=1, max_size=3), st.integers(0, 10**6))
     def compare(sources, seed):
         chance = random.Random(seed)
-        # The same flaws come again and again, so that they cease to be shown and are only counted.
+        monkeypatch.setattr(Worker, "start", lambda: InstantWorker(chance))
+        monkeypatch.setattr(cores, "_BUSY", chance.choice([0, 100]))
         names = [save(f"in/{n}", chance.choice(sources)) for n in range(6)]
         listed = [f"{SITE}/{chance.choice([n, n, n, n, n, 0, 'absent'])}" for n in range(1, 5)]
         names.append(save("in/index.xml", index(*listed)))
-        arguments = chance.choice([names[:6], names[6:], chance.choices(names, k=5)])
+        arguments = chance.choice([names[:6], names[6:], chance.choices(names, k=5), names[:1]])
         arguments += chance.sample(JOBS_OPTIONS, chance.randrange(4))
-        arguments += ["-t", chance.choice(["jsonl", "jsonl", "jsonl", "json", "csv", "tsv", "xml"])]
+        arguments += ["-t", chance.choice(["jsonl", "json", "csv", "tsv", "xml", "rss", "txt"])]
         arguments += chance.choice([[], ["-o", "out/pages"]])
         parts.clear()
         code, *_ = alone = command_outcome([*arguments, "--jobs=1"])
         assert not parts
-        assert command_outcome([*arguments, "--jobs=2"]) == alone
+        assert command_outcome([*arguments, f"--jobs={chance.choice([2, 3])}"]) == alone
         seen[code] += bool(parts)
 
     compare()

@@ -98,6 +98,9 @@ class Document(EntryBuilder):
         self.is_pedantic = settings.is_pedantic
         self.is_last_input = settings.is_last_input
         self._learned = DocumentSummary()
+        self.read_elsewhere: DocumentSummary | None = (
+            None  # What a worker has learned in our place.
+        )
         self._noted_fields: Columns | None = None
         self.sniffed = head
         if content.source.url:
@@ -109,7 +112,7 @@ class Document(EntryBuilder):
 
     def summary(self) -> DocumentSummary:
         """Return all that is known so far. Code outside the formats uses nothing else."""
-        return replace(
+        return self.read_elsewhere or replace(
             self._learned,
             may_be_damaged=bool(self.encoding_warnings),
             has_sought_columns=self.choices.were_sought,

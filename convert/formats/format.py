@@ -58,9 +58,6 @@ class Format(Struct, frozen=True, kw_only=True):
     flat: Literal["never", "on request", "always"] = "never"
     # An empty file is valid, and has no entries.
     may_be_blank: bool = False
-    # The writer keeps no state, and the bytes of a record depend on nothing but its entry and on
-    # whether it is the first. Worker processes can then encode parts of one file.
-    has_independent_records: bool = False
     # The most that one file holds, unless the user sets other limits.
     capacity: Capacity = Capacity()
     # The format of the file that lists its shards, under the output's own name.

@@ -1,365 +1,216 @@
-"""Uses several cores for one output, as --jobs asks without --out-dir.
+"""Uses several cores for one output: workers read the large local files, ahead of the run.
 
-The run reads and writes as it always does. Meanwhile, workers convert the local files that come
-next, each into a temporary file of finished records. When the turn of such a file comes, the run
-copies those records to the output and adds the worker's counts to its own.
-
-That is only done if nobody could tell the difference. A file that fails, is an index, or has a
-problem that must be shown is left to the run, which reads it in the ordinary way. So failures,
-messages and guards need no code here.
+The run opens every file as it always does. Where a worker has that file, the run takes each piece's
+entries and problems from the worker, and not from the format's reader. So no later step can tell
+the difference. If a worker fails or is killed, the run reads the file itself, and skips the pieces
+that it has had. It then meets any error in its turn, which is why no error needs code here.
 """
 
-import copyreg
-import io
 import os
-import sys
-import threading
+import time
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import count, islice
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice, starmap
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec import Struct
+import msgspec
 from msgspec.structs import replace
 
 from convert import limits
-from convert.account import Account
-from convert.context import Context, RunSettings
-from convert.formats import Capacity, Format, Setup, Shard, catalogue
-from convert.model.batch import Batches, BatchInfo
+from convert.context import Context
+from convert.formats import catalogue
+from convert.formats.detection import OpenDocument, open_document
+from convert.formats.document import DocumentSummary
+from convert.jobs.machine import allowed_workers, usable_cores
+from convert.model.batch import Placed
 from convert.model.entry import Entry
-from convert.options import Input
-from convert.reading.settings import ReadSettings
-from convert.reading.visiting import Child, Closed, Found, Opened, Route, SeenSources, visit
-from convert.report import EXAMPLES_PER_CODE, Report, Reporter
-from convert.stages.selecting import is_stateless
-from convert.stages.stream import Step
-from convert.storage.compression import Compression, split_suffix
+from convert.model.packing import pack_lines, unpack_lines
+from convert.model.settings import ValueSettings
+from convert.reading.settings import ReadSettings, UpcomingFile
 from convert.storage.local import LocalFile
-from convert.storage.location import Location
-from convert.storage.sources import Content, Source, StoredSource
-from convert.storage.targets import DirectTarget
-from convert.writing.fields import FieldChoice
-from convert.writing.output import OpenOutput
-from convert.writing.splitting import OpenShard
+from convert.storage.sources import Content, StoredSource
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
+    from convert.jobs.workers import Worker
 
-    from convert.jobs.pool import Pool
-
-# Without --jobs, workers start once this many uncompressed bytes are waiting to be read.
-_WORTH_STARTING = 48 * limits.MIB
-_MOST_BY_DEFAULT = 8
-_USUAL_COMPRESSION = 10  # A compressed file is taken to hold this many times its size.
-_MOST_WASTED = 8  # Workers get no more files once the run has had to read this many in a row.
-_LARGEST_PART = 256 * limits.MIB  # A file that needs more temporary space is left to the run.
-
-
-def can_help(reading: ReadSettings, steps: Sequence[Step], report: Report) -> bool:
-    """Return whether each file can be converted without knowing the files before it."""
-    # The run must see for itself which input uses each --column and --sheet.
-    has_choices = reading.chosen_columns or reading.sheet is not None
-    return not (has_choices or report.on_problem) and all(map(is_stateless, steps))
+_WORTH_STARTING = 16 * limits.MIB  # Workers start once this much is waiting to be read.
+_MOST_BY_DEFAULT = 4  # The run could not keep up with more workers.
+_FILES_EACH = 3  # A worker has its next files in advance, so that it need not wait for the run.
+_PIECES_AT_ONCE = 6  # Each message wakes the run, which takes long in a virtual machine.
+_MOST_AHEAD = 24 * limits.MIB  # This much of a worker's results may wait for the run.
+_LARGEST_SHARE = 32 * limits.MIB  # The workers would stand idle while the run read a larger file.
+_BUSY = 0.85  # The run has time to spare if it works for less than this share of the time.
 
 
-class _Recipe(NamedTuple):
-    """What a worker needs to know of the run. It is the same for every file."""
+class _Piece(NamedTuple):
+    """What a reader has found in one piece of a file."""
 
-    run_settings: RunSettings
-    reading: ReadSettings
-    steps: Sequence[Step]
-    format: Format
-    fields: FieldChoice
-    setup: Setup
-
-
-class _Upcoming(Struct, frozen=True):
-    """A local file that the run will come to."""
-
-    path: str
-    is_input: bool
-    is_last: bool
-    size: int  # An estimate of its uncompressed size.
+    entries: bytes
+    problems: Placed
+    summary: DocumentSummary | None  # None if it is as before.
+    advance: int  # How many bytes of the file it took.
+    size: int | None  # The last piece has the file's uncompressed size.
 
 
-class _Order(NamedTuple):
-    """The task of a worker."""
+class ReadAhead:
+    """The workers of one run. `jobs` counts the run too, and None means one for each core."""
 
-    recipe: bytes  # A pickled `_Recipe`.
-    file: _Upcoming
-    info: BatchInfo  # What the run knew of its entries when it gave the order.
-    part: Path  # The temporary file for the records.
+    def __init__(self, jobs: int | None, settings: ReadSettings, context: Context) -> None:
+        # This is how many more workers may be started.
+        self._room = allowed_workers((jobs or min(usable_cores(), _MOST_BY_DEFAULT)) - 1)
+        name = settings.format.name if settings.format else None  # A format cannot be pickled.
+        self._read = partial(_read, replace(settings, format=None), name, context.values)
+        self._temp_dir = context.temp_dir
+        self._upcoming: deque[UpcomingFile] = deque()  # In the order of reading.
+        self._paths = Counter[str]()
+        self._expected_size = 0
+        self._workers: list[Worker] = []
+        # Who reads each of the first upcoming files. None stands for the run itself.
+        self._readers: deque[Worker | None] = deque()
+        self._has_time_to_spare = True  # It has, while the workers start.
 
+    def expect(self, files: Sequence[UpcomingFile]) -> None:
+        """Take note of files that will be read before any that were expected earlier."""
+        while files and self._readers:
+            self._dismiss(self._readers.pop())
+        self._upcoming.extendleft(reversed(files))
+        self._paths.update(file.path for file in files)
+        self._expected_size += sum(file.size for file in files)
 
-class _Receipt(NamedTuple):
-    """What converting one file adds to the run, besides its records."""
-
-    written: int
-    report: Report
-    account: Account
-    unheld: Counter[str]
-    unheld_keys: set[str]
-
-
-class _Turn(Struct):
-    """A place in the queue of upcoming files. It has an order once a worker was given the file."""
-
-    file: _Upcoming
-    order: _Order | None = None
-    future: "Future[_Receipt | None] | None" = None
+    def pieces(self, opened: OpenDocument) -> Generator[Iterable[Entry]]:
+        """Yield what `opened.pieces()` would, and leave the document as that would."""
+        document, taken = opened.document, 0
+        if worker := self._worker_for(opened):
+            with suppress(msgspec.DecodeError):
+                for piece in self._pieces_from(worker, opened):
+                    document.buffer.entries = unpack_lines(piece.entries)
+                    document.buffer.problems = piece.problems
+                    document.read_elsewhere = piece.summary or document.read_elsewhere
+                    document.content.advance(piece.advance)
+                    if piece.size is not None:
+                        document.content.size = piece.size
+                        return
+                    taken += 1
+                    yield ()
+            self._dismiss(worker)
+        document.read_elsewhere = None
+        own = opened.pieces()
+        deque(_taken_out(islice(own, taken), opened), maxlen=0)
+        yield from own
 
     def close(self) -> None:
-        """Remove the temporary file, as soon as the worker has finished with it."""
-        if (order := self.order) and self.future:
-            self.future.add_done_callback(lambda _: order.part.unlink(missing_ok=True))
+        for worker in self._workers:
+            worker.close()
+
+    def _pieces_from(self, worker: "Worker", opened: OpenDocument) -> Iterator[_Piece]:
+        """Yield the pieces that a worker sends, if it sees the file as the run does."""
+        from convert.jobs.workers import WorkerLost
+
+        start, own_start = time.monotonic(), time.thread_time()
+        with suppress(WorkerLost, OSError):
+            if worker.take() == _view_of(opened):
+                for piece in chain.from_iterable(iter(worker.take, None)):
+                    worked, passed = time.thread_time() - own_start, time.monotonic() - start
+                    self._has_time_to_spare = worked < _BUSY * passed
+                    yield piece
+
+    def _worker_for(self, opened: OpenDocument) -> "Worker | None":
+        """Give out the next files, and return the worker that has this one, if any."""
+        file = opened.document.content.source.location
+        is_expected = file and self._paths[file.text]
+        while file and is_expected and self._upcoming[0].path != file.text:  # It was skipped.
+            self._dismiss(self._take_first())
+        while len(self._readers) < len(self._upcoming) and (worker := self._free_worker()):
+            upcoming = self._upcoming[len(self._readers)]
+            # A run that has to wait for its workers reads a file itself, while they go on.
+            is_alone = len(self._paths) == 1
+            if self._has_time_to_spare and upcoming.size <= _LARGEST_SHARE and not is_alone:
+                self._has_time_to_spare = False
+                self._readers.append(None)
+            else:
+                # The pieces of a lone file need not wait long, so they get little memory.
+                ahead = 2 * limits.MIB if is_alone else _MOST_AHEAD
+                worker.give(partial(self._read, self._temp_dir, upcoming), ahead)
+                self._readers.append(worker)
+        return self._take_first() if is_expected else None
+
+    def _take_first(self) -> "Worker | None":
+        self._paths[self._upcoming.popleft().path] -= 1
+        return self._readers.popleft() if self._readers else None
+
+    def _free_worker(self) -> "Worker | None":
+        """Return the worker with the fewest files, or a new one, unless all have enough."""
+        worker = min(self._workers, key=self._readers.count, default=None)
+        is_needed = not worker or worker in self._readers
+        if is_needed and self._room > 0 and self._expected_size >= _WORTH_STARTING:
+            from convert.jobs.workers import Worker
+
+            self._room -= 1
+            if new := Worker.start():
+                self._workers.append(worker := new)
+        return worker if self._readers.count(worker) < _FILES_EACH else None
+
+    def _dismiss(self, worker: "Worker | None") -> None:
+        """End a worker in the middle of a file. Another may take its place, unless it has died."""
+        if worker:
+            self._room += not worker.is_lost
+            self._workers.remove(worker)
+            self._readers = deque(None if each is worker else each for each in self._readers)
+            worker.close()
 
 
-class Workers:
-    """The workers of one run, as the run sees them. `jobs` is None to choose their number.
+def _view_of(opened: OpenDocument) -> tuple[object, ...]:
+    """Return all that a worker had to assume of a file, and that decides how it is read."""
+    document = opened.document
+    status = os.stat(str(document.content.source.location))
+    version = status.st_ino, status.st_size, status.st_mtime_ns
+    return opened.format.name, document.is_last_input, document.choices.required, version
 
-    The reader calls `expect` and `deliver`, the writer calls `begin`, and `watch` is the last step.
-    """
 
-    def __init__(
-        self,
-        jobs: int | None,
-        reading: ReadSettings,
-        steps: Sequence[Step],
-        run_settings: RunSettings,
-        context: Context,
-    ) -> None:
-        self._jobs = jobs or min(_usable_cores(), _MOST_BY_DEFAULT)
-        self._least_size = 0 if jobs else _WORTH_STARTING
-        self._settings = replace(run_settings, report=Report()), reading, steps
-        self._context = context
-        self._queue: deque[_Turn] = deque()  # The upcoming files, in the order of reading.
-        self._queued = Counter[tuple[str, bool]]()  # Their paths, and whether they are inputs.
-        self._queued_size = 0
-        self._info = BatchInfo()
-        self._output: OpenOutput | None = None  # None while workers can be given no orders.
-        self._wasted = 0  # How many of the latest orders were of no use.
-        self._recipe = b""
-        self._pool: tuple[Pool, Iterator[Path]] | None = None  # With unused names for parts.
-        self._stack = ExitStack()
+def _taken_out(
+    pieces: Iterable[Iterable[Entry]], opened: OpenDocument
+) -> Iterator[tuple[list[Entry], Placed]]:
+    """Yield the entries and the problems of each piece, and take them out of the document."""
+    document = opened.document
+    for piece in pieces:
+        document.buffer.entries.extend(piece)
+        if document.buffer.entries:
+            document.content.excuse_expansion()
+        yield document.buffer.take()
 
-    def expect_inputs(self, inputs: Sequence[Input]) -> None:
-        """Take note of the inputs that name local files."""
-        for place, argument in enumerate(reversed(inputs)):
-            if not isinstance(argument, str | os.PathLike):
-                continue
-            if (path := os.fspath(argument)) != "-" and "://" not in path:
-                self._put_first(LocalFile(path), is_input=True, is_last=place == 0)
 
-    def expect(self, children: list[Location], *, is_last: bool) -> None:
-        """Take note of the files that an index lists, which will be read next."""
-        for child in reversed(children):
-            self._put_first(child, is_input=False, is_last=is_last)
-        self._give_orders()
+def _read(
+    settings: ReadSettings,
+    format_name: str | None,
+    values: ValueSettings,
+    temp_dir: Path | None,
+    file: UpcomingFile,
+) -> Generator[object]:
+    """Yield the worker's view of a file and its pieces, or at some point None to give up."""
+    advances: list[int] = []
+    content = Content(StoredSource(LocalFile(file.path)), temp_dir, advances.append)
+    with suppress(Exception), content:
+        named = catalogue.readable(format_name) if format_name and file.is_input else None
+        opened = open_document(content, settings.for_document(values, file.is_last), named=named)
+        document, summary = opened.document, None
+        document.choices.required = list(settings.chosen_columns) if file.is_only_input else []
+        # A plugin's entries need not survive packing.
+        if not (opened.format.is_index or opened.format.plugin):
+            yield _view_of(opened)
 
-    def watch(self, batches: Batches, _: Context) -> Batches:
-        """Pass on the batches that the run reads itself, and end the workers after the last."""
-        with self._stack:
-            for batch in batches:
-                self._info = _joined(self._info, batch.info)
-                yield batch
-        self._queue.clear()  # A writer that looks at all entries first calls `begin` only now.
+            def packed(entries: list[Entry], problems: Placed, size: int | None = None) -> _Piece:
+                nonlocal summary
+                before, summary, advance = summary, document.summary(), sum(advances)
+                advances.clear()
+                news = None if summary == before else summary
+                return _Piece(pack_lines(entries), problems, news, advance, size)
 
-    def begin(self, output: OpenOutput) -> None:
-        """Start giving orders, now that the output's fields are chosen, if it can take parts."""
-        # A column that no table has is reported unless some entry has it, which only the run knows.
-        if output.splitter.takes_parts and all(map(self._info.column, output.fields.columns)):
-            self._output = output
-            self._give_orders()
-
-    def deliver(self, source: Source, *, is_input: bool) -> bool:
-        """Write and report the source's entries and return True, or leave it to the reader."""
-        turn = self._take_turn(source, is_input)
-        if not turn:
-            return False
-        self._give_orders()
-        output, order, future = self._output, turn.order, turn.future
-        with closing(turn):
-            if not (output and output.splitter.has_entries and order and future):
-                return False
-            receipt = None if future.exception() else future.result()
-            if not receipt or order.info != self._info or self._has_news(receipt.report):
-                self._wasted += 1
-                return False
-            self._wasted = 0
-            output.splitter.add_part(_lines_in(order.part), receipt.written)
-        output.fields.unheld.update(receipt.unheld)
-        output.fields.unheld_keys.update(receipt.unheld_keys)
-        self._context.reporter.absorb(receipt.report, receipt.account)
-        return True
-
-    def _has_news(self, found: Report) -> bool:
-        """Return whether a worker found a problem that needs more than adding to a count."""
-        ours = self._context.reporter.report
-        return bool(
-            any(ours.counts[code] < EXAMPLES_PER_CODE for code in found.counts)
-            or found.ignored.keys() - ours.ignored.keys()
-            or (ours.rejects and found.left_out)
-        )
-
-    def _put_first(self, location: Location, *, is_input: bool, is_last: bool) -> None:
-        """Put a file at the front of the queue, if a worker could take it."""
-        if not (isinstance(location, LocalFile) and location.can_be_read_twice()):
+            pieces = starmap(packed, _taken_out(opened.pieces(), opened))
+            while some := list(islice(pieces, _PIECES_AT_ONCE)):
+                yield some
+            yield [packed(*document.buffer.take(), content.size)]
             return
-        size = location.size() * (_USUAL_COMPRESSION if split_suffix(location.name)[1] else 1)
-        if size <= _LARGEST_PART:
-            self._queue.appendleft(_Turn(_Upcoming(location.text, is_input, is_last, size)))
-            self._queued[location.text, is_input] += 1
-            self._queued_size += size
-
-    def _take_turn(self, source: Source, is_input: bool) -> _Turn | None:
-        """Take a source out of the queue, along with any files before it, which were skipped."""
-        if type(source) is not StoredSource:
-            return None
-        wanted = source.location.text, is_input
-        while self._queued[wanted]:
-            turn = self._queue.popleft()
-            key = turn.file.path, turn.file.is_input
-            self._queued[key] -= 1
-            self._queued_size -= turn.file.size
-            if key == wanted:
-                return turn
-            turn.close()
-        return None
-
-    def _give_orders(self) -> None:
-        """Keep the workers busy with the next few files, and no more, to bound the disk space."""
-        is_worthwhile = self._pool or self._queued_size >= self._least_size
-        if not (self._output and self._jobs > 1 and is_worthwhile and self._wasted < _MOST_WASTED):
-            return
-        try:
-            for turn in islice(self._queue, self._jobs + 1):
-                if not (turn.order or self._is_at_risk(turn.file)):
-                    pool, parts = self._pool = self._pool or self._start(self._output)
-                    turn.order = _Order(self._recipe, turn.file, self._info, next(parts))
-                    with _main_script_hidden():
-                        turn.future = pool.submit(_carry_out, turn.order)
-        except Exception:  # A worker was killed, or none can be started. The run does it all then.
-            self._output = None
-
-    def _is_at_risk(self, file: _Upcoming) -> bool:
-        """Return whether the output may replace a file. The guards must then see its entries."""
-        location = LocalFile(file.path)
-        return self._context.publication.claims.may_replace(location.identity(), location)
-
-    def _start(self, output: OpenOutput) -> "tuple[Pool, Iterator[Path]]":
-        """Start the workers, and return them with an endless supply of temporary file names."""
-        import pickle
-        from tempfile import TemporaryDirectory
-
-        from convert.jobs.pool import own_pool
-
-        setup = replace(output.setup, reporter=Reporter(Report()))
-        pickler = pickle.Pickler(recipe := io.BytesIO())
-        # A format holds lambdas, which cannot be pickled, so it is sent by its name.
-        pickler.dispatch_table = {
-            **copyreg.dispatch_table,
-            Format: lambda format: (_format_named, (format.name,)),
-        }
-        pickler.dump(_Recipe(*self._settings, output.format, output.fields, setup))
-        self._recipe = recipe.getvalue()
-        scratch = TemporaryDirectory(prefix="sitemap-convert-", dir=self._context.temp_dir)
-        folder = self._stack.enter_context(scratch)
-        # A forked worker could wait for ever on a lock that another thread held at that moment.
-        pool = own_pool(self._jobs, folder, may_fork=threading.active_count() == 1)
-        return self._stack.enter_context(pool), (Path(folder, str(number)) for number in count())
-
-
-@contextmanager
-def _main_script_hidden() -> Iterator[None]:
-    """Keep a worker that is spawned in the block from importing the caller's script.
-
-    Workers need nothing from it. A script that does not test `__name__` would start the same run
-    again in each worker, and wait for ever for the lock on its output.
-    """
-    script = sys.modules["__main__"]
-    try:
-        sys.modules["__main__"] = ModuleType("__main__")
-        yield
-    finally:
-        sys.modules["__main__"] = script
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def _format_named(name: str) -> Format:
-    return next(format for format in catalogue.registry() if format.name == name)
-
-
-def _joined(info: BatchInfo, more: BatchInfo) -> BatchInfo:
-    """Return what is known from both, except for `is_last`, which no record depends on."""
-    return replace(info | more, is_last=True)
-
-
-def _lines_in(part: Path) -> Iterator[bytes]:
-    """Yield a file in pieces of whole lines, since a terminal's output is escaped by the piece."""
-    with part.open("rb") as file:
-        while piece := file.read(limits.MIB // 4):
-            yield piece + file.readline()
-
-
-class _LeftToTheRun(Exception):
-    """A worker cannot stand in for the run on this file."""
-
-
-def _carry_out(order: _Order) -> _Receipt | None:
-    """Convert one file, in a worker. After any failure the run reads it, and fails in its turn."""
-    import pickle
-
-    recipe: _Recipe = pickle.loads(order.recipe)
-    fields = recipe.fields
-    fields.unheld.clear()  # The run may have counted some already.
-    with suppress(Exception), recipe.run_settings.started() as context:
-        reporter = context.reporter
-        with order.part.open("wb") as file, ExitStack() as stack:
-            setup = replace(recipe.setup, reporter=reporter)
-            target = DirectTarget(order.part, file)
-            shard = OpenShard(Shard(), target, recipe.format, Compression(), setup)
-            # The run has written the header and the first record, so ours are thrown away.
-            shard.add([Entry("https://example.com/")], Capacity())
-            file.seek(0)
-            file.truncate()
-            reporter.report = Report()
-            batches = stack.enter_context(closing(_batches_of(order.file, recipe.reading, context)))
-            for step in recipe.steps:
-                batches = step(batches, context)
-            for batch in batches:
-                if _joined(order.info, batch.info) != order.info or shard.size > _LARGEST_PART:
-                    raise _LeftToTheRun
-                for entries in fields.fitted(batch.entries, order.info, reporter):
-                    while entries:
-                        entries = entries[shard.add(entries, Capacity()) :]
-                batch.settle(None)
-        return _Receipt(
-            shard.entries - 1, reporter.report, reporter.account, fields.unheld, fields.unheld_keys
-        )
-    return None
-
-
-def _batches_of(file: _Upcoming, reading: ReadSettings, context: Context) -> Batches:
-    """Yield the batches of a file that has entries, and leads to no other file."""
-    source = StoredSource(LocalFile(file.path))
-    listed = None if file.is_input else Child(file.path, file.path, None)
-    route = Route(source, is_last=file.is_last, listed=listed)
-    content = Content(source, context.temp_dir)
-    with closing(visit(route, content, SeenSources(context.reporter), reading, context)) as events:
-        for event in events:
-            match event:
-                case Opened(opened) if opened.format.is_index:
-                    raise _LeftToTheRun
-                case Found(_, batch):
-                    yield batch
-                case Closed(done) if done.document.summary().next_page or not done.summary.entries:
-                    raise _LeftToTheRun
+    yield None

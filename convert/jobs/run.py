@@ -5,6 +5,7 @@ does a `Recompression` instead.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from typing import Annotated, Any, TypedDict, Unpack
 
 from msgspec import Struct
@@ -24,7 +25,7 @@ from convert.context import (
 from convert.errors import UsageError
 from convert.options import Input, Option, Output, flattened, pick, with_values
 from convert.reading import stream_of
-from convert.reading.inputs import Sources, may_be_several_files, protect_inputs
+from convert.reading.inputs import Sources, may_be_large, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import InputSummary, OutputSummary, Report
 from convert.stages.options import StageOptions
@@ -65,7 +66,7 @@ def run(
 ) -> Result:
     """Convert `inputs` to `output`, taking every option of the command as a keyword.
 
-    With `jobs`, that many worker processes help to read local files. The result is the same.
+    With `jobs`, that many worker processes help to read large local files. The result is the same.
     """
     run_settings = RunSettings.parse(options, report)
     if not inputs and output is None and (alone := lone_job(options)):
@@ -85,19 +86,16 @@ class Conversion(Struct, frozen=True):
     jobs: int | None = 1  # With None, the size of the input and the number of cores decide.
 
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
-        reading, steps, on_open = self.reading, self.steps, None
-        may_share = self.jobs != 1 and self.writing.format.has_independent_records
-        if may_share and may_be_several_files(inputs):
-            from convert.jobs.cores import Workers, can_help
+        reading = self.reading
+        with ExitStack() as stack:
+            if self.jobs != 1 and may_be_large(inputs):
+                from convert.jobs.cores import ReadAhead
 
-            if can_help(reading, steps, self.run_settings.report):
-                workers = Workers(self.jobs, reading, steps, self.run_settings, context)
-                workers.expect_inputs(inputs)
+                workers = stack.enter_context(closing(ReadAhead(self.jobs, reading, context)))
                 reading = replace(reading, workers=workers)
-                steps, on_open = [*steps, workers.watch], workers.begin
-        stream = stream_of(inputs, reading, self.run_settings)
-        stream = stages.chain_steps(stream, steps, self.run_settings)
-        return write_stream(stream, self.writing, context, on_open)
+            stream = stream_of(inputs, reading, self.run_settings)
+            stream = stages.chain_steps(stream, self.steps, self.run_settings)
+            return write_stream(stream, self.writing, context)
 
 
 _RECOMPRESS_TAKES = (

@@ -14,8 +14,9 @@ import time
 import traceback
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
+from functools import partial
 from io import BufferedReader
-from queue import Queue, SimpleQueue
+from queue import SimpleQueue
 from typing import IO, Any, NoReturn, Self, TypeAlias, cast
 
 from convert import limits
@@ -34,8 +35,6 @@ except Exception:
     sys.exit(1)
 serve()
 """
-_CHUNK = limits.MIB // 8
-_CHUNKS_AHEAD = 256  # So at most 32 MiB of results wait in a worker for the run to take them.
 _THREAD_ROOM = 16 * limits.MIB  # A worker is of no use without its threads, so it asks for little.
 _REPEAT_SECONDS = 0.05
 
@@ -49,6 +48,7 @@ class Worker:
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin
+        self.is_lost = False
         self._process, self._orders = process, process.stdin
         self._results = cast(BufferedReader, process.stdout)
 
@@ -62,10 +62,10 @@ class Worker:
             return cls(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         return None
 
-    def give(self, order: Order) -> None:
-        """Send an order. If that fails, the worker ends, which shows in `take`."""
+    def give(self, order: Order, ahead: int = limits.MIB) -> None:
+        """Send an order, of whose results `ahead` bytes may wait. A failure shows in `take`."""
         try:
-            self._orders.write(pickle.dumps(order))
+            self._orders.write(pickle.dumps((order, ahead)))
             self._orders.flush()
         except Exception:
             self.stop()
@@ -75,6 +75,7 @@ class Worker:
         with suppress(EOFError, pickle.UnpicklingError):
             if self._results.peek(1).startswith(pickle.PROTO):
                 return pickle.load(self._results)
+        self.is_lost = True
         raise WorkerLost
 
     def stop(self) -> None:
@@ -86,7 +87,7 @@ class Worker:
     def close(self) -> None:
         """Stop the worker, and wait until it has removed its temporary files."""
         self.stop()
-        while self._results.read(_CHUNK):  # It sends all that it has.
+        while self._results.read1():  # It sends all that it has.
             pass
         self._process.wait()
         self._results.close()
@@ -96,32 +97,33 @@ def serve() -> NoReturn:
     """Carry out orders until the parent says stop or dies. This is a worker's main program."""
     tune_interpreter()
     signals.ignore_signals()  # The parent acts on the terminal's signals.
-    orders: SimpleQueue[Order] = SimpleQueue()
-    chunks: Queue[bytes] = Queue(_CHUNKS_AHEAD)
+    orders: SimpleQueue[tuple[Order, int]] = SimpleQueue()
+    outbox = _Outbox()
     try:
         pipe = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # What a plugin prints must not get among the results.
         signal.signal(signal.SIGTERM, signals.stop)
         # The threads start while signals are held back, so that those reach only this thread.
-        helpers = lambda: _receive(orders), lambda: _send(chunks, pipe)
+        helpers = partial(_receive, orders), partial(outbox.send_to, pipe)
         if all(start_thread(work, room=_THREAD_ROOM) for work in helpers):
             signals.let_through()
             while True:
-                with closing(orders.get()()) as results:
-                    for data in map(pickle.dumps, results):
-                        for at in range(0, len(data), _CHUNK):
-                            chunks.put(data[at : at + _CHUNK])
+                order, ahead = orders.get()
+                with closing(order()) as results:
+                    for result in results:
+                        outbox.add(pickle.dumps(result))
+                        outbox.wait_until_at_most(ahead)
     except MemoryError:
         pass
     except Exception:
         traceback.print_exc()
     finally:
         signals.ignore_signals()
-        chunks.join()
+        outbox.wait_until_at_most(0)
         os._exit(1)
 
 
-def _receive(orders: SimpleQueue[Order]) -> None:
+def _receive(orders: SimpleQueue[tuple[Order, int]]) -> None:
     """Pass orders on. After the last, or one that cannot be loaded, signal the worker to end."""
     with suppress(Exception):
         while order := pickle.load(sys.stdin.buffer):
@@ -131,9 +133,30 @@ def _receive(orders: SimpleQueue[Order]) -> None:
         time.sleep(_REPEAT_SECONDS)
 
 
-def _send(chunks: Queue[bytes], pipe: IO[bytes]) -> None:
-    while True:
-        with suppress(OSError):  # The parent has died.
-            pipe.write(chunks.get())
-            pipe.flush()
-        chunks.task_done()
+class _Outbox:
+    """The results that a worker has made, and that the parent has not taken yet."""
+
+    def __init__(self) -> None:
+        self._results: SimpleQueue[bytes] = SimpleQueue()
+        self._added = self._sent = 0  # These count bytes, and only one thread changes each.
+        self._progress: SimpleQueue[None] = SimpleQueue()
+
+    def add(self, result: bytes) -> None:
+        self._results.put(result)
+        self._added += len(result)
+
+    def wait_until_at_most(self, size: int) -> None:
+        while self._added - self._sent > size or not self._progress.empty():
+            self._progress.get()
+
+    def send_to(self, pipe: IO[bytes]) -> None:
+        with suppress(ImportError, AttributeError, OSError):  # Linux can make the pipe hold more.
+            import fcntl
+
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, limits.MIB)
+        while result := self._results.get():
+            with suppress(OSError):  # The parent has died.
+                pipe.write(result)
+                pipe.flush()
+            self._sent += len(result)
+            self._progress.put(None)

@@ -21,7 +21,7 @@ from convert.errors import (
 )
 from convert.model.choices import Choice
 from convert.options import Input
-from convert.reading.inputs import Sources, protect_inputs
+from convert.reading.inputs import Sources, protect_inputs, upcoming_inputs
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import (
     Absent,
@@ -48,6 +48,8 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
         protect_inputs(inputs, context)
     with Sources(inputs, settings.network, context) as sources:
         follower = Follower(sources, settings, context)
+        if settings.workers:
+            settings.workers.expect(upcoming_inputs(inputs))
         for number, argument in enumerate(inputs, 1):
             later = inputs[number : number + limits.INPUTS_AHEAD]
             sources.start_ahead(later, settings.is_sure_to_read)
@@ -66,7 +68,6 @@ class Follower:
         for_repeats = Reporter(Report()) if settings.only_lists_files else context.reporter
         self._seen = SeenSources(for_repeats)
         self._child_count = 0
-        self._delivered = 0  # The files that workers converted. Each had entries.
         self._url_hashes: dict[int, int] = {}  # A hash of each open index's URLs, by its depth.
         self.columns = ChosenColumns(settings.chosen_columns, settings.sheet)
 
@@ -106,17 +107,12 @@ class Follower:
             self._context.reporter.note_empty_input(route.source.name)
 
     def _skipped_count(self) -> int:
-        return self._context.reporter.account.failed_inputs + self._seen.repeats + self._delivered
+        return self._context.reporter.account.failed_inputs + self._seen.repeats
 
     def events(self, first: Route) -> Generator[Event]:
         """Yield the events of a source, of its children, and of its further pages."""
         route: Route | None = first
         while route and self._seen.admit(route):
-            workers = None if route.only_as_index else self._settings.workers
-            if workers and workers.deliver(route.source, is_input=route.is_input):
-                self._delivered += 1
-                self._sources.advance(route.source.size)
-                return
             last = yield from self._source_events(route)
             is_paged = last and last.document.summary().next_page
             route = self._children.next_page(last) if last and is_paged else None

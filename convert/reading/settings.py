@@ -1,21 +1,30 @@
 """Declares the options for reading, and parses them into `ReadSettings`."""
 
 import re
-from typing import Annotated, Protocol, Self, TypedDict
+from collections.abc import Generator, Iterable, Sequence
+from typing import Annotated, NamedTuple, Protocol, Self, TypedDict
 
 from msgspec import Struct
 
 from convert.context import CommonOptions, LossOptions
 from convert.formats import Format, catalogue
+from convert.formats.detection import OpenDocument
+from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model import names
 from convert.model.choices import Choice
+from convert.model.entry import Entry
+from convert.model.settings import ValueSettings
 from convert.options import Option, Pairs, Strings, pair_list, regex, strings
+from convert.storage.compression import split_suffix
 from convert.storage.decoding import known_encoding
+from convert.storage.local import LocalFile
 from convert.storage.location import Location
 from convert.storage.network import NetworkOptions, NetworkSettings
 from convert.storage.publishing import EmptyOptions
-from convert.storage.sources import Source
 from convert.values import urls
+
+_USUAL_COMPRESSION = 10  # A compressed file is taken to hold this many times its size.
+_WORTH_SENDING = 64 * 1024
 
 
 class InputOptions(TypedDict, total=False):
@@ -51,14 +60,29 @@ class ReadOptions(InputOptions, EmptyOptions, NetworkOptions, LossOptions, Commo
     pass
 
 
+class UpcomingFile(NamedTuple):
+    """A local file that a run will read, and that is large enough to hand to a worker."""
+
+    path: str
+    size: int  # An estimate of its uncompressed size.
+    is_last: bool  # It is the last input, or a child of that.
+    is_input: bool = False
+    is_only_input: bool = False
+
+    @classmethod
+    def of(cls, file: Location | None, *flags: bool) -> Self | None:
+        if not (isinstance(file, LocalFile) and file.can_be_read_twice()):
+            return None
+        size = file.size() * (_USUAL_COMPRESSION if split_suffix(file.name)[1] else 1)
+        return cls(file.text, size, *flags) if size >= _WORTH_SENDING else None
+
+
 class FileWorkers(Protocol):
-    """Other processes that convert whole files ahead of the reader."""
+    """Other processes that read files ahead of the run. `jobs/cores.py` has them."""
 
-    def expect(self, children: list[Location], *, is_last: bool) -> None:
-        """Take note of the files that an index lists, which will be read next."""
+    def expect(self, files: Sequence[UpcomingFile]) -> None: ...
 
-    def deliver(self, source: Source, *, is_input: bool) -> bool:
-        """Write and report the source's entries and return True, or leave it to the reader."""
+    def pieces(self, opened: OpenDocument) -> Generator[Iterable[Entry]]: ...
 
 
 class ReadSettings(Struct, frozen=True):
@@ -91,6 +115,12 @@ class ReadSettings(Struct, frozen=True):
             tuple(regex(text, "--children") for text in strings(options.get("children"))),
             bool(options.get("keep_going")),
             NetworkSettings.parse(options),
+        )
+
+    def for_document(self, values: ValueSettings, is_last: bool) -> DocumentSettings:
+        sheet = SheetChoice(self.sheet)
+        return DocumentSettings(
+            values, self.encoding, self.chosen_columns, self.is_pedantic, sheet, is_last
         )
 
     def is_sure_to_read(self, child: str) -> bool:

@@ -19,7 +19,6 @@ from convert.context import Context
 from convert.errors import CutOffError, InputError, empty_input, quoted
 from convert.formats import Document, Format, catalogue
 from convert.formats.detection import OpenDocument, open_document, open_unread
-from convert.formats.document import DocumentSettings, SheetChoice
 from convert.model import choices
 from convert.model.batch import Batch, Batcher, BatchInfo
 from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
@@ -172,14 +171,7 @@ def visit(
 
 def _open(route: Route, content: Content, settings: ReadSettings, context: Context) -> OpenDocument:
     """Open a source in its format, or as its kind of input says."""
-    document_settings = DocumentSettings(
-        context.values,
-        settings.encoding,
-        settings.chosen_columns,
-        settings.is_pedantic,
-        SheetChoice(settings.sheet),
-        is_last_input=route.is_last,
-    )
+    document_settings = settings.for_document(context.values, route.is_last)
     if route.is_input and not settings.only_lists_files and (kind := kind_of_input(route.source)):
         return open_unread(content, document_settings, kind.format(context, settings.encoding))
     named = settings.format if route.is_input else None
@@ -249,8 +241,10 @@ class _Visitor:
         yield Opened(visit)
         buffer = visit.document.buffer
         batcher = Batcher(buffer, self._reporter, self._batch_info, self._count)
+        workers = self._settings.workers
+        pieces = workers.pieces(self._input) if workers else self._input.pieces()
         try:
-            for batch in batcher.batches(map(self._wanted, self._input.pieces())):
+            for batch in batcher.batches(map(self._wanted, pieces)):
                 if batch.entries:
                     visit.document.content.excuse_expansion()
                 if self._contents and self._contents.names is not None:

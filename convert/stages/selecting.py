@@ -68,12 +68,6 @@ def after_columns(steps: list[Step], added: Collection[str]) -> list[Step]:
     return [*kept, _Selection(later)] if later else kept
 
 
-def is_stateless(step: Step) -> bool:
-    """Return whether a step treats each entry alone, and has nothing to report at the end."""
-    nothing = Batch([], BatchInfo())
-    return isinstance(step, _Selection) and all(c.is_known_in(nothing) for c in step.conditions)
-
-
 class Period(Struct, frozen=True):
     """The time between --since and --until. Either end may be open."""
 

@@ -147,6 +147,7 @@ class Content:
         self.size = 0  # The number of decompressed bytes so far.
         # These problems concern the whole input, so they are reported at its end.
         self.problems: list[Problem] = []
+        self.advance = advance
         self.bytes = Chunks(self._decompressed_pieces(advance), b"")
         self.temp_dir = temp_dir
         self._is_compressed = False

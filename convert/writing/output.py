@@ -5,7 +5,7 @@
 changes here; that happens when the run's `Publication` is committed.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from convert.advice import advise
 from convert.context import Context
 from convert.errors import ConvertError, LossError, UsageError, quoted
-from convert.formats import Format, Setup
+from convert.formats import Setup
 from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import Entry
 from convert.report import OutputSummary, Report
@@ -41,15 +41,6 @@ class Result(Struct):
     report: Report
 
 
-class OpenOutput(NamedTuple):
-    """An output whose fields are chosen, and which is about to get its first entry."""
-
-    format: Format
-    fields: FieldChoice
-    setup: Setup
-    splitter: Splitter
-
-
 class _Preview(NamedTuple):
     """What is known of the entries before the first is written."""
 
@@ -59,14 +50,9 @@ class _Preview(NamedTuple):
     batches: Iterator[Batch]  # All the entries, starting with those that had to wait.
 
 
-def write_stream(
-    stream: EntryStream,
-    settings: WriteSettings,
-    context: Context,
-    on_open: Callable[[OpenOutput], None] | None = None,
-) -> Result:
+def write_stream(stream: EntryStream, settings: WriteSettings, context: Context) -> Result:
     """Write a stream to its output, and stage the files in the run's publication."""
-    with closing(write_in_steps(stream, settings, context, on_open)) as steps:
+    with closing(write_in_steps(stream, settings, context)) as steps:
         while True:
             try:
                 next(steps)
@@ -76,10 +62,7 @@ def write_stream(
 
 
 def write_in_steps(
-    stream: EntryStream,
-    settings: WriteSettings,
-    context: Context,
-    on_open: Callable[[OpenOutput], None] | None = None,
+    stream: EntryStream, settings: WriteSettings, context: Context
 ) -> Generator[None, None, Result]:
     """Do what `write_stream` does, and pause after each batch."""
     # The inputs are closed before any file is replaced, as Windows demands.
@@ -98,8 +81,6 @@ def write_in_steps(
         setup = _setup(preview, fields, stylesheet, settings, context)
         splitter = Splitter(files, staged, settings.compression, setup)
         stack.callback(splitter.close)
-        if on_open:
-            on_open(OpenOutput(files.format, fields, setup, splitter))
         batches = preview.batches
         if settings.splitting.key:
             batches = _by_key(batches, splitter, setup, settings, context)

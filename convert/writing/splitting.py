@@ -4,7 +4,7 @@ The `Splitter` keeps one `OpenShard`, and begins the next when that is full or t
 first file is staged under the output's own name, and becomes shard 1 only if a second is needed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
 
@@ -100,12 +100,6 @@ class OpenShard:
             self._note(written, is_listed)
         return taken
 
-    def add_part(self, pieces: Iterable[bytes], entries: int) -> None:
-        """Append records that another encoder made."""
-        for piece in pieces:
-            self._sink.write(piece)
-        self.entries += entries
-
     def finish(self) -> None:
         if not self.entries:
             self.shard.first = None
@@ -179,24 +173,6 @@ class Splitter:
                 raise OutputError(
                     message, source=entries[0].file, line=entries[0].line, code="overflow"
                 )
-
-    @property
-    def takes_parts(self) -> bool:
-        """Whether the output is one file, for which records can be encoded elsewhere."""
-        files = self.files
-        is_one_file = files.capacity == Capacity() and not (files.index or files.is_always_numbered)
-        return is_one_file and files.format.has_independent_records
-
-    @property
-    def has_entries(self) -> bool:
-        """Whether the open file has its header and its first record."""
-        return bool(self._open and self._open.entries)
-
-    def add_part(self, pieces: Iterable[bytes], entries: int) -> None:
-        """Append finished records. Both `takes_parts` and `has_entries` must be true."""
-        assert self._open
-        self._open.add_part(pieces, entries)
-        self.taken += entries
 
     def finish(self) -> None:
         self._end_key()

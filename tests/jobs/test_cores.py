@@ -1,141 +1,169 @@
-"""Worker processes help with one output. tests/test_pieces.py checks that no result changes."""
+"""Workers read for one output. tests/test_pieces.py checks that no result changes."""
 
 import gzip
-import multiprocessing
 import os
+import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import convert
 from convert.jobs import cores
-from convert.jobs.pool import Pool
-from convert.writing.splitting import Splitter
-from tests.support import SITE, cli, files, index, pages, save, url, urlset
+from convert.jobs.workers import Worker
+from tests.support import SAMPLES, SITE, cli, files, index, locs, pages, rss, save, url, urlset
 
 
 @pytest.fixture
-def parts(monkeypatch):
-    """The number of entries in each part that the run took from a worker."""
-    taken, add_part = [], Splitter.add_part
-
-    def counting(splitter, pieces, entries):
-        taken.append(entries)
-        add_part(splitter, pieces, entries)
-
-    monkeypatch.setattr(Splitter, "add_part", counting)
-    return taken
+def started(monkeypatch):
+    """The workers that were started."""
+    workers, start = [], Worker.start
+    monkeypatch.setattr(Worker, "start", lambda: workers.append(start()) or workers[-1])
+    yield workers
+    assert [worker for worker in workers if worker._process.poll() is None] == []
 
 
-def site(count=5, more=""):
-    """Save gzipped shards of ten pages each, and return the name of their index."""
+@pytest.fixture
+def taken(monkeypatch, started):
+    """The entries that the run took from workers, which get every file here, however small."""
+    entries, unpack = [], cores.unpack_lines
+    monkeypatch.setattr(
+        cores, "unpack_lines", lambda data: entries.extend(unpack(data)) or unpack(data)
+    )
+    monkeypatch.setattr(cores, "_WORTH_STARTING", 0)
+    monkeypatch.setattr(cores, "_LARGEST_SHARE", 0)
+    monkeypatch.setattr("convert.reading.settings._WORTH_SENDING", 0)
+    return entries
+
+
+def site(count=5, size=10, more=""):
+    """Save gzipped shards, and return the name of their index."""
     for shard in range(count):
-        text = urlset(*(url(f"{SITE}/{shard}/{page}", more) for page in range(10)))
+        text = urlset(*(url(f"{SITE}/{shard}/{page}", more) for page in range(size)))
         save(f"in/{shard}.xml.gz", gzip.compress(text.encode()))
     return save("in/index.xml", index(*(f"{SITE}/{shard}.xml.gz" for shard in range(count))))
 
 
-def assert_as_with_one_job(*arguments):
-    alone, helped = (cli(*arguments, "--jobs", jobs) for jobs in (1, 2))
-    assert (helped.code, helped.raw, helped.err) == (alone.code, alone.raw, alone.err)
-    return helped
-
-
-@pytest.fixture(params=multiprocessing.get_all_start_methods())
-def _each_start_method(request):
-    before = multiprocessing.get_start_method(allow_none=True)
-    multiprocessing.set_start_method(request.param, force=True)
-    yield
-    multiprocessing.set_start_method(before, force=True)
-
-
-@pytest.mark.usefixtures("_each_start_method")
-def test_workers_convert_all_but_the_first_child(parts):
-    os.mkdir("temp")
-    assert len(assert_as_with_one_job(site(), "--temp-dir=temp").locs) == 50
-    assert (parts, os.listdir("temp"), multiprocessing.active_children()) == ([10] * 4, [], [])
+def assert_as_with_one_job(*arguments, jobs=3):
+    outcomes = []
+    for each in (1, jobs):
+        shutil.rmtree("out", ignore_errors=True)
+        done = cli(*arguments, "--jobs", each, "--report=out/report", "--rejects=out/rejects")
+        outcomes.append((done.code, done.raw, done.err, files("out")))
+    assert outcomes[1] == outcomes[0]
+    return done
 
 
 @pytest.mark.parametrize(
-    "option",
+    "options",
     [
-        "--to=csv",
-        "--to=json",
-        "--since=30y",
-        "--where=lastmod>2020",
-        "--exclude=none",
-        "--where=loc~/",
+        [],
+        ["-o", "out/s.xml.gz", "--max-urls=7", "--base-url", SITE, "--dedupe"],
+        ["-t", "csv", "--flat", "--sort=loc", "--reverse", "--with-source"],
+        ["-o", "out/s.txt", "--split-by=section", f"--rewrite={SITE}=https://example.org"],
     ],
+    ids=str,
 )
-def test_workers_select_and_encode(option, parts):
-    assert assert_as_with_one_job(site(more="<lastmod>2024-03-05</lastmod>"), option).code == 0
-    assert parts == [10] * 4
+def test_workers_read_for_every_stage_and_format(options, taken):
+    assert assert_as_with_one_job(site(more="<priority>high</priority>"), *options).code in (0, 3)
+    assert len(taken) == 50
 
 
-def test_problems_that_are_no_longer_shown_are_counted_by_workers(parts):
-    assert "50" in assert_as_with_one_job(site(more="<priority>high</priority>")).err
-    assert parts == [10] * 4
+@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.glob("*.*")))
+def test_a_worker_reads_each_sample_as_the_run_does(name, taken):
+    done = assert_as_with_one_job(SAMPLES / name, "--with-source", jobs=2)
+    assert len(taken) == len(done.locs)
 
 
-@pytest.mark.parametrize(("options", "code", "count"), [([], 1, 1), (["--keep-going"], 3, 3)])
-def test_a_file_that_fails_midway_is_read_by_the_run(options, code, count, parts):
+def test_a_worker_reads_chosen_columns_and_paged_feeds(taken):
+    template = "--column=loc=https://shop.example/{category}/{slug}"
+    assert len(assert_as_with_one_job(SAMPLES / "products.csv", template).locs) == len(taken) > 0
+    link = f'<link xmlns="http://www.w3.org/2005/Atom" rel="next" href="{SITE}/2"/></channel>'
+    feed = save("feed.rss", rss(f"<link>{SITE}/a</link>").replace("</channel>", link))
+    assert "more-pages" in assert_as_with_one_job(feed).err
+
+
+@pytest.mark.parametrize(("options", "code"), [([], 1), (["--keep-going"], 3)])
+def test_a_file_that_fails_midway_fails_in_its_turn(options, code, taken):
     name = site()
-    save("in/2.xml.gz", gzip.compress(urlset(f"{SITE}/early", f"{SITE}/late")[:-30].encode()))
-    done = assert_as_with_one_job(name, *options)
-    assert (done.code, len(parts), done.locs[20]) == (code, count, f"{SITE}/early")
+    save("in/2.xml.gz", urlset(*pages(40_000))[:-30])
+    assert assert_as_with_one_job(name, *options).code == code
+    assert len(taken) > 10_000
 
 
-def test_the_run_itself_reads_an_input_that_the_output_replaces(parts):
-    names = [save(f"{n}.csv", f"loc,title\n{SITE}/{n},Tea\n") for n in range(3)]
-    assert cli(*names, "-o", "2.csv", "--jobs=2").code == 0
-    assert (files()["2.csv"].count(b"Tea"), parts) == (3, [1])
+@pytest.mark.parametrize("after", [0, 1, 2, 5])
+def test_the_run_does_the_rest_for_a_worker_that_is_killed(after, taken, monkeypatch):
+    take, calls = Worker.take, iter(range(10**6))
+
+    def take_or_kill(worker):
+        if next(calls) == after:
+            worker._process.kill()
+        return take(worker)
+
+    monkeypatch.setattr(Worker, "take", take_or_kill)
+    done = assert_as_with_one_job(site(2, 30_000, "<changefreq>Daily</changefreq>"), jobs=2)
+    assert (len(done.locs), len(taken) < 60_000) == (60_000, True)
 
 
-def test_workers_get_no_more_files_when_their_work_keeps_going_to_waste(monkeypatch):
-    orders, submit = [], Pool.submit
-    monkeypatch.setattr(Pool, "submit", lambda *given: orders.append(given) or submit(*given))
-    names = [save(f"{n}.xml", urlset(f"{SITE}/{n}", url("N/A"))) for n in range(40)]
-    assert assert_as_with_one_job(*names, "--rejects=rejects").code == 3
-    assert files()["rejects"].count(b"\n") == 40
-    assert 0 < len(orders) < 20
+def test_a_file_that_changes_after_a_worker_has_read_it_is_read_again(taken):
+    class Replacing(convert.Report):
+        def add_problem(self, problem):
+            time.sleep(0.5)
+            save("b.txt", f"{SITE}/newer")
+
+    names = save("a.txt", f"N/A\n{SITE}/a"), save("b.txt", f"{SITE}/old")
+    convert.run(names, output="c.txt", jobs=2, keep_going=True, from_="txt", report=Replacing())
+    assert files()["c.txt"].decode() == f"{SITE}/a\n{SITE}/newer\n"
 
 
-def die(order):
-    os._exit(1)
+def test_files_that_are_skipped_or_come_between_keep_their_order(taken):
+    names = (
+        save("last.txt", f"{SITE}/last"),
+        save("bad.xml", "oops"),
+        site(),
+        "in/1.xml.gz",
+        "last.txt",
+    )
+    assert len(assert_as_with_one_job(*names, "--keep-going", "--children=[0-2]").locs) == 32
+    assert len(taken) >= 31
 
 
-def test_the_run_does_the_work_of_workers_that_were_killed(parts, monkeypatch):
-    monkeypatch.setattr(cores, "_carry_out", die)
-    assert (len(assert_as_with_one_job(site(9)).locs), parts) == (90, [])
+def test_a_limit_ends_the_workers_at_once(taken):
+    assert len(assert_as_with_one_job(site(4, 50_000), "--limit=3").locs) == 3
 
 
-def test_a_file_that_needs_too_much_temporary_space_is_left_to_the_run(parts, monkeypatch):
-    monkeypatch.setattr(cores, "_LARGEST_PART", 1000)
-    assert (len(assert_as_with_one_job(site()).locs), parts) == (50, [])
+def test_a_run_that_waits_for_its_workers_reads_some_files_itself(taken, monkeypatch):
+    monkeypatch.setattr(cores, "_LARGEST_SHARE", 10**9)
+    monkeypatch.setattr(cores, "_BUSY", 100)
+    assert len(assert_as_with_one_job(site(12), jobs=2).locs) == 120
+    assert 50 <= len(taken) <= 90
 
 
-def test_the_command_starts_workers_for_large_input_on_several_cores(parts, monkeypatch):
-    name = site()
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
-    assert (cli(name).code, parts) == (0, [])
+def test_only_a_large_input_on_several_cores_starts_workers(started, monkeypatch):
+    name = site(4, 2000)
+    monkeypatch.setattr(cores, "usable_cores", lambda: 2)
+    assert (cli(name).code, cli(name, "--jobs=2").code, started) == (0, 0, [])
     monkeypatch.setattr(cores, "_WORTH_STARTING", 1000)
-    assert (convert.run(name, output="a.jsonl").written, parts) == (50, [])
-    assert (cli(name, "--out-dir=out").code, parts) == (0, [])
-    assert (cli(name).code, len(parts)) == (0, 4)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
-    assert (cli(name).code, len(parts)) == (0, 4)
+    monkeypatch.setattr("convert.reading.settings._WORTH_SENDING", 1000)
+    assert (convert.run(name, output="a.jsonl").written, started) == (8000, [])
+    assert (cli(name).code, len(started)) == (0, 1)
+    monkeypatch.setattr(cores, "usable_cores", lambda: 1)
+    assert (cli(name).code, len(started)) == (0, 1)
 
 
-def test_the_api_uses_workers_when_asked(parts):
-    result = convert.run(Path(site()), output="a.jsonl", jobs=2)
-    assert (result.written, result.report.read, len(result.report.inputs)) == (50, 50, 6)
-    assert parts == [10] * 4
+def test_threads_may_run_with_workers_side_by_side(taken):
+    name, main = Path(site()), sys.modules["__main__"]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda n: convert.run(name, output=f"{n}.txt", jobs=2), range(8)))
+    assert (sys.modules["__main__"], len(taken)) == (main, 400)
+    assert {len(locs(convert.read(f"{n}.txt"))) for n in range(8)} == {50}
 
 
-def test_the_guards_count_what_workers_left_out(parts):
-    """Only the first file is read by the run, and it loses too little to be refused."""
-    names = [save("first.xml", urlset(*pages(50), *[url("N/A")] * 3))]
-    names += [save(f"{n}.xml", urlset(f"{SITE}/{n}", *[url("N/A")] * 9)) for n in range(3)]
-    done = assert_as_with_one_job(*names, "-o", "out.jsonl")
-    assert (done.code, parts) == (1, [1, 1, 1])
-    assert "30 of 83 entries were left out" in done.err
+def test_workers_need_no_temporary_files(taken):
+    os.mkdir("temp")
+    seen = []
+    report = convert.Report(on_progress=lambda *_: seen.extend(os.listdir("temp")))
+    assert convert.run(site(), output="a.xml", jobs=3, temp_dir="temp", report=report).written
+    assert (seen, len(taken)) == ([], 50)

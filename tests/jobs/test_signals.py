@@ -9,14 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import files, pages, save, wait_until
+from tests.support import COMMAND, files, pages, save, wait_until
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 PLACES = """
 import sys, time
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from convert.jobs import signals
-from convert.jobs.pool import own_pool
+from convert.jobs.workers import Worker
 
 def linger(*_):
     Path("there").touch()
@@ -39,23 +41,18 @@ def while_cleaning_up(_):
         time.sleep(0.5)
         Path("clean").touch()
 
+def order(name):
+    yield globals()[name](None)
+
 if __name__ == "__main__":
     signals.stop_on_signals()
-    place = globals()[sys.argv[1]]
     if "pool" in sys.argv:
-        with own_pool(2) as pool:
-            list(pool.map(place, [None]))
+        import places
+        with closing(Worker.start()) as worker:
+            worker.give(partial(places.order, sys.argv[1]))
+            worker.take()
     else:
-        place(None)
-"""
-
-
-# This runs the command with the start method that its first argument names.
-STARTED_BY = """
-import multiprocessing, sys
-from convert.cli import main
-multiprocessing.set_start_method(sys.argv.pop(1))
-main()
+        globals()[sys.argv[1]](None)
 """
 
 
@@ -88,17 +85,15 @@ def end_of(process):
     return process.returncode
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", SIGNALS)
-def test_a_signal_stops_a_batch_and_leaves_no_temporary_file(number, send, method):
-    command = sys.executable, "-c", STARTED_BY, method
+def test_a_signal_stops_a_batch_and_leaves_no_temporary_file(number, send):
     slow = [f"slow{place}.txt" for place in range(6)]
     for name in slow:
         os.mkfifo(name)
     inputs = [save("a.txt", pages(1)[0]), *slow]
     with (
-        job(*command, *inputs, "--out-dir", "out", "--jobs", "2") as process,
+        job(*COMMAND, *inputs, "--out-dir", "out", "--jobs", "2") as process,
         open(slow[0], "w") as pipe,
     ):
         print(*pages(5000), sep="\n", file=pipe, flush=True)
@@ -108,7 +103,6 @@ def test_a_signal_stops_a_batch_and_leaves_no_temporary_file(number, send, metho
     assert list(files("out")) == ["a.jsonl"]
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
 @pytest.mark.parametrize(
     ("number", "send", "code"),
     [
@@ -117,19 +111,19 @@ def test_a_signal_stops_a_batch_and_leaves_no_temporary_file(number, send, metho
         (signal.SIGKILL, os.kill, -9),
     ],
 )
-def test_the_workers_for_one_output_end_and_leave_no_temporary_file(number, send, code, method):
+def test_the_workers_for_one_output_end_with_the_run(number, send, code):
     os.mkfifo("slow.txt")
-    os.mkdir("temp")
-    first, *others = (save(f"{place}.txt", "\n".join(pages(50))) for place in range(9))
-    arguments = first, "slow.txt", *others, "-o", "out.jsonl", "--jobs=2", "--temp-dir=temp"
+    large = save("large.txt", "\n".join(pages(600_000)))
     with (
-        job(sys.executable, "-c", STARTED_BY, method, *arguments) as process,
+        job(
+            *COMMAND, save("a.txt", pages(1)[0]), "slow.txt", large, "-o", "out.jsonl", "--jobs=2"
+        ) as process,
         open("slow.txt", "w"),
     ):
-        wait_until(lambda: len(files("temp")) == 3)  # The workers go no further ahead.
+        if sys.platform == "linux":
+            assert Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
         send(process.pid, number)
         assert (process.communicate(timeout=30)[1], process.returncode) == (b"", code)
-    assert os.listdir("temp") == []
     assert not Path("out.jsonl").exists()
 
 
@@ -145,13 +139,6 @@ def test_a_worker_ends_even_where_exceptions_are_dropped(place, number, code):
     with lingering(place, "pool") as process:
         process.send_signal(number)
         assert end_of(process) == code
-
-
-def test_the_workers_for_one_output_do_not_run_the_calling_script_again():
-    inputs = [save(f"{place}.txt", "\n".join(pages(5))) for place in range(3)]
-    script = save("script.py", STARTED_BY)
-    with job(sys.executable, script, "spawn", *inputs, "-o", "a.jsonl", "--jobs=2") as process:
-        assert process.communicate(timeout=30)[1] == b"15 read, 15 written, 0 left out\n"
 
 
 def test_after_a_signal_that_was_dropped_the_next_one_counts():

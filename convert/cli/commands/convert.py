@@ -29,7 +29,8 @@ class _BatchOptions(TypedDict):
     out_dir: Annotated[str, Option("Convert each input to its own file here.", "DIR")]
     root: Annotated[str, Option("With --out-dir, keep each file's path below this folder.", "DIR")]
     jobs: Annotated[
-        int, Option("Files at a time. Default: by their size; 1 with --out-dir.", "N", type=int)
+        int,
+        Option("Worker processes. Default: by the input's size; 1 with --out-dir.", "N", type=int),
     ]
 
 

@@ -28,7 +28,6 @@ CSV = Format(
     is_table=True,
     flat="on request",
     takes_columns=True,
-    has_independent_records=True,
     may_be_child=_may_be_child,
 )
 ZIP = Format(

@@ -16,7 +16,6 @@ JSONL = Format(
     fields=(*FIELDS, "source"),
     is_unicode=True,
     takes_columns=True,
-    has_independent_records=True,
     may_be_child=_may_be_child,
     may_be_blank=True,
 )
@@ -29,6 +28,5 @@ JSON = Format(
     fields=JSONL.fields,
     is_unicode=True,
     takes_columns=True,
-    has_independent_records=True,
     may_be_child=_may_be_child,
 )

@@ -15,7 +15,6 @@ from convert.context import RunSettings
 from convert.errors import InputError, UsageError
 from convert.formats import Format, catalogue
 from convert.formats.detection import open_document
-from convert.formats.document import DocumentSettings
 from convert.options import Input
 from convert.reading.inputs import is_url
 from convert.reading.settings import ReadSettings
@@ -70,10 +69,9 @@ class InputFinder(NamedTuple):
 
     def _failure(self, file: Location, format: Format | None) -> str | None:
         """Return the code of the error that a file gives before its first entry, if any."""
-        reading, run = self.reading, self.run_settings
-        settings = DocumentSettings(run.values, reading.encoding, reading.chosen_columns)
+        settings = self.reading.for_document(self.run_settings.values, is_last=True)
         try:
-            with Content(StoredSource(file), run.temp_dir) as content:
+            with Content(StoredSource(file), self.run_settings.temp_dir) as content:
                 next(open_document(content, settings, named=format).entries_or_failure(), None)
         except InputError as error:
             return error.code

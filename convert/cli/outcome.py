@@ -1,5 +1,6 @@
 """Tells a script or a monitor how a run ended: by the exit code, and in the file of --report."""
 
+import re
 import time
 from contextlib import closing, suppress
 from typing import Self
@@ -7,13 +8,15 @@ from typing import Self
 from convert.errors import ConvertError, UsageError, as_failure
 from convert.jobs.signals import KILLED_BY, Stopped, ignore_signals
 from convert.report import Report, Reporter
+from convert.storage.location import Location
 from convert.storage.publishing import Claim, FileRole, Publication
 from convert.storage.sources import locate_output
 from convert.values.text import without_surrogates
 
 CLEAN, FAILED, WRONG_USAGE, FINDINGS = range(4)
 PIPE_CLOSED = KILLED_BY + 13
-_START_OF_A_REPORT = b'{\n  "read": '
+# This is how a report and a file of rejects start. tests/jobs/test_monitoring.py holds them to it.
+_START_OF_A_LOG = rb'\Z|\{\n  "read": |\{"source":.*"code":.*"record":'
 
 
 def exit_code(report: Report, error: BaseException | None = None) -> int:
@@ -30,6 +33,14 @@ def exit_code(report: Report, error: BaseException | None = None) -> int:
         case ConvertError() if report.files:  # A batch's outputs are out, but a side file failed.
             return FINDINGS
     return FAILED
+
+
+def is_earlier_log(file: Location) -> bool:
+    """Return whether a file is empty, or is the report or the rejects of an earlier run."""
+    if not file.is_file():
+        return False
+    with closing(file.pieces()) as pieces:
+        return bool(re.match(_START_OF_A_LOG, next(pieces, b"")))
 
 
 class ReportFile:
@@ -87,8 +98,7 @@ class ReportFile:
         location = locate_output(self._name)
         if not (location and location.is_file()):
             return not is_wrong_usage
-        with closing(location.pieces()) as pieces:
-            return next(pieces, _START_OF_A_REPORT).startswith(_START_OF_A_REPORT)
+        return is_earlier_log(location)
 
     def _text(self, error: BaseException | None) -> bytes:
         if isinstance(error, Stopped | BrokenPipeError):

@@ -135,7 +135,7 @@ class PlaceInBatch(Struct, frozen=True):
 
     subfolder: str = ""  # Below --out-dir, with a last slash. Its shards are served from there.
     neighbours: frozenset[str] = frozenset()  # Other outputs whose names look like its shards'.
-    # The keys of all the batch's outputs, or None if it has too many to tell each task.
+    # The keys of the outputs that the batch will write anew, or None if it has too many to tell.
     outputs: frozenset[str] | None = None
 
 

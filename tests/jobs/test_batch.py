@@ -241,3 +241,23 @@ def test_on_a_dask_cluster():
     assert (
         (remote.written, remote.counts) == (local.written, local.counts) == (4, {"unrecognised": 1})
     )
+
+
+@pytest.mark.parametrize("broken", ["", index(f"{SITE}/a.xml")[:-10], "<html>502</html>"])
+def test_the_shards_that_a_failed_index_lists_are_kept(broken):
+    arguments = "in", "--out-dir=out", "-t", "xml", "--max-urls=2", "--base-url", SITE
+    save("in/a.xml", urlset(*pages(5)))
+    assert cli(*arguments).code == 0
+    save("in/a.xml", urlset(A))
+    save("in/i.xml", broken)
+    assert "still-listed" in cli(*arguments).err
+    assert locs(convert.read("out/i.xml")) == [*pages(5), B]
+
+
+def test_in_place_the_shards_of_an_input_that_has_gone_are_not_split_again():
+    arguments = "more", "--out-dir=more", "-t", "csv", "--split", "--allow-empty"
+    save("more/a.xml", urlset(A))
+    assert cli(*arguments).code == 0
+    os.remove("more/a.xml")
+    before = files("more")
+    assert (cli(*arguments).code, files("more")) == (0, before)

@@ -176,7 +176,7 @@ def test_other_files_are_passed_over_in_one_note(options):
         ("b.xml", "oops"),
         ("b.csv.gz", ""),
         ("b", urlset(B)[:-20]),
-        ("b.gz", gzip.compress(b"x" * 99)[:-9]),
+        ("b.gz", gzip.compress(b"x" * 99, mtime=0)[:-9]),
     ],
 )
 def test_a_broken_file_of_ours_is_not_passed_over(name, content):

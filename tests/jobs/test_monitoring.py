@@ -162,3 +162,10 @@ def test_a_failure_among_other_inputs_mentions_keep_going():
     assert "--keep-going" not in cli("index", "i.xml", "--base-url", SITE).err
     with pytest.raises(convert.InputError, match=r"others, pass keep_going=True$"):
         list(convert.read(names))
+
+
+def test_the_report_and_the_rejects_may_lie_in_the_drop_folder():
+    save("in/a.txt", "\n".join([*pages(20), "N/A"]))
+    for _ in range(2):
+        done = cli("in", "--out-dir=out", "--report=in/r.json", "--rejects=in/x.jsonl")
+        assert (done.code, list(files("out"))) == (3, ["a.jsonl"])

@@ -15,7 +15,7 @@ from convert.cli.command import (
     has_piped_input,
     named_or_stdin,
 )
-from convert.cli.outcome import FINDINGS, exit_code
+from convert.cli.outcome import FINDINGS, exit_code, is_earlier_log
 from convert.cli.reporting import PrintingReport, closing_line, reporting, say
 from convert.context import RunSettings
 from convert.errors import ConvertError, UsageError, counted
@@ -23,6 +23,7 @@ from convert.jobs.run import RecompressOptions, RunOptions, lone_job, parse_job,
 from convert.options import Option, pick
 from convert.reading.inputs import INPUT_KINDS
 from convert.report import Report
+from convert.storage.sources import locate_output
 
 
 class _BatchOptions(TypedDict):
@@ -30,7 +31,7 @@ class _BatchOptions(TypedDict):
     root: Annotated[str, Option("With --out-dir, keep each file's path below this folder.", "DIR")]
     jobs: Annotated[
         int,
-        Option("Worker processes. Default: by the input's size; 1 with --out-dir.", "N", type=int),
+        Option("Processes to use. Default: by the input's size; 1 with --out-dir.", "N", type=int),
     ]
 
 
@@ -67,7 +68,11 @@ def _run_batch(
     from convert.jobs.batch import Batching
 
     jobs = 1 if options["jobs"] is None else options["jobs"]
-    batching = Batching(sources, options["out_dir"], options["root"], jobs, keywords, run_settings)
+    named = filter(None, (locate_output(options[name]) for name in ("report", "rejects")))
+    logs = [file.key() for file in named if is_earlier_log(file)]
+    batching = Batching(
+        sources, options["out_dir"], options["root"], jobs, keywords, run_settings, logs
+    )
     try:
         with reporting(run_settings, batching.inputs, options) as context:
             batching(context)

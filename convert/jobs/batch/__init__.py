@@ -5,7 +5,7 @@ hands them to worker processes. `indexes` converts each index after its children
 """
 
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cache
 from typing import TYPE_CHECKING, Any, Unpack
@@ -85,6 +85,7 @@ class Batching:
         jobs: int,
         options: RunOptions,
         run_settings: RunSettings,
+        logs: Collection[str] = (),
     ) -> None:
         if jobs < 1:
             raise UsageError("--jobs takes a number above zero")
@@ -95,7 +96,9 @@ class Batching:
         }
         top = None if root is None else locate(root)
         self._naming = Naming.of(self._out_dir, for_tasks, run_settings)
-        self._tasks, self._passed_over = plan(inputs, self._naming, top, for_tasks, run_settings)
+        self._tasks, self._passed_over = plan(
+            inputs, self._naming, top, for_tasks, run_settings, logs
+        )
         self._jobs = min(jobs, len(self._tasks))
         self._is_watched = run_settings.is_watched
         self._options = options

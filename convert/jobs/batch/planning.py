@@ -2,6 +2,8 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,18 +14,20 @@ from convert import limits
 from convert.advice import advise
 from convert.context import RunSettings
 from convert.errors import InputError, and_more
+from convert.formats import catalogue
+from convert.formats.detection import consulted
 from convert.jobs.batch.finding import FoundInput, InputFinder, source_key
 from convert.jobs.batch.naming import Naming
 from convert.jobs.batch.tasks import Task
-from convert.options import Input
+from convert.options import Input, pick
 from convert.reading.inputs import is_url
 from convert.reading.settings import ReadSettings
 from convert.storage.location import Location
-from convert.storage.sources import locate
+from convert.storage.sources import StoredSource, locate
 from convert.values import urls
 from convert.writing.file_set import name_parts, outputs_that_could_own
 from convert.writing.lists import names_listed_by
-from convert.writing.settings import PlaceInBatch
+from convert.writing.settings import PlaceInBatch, SplitOptions
 
 
 def plan(
@@ -32,8 +36,12 @@ def plan(
     root: Location | None,
     options: Any,
     run_settings: RunSettings,
+    logs: Collection[str],
 ) -> tuple[list[Task], list[str]]:
-    """Return the tasks, and the files that are passed over since they are of other kinds."""
+    """Return the tasks, and the files that are passed over since they are of other kinds.
+
+    `logs` has the keys of an earlier run's report and rejects, which may lie among the inputs.
+    """
     reading = ReadSettings.parse(options)
     # An index that stays one lists its children's new names, so it needs them with --no-follow too.
     reading = replace(reading, follows=reading.follows or naming.keeps_local_indexes)
@@ -54,14 +62,16 @@ def plan(
             skipped_children=frozenset() if gives_pages else None,
         )
 
-    found = finder.inputs(inputs)
+    found = [each for each in finder.inputs(inputs) if source_key(each.source) not in logs]
     others = {each.source for each in found if finder.is_of_another_kind(each)}
     tasks = _without_other_files(list(map(task_for, found)), others)
     passed_over = sorted(others - {task.source for task in tasks})
-    tasks = _without_own_outputs(tasks)
+    tasks = _without_own_outputs(
+        tasks, is_split=bool(pick(options, SplitOptions).keys() - {"no_split", "files_url"})
+    )
     refusals = _clashes(tasks, is_keyed=bool(options.get("split_by")))
     tasks = [replace(task, refusal=refusals.get(at, task.refusal)) for at, task in enumerate(tasks)]
-    return _related(tasks), passed_over
+    return _related(tasks, naming), passed_over
 
 
 def _outside_the_root(source: str, root: Location | None) -> InputError:
@@ -83,7 +93,7 @@ def _without_other_files(tasks: list[Task], others: set[str]) -> list[Task]:
     return [task for task in tasks if task.source not in others or was_converted(task)]
 
 
-def _without_own_outputs(tasks: list[Task]) -> list[Task]:
+def _without_own_outputs(tasks: list[Task], *, is_split: bool) -> list[Task]:
     """Leave out the inputs that are the outputs of other inputs, as when a folder is gzipped.
 
     Only the name says so here. Before a task replaces such a file, it makes sure that we wrote it.
@@ -98,8 +108,11 @@ def _without_own_outputs(tasks: list[Task]) -> list[Task]:
         for task in (task for task in tasks if not is_url(task.source)):
             file = locate(task.source)
             owners = [file.folder / name for name in outputs_that_could_own(file.name)]
+            # In place, a shard is not split again, even if the input that it came from has gone.
+            is_in_place = is_split and file.key() == locate(task.output).key()
             is_shard = any(
-                writers_of[owner.key()] - {owner.text} and file.name in listed_by(owner.text)
+                (writers_of[owner.key()] - {owner.text} or (is_in_place and not owner.is_file()))
+                and file.name in listed_by(owner.text)
                 for owner in owners
             )
             if is_shard or writers_of[file.key()] - {task.source}:
@@ -182,7 +195,23 @@ def _common_folder(tasks: list[Task]) -> str | None:
     return next((str(folder) or os.curdir for folder in found), None)
 
 
-def _related(tasks: list[Task]) -> list[Task]:
+def _stays_behind(task: Task) -> bool:
+    """Return whether the task's earlier output lists other outputs, and will not be renewed.
+
+    The other tasks must then keep the shards that it lists.
+    """
+    output = locate(task.output)
+    if is_url(task.source) or all(
+        output.name in outputs_that_could_own(n) for n in names_listed_by(output)
+    ):
+        return False
+    if not task.refusal and (file := locate(task.source)).can_be_read_twice():
+        with suppress(InputError), consulted(StoredSource(file), catalogue.INDEXES) as opened:
+            return not (opened and sum(1 for _ in opened.entries_or_failure()))
+    return True
+
+
+def _related(tasks: list[Task], naming: Naming) -> list[Task]:
     """Tell each task about the other outputs."""
     named_like_shards: dict[str, set[str]] = {}
     for task in tasks:
@@ -190,7 +219,10 @@ def _related(tasks: list[Task]) -> list[Task]:
         named_like_shards.setdefault(owners[0], set()).add(locate(task.output).name)
     outputs = None
     if len(tasks) <= limits.BATCH_OUTPUTS:
-        outputs = frozenset(locate(task.output).key() for task in tasks)
+        renewed = (
+            task for task in tasks if not (naming.keeps_local_indexes and _stays_behind(task))
+        )
+        outputs = frozenset(locate(task.output).key() for task in renewed)
     for at, task in enumerate(tasks):
         neighbours = frozenset(named_like_shards.get(task.output, ()))
         tasks[at] = replace(task, place=PlaceInBatch(task.place.subfolder, neighbours, outputs))

@@ -1,6 +1,7 @@
 """What databases, shops and APIs export is read rightly, or the run stops and asks."""
 
 import json
+import zipfile
 
 import pytest
 
@@ -127,3 +128,16 @@ def test_rows_with_two_possible_delimiters_are_asked_about():
 def test_a_comma_in_a_later_cell_does_not_end_the_url(text):
     with pytest.raises(convert.InputError, match="add a header row"):
         parsed(text)
+
+
+def test_a_zip_names_the_files_that_are_not_read():
+    with zipfile.ZipFile("z.zip", "w") as archive:
+        for name, text in {
+            "b.csv": f"url\n{A}",
+            "maps/": "",
+            "maps/a.xml": "",
+            "._b.csv": "",
+        }.items():
+            archive.writestr(name, text)
+    done = cli("z.zip")
+    assert (done.locs, "and not 'maps/a.xml';" in done.err) == ([A], True)

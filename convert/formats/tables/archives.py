@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from convert.errors import CutOffError, InputError
+from convert.errors import CutOffError, InputError, listed
 from convert.formats.delimited import reader
 from convert.formats.document import Document
 from convert.formats.tables.layout import Table
@@ -66,13 +66,21 @@ def find_in_zip(document: Document) -> Table | None:
     names = list(dict.fromkeys(filter(_is_table, archive.namelist())))
     if not names:
         raise unsupported_error(archive)
+    others = [name for name in archive.namelist() if _is_visible(name) and not _is_table(name)]
+    if others:
+        message = f"only the CSV files in a zip are read, and not {listed(others)}; unpack it"
+        document.problem("skipped-text", message, None)
     sheets = [Sheet(name, partial(_table_in, name, archive, document)) for name in names]
     return table_of_pages(sheets, document)
 
 
 def _is_table(name: str) -> bool:
-    """Return whether a file is CSV or TSV, and not the hidden companion that macOS adds."""
-    return name.lower().endswith((".csv", ".tsv")) and not name.rpartition("/")[2].startswith(".")
+    return name.lower().endswith((".csv", ".tsv")) and _is_visible(name)
+
+
+def _is_visible(name: str) -> bool:
+    """Return whether a member is a file, and not the hidden companion that macOS adds."""
+    return name.rpartition("/")[2][:1] not in ("", ".")
 
 
 def _table_in(name: str, archive: zipfile.ZipFile, document: Document) -> Table | None:

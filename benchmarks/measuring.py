@@ -86,8 +86,10 @@ class Bench:
         )
 
     def convert(self, name: str, entries: int, output: str, *arguments: object) -> Job:
+        """Return a conversion. It runs in one process, as the peers do, unless it has --jobs."""
         more = ("-o", self.out / output, "--base-url", workloads.SITE)
-        return Job(name, [self.ours, *arguments, *more], entries)
+        alone = () if {"--jobs", "diff"} & {*arguments} else ("--jobs", 1)
+        return Job(name, [self.ours, *arguments, *more, *alone], entries)
 
     def medians(self, jobs: Sequence[Job], runs: int | None = None) -> list[Figure]:
         """The jobs take turns, so that a slow moment falls on all of them."""

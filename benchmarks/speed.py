@@ -128,8 +128,7 @@ def beside_earlier_commit(bench: Bench) -> None:
     source = bench.workload("few-queries", bench.entries)
     ours = bench.convert(title, bench.entries, "a.jsonl", source)
     # The earlier commit always used one core for one output, and refuses --jobs there.
-    earlier = Job(_EARLIER_COMMIT, [command, *ours.command[1:]], bench.entries)
-    ours = ours._replace(command=[*ours.command, "--jobs", 1])
+    earlier = Job(_EARLIER_COMMIT, [command, *ours.command[1:-2]], bench.entries)
     base, then, now = bench.medians([_xmllint(source), earlier, ours])
     times = [f"{each.seconds:.2f} s, {each.seconds / base.seconds:.2f}x" for each in (now, then)]
     job = "plain XML to JSONL, with `&amp;` in one URL of ten"

@@ -160,8 +160,9 @@ def test_several_jobs_give_the_result_of_one(monkeypatch):
     seen, parts, unpack = Counter(), [], cores.unpack_lines
     monkeypatch.setattr(cores, "unpack_lines", lambda data: parts.append(data) or unpack(data))
     monkeypatch.setattr(cores, "_WORTH_STARTING", 0)
+    monkeypatch.setattr("convert.jobs.run.may_use_workers", lambda inputs: True)
     monkeypatch.setattr(cores, "_PIECES_AT_ONCE", 1)
-    monkeypatch.setattr("convert.reading.settings._WORTH_SENDING", 0)
+    monkeypatch.setattr("convert.reading.upcoming._SMALLEST_FOR_WORKER", 0)
     monkeypatch.setattr("convert.storage.chunks.CHUNK_SIZE", 9000)
 
     @settings(max_examples=2 * settings().max_examples)
@@ -169,7 +170,7 @@ def test_several_jobs_give_the_result_of_one(monkeypatch):
     def compare(sources, seed):
         chance = random.Random(seed)
         monkeypatch.setattr(Worker, "start", lambda: InstantWorker(chance))
-        monkeypatch.setattr(cores, "_BUSY", chance.choice([0, 100]))
+        monkeypatch.setattr(cores, "_BUSY_FRACTION", chance.choice([0, 100]))
         names = [save(f"in/{n}", chance.choice(sources)) for n in range(6)]
         listed = [f"{SITE}/{chance.choice([n, n, n, n, n, 0, 'absent'])}" for n in range(1, 5)]
         names.append(save("in/index.xml", index(*listed)))

@@ -98,10 +98,11 @@ class Document(EntryBuilder):
         self.is_pedantic = settings.is_pedantic
         self.is_last_input = settings.is_last_input
         self._learned = DocumentSummary()
-        self.read_elsewhere: DocumentSummary | None = (
-            None  # What a worker has learned in our place.
-        )
+        # What a worker has learned, if one reads the input in place of this process.
+        self.worker_summary: DocumentSummary | None = None
         self._noted_fields: Columns | None = None
+        # Some record had a key such as `url`. In one that lacks it, another URL is not the page.
+        self.has_named_urls = False
         self.sniffed = head
         if content.source.url:
             self.base = urls.without_credentials(content.source.url)
@@ -112,7 +113,7 @@ class Document(EntryBuilder):
 
     def summary(self) -> DocumentSummary:
         """Return all that is known so far. Code outside the formats uses nothing else."""
-        return self.read_elsewhere or replace(
+        return self.worker_summary or replace(
             self._learned,
             may_be_damaged=bool(self.encoding_warnings),
             has_sought_columns=self.choices.were_sought,

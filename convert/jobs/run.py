@@ -25,7 +25,7 @@ from convert.context import (
 from convert.errors import UsageError
 from convert.options import Input, Option, Output, flattened, pick, with_values
 from convert.reading import stream_of
-from convert.reading.inputs import Sources, may_be_large, protect_inputs
+from convert.reading.inputs import Sources, may_use_workers, protect_inputs
 from convert.reading.settings import ReadOptions, ReadSettings
 from convert.report import InputSummary, OutputSummary, Report
 from convert.stages.options import StageOptions
@@ -66,7 +66,7 @@ def run(
 ) -> Result:
     """Convert `inputs` to `output`, taking every option of the command as a keyword.
 
-    With `jobs`, that many worker processes help to read large local files. The result is the same.
+    With `jobs`, that many processes share the reading of large local files. The result is the same.
     """
     run_settings = RunSettings.parse(options, report)
     if not inputs and output is None and (alone := lone_job(options)):
@@ -88,7 +88,7 @@ class Conversion(Struct, frozen=True):
     def __call__(self, inputs: Sequence[Input], context: Context) -> Result:
         reading = self.reading
         with ExitStack() as stack:
-            if self.jobs != 1 and may_be_large(inputs):
+            if self.jobs != 1 and may_use_workers(inputs):
                 from convert.jobs.cores import ReadAhead
 
                 workers = stack.enter_context(closing(ReadAhead(self.jobs, reading, context)))

@@ -8,7 +8,8 @@ from convert.advice import advise
 from convert.context import Context
 from convert.errors import InputError, quoted
 from convert.reading.inputs import Sources
-from convert.reading.settings import ReadSettings, UpcomingFile
+from convert.reading.settings import ReadSettings
+from convert.reading.upcoming import UpcomingFile
 from convert.reading.visiting import (
     Absent,
     Child,
@@ -90,7 +91,8 @@ class Children:
             files = self._finder.find((child.loc for child in listed), location, indexes)
             if workers := self._settings.workers:
                 wanted = filter(self._settings.wants, (child.loc for child in listed))
-                found = (UpcomingFile.of(files.get(url), index.route.is_last) for url in wanted)
+                is_last = index.route.is_last
+                found = (UpcomingFile.of(files.get(url), is_last=is_last) for url in wanted)
                 workers.expect(list(filter(None, found)))
         started: set[Hashable] = set()
         for child in listed:

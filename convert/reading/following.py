@@ -21,7 +21,7 @@ from convert.errors import (
 )
 from convert.model.choices import Choice
 from convert.options import Input
-from convert.reading.inputs import Sources, protect_inputs, upcoming_inputs
+from convert.reading.inputs import Sources, protect_inputs
 from convert.reading.settings import ReadSettings
 from convert.reading.visiting import (
     Absent,
@@ -48,9 +48,14 @@ def follow(inputs: Sequence[Input], settings: ReadSettings, context: Context) ->
         protect_inputs(inputs, context)
     with Sources(inputs, settings.network, context) as sources:
         follower = Follower(sources, settings, context)
+        stretches = {}
         if settings.workers:
-            settings.workers.expect(upcoming_inputs(inputs))
+            from convert.reading.upcoming import upcoming_inputs
+
+            stretches = upcoming_inputs(inputs)
         for number, argument in enumerate(inputs, 1):
+            if settings.workers and number in stretches:
+                settings.workers.expect(stretches[number])
             later = inputs[number : number + limits.INPUTS_AHEAD]
             sources.start_ahead(later, settings.is_sure_to_read)
             with follower.passing_failures(has_others=len(inputs) > 1):

@@ -16,7 +16,6 @@ from convert.errors import InputError, UsageError
 from convert.formats import Format, catalogue
 from convert.formats.detection import consulted
 from convert.options import Input
-from convert.reading.settings import UpcomingFile
 from convert.report import InputSummary
 from convert.storage.child_files import files_for
 from convert.storage.compression import split_suffix
@@ -57,23 +56,15 @@ def local_sources(inputs: Iterable[Input]) -> list[Source]:
     return [source_of(argument) for argument in inputs if not is_url(argument)]
 
 
-def upcoming_inputs(inputs: Sequence[Input]) -> list[UpcomingFile]:
-    """Return the inputs that a worker could read."""
-    found = (
-        UpcomingFile.of(source_of(argument).location, number == len(inputs), True, len(inputs) == 1)
-        for number, argument in enumerate(inputs, 1)
-        if isinstance(argument, str | os.PathLike) and argument != "-" and not is_url(argument)
-    )
-    return list(filter(None, found))
-
-
-def may_be_large(inputs: Sequence[Input]) -> bool:
+def may_use_workers(inputs: Sequence[Input]) -> bool:
     """Return whether workers could help: there are several inputs, a large file or an index."""
     files = [source.location for source in local_sources(inputs)]
     if len(inputs) > 1 or not (files and files[0] and files[0].can_be_read_twice()):
         return len(inputs) > 1
+    if files[0].size() > limits.MIB:
+        return True
     with consulted(StoredSource(files[0]), catalogue.INDEXES) as opened:
-        return bool(opened or upcoming_inputs(inputs))
+        return opened is not None
 
 
 def refuse_stdin_twice(inputs: Sequence[object]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterable, Sequence
-from typing import Annotated, NamedTuple, Protocol, Self, TypedDict
+from typing import TYPE_CHECKING, Annotated, Protocol, Self, TypedDict
 
 from msgspec import Struct
 
@@ -15,16 +15,13 @@ from convert.model.choices import Choice
 from convert.model.entry import Entry
 from convert.model.settings import ValueSettings
 from convert.options import Option, Pairs, Strings, pair_list, regex, strings
-from convert.storage.compression import split_suffix
 from convert.storage.decoding import known_encoding
-from convert.storage.local import LocalFile
-from convert.storage.location import Location
 from convert.storage.network import NetworkOptions, NetworkSettings
 from convert.storage.publishing import EmptyOptions
 from convert.values import urls
 
-_USUAL_COMPRESSION = 10  # A compressed file is taken to hold this many times its size.
-_WORTH_SENDING = 64 * 1024
+if TYPE_CHECKING:
+    from convert.reading.upcoming import UpcomingFile
 
 
 class InputOptions(TypedDict, total=False):
@@ -60,27 +57,10 @@ class ReadOptions(InputOptions, EmptyOptions, NetworkOptions, LossOptions, Commo
     pass
 
 
-class UpcomingFile(NamedTuple):
-    """A local file that a run will read, and that is large enough to hand to a worker."""
-
-    path: str
-    size: int  # An estimate of its uncompressed size.
-    is_last: bool  # It is the last input, or a child of that.
-    is_input: bool = False
-    is_only_input: bool = False
-
-    @classmethod
-    def of(cls, file: Location | None, *flags: bool) -> Self | None:
-        if not (isinstance(file, LocalFile) and file.can_be_read_twice()):
-            return None
-        size = file.size() * (_USUAL_COMPRESSION if split_suffix(file.name)[1] else 1)
-        return cls(file.text, size, *flags) if size >= _WORTH_SENDING else None
-
-
 class FileWorkers(Protocol):
     """Other processes that read files ahead of the run. `jobs/cores.py` has them."""
 
-    def expect(self, files: Sequence[UpcomingFile]) -> None: ...
+    def expect(self, files: "Sequence[UpcomingFile]") -> None: ...
 
     def pieces(self, opened: OpenDocument) -> Generator[Iterable[Entry]]: ...
 

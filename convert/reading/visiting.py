@@ -170,7 +170,7 @@ def visit(
 
 
 def _open(route: Route, content: Content, settings: ReadSettings, context: Context) -> OpenDocument:
-    """Open a source in its format, or as its kind of input says."""
+    """Open a source in its format, or as its kind of input says. `jobs/cores.py` imitates this."""
     document_settings = settings.for_document(context.values, route.is_last)
     if route.is_input and not settings.only_lists_files and (kind := kind_of_input(route.source)):
         return open_unread(content, document_settings, kind.format(context, settings.encoding))

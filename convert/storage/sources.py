@@ -147,8 +147,9 @@ class Content:
         self.size = 0  # The number of decompressed bytes so far.
         # These problems concern the whole input, so they are reported at its end.
         self.problems: list[Problem] = []
-        self.advance = advance
-        self.bytes = Chunks(self._decompressed_pieces(advance), b"")
+        self.position = 0  # The number of raw bytes so far.
+        self._advance = advance
+        self.bytes = Chunks(self._decompressed_pieces(), b"")
         self.temp_dir = temp_dir
         self._is_compressed = False
         self._expansion = Expansion()
@@ -165,6 +166,12 @@ class Content:
 
         return self._stack.enter_context(spooled(self.bytes, self.temp_dir))
 
+    def advance_to(self, position: int) -> None:
+        """Note that the source has been read this far, here or by a worker."""
+        if position > self.position:
+            self._advance(position - self.position)
+            self.position = position
+
     def excuse_expansion(self) -> None:
         """Record that the bytes so far were useful, and so are no compression bomb."""
         self._expansion.excuse()
@@ -177,8 +184,8 @@ class Content:
         if isinstance(error, InputError) and error.source is None:
             error.source = self.source.name
 
-    def _decompressed_pieces(self, advance: Callable[[int], None]) -> Iterator[bytes]:
-        raw = Chunks(self._raw_pieces(advance), b"")
+    def _decompressed_pieces(self) -> Iterator[bytes]:
+        raw = Chunks(self._raw_pieces(), b"")
         self._is_compressed = is_compressed(raw)
         # A server may add a layer of its own to a compressed file.
         layers = 2 if self.source.url else 1
@@ -186,11 +193,12 @@ class Content:
             self.size += len(piece)
             yield piece
 
-    def _raw_pieces(self, advance: Callable[[int], None]) -> Iterator[bytes]:
+    def _raw_pieces(self) -> Iterator[bytes]:
         pieces = self.source.pieces()
         self._stack.callback(pieces.close)
+        position = 0
         for piece in pieces:
-            advance(len(piece))
+            self.advance_to(position := position + len(piece))
             yield piece
 
     def _note(self, code: str, message: str) -> None:

@@ -31,13 +31,13 @@ from convert.model.entry import (
     is_empty,
 )
 from convert.model.packing import pack
-from convert.model.paths import Path, is_in_part, path_of, with_only
 from convert.report import Reporter
 from convert.values.cells import is_null
 from convert.values.text import REPLACEMENT
 from convert.writing.settings import WriteSettings
 
 if TYPE_CHECKING:
+    from convert.model.paths import Path
     from convert.writing.flat_columns import FlatColumns
 
 
@@ -107,6 +107,8 @@ class FieldChoice:
 
     def _resolved(self, name: str, info: BatchInfo) -> str:
         """Return the column for a name in --fields, and note the field or path behind it."""
+        from convert.model.paths import is_in_part, path_of
+
         if info.is_diff and name in DIFF_FIELDS:
             return name
         field, *steps = path = path_of(name, info)
@@ -172,6 +174,8 @@ class FieldChoice:
 
     def _narrowed(self, entries: list[Entry]) -> list[Entry]:
         if self._partly and not self._format.is_table:
+            from convert.model.paths import with_only
+
             entries = [with_only(self._partly, entry) for entry in entries]
         if not self._unpicked:
             return entries

@@ -41,7 +41,7 @@ NOW = datetime(2025, 1, 1, tzinfo=UTC)
 SWITCHES = {
     "formats.markup.layouts.Layouts.take": None,
     "formats.feeds.rescuing._ordinary_html": "",
-    "formats.markup.tree._tags_matter": True,
+    "formats.markup.repairs._tags_matter": True,
     "formats.sitemap.writer._are_regular": False,
     "formats.sitemap.writer._checked_by_layout": None,
     "formats.tables.records._Records._ordinary_columns": None,

@@ -3,6 +3,7 @@
 import gzip
 import os
 import shutil
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,20 @@ import pytest
 import convert
 from convert.jobs import cores
 from convert.jobs.workers import Worker
-from tests.support import SAMPLES, SITE, cli, files, index, locs, pages, rss, save, url, urlset
+from tests.support import (
+    COMMAND,
+    SAMPLES,
+    SITE,
+    cli,
+    files,
+    index,
+    locs,
+    pages,
+    rss,
+    save,
+    url,
+    urlset,
+)
 
 
 @pytest.fixture
@@ -33,8 +47,9 @@ def taken(monkeypatch, started):
         cores, "unpack_lines", lambda data: entries.extend(unpack(data)) or unpack(data)
     )
     monkeypatch.setattr(cores, "_WORTH_STARTING", 0)
-    monkeypatch.setattr(cores, "_LARGEST_SHARE", 0)
-    monkeypatch.setattr("convert.reading.settings._WORTH_SENDING", 0)
+    monkeypatch.setattr("convert.jobs.run.may_use_workers", lambda inputs: True)
+    monkeypatch.setattr(cores, "_LARGEST_FOR_MAIN", 0)
+    monkeypatch.setattr("convert.reading.upcoming._SMALLEST_FOR_WORKER", 0)
     return entries
 
 
@@ -135,8 +150,8 @@ def test_a_limit_ends_the_workers_at_once(taken):
 
 
 def test_a_run_that_waits_for_its_workers_reads_some_files_itself(taken, monkeypatch):
-    monkeypatch.setattr(cores, "_LARGEST_SHARE", 10**9)
-    monkeypatch.setattr(cores, "_BUSY", 100)
+    monkeypatch.setattr(cores, "_LARGEST_FOR_MAIN", 10**9)
+    monkeypatch.setattr(cores, "_BUSY_FRACTION", 100)
     assert len(assert_as_with_one_job(site(12), jobs=2).locs) == 120
     assert 50 <= len(taken) <= 90
 
@@ -146,7 +161,7 @@ def test_only_a_large_input_on_several_cores_starts_workers(started, monkeypatch
     monkeypatch.setattr(cores, "usable_cores", lambda: 2)
     assert (cli(name).code, cli(name, "--jobs=2").code, started) == (0, 0, [])
     monkeypatch.setattr(cores, "_WORTH_STARTING", 1000)
-    monkeypatch.setattr("convert.reading.settings._WORTH_SENDING", 1000)
+    monkeypatch.setattr("convert.reading.upcoming._SMALLEST_FOR_WORKER", 1000)
     assert (convert.run(name, output="a.jsonl").written, started) == (8000, [])
     assert (cli(name).code, len(started)) == (0, 1)
     monkeypatch.setattr(cores, "usable_cores", lambda: 1)
@@ -167,3 +182,40 @@ def test_workers_need_no_temporary_files(taken):
     report = convert.Report(on_progress=lambda *_: seen.extend(os.listdir("temp")))
     assert convert.run(site(), output="a.xml", jobs=3, temp_dir="temp", report=report).written
     assert (seen, len(taken)) == ([], 50)
+
+
+def test_an_open_file_is_read_from_where_it_stands(taken):
+    name = save("a.txt", "\n".join(pages(100)))
+    with open(name, "rb") as file:
+        file.readline()
+        assert convert.run(file, name, output="b.txt", jobs=2).written == 199
+
+
+@pytest.mark.parametrize("batch", [[], ["b.txt", "--out-dir=out"]], ids=str)
+def test_a_link_to_standard_input_is_not_given_to_a_worker(batch):
+    os.symlink("/dev/stdin", "link.txt")
+    save("b.txt", f"{SITE}/b")
+    with open(save("a.txt", "\n".join(pages(600_000))), "rb") as stdin:
+        command = [*COMMAND, "link.txt", *batch, "--jobs=2"]
+        done = subprocess.run(command, stdin=stdin, capture_output=True, timeout=120)
+    assert (done.returncode, b"600,00" in done.stderr) == (0, True)
+
+
+def test_one_worker_serves_past_indexes_and_broken_files(taken, started, monkeypatch):
+    monkeypatch.setattr("convert.reading.upcoming._SMALLEST_FOR_WORKER", 1000)
+    names = []
+    for number in range(5):
+        save(f"{number}/child.xml", urlset(*pages(50)))
+        names += (
+            save(f"{number}/i.xml", index(f"{SITE}/child.xml")),
+            save(f"{number}.xml", urlset(*pages(50))[:-9]),
+        )
+    assert_as_with_one_job(*names, "--keep-going", jobs=2)
+    assert (len(started), len(taken) >= 250) == (1, True)
+
+
+def test_progress_counts_each_byte_once(taken):
+    seen = []
+    report = convert.Report(on_progress=lambda *counts: seen.append(counts))
+    convert.run(save("a.txt", "\n".join(pages(20_000))), output="b.txt", jobs=2, report=report)
+    assert seen[-1] == (os.path.getsize("a.txt"),) * 2

@@ -115,9 +115,7 @@ def test_the_workers_for_one_output_end_with_the_run(number, send, code):
     os.mkfifo("slow.txt")
     large = save("large.txt", "\n".join(pages(600_000)))
     with (
-        job(
-            *COMMAND, save("a.txt", pages(1)[0]), "slow.txt", large, "-o", "out.jsonl", "--jobs=2"
-        ) as process,
+        job(*COMMAND, large, "slow.txt", "-o", "out.jsonl", "--jobs=2") as process,
         open("slow.txt", "w"),
     ):
         if sys.platform == "linux":

@@ -148,7 +148,7 @@ def chosen_value(field: str, node: Node) -> str:
 @traced
 def _as_iso(text: str, is_expected: Callable[[str], object]) -> str:
     """Return a date as ISO 8601 if its spelling is expected, so that no repair is reported."""
-    if "," in text and (iso := dates.from_usual_rfc822(text)):  # Atom's dates need no such call.
+    if "," in text and (iso := dates.from_usual_rfc822(text)):  # An ISO date has no comma.
         return iso
     try:
         return (dates.parse(text) or text) if is_expected(text) else text
@@ -162,7 +162,7 @@ def _is_unambiguous(date: str) -> bool:
 
 @traced
 def _spells_text(html: str) -> bool:
-    """Return whether `html` has no tags, and either no references or only those of `escape`."""
+    """Return whether `html` is plain text, with at most references such as &amp; and &lt;."""
     if "&" not in html:
         return "<" not in html
     # Blogs end most summaries with &#8230;, and finding that is much quicker than decoding it.

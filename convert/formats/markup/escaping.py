@@ -56,7 +56,7 @@ def text_of_html(markup: str) -> str:
 def is_legal(text: str) -> bool:
     """Return whether XML can hold `text`. For long texts, this is much quicker than a search."""
     try:
-        data = text.encode("latin-1")  # Python stores such a text so, which makes this a mere copy.
+        data = text.encode("latin-1")  # This is how Python stores such a text, so it only copies.
     except UnicodeEncodeError:
         try:
             data = text.encode()

@@ -14,6 +14,8 @@ from convert.storage.local.staging import Removal, StagedFile
 from convert.storage.location import Change, Location, Staged
 from convert.storage.targets import writing_to
 
+_MOST_LINKS = 40
+
 
 class LocalFile(Location):
     @property
@@ -70,7 +72,15 @@ class LocalFile(Location):
 
     def is_descriptor(self) -> bool:
         """Return whether the name stands for a file that this process has open."""
-        return os.path.abspath(self.text).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+        path = self.text
+        for _ in range(_MOST_LINKS):  # `realpath` would go on to the file that is open.
+            path = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+            if path.startswith(("/dev/std", "/dev/fd/", "/proc/")):
+                return True
+            if not os.path.islink(path):
+                break
+            path = os.path.join(os.path.dirname(path), os.readlink(path))
+        return False
 
     def is_device(self) -> bool:
         is_special = os.path.exists(self.text) and not (self.is_file() or self.is_folder())

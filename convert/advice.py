@@ -15,7 +15,7 @@ _KEYWORDS = {short: name for name, short in _SHORT_FLAGS.items()} | {"--from": "
 _FLAG = (
     r"""(?<![^\s(=])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`)"""
     r"|(?<![^\s(])(?P<flag>--[a-z][a-z-]+|-[fot])(?![\w/-])"
-    r"(?: (?P<value>'[^']*'|[^\s,;]*(?:[A-Z\d=]|[.:/]\w)[^\s,;)]*|\w+(?= or \w+$)))?"
+    r"(?: (?P<value>'[^']*'|[^\s,;]*(?:[A-Z\d=]|[.:/]\w)[^\s,;)]*|\w+ or \w+$))?"
 )
 
 
@@ -45,7 +45,7 @@ def advise(text: str, /, **options: object) -> Advice:
     """Return advice whose text has a {} for each option, in order. A value of None is not shown.
 
     `advise("pass {} or {}", keep_going=True, base_url=None)` reads "pass --keep-going or
-    --base-url" on the command line, and "pass keep_going=True or base_url" in Python.
+    --base-url" on the command line, and "pass keep_going=True or base_url=" in Python.
     """
     # A file's name in the text may have braces too, so it must come after the options.
     return Advice(tuple(text.split("{}", len(options))), tuple(options.items()))
@@ -63,11 +63,10 @@ def in_keywords(text: str) -> str:
         if not found["flag"]:
             return found[0]
         name = _KEYWORDS.get(found["flag"]) or found["flag"][2:].replace("-", "_")
-        if value := found["value"]:
-            name = _as_keyword(name, int(value) if value.isdecimal() else value.strip("'"))
-        elif name.isalpha():  # Alone, a keyword such as `since` or `to` would read as English.
-            name += "="
-        return name
+        if not found["value"]:
+            return _as_keyword(name, None)
+        values = (int(v) if v.isdecimal() else v.strip("'") for v in found["value"].split(" or "))
+        return " or ".join(_as_keyword(name, value) for value in values)
 
     return re.sub(_FLAG, keyword, text) if "--" in text or " -" in text else text
 
@@ -80,4 +79,5 @@ def _as_flag(name: str, value: object) -> str:
 
 
 def _as_keyword(name: str, value: object) -> str:
-    return name if value is None else f"{name}={value!r}"
+    # Without its sign, a keyword such as `since` or `to` would read as English.
+    return f"{name}=" if value is None else f"{name}={value!r}"

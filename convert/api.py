@@ -1,4 +1,4 @@
-"""Gives each public function what they all share: its options in `help`, and errors in Python."""
+"""Gives each public function what they all share: options in `help`, and keywords in errors."""
 
 from collections.abc import Callable
 from functools import wraps

@@ -8,8 +8,9 @@ parsed from the options that every function takes. Its `started` begins a run an
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Annotated, Self, TypedDict
+from typing import Annotated, Self, TypedDict, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from convert.options import FilePath, Input, Option, Strings, comma_list
 from convert.report import Codes, Report, Reporter
 from convert.storage.publishing import Publication, PublishSettings
 
+_T = TypeVar("_T")
 _LOSSES = frozenset((Effect.FINDING, Effect.LEFT_OUT, Effect.FAILURE))
 _ALL_BUT_NOTES = frozenset(Effect) - {Effect.NOTE}
 
@@ -67,6 +69,23 @@ class Context(Struct, frozen=True):
         """Return the context for a step that was given settings of its own, which come first."""
         values = run_settings.values.or_else(self.values)
         return replace(self, values=values, temp_dir=run_settings.temp_dir or self.temp_dir)
+
+
+# The run that is taking entries from the caller's own code right now.
+_PULLING: ContextVar[Context | None] = ContextVar("pulling", default=None)
+
+
+def pulled_for(context: Context, items: Iterator[_T]) -> Iterator[_T]:
+    """Yield items that the caller's code makes. A stream that it loops over joins this run."""
+    while True:
+        token = _PULLING.set(context)
+        try:
+            item = next(items, None)
+        finally:
+            _PULLING.reset(token)
+        if item is None:
+            return
+        yield item
 
 
 class RunSettings(Struct, frozen=True):
@@ -128,6 +147,22 @@ class RunSettings(Struct, frozen=True):
         except ConvertError as error:
             reporter.worded(error)
             raise
+
+    @contextmanager
+    def started_for_a_loop(self) -> Iterator[Context]:
+        """Begin the run of a stream that the caller's code loops over.
+
+        If that code feeds another run, such as a `write`, the two share their account for the
+        guards, and publish their files together.
+        """
+        outer = _PULLING.get()
+        publishing = self.publishing | outer.publication.settings if outer else self.publishing
+        with replace(self, publishing=publishing).started() as context:
+            context.reporter.continue_unwritten(outer.reporter.account if outer else None)
+            yield replace(context, is_iterated=True)
+            if outer := _PULLING.get():
+                outer.reporter.add_plan(context.publication.take_plan())
+                outer.publication.adopt(context.publication)
 
 
 def _parse_codes(options: CodeOptions, command: str) -> Codes:

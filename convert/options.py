@@ -7,6 +7,7 @@ command its flags. A `parse` beside it turns them into frozen settings, which al
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from io import BufferedIOBase
 from typing import IO, Any, Literal, TypeAlias, TypeGuard
 
 from msgspec import Struct
@@ -15,7 +16,7 @@ from convert.errors import UsageError, quoted
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Input: TypeAlias = FilePath | bytes | IO[bytes] | IO[str]
-Output: TypeAlias = FilePath | IO[bytes] | IO[str]
+Output: TypeAlias = FilePath | IO[bytes] | IO[str] | BufferedIOBase  # The last is for `gzip.open`.
 Strings: TypeAlias = str | Sequence[str]
 # {"loc": "Address"}, or as on the command line: ["loc=Address"].
 Pairs: TypeAlias = Mapping[str, Any] | Strings

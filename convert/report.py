@@ -7,6 +7,7 @@ is the only way in which that run changes the report. It also decides which prob
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
@@ -200,18 +201,21 @@ class Reporter:
                 summary.source = hide(summary.source)
                 summary.error = summary.error and hide(summary.error)
 
-    def continue_unwritten(self) -> None:
-        """Count together with all that the caller has read since its last `write`."""
-        self.account = self.report.unwritten = self.report.unwritten or self.account
+    def continue_unwritten(self, of_a_writer: Account | None = None) -> None:
+        """Count together with a run that is writing, or with all that was read since the last."""
+        if of_a_writer:
+            self.account = of_a_writer
+        else:
+            self.account = self.report.unwritten = self.report.unwritten or self.account
 
     def forget_unwritten(self) -> None:
         self.report.unwritten = None
 
     def absorb_task(self, report: Report) -> None:
         """Add the report of one task of a batch."""
-        for problem in {each.code: each for each in reversed(report.problems)}.values():
-            if problem.effect is Effect.DOUBT:  # The batch raises a task's failure by itself.
-                self._warn_if_first(problem)
+        doubts = (each for each in report.problems if each.effect is Effect.DOUBT)
+        for _, same_code in groupby(sorted(doubts, key=attrgetter("code")), attrgetter("code")):
+            self._warn_if_first(next(same_code))
         self.report.absorb(report)
 
     def count(self, total: Total | Tally, number: int = 1) -> None:

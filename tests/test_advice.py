@@ -20,7 +20,7 @@ def test_each_kind_of_option_has_both_spellings():
     )
     assert (
         advice.worded(for_command=False)
-        == "keep_going=True, base_url, from_='csv' or header='A: b' in {}.txt"
+        == "keep_going=True, base_url=, from_='csv' or header='A: b' in {}.txt"
     )
 
 
@@ -31,7 +31,7 @@ def test_each_kind_of_option_has_both_spellings():
         (
             f"{A}\n" * 20 + "/--base-url\n",
             "'/--base-url' is relative; pass --base-url",
-            "'/--base-url' is relative; pass base_url",
+            "'/--base-url' is relative; pass base_url=",
         ),
         ("", "pass --allow-empty", "pass allow_empty=True"),
     ],

@@ -20,7 +20,7 @@ from convert.advice import in_keywords
 from convert.jobs.run import run_options
 from convert.options import declared
 from convert.writing.settings import WriteOptions
-from tests.support import PROJECT, SITE, A, B, cli, files, pages, save
+from tests.support import PROJECT, SITE, A, B, cli, files, locs, pages, rss, save, urlset
 
 NO_MATCH = {"https://old.example": "https://new.example"}
 FUNCTIONS = [name for name in convert.__all__ if inspect.isfunction(getattr(convert, name))]
@@ -116,16 +116,16 @@ def test_an_open_files_name_chooses_the_format(opened, name, start):
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: convert.write([A], max_urls=0), "max_urls takes a number above zero"),
-        (lambda: convert.read("a", from_="nope"), "from_ takes one of"),
+        (lambda: convert.write([A], max_urls=0), "max_urls= takes a number above zero"),
+        (lambda: convert.read("a", from_="nope"), "from_= takes one of"),
         (lambda: convert.write([A], "a.pdf"), "the formats for to= are"),
         (lambda: convert.run("a", reverse=True), "reverse= needs sort="),
         (lambda: convert.read("a", ignore="cut-off"), "see keep_going=True"),
-        (lambda: convert.batch("-", out_dir="out"), "out_dir needs inputs with names"),
+        (lambda: convert.batch("-", out_dir="out"), "out_dir= needs inputs with names"),
         (lambda: list(convert.read("samples", column={"--x": "y"})), "and '--x' is not a field"),
         (
             lambda: convert.write([{"loc": A, "lastmod": "03/05/2024"}], "a.xml"),
-            "pass date_order='dmy'",
+            "pass date_order='dmy' or date_order='mdy'",
         ),
     ],
 )
@@ -207,3 +207,45 @@ def test_the_version_is_the_changelogs():
         "utf-8"
     )
     assert cli("--version").out == f"sitemap-convert {convert.__version__}\n"
+
+
+def own(stream):
+    yield from stream
+
+
+def test_a_text_file_in_another_encoding_still_gets_utf8():
+    with open("s.xml", "w", encoding="cp1252") as file:
+        convert.write([{"loc": A, "images": [{"loc": B, "title": "café"}]}], file)
+    assert ">café<" in files()["s.xml"].decode()
+
+
+@pytest.mark.parametrize("options", [{"dry_run": True}, {}], ids=str)
+def test_redirects_are_published_with_the_output_through_the_callers_code(options):
+    convert.write(pages(200), "s.xml")
+    before = files()
+
+    def publish(**more):
+        moved = convert.rewrite([A], rewrite={A: B}, redirects="r.csv")
+        return convert.write(own(moved), "s.xml", **more)
+
+    with pytest.raises(convert.LossError, match="shrunk"):
+        publish(**options)
+    assert files() == before
+    planned = publish(allow_shrink=True, **options).report.planned
+    assert list(files()) == (["s.xml"] if options else ["r.csv", "s.xml"])
+    assert sorted(change.file for change in planned) == (["r.csv", "s.xml"] if options else [])
+
+
+def test_the_guards_know_the_inputs_through_the_callers_code():
+    feed = save("blog.rss", rss(f"<link>{A}</link>"))
+    with pytest.raises(convert.LossError, match="overwrites-input"):
+        convert.write(own(convert.read(feed)), feed)
+    with pytest.raises(convert.OutputError, match="no-entries"):
+        convert.write(own(convert.read(feed, save("empty.xml", urlset()))), "s.xml")
+
+
+def test_a_stream_that_was_written_does_not_look_empty_to_a_loop():
+    convert.write(stream := convert.read(save("a.txt", A)), "b.txt")
+    with pytest.raises(convert.UsageError, match="used up"):
+        convert.write(own(stream), "c.csv")
+    assert (locs(again := convert.read("a.txt")), locs(again)) == ([A], [])

@@ -4,7 +4,7 @@ Case, spaces and punctuation do not count, so "Last Modified" means `lastmod`.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from convert.errors import UsageError, quoted
@@ -43,6 +43,7 @@ FLAT = {
 # Crawlers have a column "Link Type", so these go by their paths alone.
 FLAT |= {f"alternates.{key}": ("alternates", key) for key in schema.ALTERNATE.by_key}
 _BY_PATH = {".".join(path): name for name, path in reversed(FLAT.items())}
+_DJANGO_KEYS = frozenset(("item", "location", "lastmod", "changefreq", "priority"))
 _LINK_NAMES = ("link", "permalink")
 _MEDIA = (
     r"(?:image|img|photo|picture|pic|thumbnail|thumb|logo|icon|avatar|banner|cover|video|audio"
@@ -93,10 +94,17 @@ def field_named(name: str) -> str | None:
 
 def url_names(names: Sequence[str]) -> list[str]:
     """Return those of `names` that usually mean the page's URL, best first."""
+    if is_from_django(names):
+        return ["location"]
     ranked = [
         (meaning[1], name) for name in names if (meaning := _meaning(name)) and meaning[0] == "loc"
     ]
     return [name for _, name in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def is_from_django(names: Collection[object]) -> bool:
+    """Return whether these are the keys of a row of Django's `Sitemap.get_urls()`."""
+    return "location" in names and _DJANGO_KEYS.issubset(names) and "loc" not in names
 
 
 def may_name_page(name: str) -> bool:

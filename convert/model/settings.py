@@ -34,7 +34,7 @@ class ValueSettings(Struct, frozen=True):
         return cls(
             urls.folder(options.get("base_url"), "--base-url"),
             order and one_of(order, dates.ORDERS, "--date-order"),
-            None if (zone := options.get("timezone")) is None else _named_zone(zone),
+            None if (zone := options.get("timezone")) is None else _named_zone(str(zone)),
         )
 
     def or_else(self, other: Self) -> Self:

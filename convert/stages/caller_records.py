@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from msgspec.structs import astuple, replace
 
-from convert.context import Context
+from convert.context import Context, pulled_for
 from convert.errors import InputError
 from convert.formats.document import DocumentSettings
 from convert.formats.tables.typed import (
+    UNCHANGEABLE,
     NamedRow,
-    all_plain,
     in_sized_batches,
     named_row,
     names_and_values,
@@ -35,14 +35,15 @@ if TYPE_CHECKING:
 
 _SOURCE = "<entries>"
 _KEYS = Entry.__struct_fields__
-_SINGLE_FIELDS = tuple(name for name in FIELDS if name not in NESTED_FIELDS)
+_NESTED = slice(_KEYS.index(NESTED_FIELDS[0]), len(FIELDS))
+_SINGLE = slice(_NESTED.start)
+_NOTHING_NESTED = astuple(Entry(""))[_NESTED]
 # What an entry carries besides its content and its place.
 _MARKS = tuple(name for name in _KEYS if name not in (*FIELDS, "source", "line"))
-_nested_of = attrgetter(*NESTED_FIELDS)
 
-# A URL or an `Entry` whose values need checking, as the values of `_KEYS`. The caller may still
-# change its lists, so they do not count. If any had items, a dict with their copies comes last.
-_Record: TypeAlias = tuple[Any, ...]
+# A copy of a URL or an `Entry`. First come its values, in the order of `_KEYS`. The nested ones
+# among them still belong to the caller and must be ignored, so their copies follow, by name.
+_Record: TypeAlias = tuple[tuple[Any, ...], dict[str, Any] | None]
 
 
 class Checker:
@@ -50,7 +51,7 @@ class Checker:
 
     def __init__(self, entries: Any, chosen: tuple[Choice, ...], context: Context) -> None:
         self._entries = entries
-        self._reporter = context.reporter
+        self._context, self._reporter = context, context.reporter
         self._builder = EntryBuilder(_SOURCE, context.values)
         self._settings = DocumentSettings(context.values, chosen_columns=chosen)
         self._temp_dir = context.temp_dir
@@ -59,7 +60,7 @@ class Checker:
 
     def batches(self) -> Batches:
         batcher = Batcher(self._builder.buffer, self._reporter, self._info, self._count)
-        return batcher.batches(self._pieces())
+        return batcher.batches(pulled_for(self._context, self._pieces()))
 
     def _pieces(self) -> Iterator[Iterable[Entry]]:
         if is_frame(self._entries):
@@ -100,8 +101,8 @@ class Checker:
                 elif type(item) is not str and (named := names_and_values(item)):
                     _refuse_renamed(getattr(item, "_fields", ()) if isinstance(item, tuple) else ())
                     yield named_row(*named, place)
-                elif isinstance(url := plain(item), str | int | float | None):
-                    yield astuple(Entry(cast(str, url), line=place))
+                elif isinstance(url := plain(item, keeps_objects=True), str | int | float | None):
+                    yield astuple(Entry(cast(str, url), line=place)), None
                 else:
                     raise not_an_entry(item)
             except InputError as error:
@@ -109,7 +110,9 @@ class Checker:
                 raise
 
     def _of_records(self, records: list[_Record]) -> Iterable[Entry]:
-        columns = dict(zip(_KEYS, zip(*records, strict=False), strict=False))
+        rows, nested = zip(*records, strict=True)
+        # A subclass of `Entry` may have further fields.
+        columns = dict(zip(_KEYS, zip(*rows, strict=False), strict=False))
         files = sources = [source or _SOURCE for source in columns["source"]]
         marks: dict[str, Sequence[Any]] = {
             name: columns[name] for name in _MARKS if any(columns[name])
@@ -121,16 +124,10 @@ class Checker:
             groups = groupby(zip(files, records, strict=True), itemgetter(0))
             return chain.from_iterable(self._of_records([r for _, r in some]) for _, some in groups)
         self._builder.source = files[0]
-        try:
-            values = {name: all_plain(columns[name]) for name in _SINGLE_FIELDS}
-        except InputError as error:
-            error.source = files[0]
-            raise
-        if max(map(len, records)) > len(_KEYS):
-            nested: list[dict[str, Any]] = [
-                record[-1] if len(record) > len(_KEYS) else {} for record in records
-            ]
-            values |= columns_of(nested, set[str]().union(*nested))
+        values: dict[str, Sequence[Any]] = {name: columns[name] for name in _KEYS[_SINGLE]}
+        if any(nested):
+            dicts = [each or {} for each in nested]
+            values |= columns_of(dicts, set[str]().union(*dicts))
         given = {name: cells for name, cells in values.items() if cells.count(None) < len(cells)}
         return self._builder.entries_of(RecordColumns(given, columns["line"], marks=marks))
 
@@ -152,17 +149,17 @@ class Checker:
         self._reporter.count("read", skipped + files.count(_SOURCE))
 
 
-def _record_of(e: Entry, place: int) -> _Record:
-    record = astuple(e if e.line else replace(e, line=place))[: len(_KEYS)]
+def _record_of(entry: Entry, place: int) -> _Record:
+    values = astuple(entry if entry.line else replace(entry, line=place))
+    if not UNCHANGEABLE.issuperset(map(type, values[_SINGLE])):
+        values = (*map(plain, values[_SINGLE]), *values[_SINGLE.stop :])
     try:
-        if not (e.alternates or e.images or e.videos or e.news or e.extensions or e.extra):
-            return record
-    except (ValueError, TypeError):  # An array, or a missing value of pandas, has no truth.
+        if values[_NESTED] == _NOTHING_NESTED:
+            return values, None
+    except (ValueError, TypeError):  # An array, or a missing value of pandas, cannot be compared.
         pass
-    nested = zip(NESTED_FIELDS, _nested_of(e), strict=True)
-    return *record, {
-        name: plain(value) for name, value in nested if type(value) is not list or value
-    }
+    nested = zip(NESTED_FIELDS, values[_NESTED], strict=True)
+    return values, {name: plain(each) for name, each in nested if type(each) is not list or each}
 
 
 def _refuse_renamed(fields: Iterable[str]) -> None:

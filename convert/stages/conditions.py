@@ -64,7 +64,7 @@ class Condition(Struct, frozen=True):
     @classmethod
     def parse(cls, name: str, sign: str, wanted: object, settings: ValueSettings) -> Self:
         """Parse a condition. `wanted` is the text after the sign, a Python value, or several."""
-        choices = plain(wanted)
+        choices = plain(wanted, keeps_objects=True)
         choices = choices if isinstance(choices, list) else [choices]
         tests = tuple(_test(sign, choice, settings) for choice in choices)
         return cls(name.strip(), tests, sign.startswith("!"))
@@ -110,7 +110,7 @@ def _test(sign: str, wanted: object, settings: ValueSettings) -> _Test:
     """Return the test for one sign and one value. The caller applies any "!" in the sign."""
     if not isinstance(wanted, str | Number | date | re.Pattern | None):
         raise UsageError(
-            "where takes text, a number, a boolean, a date, a compiled pattern, None or a list of "
+            "--where takes text, a number, a boolean, a date, a pattern, None or a list of "
             f"them; not {quoted(wanted)}"
         )
     text = cell_text(wanted)

@@ -131,7 +131,7 @@ def _read(name: str, path: Path, value: object, settings: ValueSettings) -> Any:
     if example.extra or len(owners) > 1:
         messages = [problem.message for _, problem in builder.buffer.problems]
         why = messages[-1] if messages else f"{name} takes one URL, not {quoted(value)}"
-        raise UsageError(f"--set: {why}")
+        raise UsageError(f"--set cannot be used, since {why}")
     return getattr(owners[0], "href" if is_link else key) if owners else None
 
 

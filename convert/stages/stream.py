@@ -47,7 +47,7 @@ class EntryStream:
         self._produce = produce
         self._upstream = upstream
         self._batches: Batches | None = None
-        self._is_spent = False
+        self._is_spent = self._has_ended = False
         self._failure: BaseException | None = None
         self._latest: Batch | None = None  # The batch that a stage or a writer has now.
         # These are the remaining entries and the info of the batch that the caller is looping over.
@@ -55,6 +55,9 @@ class EntryStream:
         self._info = BatchInfo()
 
     def __iter__(self) -> Self:
+        # Like any iterator, it may be looped over again after a loop has come to its end.
+        if self._is_spent and not (self._has_ended or self._failure):
+            raise self._spent_error()
         return self
 
     def __next__(self) -> Entry:
@@ -141,14 +144,14 @@ class EntryStream:
         """Yield the batches in a run of the stream's own, since no writer has started one."""
         try:
             with (
-                self.run_settings.started() as context,
-                closing(self._produce(replace(context, is_iterated=True))) as batches,
+                self.run_settings.started_for_a_loop() as context,
+                closing(self._produce(context)) as batches,
             ):
-                context.reporter.continue_unwritten()
                 for batch in batches:
                     batch.settle(None)
                     yield Batch(batch.entries, batch.info)
                 self.require_all_settled()
+            self._has_ended = True
         except (Exception, KeyboardInterrupt) as error:
             self._failure = error
             raise

@@ -274,6 +274,15 @@ class Publication:
         companions = (each for each, claim in self._changes if claim.role is FileRole.COMPANION)
         self.spare_unchanged([each for each in companions if isinstance(each, Staged)])
 
+    def adopt(self, other: "Publication") -> None:
+        """Take over the files and the locks of a finished run, to commit them with our own."""
+        other.finish()
+        other.raise_objections()
+        self.resources.enter_context(other.resources.pop_all())
+        self._changes += other._changes
+        self._counts |= other._counts
+        other._changes = []
+
     def if_withdrawn(self, retract: Callable[[], None]) -> None:
         self._retractions.append(retract)
 

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, Self
+from typing import IO, Any, Self, cast
 
 from convert.errors import OutputError
 from convert.options import Output
@@ -39,7 +39,11 @@ class DirectTarget:
         self._is_ours = is_ours
         # Users' text must not command a terminal. Files and pipes keep every byte.
         self.escapes_controls = hasattr(file, "isatty") and file.isatty()
-        is_text = isinstance(file, io.TextIOBase)
+        encoding = getattr(file, "encoding", None)
+        is_text = isinstance(file, io.TextIOBase) or isinstance(encoding, str)
+        if encoding and hasattr(file, "buffer") and "utf-8" not in codecs.lookup(encoding).name:
+            file.flush()  # Our formats are UTF-8, as XML declares, so we go past the encoder.
+            self._file, is_text = file.buffer, False
         self._decoder = codecs.getincrementaldecoder("utf-8")() if is_text else None
 
     @classmethod
@@ -50,7 +54,7 @@ class DirectTarget:
         if isinstance(output, str | os.PathLike):
             with writing_to(output):
                 return cls(output, open(output, "ab"), is_ours=True)
-        return cls(getattr(output, "name", "<stream>"), output)
+        return cls(getattr(output, "name", "<stream>"), cast(IO[Any], output))
 
     def write(self, data: bytes) -> None:
         if self.escapes_controls:

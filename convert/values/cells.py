@@ -58,7 +58,7 @@ def nested(cell: str) -> Any:
     """
     if not cell.startswith(("[", "{", "c(")):
         return cell
-    try:
+    try:  # Before msgspec 0.21, its DecodeError is no ValueError.
         return msgspec.json.decode(cell)
     except (msgspec.DecodeError, ValueError, RecursionError):
         items = _from_miller(cell) or _plain_list(cell)

@@ -181,7 +181,7 @@ def last_instant(iso: str) -> float:
 def newest(isos: list[str | None]) -> str | None:
     if not (present := list(filter(None, isos))):
         return None
-    # Dates of the same form and offset compare as text.
+    # A time always has its seconds, so dates of one length and offset compare as text.
     if len({iso[19:] for iso in present}) == len(set(map(len, present))) == 1:
         return max(present)
     # Offsets move a date by a day at most, so only those near the top need parsing.

@@ -304,7 +304,9 @@ def test_a_template(data):
 
 
 def test_a_misspelt_name_in_a_template_is_pointed_out():
-    with pytest.raises(convert.InputError, match=r"'id,slug'; no header has all that column names"):
+    with pytest.raises(
+        convert.InputError, match=r"'id,slug'; no header has all that column= names"
+    ):
         parsed("id,slug\n1,a\n", column={"loc": SITE + "/{slog}"})
 
 

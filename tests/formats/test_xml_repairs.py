@@ -214,7 +214,7 @@ def test_repeated_and_unknown_things_are_kept():
         (urlset(A).removesuffix("</urlset>\n") + urlset(B), "ends before </urlset>"),
         (urlset("<url oops"), "no record in it is well-formed"),
         (b"PK\3\4\0\0", "zip archive"),
-        (urlset(A).encode("utf-32"), "UTF-32 text, pass encoding$"),
+        (urlset(A).encode("utf-32"), "UTF-32 text, pass encoding=$"),
         ("Dear reader,\nno links here.\n", "not a sitemap"),
     ],
 )

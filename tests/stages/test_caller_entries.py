@@ -22,6 +22,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import convert
+from convert.formats.tables.typed import in_sized_batches
 from tests.support import SAMPLES, SHARED, SITE, A, B, C, Drip, locs, pages, save, written
 
 EVERY_FIELD = SHARED / "cases/every-field.xml"
@@ -367,7 +368,7 @@ def test_what_is_no_entry_is_told_what_to_pass(call, entries, advice):
     [
         {"alternates": [{"hreflang": "de", "address": B}, {"hreflang": "en", "href": C}]},
         {"images": [{"title": "Tea", "src_url": B}, {"loc": C}]},
-        {"videos": [{"title": "Tea", "thumbnail_loc": B}], "images": [C]},
+        {"videos": [{"title": "Tea", "thumbnail_loc": B, "src_url": B}], "images": [C]},
     ],
 )
 def test_a_part_that_has_lost_its_url_is_never_written(parts):
@@ -448,3 +449,49 @@ def test_the_same_rows_give_the_same_entries_in_every_form(rows, options):
         )
         == expected
     )
+
+
+@pytest.mark.parametrize("make", [dict, convert.Entry])
+def test_an_object_gives_the_text_that_it_has_when_it_is_yielded(make):
+    class Lazy:
+        def __str__(self):
+            return f"{SITE}/{language}"
+
+    def rows():
+        nonlocal language
+        for language in ("en", "de"):  # noqa: B007
+            yield make(loc=Lazy(), title=Lazy(), alternates=[{"hreflang": "fr", "href": Lazy()}])
+
+    language = ""
+    assert [(e.loc, e.title, e.alternates[0].href) for e in convert.select(rows())] == [
+        (f"{SITE}/{code}",) * 3 for code in ("en", "de")
+    ]
+
+
+@pytest.mark.parametrize("key", ["loc", "url"])
+@pytest.mark.parametrize("form", [list, lambda rows: json.dumps(rows).encode()])
+def test_a_row_that_lacks_the_others_url_key_gives_no_other_url(key, form):
+    rows, report = [{key: A}, {"title": "Draft", "author": B}], convert.Report()
+    assert locs(convert.read(form(rows), report=report)) == [A]
+    assert report.counts == {"missing-url": 1}
+
+
+def test_a_row_with_two_columns_of_one_name_loses_neither():
+    class Row(tuple):  # As SQLAlchemy's.
+        _fields = ("url", "url")
+
+        def _asdict(self):
+            return dict(zip(self._fields, self, strict=True))
+
+    assert records([Row((A, B))]) == [{"loc": A, "extra": {"url (2)": B}}]
+
+
+@pytest.mark.parametrize(("item", "extra"), [(B, {"item": B}), ((Model(), "de"), {})])
+def test_djangos_item_is_kept_only_if_it_is_data(item, extra):
+    row = {"item": item, "location": A, "lastmod": None, "changefreq": None, "priority": ""}
+    assert records([row | {"own": "x"}]) == [{"loc": A, "extra": extra | {"own": "x"}}]
+
+
+def test_large_items_come_in_small_batches():
+    sizes = map(len, in_sized_batches({"title": "x" * 200_000} for _ in range(50)))
+    assert max(sizes) == 2

@@ -54,7 +54,7 @@ def test_closing_early_releases_the_input_and_the_spill():
     chunks = convert.encode(entries, to="xml")
     assert next(chunks)
     chunks.close()
-    assert (list(entries), os.listdir("spill")) == ([], [])
+    assert (next(entries, None), os.listdir("spill")) == (None, [])
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,7 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
         document.leave_out("broken-record", message, line, value)
         return None
     if not document.choices.given and value.keys() <= RECORD_KEYS:
+        document.has_named_urls = True
         return value
     wanted = document.choices.applying(partial(_has_key, value)) if document.choices.given else {}
     # `--column loc=url` is the way to read a record that only looks like an error.
@@ -133,6 +134,8 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
         holding = keys_with_urls(value)
         if document.choices.for_url:  # The user knows the keys, so this is no time for a guess.
             holding = [] if "loc" in wanted else list(filter(names.may_name_page, holding))
+        elif document.has_named_urls:
+            holding = list(filter(names.may_name_page, holding))
         if len({value[key] for key in holding}) != 1 or all(map(names.names_media, holding)):
             _leave_out_without_url(document, value, line)
             return None
@@ -140,6 +143,8 @@ def _record(document: Document, value: object, line: int) -> dict[str, Any] | No
     elif isinstance(value.get("page"), int) and is_wrapper(value, ()):
         _leave_out_without_url(document, value, line)
         return None
+    else:
+        document.has_named_urls = True
     if document.choices.for_url:
         document.choices.check_own_url("loc" not in wanted, line)
     document.note_keys(keys, fields)

@@ -14,7 +14,7 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from convert import limits
-from convert.errors import InputError, Problem, SchemaProblem, quoted
+from convert.errors import InputError, Problem, SchemaProblem, listed, quoted
 from convert.formats.encoder import Shard, url_change
 from convert.formats.markup import tree
 from convert.formats.markup.escaping import (
@@ -115,7 +115,8 @@ Entries = Sequence[Entry]
 _HAS_URL: dict[Shape, Callable[[Any], object]] = {
     schema.ALTERNATE: attrgetter("href"),
     schema.IMAGE: attrgetter("loc"),
-    schema.VIDEO: lambda video: video.content_loc or video.player_loc,
+    # A video that came with only its thumbnail has lost nothing, and is reported as invalid.
+    schema.VIDEO: lambda v: v.content_loc or v.player_loc or (v.thumbnail_loc and not v.extra),
 }
 
 
@@ -158,7 +159,8 @@ class PartWriter(Struct):
         if self.is_trial or not has_url or all(kept := list(map(has_url, parts))):
             return self._parts(parts, entries, tag, shape)
         for part, entry in compress(zip(parts, entries, strict=True), map(not_, kept)):
-            message = f"left out a {tag} that has no URL: {quoted(to_builtins(part), 100)}"
+            keys = [key for key in (*to_builtins(part), *part.extra) if key != "extra"]
+            message = f"{tag} has no URL, so it was left out; it has {listed(keys)}"
             self.problem("broken-extension", message, entry, Problem)
         rest = iter(self._parts([*compress(parts, kept)], [*compress(entries, kept)], tag, shape))
         return [next(rest) if is_kept else "" for is_kept in kept]

@@ -144,4 +144,5 @@ class Table(NamedTuple):
     rows: Iterator[RowBatch | BrokenLine]  # From the first row of data on.
     clean: Callable[[Sequence[str]], Sequence[str]] = all_trimmed  # Turns cells into values.
     hidden_links: str | None = None  # The reason, if the format's links cannot be read.
-    has_only_data: bool = False  # No row is a comment, a blank line or a repeated header.
+    # No row is a comment, a blank line or a repeated header, and no text stands for a null.
+    has_only_data: bool = False

@@ -79,13 +79,15 @@ class RowDocument(Document):
             header.may_grow = False
             columns, sample = list(header.names), first[:SAMPLE_LINES]
             is_named = names.url_names(columns) or self.choices.for_pages
-            if not (is_named or any(map(_has_url, sample))):
+            self.has_named_urls |= bool(is_named)
+            may_guess = not self.has_named_urls or any(map(names.may_name_page, columns))
+            if not (is_named or (may_guess and any(map(_has_url, sample)))):
                 columns.append("loc")  # Then each row is reported as having no URL.
             layout = Layout(
                 SampleRow(0, 1, columns),
                 [SampleRow(row.line, row.line + 1, _sampled(row, columns)) for row in sample],
             )
-            has_lists = isinstance(first[0].under(("alternates",))[0], list)
+            has_lists = isinstance(first[0].values_for(("alternates",))[0], list)
             clean = values_of if is_csv or _is_our_csv(columns, has_lists) else all_trimmed
             cells = map(
                 partial(self._cells, header.names if is_named else tuple(columns)),
@@ -125,7 +127,7 @@ class RowDocument(Document):
 
     def _cells(self, columns: tuple[str, ...], rows: list[NamedRow]) -> RowBatch:
         """Return the rows as text. The table's reader has noted the columns by now."""
-        values = [row.values if row.names is columns else row.under(columns) for row in rows]
+        values = [row.values if row.names is columns else row.values_for(columns) for row in rows]
         fields = map(self.summary().columns.get, columns)
         cells = map(self._column, zip(*values, strict=True), fields)
         texts: list[Any] = list(zip(*cells, strict=True))
@@ -197,6 +199,7 @@ class _Header(msgspec.Struct, eq=False):
         joined = _joined(self.names, keys)
         if joined is None or (joined != self.names and not self.may_grow):
             return False
+        # Rows share one tuple of names, and keeping that very one lets them be compared with `is`.
         self.names = keys if keys == joined else joined
         return True
 
@@ -219,7 +222,7 @@ def _joined(header: tuple[str, ...], keys: tuple[str, ...]) -> tuple[str, ...] |
 
 
 def _sampled(row: NamedRow, columns: list[str]) -> list[str]:
-    return all_trimmed([*map(cell_text, row.under(tuple(columns))), *row.surplus])
+    return all_trimmed([*map(cell_text, row.values_for(tuple(columns))), *row.surplus])
 
 
 def _has_url(row: NamedRow) -> bool:

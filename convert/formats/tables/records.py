@@ -85,7 +85,7 @@ class _Records:
             for cell in layout.column(self._places[field])
         )
         # Where a source has a null of its own, as Python and Parquet do, a text is never one.
-        self._has_own_null = self._may_be_ours or table.has_only_data
+        self._keeps_null_text = self._may_be_ours or table.has_only_data
         self._slot_readers = {
             (field, key): _slot_reader(key, layout.column(place_of(key)))
             for field, places in self._assigned.derived.items()
@@ -214,7 +214,7 @@ class _Records:
         fields: Columns = {}
         own: Columns = {}
         for (name, field), cells in zip(self._columns, columns, strict=False):
-            if not (self._has_own_null or field == "loc" or name.startswith(INVALID)):
+            if not (self._keeps_null_text or field == "loc" or name.startswith(INVALID)):
                 cells = without_database_nulls(cells)
             if any(cells):
                 values = list(map(nested, cells)) if field in NESTED_FIELDS else cells

@@ -8,6 +8,7 @@ from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
 from itertools import chain, islice
+from numbers import Number
 from types import NoneType
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from msgspec.structs import asdict
 from convert import limits
 from convert.errors import nested_too_deep, number_too_long
 from convert.model.entry import INVALID, Alternate, Image, Part
+from convert.model.names import is_from_django
 from convert.report import to_json
 from convert.values import numbers
 from convert.values.text import all_trimmed, without_surrogates
@@ -24,18 +26,14 @@ from convert.values.text import all_trimmed, without_surrogates
 # pandas' own markers for a missing value, by the names of their types.
 _MISSING = ("NAType", "NaTType")
 _FLAT_PARTS = frozenset((Alternate, Image))
-# msgspec would spell these as text in its own way.
+# msgspec must not turn these into strings, so that `plain` handles them.
 _NOT_TEXT = (bytes, bytearray, memoryview, date, datetime, time, timedelta, Decimal)
 _CONTAINERS = (list, dict)
 _TOO_LONG = 10**limits.NUMBER_DIGITS
 _BATCH_ITEMS, _BATCH_BYTES = 500, limits.MIB // 4
-_MEASURED_TOGETHER = 20
+_MEASURED_TOGETHER, _SMALL_ITEM = 20, 4096  # Measuring small items one by one would be slow.
 _PLAIN_ALREADY = frozenset((str, NoneType, bool, date, datetime))
-_UNCHANGEABLE = _PLAIN_ALREADY | {float}
-# The keys of Django's `Sitemap.get_urls()`. `item` is the object that the row was made from. It
-# says nothing of the page, and even its `str` may query the database.
-_DJANGO_KEYS = ("item", "location", "lastmod", "changefreq", "priority")
-_DJANGO_ROWS = (_DJANGO_KEYS, (*_DJANGO_KEYS, "alternates"))
+UNCHANGEABLE = _PLAIN_ALREADY | {float}
 
 _Item = TypeVar("_Item")
 
@@ -51,7 +49,7 @@ class NamedRow(msgspec.Struct, gc=False, array_like=True):
     values: Sequence[Any]
     surplus: Sequence[str] = ()  # The cells that `csv.DictReader` found no header for.
 
-    def under(self, columns: tuple[str, ...]) -> Sequence[Any]:
+    def values_for(self, columns: tuple[str, ...]) -> Sequence[Any]:
         """Return the values in the order of these columns, with None for those that it lacks."""
         if self.names == columns:
             return self.values
@@ -60,9 +58,9 @@ class NamedRow(msgspec.Struct, gc=False, array_like=True):
 
 def names_and_values(row: Any) -> tuple[Iterable[object], Iterable[object]] | None:
     """Return the names and the values of a dict, a named tuple, a dataclass or a database row."""
-    if type(row) is dict:
-        return row, row.values()
     if hasattr(row, "_asdict"):
+        if isinstance(row, Sequence) and len(names := getattr(row, "_fields", ())) == len(row):
+            return names, row  # A dict would lose one of two columns with the same name.
         row = row._asdict()
     elif hasattr(type(row), "__dataclass_fields__"):
         from dataclasses import fields
@@ -77,10 +75,11 @@ def names_and_values(row: Any) -> tuple[Iterable[object], Iterable[object]] | No
 def named_row(keys: Iterable[object], values: Iterable[object], line: int) -> NamedRow:
     """Return a copy of a row, which later changes to the row cannot reach."""
     keys, cells = tuple(keys), tuple(values)
-    if keys in _DJANGO_ROWS:
-        keys, cells = ("loc", *keys[2:]), cells[1:]
-    if not _UNCHANGEABLE.issuperset(map(type, cells)):
-        cells = tuple([cell if type(cell) in _UNCHANGEABLE else plain(cell) for cell in cells])
+    if not UNCHANGEABLE.issuperset(map(type, cells)):
+        # Django's `item` is the object that the row was made from. Even its `str` may run a query.
+        if is_from_django(keys) and not isinstance(cells[at := keys.index("item")], str | int):
+            cells = (*cells[:at], None, *cells[at + 1 :])
+        cells = tuple([cell if type(cell) in UNCHANGEABLE else plain(cell) for cell in cells])
         if keys[-1] is None and isinstance(surplus := cells[-1], list):
             return NamedRow(line, _column_names(keys)[:-1], cells[:-1], [*map(cell_text, surplus)])
     return NamedRow(line, _column_names(keys), cells)
@@ -100,19 +99,20 @@ def in_sized_batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
     """Group items into lists that are limited both in length and in size as JSON."""
     rest = iter(items)
     batch: list[_Item] = []
-    size = 0
+    size, step = 0, 1
     while True:
         start = len(batch)
         try:
-            batch += islice(rest, _MEASURED_TOGETHER)
+            batch += islice(rest, step)
         except Exception:
             if batch:
                 yield batch  # The items before a failure are passed on first.
             raise
         if len(batch) == start:
             break
-        with suppress(ValueError, RecursionError):  # Such an item is refused when it is checked.
-            size += len(to_json(batch[start:]))
+        size += (added := len(to_json(batch[start:])))
+        step = _MEASURED_TOGETHER if added < _SMALL_ITEM * step else 1
+        step = min(step, _BATCH_ITEMS - len(batch)) or step
         if len(batch) >= _BATCH_ITEMS or size >= _BATCH_BYTES:
             yield batch
             batch, size = [], 0
@@ -144,8 +144,12 @@ def date_texts(values: Sequence[Any]) -> list[str]:
     return [value.isoformat() if value else "" for value in values]
 
 
-def plain(value: Any, depth: int = 0) -> Any:
-    """Return a copy of a script's value in Python's own types, with None for NaN, NaT and NA."""
+def plain(value: Any, depth: int = 0, *, keeps_objects: bool = False) -> Any:
+    """Return a copy of a script's value in Python's own types, with None for NaN, NaT and NA.
+
+    Any other object, such as a lazy translation, gives the text that it has now, or with
+    `keeps_objects` stays as it is.
+    """
     kind = type(value)
     if kind is str:
         return without_surrogates(value)
@@ -162,7 +166,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth > 2 * limits.NESTING:  # A value may even contain itself.
         raise nested_too_deep()
     if kind is list:
-        return _as_texts(value) or [plain(item, depth + 1) for item in value]
+        return _text_only_parts(value) or [plain(item, depth + 1) for item in value]
     if isinstance(value, Part):
         return {
             key: item if type(item) is str else plain(item, depth + 1)
@@ -186,10 +190,14 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
         return _decoded(bytes(value))
     # A Decimal that is not a number differs from itself.
-    return None if kind.__name__ in _MISSING or value != value else value
+    if kind.__name__ in _MISSING or value != value:
+        return None
+    if keeps_objects or isinstance(value, date | time | timedelta | Number):
+        return value
+    return msgspec.to_builtins(value, enc_hook=str)
 
 
-def _as_texts(items: list[Any]) -> list[Any] | None:
+def _text_only_parts(items: list[Any]) -> list[Any] | None:
     """Return `plain` of a list if it has only links and images whose values are all text."""
     if items and _FLAT_PARTS.issuperset(map(type, items)):
         with suppress(TypeError, RecursionError):
@@ -197,13 +205,6 @@ def _as_texts(items: list[Any]) -> list[Any] | None:
             if set(map(type, chain.from_iterable(map(dict.values, parts)))) == {str}:
                 return parts
     return None
-
-
-def all_plain(values: Sequence[Any]) -> Sequence[Any]:
-    """Return a column with `plain` applied to it."""
-    kinds = set(map(type, values))
-    are_finite = kinds <= {float, NoneType} and math.isfinite(sum(filter(None, values)))
-    return values if are_finite or kinds <= _PLAIN_ALREADY else list(map(plain, values))
 
 
 def _from_numpy(value: Any) -> Any:

@@ -200,7 +200,7 @@ def test_a_workbook_opens_on_its_summary_and_has_every_finding(check, faulty):
     ]
     assert rows[0] == ["severity", "code", "loc", "message", "file", "line"]
     assert rows[1:] == [
-        [f.severity, f.code, f.loc, f.message.replace("base_url", "--base-url"), f.source, f.line]
+        [f.severity, f.code, f.loc, f.message.replace("base_url=", "--base-url"), f.source, f.line]
         for f in convert.check(faulty)
     ]
 

@@ -419,7 +419,7 @@ def test_the_sitemap_lacks_fragments_and_other_sites_but_the_redirects_keep_them
 
 @pytest.mark.parametrize("rows", [f"/a,{NEW}/a\n/b,{NEW}/b\n/x,/y", f"/*,{NEW}/*"])
 def test_most_targets_on_another_site_show_a_wrong_base_url(rows):
-    with pytest.raises(convert.InputError, match="base_url is probably wrong"):
+    with pytest.raises(convert.InputError, match="base_url= is probably wrong"):
         run(rows + "\n", base_url=SITE)
     assert run(rows + "\n", base_url=NEW)[0] == [f"{NEW}/a", f"{NEW}/b"]
 

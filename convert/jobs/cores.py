@@ -38,7 +38,7 @@ from convert.storage.sources import Content, StoredSource
 if TYPE_CHECKING:
     from convert.jobs.workers import Worker
 
-_WORTH_STARTING = 16 * limits.MIB  # Workers start once this much is waiting to be read.
+_WORTH_STARTING = 32 * limits.MIB  # Workers start once this much is waiting to be read.
 _MOST_BY_DEFAULT = 4  # The main process could not keep up with more workers.
 _FILES_EACH = 3  # A worker has its next files in advance, so that it need not wait for them.
 _PIECES_AT_ONCE = 6  # Each message wakes the main process, which takes long in a virtual machine.

@@ -195,10 +195,10 @@ def test_an_open_file_is_read_from_where_it_stands(taken):
 def test_a_link_to_standard_input_is_not_given_to_a_worker(batch):
     os.symlink("/dev/stdin", "link.txt")
     save("b.txt", f"{SITE}/b")
-    with open(save("a.txt", "\n".join(pages(600_000))), "rb") as stdin:
+    with open(save("a.txt", "\n".join(pages(1_200_000))), "rb") as stdin:
         command = [*COMMAND, "link.txt", *batch, "--jobs=2"]
         done = subprocess.run(command, stdin=stdin, capture_output=True, timeout=120)
-    assert (done.returncode, b"600,00" in done.stderr) == (0, True)
+    assert (done.returncode, b"1,200,00" in done.stderr) == (0, True)
 
 
 def test_one_worker_serves_past_indexes_and_broken_files(taken, started, monkeypatch):

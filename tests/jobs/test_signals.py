@@ -113,7 +113,7 @@ def test_a_signal_stops_a_batch_and_leaves_no_temporary_file(number, send):
 )
 def test_the_workers_for_one_output_end_with_the_run(number, send, code):
     os.mkfifo("slow.txt")
-    large = save("large.txt", "\n".join(pages(600_000)))
+    large = save("large.txt", "\n".join(pages(1_200_000)))
     with (
         job(*COMMAND, large, "slow.txt", "-o", "out.jsonl", "--jobs=2") as process,
         open("slow.txt", "w"),

@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack, closing
 from functools import cache
 
@@ -13,6 +14,12 @@ _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(Hea
 settings.register_profile("seeded", derandomize=True, max_examples=100, **_COMMON)
 settings.register_profile("long", derandomize=False, max_examples=5000, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+# Under nohup or in a background job, the commands that we start would inherit an ignored signal,
+# and a test that sends it would wait for ever. A handler is not inherited.
+for _number in signal.SIGINT, getattr(signal, "SIGHUP", signal.SIGINT):
+    if signal.getsignal(_number) is signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -63,7 +63,6 @@ def job(*command):
         command,
         stderr=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in SIGNALS],
     ) as process:
         try:
             yield process

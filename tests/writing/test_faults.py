@@ -121,14 +121,7 @@ def test_a_side_file_that_cannot_be_written_leaves_the_old_files(earlier, option
 def test_a_signal(earlier, number):
     os.mkdir("temp")
     table = save("map.csv", f"{A},{B}\n")
-    with start(
-        *PUBLISH,
-        "--rewrite-map",
-        table,
-        "--temp-dir",
-        "temp",
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
-    ) as process:
+    with start(*PUBLISH, "--rewrite-map", table, "--temp-dir", "temp") as process:
         process.stdin.write(MANY.encode())
         process.stdin.flush()
         wait_until(lambda: len(os.listdir("out")) > len(earlier) + 5)

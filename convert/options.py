@@ -120,7 +120,15 @@ def regex(pattern: str, option: str) -> re.Pattern[str]:
 
 def name_of(output: object) -> str:
     """Return the file name of a path or an open file, or "" if it has none."""
-    path = output if isinstance(output, str | os.PathLike) else getattr(output, "name", None)
+    path: object = output
+    if not isinstance(output, str | os.PathLike):
+        # Before Python 3.13, the files of bz2, lzma and zipfile do not pass on the name they have.
+        file = getattr(output, "buffer", output)
+        path = (
+            getattr(output, "name", None)
+            or getattr(getattr(file, "_fp", None), "name", None)
+            or getattr(getattr(file, "_zinfo", None), "filename", None)
+        )
     return os.path.basename(path) if isinstance(path, str | os.PathLike) else ""
 
 

@@ -1,14 +1,17 @@
 """The package as a script meets it: its warnings, its words, its types and its files."""
 
 import ast
+import bz2
 import gzip
 import inspect
 import io
+import lzma
 import re
 import subprocess
 import sys
 import tempfile
 import warnings
+import zipfile
 from functools import partial
 from typing import get_args
 
@@ -111,6 +114,21 @@ def test_an_open_files_name_chooses_the_format(opened, name, start):
         convert.write([A], file)
     (data,) = files().values()
     assert (gzip.decompress(data) if name.endswith(".gz") else data).startswith(start)
+
+
+@pytest.mark.parametrize("mode", ["wb", "wt"])
+@pytest.mark.parametrize(("module", "name"), [(bz2, "s.xml.bz2"), (lzma, "s.xml.xz")])
+def test_the_name_of_a_file_that_compresses_by_itself_chooses_the_format(module, name, mode):
+    with module.open(name, mode) as file:
+        convert.write([A], file)
+    assert module.decompress(files()[name]).startswith(b"<?xml")
+
+
+def test_the_name_of_a_member_of_a_zip_chooses_the_format():
+    with zipfile.ZipFile("all.zip", "w") as archive:
+        with archive.open("maps/s.xml", "w") as file:
+            convert.write([A], file)
+        assert archive.read("maps/s.xml").startswith(b"<?xml")
 
 
 @pytest.mark.parametrize(

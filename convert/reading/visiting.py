@@ -21,7 +21,7 @@ from convert.formats import Document, Format, catalogue
 from convert.formats.detection import OpenDocument, open_document, open_unread
 from convert.model import choices
 from convert.model.batch import Batch, Batcher, BatchInfo
-from convert.model.entry import FIELDS, Entry, add_extra_keys, count_with
+from convert.model.entry import CORE_FIELDS, FIELDS, Entry, add_extra_keys, beyond_core, count_with
 from convert.reading.inputs import kind_of_input
 from convert.reading.settings import ReadSettings
 from convert.report import InputSummary, Report, Reporter
@@ -309,8 +309,11 @@ def _note_contents(source: Source, context: Context) -> InputContents | None:
 
 def _add_names(names: set[str], entries: list[Entry]) -> None:
     """Add the name of each field and extra key that one of the entries has."""
-    names.update(name for name in FIELDS if name not in names and count_with(name, entries))
-    if "source" not in names and count_with("stored_in", entries):
+    rich = beyond_core(entries)
+    for name in FIELDS:
+        if name not in names and count_with(name, entries if name in CORE_FIELDS else rich):
+            names.add(name)
+    if "source" not in names and count_with("stored_in", rich):
         names.add("source")
     if "extra" in names:
-        add_extra_keys(names, entries)
+        add_extra_keys(names, rich)

@@ -62,8 +62,11 @@ class Worker:
             return cls(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         return None
 
-    def give(self, order: Order, ahead: int = limits.MIB) -> None:
-        """Send an order, of whose results `ahead` bytes may wait. A failure shows in `take`."""
+    def give(self, order: Order, ahead: int = 0) -> None:
+        """Send an order, of whose results `ahead` bytes may wait. A failure shows in `take`.
+
+        With none ahead, each result is sent before the order goes on, so no kill can lose it.
+        """
         try:
             self._orders.write(pickle.dumps((order, ahead)))
             self._orders.flush()

@@ -1,12 +1,14 @@
 """Where workers or threads are scarce or die, a run goes on with fewer. It never hangs."""
 
 import gzip
+import importlib
 import os
 import resource
 import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ import pytest
 import convert
 from convert import limits, threads
 from convert.jobs import machine
+from convert.jobs.workers import Worker
 from tests.server import dripping
 from tests.support import (
     SITE,
@@ -109,6 +112,15 @@ def test_a_killed_worker_fails_only_its_input():
         errors = process.communicate(timeout=60)[1].decode()
     assert (process.returncode, len(list(Path("out").glob("*.jsonl")))) == (3, 5)
     assert "slow.txt: failed: its worker process died" in errors
+
+
+def test_a_result_has_left_before_the_worker_goes_on(monkeypatch):
+    """Otherwise a batch would retry the task of a killed worker, on a pipe that is half read."""
+    save("doomed.py", "import os\n\ndef order():\n    yield 'begun'\n    os._exit(1)\n")
+    monkeypatch.syspath_prepend(os.getcwd())
+    with closing(Worker.start()) as worker:
+        worker.give(importlib.import_module("doomed").order)
+        assert worker.take() == "begun"
 
 
 def test_a_worker_imports_nothing_from_the_folder_or_the_calling_script():

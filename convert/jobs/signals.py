@@ -22,10 +22,6 @@ class Stopped(SystemExit):
 _unwinding: WeakSet[Stopped] = WeakSet()
 
 
-def is_stopping() -> bool:
-    return bool(_unwinding)
-
-
 class _Delay:
     is_on = False
     signal = 0  # The number of a signal that came in the meantime.
@@ -46,7 +42,7 @@ def resume() -> None:
 def stop(number: int, _: object) -> None:
     if _Delay.is_on:
         _Delay.signal = number
-    elif not is_stopping():  # A second signal must not cut the unwinding short.
+    elif not _unwinding:  # A second signal must not cut the unwinding short.
         raise Stopped(number)
 
 

@@ -145,7 +145,7 @@ class Checker:
 
     def _count(self, entries: list[Entry], skipped: int) -> None:
         # An entry that was read from an input was counted then.
-        files = [entry.stored_in or entry.source for entry in entries]
+        files = [entry.file for entry in entries]
         self._reporter.count("read", skipped + files.count(_SOURCE))
 
 

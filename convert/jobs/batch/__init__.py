@@ -35,7 +35,6 @@ from convert.reading.inputs import local_sources, protect_inputs
 from convert.report import Report
 from convert.stages.stage import OutDirWork
 from convert.storage.local import LocalFile
-from convert.storage.location import Location
 from convert.storage.sources import locate
 from convert.writing.file_set import outputs_that_could_own
 from convert.writing.output import Result
@@ -164,12 +163,9 @@ class Batching:
         self, tasks: list[Task], executor: "Executor | None"
     ) -> Generator[tuple[Task, TaskResult]]:
         """Perform the tasks, and yield each with its result, in their order."""
-        files = (source.location for source in local_sources(task.source for task in tasks))
-        # A name such as /dev/stdin would mean another file to a worker.
-        if self._jobs == 1 or executor or any(map(_is_descriptor, files)):
-            for pair in zip(
-                tasks, (executor.map if executor else map)(perform, tasks), strict=True
-            ):
+        if self._jobs == 1 or executor or _reads_a_descriptor(tasks):
+            results = (executor.map if executor else map)(perform, tasks)
+            for pair in zip(tasks, results, strict=True):
                 yield pair
                 signals.resume()
         else:
@@ -188,8 +184,10 @@ class Batching:
         }
 
 
-def _is_descriptor(file: Location | None) -> bool:
-    return isinstance(file, LocalFile) and file.is_descriptor()
+def _reads_a_descriptor(tasks: list[Task]) -> bool:
+    """Return whether an input has a name such as /dev/stdin, which is another file to a worker."""
+    files = (source.location for source in local_sources(task.source for task in tasks))
+    return any(isinstance(file, LocalFile) and file.is_descriptor() for file in files)
 
 
 def _refuse_pipes(options: Mapping[str, Any]) -> None:

@@ -69,6 +69,12 @@ def save(name, data):
     return name
 
 
+def recipe(heading, language):
+    """The first block of code in this language under a heading of docs/recipes.md."""
+    text = (PROJECT / "docs/recipes.md").read_text("utf-8").partition(f"## {heading}")[2]
+    return re.search(rf"(?ms)^```{language}\n(.*?)^```", text)[1]
+
+
 def files(folder="."):
     """Every file below a folder, hidden ones too, with its bytes. A report comes without its times."""
     found = sorted(path for path in Path(folder).rglob("*") if path.is_file())

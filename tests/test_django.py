@@ -1,14 +1,13 @@
 """The manual's two recipes for Django run in a real project."""
 
 import gzip
-import re
 import subprocess
 import sys
 
 import pytest
 
 import convert
-from tests.support import PROJECT, SITE, files, save
+from tests.support import SITE, files, recipe, save
 
 pytest.importorskip("django")
 
@@ -91,11 +90,6 @@ asyncio.run(request())
 """
 
 
-def recipe(heading):
-    text = (PROJECT / "docs/recipes.md").read_text("utf-8").partition(f"## {heading}")[2]
-    return re.search(r"(?ms)^```py\n(.*?)^```", text)[1]
-
-
 def in_a_project(script):
     """Run a script in a Django project that has both recipes, and return what it prints."""
     modules = {
@@ -103,9 +97,9 @@ def in_a_project(script):
         "settings": SETTINGS,
         "models": MODELS,
         "sitemaps": SITEMAPS,
-        "views": recipe("An async view"),
+        "views": recipe("An async view", "py"),
         "urls": "from django.urls import path\nfrom shop.views import sitemap\nurlpatterns = [path('sitemap.xml', sitemap)]",
-        "management/commands/publish_sitemap": recipe("From Django sitemap classes"),
+        "management/commands/publish_sitemap": recipe("From Django sitemap classes", "py"),
     }
     for name, source in modules.items():
         save(f"shop/{name}.py", source)

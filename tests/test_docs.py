@@ -20,7 +20,7 @@ from convert.cli.commands import MODULES, command_named
 from convert.errors import EFFECTS
 from convert.jobs.run import run_options
 from convert.options import declared
-from tests.support import COMMAND, PROJECT, SAMPLES, A, B, cli, files, save, urlset
+from tests.support import COMMAND, PROJECT, SAMPLES, A, B, cli, files, recipe, save, urlset
 
 KEY = "0123456789abcdef"
 # The examples name no endpoint, and must never reach the real one.
@@ -94,8 +94,7 @@ def test_the_examples_in_help_run(name):
 
 
 def test_the_engines_are_told_of_each_change_even_after_a_failed_night(server):
-    recipe = PAGES["recipes.md"].partition("## Tell the engines what changed")[2]
-    script = re.search(r"(?ms)^```bash\n(.*?)^```", recipe)[1]
+    script = recipe("Tell the engines what changed", "bash")
 
     def night(paths, answer=200):
         """Run the script, and return its exit status and the paths that it submitted."""
@@ -114,8 +113,7 @@ def test_the_engines_are_told_of_each_change_even_after_a_failed_night(server):
 
 
 def test_the_recipe_converts_only_the_files_that_changed():
-    recipe = PAGES["recipes.md"].partition("## Only the files that changed")[2]
-    script = re.search(r"(?ms)^```bash\n(.*?)^```", recipe)[1]
+    script = recipe("Only the files that changed", "bash")
 
     def night(**dropped):
         """Run the script, and return its exit status and the inputs that it tried."""

@@ -46,7 +46,7 @@ def order(name):
 
 if __name__ == "__main__":
     signals.stop_on_signals()
-    if "pool" in sys.argv:
+    if "worker" in sys.argv:
         import places
         with closing(Worker.start()) as worker:
             worker.give(partial(places.order, sys.argv[1]))
@@ -133,7 +133,7 @@ def test_the_workers_for_one_output_end_with_the_run(number, send, code):
     ],
 )
 def test_a_worker_ends_even_where_exceptions_are_dropped(place, number, code):
-    with lingering(place, "pool") as process:
+    with lingering(place, "worker") as process:
         process.send_signal(number)
         assert end_of(process) == code
 
@@ -146,7 +146,7 @@ def test_after_a_signal_that_was_dropped_the_next_one_counts():
         assert end_of(process) == 143
 
 
-@pytest.mark.parametrize("where", ["pool", "alone"])
+@pytest.mark.parametrize("where", ["worker", "alone"])
 def test_further_signals_do_not_cut_the_cleaning_short(where):
     with lingering("while_cleaning_up", where) as process:
         process.terminate()

@@ -1,4 +1,4 @@
-"""nginx and Apache on loopback, and Netlify's matcher. A test that needs one skips without it."""
+"""nginx and Apache on loopback, and the matchers of Netlify and Cloudflare. A test skips without."""
 
 import json
 import os
@@ -113,16 +113,23 @@ def apache(rules, port=None, as_htaccess=True):
             yield port
 
 
-@contextmanager
 def netlify(rules):
+    return _matcher("netlify.cjs", "netlify-redirector", rules)
+
+
+def cloudflare(rules, files=()):
+    """`files` has the paths of the site's files, for which Cloudflare adds redirects of its own."""
+    return _matcher("cloudflare.cjs", "@cloudflare/pages-shared/package.json", rules, *files)
+
+
+@contextmanager
+def _matcher(script, package, *arguments):
     """Yield a function that gives the status and the target for a URL. See .ci/run for the set-up."""
     node = _program("node")
-    probe = subprocess.run(
-        [node, "-e", "require.resolve('netlify-redirector')"], capture_output=True
-    )
+    probe = subprocess.run([node, "-e", f"require.resolve('{package}')"], capture_output=True)
     if probe.returncode:
-        pytest.skip("Netlify's parser is not in NODE_PATH")
-    command = [node, Path(__file__).with_name("netlify.cjs"), rules]
+        pytest.skip(f"{package} is not in NODE_PATH")
+    command = [node, Path(__file__).with_name(script), *arguments]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
@@ -133,3 +140,22 @@ def netlify(rules):
 
         assert json.loads(process.stdout.readline()) == []  # The parser's errors.
         yield answer
+
+
+@contextmanager
+def compressing_apache(name, text):
+    """Serve one file as Debian's Apache does, compressed. Yield its URL and the log of statuses."""
+    port, program = free_port(), _program("apache2")
+    modules = "".join(
+        f"LoadModule {module}_module {_MODULES}/mod_{module}.so\n"
+        for module in ("mpm_prefork", "authz_core", "deflate")
+    )
+    with _folder() as folder:
+        (folder / name).write_text(text)
+        os.utime(folder / name, (1.7e9, 1.7e9))
+        (folder / "httpd.conf").write_text(
+            f"{modules}Listen 127.0.0.1:{port}\nServerName localhost\nPidFile {folder}/pid\nErrorLog {folder}/log\n"
+            f"User #65534\nGroup #65534\nDocumentRoot {folder}\nSetOutputFilter DEFLATE\nCustomLog {folder}/statuses %>s\n"
+        )
+        with _running([program, "-X", "-f", folder / "httpd.conf"], port):
+            yield f"http://127.0.0.1:{port}/{name}", folder / "statuses"

@@ -67,7 +67,8 @@ def diff(
     """
     refuse_stdin_twice([old, new])
     wanted = frozenset(one_of(name, STATUSES, "--only") for name in comma_list(options.get("only")))
-    reading, common = ReadSettings.parse(options), RunSettings.parse(options, report)
+    reading = ReadSettings.parse(options).for_inputs([old, new])
+    common = RunSettings.parse(options, report)
     period = Period.parse(options, common.values)
     for_sides = {**options, **dict.fromkeys(declared(PeriodOptions))}
 

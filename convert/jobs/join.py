@@ -12,7 +12,7 @@ from convert.errors import ConvertError
 from convert.model.batch import Batches
 from convert.options import Input, flattened, pick
 from convert.reading import stream_of
-from convert.reading.inputs import is_url, kind_of_input, local_sources, refuse_stdin_twice
+from convert.reading.inputs import kind_of_input, local_sources, refuse_stdin_twice
 from convert.reading.settings import ReadSettings
 from convert.report import Report
 from convert.stages.caller_entries import Entries, as_stream, is_file
@@ -21,7 +21,6 @@ from convert.stages.stage import applied
 from convert.stages.stream import EntryStream
 from convert.storage.network import NetworkOptions
 from convert.storage.publishing import Use
-from convert.values import urls
 
 # A message about a table may suggest one of these options, which describe only the inputs.
 _FOR_INPUTS = ("column", "sheet", "encoding", "from_")
@@ -69,7 +68,7 @@ def _opened(table: Any, name: str, options: Any) -> Table:
 
     def produce(context: Context) -> Batches:
         context = context.under(run_settings)
-        rows = given or stream_of([table], _for_host(table, settings, context), run_settings)
+        rows = given or stream_of([table], settings.for_inputs(context.inputs), run_settings)
         refuse_stdin_twice([*context.inputs, *rows.inputs])
         claims = context.publication.claims
         for source in local_sources(rows.inputs):
@@ -95,11 +94,3 @@ def _with_stated_address(context: Context) -> Context:
         base_url = kind.base_url(sources[0], context)
         return replace(context, values=replace(context.values, base_url=base_url))
     return context
-
-
-def _for_host(table: Input, settings: ReadSettings, context: Context) -> ReadSettings:
-    """Return the settings without --header, if that is meant for the inputs on another host."""
-    origins = {urls.origin(urls.normal(str(each))) for each in filter(is_url, context.inputs)}
-    if origins and is_url(table) and urls.origin(urls.normal(str(table))) not in origins:
-        return replace(settings, network=replace(settings.network, headers={}))
-    return settings

@@ -21,11 +21,16 @@ from convert.storage.http.cache import prepare_folder
 from convert.storage.http.client import Client, Trust
 from convert.storage.http.download import Download, DownloadQueue
 from convert.storage.network import NetworkSettings
-from convert.storage.sources import Source
+from convert.storage.sources import Content, Source
 from convert.threads import SharedCall, start_thread
 from convert.values import urls
 
 _USUAL_PATHS = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap-index.xml", "/wp-sitemap.xml")
+_MAY_BE_FOLDER = r"[^?#]*/[^/.?#]*"  # A path without a query, whose last step has no dot.
+_PAGE_TAG = (
+    rb"(?is)\A(?:\xef\xbb\xbf|\s|<!--.*?-->|<\?.*?>)*+<(?:!doctype\s++html|html|head|meta)\b"
+)
+_PAGE_START = 4096
 # After any other status the file may well exist, and a different file would give other entries.
 _REFUSALS = range(400, 429)
 # An input that is ahead has temporary files, sockets and cache files. This leaves some to spare.
@@ -172,7 +177,23 @@ class _UrlInput:
         trust = Trust.of(self._settings, self._url)
         if rest in ("", "/"):
             return self._site(self._url.rstrip("/"), trust)
-        return self._download(self._url, trust)
+        download = self._download(self._url, trust)
+        if re.fullmatch(_MAY_BE_FOLDER, rest) and _is_no_file(download):
+            return self._sitemap_in_folder(download, trust) or download
+        return download
+
+    def _sitemap_in_folder(self, folder: Download, trust: Trust) -> Download | None:
+        """Return a sitemap at a usual path below the input. None leaves the input's own failure."""
+        try:
+            found = self._usual_sitemap(self._url.rstrip("/"), trust)
+        except InputError:
+            return None
+        # A site may redirect any sitemap.xml to that of the whole site, which was not asked for.
+        if not _path_of(found.url).startswith(_path_of(folder.name).rstrip("/") + "/"):
+            found.close()
+            return None
+        folder.forget()
+        return found
 
     def _download(self, url: str, trust: Trust) -> Download:
         download = self._new_download(url, trust)
@@ -208,9 +229,8 @@ class _UrlInput:
         for path in _USUAL_PATHS:
             download, why = self._download(site + path, trust), "it is no sitemap"
             try:
-                with consulted(download.preview(), catalogue.PUBLISHED) as opened:
-                    if opened:
-                        return download
+                if _has_sitemap(download):
+                    return download
             except InputError as error:
                 if not _is_refusal(error):
                     download.forget()
@@ -237,6 +257,27 @@ def _inspect(robots: Download, size: int) -> _RobotsFile:
     except InputError:
         robots.forget()
         raise
+
+
+def _is_no_file(download: Download) -> bool:
+    """Return whether an address answers as a folder does: with a web page, or with a refusal.
+
+    An address such as /feed/ looks like a folder too, and is read as it is.
+    """
+    with Content(download.preview()) as content:
+        start = content.bytes.peek(_PAGE_START)[:_PAGE_START]
+        if failure := content.bytes.failure:
+            return _is_refusal(failure) and download.name.endswith("/")
+    return bool(re.search(_PAGE_TAG, start)) and not _has_sitemap(download)
+
+
+def _has_sitemap(download: Download) -> bool:
+    with consulted(download.preview(), catalogue.PUBLISHED) as opened:
+        return opened is not None
+
+
+def _path_of(url: str) -> str:
+    return urls.split(urls.normal(url)).rest
 
 
 def _is_refusal(error: InputError) -> bool:

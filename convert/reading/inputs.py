@@ -88,7 +88,7 @@ class Sources:
         self, inputs: Sequence[Input], settings: NetworkSettings, context: Context
     ) -> None:
         refuse_stdin_twice(inputs)
-        self._settings = settings
+        self._settings = settings.for_inputs(inputs)
         self._context = context
         self._done = 0
         self._expected = sum(source.size for source in local_sources(inputs))

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Protocol, Self, TypedDict
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from convert.context import CommonOptions, LossOptions
 from convert.formats import Format, catalogue
@@ -96,6 +97,9 @@ class ReadSettings(Struct, frozen=True):
             bool(options.get("keep_going")),
             NetworkSettings.parse(options),
         )
+
+    def for_inputs(self, inputs: Iterable[object]) -> Self:
+        return replace(self, network=self.network.for_inputs(inputs))
 
     def for_document(self, values: ValueSettings, is_last: bool) -> DocumentSettings:
         sheet = SheetChoice(self.sheet)

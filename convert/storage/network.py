@@ -1,11 +1,14 @@
 """Declares and parses the options for the network. The code that uses them is in `http/`."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Self, TypedDict
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from convert.advice import advise
 from convert.errors import UsageError, quoted
 from convert.options import FilePath, Option, Pairs, Strings, pairs, strings
 from convert.values import urls
@@ -40,6 +43,8 @@ class NetworkSettings(Struct, frozen=True):
     user_agent: str
     timeout: float
     cache: Path | None
+    # The origins that may be sent `headers` when a URL on them is named. None stands for any.
+    header_origins: frozenset[str] | None = None
 
     @classmethod
     def parse(cls, options: NetworkOptions) -> Self:
@@ -58,6 +63,27 @@ class NetworkSettings(Struct, frozen=True):
             timeout or _TIMEOUT,
             Path(cache).absolute() if cache else None,
         )
+
+    def for_inputs(self, inputs: Iterable[object]) -> Self:
+        """Return settings that keep --header to the site of these inputs, which are the run's.
+
+        A header may be one site's password, so among several sites --allow-host must choose.
+        """
+        if not self.headers or self.header_origins is not None:
+            return self
+        named = {urls.origin(url) for url in inputs if isinstance(url, str) and urls.is_web(url)}
+        sites = {origin: urls.site(origin) for origin in named}
+        if len(set(sites.values())) > 1:
+            allowed = frozenset(host.removeprefix("www.") for host in self.allowed_hosts)
+            if not (named := {origin for origin in named if urls.is_among(sites[origin], allowed)}):
+                cause = "the inputs are on several sites, and --header may be meant for only one"
+                advice = advise("name each host that may get it with {}", allow_host=None)
+                raise UsageError(cause, advice)
+        return replace(self, header_origins=frozenset(named) or None)
+
+    def headers_for_input(self, url: str) -> dict[str, str]:
+        is_meant = self.header_origins is None or urls.origin(url) in self.header_origins
+        return self.headers if is_meant else {}
 
 
 def _host(host: str) -> str:

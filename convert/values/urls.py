@@ -537,6 +537,11 @@ def host(url: str) -> str:
     return origin(url).split("/")[2]
 
 
+def site(url: str) -> str:
+    """Return the host without any `www.`, since both names belong to one site."""
+    return host(url).removeprefix("www.")
+
+
 def published_host(url: str) -> str:
     return host(mended(url))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import convert
+from tests import daemons
 from tests.server import dripping
 from tests.support import SITE, A, B, cli, files, index, locs, pages, save, urlset, wait_until
 
@@ -155,3 +156,32 @@ def test_a_cache_that_cannot_be_made_is_an_error(server):
     done = cached(server)
     assert (done.code, "cache" in done.err) == (1, True)
     assert cli(server.url, "--cache", "s3://bucket/cache").code == 2
+
+
+def test_an_apache_that_compresses_answers_304():
+    with daemons.compressing_apache("s.xml", urlset(*pages(50))) as (address, log):
+        assert [cli(address, "--cache", "cache").locs for _ in range(2)] == [pages(50)] * 2
+        wait_until(lambda: len(log.read_text().split()) >= 2)
+        assert log.read_text().split() == ["200", "304"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Last-Modified": "Tue, 01 Jan 1980 00:00:01 GMT"},
+        {"Last-Modified": "Fri, 01 Jan 2100 00:00:00 GMT"},
+        {"Last-Modified": "Thu, 01 Jan 1970 00:00:01 GMT", "ETag": '"1-f4"'},
+        {"Last-Modified": "Thu, 01 Jan 1970 00:00:01 GMT", "ETag": '"f4-f4240-gzip"'},
+    ],
+)
+def test_a_date_that_cannot_be_true_is_not_relied_on(server, headers):
+    for page in (A, B):
+        server.routes["/s"] = versioned(urlset(page), headers)
+        assert (cached(server).locs, was_conditional(server)) == ([page], False)
+
+
+def test_a_tag_of_the_content_counts_beside_such_a_date(server):
+    headers = ETAG | {"Last-Modified": "Tue, 01 Jan 1980 00:00:01 GMT"}
+    server.routes["/s"] = [(200, headers, urlset(A)), (304, headers, "")]
+    assert [cached(server).locs for _ in range(2)] == [[A], [A]]
+    assert (len(server.requests), server.requests[1][1]["If-Modified-Since"]) == (2, None)

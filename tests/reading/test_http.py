@@ -353,3 +353,29 @@ def test_a_paged_feed_is_followed_under_an_indexs_rules(server, other_server, pa
     assert ("foreign-child" in cli(server.url + "/0").err, other_server.paths) == (True, [])
     del server.routes["/1"]
     assert cli(server.url + "/0", "-o", "a.xml").code == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "answer"),
+    [
+        ("/docs/", "<!DOCTYPE html><title>Docs</title>"),
+        ("/docs", "<html>"),
+        ("/docs/", (403, {}, "")),
+    ],
+)
+def test_an_address_with_a_path_finds_the_sitemap_in_that_folder(server, path, answer):
+    server.routes |= {path: answer, "/sitemap.xml": urlset(B), "/docs/sitemap_index.xml": urlset(A)}
+    done = cli(server.url + path)
+    assert (done.code, done.locs) == (0, [A])
+
+
+def test_an_address_that_looks_like_a_folder_may_be_a_file(server):
+    server.routes |= {"/list/": A, "/list/sitemap.xml": urlset(B)}
+    assert (cli(server.url + "/list/").locs, server.paths) == ([A], ["/list/"])
+
+
+def test_a_folder_does_not_stand_for_the_whole_site(server):
+    server.routes |= {"/docs/": "<html>", "/sitemap.xml": urlset(B)}
+    server.routes["/docs/sitemap.xml"] = (301, {"Location": "/sitemap.xml"}, "")
+    done = cli(server.url + "/docs/")
+    assert (done.code, done.locs, "HTML page" in done.err) == (1, [], True)

@@ -281,3 +281,36 @@ def test_the_report_lists_every_broken_site(server, other_server):
     failed = [each["source"] for each in listed if each["error"]]
     assert failed == [other_server.url, "example.de", "http://["]
     assert (done.code, done.locs, "write https://example.de" in done.err) == (3, [A], True)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        ["--inputs-from", "sites.txt"],
+        ["--inputs-from", "sites.txt", "--out-dir", "out", "--jobs", "2"],
+        ["check", "--live", "--inputs-from", "sites.txt"],
+        ["stats", "ONE", "TWO"],
+        ["diff", "ONE", "TWO"],
+        ["index", "ONE", "TWO"],
+    ],
+    ids=["stream", "batch", "check", "stats", "diff", "index"],
+)
+def test_among_several_sites_a_header_goes_only_to_those_allowed(server, other_server, job):
+    for each in (server, other_server):
+        each.routes["/s.xml"] = urlset(f"{each.url}/a")
+    inputs = {"ONE": f"{server.url}/s.xml", "TWO": f"{other_server.url}/s.xml"}
+    save("sites.txt", "\n".join(inputs.values()))
+    command = [*(inputs.get(word, word) for word in job), "--header", "Authorization: secret"]
+    done = cli(*command)
+    assert (done.code, "--allow-host" in done.err) == (2, True)
+    assert server.requests == other_server.requests == []
+    assert cli(*command, "--allow-host", other_server.host).code in (0, 3)
+    assert {headers["Authorization"] for _, headers in server.requests} == {None}
+    assert {headers["Authorization"] for _, headers in other_server.requests} == {"secret"}
+
+
+def test_a_header_does_not_go_to_the_robots_txt_of_another_site(server, other_server):
+    server.routes["/s.xml"], other_server.routes["/robots.txt"] = urlset(server.url), "Allow: /"
+    cli("check", f"{server.url}/s.xml", "--robots", other_server.url, "--header", "X-Key: 1")
+    keys = [[headers["X-Key"] for _, headers in each.requests] for each in (server, other_server)]
+    assert keys == [["1"], [None]]

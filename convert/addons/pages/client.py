@@ -5,7 +5,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -128,6 +128,7 @@ class PageClient:
         self._heeds_delay = rate is None
         self._named = [*named, *filter(None, [base_url])]
         # With a URL among the inputs, the user's headers were meant for its host.
+        settings = settings.for_inputs(named)
         self._trusts = [Trust.of(settings, url) for url in named or self._named]
         if not named:
             self._trusts.append(Trust.of(settings))
@@ -138,6 +139,10 @@ class PageClient:
     @property
     def has_hosts(self) -> bool:
         return bool(self._named or self._settings.allowed_hosts)
+
+    def allow_sites(self, addresses: Iterable[str]) -> None:
+        """Let requests go to the sites of these URLs too, though without the user's headers."""
+        self._named += addresses
 
     def may_ask(self, url: str) -> bool:
         is_allowed = urls.is_among(urls.host(url), self._settings.allowed_hosts)
@@ -244,6 +249,8 @@ class PageClient:
                 f"and run on that file with --allow-host {urls.host(url)}"
             )
             return answer._replace(advice=advice)
+        if answer.status == 429:
+            return answer._replace(advice="; a lower --rate may help")
         if answer.status == 401 and not user_headers:
             return answer._replace(advice="; to log in, pass --header 'Authorization: ...'")
         return answer._replace(body=body)

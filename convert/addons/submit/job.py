@@ -5,6 +5,7 @@ all the URLs on disk, which groups them by site and brings duplicates together. 
 each site's key file, and saves the requests on disk. Only then does it send them.
 """
 
+import json
 import os
 import re
 import time
@@ -46,10 +47,13 @@ URLS_IN_A_REQUEST = 10_000  # IndexNow takes no more.
 _ACCEPTED_STATUSES = (200, 202)
 _REFUSALS = {
     400: "it found the request malformed",
-    403: "it could not verify the key file; check that no firewall keeps the engines from it",
+    403: "it could not verify the key file; check that the engines can reach that file",
     422: "it found a URL that the key does not cover",
     429: "it gets too many requests; try again later",
 }
+_STILL_VERIFYING = "it has not finished checking a new key; wait a while, and run this again"
+_REASON_FIELDS = ("errorCode", "error", "message")  # The engines' answers in JSON have these.
+_PLAIN_WORD = r"[A-Za-z']{1,40}[.,:;!]?"
 _HEADERS = {"content-type": "application/json; charset=utf-8", "accept": "*/*"}
 _ANSWER_BYTES = 1024  # We read this much of a key file, and of the endpoint's answer.
 # These problems concern values that are not sent, so they must not hold up a submission.
@@ -103,8 +107,11 @@ class Submission:
         else:
             self._stream = stream_of(flattened(inputs), self._reading, own)
         self.run_settings = own.inheriting(self._stream.run_settings)
-        self._base_url = self.run_settings.values.base_url
-        self._site = self._base_url  # Without --base-url, the first URL tells the site.
+        # Asking a host for the key file tells it the key, so the input must not choose the host.
+        if not (base_url := self.run_settings.values.base_url):
+            advice = advise("pass {} with your site's address", base_url=None)
+            raise UsageError("only your own site may be asked for the key file", advice)
+        self._base_url = base_url
 
     def __call__(self, context: Context) -> int:
         with (
@@ -166,34 +173,23 @@ class Submission:
     def _folder_of(self, url: str) -> str | None:
         """Return the folder to look in for the key file, or None for a URL of another site."""
         root = urls.origin(url)
-        if self._base_url and same_site(url, self._base_url):
+        if same_site(url, self._base_url):
             folder = root + urls.normal(self._base_url).split("/", 3)[3]
             return folder if url.startswith(folder) else root
-        if urls.is_among(urls.host(url), self._reading.network.allowed_hosts):
-            return root
-        # Asking a host for the key file tells it the key, so a stray URL must not be asked about.
-        self._site = self._site or root
-        return root if same_site(url, self._site) else None
+        return root if urls.is_among(urls.host(url), self._reading.network.allowed_hosts) else None
 
     def _refuse_other_site(self, url: str, entry: Entry, context: Context) -> None:
-        """Fail because of a URL of another site, or leave it out under --keep-going.
-
-        Leaving it out needs --base-url. Otherwise the first URL may be the stray one, and its host
-        would be asked for the key file.
-        """
-        problem = f"{quoted(url)} is not on {self._site}"
+        """Fail because of a URL of another site, or leave it out under --keep-going."""
+        problem = f"{quoted(url)} is not on {self._base_url}"
         if_yours, host = "if that host is yours, pass {}", urls.host(url)
-        if self._base_url and self._reading.keeps_going:
+        if self._reading.keeps_going:
             message, advice = f"{problem}, so it was left out", advise(if_yours, allow_host=host)
             place, record = (entry.file, entry.line), entry.to_dict()
             context.reporter.tell(LeftOut("submit-failed", message, *place, advice, record=record))
             return
-        if self._base_url:
-            text = "to send the rest, pass {}, or " + if_yours
-            advice = advise(text, keep_going=True, allow_host=host)
-        else:
-            text = "to send the rest, pass {} with your site as {}, or " + if_yours
-            advice = advise(text, keep_going=True, base_url=None, allow_host=host)
+        advice = advise(
+            "to send the rest, pass {}, or " + if_yours, keep_going=True, allow_host=host
+        )
         message = f"{problem}, so nothing was sent"
         raise OutputError(message, advice, source=entry.file, line=entry.line, code="submit-failed")
 
@@ -243,10 +239,7 @@ class Submission:
             context.reporter.count("written", len(locs))
 
     def _send(self, client: Client, key_folder: str, locs: list[str]) -> None:
-        """Send one request, and raise unless it is accepted.
-
-        The message does not quote the answer, which may repeat the key in any spelling.
-        """
+        """Send one request, and raise unless it is accepted."""
         notice = {"host": urls.host(key_folder), "key": self._key, "urlList": locs}
         if key_folder != urls.origin(key_folder):
             notice["keyLocation"] = self._key_file(key_folder)
@@ -260,10 +253,10 @@ class Submission:
                 address = quoted(there.partition("?")[0], 200)
                 advice = "if that is the right address, pass it as --endpoint"
                 raise FetchError.for_status(status, f" and redirects to {address}; {advice}")
+            answer = response.read(_ANSWER_BYTES, decode_content=True)
             if status not in _ACCEPTED_STATUSES:
-                meaning = f", which means that {_REFUSALS[status]}" if status in _REFUSALS else ""
-                raise FetchError.for_status(status, meaning)
-            if _is_web_page(response.read(_ANSWER_BYTES, decode_content=True)):
+                raise FetchError.for_status(status, _why_refused(status, answer))
+            if _is_web_page(answer):
                 raise FetchError.for_status(status, " with a web page; check --endpoint")
 
     def _without_key(self, text: str) -> str:
@@ -315,6 +308,21 @@ def _fetching(client: Client) -> Iterator[None]:
             yield
     except (HTTPError, OSError, ValueError) as error:
         raise request_failure(error, client.timeout, advise("see {}", timeout=None)) from None
+
+
+def _why_refused(status: int, answer: bytes) -> str:
+    """Return the end of the message for a refusal: the endpoint's own reason, and what to do."""
+    reason = "" if _is_web_page(answer) else answer.decode(errors="replace")
+    with suppress(ValueError, AttributeError, RecursionError):
+        fields = json.loads(reason)
+        reason = ": ".join(str(fields[name]) for name in _REASON_FIELDS if fields.get(name))
+    # The answer may repeat the key in any spelling, so only plain words are shown.
+    words = (word if re.fullmatch(_PLAIN_WORD, word) else "[...]" for word in reason.split())
+    said = f" ({quoted(' '.join(words), 200)})" if reason.strip() else ""
+    meaning = (
+        _STILL_VERIFYING if "SiteVerificationNotCompleted" in reason else _REFUSALS.get(status)
+    )
+    return f"{said}, which means that {meaning}" if meaning else said
 
 
 def _is_web_page(content: bytes) -> bool:

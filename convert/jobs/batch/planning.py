@@ -19,7 +19,7 @@ from convert.formats.detection import consulted
 from convert.jobs.batch.finding import FoundInput, InputFinder, source_key
 from convert.jobs.batch.naming import Naming
 from convert.jobs.batch.tasks import Task
-from convert.options import Input, pick
+from convert.options import Input, pick, with_values
 from convert.reading.inputs import is_url
 from convert.reading.settings import ReadSettings
 from convert.storage.location import Location
@@ -45,15 +45,18 @@ def plan(
     reading = ReadSettings.parse(options)
     # An index that stays one lists its children's new names, so it needs them with --no-follow too.
     reading = replace(reading, follows=reading.follows or naming.keeps_local_indexes)
+    network = reading.network.for_inputs(inputs)
     finder = InputFinder(naming.out_dir, root, reading, run_settings)
 
     def task_for(found: FoundInput) -> Task:
         path = found.path or PurePosixPath(locate(found.source).name)
         gives_pages = is_url(found.source) and not naming.keeps_fetched_indexes
+        # A task knows only its own input, so it is told here whether --header is meant for that.
+        lacks_headers = is_url(found.source) and not network.headers_for_input(found.source)
         return Task(
             found.source,
             str(naming.out_dir / naming.renamed(str(path))),
-            options,
+            with_values({**options, "header": None}) if lacks_headers else options,
             os.getcwd(),
             PlaceInBatch(f"{path.parent}/" if len(path.parts) > 1 else ""),
             run_settings.is_watched,

@@ -10,8 +10,9 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -24,7 +25,8 @@ from convert.storage.targets import writing_to
 
 # Each header that identifies a version of a body, and the request header that asks about it.
 _CONDITIONS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
-_KEPT_HEADERS = (*_CONDITIONS, "content-encoding", "content-type")
+_KEPT = ("content-encoding", "content-type")  # These headers are needed to read a body.
+_FIRST_TRUE_DATE = 1_104_537_600  # The start of 2005, before which there were no sitemaps.
 _CHECKSUM_SIZE = 32
 _UNFINISHED = "unfinished"  # The subfolder for the files that are being written.
 _ABANDONED_SECONDS = 24 * 60 * 60
@@ -86,20 +88,21 @@ class CacheSlot:
         self._request, self._has_cookies = _request_hash(url, headers), has_cookies
         if self._request != self._description.answered_by:
             return {}
-        return {
-            ask: self.headers[name] for name, ask in _CONDITIONS.items() if name in self.headers
-        }
+        versions = _telling_versions(self.headers, time.time())
+        if (tag := versions.get("etag")) and _without_coding(tag) != tag:
+            versions["etag"] = f"{tag}, {_without_coding(tag)}"
+        return {_CONDITIONS[name]: value for name, value in versions.items()}
 
     def is_confirmed_by(self, response: urllib3.BaseHTTPResponse) -> bool:
         """Return whether a 304 is about the stored version, and not about another one.
 
         A server also answers 304 for a file that was rolled back to an older date.
         """
+        pairs = ((response.headers.get(name), self.headers.get(name)) for name in _CONDITIONS)
         return all(
-            response.headers[name].removeprefix("W/")
-            == self.headers.get(name, "").removeprefix("W/")
-            for name in _CONDITIONS
-            if name in response.headers
+            _without_coding(theirs).removeprefix("W/") == _without_coding(ours).removeprefix("W/")
+            for theirs, ours in pairs
+            if theirs and ours
         )
 
     def pieces(self) -> Iterator[bytes]:
@@ -109,11 +112,12 @@ class CacheSlot:
     def begin(self, response: urllib3.BaseHTTPResponse) -> None:
         """Drop the old body, and start to store this response's if it may be used again."""
         self.remove()
-        kept = {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
-        # A file that is under a second old may change again and still have the same date.
-        if kept.get("last-modified") == response.headers.get("date"):
-            kept.pop("last-modified", None)
-        if kept.keys() & _CONDITIONS.keys() and self._may_store(response):
+        sent_at = _instant(response.headers.get("date", ""))
+        versions = _telling_versions(response.headers, sent_at or time.time())
+        kept = versions | {
+            name: response.headers[name] for name in _KEPT if name in response.headers
+        }
+        if versions and self._may_store(response):
             with suppress(OSError):
                 folder = self._path.parent / _UNFINISHED
                 descriptor, self._new_path = tempfile.mkstemp(".body", dir=folder)
@@ -163,6 +167,35 @@ class CacheSlot:
         # Without a length or chunks, a connection that breaks looks like the end of the body.
         is_chunked = "chunked" in response.headers.get("transfer-encoding", "").lower()
         return is_chunked or response.length_remaining is not None
+
+
+def _telling_versions(headers: Mapping[str, str], now: float) -> dict[str, str]:
+    """Return those of the ETag and the date that would change if the body did.
+
+    Some hosts give every file one date, in 1980 or in the future. A file that is under a second old
+    may also change again and keep its date.
+    """
+    versions = {name: headers[name] for name in _CONDITIONS if name in headers}
+    modified = _instant(versions.get("last-modified", ""))
+    if modified is None or not _FIRST_TRUE_DATE <= modified < int(now):
+        versions.pop("last-modified", None)
+        # nginx and Apache make the tag of the file's size and that same time, in hexadecimal.
+        times = () if modified is None else (f'"{modified:x}-', f"-{modified * 10**6:x}")
+        if any(each in versions.get("etag", "") for each in times):
+            del versions["etag"]
+    return versions
+
+
+def _instant(date: str) -> int | None:
+    parts = parsedate_tz(date)
+    with suppress(ValueError, OverflowError):
+        return mktime_tz(parts) if parts else None
+    return None
+
+
+def _without_coding(tag: str) -> str:
+    """Return an ETag without `-gzip` or the like, which Apache adds and then does not match."""
+    return re.sub(r'-(?:gzip|br|deflate|zstd)"\Z', '"', tag)
 
 
 def _request_hash(url: str, headers: dict[str, str]) -> str:

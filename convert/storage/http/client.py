@@ -59,6 +59,7 @@ class Trust(Struct, frozen=True):
         if url is None:
             named = {f"{scheme}://{host}/" for host in allowed for scheme in ("http", "https")}
             return cls(allowed, headers, frozenset(named))
+        headers = settings.headers_for_input(url)
         if (credentials := urls.split(url).credentials) is not None:
             headers = {"authorization": basic_auth(credentials), **headers}
         origin = urls.origin(url)
@@ -92,7 +93,7 @@ class Trust(Struct, frozen=True):
 
 
 def same_site(one: str, other: str) -> bool:
-    return urls.host(one).removeprefix("www.") == urls.host(other).removeprefix("www.")
+    return urls.site(one) == urls.site(other)
 
 
 def basic_auth(credentials: str) -> str:

@@ -57,7 +57,7 @@ class DownloadQueue:
 
     def add(self, download: "Download") -> None:
         with self._changed:
-            self._hosts[download] = urls.host(download.name).removeprefix("www.")
+            self._hosts[download] = urls.site(download.name)
             self._sizes[download] = 0
 
     def wait_for_connection(self, download: "Download") -> None:

@@ -16,13 +16,15 @@ from tests.support import cli, save, urlset
 
 KEY = "f00d-Cafe-0123456789abcdef"
 KEY_FILE = f"/{KEY}.txt"
+PENDING = '{"errorCode":"SiteVerificationNotCompleted","message":"Please wait.","details":null}'
 
 
 class Engine(Server):
     """An IndexNow endpoint, with the two ways to submit to it."""
 
-    def __init__(self):
+    def __init__(self, site):
         super().__init__()
+        self.site = site  # This is --base-url, unless a test passes another.
         self.answers((200, {}, ""))
         self.endpoint = f"{self.url}/indexnow"
 
@@ -41,19 +43,20 @@ class Engine(Server):
         """Run the command, and check that it shows the key nowhere."""
         logs = ["--report", "report.json", "--rejects", "rejects.jsonl"]
         stdin = "".join(f"{url}\n" for url in urls) if stdin is None else stdin
-        done = cli("submit", "--endpoint", self.endpoint, *logs, *arguments, stdin=stdin)
+        site = [] if "--base-url" in arguments else ["--base-url", self.site]
+        done = cli("submit", "--endpoint", self.endpoint, *site, *logs, *arguments, stdin=stdin)
         saved = [Path(name).read_text() for name in logs[1::2] if Path(name).exists()]
         assert KEY[:10].lower() not in "".join([done.out, done.err, *saved]).lower()
         return done
 
     def call(self, *inputs, **options):
-        return convert.submit(*inputs, endpoint=self.endpoint, **options)
+        return convert.submit(*inputs, endpoint=self.endpoint, **{"base_url": self.site, **options})
 
 
 @pytest.fixture
-def engine(monkeypatch):
+def engine(monkeypatch, server):
     monkeypatch.setenv("INDEXNOW_KEY", KEY)
-    with Engine() as running:
+    with Engine(server.url) as running:
         yield running
 
 
@@ -174,11 +177,6 @@ def test_a_key_file_in_a_folder_covers_nothing_outside(engine, server):
     )
 
 
-def test_a_stray_host_does_not_learn_the_key(engine, site, other_server):
-    done = engine.command(urls=[f"{site}/a", f"{other_server.url}/b"])
-    assert (done.code, other_server.requests, engine.requests) == (1, [], [])
-
-
 def test_a_host_beside_the_base_url_learns_the_key_only_if_allowed(engine, site, other_server):
     other_server.routes[KEY_FILE] = KEY
     urls = [f"{site}/a", f"{other_server.url}/b"]
@@ -248,11 +246,11 @@ def test_a_dry_run_confirms_the_key_file_and_sends_nothing(engine, server, site)
     "make",
     [
         lambda site: urlset(f"{site}/a", f"{site}/b")[:-20],
-        lambda site: f"{site}/a\n/relative\n",
+        lambda site: f"{site}/a\nhttp://\n",
         lambda site: f"{site}/a\n{site}/{'b' * 3000}\n",
-        lambda site: f'{{"loc": "{site}/a", "old_loc": "/relative"}}\n',
+        lambda site: f'{{"loc": "{site}/a", "old_loc": "http://"}}\n',
     ],
-    ids=["cut", "relative", "long", "old_loc"],
+    ids=["cut", "no URL", "long", "old_loc"],
 )
 def test_a_broken_input_sends_nothing_unless_told_to(engine, site, make):
     name = save("broken", make(site))
@@ -266,7 +264,7 @@ def test_a_broken_input_sends_nothing_unless_told_to(engine, site, make):
 
 
 def test_a_loss_that_is_ignored_holds_nothing_up(engine, site):
-    done = engine.command("--ignore", "relative-url", urls=[f"{site}/a", "/b"])
+    done = engine.command("--ignore", "bad-url", urls=[f"{site}/a", "http://"])
     assert (done.code, done.err) == (0, "2 read, 1 URL accepted, 1 left out\n")
 
 
@@ -289,6 +287,8 @@ def test_it_backs_off_on_429(engine, site, pauses, headers, waits):
         ((429, {"Retry-After": 3600}, ""), "asks to wait 3,600 seconds", 1),
         ((403, {}, f'{{"key": "{KEY}"}}'), "could not verify the key file", 1),
         ((422, {}, KEY), "422", 1),
+        ((400, {}, f"Bad key {KEY.replace('-', '%2D')} here"), "400 ('Bad key [...] here')", 1),
+        ((403, {}, PENDING), "Completed: Please wait.'), which means that it has not finished", 1),
         ((203, {}, ""), "203", 1),
         ((500, {}, KEY), "500", 4),
         ("<html>Welcome", "200 with a web page", 1),
@@ -296,7 +296,7 @@ def test_it_backs_off_on_429(engine, site, pauses, headers, waits):
         ((302, {"Location": "/to"}, ""), "302 and redirects to", 1),
         (lambda handler: handler.wfile.write(f"{KEY}\r\n".encode()), "the request failed", 4),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_failure_says_how_many_were_accepted(engine, site, monkeypatch, answer, reason, attempts):
     monkeypatch.setattr("convert.addons.submit.job.URLS_IN_A_REQUEST", 2)
@@ -313,11 +313,11 @@ def test_a_failure_says_how_many_were_accepted(engine, site, monkeypatch, answer
 
 
 def test_the_key_is_masked_in_what_is_said_of_the_input(engine, site):
-    lines = [f"{site}/a", KEY_FILE, f"/{'a' * 65}{KEY_FILE}"]
+    lines = [f"{site}/a", f"ftp:{KEY_FILE}", f"ftp:/{'a' * 61}{KEY_FILE}"]
     done = engine.command("--keep-going", "-", save(f"{KEY}.txt", KEY), urls=lines)
     assert done.code == 3
-    assert "'/<key>.txt' is relative" in done.err
-    assert "a/<key>...' is relative" in done.err
+    assert "'ftp:/<key>.txt' is not" in done.err
+    assert "a/<key>...' is not" in done.err
     assert "\n<key>.txt:" in done.err
     assert engine.command(f"missing/{KEY}.txt").code == 1
 
@@ -352,7 +352,7 @@ def test_keep_going_leaves_out_the_urls_of_other_sites(engine, site, other_serve
     assert engine.lists == ([urls[1:]] if own else [])
 
 
-def test_keep_going_does_not_guess_which_site_is_ours(engine, site, other_server):
-    done = engine.command("--keep-going", urls=[f"{other_server.url}/b", f"{site}/a"])
-    assert (done.code, other_server.requests, engine.requests) == (1, [], [])
-    assert "--base-url" in done.err
+def test_the_input_does_not_choose_which_site_is_ours(engine, other_server):
+    done = cli("submit", "--endpoint", engine.endpoint, stdin=f"{other_server.url}/b\n")
+    assert (done.code, other_server.requests, engine.requests) == (2, [], [])
+    assert "pass --base-url" in done.err

@@ -113,6 +113,7 @@ class Report(AddedCounts):
         self.has_findings = False  # Whether the command would exit 3.
         # The reading whose entries are in the caller's own code, on their way to the next `write`.
         self.unwritten: Account | None = None
+        self.addresses: list[str] = []  # Where the files are served: URLs, or else paths.
         before = set(vars(self))
         self.read = self.written = self.left_out = self.duplicates = self.filtered = 0
         vars(self).update({tally.name: 0 for tally in TALLIES if not tally.heading})
@@ -149,6 +150,7 @@ class Report(AddedCounts):
             self.add_problem(problem)
         self.counts += other.counts - Counter(problem.code for problem in other.problems)
         self.has_findings |= other.has_findings
+        self.addresses += other.addresses
         for name in set(self._keys) - {"counts", "problems", "error"}:
             if isinstance(value := getattr(other, name), dict):
                 getattr(self, name).update(value)
@@ -252,6 +254,9 @@ class Reporter:
 
     def note_empty_input(self, name: str) -> None:
         self.account.empty_inputs.append(name)
+
+    def note_addresses(self, addresses: list[str]) -> None:
+        self.report.addresses += addresses
 
     def note_flattened(self, source: str | None) -> None:
         self.account.flattened[source] += 1

@@ -5,7 +5,7 @@ key "blog". This is the only module that builds such names or takes them apart.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Self
 from urllib.parse import quote
 
@@ -93,6 +93,11 @@ class FileSet(Struct):
 
     def url_of(self, location: Location) -> str:
         return (self.address or "") + quote(location.name, errors="surrogateescape")
+
+    def addresses(self, written: Iterable[Location]) -> list[str]:
+        """Return where these files and their index are served. It is a path if no URL is known."""
+        locations = [*written, self.index.location] if self.index else written
+        return [("" if self.address else "/") + self.url_of(each) for each in locations]
 
     def own_url(self, location: Location | None) -> str | None:
         """Return the address by which a file may link to itself, if it has one."""

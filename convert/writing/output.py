@@ -89,6 +89,7 @@ def write_in_steps(
         stream.require_all_settled()
         fields.finish(context.reporter)
         splitter.finish()
+    context.reporter.note_addresses(files.addresses(file.location for file in staged.files))
     context.publication.finish()
     removed, indexes = [], {}
     if files.location:

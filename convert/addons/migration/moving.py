@@ -30,11 +30,6 @@ if TYPE_CHECKING:
     from convert.addons.migration.url_map import Target, UrlMap
 
 
-def _site_of(url: str) -> str:
-    """Return the host without any www., since server rules hold for both names."""
-    return urls.host(url).removeprefix("www.")
-
-
 def _with_plain_origin(url: str) -> str:
     """Return a URL with its scheme and host in normal spelling, and the rest as written."""
     return urls.origin(url)[:-1] + urls.split(url).rest
@@ -96,7 +91,7 @@ class Prefixes:
         root, names = self.apply(urls.origin(url), False)
         if not names and self.rules:  # A move to another site takes the www. variant along.
             root, names = self.apply(www_variant(urls.origin(url)), False)
-            names = names if _site_of(root) != _site_of(url) else ()
+            names = names if urls.site(root) != urls.site(url) else ()
         if not names:
             return url, ()
         return (root if keeps_folder else urls.origin(root)).rstrip("/") + path_of(url), names
@@ -335,7 +330,7 @@ class Mover:
         if not (self._base_url and target.url) or target.is_path:
             return False
         ours = (self._base_url, old, self._prefixes.with_host(old)[0])
-        return _site_of(self._on_new_host(target)[0]) not in map(_site_of, ours)
+        return urls.site(self._on_new_host(target)[0]) not in map(urls.site, ours)
 
     def _move_page(self, entry: Entry, is_plain: bool) -> Move:
         if entry.extensions:

@@ -88,7 +88,12 @@ class RowDecider(Struct, frozen=True):
         new = self._new_address(target or "", old, cells[columns.old])
         if not new and sheet_cells.is_surely_word(cells[columns.old]):
             raise Undecided("it looks like a heading; if it is a path, start it with /")
-        effect = self.effect(said, target, is_address=bool(new))
+        try:
+            effect = self.effect(said, target, is_address=bool(new))
+        except Undecided:
+            if new not in (old, path_of(old)):
+                raise
+            effect = RowEffect.IS_KEPT  # A remark cannot move a page whose target is itself.
         if effect is RowEffect.IS_KEPT:
             return _kept(old, new)
         if effect in (RowEffect.IS_GONE, RowEffect.IS_LEFT):

@@ -486,3 +486,10 @@ def test_a_sheet_alone_waits_on_no_terminal():
 def test_a_sheet_alone_in_python():
     convert.run(rewrite_map=save("m.csv", f"/a,{NEW}/a\n"), redirects="r.csv", base_url=SITE)
     assert files()["r.csv"].decode() == f"from,to\n{A},{NEW}/a\n"
+
+
+@pytest.mark.parametrize("remark", ["unchanged (no redirect)", "no redirect", "TBD"])
+def test_a_row_whose_target_is_its_own_url_keeps_the_page(remark):
+    table = save("m.csv", f"Old URL,New URL,Status\n/a,/a,{remark}\n{B},/b,{remark}\n/c,/d,301\n")
+    done = cli("--rewrite-map", table, stdin=f"{A}\n{B}\n{SITE}/c\n")
+    assert (done.code, done.locs) == (0, [A, B, f"{SITE}/d"])

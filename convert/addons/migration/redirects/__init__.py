@@ -1,7 +1,8 @@
 """Writes --redirects: the pages whose URL changed, as CSV or as a server's rules.
 
 `Redirects` writes the CSV itself, and leaves a server's rules to a subclass of `rules.Rules`.
-`replacing` makes sure that no old URL loses its rule when a file is replaced.
+`spellings` lists the requests that one rule must match, and `replacing` makes sure that no old URL
+loses its rule when a file is replaced.
 """
 
 import os
@@ -33,7 +34,7 @@ _SERVERS = {
     "nginx": LazyImport(f"{__name__}.nginx", "Nginx"),
     "apache": LazyImport(f"{__name__}.apache", "Apache"),
     "netlify": LazyImport(f"{__name__}.netlify", "Netlify"),
-    "cloudflare": LazyImport(f"{__name__}.netlify", "Cloudflare"),
+    "cloudflare": LazyImport(f"{__name__}.cloudflare", "Cloudflare"),
 }
 _MOST_SITES = 100  # A rule that has only a path is written for this many hosts.
 _ENDINGS = {".conf": "nginx", ".htaccess": "apache", "_redirects": "netlify"}
@@ -137,6 +138,8 @@ class Redirects:
         self._width = 2
         self._starts: tuple[str, ...] = ()
         self._listed = listed
+        # A script may have used the report for earlier runs too.
+        self._earlier_files = len(context.reporter.report.addresses)
 
     def begin(self, prefixes: Sequence[PrefixMove], *, has_temporary: bool) -> None:
         """Start the file. A table gets a column of statuses only if some move is temporary."""
@@ -167,7 +170,8 @@ class Redirects:
         if not self._rules:
             self._write_rows(map(_wildcard_row, self._with_hosts(prefixes)))
         else:
-            self._rules.decide(self._with_hosts(prefixes))
+            written = self._context.reporter.report.addresses[self._earlier_files :]
+            self._rules.decide(self._with_hosts(prefixes), written)
             checksum = 0
             for text in self._rules.texts():
                 self._file.write(text)

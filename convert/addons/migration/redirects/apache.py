@@ -12,8 +12,8 @@ from convert.addons.migration.redirects.rules import (
     Match,
     Rules,
     ServerRule,
-    request_of,
 )
+from convert.addons.migration.redirects.spellings import request_of, spellings_for
 from convert.values import urls
 
 _LONGEST_LINE, _LONGEST_STEP = 8000, 255
@@ -75,7 +75,8 @@ class Apache(Rules):
             yield f"%{{HTTP_HOST}} ^{www}{host}{port}$ [NC]"
         if rule.match in (Match.QUERY, Match.PARAMETER):
             end = "$" if rule.match is Match.QUERY else "([=&]|$)"
-            queries = dict.fromkeys(each.partition("?")[2].encode() for each in rule.spellings)
+            requests = spellings_for(rule.old)
+            queries = dict.fromkeys(each.partition("?")[2].encode() for each in requests)
             yield "%{QUERY_STRING} " + "|".join(f"^{_pattern(query)}{end}" for query in queries)
 
 

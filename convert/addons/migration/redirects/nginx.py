@@ -18,6 +18,7 @@ from convert.addons.migration.redirects.rules import (
     Rules,
     ServerRule,
 )
+from convert.addons.migration.redirects.spellings import spellings_for
 from convert.context import Context
 from convert.storage.spill import Sorter
 from convert.values import urls
@@ -86,13 +87,13 @@ class Nginx(Rules):
 
     def write(self, rule: ServerRule) -> None:
         host = urls.host(rule.old) if self.names_hosts else ""
-        keys = [host + spelling for spelling in rule.spellings]
+        keys = [host + spelling for spelling in spellings_for(rule.old)]
         status = f"{rule.status}-http" if rule.is_to_https else rule.status
         value = f"{status} {self._text(rule.new or {STAY: 'stays', GONE: 'gone'}[rule.status])}"
         if max(len(value), *(len(_pattern(key)) for key in keys)) > _LONGEST_WORD:
             raise Inexpressible("it is too long for nginx")
         self._counts[rule.match] += len(keys)
-        self._has_dollars |= "$" in rule.new + rule.old
+        self._has_dollars |= "$" in "".join([rule.new, *keys])
         if rule.match in self._hashes:
             self._hashes[rule.match].extend([f"{k.lower()}\0{value}\0{k}".encode() for k in keys])
         else:

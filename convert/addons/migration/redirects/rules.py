@@ -11,10 +11,10 @@ from enum import Enum, auto
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
-from urllib.parse import quote
 
-from convert.addons.migration.addresses import toggle_www
+from convert.addons.migration.addresses import on_sites, toggle_www
 from convert.addons.migration.moving import Move, PrefixMove
+from convert.addons.migration.redirects.spellings import barest, request_of
 from convert.context import Context
 from convert.storage.spill import Sorter, SpillFile
 from convert.values import urls
@@ -22,12 +22,13 @@ from convert.values import urls
 STAY, GONE = 200, 410
 _MOST_HOSTS = 10_000  # Past this many, we no longer know which www. names are free.
 _MOST_PARAMETERS = 20  # Past this many on one path, the whole path counts as live.
-_ADDRESS = re.compile(f"^{urls.ADDRESS}")
-_AS_TYPED = "!#$%&'()*+,/:;=?@[]|^\\"  # Browsers send these characters without encoding them.
+# Programs look for these at the top of a site, wherever its pages have moved.
+_SITE_FILES = ("/robots.txt", "/sitemap.xml", "/.well-known/")
 
 # What can be known about a URL, in the order in which it sorts: the page is live, a page on its
-# path is live with a query, it moved, or it is a prefix such as /blog, which is a page too.
-_LIVE, _LIVE_WITH_QUERY, _MOVED, _PREFIX_ITSELF = "abcd"
+# path is live with a query, it moved, it is a prefix such as /blog, which is a page too, or it is a
+# file such as robots.txt, which only a rule of its own may move.
+_LIVE, _LIVE_WITH_QUERY, _MOVED, _PREFIX_ITSELF, _SITE_FILE = "abcde"
 
 
 class Inexpressible(ValueError):
@@ -51,15 +52,9 @@ class ServerRule(NamedTuple):
     keeps_rest: bool = False  # What follows the prefix is added to `new`, which ends in a slash.
 
     @property
-    def spellings(self) -> list[str]:
-        """The ways in which a request may spell the old path and query, the listed one first."""
-        typed = quote(
-            urls.split(self.old).rest, safe=_AS_TYPED + ("{}`" if "?" in self.old else "")
-        )
-        found = [request_of(urls.encode(self.old)), request_of(urls.normal(self.old))]
-        found.append(typed if typed.startswith("/") else "/" + typed)
-        found.append(re.sub("%[0-9A-F]{2}", lambda escape: escape[0].lower(), found[1]))
-        return list(dict.fromkeys(found))
+    def keeps_path(self) -> bool:
+        """Whether this is a prefix that changes no more than the scheme and the host."""
+        return self.keeps_rest and barest(self.old) == barest(self.new)
 
     @property
     def is_to_https(self) -> bool:
@@ -79,12 +74,6 @@ class _Fact(NamedTuple):
     new: str
     status: str
     url: str
-
-
-def request_of(url: str) -> str:
-    """Return the path and the query of a URL."""
-    rest = _ADDRESS.sub("", url).partition("#")[0]
-    return rest if rest.startswith("/") else "/" + rest
 
 
 def _up_to_parameter(url: str) -> str:
@@ -120,6 +109,13 @@ class Rules:
     def matched(self, path: str) -> str:
         """Return one spelling for all paths that the server cannot tell apart."""
         return path
+
+    def served_at(self, page: str) -> str:
+        """Return the URL to which the server itself, without any rule, redirects a live page."""
+        return page
+
+    def note_live_query(self, page: str) -> None:
+        """Take note of a live page that has a query, before the rules for its path are written."""
 
     def can_spare(self, parameter: str) -> bool:
         """Return whether the server has a `Match.PARAMETER` rule for this name."""
@@ -160,8 +156,11 @@ class Rules:
                 self.refuse(old, error)
         self._facts.extend(facts)
 
-    def decide(self, prefixes: Iterable[PrefixMove]) -> None:
-        """Write every rule, once all moves are known. The first prefix that matches wins."""
+    def decide(self, prefixes: Iterable[PrefixMove], written: Iterable[str]) -> None:
+        """Write every rule, once all moves are known. The first prefix that matches wins.
+
+        `written` has the addresses of the sitemap's own files, each a URL or a path.
+        """
         for prefix in prefixes:
             if prefix.old.startswith("/"):
                 self.refuse(prefix.old, "it has no host, since no page was read; pass --base-url")
@@ -172,6 +171,7 @@ class Rules:
                 self.refuse(prefix.old, error)
         self.leaves_host |= self._lead > 0
         self._spare_new_prefixes()
+        self._spare_site_files([*_SITE_FILES, *written])
         facts = (_Fact(*line.decode().split("\0", 6)) for line in self._facts)
         for (site, path), group in groupby(facts, attrgetter("site", "path")):
             self._write_path(group, self._prefix_over(site, path))
@@ -183,9 +183,10 @@ class Rules:
         self._note_hosts(urls.encode(old), new)
         if new:
             page = new.partition("#")[0]
-            yield self._fact(page, _LIVE)
-            if page.partition("?")[2]:
-                yield self._fact(page, _LIVE_WITH_QUERY)
+            for live in {page, self.served_at(page)}:
+                yield self._fact(live, _LIVE)
+                if live.partition("?")[2]:
+                    yield self._fact(live, _LIVE_WITH_QUERY)
         if not (new and urls.normal(old) == urls.normal(new)):
             yield self._fact(old, kind, new, status)
 
@@ -199,7 +200,7 @@ class Rules:
 
     def key_of(self, url: str) -> tuple[str, str, str]:
         """Return the site, the path and the query, as the server matches them."""
-        path, _, query = request_of(urls.normal(url)).partition("?")
+        path, _, query = barest(url).partition("?")
         return self.site_of(url), self.matched(path), query
 
     def _note_hosts(self, old: str, new: str) -> None:
@@ -266,6 +267,18 @@ class Rules:
                     self.refuse(f"{same.old}*", why)
                 self._set_prefix(ServerRule(Match.PREFIX, new))
 
+    def _spare_site_files(self, addresses: list[str]) -> None:
+        """Keep prefixes away from files that stay where they are, unless their whole site moves."""
+        origins = sorted({urls.origin(rule.old) for rule in self._prefixes.values()})
+        for url in (url for address in addresses for url in on_sites(address, origins)):
+            site, path, _ = self.key_of(url)
+            if not (rule := self._prefix_over(site, path)) or rule.keeps_path:
+                continue
+            if not url.endswith("/"):
+                self._facts.extend([self._fact(url, _SITE_FILE)])
+            elif (site, path) not in self._prefixes:
+                self._set_prefix(ServerRule(Match.PREFIX, url))
+
     def _leads_away(self, rule: ServerRule | None, live: str) -> bool:
         """Return whether a rule that matches a live page would keep visitors from it."""
         if not rule or rule.status == STAY:
@@ -305,11 +318,14 @@ class Rules:
         live = chosen = written = None
         for fact in facts:
             if fact.kind == _LIVE_WITH_QUERY:
+                self.note_live_query(fact.url)
                 name = _up_to_parameter(urls.normal(fact.url)).partition("?")[2]
                 if name in spared or (len(spared) < _MOST_PARAMETERS and self.can_spare(name)):
                     spared.setdefault(name, fact.url)
                     continue
-            if fact.kind in (_LIVE, _LIVE_WITH_QUERY):
+            if fact.kind == _SITE_FILE and chosen:
+                continue
+            if fact.kind in (_LIVE, _LIVE_WITH_QUERY, _SITE_FILE):
                 # More rules lead away from http than from https, and http sorts first.
                 live = min(filter(None, (live, fact.url.partition("?")[0])))
                 continue

@@ -10,13 +10,12 @@ from itertools import chain
 from typing import NamedTuple
 
 from convert import limits
-from convert.advice import Advice, advise
-from convert.errors import InputError, empty_input, listed, quoted
+from convert.advice import advise
+from convert.errors import InputError
 from convert.formats import catalogue
 from convert.formats.document import Document, DocumentSettings
 from convert.formats.format import Format
 from convert.formats.head import SAMPLE_LINES, Head
-from convert.formats.markup.sniffing import what_else
 from convert.formats.text import refuse_rows
 from convert.model.choices import ColumnChoices
 from convert.model.entry import Entry
@@ -198,32 +197,6 @@ def _sniff(head: Head, among: Iterable[Format]) -> Format | None:
 
 
 def _unrecognised(head: Head) -> InputError:
-    """Return the error for an input that no format reads, with the advice that fits it."""
-    from convert.formats.tables.finding import drawn_table_advice
+    from convert.formats.unrecognised import unrecognised
 
-    advice: Advice | None
-    if head.is_whole and not head.content:
-        return empty_input()
-    if not head.content:
-        cause = f"the first {len(head.data):,} bytes have only blank lines and comments"
-        advice = advise("remove those, or name the format, as in {}", from_="txt")
-    elif head.is_binary:
-        cause = "the input is binary"
-        advice = advise("if it is UTF-16 or UTF-32 text, pass {}", encoding=None)
-    elif other := what_else(head):
-        cause, advice = other, None
-    else:
-        cause = (
-            f"not a sitemap, feed, table or list of URLs: it starts {quoted(head.content[0], 60)}"
-        )
-        if drawn := drawn_table_advice(head):
-            advice = advise(drawn)
-        elif head.url_columns:
-            wanted = listed([*head.url_columns])
-            advice = advise(
-                f"no header has all that {{}} names ({wanted}), so check the spelling", column=None
-            )
-        else:
-            text = "name the format with {}, or a table's URL column with {}"
-            advice = advise(text, from_=None, column="loc=NAME")
-    return InputError(cause, advice, line=1, code="unrecognised")
+    return unrecognised(head)

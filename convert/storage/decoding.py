@@ -121,6 +121,13 @@ class Decoder:
         self.encoding = (found or stated) if self.is_guessed else stated
 
     def _decoded(self, source: Chunks[bytes]) -> Iterator[str]:
+        if not self.encoding.startswith("utf"):
+            from convert.storage.legacy_encodings import decoded, is_legacy
+
+            if is_legacy(self.encoding):
+                texts = decoded(source, self.encoding)
+                yield from (text.replace(REPLACEMENT, _UNDECODABLE) for text in texts)
+                return
         try:
             decoder = codecs.getincrementaldecoder(self.encoding)(_MARK_UNDECODABLE)
             yield from map(decoder.decode, source)

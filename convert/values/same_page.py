@@ -10,7 +10,7 @@ its question: a move from /a.html to /a is the most common of all, but one file 
 import re
 from collections.abc import Sequence
 
-_FILE_ENDING = r"(?:(?:/index)?\.html?|/index)(?=\n)"
+_FILE_ENDING = r"(?:(?:/index)?\.[sx]?html?|/index)(?=\n)"
 
 
 def loose_spellings(

@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 import feedparser
 import pytest
 
+from convert.storage.chunks import Chunks
+from convert.storage.decoding import Decoder
 from tests.support import SITE, A, B, C, cli, files, locs, pages, parsed, rss, save, written
 
 MEDIA = 'xmlns:media="http://search.yahoo.com/mrss/"'
@@ -439,3 +441,14 @@ def test_a_duration_with_one_meaning_becomes_seconds(text, seconds):
     entries, report = parsed(rss(*[f"<link>{A}</link>{video}"] * 20))
     assert {entry["videos"][0]["duration"] for entry in entries} == {seconds}
     assert report.counts == ({} if seconds == text else {"respelled": 20})
+
+
+@pytest.mark.parametrize(
+    ("encoding", "data", "text"),
+    [("euc-jp", b"\xad\xa1\xa1\xc1", "①\uff5e"), ("gb2312", b"\x80\x81\x30\x81\x38", "€\x88")],
+)
+@pytest.mark.parametrize("size", [1, 3, 4096])
+def test_a_legacy_encoding_means_what_it_means_to_a_browser(encoding, data, text, size):
+    whole = b'<?xml version="1.0" encoding="%s"?><title>%s</title>' % (encoding.encode(), data * 9)
+    pieces = Chunks((whole[at : at + size] for at in range(0, len(whole), size)), b"")
+    assert f">{text * 9}<" in "".join(Decoder(None, None, may_guess=True).decode(pieces))

@@ -193,3 +193,10 @@ def test_a_page_of_ours_with_braces_reads_back():
 def test_a_heading_that_repeats_the_first_folder_is_not_kept():
     entries, _ = parsed(f"# T\n\n## Post\n\n- [P]({SITE}/post/)\n- [Q]({SITE}/q/)\n", "llms.txt")
     assert [entry.get("extra") for entry in entries] == [None, {"section": "Post"}]
+
+
+def test_a_note_that_is_cut_inside_a_link_costs_no_page():
+    done = cli("-f", "llms", stdin=f"# T\n- [A]({A}): See [kettles](/shop/ket…\n- [B]({B})\n")
+    assert (done.code, done.locs) == (0, [A, B])
+    done = cli("-f", "llms", stdin=f"# T\n- [A]({A}), [kettles](/shop/ket…\n- [B]({B})\n")
+    assert (done.code, done.locs) == (3, [A, B])

@@ -1,8 +1,9 @@
 """The add-on that judges whether pages belong in a sitemap, on a live site or in a built one.
 
 `probing` is the stage for --probe and --indexable, which asks a server through `requests` and
-`client`. `sites` reads a folder of HTML as an input. Both get what a page says about itself from
-`facts`, and leave the decision to `verdicts`.
+`client`. `sites` reads a folder of HTML as an input, with the help of `html_files`, `non_pages`,
+`site_address` and `site_order`. Both get what a page says about itself from `facts`, and leave the
+decision to `verdicts`.
 """
 
 import os
@@ -68,7 +69,7 @@ _BUILT_SITE = InputKind(
 ADDON = Addon(
     stages=[NewStage(STAGE, before=stages.LIMIT)],
     api={_PROBING: "probe"},
-    codes={Effect.NOTE: "pruned-link", Effect.DOUBT: "much-pruned page-unknown"},
+    codes={Effect.NOTE: "build-clock pruned-link", Effect.DOUBT: "much-pruned page-unknown"},
     tallies=[PRUNED, VERDICTS],
     input_kinds=[_BUILT_SITE],
 )

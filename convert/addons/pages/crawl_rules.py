@@ -1,7 +1,7 @@
 """What a robots.txt allows, read as Google reads it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,11 +24,12 @@ class CrawlRules:
     """A robots.txt. A `crawler` is a name such as Googlebot, or a whole User-Agent header."""
 
     def __init__(self, text: str) -> None:
-        self._group_for = lru_cache(lambda crawler: _Group(text, _name_in(crawler)))
+        self._group_for = lru_cache(lambda *crawlers: _Group(text, map(_name_in, crawlers)))
 
-    def allow(self, url: str, crawler: str) -> bool:
+    def allow(self, url: str, *crawlers: str) -> bool:
+        """Return whether a crawler may fetch a URL. The first of its names with a group counts."""
         path = "/" + urls.page_of(url).split("/", 3)[-1]
-        return path == "/robots.txt" or self._group_for(crawler).allows(path)
+        return path == "/robots.txt" or self._group_for(*crawlers).allows(path)
 
     def delay(self, crawler: str) -> float:
         """Return the seconds that the crawler is asked to wait between two requests."""
@@ -61,8 +62,8 @@ class _Rule(NamedTuple):
 class _Group:
     """All the lines for one crawler: those under its own name, or else those for everyone."""
 
-    def __init__(self, text: str, name: str) -> None:
-        lines = _lines_for(name, text) or _lines_for(_EVERYONE, text)
+    def __init__(self, text: str, names: Iterable[str]) -> None:
+        lines = next(filter(None, (_lines_for(name, text) for name in (*names, _EVERYONE))), [])
         self._rules = sorted((rule for line in lines for rule in _rules_in(*line)), reverse=True)
         self._starred = [rule for rule in self._rules if len(rule.parts) > 1]
         self._prefixes = tuple(rule.parts[0] for rule in self._rules if len(rule.parts) == 1)
@@ -130,7 +131,12 @@ def _rules_in(key: str, value: str) -> Iterator[_Rule]:
     if key not in ("allow", "disallow") or not value:
         return
     # Spelled as a query, the pattern gets a URL's escapes and keeps its dots and slashes.
-    pattern = urls.normal(f"http://host/?{value}").partition("?")[2]
+    # Google leaves a space and a bare % as they are, so /*% blocks every URL that has an escape.
+    pattern = re.sub(
+        r"(?:[^% \t]|%[0-9a-fA-F]{2})++",
+        lambda run: urls.normal(f"http://host/?{run[0]}").partition("?")[2],
+        value,
+    )
     parts = pattern.removesuffix("$").split("*")
     yield _Rule(len(pattern), key == "allow", parts, pattern.endswith("$"))
     folder, slash, file = value.rpartition("/")

@@ -11,11 +11,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from html.entities import html5
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
-from frostwork.encoding import codec_name, detect_encoding
+from frostwork.encoding import decode, detect_encoding
 
 from convert.addons.pages.limits import HEAD_SIZE
+from convert.limits import MIB
 from convert.values import dates, urls
 from convert.values.same_page import loose_spellings
 from convert.values.text import REPLACEMENT, trim, without_surrogates
@@ -49,7 +51,7 @@ _TEXT_ENDS = {
 _HEAD_TAGS = {*"html head meta link base title script style noscript noframes template".split()}
 _READ_TAGS = {"meta", "link", "base", "title", "script", "noscript"}
 # Only these can matter once the head has ended, so the scan stops after the last of them.
-_BODY_MARKS = (b"<meta", b"<base", b"<link", b"datemodified")
+_BODY_MARKS = (b"<meta", b"<base", b"<link", b"datemodified", b"datepublished")
 # This passes over all the tags that cannot matter in one call.
 _PLAIN_MARKUP = re.compile(
     rf"(?ai)(?:[^<]++|<(?!/?(?:{'|'.join([*_TEXT_ENDS, 'meta|link|base|svg|template'])})\b)"
@@ -66,6 +68,10 @@ _MODIFIED_NAMES = """
     article:modified_time og:article:modified_time og:updated_time dcterms.modified dcterms:modified
     dc.date.modified dc.modified datemodified last-modified
 """.split()
+_PUBLISHED_NAMES = """
+    article:published_time og:article:published_time dcterms.issued dcterms:issued dc.date.issued
+    datepublished
+""".split()
 # These types describe a page or its main content. An image, a comment or a whole site does not.
 _PAGE_TYPE = re.compile(
     r"(?:Page|Article|BlogPosting|ForumPosting|APIReference|Recipe|HowTo|Report|CreativeWork)\b"
@@ -80,16 +86,22 @@ class PageFacts(NamedTuple):
     canonical: str | None = None  # It may be the page itself. None if the page names several.
     refresh: str | None = None  # Where the page sends its visitors at once.
     alternates: tuple[tuple[str, str], ...] = ()  # Each hreflang link's language and URL.
-    modified: str | None = None  # The page's own date of change: ISO 8601, or else as written.
+    # The page's own date of change, or else of publication: ISO 8601, or else as written.
+    modified: str | None = None
     robots: tuple[tuple[str, str], ...] = ()  # Each crawler's name, or "robots", and its rules.
+    unread: str = ""  # Why part of the head was not read, if it was not.
+
+
+def page_text(data: bytes, headers: Headers = ()) -> str:
+    """Return the first `HEAD_SIZE` bytes of a page, decoded as a browser would."""
+    charset = re.search(r"(?i)charset=\W?([\w-]+)", "".join(_values(headers, "content-type")))
+    encoding = detect_encoding(data := data[:HEAD_SIZE], charset[1] if charset else None)
+    return decode(data, encoding).removeprefix("\ufeff")
 
 
 def page_facts(data: bytes, url: str, headers: Headers = ()) -> PageFacts:
-    """Return what the page at `url` says. Only the first `HEAD_SIZE` bytes are read."""
-    data = data[:HEAD_SIZE]
-    charset = re.search(r"(?i)charset=\W?([\w-]+)", "".join(_values(headers, "content-type")))
-    encoding = codec_name(detect_encoding(data, charset[1] if charset else None)) or "utf-8"
-    page = _Markup(data.decode(encoding, "replace").removeprefix("\ufeff"))
+    """Return what the page at `url` says. A byte past `HEAD_SIZE` shows that the page goes on."""
+    page = _Markup(page_text(data, headers))
     base = _resolved(url, page.base) or url
     links = [(url, link) for link in _header_links(headers)] + [(base, link) for link in page.links]
     canonical = _canonical(links[:_MOST_LINKS])
@@ -98,19 +110,26 @@ def page_facts(data: bytes, url: str, headers: Headers = ()) -> PageFacts:
     target = next(((start, to) for start, value in refreshes if (to := _target(value))), None)
     contents = {name: value for name, value in reversed(page.named) if value not in _ABSENT}
     own_urls = {_loosely(each) for each in (url, canonical) if each}
-    stated = [
-        _own_date(page.json_items, base, own_urls),
-        *(_date(contents.get(name)) for name in _MODIFIED_NAMES),
-        _own_date(page.microdata.items, base, own_urls),
-    ]
+
+    def stated(key: str, names: list[str]) -> Iterator[str]:
+        in_json = _own_date(page.json_items, key, base, own_urls)
+        in_microdata = _own_date(page.microdata.items, key, base, own_urls)
+        return filter(None, [in_json, *map(_date, map(contents.get, names)), in_microdata])
+
+    modified = min(stated("dateModified", _MODIFIED_NAMES), key=_is_unreadable, default=None)
+    published = filterfalse(_is_unreadable, stated("datePublished", _PUBLISHED_NAMES))
+    unread = f"it has more than {_MOST_LINKS:,} links" if len(links) > _MOST_LINKS else ""
+    if len(data) > HEAD_SIZE and page.ends_in_head():
+        unread = f"its head is larger than {HEAD_SIZE // MIB} MiB"
     return PageFacts(
         _clean_text(page.title or ""),
         _clean_text(contents.get("description") or contents.get("og:description") or ""),
         canonical,
         _resolved(*target) if target else None,
         tuple(dict.fromkeys(_alternates(links[:_MOST_LINKS]))),
-        min(filter(None, stated), key=_is_unreadable, default=None),
+        modified or next(published, None),
         (*page.robots, *(("robots", value) for value in _values(headers, "x-robots-tag"))),
+        unread,
     )
 
 
@@ -145,13 +164,18 @@ class _Markup:
                 if (to := _target(content)) and (f'"{to}"' in moves or f"'{to}'" in moves):
                     yield content
 
+    def ends_in_head(self) -> bool:
+        """Return whether the text ends in the head, as a browser sees it or as it was written."""
+        marks = {mark.lower() for mark in re.findall(r"(?i)<(/?head|body)[\s>]", self._text)}
+        return self._is_in_head or marks == {"head"}
+
     def _scan(self) -> None:
         text, position = self._text, 0
         lowered = text.encode("ascii", "replace").lower()  # It has one byte for each character.
         last_mark = max(map(lowered.rfind, _BODY_MARKS))
         last_title = lowered.rfind(b"<title")
         has_microdata = b"itemprop" in lowered and bool(
-            re.search(rb"itemprop\s*=[^=>]{0,99}datemodified", lowered)
+            re.search(rb"itemprop\s*=[^=>]{0,99}date(?:modified|published)", lowered)
         )
         while token := _TOKEN.search(text, position):
             name, between = (token["name"] or "").lower(), text[position : token.start()]
@@ -207,7 +231,7 @@ class _Markup:
             self._noscripts.append(content)
         elif name == "script" and "ld+json" not in attributes.get("type", "").lower():
             self._scripts.append(content)
-        elif name == "script" and "dateModified" in content:
+        elif name == "script" and re.search('"date(?:Modified|Published)"', content):
             with suppress(ValueError, RecursionError):  # Templates leave line breaks in strings.
                 self.json_items += _main_items(json.loads(content, strict=False))
 
@@ -349,8 +373,8 @@ def _main_items(value: Any, depth: int = 3) -> Iterator[_Item]:
                 yield from _main_items(item.get(key), depth - 1)
 
 
-def _own_date(items: list[_Item], base: str, own_urls: set[str]) -> str | None:
-    """Return the dateModified of the items that stand for the page itself.
+def _own_date(items: list[_Item], key: str, base: str, own_urls: set[str]) -> str | None:
+    """Return the date under `key`, such as dateModified, of the items for the page itself.
 
     An item that has no address counts only if it is the only one of its type, since several are a
     list of articles.
@@ -359,7 +383,7 @@ def _own_date(items: list[_Item], base: str, own_urls: set[str]) -> str | None:
     unnamed: list[tuple[str, str]] = []
     listed_kinds = set[str]()  # The types of the items that stand for other pages.
     for item in [each for each in items if _PAGE_TYPE.search(str(each.get("@type")))][:_MOST_LINKS]:
-        kind, date = str(item["@type"]), _date(item.get("dateModified"))
+        kind, date = str(item["@type"]), _date(item.get(key))
         if not (address := _address(item)):
             unnamed += [(kind, date)] if date else []
         elif (url := _resolved(base, address)) and _loosely(url) in own_urls:

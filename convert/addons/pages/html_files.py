@@ -7,7 +7,8 @@ from typing import NamedTuple
 from convert import limits
 from convert.errors import InputError, nested_too_deep
 
-HTML_SUFFIXES = (".html", ".htm")
+# A server prefers its index files in this order.
+HTML_SUFFIXES = (".html", ".htm", ".shtml", ".xhtml")
 
 
 class HtmlFile(NamedTuple):

@@ -52,13 +52,7 @@ class PageRequests:
                 f"--allow-host; try --allow-host {urls.host(url)}"
             )
 
-    def verdicts(
-        self, entries: Iterable[Entry], count: int, crawler: str = "Googlebot"
-    ) -> Iterator[tuple[Entry, Verdict]]:
-        pages = ((entry.loc, entry) for entry in entries)
-        return self.in_order(pages, count, lambda entry: self.verdict_on(entry.loc, crawler))
-
-    def verdict_on(self, url: str, crawler: str) -> Verdict:
+    def verdict_on(self, url: str, crawler: str = "Googlebot") -> Verdict:
         """Request one page, if robots.txt allows that, and judge it."""
         try:
             url = urls.published(url)
@@ -78,7 +72,8 @@ class PageRequests:
 
     def annotated(self, entries: Iterable[Entry], count: int) -> Iterator[tuple[Entry, Verdict]]:
         """Yield each entry and its verdict. It gains the probe columns, a title and a summary."""
-        for entry, verdict in self.verdicts(entries, count):
+        pages = ((entry.loc, entry) for entry in entries)
+        for entry, verdict in self.in_order(pages, count, lambda e: self.verdict_on(e.loc)):
             if entry.old_loc and verdict.has_canonical(entry.old_loc):
                 why = (
                     f"its canonical is its URL before the rewrite, {verdict.target}; "
@@ -142,4 +137,4 @@ class PageRequests:
 def _read_html(response: urllib3.BaseHTTPResponse, body: Iterator[bytes]) -> bytes:
     """Read an HTML body up to the size limit, and nothing of any other body."""
     is_html = "html" in response.headers.get("content-type", "html").lower()
-    return Chunks(body, b"").take(HEAD_SIZE) if is_html else b""
+    return Chunks(body, b"").take(HEAD_SIZE + 1) if is_html else b""

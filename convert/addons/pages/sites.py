@@ -7,38 +7,38 @@ on disk meanwhile, sorted by URL, so the result does not depend on the order of 
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import Any
 from urllib.parse import quote, unquote
 
-from msgspec import Struct, json
+from msgspec import json
 
 from convert import limits
 from convert.addons.pages import VERDICTS, verdicts
 from convert.addons.pages.crawl_rules import CrawlRules
-from convert.addons.pages.facts import PageFacts, page_facts
-from convert.addons.pages.html_files import HtmlFile, html_files
+from convert.addons.pages.facts import PageFacts, page_facts, page_text
+from convert.addons.pages.html_files import HTML_SUFFIXES, HtmlFile, html_files
 from convert.addons.pages.limits import HEAD_SIZE
-from convert.advice import advise
+from convert.addons.pages.non_pages import FRAGMENT, is_blank, is_script_stub, why_no_page
+from convert.addons.pages.site_address import AddressCheck
+from convert.addons.pages.site_order import SitePage, in_order, stem_of
 from convert.context import Context
 from convert.errors import InputError, Problem, UsageError, quoted
 from convert.formats import Document, Format, catalogue
 from convert.model.entry import Entry
-from convert.model.packing import key_of, pack
+from convert.model.packing import pack
 from convert.report import Reporter
 from convert.storage.local import LocalFile
 from convert.storage.sources import Source
-from convert.storage.spill import Sorter, SpillFile
-from convert.values import urls
+from convert.storage.spill import SpillFile
+from convert.values import dates, urls
 from convert.values.languages import is_hreflang
-from convert.values.same_page import loose_spellings
 from convert.values.text import without_surrogates
 
 _CRAWLER = "Googlebot"
-_NEARLY_ALL = 0.9
+_FEWEST_FOR_A_CLOCK = 10  # Fewer pages may well have been changed in one second.
+_INDEX_FILES = [f"index{suffix}" for suffix in HTML_SUFFIXES]
 _SAFE_IN_PATH = "/!$&'()*+,;=:@"
 _HOME_ADDRESS = (
     r"(?P<folder>https://[^/?#]++(?:/(?P<last_step>[^/?#]++))*?)(?P<end>/|/index\.html)?"
@@ -50,34 +50,13 @@ _VERIFICATION_FILE = (
 )
 _ERROR_PAGE = (
     r"(?s)(?:(?P<folder>.*)/)?(?P<code>40[0134]|410|429|50[0234x]|_?not[-_]found)"
-    r"(?P<ending>(?:/index)?\.html?)"
+    r"(?P<ending>(?:/index)?\.[sx]?html?)"
 )
 # A host or a service worker shows these in the place of another page.
 _FALLBACK_PAGES = ("200.html", "offline.html")
 _ROUTE_TEMPLATE = r"(?:\A|/)\[\[?[\w.-]+\]\]?(?:/|\.html\Z)"  # As in blog/[slug].html.
-_PAGE_TAG = rb"(?i)<(?:!doctype|html|head|meta|title|body)\b"
-_STUB_SIZE = 2048
-# This matches a script whose first act is to leave the page.
-_LEAVING_SCRIPT = (
-    rb"<script[^<>]*+>\s*+(?:window\.|document\.)?location"
-    rb"(?:\.replace\(|\.assign\(|(?:\.href)?\s*+=(?!=))\s*+(?!.#)"
-)
 # No server has an error page for these numbers, so one beside 404.html shows a numbered series.
 _NO_ERRORS = ("301", "399", "499")
-
-
-class SitePage(Struct, array_like=True, gc=False):
-    """One HTML file, and either its entry's values or the reason why it is left out."""
-
-    # This comes first, so that of two files with one URL, the file at that very address is first.
-    is_respelled: bool
-    source: str
-    url: str
-    reason: str = ""
-    why: str = ""
-    values: dict[str, str | None] = {}
-    links: list[tuple[str, str]] = []  # The language and the URL of each hreflang link.
-    original: str = ""  # The URL of the page of this site of which this is a copy.
 
 
 def site_format(context: Context, encoding: str | None) -> Format:
@@ -100,22 +79,56 @@ def _pieces(
 ) -> Iterator[Iterable[Entry]]:
     folder = document.content.source.location
     assert isinstance(folder, LocalFile)
+    judge, times = _SiteJudge(folder, context, encoding), _Times()
     with SpillFile(context.temp_dir) as kept:
-        for page in _in_order(_SiteJudge(folder, context, encoding).pages(), context):
+        for page in in_order(judge.pages(), context):
             if page.reason:
                 _leave_out(page, context.reporter)
-            else:
-                kept.write(pack(page) + b"\n")
+                continue
+            for code, message in page.problems:
+                context.reporter.add(code, message, page.source)
+            times.add(page.values["lastmod"])
+            kept.write(pack(page) + b"\n")
+        if times.are_one_clock:
+            message = (
+                f"{times.count:,} pages state a time, and all state the same second; "
+                "that is when the site was built, so they get no lastmod"
+            )
+            context.reporter.add("build-clock", message, str(folder))
         decoder = json.Decoder(SitePage)
         for _, lines in kept.pieces():
-            yield _entries(decoder.decode_lines(lines), document)
+            yield _entries(decoder.decode_lines(lines), times, document)
 
 
-def _entries(pages: list[SitePage], document: Document) -> Iterator[Entry]:
+class _Times:
+    """Finds out whether the times that pages state are only the clock of their build."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._seconds: set[int] = set()  # Two are enough to show that the times differ.
+
+    @staticmethod
+    def is_time(date: str | None) -> bool:
+        return bool(date and dates.is_parsed(date) and dates.is_instant(date))
+
+    def add(self, date: str | None) -> None:
+        if date and self.is_time(date):
+            self.count += 1
+            if len(self._seconds) < 2:
+                self._seconds.add(int(dates.instant(date)))
+
+    @property
+    def are_one_clock(self) -> bool:
+        return self.count >= _FEWEST_FOR_A_CLOCK and len(self._seconds) == 1
+
+
+def _entries(pages: list[SitePage], times: _Times, document: Document) -> Iterator[Entry]:
     for page in pages:
         document.source = page.source
         links = [{"hreflang": code, "href": href} for code, href in page.links]
         record: dict[str, Any] = {"loc": page.url, **page.values}
+        if times.are_one_clock and times.is_time(record["lastmod"]):
+            del record["lastmod"]
         if entry := document.entry(record | {"alternates": links} if links else record, None):
             yield entry
 
@@ -139,28 +152,23 @@ class _SiteJudge:
         self.base = context.values.base_url or self._address_on_home_page()
         robots = self._start_of("robots.txt", limits.ROBOTS_SIZE)
         self._rules = CrawlRules(robots.decode("utf-8-sig", "replace"))
-        self._counts = Counter[str]()
-        self._wrong_canonical = ""  # The first, in the order of the alphabet.
+        self._reasons = Counter[str]()  # Of the pages so far. A listed page has the reason "".
+        self._fragments = 0
+        self._address = AddressCheck(self.base, self._has_page)
 
     def pages(self) -> Iterator[SitePage]:
         """Yield every page, and then fail if the site was built for another address."""
-        yield from map(self._judged, html_files(self._folder.text))
-        wrong, counts = self._counts["wrong"], self._counts
-        # A site whose only canonicals are on a few guest posts was not built wrongly.
-        is_telling = counts["wrong home"] or 2 * wrong > counts["pages"]
-        if is_telling and wrong >= _NEARLY_ALL * counts["canonicals"]:
-            raise InputError(
-                f"the site was built for another address than {self.base}: {wrong:,} of "
-                f"{counts['canonicals']:,} canonicals lead elsewhere, such as "
-                f"{quoted(self._wrong_canonical, 200)}",
-                advise("build it again, or correct {}", base_url=None),
-                code="wrong-address",
-            )
+        for page in map(self._judged, html_files(self._folder.text)):
+            self._reasons[page.reason] += 1
+            yield page
+        self._address.require_right()
+        reasons = self._reasons
         for number, what in (
-            (counts["copies"], "name another page as their canonical"),
-            (counts["fragments"], "have no html, head or title tag"),
+            (reasons[verdicts.CANONICAL], "name another page as their canonical"),
+            (reasons[verdicts.NOINDEX] + reasons[verdicts.BLOCKED], "are closed to search engines"),
+            (self._fragments, "have no html, head or title tag"),
         ):
-            if number > counts["pages"] - counts["copies"]:
+            if number > reasons[""]:
                 message = (
                     f"most pages are left out, because {number:,} {what}; "
                     f"to list them, run `sitemap-convert {self._folder} --base-url {self.base} "
@@ -170,45 +178,48 @@ class _SiteJudge:
 
     def _judged(self, file: HtmlFile) -> SitePage:
         page = SitePage(False, without_surrogates(self._path(file.name)), self._url_of(file.name))
-        if excluded := self._excluded_by_name(file):
-            page.reason, page.why = excluded
-        elif not (data := self._read(file.name, HEAD_SIZE)).strip():
-            page.reason, page.why = "empty", "the file is empty"
-        elif _is_fragment(file.name, data):
-            page.reason, page.why = "template", "it has no html, head or title tag"
-            self._counts["fragments"] += 1
-        elif _is_script_stub(data):
-            page.reason, page.why = verdicts.REDIRECT, "a script sends its visitors elsewhere"
-        else:
-            facts = page_facts(data, page.url, self._headers)
-            if file.name in _FALLBACK_PAGES and self._is_fallback(file.name, facts):
-                page.reason, page.why = "error", "it is shown in the place of other pages"
-            else:
-                self._judge_content(page, facts)
+        page.reason, page.why = self._excluded_by_name(file) or self._judge_file(page, file.name)
         if not page.reason and not self._rules.allow(page.url, _CRAWLER):
             page.reason, page.why = verdicts.BLOCKED, "robots.txt forbids it"
         return page
 
-    def _judge_content(self, page: SitePage, facts: PageFacts) -> None:
-        """Fill in the page from its HTML, by the rules for a live page."""
+    def _judge_file(self, page: SitePage, name: str) -> tuple[str, str]:
+        """Fill in the page from its HTML. Return why it is left out, or two empty strings."""
+        data = self._read(name, HEAD_SIZE + 1)
+        if excluded := why_no_page(name, text := page_text(data, self._headers)):
+            self._fragments += excluded[0] == FRAGMENT
+            return excluded
+        facts = page_facts(data, page.url, self._headers)
+        if name in _FALLBACK_PAGES and self._is_fallback(name, facts):
+            return "error", "it is shown in the place of other pages"
         verdict = verdicts.judge(facts, page.url, _CRAWLER)
-        if verdict.name in (verdicts.OK, verdicts.CANONICAL):
-            self._note_canonical(page.url, facts.canonical)
-        other = verdict.target if verdict.name == verdicts.CANONICAL else None
-        if other and _stem(own := self._on_own_host(other)) == _stem(page.url):
-            if own != other:
-                message = f"its canonical is {quoted(other, 200)}, but it is listed on {self.base}"
-                advice = advise("correct the canonical or {}", base_url=None)
-                self._reporter.add("mixed-hosts", message, page.source, advice=advice)
-            if not self._is_closed(own):
-                page.url, page.is_respelled = own.partition("#")[0], True
-        elif verdict.name != verdicts.OK:
-            page.reason, page.why = verdict.name, verdict.why
-            page.original = other if other and other.startswith(self.base) else ""
-            self._counts["copies"] += 1 if other else 0
-            return
+        if verdict.name in (verdicts.REDIRECT, verdicts.NOINDEX):
+            return verdict.name, verdict.why
+        if verdict.name == verdicts.UNKNOWN:
+            page.problems.append(("page-unknown", verdict.why))
+        elif is_blank(text) and facts == PageFacts(robots=facts.robots):  # It states nothing.
+            return "empty", "it has no title and no content"
+        self._address.note(page.url, facts.canonical)
+        other = facts.canonical
+        if other and stem_of(own := self._on_own_host(other)) == stem_of(page.url):
+            self._respell(page, own, other)
+        elif other and verdict.name == verdicts.CANONICAL:
+            page.original = other if other.startswith(self.base) else ""
+            return verdict.name, verdict.why
         page.values = {"lastmod": facts.modified, "title": facts.title, "summary": facts.summary}
         page.links = list(facts.alternates)
+        return "", ""
+
+    def _respell(self, page: SitePage, own: str, canonical: str) -> None:
+        """Give a page the spelling of its canonical, which is `own` on the site's address."""
+        if own != canonical:
+            message = (
+                f"its canonical is {quoted(canonical, 200)}, but it is listed on {self.base}; "
+                "correct the canonical or --base-url"
+            )
+            page.problems.append(("mixed-hosts", message))
+        if urls.page_of(own) != urls.page_of(page.url) and not self._is_closed(own):
+            page.url, page.is_respelled = own.partition("#")[0], True
 
     def _on_own_host(self, url: str) -> str:
         """Return the URL with the site's scheme and host, if only the scheme or www. differs."""
@@ -222,7 +233,8 @@ class _SiteJudge:
         name += "index.html" if url.endswith("/") else ""
         data = self._start_of(name, HEAD_SIZE)
         verdict = verdicts.judge(page_facts(data, url, self._headers), url, _CRAWLER)
-        return verdict.name in (verdicts.REDIRECT, verdicts.NOINDEX) or _is_script_stub(data)
+        is_stub = is_script_stub(page_text(data, self._headers))
+        return is_stub or verdict.name in (verdicts.REDIRECT, verdicts.NOINDEX)
 
     def _is_fallback(self, name: str, facts: PageFacts) -> bool:
         """Return whether nothing shows that a file such as offline.html is an ordinary page."""
@@ -231,25 +243,12 @@ class _SiteJudge:
         is_in_series = name == "200.html" and self._has("199.html")
         return not (facts.canonical or is_linked or is_in_series)
 
-    def _note_canonical(self, url: str, canonical: str | None) -> None:
-        """Count a page, and whether its canonical suggests another address for the whole site."""
-        self._counts["pages"] += 1
-        self._counts["canonicals"] += 1 if canonical else 0
-        if not canonical or canonical == url:
-            return
-        own, other, base = _stem(url), _stem(canonical), _stem(self.base)
-        is_outside = not f"{other}/".startswith(f"{base}/")
-        # This happens when the site was built for /docs/, and --base-url lacks that path.
-        is_deeper = own != other and other.endswith(own.removeprefix(base))
-        if is_outside or (is_deeper and not self._has_page(other.removeprefix(f"{base}/"))):
-            self._counts["wrong"] += 1
-            self._counts["wrong home"] += 1 if url == self.base else 0
-            self._wrong_canonical = min(self._wrong_canonical or canonical, canonical)
-
     def _url_of(self, name: str) -> str:
         folder, slash, last = name.rpartition("/")
-        if last == "index.html" or (last == "index.htm" and not self._has(name + "l")):
-            name = folder + slash
+        if last in _INDEX_FILES:
+            preferred = _INDEX_FILES[: _INDEX_FILES.index(last)]
+            if not any(self._has(folder + slash + each) for each in preferred):
+                name = folder + slash
         return self.base + quote(name, _SAFE_IN_PATH, errors="surrogateescape")
 
     def _excluded_by_name(self, file: HtmlFile) -> tuple[str, str] | None:
@@ -292,7 +291,9 @@ class _SiteJudge:
             return False
         folder, code, ending = found.groups("")
         is_at_top = not folder or is_hreflang(folder.replace("_", "-"))
-        is_in_place = is_at_top or folder in ("error", "errors") or code + ending == "404.html"
+        is_in_place = (
+            is_at_top or folder in ("error", "errors") or code + ending in ("404.html", "404.shtml")
+        )
         neighbours = (os.path.join(folder, number + ending) for number in _NO_ERRORS)
         return is_in_place and not any(map(self._has, neighbours))
 
@@ -323,7 +324,7 @@ class _SiteJudge:
                 data = self._read(file.name, HEAD_SIZE)
                 canonical = page_facts(data, "http://localhost/", self._headers).canonical
                 url = base + quote(file.name, _SAFE_IN_PATH, errors="surrogateescape")
-                if canonical and _stem(canonical) == _stem(url):
+                if canonical and stem_of(canonical) == stem_of(url):
                     return True
         return False
 
@@ -348,105 +349,3 @@ class _SiteJudge:
                 return file.read(size)
         except OSError as error:
             raise InputError(str(error.strerror), source=without_surrogates(path)) from None
-
-
-def _is_fragment(name: str, data: bytes) -> bool:
-    """Return whether a file is a piece for other pages to include. An index file never is."""
-    is_index = os.path.basename(name).startswith("index.")
-    return not (is_index or re.search(_PAGE_TAG, data.replace(b"\0", b"")))  # UTF-16 has zeros.
-
-
-def _is_script_stub(data: bytes) -> bool:
-    """Return whether a page only redirects by a script, as Next.js exports a redirect."""
-    if b'id="__next_error__"' in data[:_STUB_SIZE]:
-        return b"NEXT_REDIRECT" in data
-    return len(data) < _STUB_SIZE and bool(re.search(_LEAVING_SCRIPT, data))
-
-
-def _stem(url: str) -> str:
-    """Return what all spellings of a page's address share: /a, /a/, /a.html and /a/index.html.
-
-    The scheme and the host count, since they tell whether the site was built for this address.
-    Some disks store an accent apart from its letter.
-    """
-    [loose] = loose_spellings([urls.page_of(url)], any_origin=False, any_file_ending=True)
-    return unicodedata.normalize("NFC", unquote(loose, errors="surrogateescape")).lower()
-
-
-# These bytes follow the key of a sorted item, and so decide the order among items with one key.
-_LEFT_OUT, _KEPT, _LINK, _ORIGINAL = b"\0\1", b"\0\2", b"\0\3", b"\0\4"
-_CHANGED_LINK, _PAGE = b"\0\1", b"\0\2"
-
-
-def _in_order(pages: Iterable[SitePage], context: Context) -> Iterator[SitePage]:
-    """Yield the pages by URL, with each URL listed once and no link to a page that is left out."""
-    decoder = json.Decoder(SitePage)
-    with Sorter(context.temp_dir) as by_url, Sorter(context.temp_dir) as by_stem:
-        for page in pages:
-            key = urls.page_of(page.url).encode()
-            by_url.append(key + _PAGE + pack(page))
-            kind = _LEFT_OUT if page.reason else _KEPT
-            by_stem.append(_stem_key(page.url) + kind + key + b" " + page.url.encode())
-            for href in filter(None, [page.original, *(href for _, href in page.links)]):
-                link = urls.page_of(href).encode()
-                kind = _ORIGINAL if page.original else _LINK
-                by_stem.append(_stem_key(href) + kind + link + b" " + key)
-        for key, change in _changed_links(by_stem):
-            by_url.append(key + _CHANGED_LINK + change)
-        for key, items in groupby(by_url, key_of):
-            changes, first = dict[str, str](), None
-            for item in items:
-                kind, rest = item[len(key) : len(key) + 2], item[len(key) + 2 :]
-                if kind == _CHANGED_LINK:
-                    old, _, new = rest.decode().partition(" ")
-                    changes[old] = new
-                    continue
-                page = decoder.decode(rest)
-                if first and not page.reason:
-                    page.reason, page.why = verdicts.CANONICAL, f"{first.source} has the same URL"
-                if page.original and changes.get(urls.page_of(page.original)) == "":
-                    message = f"{page.why}, which is missing or left out; correct the canonical"
-                    context.reporter.add("page-unknown", message, page.source)
-                if changes and not page.reason:
-                    page.links = list(_mended_links(page, changes, context.reporter))
-                first = first or page
-                yield page
-
-
-def _mended_links(
-    page: SitePage, changes: dict[str, str], reporter: Reporter
-) -> Iterator[tuple[str, str]]:
-    """Yield the page's links as their targets are listed, and report those that are dropped."""
-    for code, href in page.links:
-        if listed := changes.get(urls.page_of(href), href):
-            yield code, listed
-        else:
-            message = f"dropped the {quoted(code)} link to {quoted(href, 200)}, which is left out"
-            reporter.add("pruned-link", message, page.source)
-
-
-def _stem_key(url: str) -> bytes:
-    return quote(_stem(url), errors="surrogateescape").encode()
-
-
-def _changed_links(by_stem: Sorter) -> Iterator[tuple[bytes, bytes]]:
-    """Yield a page's URL with each of its links that must change, as b"old new".
-
-    The new URL is the target's listed spelling, or is empty if the target is left out.
-    A link to a page that the folder lacks is kept, since each language may be built on its own.
-    """
-    for stem, items in groupby(by_stem, key_of):
-        left_out, kept = set[bytes](), dict[bytes, bytes]()
-        for item in items:
-            kind = item[len(stem) : len(stem) + 2]
-            target, _, url = item[len(stem) + 2 :].partition(b" ")
-            if kind == _LEFT_OUT:
-                left_out.add(target)
-            elif kind == _KEPT:
-                kept[target] = url
-            elif target in kept and target not in left_out:
-                continue
-            elif left_out or (kind == _ORIGINAL and not kept):  # An original must be in the folder.
-                yield url, target + b" "
-            elif len(kept) == 1:
-                yield url, target + b" " + next(iter(kept.values()))

@@ -45,12 +45,15 @@ class Verdict(NamedTuple):
 
 
 def judge(facts: PageFacts, url: str, crawler: str = "Googlebot") -> Verdict:
-    """Return the verdict on a page that exists: ok, redirect, noindex or canonical."""
+    """Return the verdict on a page that exists: ok, redirect, noindex, unknown or canonical."""
     if facts.refresh and not _is_same(facts.refresh, url):
         return Verdict(REDIRECT, target=facts.refresh, why=f"it refreshes to {facts.refresh}")
     found = Verdict(OK, title=facts.title, summary=facts.summary)
     if why := next(_bans(facts, crawler.lower()), None):
         return found._replace(name=NOINDEX, why=why)
+    if facts.unread:
+        why = f"{facts.unread}, so a noindex, a canonical or a link may have been missed"
+        return found._replace(name=UNKNOWN, why=why)
     if (other := facts.canonical) and not _is_same(other, url):
         return found._replace(name=CANONICAL, target=other, why=f"its canonical is {other}")
     return found
@@ -66,6 +69,7 @@ def judge_status(status: int, location: str | None, url: str) -> Verdict:
     if location and not _is_same(location, url):
         name = REDIRECT if status in PERMANENT_STATUSES else UNKNOWN
         return Verdict(name, status, location, f"{why}, for {location}")
+    why += ", for the same URL" if location else ""
     return Verdict(MISSING if status in GONE_STATUSES else UNKNOWN, status, why=why)
 
 

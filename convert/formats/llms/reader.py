@@ -129,6 +129,7 @@ class _Outline:
             self._enter_heading(line.level, line.text_from(0))
             return
         is_broken = line.has_broken_link and (line.kind == "item" or text.startswith("["))
+        is_broken = is_broken and not _has_link_before_notes(line)
         if _lists_pages(line) and (_starts_with_link(line) or not is_broken):
             for page in _pages(line):
                 if self._subheading and re.fullmatch(_NO_LABEL, _label(line.texts[0])):
@@ -186,6 +187,11 @@ def _with_labelled_path(line: Line) -> Line:
 
 def _starts_with_link(line: Line) -> bool:
     return bool(line.links) and not line.texts[0].strip(_BETWEEN)
+
+
+def _has_link_before_notes(line: Line) -> bool:
+    """Return whether a line is a whole link, a colon and notes. A link in those is not a page."""
+    return _starts_with_link(line) and line.texts[1].startswith(": ")
 
 
 def _lists_pages(line: Line) -> bool:

@@ -17,7 +17,7 @@ from convert.formats.markup import tree
 from convert.formats.markup.dialect import Dialect
 from convert.formats.markup.escaping import unescaped
 from convert.formats.markup.namespaces import Fault, Scope
-from convert.formats.markup.sniffing import CONTAINERS, ROOTS, what_else
+from convert.formats.markup.sniffing import CONTAINERS, ROOTS
 from convert.formats.markup.tree import Malformed, Node, parse_leniently, parse_start_tag, repair
 from convert.formats.markup.window import Extent, NeedMore, Window
 from convert.model.entry import Entry
@@ -100,6 +100,8 @@ class _XmlScanner:
         if self._broken and not self._whole:
             raise InputError("no record in it is well-formed", line=1)
         if not self._root and not self._whole:
+            from convert.formats.unrecognised import what_else
+
             message = what_else(self._head) or f"no <{self._dialect.roots[0]}> in it"
             raise InputError(message, line=1, code="unrecognised")
 

@@ -182,9 +182,9 @@ def test_pages_with_names_like_those_are_listed():
 
 
 def test_robots_rules_are_matched_against_the_whole_path():
-    build({"a.html": "", "b.html": "", "c.html": canonical("c")})
+    build({"a.html": "", "b.html": "", "c.html": canonical("c"), "d.html": canonical("d")})
     save("public/robots.txt", "\ufeffUser-agent: *\r\nDisallow: /docs/a\r\nDisallow: /*.html$\r\n")
-    assert read(f"{SITE}/docs/") == (["/docs/c"], {"blocked": 2})
+    assert read(f"{SITE}/docs/") == (["/docs/c", "/docs/d"], {"blocked": 2})
 
 
 def test_links_are_followed_only_inside_the_folder():
@@ -367,3 +367,110 @@ def test_hreflang_links_are_spelled_as_their_pages_are_listed():
     build({"en/index.html": links, "de/index.html": links})
     found = [[link.href for link in e.alternates] for e in convert.read("public", base_url=SITE)]
     assert found == [[f"{SITE}/en/", f"{SITE}/de/"]] * 2
+
+
+def test_shtml_and_xhtml_files_are_pages():
+    build(
+        dict.fromkeys(["index.shtml", "a.xhtml", "b/index.html", "b/index.shtml", "404.shtml"], "")
+    )
+    save("public/c.xhtml", '<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml">Text')
+    assert read() == (["/", "/a.xhtml", "/b/", "/b/index.shtml", "/c.xhtml"], {"error": 1})
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ('{"name": "Tea", "head": "<title>Tea</title>"}', "not-html"),
+        ('\ufeff[{"id": 1, "html": "<html>"}]', "not-html"),
+        ("[]", "not-html"),
+        ("User-agent: *\nDisallow:\n", "not-html"),
+        ('<?xml version="1.0"?><!-- x --><oembed><title>T</title></oembed>', "not-html"),
+        ('<rss version="2.0"><channel><title>T</title></channel></rss>', "not-html"),
+        ('<xsl:stylesheet version="1.0" xmlns:xsl="x"><html><title>T</title>', "not-html"),
+        (
+            '<!DOCTYPE html>\n<html lang="en"><title></title><body> <div></div></body></html>',
+            "empty",
+        ),
+        ("<!-- Silence is golden. -->", "empty"),
+        ("Notice: undefined index\n<!doctype html><title>T</title>", None),
+        ('<!doctype html><div id="app"></div><script src="app.js"></script>', None),
+        ('<!doctype html><body><img src="a.png">', None),
+        ("<title>T</title><!-- <script>location='/soon'</script> -->", None),
+    ],
+)
+def test_a_file_is_a_page_by_its_content(text, reason):
+    build({"index.html": ""})
+    save("public/a/index.html", text)
+    assert read() == ((["/"], {reason: 1}) if reason else (["/", "/a/"], {}))
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        f"<style>{' ' * 2**20}</style>",
+        f"<img src=pixel.gif><style>{' ' * 2**20}</style>",
+        alternate("en", "/a.html") * 1001,
+    ],
+    ids=["size", "stray image", "links"],
+)
+def test_a_head_that_is_not_read_whole_is_a_doubt(start):
+    build({"a.html": start + alternate("de", "/de/"), "b.html": NOINDEX + start})
+    save("public/c.html", f"<title>T</title><body>{'x' * 2**20}")
+    done = cli("public", "--base-url", SITE)
+    assert (done.code, done.locs) == (3, [f"{SITE}/a.html", f"{SITE}/c.html"])
+    assert done.err.count("page-unknown") == done.err.count("a.html: page-unknown") == 1
+
+
+def dated(date, name="article:modified_time"):
+    return f'<meta property="{name}" content="{date}">'
+
+
+@pytest.mark.parametrize(
+    ("dates", "are_kept"),
+    [
+        ([f"2024-03-05T10:00:00.{number}Z" for number in range(10)], False),
+        (["2024-03-05T10:00:00Z"] * 9, True),
+        (["2024-03-05T10:00:00Z"] * 10 + ["2024-03-05T10:00:01Z"], True),
+        (["2024-03-05"] * 10, True),
+    ],
+)
+def test_one_time_on_every_page_is_the_clock_of_the_build(dates, are_kept):
+    build({f"{number}.html": dated(date) for number, date in enumerate(dates)})
+    build({"day.html": dated("2020-01-01")})
+    done = cli("public", "--base-url", SITE)
+    assert sum("lastmod" in entry for entry in done.entries) == 1 + are_kept * len(dates)
+    assert (done.code, "build-clock" in done.err) == (0, not are_kept)
+
+
+def test_a_page_that_states_only_when_it_was_published_has_that_date():
+    item = '<script type="application/ld+json">{"@type":"Article","datePublished":"2021-01-01"}</script>'
+    build({"a.html": item, "b.html": item + dated("2022-02-02")})
+    build({"c.html": dated("03/05/2024", "article:published_time")})
+    entries = convert.read("public", base_url=SITE)
+    assert [entry.lastmod for entry in entries] == ["2021-01-01", "2022-02-02", None]
+
+
+def test_a_legacy_encoding_means_what_it_means_to_a_browser():
+    save("public/a.html", b"<meta charset=euc-jp><title>Step \xad\xa1</title>")
+    assert [entry.title for entry in convert.read("public", base_url=SITE)] == ["Step ①"]
+
+
+@pytest.mark.parametrize("top", ["", "docs/"])
+def test_an_address_with_a_folder_too_many_is_named(top):
+    build({f"{top}{path}index.html": canonical(f"{SITE}/{top}{path}") for path in ("", "a/", "b/")})
+    done = cli("public", "--base-url", f"{SITE}/docs/")
+    assert (done.code, len(done.err.splitlines())) == (1, 1)
+    assert f"a folder too many, so pass --base-url {SITE}/\n" in done.err
+
+
+def test_a_wrong_address_does_not_first_say_that_the_pages_are_listed():
+    build({f"{name}.html": canonical(f"https://www.example.com/{name}") for name in "abc"})
+    done = cli("public", "--base-url", SITE)
+    assert (done.code, "wrong-address" in done.err, "is listed" in done.err) == (1, True, False)
+
+
+def test_a_site_that_is_mostly_closed_is_a_doubt():
+    build({"index.html": "", "a.html": NOINDEX, "b.html": ""})
+    save("public/robots.txt", "User-agent: *\nDisallow: /b")
+    done = cli("public", "--base-url", SITE)
+    assert (done.code, "2 are closed to search engines" in done.err) == (3, True)

@@ -66,3 +66,8 @@ def test_a_delay_is_for_the_names_right_above_it():
         "User-agent: d\nCrawl-delay: soon\nDisallow: /x\nUser-agent: *\nAllow: /\nCrawl-delay: 1"
     )
     assert [rules.delay(name) for name in ("a", "b", "c", "d", "abc")] == [2.5, 2.5, 9, 0, 1]
+
+
+def test_a_bare_percent_sign_and_a_space_stay_as_they_are():
+    assert [allows("User-agent: *\nDisallow: /*%", path) for path in ("/é", "/a")] == [False, True]
+    assert allows("User-agent: *\nDisallow: /my page", "/my%20page")

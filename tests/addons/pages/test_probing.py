@@ -99,15 +99,16 @@ def test_an_absent_title_and_summary_are_filled(server, headers, start, encoding
     assert found == [("Чай & мёд", "Свежий"), ("Ours", "Свежий"), (None, None)]
 
 
-def test_only_the_start_of_a_huge_page_is_read(server):
+@pytest.mark.parametrize(("tag", "verdict"), [("<body>", "ok"), ("<style>", "unknown")])
+def test_only_the_start_of_a_huge_page_is_read(server, tag, verdict):
     def endless(handler):
-        start = "<title>T</title>" + " " * 2 * HEAD_SIZE
+        start = f"<title>T</title>{tag}" + " " * 2 * HEAD_SIZE
         handler.answer((200, HTML | {"Content-Length": 10**9}, start))
         server.closing.wait()
 
     server.routes["/p"] = endless
     assert [(e.title, e.extra["probe"]) for e in probed(server, "/p", timeout=1000)[0]] == [
-        ("T", "ok")
+        ("T", verdict)
     ]
 
 
@@ -348,8 +349,10 @@ def test_check_gives_the_verdicts_with_their_lines(server):
         (f.line, f.severity, f.code)
         for f in convert.check(source, live=True, base_url=server.url, rate=0)
     ]
-    codes = "redirect missing noindex canonical unknown blocked".split()
-    assert found == [(line, "error", f"page-{code}") for line, code in enumerate(codes, 4)]
+    codes = (
+        "page-redirect page-missing page-noindex page-canonical server-error page-blocked".split()
+    )
+    assert found == [(line, "error", code) for line, code in enumerate(codes, 4)]
 
 
 def tracked(server):
@@ -387,7 +390,7 @@ def test_check_proves_redirects(server):
         "r.csv:7: error wrong-redirect: /7: its new URL /lost answers 404",
         "r.csv:8: error wrong-redirect: /8: its new URL /hop answers 301 for /new",
         "r.csv:9: error wrong-redirect: /9: it should be gone, but it answers 200",
-        "r.csv:10: error page-unknown: /10: the server answered 500",
+        "r.csv:10: error server-error: /10: the server answered 500",
     ]
 
 

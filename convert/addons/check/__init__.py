@@ -9,8 +9,8 @@ from convert.addons.addon import Addon
 _CODES = {
     "error": """
         blocked-by-robots empty-element engine-limit foreign-host nested-index not-utf8 out-of-scope
-        page-blocked page-canonical page-missing page-noindex page-redirect too-large
-        too-many-entries too-many-news wrong-redirect
+        page-blocked page-canonical page-missing page-noindex page-redirect redirect-loop
+        server-error too-large too-many-entries too-many-news wrong-redirect
     """,
     "warning": """
         duplicate early-lastmod fragment future-lastmod hreflang-code hreflang-conflict

@@ -27,7 +27,7 @@ A value is not a web address.
 Replace it with the page's full URL, or remove the entry.
 
 blocked-by-robots
-The sitemap lists a URL that robots.txt tells the engine not to fetch.
+robots.txt tells the engine not to fetch a sitemap, or a page, image or video that it lists.
 If it should be found, allow it in robots.txt. If not, remove it from the sitemap.
 
 broken-extension
@@ -99,8 +99,8 @@ A URL has a part after #, which engines drop.
 List the URL without that part.
 
 future-lastmod
-A page's date is in the future, so engines will not trust it.
-Give the date of the last change. Look at the server's clock, and at scheduled posts.
+A page's or an article's date is in the future, so engines will not trust it.
+Give the true date. Look at the server's clock, and at scheduled posts.
 
 guessed-encoding
 The file is not UTF-8, and does not say what it is.
@@ -111,8 +111,8 @@ An hreflang value is not a known language, with an optional script and region.
 Use ISO codes with the language first, such as en-GB instead of en-UK.
 
 hreflang-conflict
-A page names two different URLs for one language, so engines cannot choose.
-Keep one URL for each language, or tell them apart by region, as with de-DE and de-AT.
+One language has two URLs, or two pages disagree about a URL's language.
+Give all versions of a page the same links. Tell two URLs apart by region, as in de-DE and de-AT.
 
 hreflang-no-default
 No page is named for visitors whose language is missing. This is counted once for each file.
@@ -199,15 +199,15 @@ A news sitemap lists an article that is more than two days old.
 Move it to a plain sitemap.
 
 out-of-scope
-A URL is outside the folder of its sitemap. Engines may skip it.
-Serve the sitemap from the top of the site, or name it in robots.txt.
+A URL is outside the folder of its sitemap, or has http on an https site. Engines may skip it.
+List the https address, and serve the sitemap from the top of the site or name it in robots.txt.
 
 no-effect
 A --rewrite rule matched no URL, so the URLs were checked as they are listed.
 Spell the rule's old prefix as the sitemap does, with the same scheme and host.
 
 page-blocked
-The live robots.txt tells the engine not to fetch a listed page.
+The live robots.txt tells the engine not to fetch a listed page, or a redirect's target.
 If it should be found, allow it in robots.txt. If not, remove it from the sitemap.
 
 page-canonical
@@ -219,8 +219,8 @@ A listed page answers 404 or 410.
 Restore the page, or remove it from the sitemap.
 
 page-noindex
-A listed page asks not to be indexed.
-If it should be found, remove its noindex. If not, remove it from the sitemap.
+A listed page, or a redirect's target, asks not to be indexed.
+If it should be found, remove its noindex. If not, stop listing it or redirecting to it.
 
 page-redirect
 A listed page redirects to another URL.
@@ -228,11 +228,15 @@ List the final URL instead.
 
 page-unknown
 A page gave no clear answer, or could not be asked.
-Read the reason in the message, and check again. A lower --rate may help.
+Read the reason in the message, and check again.
 
 pattern-row
 A row of the redirect sheet is a pattern, so it has no single URL to try.
 Add rows for some real URLs that it should match.
+
+redirect-loop
+A URL's redirects go round in a circle, so nobody reaches a page.
+Find the rules that the message's URLs match, and remove the one that leads back.
 
 relative-url
 A URL has no scheme and host.
@@ -261,6 +265,10 @@ Give each page the date of its last real change, or give no dates.
 schema
 The XML departs from the official schema in a way that engines usually accept.
 Correct what the message names, or rewrite the file with sitemap-convert.
+
+server-error
+The server failed to deliver a page, with a status such as 500.
+Look in the server's error log for that URL, and mend the page or stop listing it.
 
 short-row
 A row has fewer cells than the header.

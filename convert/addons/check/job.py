@@ -1,27 +1,22 @@
 """Runs the `check` command, which finds what a search engine would object to.
 
 Most findings are the problems that the readers and the XML writer report in any conversion. The
-others come from `rules` and `live`, and `findings` gives each its severity.
+others come from `rules`, `across`, `robots` and `live`. `findings` gives each its severity.
 """
 
 import io
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple, TypedDict, Unpack
 
 from msgspec.structs import replace
 
+from convert.addons.check.across import AcrossFiles
 from convert.addons.check.findings import ENGINES, Fault, Finding, findings_for, with_pages
-from convert.addons.check.rules import (
-    AcrossFiles,
-    FileRules,
-    PageRules,
-    Robots,
-    ScopeRules,
-    named_robots,
-)
+from convert.addons.check.robots import Robots, RulesFor, named_robots, rules_in
+from convert.addons.check.rules import FileRules, PageRules, ScopeRules
 from convert.addons.migration import SheetOptions
 from convert.addons.migration.moving import Mover, Rewrites
 from convert.addons.migration.options import MapSettings
@@ -48,7 +43,12 @@ class EngineOptions(TypedDict, total=False):
         Option("Use this robots.txt in place of the site's.", "FILE|URL", side_file="read"),
     ]
     rewrite: Annotated[
-        Pairs, Option("Check the URLs under another prefix.", "OLD=NEW", is_repeatable=True)
+        Pairs,
+        Option(
+            "Check the URLs under another prefix, or the redirects after this move.",
+            "OLD=NEW",
+            is_repeatable=True,
+        ),
     ]
     engine: Annotated[
         Literal["google", "baidu"] | None,
@@ -115,12 +115,13 @@ class Check:
         self.run_settings = replace(
             run_settings, is_strict=False, codes=Codes(run_settings.codes.ignored)
         )
-        self._reading = replace(ReadSettings.parse(options), keeps_going=True, is_pedantic=True)
+        reading = ReadSettings.parse(options).for_inputs(inputs)
+        self._reading = replace(reading, keeps_going=True, is_pedantic=True)
         self._inputs = tuple(inputs)
         self._side_inputs = flattened([options.get("robots") or (), options.get("redirects") or ()])
         self._rewrites = Rewrites.parse({"rewrite": options.get("rewrite") or ()})
-        if self._rewrites.prefixes and not inputs:
-            raise UsageError("--rewrite changes the URLs of a sitemap, so name one to check")
+        if self._rewrites.prefixes and not (inputs or options.get("redirects")):
+            raise UsageError("--rewrite needs a sitemap to check, or --redirects")
         self._robots_text = None  # The file that --robots names overrides any that is fetched.
         if named := options.get("robots"):
             with self.run_settings.started() as context:
@@ -159,7 +160,7 @@ class Check:
         assert isinstance(writer, Writer)
         with ExitStack() as stack, closing(follow(self._inputs, reading, context)) as events:
             across = AcrossFiles(stack.enter_context(Sorter(context.temp_dir)))
-            live_pages = redirects = None
+            live_pages = redirects = live_robots = None
             if live := self._live:
                 from convert.addons.check.live import LivePages, LiveRedirects
                 from convert.addons.pages.requests import PageRequests
@@ -169,11 +170,16 @@ class Check:
                 if live.has_pages:
                     prefixes = self._rewrites.prefixes
                     live_pages = LivePages(requests, engine.crawler, prefixes, context, stack)
+                    live_robots = Robots(live_pages.rules_for, engine.crawler, has_pages=False)
                 if live.sheets:
-                    redirects = LiveRedirects(live.sheets, requests, context, stack)
+                    # Beside a sitemap, --rewrite names a staging site, and not a move.
+                    move = Rewrites.parse({}) if self._inputs else self._rewrites
+                    redirects = LiveRedirects(
+                        live.sheets, move, requests, engine.crawler, context, stack
+                    )
             allowed_hosts = reading.network.allowed_hosts
-            idle_rules = set(self._rewrites.prefixes.names)
-            parse_robots = lru_cache(1)(partial(Robots, crawler=engine.crawler))
+            idle_rules = set(self._rewrites.prefixes.names if self._inputs else ())
+            parse_robots, account = lru_cache(1)(rules_in), context.reporter.account
             for event in events:
                 yield next(iter(event.batch.entries), None) if isinstance(event, Found) else None
                 match event:
@@ -183,9 +189,14 @@ class Check:
                         )
                         scope = ScopeRules(visit, context.values.base_url, allowed_hosts)
                         if self._robots_text is None:
-                            robots = _robots_above(visit, parse_robots)
+                            rules = _rules_above(visit, parse_robots)
                         else:  # The user means these rules for these pages, whatever their host.
-                            robots = parse_robots(self._robots_text, None)
+                            rules = parse_robots(self._robots_text, None)
+                        robots = Robots(rules, engine.crawler) if rules else live_robots
+                        left_out = account.left_out
+                        if robots and not visit.format.vouches:
+                            own = robots.file_faults(visit, context.values.base_url)
+                            yield from ((None, problem) for problem in own)
                     case Found(visit, batch):
                         entries = batch.entries
                         if self._rewrites.prefixes:
@@ -209,7 +220,8 @@ class Check:
                                 live_pages.add(entries, allowed)
                         yield from _in_order(faults, entries)
                     case Closed():
-                        yield from ((None, problem) for problem in file.last_faults())
+                        last = file.last_faults(has_left_out=account.left_out > left_out)
+                        yield from ((None, problem) for problem in last)
             for rule in sorted(idle_rules):
                 yield None, Problem("no-effect", f"{rule} changed no URL; check its old prefix")
             yield from pages.last_faults()
@@ -249,7 +261,7 @@ def _require(source: Source) -> None:
             raise
 
 
-def _robots_above(visit: Visit, parse: Callable[[str, str | None], Robots]) -> Robots | None:
+def _rules_above(visit: Visit, parse: Callable[[str, str | None], RulesFor]) -> RulesFor | None:
     """Return the robots.txt that led to a file, or that was fetched on the way to it."""
     for each in (*visit.route.ancestors, visit):
         if each is not visit and (rules := each.document.summary().crawl_rules):

@@ -2,22 +2,30 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
-from functools import partial
+from contextlib import ExitStack, suppress
 from itertools import chain, count, groupby, repeat
 from typing import NamedTuple
 
+from convert import limits
 from convert.addons.check.findings import Fault
 from convert.addons.migration import REDIRECTS
-from convert.addons.migration.addresses import WILDCARD, absolute
+from convert.addons.migration.addresses import WILDCARD, on_sites
 from convert.addons.migration.map_rows import MapRow
-from convert.addons.migration.moving import Prefixes
+from convert.addons.migration.moving import Mover, Prefixes, Rewrites
 from convert.addons.migration.options import MapSettings
 from convert.addons.migration.url_map import UrlMap
 from convert.addons.pages.client import Answer, NoAnswer, PageClient
+from convert.addons.pages.crawl_rules import CrawlRules
 from convert.addons.pages.probing import hreflang_pages
 from convert.addons.pages.requests import PageRequests
-from convert.addons.pages.verdicts import CANONICAL, GONE_STATUSES, OK, PERMANENT_STATUSES, Verdict
+from convert.addons.pages.verdicts import (
+    CANONICAL,
+    GONE_STATUSES,
+    MISSING,
+    OK,
+    PERMANENT_STATUSES,
+    Verdict,
+)
 from convert.advice import advise
 from convert.context import Context
 from convert.errors import InputError, Problem
@@ -27,10 +35,14 @@ from convert.storage.http.client import WHOLE_STATUSES
 from convert.storage.spill import EntrySpill, Sorter
 from convert.values import urls
 
+_LOOP = "redirect-loop"
+_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 _MADE_UP_FILE = "sitemap-convert-check.html"  # This page is requested to test a wildcard rule.
 _TRACKING = "utm_source=sitemap-convert"
 # The first few old URLs without a query are also tried with that parameter, and then one in many.
 _FIRST_SAMPLED, _SAMPLE_STEP = 10, 50
+
+_Fault = tuple[str, str]  # A finding's code and its message.
 
 
 class _Trial(NamedTuple):
@@ -77,28 +89,37 @@ class LivePages:
                 owner = Entry(entry.loc, alternates=[link], source=entry.file, line=entry.line)
                 self._by_page.extend(keyed([page.encode()], [self._count], [pack(owner)]))
 
+    def rules_for(self, url: str, _page: str) -> CrawlRules | None:
+        """Return the live rules for a URL, or None if its host cannot be asked for them."""
+        try:
+            return self._requests.client.rules_for(url)
+        except (NoAnswer, urls.UnusableUrl):
+            return None
+
     def faults(self) -> Iterator[Fault]:
-        entries = chain.from_iterable(self._listed.batches())
-        for entry, verdict in self._requests.verdicts(entries, self._count, self._crawler):
+        pages = ((entry.loc, entry) for entry in chain.from_iterable(self._listed.batches()))
+        for entry, (code, verdict) in self._requests.in_order(
+            pages, self._count, lambda entry: _examined(self._requests, entry.loc, self._crawler)
+        ):
             if not self._is_healthy(entry.loc, verdict):
-                yield entry.loc, entry.problem(f"page-{verdict.name}", verdict.about(entry.loc))
+                yield entry.loc, entry.problem(code, verdict.about(entry.loc))
         yield from self._link_faults()
 
     def _link_faults(self) -> Iterator[Fault]:
         if not (total := self._collect_links()):
             return
         owners = chain.from_iterable(self._linked.batches())
-        for owner, verdict in self._requests.in_order(
+        for owner, (code, verdict) in self._requests.in_order(
             ((_href(owner), owner) for owner in owners),
             total,
-            lambda owner: self._requests.verdict_on(_href(owner), self._crawler),
+            lambda owner: _examined(self._requests, _href(owner), self._crawler),
         ):
             # An x-default page may well send each visitor on to a language.
             is_default = str(owner.alternates[0].hreflang).lower() == "x-default"
-            is_chooser = is_default and verdict.target and verdict.name != CANONICAL
+            is_chooser = is_default and verdict.target and code not in (_LOOP, "page-canonical")
             if not (is_chooser or self._is_healthy(_href(owner), verdict)):
                 message = f"{owner.loc} has an hreflang link to {verdict.about(_href(owner))}"
-                yield owner.loc, owner.problem(f"page-{verdict.name}", message)
+                yield owner.loc, owner.problem(code, message)
 
     def _collect_links(self) -> int:
         """Save the first link to each page that is not listed, and return how many there are.
@@ -129,21 +150,59 @@ def _href(owner: Entry) -> str:
     return str(owner.alternates[0].href)
 
 
+def _examined(requests: PageRequests, url: str, crawler: str) -> tuple[str, Verdict]:
+    """Return the code that a finding about a page would have, and the page's verdict."""
+    verdict = requests.verdict_on(url, crawler)
+    if (verdict.status or 0) >= 500:
+        return "server-error", verdict
+    if verdict.status in _REDIRECT_STATUSES and (loop := _loop_from(requests.client, url, verdict)):
+        return _LOOP, verdict._replace(why=loop)
+    return f"page-{verdict.name}", verdict
+
+
+def _loop_from(client: PageClient, url: str, verdict: Verdict) -> str | None:
+    """Follow a page's redirects, and return the words that describe their loop if they have one."""
+    way = [url]
+    with suppress(NoAnswer, urls.UnusableUrl):
+        onward = verdict.target or client.ask(urls.published(url)).location
+        while onward and urls.is_web(onward) and len(way) <= limits.REDIRECTS:
+            if urls.page_of(onward) in map(urls.page_of, way):
+                return f"it redirects in a loop, to {' and then to '.join([*way[1:], onward])}"
+            way.append(onward)
+            onward = client.ask(onward).location
+    return None
+
+
 class LiveRedirects:
-    """Requests a sheet's old URLs. It reads the sheet first, so a bad sheet costs no request."""
+    """Requests a sheet's old URLs. It reads the sheet first, so a bad sheet costs no request.
+
+    `move` has the --rewrite rules of the run that wrote the redirects, such as a change of domain.
+    """
 
     def __init__(
-        self, sheets: MapSettings, requests: PageRequests, context: Context, stack: ExitStack
+        self,
+        sheets: MapSettings,
+        move: Rewrites,
+        requests: PageRequests,
+        crawler: str,
+        context: Context,
+        stack: ExitStack,
     ) -> None:
         self._map = UrlMap(sheets, context, stack)
+        self._move = move
         self._requests = requests
+        self._crawler = crawler
         self._context = context
+        # A row that is only a path belongs to the sites that move, or else to --base-url.
+        base_url = context.values.base_url
+        self._sites = move.prefixes.sites or ([urls.origin(base_url)] if base_url else [])
+        sides = (side for rule in move.prefixes.rules for side in (rule.old, rule.new))
+        requests.client.allow_sites(filter(urls.is_web, sides))
         requests.require_a_host(trial.old for trial in self._trials())
 
     def faults(self) -> Iterator[Fault]:
         trials = ((trial.old, trial) for trial in self._trials())
-        judge = partial(_fault, self._requests.client)
-        for trial, fault in self._requests.in_order(trials, self._map.rows.count, judge):
+        for trial, fault in self._requests.in_order(trials, self._map.rows.count, self._fault):
             self._context.reporter.count(REDIRECTS)
             if fault:
                 message = f"{trial.old}: {fault[1]}"
@@ -151,63 +210,80 @@ class LiveRedirects:
 
     def _trials(self) -> Iterator[_Trial]:
         numbers = count()
-        for trial in map(self._trial, chain(self._map.wildcards.rows, self._map.rows)):
-            if "?" not in trial.old:
-                number = next(numbers)
-                is_sampled = number < _FIRST_SAMPLED or number % _SAMPLE_STEP == 0
-                trial = trial._replace(is_sampled=is_sampled)
-            yield trial
+        for row in chain(self._map.wildcards.rows, self._map.rows):
+            for trial in self._trials_of(row):
+                number = None if "?" in trial.old else next(numbers)
+                is_sampled = number is not None and (
+                    number < _FIRST_SAMPLED or number % _SAMPLE_STEP == 0
+                )
+                yield trial._replace(is_sampled=is_sampled)
 
-    def _trial(self, row: MapRow) -> _Trial:
-        base_url, source = self._context.values.base_url, self._map.rows.source_of(row)
-        if row.old.startswith("/") and not base_url:
+    def _trials_of(self, row: MapRow) -> Iterator[_Trial]:
+        written, source = row.written, self._map.rows.source_of(row)
+        if row.is_wildcard:
+            written = f"{row.old.removesuffix(WILDCARD).removesuffix('/')}/{_MADE_UP_FILE}"
+        if not (olds := on_sites(written, self._sites)):
             message = f"{row.written} has no host or no scheme"
             advice = advise("pass {}", base_url=None)
             raise InputError(message, advice, source=source, line=row.line, code="relative-url")
-        written = row.written
-        if row.is_wildcard:
-            written = f"{row.old.removesuffix(WILDCARD).removesuffix('/')}/{_MADE_UP_FILE}"
-        old = absolute(written, urls.origin(base_url or row.old))
-        target = self._map.end_of(row, urls.normal(old))
-        has_target = _MADE_UP_FILE not in target.url
-        return _Trial(source, row.line, old, target.url, target.is_temporary, has_target)
+        for old in olds:
+            target = self._map.end_of(row, urls.normal(old))
+            new = Mover(self._move, self._map, "", None).redirect_target(old, target)
+            yield _Trial(source, row.line, old, new, target.is_temporary, _MADE_UP_FILE not in new)
 
-
-def _fault(client: PageClient, trial: _Trial) -> tuple[str, str] | None:
-    """Return the code and the message for what is wrong with a redirect, if anything is."""
-    try:
-        old, new = (url and urls.published(url) for url in (trial.old, trial.new))
-        if wrong := _wrong_answer(client, trial._replace(old=old, new=new)):
-            return "wrong-redirect", wrong
-    except (NoAnswer, urls.UnusableUrl) as error:
-        return "page-unknown", str(error)
-    is_tracked = trial.is_sampled and urls.normal(old) != urls.normal(new)
-    return _tracking_fault(client, old, new) if is_tracked else None
-
-
-def _wrong_answer(client: PageClient, trial: _Trial) -> str | None:
-    old, new = trial.old, trial.new
-    answer = _conclusive(client.ask(old))
-    if not new:
-        is_gone = answer.status in GONE_STATUSES
-        return None if is_gone else f"it should be gone, but it {_describe(answer)}"
-    if urls.normal(old) != urls.normal(new):
-        if urls.normal(answer.location or old) != urls.normal(new):
-            return f"it should lead to {new}, but it {_describe(answer)}"
-        if trial.is_temporary and answer.status in PERMANENT_STATUSES:
-            return f"it {_describe(answer)}, where the sheet asks for a temporary redirect"
-        if not trial.is_temporary and answer.status not in PERMANENT_STATUSES:
-            return f"it {_describe(answer)}, where 301 or 308 would say that it has moved for good"
-        if not trial.has_target:
-            return None
+    def _fault(self, trial: _Trial) -> _Fault | None:
+        """Return what is wrong with a redirect, if anything is."""
+        client = self._requests.client
         try:
-            answer = _conclusive(client.ask(new))
-        except NoAnswer as error:
-            raise NoAnswer(f"it leads to {new}: {error}") from None
-    return None if answer.status in WHOLE_STATUSES else f"its new URL {new} {_describe(answer)}"
+            old, new = (url and urls.published(url) for url in (trial.old, trial.new))
+            answer = client.ask(old)
+        except (NoAnswer, urls.UnusableUrl) as error:
+            return "page-unknown", str(error)
+        if fault := _answer_fault(trial._replace(old=old, new=new), answer):
+            return fault
+        if urls.normal(old) == urls.normal(new):
+            return None
+        if new and trial.has_target and (fault := self._target_fault(new)):
+            return fault
+        return _tracking_fault(client, old, new) if trial.is_sampled else None
+
+    def _target_fault(self, new: str) -> _Fault | None:
+        """Return why a new URL cannot take the old one's place in an index, if it cannot."""
+        code, verdict = _examined(self._requests, new.partition("#")[0], self._crawler)
+        if verdict.name in (OK, CANONICAL):  # A target such as /tea?page=1 has another canonical.
+            return None
+        if code == _LOOP or not (verdict.name == MISSING or verdict.target):
+            return code, f"it leads to {verdict.about(new)}"
+        if verdict.status in WHOLE_STATUSES:
+            return "wrong-redirect", f"its new URL {new} refreshes to {verdict.target}"
+        onward = f" for {verdict.target}" if verdict.target else ""
+        return "wrong-redirect", f"its new URL {new} answers {verdict.status}{onward}"
 
 
-def _tracking_fault(client: PageClient, old: str, new: str) -> tuple[str, str] | None:
+def _answer_fault(trial: _Trial, answer: Answer) -> _Fault | None:
+    """Return what is wrong with the old URL's own answer, if anything is."""
+    old, new, does = trial.old, trial.new, _describe(answer)
+    if answer.status >= 400 and answer.status not in GONE_STATUSES:
+        code = "server-error" if answer.status >= 500 else "page-unknown"
+        return code, f"the server answered {answer.status}{answer.advice}"
+    if answer.location and urls.page_of(answer.location) == urls.page_of(old):
+        return _LOOP, "it redirects in a loop, to itself"
+    is_permanent = answer.status in PERMANENT_STATUSES
+    if not new:
+        wrong = answer.status not in GONE_STATUSES and f"it should be gone, but it {does}"
+    elif urls.normal(old) == urls.normal(new):
+        wrong = answer.status not in WHOLE_STATUSES and f"it should stay, but it {does}"
+    elif urls.normal(answer.location or old) != urls.normal(new):
+        wrong = f"it should lead to {new}, but it {does}"
+    elif trial.is_temporary:
+        wrong = is_permanent and f"it {does}, where the sheet asks for a temporary redirect"
+    else:
+        why = "where 301 or 308 would say that it has moved for good"
+        wrong = not is_permanent and f"it {does}, {why}"
+    return ("wrong-redirect", wrong) if wrong else None
+
+
+def _tracking_fault(client: PageClient, old: str, new: str) -> _Fault | None:
     """Request a working URL again with a tracking parameter, and return any fault."""
     try:
         answer = client.ask(f"{old.partition('#')[0]}?{_TRACKING}")
@@ -222,13 +298,6 @@ def _tracking_fault(client: PageClient, old: str, new: str) -> tuple[str, str] |
     if new and untracked == location:
         return "lost-query", f"with ?{_TRACKING} it {_describe(answer)}, which drops the parameter"
     return None
-
-
-def _conclusive(answer: Answer) -> Answer:
-    """Return the answer, or raise if it is an error that says nothing about the redirect."""
-    if answer.status >= 400 and answer.status not in GONE_STATUSES:
-        raise NoAnswer(f"the server answered {answer.status}{answer.advice}")
-    return answer
 
 
 def _describe(answer: Answer) -> str:

@@ -1,7 +1,7 @@
 """Holds the rules that only `check` applies, since a conversion has no need of them.
 
-`FileRules` judges a whole file, `PageRules` single entries, `ScopeRules` their hosts and folders,
-`AcrossFiles` duplicates and return links, and `Robots` the URLs that a robots.txt blocks.
+`FileRules` judges a whole file, `PageRules` single entries, and `ScopeRules` their hosts and
+folders. `across` has the rules for several entries, and `robots` those for a robots.txt.
 """
 
 import ipaddress
@@ -10,24 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import groupby
-from operator import itemgetter
 from pathlib import PurePath
 
 from convert import limits
 from convert.addons.check.findings import Engine, Fault
-from convert.addons.pages.crawl_rules import CrawlRules
-from convert.addons.pages.probing import robots_text
 from convert.advice import advise
-from convert.context import Context
-from convert.errors import Problem, SchemaProblem, place, quoted
+from convert.errors import Problem, SchemaProblem, quoted
 from convert.model.entry import Alternate, Entry, count_with
-from convert.options import Input
-from convert.reading.inputs import Sources, is_url
-from convert.reading.settings import ReadSettings
 from convert.reading.visiting import Visit
-from convert.storage.http import FetchError, fetch_robots
-from convert.storage.spill import Sorter
 from convert.values import dates, urls
 from convert.values.languages import is_hreflang
 
@@ -42,10 +32,10 @@ class FileRules:
     def add(self, entries: list[Entry]) -> None:
         self._news += count_with("news", entries)
 
-    def last_faults(self) -> Iterator[Problem]:
+    def last_faults(self, *, has_left_out: bool) -> Iterator[Problem]:
         for code, message in self._whole_file_faults():
             yield Problem(code, message, self._visit.source.name)
-        if not (self._visit.summary.entries or self._allows_empty):
+        if not (self._visit.summary.entries or has_left_out or self._allows_empty):
             kind = SchemaProblem if self._visit.document.summary().may_be_empty else Problem
             yield kind("no-entries", "the file has no entries", self._visit.source.name)
 
@@ -109,9 +99,8 @@ class PageRules:
             if longest < len(entry.loc.encode()) <= limits.URL_LENGTH:
                 message = f"{self._engine.name} takes URLs of up to {longest} bytes; shorten it"
                 yield entry, entry.problem("engine-limit", message)
-            if entry.news and self._is_old(published := entry.news.publication_date):
-                message = f"the article of {published} is over two days old; remove its news tags"
-                yield entry, entry.problem("old-news", message)
+            if entry.news and (fault := self._news_fault(entry.news.publication_date)):
+                yield entry, entry.problem(*fault)
             if entry.alternates and (links := hreflang_links(entry)):
                 for code, message in self._hreflang_faults(entry, links):
                     yield entry, entry.problem(code, message)
@@ -121,11 +110,10 @@ class PageRules:
         for entry in entries:
             if not (lastmod := entry.lastmod) or _SURELY_NOT_EARLY < lastmod < self._surely_past:
                 continue
-            leeway = 0 if dates.is_instant(lastmod) else _EARLIEST_ZONE
             if lastmod < "1970" or dates.instant(lastmod) < 0:
                 message = f"Search Console rejects {lastmod}, which is before 1970; correct it"
                 yield entry, entry.problem("early-lastmod", message)
-            elif dates.instant(lastmod) > self._now + leeway:
+            elif self._is_future(lastmod):
                 message = f"{lastmod} is in the future; check the date and its time zone"
                 yield entry, entry.problem("future-lastmod", message)
 
@@ -138,10 +126,18 @@ class PageRules:
             )
             yield first.loc, first.problem("same-lastmod", message)
 
-    def _is_old(self, published: str | None) -> bool:
+    def _is_future(self, date: str) -> bool:
+        return dates.instant(date) > self._now + (0 if dates.is_instant(date) else _EARLIEST_ZONE)
+
+    def _news_fault(self, published: str | None) -> tuple[str, str] | None:
         if not (published and dates.is_parsed(published)):
-            return False
-        return dates.last_instant(published) < self._now - _NEWS_AGE
+            return None
+        if self._is_future(published):
+            return "future-lastmod", f"the article is dated {published}; list it once it is out"
+        if dates.last_instant(published) < self._now - _NEWS_AGE:
+            message = f"the article of {published} is over two days old; remove its news tags"
+            return "old-news", message
+        return None
 
     def _hreflang_faults(self, entry: Entry, links: list[Alternate]) -> Iterator[tuple[str, str]]:
         codes = [link.hreflang or "" for link in links]
@@ -193,9 +189,12 @@ class ScopeRules:
         self._stated = allowed | {urls.host(address) for address in addresses if address}
         # robots.txt vouches for its own host's URLs, wherever the sitemap is served.
         self._vouched = None
+        self._is_secure = False  # That robots.txt, or the sitemap that it names, has https.
         for step in [*(above.route for above in route.ancestors), route]:
             if step.parent and step.parent.format.vouches and step.listed:
-                self._vouched = urls.host(step.parent.source.url or base_url or step.listed.loc)
+                address = step.parent.source.url or base_url or step.listed.loc
+                self._vouched = urls.host(address)
+                self._is_secure = any(map(_is_https, (address, step.listed.loc)))
 
     def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
         if not (locs := [entry.loc for entry in entries]):
@@ -204,11 +203,17 @@ class ScopeRules:
         hosts, normal = _hosts_of(locs), urls.all_normal(locs)
         may_be_local = any(map(self._is_local, hosts | _hosts_of(_links_of(entries))))
         is_below = not self._folder or all(url.startswith(self._folder) for url in normal)
-        if is_below and hosts == {self._host} and not may_be_local:
+        has_http = self._is_secure and not all(map(_is_https, normal))
+        if is_below and hosts == {self._host} and not (may_be_local or has_http):
             return
         for entry, url in zip(entries, normal, strict=True):
             host = urls.host(entry.loc)
-            if host == self._vouched or (host != self._host and urls.is_among(host, self._allowed)):
+            if host == self._vouched and self._is_secure and not _is_https(url):
+                message = f"{entry.loc} is an http address of an https site; list the https one"
+                yield entry, entry.problem("out-of-scope", message)
+            elif host == self._vouched or (
+                host != self._host and urls.is_among(host, self._allowed)
+            ):
                 pass
             elif host != self._host:
                 own = self._vouched or self._host
@@ -234,6 +239,10 @@ class ScopeRules:
 
     def _is_local(self, host: str) -> bool:
         return _is_private(host) and not urls.is_among(host, self._stated)
+
+
+def _is_https(url: str) -> bool:
+    return url[:6].lower() == "https:"
 
 
 def _folder_of(visit: Visit, base_url: str | None) -> str | None:
@@ -286,113 +295,3 @@ def _is_private(host: str) -> bool:
         return not ipaddress.ip_address(name).is_global
     except ValueError:
         return bool(re.fullmatch(_LOCAL_NAME, name))
-
-
-# A sorted item holds a page, another page, one of these kinds, a file, a line, a language, and the
-# URL as written if that is not its normal spelling. A page's own listings sort first. For each
-# other page, an actual link to that page sorts before the items that require the link.
-_LISTED, _LINKS_TO, _SHOULD_LINK_TO = "abc"
-_MOST_LANGUAGES = 10_000
-
-
-class AcrossFiles:
-    """Finds duplicates and missing return links among all files, by sorting on disk."""
-
-    def __init__(self, sorter: Sorter) -> None:
-        self._sorter = sorter
-        self._languages: set[str] = set()  # The languages of the pages that were listed.
-        self._files: dict[str | None, int] = {}
-
-    def add(self, entries: list[Entry]) -> None:
-        items = []
-        for entry, page in zip(entries, urls.identities([e.loc for e in entries]), strict=True):
-            file = self._files.setdefault(entry.file, len(self._files))
-            where = f"{file:07}\0{entry.line or 0:012}"
-            written = "" if entry.loc == page else entry.loc
-            items.append(f"{page}\0\0{_LISTED}\0{where}\0\0{written}")
-            if not entry.alternates:
-                continue
-            links: dict[str, str] = {}  # The language of each page that this one links to.
-            for link in hreflang_links(entry):
-                other = page if link.href == entry.loc else urls.identity(link.href or "")
-                links[other] = max(_language(link), links.get(other, ""))
-            if len(self._languages) < _MOST_LANGUAGES:
-                self._languages.add(links.pop(page, ""))
-            for other, language in links.items():
-                if other != page:
-                    items.append(f"{page}\0{other}\0{_LINKS_TO}\0{where}\0\0")
-                    item = f"{other}\0{page}\0{_SHOULD_LINK_TO}\0{where}\0{language}\0{written}"
-                    items.append(item)
-        self._sorter.extend(list(map(str.encode, items)))
-
-    def faults(self) -> Iterator[Fault]:
-        files = list(self._files)
-        items = (item.decode().split("\0", 6) for item in self._sorter)
-        for page, group in groupby(items, itemgetter(0)):
-            first = linked = None
-            for _, other, kind, file, line, language, written in group:
-                where = files[int(file)], int(line)
-                if kind == _LINKS_TO:
-                    linked = other
-                elif kind == _LISTED and first is None:
-                    first = where
-                elif kind == _LISTED and first:
-                    earlier = place(*first).rstrip(": ")
-                    message = f"{page} is already listed at {earlier}; remove one of the two"
-                    yield written or page, Problem("duplicate", message, *where)
-                # An unlisted page may have its links in a file that we were not given.
-                elif other != linked and (first or (language and language in self._languages)):
-                    why = "does not link back" if first else "is in no sitemap, so cannot link back"
-                    message = f"{page} {why} to {other}; give both pages the same hreflang links"
-                    yield written or other, Problem("hreflang-no-return", message, *where)
-
-
-def _language(link: Alternate) -> str:
-    """Return a link's language in lower case, or "" for x-default, which any file may hold."""
-    code = (link.hreflang or "").lower()
-    return code if code != "x-default" and code.isprintable() else ""
-
-
-class Robots:
-    """The rules of the robots.txt at `address`. Without one, they apply to each page's host."""
-
-    def __init__(self, text: str, address: str | None, crawler: str) -> None:
-        self._rules = CrawlRules(text)
-        self._site = address and _site(address)
-        self._crawler = crawler
-
-    def faults(self, entries: list[Entry]) -> Iterator[tuple[Entry, Problem]]:
-        for entry in entries:
-            media = ((v.thumbnail_loc, v.content_loc, v.player_loc) for v in entry.videos)
-            for url in (entry.loc, *(url for each in media for url in each if url)):
-                if self._blocks(url, entry):
-                    message = f"robots.txt blocks {url}; allow it there, or stop listing it"
-                    yield entry, entry.problem("blocked-by-robots", message)
-
-    def allowed(self, entries: list[Entry]) -> list[Entry]:
-        return [entry for entry in entries if not self._blocks(entry.loc, entry)]
-
-    def _blocks(self, url: str, page: Entry) -> bool:
-        is_ours = urls.is_web(url) and _site(url) == (self._site or _site(page.loc))
-        return bool(is_ours) and not self._rules.allow(url, self._crawler)
-
-
-def named_robots(robots: Input, reading: ReadSettings, context: Context) -> str:
-    """Read the file that --robots names. A bare site address stands for its robots.txt."""
-
-    def read(file: Input, size: int = limits.ROBOTS_SIZE) -> str:
-        with (
-            Sources([file], reading.network, context) as sources,
-            sources.open(sources.input(file)) as content,
-        ):
-            return robots_text(content, size)
-
-    is_site = is_url(robots) and not re.search(r"://[^/]+/.", str(robots))
-    text = fetch_robots(str(robots), read) if is_site else read(robots)
-    if isinstance(text, FetchError):  # The user asked for these rules, so they must exist.
-        raise text
-    return text
-
-
-def _site(url: str) -> str:
-    return urls.host(url).removeprefix("www.")

@@ -1,7 +1,12 @@
 """check --redirects with tracking parameters, prefixes and rows that decide nothing."""
 
+import re
+import shlex
+
+import pytest
+
 import convert
-from tests.support import save
+from tests.support import SAMPLES, cli, save
 
 TRACKED = "?utm_source=sitemap-convert"
 MADE_UP = "sitemap-convert-check.html"
@@ -62,3 +67,41 @@ def test_a_row_that_decides_nothing_is_reported_and_not_requested(server):
         (3, "undecided-row"),
         (6, "pattern-row"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ('<meta name="robots" content="noindex">', "page-noindex"),
+        ((200, {"X-Robots-Tag": "noindex"}, ""), "page-noindex"),
+        ('<meta http-equiv="refresh" content="0; url=/c">', "wrong-redirect"),
+        ((500, {}, ""), "server-error"),
+        (to("/a?id=1"), "redirect-loop"),
+        ('<link rel="canonical" href="/c">', None),
+    ],
+)
+def test_the_new_page_must_be_able_to_take_the_old_ones_place(server, answer, code):
+    server.routes |= {"/a?id=1": to("/b"), "/b": answer}
+    assert findings(server, "/a?id=1,/b\n") == ([(2, "error", code)] if code else [])
+
+
+@pytest.mark.parametrize("names_new_site", [False, True])
+def test_a_sheet_of_paths_is_proved_after_a_change_of_domain(server, other_server, names_new_site):
+    new = other_server.url
+    other_server.routes |= {"/team": "page", "/kept": "page"}
+    for query in ("", TRACKED):
+        for old, path in (("/about", "/team"), ("/kept", "/kept"), ("/wrong", "/kept")):
+            server.routes[old + query] = to(new + path + query)
+    table = save("r.csv", "old,new\n/about,/team\n/kept,keep\n/gone,410\n/wrong,/team\n")
+    options = {"base_url": new} if names_new_site else {}
+    found = convert.check(redirects=table, rewrite={server.url: new}, rate=0, **options)
+    assert [(each.line, each.code) for each in found] == [(5, "wrong-redirect")]
+
+
+def test_the_command_in_the_manual_works(server):
+    server.routes |= {"/a?id=1": to("/b"), "/b": "page"}
+    save("redirects.csv", f"from,to\n{server.url}/a?id=1,{server.url}/b\n")
+    manual = (SAMPLES.parent / "docs/redirects.md").read_text()
+    line = re.search(r"sitemap-convert (check --redirects .*)", manual)[1]
+    done = cli(*shlex.split(line.replace("$SITE", server.url), comments=True))
+    assert (done.code, done.err) == (0, "0 errors, 0 warnings in 1 redirect\n")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from convert.addons import ADDONS
 
-__version__ = "1.5.0"
+__version__ = "1.6.0"
 
 # Each module with the public names that it defines. It is imported when one of them is first used.
 _API = {

@@ -75,7 +75,7 @@ def _as_flag(name: str, value: object) -> str:
     spelled = _SHORT_FLAGS.get(name) or flag(name)
     if value is None or value is True:
         return spelled
-    return f"{spelled} {value!r}" if " " in str(value) else f"{spelled} {value}"
+    return f"{spelled} {value!r}" if re.search("[ {]", str(value)) else f"{spelled} {value}"
 
 
 def _as_keyword(name: str, value: object) -> str:

@@ -247,4 +247,4 @@ def test_a_new_command_is_one_module_and_one_row(monkeypatch, capsys):
     assert _exit_code(["count", save("a.txt", f"{A}\n{B}")]) == _exit_code(["--help"]) == 0
     shown = capsys.readouterr().out
     assert shown.startswith("2\n")
-    assert ": check, count, diff," in " ".join(shown.split())
+    assert ": count, diff," in " ".join(shown.split())

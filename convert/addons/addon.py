@@ -23,6 +23,8 @@ class Addon(Struct, frozen=True, kw_only=True):
     stages: Sequence[NewStage] = ()
     # The name of each command, with the module that has its `COMMAND`.
     commands: Mapping[str, str] = {}
+    # Words that people take for the name of a command, each with the arguments that do that job.
+    hints: Mapping[str, str] = {}
     # Each module that defines names of the Python API, with those names.
     api: Mapping[str, str] = {}
     # Its problem codes, as words, by their effect.
@@ -33,7 +35,7 @@ class Addon(Struct, frozen=True, kw_only=True):
     input_kinds: Sequence[InputKind] = ()
 
     def add_rows(self) -> None:
-        """Add the rows to their tables. `convert` and `cli` fetch `api` and `commands`."""
+        """Add the rows to their tables. `convert` and `cli` fetch the others."""
         for stage, later in self.stages:
             STAGES.insert(STAGES.index(later), stage)
         for effect, codes in self.codes.items():

@@ -23,7 +23,7 @@ from typing import NoReturn
 import click
 
 from convert.cli.command import PROGRAM
-from convert.cli.commands import MODULES, command_named
+from convert.cli.commands import HINTS, MODULES, command_named
 from convert.cli.outcome import FAILED, PIPE_CLOSED, WRONG_USAGE
 from convert.cli.reporting import say
 from convert.errors import UsageError, as_failure
@@ -55,9 +55,11 @@ def _exit_code(arguments: list[str]) -> int:
         command.main(prog_name=PROGRAM)
     title = f"{PROGRAM} {name}".strip()
     try:
-        others = [] if name else sorted(filter(None, MODULES))
+        if words and words[0] in HINTS and not os.path.exists(words[0]):
+            how = f"{PROGRAM} {HINTS[words[0]]}"
+            raise UsageError(f"there is no command {words[0]}; that job is done as in `{how}`")
         rest = arguments[1:] if name else arguments
-        with command.make_context(title, rest, obj=others) as context:
+        with command.make_context(title, rest) as context:
             return int(command.invoke(context))
     except click.exceptions.Exit as done:
         return done.exit_code

@@ -5,7 +5,6 @@ options. It checks few values, because the API does that for the command and for
 """
 
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from io import BufferedReader
@@ -14,23 +13,20 @@ from typing import Annotated, Any, TypeAlias, TypedDict, cast
 import click
 
 from convert import __version__
-from convert.advice import advise, flag
+from convert.advice import flag
 from convert.cli.outcome import ReportFile
 from convert.context import CodeOptions, LossOptions, SpillOptions, StrictOptions
-from convert.errors import InputError, UsageError
-from convert.formats import catalogue
+from convert.errors import UsageError
 from convert.model.settings import ValueOptions
 from convert.options import Option, declared, side_files, strings
 from convert.reading.settings import InputOptions
 from convert.stages.stage import Stage
-from convert.storage.decoding import Decoder
 from convert.storage.network import NetworkOptions
 from convert.storage.publishing import PublishOptions
-from convert.storage.sources import Content, locate_output, source_of
-from convert.values import urls
 from convert.writing.settings import CompressionOptions, ContentOptions, SplitOptions
 
 PROGRAM = "sitemap-convert"
+ADDON_HEADING = "For search-engine work"  # In the help, what the add-ons bring stands last.
 # A heading in the help, and the TypedDicts whose options stand under it.
 Group: TypeAlias = tuple[str, list[type]]
 PATH = click.Path(readable=False)
@@ -94,6 +90,7 @@ class Command(click.Command):
         self._inputs_name = next((each.name for each in arguments if each.nargs == -1), None)
         if self._inputs_name:
             groups = [("Many inputs", [_InputListOptions]), *groups]
+        groups = sorted(groups, key=lambda group: group[0].startswith(ADDON_HEADING))
         self._groups = [(title, click_options(options)) for title, options in groups]
         self._declared = [group for _, options in groups for group in options]
         super().__init__(
@@ -122,37 +119,24 @@ class Command(click.Command):
         with ReportFile(options.get("report")) as options["report_file"]:
             if self._inputs_name:
                 for name in options["inputs_from"]:
-                    options[self._inputs_name] += _listed_inputs(name, options, self._declared)
+                    from convert.cli.input_lists import listed_inputs
+
+                    options[self._inputs_name] += listed_inputs(name, options, self._declared)
             return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Write all of the help that follows the command's description."""
-        if others := ctx.obj:
-            formatter.write_paragraph()
-            formatter.write_text(f"More commands, each with its own -h: {', '.join(others)}.")
-        with formatter.section("Examples"):
-            for line in self._examples.strip().splitlines():
-                formatter.write(f"  {line}\n")
+        from convert.cli.help import write_help
+
         groups: list[tuple[str, Sequence[click.Parameter]]]
-        if ctx.meta.get(_IS_SHORT):
+        if is_short := bool(ctx.meta.get(_IS_SHORT)):
             names = [name for name, each in declared(*self._declared).items() if each.is_usual]
             usual = [option for option in self.params if option.name in names]
             groups = [("Usual options (--help lists them all)", usual)]
         else:
-            with formatter.section("Formats"):
-                readers, writers = catalogue.names("reader"), catalogue.names("writer")
-                formatter.write_dl([("read", ", ".join(readers)), ("write", ", ".join(writers))])
             # The last three parameters are --version, -h and --help.
             groups = [*self._groups, ("General", self.get_params(ctx)[-3:])]
-        for title, options in groups:
-            with formatter.section(title):
-                rows = (option.get_help_record(ctx) for option in options)
-                formatter.write_dl(list(filter(None, rows)), col_max=24)
-        with formatter.section("Exit status"):
-            formatter.write_text(
-                "0: all went well. 1: it failed, and changed no output. 2: an option is wrong. "
-                "3: it finished, but something was left out or needs a look."
-            )
+        write_help(ctx, formatter, self._examples, groups, lists_formats=not is_short)
 
 
 def _show_short_help(context: click.Context, _: click.Parameter, is_given: bool) -> None:
@@ -166,7 +150,8 @@ def stage_groups(chosen: list[Stage]) -> list[Group]:
     """Return the options of these stages, with one group for each title."""
     groups: dict[str, list[type]] = {}
     for stage in chosen:
-        groups.setdefault(stage.title, []).append(stage.options)
+        title = f"{ADDON_HEADING}: {stage.addon_topic}" if stage.addon_topic else stage.title
+        groups.setdefault(title, []).append(stage.options)
     return list(groups.items())
 
 
@@ -205,34 +190,6 @@ def named_or_stdin(inputs: tuple[str, ...], options: dict[str, Any]) -> list[str
             raise UsageError("name an input, or pipe one in; see --help")
         return ["-"]
     return [name for argument in inputs for name in _expanded(argument)]
-
-
-def _listed_inputs(name: str, options: dict[str, Any], groups: list[type]) -> tuple[str, ...]:
-    """Return the inputs in the list called `name`, without its blank lines and comments."""
-    source = source_of(name)
-    for option in side_files("written", *groups):
-        outputs = filter(None, map(locate_output, strings(options.get(option))))
-        if source.identity() and source.identity() in (each.identity() for each in outputs):
-            raise UsageError(f"{flag(option)} would overwrite the list of inputs, {source.name}")
-    decoder = Decoder(None, None, may_guess=False)
-    with Content(source) as content:
-        text = "".join(decoder.decode(content.bytes))
-        if decoder.damaged_line or "\0" in text:
-            message = "the list of inputs is not UTF-8 text; save it as UTF-8"
-            raise InputError(message, line=decoder.damaged_line)
-        lines = (line.strip().lstrip("\ufeff") for line in re.split(r"[\r\n]", text))
-        # A comment may follow a URL. After a file's name, it could be a part of that name.
-        inputs = tuple(
-            re.split(r"\s#", line)[0].rstrip() if urls.is_web(line) else line
-            for line in lines
-            if line and not line.startswith("#")
-        )
-        if not (inputs or options["allow_empty"]):
-            advice = advise("write one on each line, or pass {}", allow_empty=True)
-            raise InputError("the list names no inputs", advice, code="no-entries")
-    if name == "-" and "-" in (*inputs, *options.get("inputs", ()), *files_read(options, groups)):
-        raise UsageError("standard input can be read only once")
-    return inputs
 
 
 def files_read(options: dict[str, Any], groups: list[type]) -> list[str]:

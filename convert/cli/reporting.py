@@ -143,9 +143,10 @@ def say_totals(report: Report, *, is_quiet: bool, is_dry_run: bool) -> None:
         if report.discarded:
             counts = with_counts(report.discarded)
             say(f"duplicates had other values, which were discarded: {counts}")
-        if report.unheld:
-            hint = "; see --with-source" if "source" in report.unheld else ""
-            say(f"the output does not hold: {with_counts(report.unheld)}{hint}")
+        if fields := {name: count for name, count in report.unheld.items() if name != "source"}:
+            say(f"this format has no field for {with_counts(fields)}")
+        if count := report.unheld["source"]:
+            say(f"source ({count:,}) is written only with --with-source, to a table or JSON")
         for index, address in islice(report.indexes.items(), _NAMES_SHOWN):
             say(f"the index {os.path.basename(index)} starts with {address}")
     if is_dry_run:

@@ -76,6 +76,8 @@ class DocumentSummary(Struct, frozen=True):
     has_chosen_sheet: bool = False  # The sheet that --sheet names was there.
     has_sought_columns: bool = False  # A record was searched for the names of --column.
     used_choices: frozenset[Choice] = frozenset()  # The --column options that applied.
+    header: tuple[str, ...] = ()  # The header of a table in which no URLs were found.
+    is_derived: bool = False  # Its values were picked out of something else, such as HTML pages.
 
 
 class Document(EntryBuilder):

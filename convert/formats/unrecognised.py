@@ -6,7 +6,7 @@ from convert.advice import Advice, advise
 from convert.errors import InputError, empty_input, listed, quoted
 from convert.formats.head import Head
 from convert.formats.markup.sniffing import START_TAG
-from convert.formats.tables.finding import drawn_table_advice
+from convert.formats.tables.finding import drawn_table_advice, header_in, without_url_column
 
 
 def unrecognised(head: Head) -> InputError:
@@ -33,6 +33,8 @@ def unrecognised(head: Head) -> InputError:
             advice = advise(
                 f"no header has all that {{}} names ({wanted}), so check the spelling", column=None
             )
+        elif headers := header_in(head):
+            return without_url_column(headers, "unrecognised")
         else:
             text = "name the format with {}, or a table's URL column with {}"
             advice = advise(text, from_=None, column="loc=NAME")

@@ -45,7 +45,9 @@ from convert.writing.settings import (
 
 
 class RecompressOptions(TypedDict, total=False):
-    recompress: Annotated[bool, Option("Change the compression, and not a byte inside.")]
+    recompress: Annotated[
+        bool, Option("Change the compression, and not a byte inside.", is_usual=True)
+    ]
 
 
 class RunOptions(ReadOptions, StageOptions, WriteOptions, RecompressOptions):

@@ -42,6 +42,7 @@ class BatchInfo(Struct, frozen=True):
     is_last: bool = True  # No other input follows.
     keys: Columns = {}  # The keys of records that are no table's rows, even those without a value.
     has_unseen_columns: bool = False  # A table without rows may have any columns on other days.
+    is_derived: bool = False  # No source gave its values as data, so nobody will miss them.
 
     def __or__(self, later: "BatchInfo") -> "BatchInfo":
         return BatchInfo(
@@ -59,6 +60,7 @@ class BatchInfo(Struct, frozen=True):
             later.is_last,
             {**later.keys, **self.keys},
             self.has_unseen_columns or later.has_unseen_columns,
+            {each.is_derived for each in (self, later) if each.fields} == {True},
         )
 
     def column(self, name: str) -> tuple[str, str | None] | None:

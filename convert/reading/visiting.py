@@ -279,6 +279,7 @@ class _Visitor:
             used=choices.names_used(self._settings.chosen_columns),
             is_last=self._visit.route.is_last,
             keys=learned.keys,
+            is_derived=learned.is_derived,
         )
 
     def _wanted(self, piece: Iterable[Entry]) -> Iterable[Entry]:

@@ -64,6 +64,7 @@ class Stage(Struct, frozen=True):
     applies_to_indexes: bool = False
     # It returns the job that the options make when there is no input and no output, if any.
     lone_job: Callable[[Any], LoneJob | None] | None = None
+    addon_topic: str = ""  # An add-on says here what its stage is for, as the help's heading.
 
     def is_asked(self, options: Any) -> bool:
         return bool(pick(options, self.options))

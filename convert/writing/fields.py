@@ -201,7 +201,7 @@ class FieldChoice:
                 found = _count_with_other_keys(rich, unmissed)
             else:
                 found = count_with(name, entries if name in (*CORE_FIELDS, "source") else rich)
-            if found and name in used_fields:
+            if found and (name in used_fields or info.is_derived):
                 self.unheld_keys.add(name)
             elif found:
                 self.unheld[name] += found

@@ -1,13 +1,16 @@
 import json
 import os
 import pty
+import re
 import select
+import shlex
 import subprocess
 from contextlib import suppress
 
 import pytest
 
 from convert import formats
+from tests.formats import books
 from tests.support import (
     COMMAND,
     SAMPLES,
@@ -37,7 +40,7 @@ def test_messages_report_and_rejects():
         ),
         "a.xml:58: bad-url: 'N/A' is not a URL",
         "invalid-value: 5 in all",
-        "the output does not hold: extra (5)",
+        "this format has no field for extra (5)",
         "56 read, 55 written, 1 left out",
     ]
     report = json.loads(files()["report"])
@@ -168,3 +171,34 @@ def test_a_closed_standard_stream(closed, code):
     )
     assert done.returncode == code
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("word", ["split", "merge", "validate"])
+def test_a_word_that_is_taken_for_a_command_shows_how_that_is_done(word):
+    for name in ("big.xml", "a.xml", "b.xml", "sitemap.xml"):
+        save(name, urlset(A))
+    done = cli(word, "--size", "10", "a.xml")
+    assert done.code == 2
+    assert cli(*re.search("`sitemap-convert (.*)`", done.err)[1].split()).code == 0
+    save(word, urlset(A))
+    assert cli(word).locs == [A]
+
+
+@pytest.mark.parametrize("form", ["pipe", "semicolons", "named", "xlsx"])
+def test_a_table_without_urls_is_told_its_headers_and_an_example_that_works(form):
+    rows = [["id", "Product slug", "price"], ["1", "tea", "3"], ["2", "pot", "4"]]
+    text = "".join((";" if form == "semicolons" else ",").join(row) + "\n" for row in rows)
+    arguments = ["-f", "csv"] if form == "named" else []
+    stdin = books.xlsx({"Sheet": rows}) if form == "xlsx" else "Products\n" + text
+    done = cli(*arguments, stdin=stdin)
+    assert "no column of URLs; its headers are 'id', 'Product slug', 'price'" in done.err
+    example = shlex.split(re.search("as in (.*), or", done.err)[1])
+    assert cli(*arguments, *example, stdin=stdin).locs == [f"{SITE}/tea", f"{SITE}/pot"]
+
+
+def test_the_help_puts_the_converter_first():
+    converter, _, rest = cli("--help").out.partition("For search-engine work: site moves:")
+    options = {"--dedupe", "--recompress", "--out-dir", "--strip-param", "--strict"}
+    assert options <= set(converter.split())
+    assert not {"--rewrite", "--probe"} & set(converter.split())
+    assert {"--rewrite", "--probe"} <= set(rest.split())

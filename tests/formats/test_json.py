@@ -113,7 +113,7 @@ def test_refusals(data, message):
 def test_a_stored_source_is_kept_and_messages_name_the_file_at_hand():
     name = save("stored.jsonl", json.dumps({"loc": f"{SITE}/é", "source": "old.xml"}))
     assert cli(name, "--with-source").entries[0]["source"] == "old.xml"
-    assert "does not hold: source (1); see --with-source" in cli(name).err
+    assert "source (1) is written only with --with-source" in cli(name).err
     assert "stored.jsonl:1: url-encoded" in cli(name, "-t", "txt").err
 
 

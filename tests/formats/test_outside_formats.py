@@ -19,7 +19,7 @@ def test_the_manuals_text_format(monkeypatch):
     install("gemini_links", GEMINI, "GEMINI", monkeypatch)
     done = run_process(SAMPLES / "pages.xml", "-o", "links.gmi")
     assert Path("links.gmi").read_text().startswith(f"# Links, page 1\n=> {SITE}/\n")
-    assert "does not hold: lastmod" in done.err
+    assert "has no field for lastmod" in done.err
     assert run_process("links.gmi").locs == run_process(SAMPLES / "pages.xml").locs
     assert "gemini" in run_process("--help").out
 

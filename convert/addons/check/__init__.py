@@ -22,6 +22,7 @@ CHECK_CODES = {code: severity for severity, codes in _CODES.items() for code in 
 
 ADDON = Addon(
     commands={"check": f"{__name__}.command"},
+    hints={"validate": "check sitemap.xml"},
     api={f"{__name__}.job": "check", f"{__name__}.findings": "Finding"},
     command_codes=dict.fromkeys(CHECK_CODES, "check"),
 )

@@ -64,7 +64,6 @@ class _MoveOptions(TypedDict, total=False):
             "Replace URLs or paths from a table of old and new.",
             "FILE",
             is_repeatable=True,
-            is_usual=True,
             side_file="read",
         ),
     ]
@@ -77,7 +76,6 @@ class RedirectOptions(TypedDict, total=False):
             "Save redirects: CSV, .conf, .htaccess or _redirects.",
             "FILE",
             is_repeatable=True,
-            is_usual=True,
             side_file="written",
         ),
     ]
@@ -99,6 +97,7 @@ _STAGE = Stage(
     kept_from_tasks=RedirectOptions,
     applies_to_indexes=True,
     lone_job=LazyImport(f"{__name__}.stage", "sheet_alone"),
+    addon_topic="site moves",
 )
 ADDON = Addon(
     stages=[NewStage(_STAGE, before=stages.STRIP)],

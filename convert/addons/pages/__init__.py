@@ -59,6 +59,7 @@ STAGE = Stage(
     LazyImport(_PROBING, "parse"),
     adds=PROBE_COLUMNS,
     begin_out_dir=LazyImport(_PROBING, "refuse_parallel_tasks"),
+    addon_topic="live pages",
 )
 _BUILT_SITE = InputKind(
     "a folder of HTML",

@@ -79,6 +79,7 @@ def _pieces(
 ) -> Iterator[Iterable[Entry]]:
     folder = document.content.source.location
     assert isinstance(folder, LocalFile)
+    document.learn(is_derived=True)
     judge, times = _SiteJudge(folder, context, encoding), _Times()
     with SpillFile(context.temp_dir) as kept:
         for page in in_order(judge.pages(), context):

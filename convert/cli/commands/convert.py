@@ -27,7 +27,9 @@ from convert.storage.sources import locate_output
 
 
 class _BatchOptions(TypedDict):
-    out_dir: Annotated[str, Option("Convert each input to its own file here.", "DIR")]
+    out_dir: Annotated[
+        str, Option("Convert each input to its own file here.", "DIR", is_usual=True)
+    ]
     root: Annotated[str, Option("With --out-dir, keep each file's path below this folder.", "DIR")]
     jobs: Annotated[
         int,
@@ -102,11 +104,11 @@ COMMAND = Command(
         command.PROBLEMS,
     ],
     """
-sitemap-convert samples/shop/sitemap_index.xml -o pages.xlsx --with-source
-sitemap-convert samples/pages.xml samples/blog.rss --dedupe -o public/sitemap.xml.gz
 sitemap-convert samples/crawl.csv --where Indexability=Indexable -t txt | head
-sitemap-convert samples/pages.xml --sort lastmod --reverse --limit 50 -o feed.atom
+sitemap-convert samples/pages.xml samples/blog.rss --dedupe -o public/sitemap.xml.gz
+sitemap-convert samples/shop --out-dir packed --recompress --compress zstd
 sitemap-convert samples/shop --out-dir converted -t csv --jobs 2
+sitemap-convert samples/shop/sitemap_index.xml -o pages.xlsx --with-source
 """,
 )
 _KINDS = "".join(f"{kind.description}, " for kind in INPUT_KINDS)

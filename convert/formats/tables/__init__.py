@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
-from convert.advice import advise
 from convert.errors import InputError
 from convert.formats.document import Document
 from convert.model.entry import Entry
@@ -32,14 +31,12 @@ class TableReader(Struct, frozen=True):
         return cls(lambda document: find_table(rows(document), document))
 
     def __call__(self, document: Document) -> Iterator[Iterable[Entry]]:
-        from convert.formats.tables.finding import drawn_table_advice
+        from convert.formats.tables.finding import drawn_table_advice, header_in, without_url_column
         from convert.formats.tables.records import entries_of
 
         if table := self.find(document):
             return entries_of(table, document)
         if drawn := drawn_table_advice(document.head):
             raise InputError(drawn, line=1, code="ambiguous-column")
-        advice = advise("pass {}", column="loc=NAME")
-        raise InputError(
-            "no column is named URL or holds URLs", advice, line=1, code="ambiguous-column"
-        )
+        headers = document.summary().header or header_in(document.head)
+        raise without_url_column(headers, "ambiguous-column")

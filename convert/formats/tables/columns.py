@@ -11,6 +11,7 @@ from convert import limits
 from convert.advice import Advice, advise
 from convert.errors import InputError, LimitError, UsageError, listed, quoted
 from convert.formats.document import Document
+from convert.formats.tables.finding import without_url_column
 from convert.formats.tables.languages import is_stored, link_columns, refuse_countries
 from convert.formats.tables.layout import Layout, are_urls, inferred_field
 from convert.model import choices, names
@@ -191,9 +192,10 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
         if layout.header:
             document.problem("guessed-layout", f"read the column {quoted(found)} as loc", line)
         return found
-    which = f"{listed(holding)} all hold URLs" if holding else f"no URLs in {listed(headers)}"
+    if not holding:
+        raise without_url_column(headers, "ambiguous-column", line)
     advice = advise("pass {} to choose the column of pages", column="loc=NAME")
-    raise InputError(which, advice, line=line, code="ambiguous-column")
+    raise InputError(f"{listed(holding)} all hold URLs", advice, line=line, code="ambiguous-column")
 
 
 def _holds_paths(layout: Layout, headers: list[str], name: str) -> bool:

@@ -1,10 +1,14 @@
 """Finds where a table starts among rows of cells, below any title rows and export details."""
 
+import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, takewhile
 
-from convert.errors import Problem, quoted
+from convert.advice import advise
+from convert.errors import InputError, Problem, listed, quoted
 from convert.formats.document import Document
 from convert.formats.head import SAMPLE_LINES, Head
 from convert.formats.tables.languages import header_code
@@ -24,6 +28,7 @@ from convert.values import urls
 from convert.values.text import all_trimmed
 
 _ROWS_AT_ONCE = 500
+_ROWS_FOR_A_SHAPE = 10
 # This matches the line that a database client draws above or below a table's header.
 _DRAWN_RULE = r"-+(?: +-+)+|[┌╭]─.*"
 
@@ -39,6 +44,7 @@ def find_table(cells: Iterable[list[str]], document: Document) -> Table | None:
     trimmed = (row._replace(cells=all_trimmed(row.cells)) for row in start)
     sample = [row for row in trimmed if not is_filler(row.cells)]
     if not (layout := find_header(sample, document.choices.for_pages)):
+        document.learn(header=tuple(_likely_header([row.cells for row in sample])))
         return None
     for row in sample:
         if row.line < layout.first_line and row is not layout.header:
@@ -52,6 +58,37 @@ def drawn_table_advice(head: Head) -> str | None:
     if any(re.fullmatch(_DRAWN_RULE, line) for line in head.content[:2]):
         return "this table is laid out for a terminal; export it as CSV, as with sqlite3 -csv"
     return None
+
+
+def header_in(head: Head) -> list[str]:
+    """Return the header of a text that is shaped like a table, or else an empty list."""
+    is_named = head.suffix in (".csv", ".tsv")
+    with suppress(csv.Error):
+        for delimiter in "\t;,|":
+            rows = list(csv.reader(head.content[:_ROWS_FOR_A_SHAPE], delimiter=delimiter))
+            header = _likely_header(rows)
+            alike = sum(len(row) == len(header) for row in rows)
+            if len(header) > 1 and 2 * alike > len(rows) and (alike > 1 or is_named):
+                return [] if header[0].startswith(("{", "[")) else all_trimmed(header)
+    return list(head.content[:1]) if is_named else []
+
+
+def without_url_column(headers: Sequence[str], code: str, line: int | None = 1) -> InputError:
+    """Return the error for a table with no URLs, with an example that uses one of its headers."""
+    named = list(filter(None, headers))
+    usable = [name for name in named if re.fullmatch(r"[\w -]{1,40}", name)] or ["NAME"]
+    name = next((name for name in usable if re.search("(?i)slug|handle|path", name)), usable[0])
+    advice = advise(
+        "build the URLs from a column, as in {}", column=f"loc=https://example.com/{{{name}}}"
+    ).then(", or ", advise("name their column with {}", column="loc=NAME"))
+    which = f"; its headers are {listed(named)}" if named else ""
+    return InputError(f"this table has no column of URLs{which}", advice, line=line, code=code)
+
+
+def _likely_header(rows: list[list[str]]) -> list[str]:
+    """Return the first row that is as wide as most, which passes over a title."""
+    widths = Counter(map(len, rows))
+    return max(rows, key=lambda row: (widths[len(row)], len(row)), default=[])
 
 
 def skip_title_row(document: Document, text: str, line: int) -> None:

@@ -474,3 +474,9 @@ def test_a_site_that_is_mostly_closed_is_a_doubt():
     save("public/robots.txt", "User-agent: *\nDisallow: /b")
     done = cli("public", "--base-url", SITE)
     assert (done.code, "2 are closed to search engines" in done.err) == (3, True)
+
+
+@pytest.mark.parametrize("more", [[], ["--dedupe"]])
+def test_only_values_that_the_user_gave_are_missed_in_the_output(sample, more):
+    assert "no field" not in cli("public", "-t", "txt", *more).err
+    assert "no field for title" in cli("public", SAMPLES / "blog.rss", "-t", "xml", *more).err

@@ -42,20 +42,21 @@ def join(
 
     `table` is an input, rows, a data frame, or a stream such as `read(path, column=...)`.
     """
-    with_table = {**options, "join": [_opened(table, "join", options)]}
+    with_table = {**options, "join": [_opened(table, "join", options, [table])]}
     return applied([stages.JOIN], entries, report, with_table)
 
 
 def with_tables(options: Any) -> Any:
     """Return a run's options with a `Table` in the place of each of those files."""
     files = {name: flattened([options[name]]) for name in stages.TABLE_OPTIONS if options.get(name)}
-    refuse_stdin_twice([file for each in files.values() for file in each])
+    tables = [file for each in files.values() for file in each]
+    refuse_stdin_twice(tables)
     return options | {
-        name: [_opened(f, name, options) for f in each] for name, each in files.items()
+        name: [_opened(f, name, options, tables) for f in each] for name, each in files.items()
     }
 
 
-def _opened(table: Any, name: str, options: Any) -> Table:
+def _opened(table: Any, name: str, options: Any, all_tables: list[Any]) -> Table:
     """Return what reads the table's rows. Options such as --column and --from do not apply."""
     options = pick(options, _JoinKeywords)
     run_settings, settings = RunSettings.parse(options, None), ReadSettings.parse(options)
@@ -68,7 +69,9 @@ def _opened(table: Any, name: str, options: Any) -> Table:
 
     def produce(context: Context) -> Batches:
         context = context.under(run_settings)
-        rows = given or stream_of([table], settings.for_inputs(context.inputs), run_settings)
+        network = settings.network.for_inputs(context.inputs)
+        network = network.for_side_files(all_tables, context.values.base_url)
+        rows = given or stream_of([table], replace(settings, network=network), run_settings)
         refuse_stdin_twice([*context.inputs, *rows.inputs])
         claims = context.publication.claims
         for source in local_sources(rows.inputs):

@@ -26,7 +26,7 @@ from convert.threads import SharedCall, start_thread
 from convert.values import urls
 
 _USUAL_PATHS = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap-index.xml", "/wp-sitemap.xml")
-_MAY_BE_FOLDER = r"[^?#]*/[^/.?#]*"  # A path without a query, whose last step has no dot.
+_NO_FOLDER = r"[?#]|\.[a-zA-Z]\w*+\Z"  # A query, or the suffix of a file.
 _PAGE_TAG = (
     rb"(?is)\A(?:\xef\xbb\xbf|\s|<!--.*?-->|<\?.*?>)*+<(?:!doctype\s++html|html|head|meta)\b"
 )
@@ -178,7 +178,7 @@ class _UrlInput:
         if rest in ("", "/"):
             return self._site(self._url.rstrip("/"), trust)
         download = self._download(self._url, trust)
-        if re.fullmatch(_MAY_BE_FOLDER, rest) and _is_no_file(download):
+        if not re.search(_NO_FOLDER, rest) and _answers_as_folder(download):
             return self._sitemap_in_folder(download, trust) or download
         return download
 
@@ -259,7 +259,7 @@ def _inspect(robots: Download, size: int) -> _RobotsFile:
         raise
 
 
-def _is_no_file(download: Download) -> bool:
+def _answers_as_folder(download: Download) -> bool:
     """Return whether an address answers as a folder does: with a web page, or with a refusal.
 
     An address such as /feed/ looks like a folder too, and is read as it is.

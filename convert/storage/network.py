@@ -65,21 +65,34 @@ class NetworkSettings(Struct, frozen=True):
         )
 
     def for_inputs(self, inputs: Iterable[object]) -> Self:
-        """Return settings that keep --header to the site of these inputs, which are the run's.
+        """Return settings that send --header only to the site that these inputs are on.
 
         A header may be one site's password, so among several sites --allow-host must choose.
+        Settings that have chosen already stay as they are, so a job may call this before its parts.
         """
         if not self.headers or self.header_origins is not None:
             return self
-        named = {urls.origin(url) for url in inputs if isinstance(url, str) and urls.is_web(url)}
-        sites = {origin: urls.site(origin) for origin in named}
-        if len(set(sites.values())) > 1:
+        origins = {urls.origin(url) for url in inputs if isinstance(url, str) and urls.is_web(url)}
+        if len(set(map(urls.site, origins))) > 1:
             allowed = frozenset(host.removeprefix("www.") for host in self.allowed_hosts)
-            if not (named := {origin for origin in named if urls.is_among(sites[origin], allowed)}):
+            origins = {origin for origin in origins if urls.is_among(urls.site(origin), allowed)}
+            if not origins:
                 cause = "the inputs are on several sites, and --header may be meant for only one"
                 advice = advise("name each host that may get it with {}", allow_host=None)
                 raise UsageError(cause, advice)
-        return replace(self, header_origins=frozenset(named) or None)
+        return replace(self, header_origins=frozenset(origins) or None)
+
+    def for_side_files(self, files: Iterable[object], base_url: str | None) -> Self:
+        """Return settings for files such as those of --join. Call `for_inputs` first.
+
+        Their site gets --header only if no input, --base-url or --allow-host names another.
+        """
+        hosts = {*self.allowed_hosts, *([urls.host(base_url)] if base_url else [])}
+        if self.header_origins is not None or not hosts:
+            return self.for_inputs(files)
+        origins = (urls.origin(url) for url in files if isinstance(url, str) and urls.is_web(url))
+        named = (each for each in origins if urls.is_among(urls.host(each), frozenset(hosts)))
+        return replace(self, header_origins=frozenset(named))
 
     def headers_for_input(self, url: str) -> dict[str, str]:
         is_meant = self.header_origins is None or urls.origin(url) in self.header_origins

@@ -4,6 +4,7 @@ A shard of `sitemap.xml.gz` is `sitemap-00001.xml.gz`, or `sitemap-blog-00001.xm
 key "blog". This is the only module that builds such names or takes them apart.
 """
 
+import os
 import re
 from collections.abc import Collection, Iterable
 from typing import Self
@@ -96,8 +97,11 @@ class FileSet(Struct):
 
     def addresses(self, written: Iterable[Location]) -> list[str]:
         """Return where these files and their index are served. It is a path if no URL is known."""
-        locations = [*written, self.index.location] if self.index else written
-        return [("" if self.address else "/") + self.url_of(each) for each in locations]
+        found = [("" if self.address else "/") + self.url_of(each) for each in written]
+        if self.index and self.home:  # With --index, it may lie in another folder.
+            path = os.path.relpath(self.index.location.key(), self.home.folder.key())
+            found.append(urls.join(self.address or "/", quote(path, errors="surrogateescape")))
+        return found
 
     def own_url(self, location: Location | None) -> str | None:
         """Return the address by which a file may link to itself, if it has one."""

@@ -171,6 +171,7 @@ def test_an_apache_that_compresses_answers_304():
         {"Last-Modified": "Tue, 01 Jan 1980 00:00:01 GMT"},
         {"Last-Modified": "Fri, 01 Jan 2100 00:00:00 GMT"},
         {"Last-Modified": "Thu, 01 Jan 1970 00:00:01 GMT", "ETag": '"1-f4"'},
+        {"Last-Modified": "Fri, 01 Jan 2100 00:00:00 GMT", "ETag": 'W/"905-71afd498d0000-gzip"'},
         {"Last-Modified": "Thu, 01 Jan 1970 00:00:01 GMT", "ETag": '"f4-f4240-gzip"'},
     ],
 )

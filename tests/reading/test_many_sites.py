@@ -314,3 +314,35 @@ def test_a_header_does_not_go_to_the_robots_txt_of_another_site(server, other_se
     cli("check", f"{server.url}/s.xml", "--robots", other_server.url, "--header", "X-Key: 1")
     keys = [[headers["X-Key"] for _, headers in each.requests] for each in (server, other_server)]
     assert keys == [["1"], [None]]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "a.xml --probe --allow-host OURS --join THEIRS/t.csv",
+        "a.xml --base-url OURS --exclude-from THEIRS/t.csv",
+        "a.xml OURS/s.xml --out-dir out --join THEIRS/t.csv",
+        "a.xml --join OURS/t.csv --join THEIRS/t.csv --allow-host OURS",
+        "check a.xml --live --base-url OURS --robots THEIRS/robots.txt",
+    ],
+)
+def test_a_header_for_our_site_does_not_go_to_a_table_elsewhere(server, other_server, job):
+    save("a.xml", urlset(f"{server.url}/a", f"{server.url}/b"))
+    for each in (server, other_server):
+        table = f"url,title\n{server.url}/a,A\n"
+        each.routes |= {
+            "/s.xml": urlset(f"{server.url}/a"),
+            "/t.csv": table,
+            "/robots.txt": "Allow: /",
+        }
+    cli(
+        *job.replace("OURS", server.url).replace("THEIRS", other_server.url).split(),
+        "--header=X-Key: 1",
+    )
+    assert {headers["X-Key"] for _, headers in other_server.requests} == {None}
+
+
+def test_tables_on_two_sites_do_not_share_a_header(server, other_server):
+    tables = [f"--join={each.url}/t.csv" for each in (server, other_server)]
+    done = cli(save("a.xml", urlset(server.url)), *tables, "--header=X-Key: 1")
+    assert (done.code, server.requests, other_server.requests) == (2, [], [])

@@ -15,10 +15,10 @@ from convert.model.entry import Alternate, Entry
 from convert.storage.spill import Sorter
 from convert.values import urls
 
-# A sorted item holds a page, another page, one of these kinds, a file, a line, the languages that
-# the page is given, and the URL as written if that is not its normal spelling. A page's own
-# listings sort first. For each other page, an actual link to that page sorts before the items that
-# require the link.
+# A sorted item says one of three things about a page: that it is listed, that it links to another
+# page, or that it should, because the other links to it. Items sort by their fields, which are:
+#   page, other page (empty for a listing), kind, file, line,
+#   the languages that the page is given, and the URL as written if it is not in normal spelling.
 _LISTED, _LINKS_TO, _SHOULD_LINK_TO = "abc"
 _MOST_LANGUAGES = 10_000
 

@@ -13,6 +13,7 @@ from convert.addons.migration.addresses import WILDCARD, on_sites
 from convert.addons.migration.map_rows import MapRow
 from convert.addons.migration.moving import Mover, Prefixes, Rewrites
 from convert.addons.migration.options import MapSettings
+from convert.addons.migration.redirects.spellings import least_escaped
 from convert.addons.migration.url_map import UrlMap
 from convert.addons.pages.client import Answer, NoAnswer, PageClient
 from convert.addons.pages.crawl_rules import CrawlRules
@@ -42,7 +43,7 @@ _TRACKING = "utm_source=sitemap-convert"
 # The first few old URLs without a query are also tried with that parameter, and then one in many.
 _FIRST_SAMPLED, _SAMPLE_STEP = 10, 50
 
-_Fault = tuple[str, str]  # A finding's code and its message.
+_Objection = tuple[str, str]  # A finding's code and its message.
 
 
 class _Trial(NamedTuple):
@@ -165,7 +166,9 @@ def _loop_from(client: PageClient, url: str, verdict: Verdict) -> str | None:
     way = [url]
     with suppress(NoAnswer, urls.UnusableUrl):
         onward = verdict.target or client.ask(urls.published(url)).location
-        while onward and urls.is_web(onward) and len(way) <= limits.REDIRECTS:
+        while onward and urls.is_web(onward):
+            if len(way) > limits.REDIRECTS:
+                return f"it redirects without end, to {way[1]}, then to {way[2]}, and so on"
             if urls.page_of(onward) in map(urls.page_of, way):
                 return f"it redirects in a loop, to {' and then to '.join([*way[1:], onward])}"
             way.append(onward)
@@ -231,7 +234,7 @@ class LiveRedirects:
             new = Mover(self._move, self._map, "", None).redirect_target(old, target)
             yield _Trial(source, row.line, old, new, target.is_temporary, _MADE_UP_FILE not in new)
 
-    def _fault(self, trial: _Trial) -> _Fault | None:
+    def _fault(self, trial: _Trial) -> _Objection | None:
         """Return what is wrong with a redirect, if anything is."""
         client = self._requests.client
         try:
@@ -241,18 +244,23 @@ class LiveRedirects:
             return "page-unknown", str(error)
         if fault := _answer_fault(trial._replace(old=old, new=new), answer):
             return fault
-        if urls.normal(old) == urls.normal(new):
+        if _is_same(old, new):
             return None
-        if new and trial.has_target and (fault := self._target_fault(new)):
+        if not client.rules_for(old).allow(old, self._crawler):
+            return "page-blocked", f"robots.txt keeps {self._crawler} from seeing this answer"
+        if new and (fault := self._target_fault(new, must_exist=trial.has_target)):
             return fault
         return _tracking_fault(client, old, new) if trial.is_sampled else None
 
-    def _target_fault(self, new: str) -> _Fault | None:
+    def _target_fault(self, new: str, *, must_exist: bool) -> _Objection | None:
         """Return why a new URL cannot take the old one's place in an index, if it cannot."""
         code, verdict = _examined(self._requests, new.partition("#")[0], self._crawler)
-        if verdict.name in (OK, CANONICAL):  # A target such as /tea?page=1 has another canonical.
+        # A target such as /tea?page=1 may well have /tea as its canonical.
+        if verdict.name == OK or verdict.has_canonical(re.split("[?#]", new)[0]):
             return None
-        if code == _LOOP or not (verdict.name == MISSING or verdict.target):
+        if not must_exist and code not in (_LOOP, "server-error", "page-blocked"):
+            return None
+        if code in (_LOOP, "page-canonical") or not (verdict.name == MISSING or verdict.target):
             return code, f"it leads to {verdict.about(new)}"
         if verdict.status in WHOLE_STATUSES:
             return "wrong-redirect", f"its new URL {new} refreshes to {verdict.target}"
@@ -260,7 +268,7 @@ class LiveRedirects:
         return "wrong-redirect", f"its new URL {new} answers {verdict.status}{onward}"
 
 
-def _answer_fault(trial: _Trial, answer: Answer) -> _Fault | None:
+def _answer_fault(trial: _Trial, answer: Answer) -> _Objection | None:
     """Return what is wrong with the old URL's own answer, if anything is."""
     old, new, does = trial.old, trial.new, _describe(answer)
     if answer.status >= 400 and answer.status not in GONE_STATUSES:
@@ -271,9 +279,10 @@ def _answer_fault(trial: _Trial, answer: Answer) -> _Fault | None:
     is_permanent = answer.status in PERMANENT_STATUSES
     if not new:
         wrong = answer.status not in GONE_STATUSES and f"it should be gone, but it {does}"
-    elif urls.normal(old) == urls.normal(new):
-        wrong = answer.status not in WHOLE_STATUSES and f"it should stay, but it {does}"
-    elif urls.normal(answer.location or old) != urls.normal(new):
+    elif _is_same(old, new):
+        stays = answer.status in WHOLE_STATUSES if trial.has_target else not answer.location
+        wrong = not stays and f"it should stay, but it {does}"
+    elif not _is_same(answer.location or old, new):
         wrong = f"it should lead to {new}, but it {does}"
     elif trial.is_temporary:
         wrong = is_permanent and f"it {does}, where the sheet asks for a temporary redirect"
@@ -283,7 +292,7 @@ def _answer_fault(trial: _Trial, answer: Answer) -> _Fault | None:
     return ("wrong-redirect", wrong) if wrong else None
 
 
-def _tracking_fault(client: PageClient, old: str, new: str) -> _Fault | None:
+def _tracking_fault(client: PageClient, old: str, new: str) -> _Objection | None:
     """Request a working URL again with a tracking parameter, and return any fault."""
     try:
         answer = client.ask(f"{old.partition('#')[0]}?{_TRACKING}")
@@ -291,13 +300,22 @@ def _tracking_fault(client: PageClient, old: str, new: str) -> _Fault | None:
         return None
     location = urls.normal(answer.location or old)
     untracked = re.sub(rf"(?<=[?&]){_TRACKING}&|[?&]{_TRACKING}(?=#|$)", "", location)
-    if not (untracked == urls.normal(new) if new else answer.status in GONE_STATUSES):
+    if not (_is_same(untracked, new) if new else answer.status in GONE_STATUSES):
         wanted = f"lead to {new}" if new else "be gone"
         message = f"with ?{_TRACKING} it should {wanted} too, but it {_describe(answer)}"
         return "wrong-redirect", message
     if new and untracked == location:
         return "lost-query", f"with ?{_TRACKING} it {_describe(answer)}, which drops the parameter"
     return None
+
+
+def _is_same(one: str, other: str) -> bool:
+    """Return whether two URLs differ at most in spelling, as /men's and /men%27s do."""
+    parts = (
+        url and (urls.origin(url), least_escaped(url), urls.normal(url).partition("#")[2])
+        for url in (one, other)
+    )
+    return len(set(parts)) == 1
 
 
 def _describe(answer: Answer) -> str:

@@ -22,13 +22,13 @@ RulesFor = Callable[[str, str], CrawlRules | None]
 
 
 def rules_in(text: str, address: str | None) -> RulesFor:
-    """Return the rules of the robots.txt at `address`, or without one, for each page's site."""
+    """Return the rules in a robots.txt. They hold on the site of `address`, or else of the page."""
     rules = CrawlRules(text)
     return lambda url, page: rules if urls.site(url) == urls.site(address or page) else None
 
 
 class Robots:
-    """Applies rules for a crawler. Unless `has_pages`, the pages themselves are left to --live."""
+    """Applies rules for a crawler. `has_pages` is false where --live judges the pages itself."""
 
     def __init__(self, rules_for: RulesFor, crawler: str, *, has_pages: bool = True) -> None:
         self._rules_for = rules_for
@@ -68,10 +68,11 @@ class Robots:
 
 def named_robots(robots: Input, reading: ReadSettings, context: Context) -> str:
     """Read the file that --robots names. A bare site address stands for its robots.txt."""
+    network = reading.network.for_side_files([robots], context.values.base_url)
 
     def read(file: Input, size: int = limits.ROBOTS_SIZE) -> str:
         with (
-            Sources([file], reading.network, context) as sources,
+            Sources([file], network, context) as sources,
             sources.open(sources.input(file)) as content,
         ):
             return robots_text(content, size)

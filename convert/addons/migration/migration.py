@@ -3,7 +3,8 @@ what changed, and hands the moves to each file of `Redirects`.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, compress
 from operator import itemgetter
 from typing import TYPE_CHECKING, Self
@@ -12,7 +13,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from convert.addons.migration import GONE_PAGES, PAGES_ELSEWHERE, REDIRECTS, MigrationOptions
-from convert.addons.migration.addresses import ANY_SITE, WILDCARD, absolute, on_sites, www_variant
+from convert.addons.migration.addresses import (
+    ANY_SITE,
+    WILDCARD,
+    absolute,
+    on_sites,
+    path_of,
+    www_variant,
+)
 from convert.addons.migration.moving import Move, Mover, PrefixMove, Rewrites
 from convert.addons.migration.options import MapSettings
 from convert.addons.migration.redirects import ListedPages, Redirects, RedirectsTo
@@ -175,13 +183,16 @@ class Migration:
             for prefix, row in url_map.wildcards.in_order():
                 for old in self._on_each_site(prefix):
                     old = old if urls.origin(old) == old else self._on_known_host(old, [])
-                    yield self._wildcard_move(url_map, row, old)
+                    move_of = partial(self._wildcard_move, url_map, row)
+                    yield from _after_inner_folder(move_of(old), move_of)
         for rule in prefixes.rules:
             for old in self._on_each_site(rule.old):
                 new = absolute(rule.new, urls.origin(old))
                 if rule.new.startswith("/") and not rule.is_for_site:
                     new, _ = prefixes.with_host(new)
-                yield PrefixMove(old, new)
+                yield from _after_inner_folder(
+                    PrefixMove(old, new), lambda inner: PrefixMove(inner, prefixes.apply(inner)[0])
+                )
 
     def _wildcard_move(self, url_map: "UrlMap", row: "MapRow | None", old: str) -> PrefixMove:
         """Return where a wildcard's prefix ends up, by following a made-up URL under it."""
@@ -318,6 +329,20 @@ class Migration:
             for page in pages:
                 if url_map.wildcards.row_for(page) and not url_map.row_for(page):
                     yield Move(page, self._mover().redirect_target(page, None))
+
+
+def _after_inner_folder(
+    move: PrefixMove, move_of: Callable[[str], PrefixMove]
+) -> Iterator[PrefixMove]:
+    """Yield a move. If it leads into itself on a new host, first yield that of the inner folder.
+
+    With /shop/=/shop/en/ and a new host, what is under /shop/en/ already changes only its host.
+    """
+    if move.new and move.keeps_rest and urls.origin(move.old) != urls.origin(move.new):
+        inner = absolute(path_of(move.new), urls.origin(move.old))
+        if inner != move.old and inner.startswith(move.old) and move_of(inner).new == move.new:
+            yield move_of(inner)
+    yield move
 
 
 def _without_any_site(move: PrefixMove) -> PrefixMove:

@@ -14,7 +14,7 @@ from html.entities import html5
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
-from frostwork.encoding import decode, detect_encoding
+from frostwork.encoding import bom_encoding, declared_encoding, decode, detect_encoding
 
 from convert.addons.pages.limits import HEAD_SIZE
 from convert.limits import MIB
@@ -99,9 +99,16 @@ def page_text(data: bytes, headers: Headers = ()) -> str:
     return decode(data, encoding).removeprefix("\ufeff")
 
 
+def guessed_encoding(data: bytes) -> str | None:
+    """Return the legacy encoding that is guessed for a page which names none."""
+    is_known = data.isascii() or bom_encoding(data) or declared_encoding(data)
+    return None if is_known or (guess := detect_encoding(data)) == "UTF-8" else guess
+
+
 def page_facts(data: bytes, url: str, headers: Headers = ()) -> PageFacts:
     """Return what the page at `url` says. A byte past `HEAD_SIZE` shows that the page goes on."""
-    page = _Markup(page_text(data, headers))
+    is_xml = "xhtml" in "".join(_values(headers, "content-type")).lower()
+    page = _Markup(page_text(data, headers), is_xml=is_xml)
     base = _resolved(url, page.base) or url
     links = [(url, link) for link in _header_links(headers)] + [(base, link) for link in page.links]
     canonical = _canonical(links[:_MOST_LINKS])
@@ -136,7 +143,7 @@ def page_facts(data: bytes, url: str, headers: Headers = ()) -> PageFacts:
 class _Markup:
     """The parts of an HTML text that `page_facts` needs, as they were written."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, is_xml: bool = False) -> None:
         self.title: str | None = None
         self.base: str | None = None
         self.links: list[_Attributes] = []
@@ -145,6 +152,7 @@ class _Markup:
         self.json_items: list[_Item] = []
         self.microdata = _Microdata()
         self._text = text
+        self._is_xml = is_xml  # Then <script/> is a whole element.
         self._refreshes: list[str] = []
         self._noscripts: list[str] = []
         self._scripts: list[str] = []
@@ -193,7 +201,8 @@ class _Markup:
 
     def _take(self, name: str, written: str, position: int, has_microdata: bool) -> int:
         """Note the tag that ends at `position`, and return where the scan goes on."""
-        content, is_empty = "", written.endswith("/") and (name == "svg" or self._open["svg"])
+        content = ""
+        is_empty = written.endswith("/") and (self._is_xml or name == "svg" or self._open["svg"])
         if name in _TEXT_ENDS and not is_empty:
             end = _end_of_text(name, self._text, position)
             content, position = self._text[position:end], end
@@ -302,8 +311,8 @@ def _unescaped(text: str) -> str:
 
 
 def _clean_text(text: str) -> str | None:
-    """Return the text on one line, or None if it is empty or was decoded wrongly."""
-    return None if REPLACEMENT in text else trim(" ".join(text.split())) or None
+    """Return the text on one line, or None if it is empty, damaged or left for a server to fill."""
+    return None if REPLACEMENT in text or "<!--#" in text else trim(" ".join(text.split())) or None
 
 
 def _values(headers: Headers, name: str) -> Iterator[str]:

@@ -10,7 +10,8 @@ from convert.addons.pages import verdicts
 from convert.formats.markup.sniffing import ROOTS
 
 FRAGMENT = "template"
-_PAGE_TAG = r"(?i)<(?:!doctype|html|head|meta|title|body)\b"
+_INCLUDE = "<!--#include"  # The server puts another file there, which may hold the page's head.
+_PAGE_TAG = rf"(?i)<(?:!doctype|html|head|meta|title|body)\b|{_INCLUDE}"
 _COMMENT = r"<!--(?s:.*?)(?:-->|\Z)"
 _JSON = r'\s*+(?:\[\s*+)?\{\s*+["}]'  # Its strings may hold whole pages.
 # This finds the first element, and the XML declaration and namespace that mark it as XML.
@@ -18,6 +19,7 @@ _FIRST_ELEMENT = (
     rf"\s*+(?P<declared><\?xml\s)?(?:{_COMMENT}|<[!?][^>]*+>|[^<]++)*+"
     r"<(?P<name>[\w:.-]++)(?P<namespace>[^>]*?\sxmlns)?"
 )
+_PAGE_OR_ROOT = rf"{_PAGE_TAG}|<({'|'.join(ROOTS)})[\s>]"
 _PAGE_STARTS = ("html", "head", "meta", "title", "body")
 # These tags show nothing as long as there is no text between them.
 _BLANK = (
@@ -38,7 +40,8 @@ def why_no_page(name: str, text: str) -> tuple[str, str] | None:
         return "empty", "the file is empty"
     if re.match(_JSON, text) or _is_xml(text):
         return "not-html", "it holds JSON or XML, and not HTML"
-    if not re.search(_PAGE_TAG, text):
+    is_all_comment = text.lstrip().startswith("<!--") and "-->" not in text  # It may be cut short.
+    if not (re.search(_PAGE_TAG, text) or is_all_comment):
         if not os.path.basename(name).startswith("index."):
             return FRAGMENT, "it has no html, head or title tag"
         if not text.lstrip().startswith("<"):
@@ -50,7 +53,7 @@ def why_no_page(name: str, text: str) -> tuple[str, str] | None:
 
 def is_blank(text: str) -> bool:
     """Return whether a document has no title, and nothing to show or to run."""
-    return bool(re.fullmatch(_BLANK, text))
+    return _INCLUDE not in text and bool(re.fullmatch(_BLANK, text))
 
 
 def is_script_stub(text: str) -> bool:
@@ -61,8 +64,10 @@ def is_script_stub(text: str) -> bool:
 
 
 def _is_xml(text: str) -> bool:
+    # A PHP warning may stand before a feed's root.
+    if (root := re.search(_PAGE_OR_ROOT, text)) and root[1]:
+        return True
     first = re.match(_FIRST_ELEMENT, text)
     if not first or first["name"].lower() in _PAGE_STARTS:
         return False
-    is_marked = first["declared"] or (first["namespace"] and first["name"] != "svg")
-    return bool(is_marked) or first["name"] in ROOTS
+    return bool(first["declared"] or (first["namespace"] and first["name"] != "svg"))

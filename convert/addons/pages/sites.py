@@ -17,7 +17,7 @@ from msgspec import json
 from convert import limits
 from convert.addons.pages import VERDICTS, verdicts
 from convert.addons.pages.crawl_rules import CrawlRules
-from convert.addons.pages.facts import PageFacts, page_facts, page_text
+from convert.addons.pages.facts import PageFacts, guessed_encoding, page_facts, page_text
 from convert.addons.pages.html_files import HTML_SUFFIXES, HtmlFile, html_files
 from convert.addons.pages.limits import HEAD_SIZE
 from convert.addons.pages.non_pages import FRAGMENT, is_blank, is_script_stub, why_no_page
@@ -43,7 +43,6 @@ _SAFE_IN_PATH = "/!$&'()*+,;=:@"
 _HOME_ADDRESS = (
     r"(?P<folder>https://[^/?#]++(?:/(?P<last_step>[^/?#]++))*?)(?P<end>/|/index\.html)?"
 )
-_SCHEME_AND_WWW = r"\Ahttps?://(?:www\.)?"
 _VERIFICATION_FILE = (
     r"(?:google[0-9a-f]{16}|yandex_[0-9a-f]{16}|naver[0-9a-f]{32}|baidu_verify_[\w-]+"
     r"|pinterest-(?=\w*\d)[0-9a-f]{5})\.html"
@@ -149,7 +148,7 @@ class _SiteJudge:
         self._folder = folder
         self._reporter = context.reporter
         self._claims = context.publication.claims
-        self._headers = [("content-type", f"text/html; charset={encoding}")] if encoding else []
+        self._encoding = encoding
         self.base = context.values.base_url or self._address_on_home_page()
         robots = self._start_of("robots.txt", limits.ROBOTS_SIZE)
         self._rules = CrawlRules(robots.decode("utf-8-sig", "replace"))
@@ -187,10 +186,10 @@ class _SiteJudge:
     def _judge_file(self, page: SitePage, name: str) -> tuple[str, str]:
         """Fill in the page from its HTML. Return why it is left out, or two empty strings."""
         data = self._read(name, HEAD_SIZE + 1)
-        if excluded := why_no_page(name, text := page_text(data, self._headers)):
+        if excluded := why_no_page(name, text := page_text(data, self._headers(name))):
             self._fragments += excluded[0] == FRAGMENT
             return excluded
-        facts = page_facts(data, page.url, self._headers)
+        facts = page_facts(data, page.url, self._headers(name))
         if name in _FALLBACK_PAGES and self._is_fallback(name, facts):
             return "error", "it is shown in the place of other pages"
         verdict = verdicts.judge(facts, page.url, _CRAWLER)
@@ -200,6 +199,9 @@ class _SiteJudge:
             page.problems.append(("page-unknown", verdict.why))
         elif is_blank(text) and facts == PageFacts(robots=facts.robots):  # It states nothing.
             return "empty", "it has no title and no content"
+        if not self._encoding and (guess := guessed_encoding(data)):
+            message = f"it names no encoding, and was read as {guess}; if wrong, pass --encoding"
+            page.problems.append(("guessed-encoding", message))
         self._address.note(page.url, facts.canonical)
         other = facts.canonical
         if other and stem_of(own := self._on_own_host(other)) == stem_of(page.url):
@@ -224,17 +226,16 @@ class _SiteJudge:
 
     def _on_own_host(self, url: str) -> str:
         """Return the URL with the site's scheme and host, if only the scheme or www. differs."""
-        theirs, ours = ("/".join(each.split("/")[:3]) for each in (url, self.base))
-        is_alike = re.sub(_SCHEME_AND_WWW, "", theirs) == re.sub(_SCHEME_AND_WWW, "", ours)
-        return ours + url.removeprefix(theirs) if is_alike else url
+        is_alike = urls.site(url) == urls.site(self.base)
+        return urls.address_of(self.base) + urls.split(url).rest if is_alike else url
 
     def _is_closed(self, url: str) -> bool:
         """Return whether the file at this very address redirects or says noindex."""
         name = unquote(urls.page_of(url).removeprefix(urls.page_of(self.base)))
         name += "index.html" if url.endswith("/") else ""
         data = self._start_of(name, HEAD_SIZE)
-        verdict = verdicts.judge(page_facts(data, url, self._headers), url, _CRAWLER)
-        is_stub = is_script_stub(page_text(data, self._headers))
+        verdict = verdicts.judge(page_facts(data, url, self._headers(name)), url, _CRAWLER)
+        is_stub = is_script_stub(page_text(data, self._headers(name)))
         return is_stub or verdict.name in (verdicts.REDIRECT, verdicts.NOINDEX)
 
     def _is_fallback(self, name: str, facts: PageFacts) -> bool:
@@ -302,7 +303,7 @@ class _SiteJudge:
         """Return the site's address as its home page states it, for a run with no --base-url."""
         # Only https is trusted, which rules out a preview build and a relative canonical.
         data = self._start_of("index.html", HEAD_SIZE)
-        facts = page_facts(data, "http://localhost/", self._headers)
+        facts = page_facts(data, "http://localhost/", self._headers())
         found = re.fullmatch(_HOME_ADDRESS, facts.canonical or "")
         # A canonical such as /en/ may name another page of this folder, of which this is a copy.
         if found and not facts.refresh and not self._has_page(unquote(found["last_step"] or "")):
@@ -323,18 +324,25 @@ class _SiteJudge:
         for file in html_files(self._folder.text):
             if not (file.is_hidden or file.is_astray or file.name == "index.html"):
                 data = self._read(file.name, HEAD_SIZE)
-                canonical = page_facts(data, "http://localhost/", self._headers).canonical
+                canonical = page_facts(data, "http://localhost/", self._headers()).canonical
                 url = base + quote(file.name, _SAFE_IN_PATH, errors="surrogateescape")
                 if canonical and stem_of(canonical) == stem_of(url):
                     return True
         return False
+
+    def _headers(self, name: str = "") -> list[tuple[str, str]]:
+        """Return the headers with which a server would send a file."""
+        kind = "application/xhtml+xml" if name.lower().endswith(".xhtml") else "text/html"
+        return [("content-type", f"{kind}; charset={self._encoding}" if self._encoding else kind)]
 
     def _has(self, name: str) -> bool:
         return os.path.lexists(self._path(name))
 
     def _has_page(self, path: str) -> bool:
         """Return whether the folder has a page at a path that a canonical names."""
-        return any(self._folder.file_below(path + ending) for ending in ("/index.html", ".html"))
+        stem = path.rstrip("/")
+        names = [path, *(f"{stem}/{name}".lstrip("/") for name in _INDEX_FILES), f"{stem}.html"]
+        return bool(path) and any(map(self._folder.file_below, names))
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder.text, name)

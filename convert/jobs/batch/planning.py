@@ -23,11 +23,14 @@ from convert.options import Input, pick, with_values
 from convert.reading.inputs import is_url
 from convert.reading.settings import ReadSettings
 from convert.storage.location import Location
+from convert.storage.network import NetworkSettings
 from convert.storage.sources import StoredSource, locate
 from convert.values import urls
 from convert.writing.file_set import name_parts, outputs_that_could_own
 from convert.writing.lists import names_listed_by
 from convert.writing.settings import PlaceInBatch, SplitOptions
+
+_NO_HEADER = {"header": None}
 
 
 def plan(
@@ -51,12 +54,10 @@ def plan(
     def task_for(found: FoundInput) -> Task:
         path = found.path or PurePosixPath(locate(found.source).name)
         gives_pages = is_url(found.source) and not naming.keeps_fetched_indexes
-        # A task knows only its own input, so it is told here whether --header is meant for that.
-        lacks_headers = is_url(found.source) and not network.headers_for_input(found.source)
         return Task(
             found.source,
             str(naming.out_dir / naming.renamed(str(path))),
-            with_values({**options, "header": None}) if lacks_headers else options,
+            options if _gets_headers(found.source, network) else with_values(options | _NO_HEADER),
             os.getcwd(),
             PlaceInBatch(f"{path.parent}/" if len(path.parts) > 1 else ""),
             run_settings.is_watched,
@@ -75,6 +76,14 @@ def plan(
     refusals = _clashes(tasks, is_keyed=bool(options.get("split_by")))
     tasks = [replace(task, refusal=refusals.get(at, task.refusal)) for at, task in enumerate(tasks)]
     return _related(tasks, naming), passed_over
+
+
+def _gets_headers(source: str, network: NetworkSettings) -> bool:
+    """Return whether --header is meant for an input. Its task cannot tell, as it sees no other."""
+    if is_url(source):
+        return bool(network.headers_for_input(source))
+    fetches = network.fetches_children and bool(network.allowed_hosts)
+    return fetches or network.header_origins is None
 
 
 def _outside_the_root(source: str, root: Location | None) -> InputError:

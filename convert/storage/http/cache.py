@@ -27,6 +27,8 @@ from convert.storage.targets import writing_to
 _CONDITIONS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
 _KEPT = ("content-encoding", "content-type")  # These headers are needed to read a body.
 _FIRST_TRUE_DATE = 1_104_537_600  # The start of 2005, before which there were no sitemaps.
+# nginx, Apache and others make the tag of a file's time and size, so it is no better than the date.
+_TAG_OF_A_TIME = r'(?:W/)?"[0-9a-f]{1,16}(?:-[0-9a-f]{1,16}){1,2}(?:-[a-z]+)?"'
 _CHECKSUM_SIZE = 32
 _UNFINISHED = "unfinished"  # The subfolder for the files that are being written.
 _ABANDONED_SECONDS = 24 * 60 * 60
@@ -88,7 +90,7 @@ class CacheSlot:
         self._request, self._has_cookies = _request_hash(url, headers), has_cookies
         if self._request != self._description.answered_by:
             return {}
-        versions = _telling_versions(self.headers, time.time())
+        versions = _reliable_versions(self.headers, time.time())
         if (tag := versions.get("etag")) and _without_coding(tag) != tag:
             versions["etag"] = f"{tag}, {_without_coding(tag)}"
         return {_CONDITIONS[name]: value for name, value in versions.items()}
@@ -113,7 +115,7 @@ class CacheSlot:
         """Drop the old body, and start to store this response's if it may be used again."""
         self.remove()
         sent_at = _instant(response.headers.get("date", ""))
-        versions = _telling_versions(response.headers, sent_at or time.time())
+        versions = _reliable_versions(response.headers, sent_at or time.time())
         kept = versions | {
             name: response.headers[name] for name in _KEPT if name in response.headers
         }
@@ -169,7 +171,7 @@ class CacheSlot:
         return is_chunked or response.length_remaining is not None
 
 
-def _telling_versions(headers: Mapping[str, str], now: float) -> dict[str, str]:
+def _reliable_versions(headers: Mapping[str, str], now: float) -> dict[str, str]:
     """Return those of the ETag and the date that would change if the body did.
 
     Some hosts give every file one date, in 1980 or in the future. A file that is under a second old
@@ -179,9 +181,7 @@ def _telling_versions(headers: Mapping[str, str], now: float) -> dict[str, str]:
     modified = _instant(versions.get("last-modified", ""))
     if modified is None or not _FIRST_TRUE_DATE <= modified < int(now):
         versions.pop("last-modified", None)
-        # nginx and Apache make the tag of the file's size and that same time, in hexadecimal.
-        times = () if modified is None else (f'"{modified:x}-', f"-{modified * 10**6:x}")
-        if any(each in versions.get("etag", "") for each in times):
+        if modified is not None and re.fullmatch(_TAG_OF_A_TIME, versions.get("etag", "")):
             del versions["etag"]
     return versions
 

@@ -77,12 +77,13 @@ def test_a_row_that_decides_nothing_is_reported_and_not_requested(server):
         ('<meta http-equiv="refresh" content="0; url=/c">', "wrong-redirect"),
         ((500, {}, ""), "server-error"),
         (to("/a?id=1"), "redirect-loop"),
-        ('<link rel="canonical" href="/c">', None),
+        ('<link rel="canonical" href="/c">', "page-canonical"),
+        ('<link rel="canonical" href="/b">', None),
     ],
 )
 def test_the_new_page_must_be_able_to_take_the_old_ones_place(server, answer, code):
-    server.routes |= {"/a?id=1": to("/b"), "/b": answer}
-    assert findings(server, "/a?id=1,/b\n") == ([(2, "error", code)] if code else [])
+    server.routes |= {"/a?id=1": to("/b?x"), "/b?x": answer}
+    assert findings(server, "/a?id=1,/b?x\n") == ([(2, "error", code)] if code else [])
 
 
 @pytest.mark.parametrize("names_new_site", [False, True])
@@ -105,3 +106,22 @@ def test_the_command_in_the_manual_works(server):
     line = re.search(r"sitemap-convert (check --redirects .*)", manual)[1]
     done = cli(*shlex.split(line.replace("$SITE", server.url), comments=True))
     assert (done.code, done.err) == (0, "0 errors, 0 warnings in 1 redirect\n")
+
+
+def test_a_prefix_that_redirects_without_end_is_a_loop(server):
+    server.routes |= {f"{'/en' * n}/{MADE_UP}": to(f"{'/en' * n}/en/{MADE_UP}") for n in range(20)}
+    assert findings(server, "/*,/en/*\n/docs/*,keep\n") == [(2, "error", "redirect-loop")]
+
+
+def test_the_engine_must_be_allowed_to_see_a_redirect(server):
+    server.routes |= {
+        "/robots.txt": "User-agent: Googlebot\nDisallow: /a",
+        "/a": to("/b"),
+        "/b": "",
+    }
+    assert findings(server, "/a,/b\n") == [(2, "error", "page-blocked")]
+
+
+def test_a_target_may_be_spelled_with_other_escapes(server):
+    server.routes |= {"/a?id=1": to("/men%27s"), "/men's": "page"}
+    assert findings(server, "/a?id=1,/men's\n") == []

@@ -56,6 +56,7 @@ SPELLINGS = [
     ["/men's/", "/men%27s/"],
     ["/a[1]", "/a%5B1%5D", "/a%5b1%5d"],
     ["/Tea_(green)", "/Tea_%28green%29"],
+    ["/a^b|c", "/a%5Eb|c", "/a%5Eb%7Cc"],
     ["/thé", "/th%C3%A9", "/th%c3%a9"],
     ["/c++,x@y", "/c%2B%2B%2Cx%40y", "/c%2b%2b%2cx%40y"],
     ["/~ann/it's_(a)", "/%7Eann/it%27s_(a)", "/~ann/it's_%28a%29", "/%7eann/it%27s_%28a%29"],
@@ -70,7 +71,9 @@ def test_a_rule_matches_every_spelling_of_its_path(form, listed):
     assert not report.counts["no-rule"]
     with serving(form) as answer:
         for number, spellings in enumerate(SPELLINGS):
-            answers = {answer(SITE + path) for path in spellings if path.isascii()}
+            answers = {
+                answer(SITE + path) for path in spellings if path.isascii() and "^" not in path
+            }
             assert answers == {(301, f"{SITE}/new/{number}")}, spellings
         for folder in ("women's", "women%27s"):
             assert answer(f"{SITE}/{folder}/x") == (301, f"{SITE}/women/x")
@@ -102,6 +105,10 @@ def test_another_spelling_of_a_live_page_is_not_led_away(form):
         ({"output": "map.xml"}, ["/map.xml"]),
         ({"output": "map.xml", "max_urls": 1, "base_url": SITE}, ["/map.xml", "/map-00002.xml"]),
         ({"output": "map.xml.gz", "files_url": f"{SITE}/maps/"}, ["/maps/map.xml.gz"]),
+        (
+            {"output": "m/a.xml", "files_url": f"{SITE}/m/", "index": "i.xml"},
+            ["/i.xml", "/m/a-00001.xml"],
+        ),
     ],
 )
 def test_a_move_into_a_folder_leaves_the_files_at_the_top(form, options, written):
@@ -109,7 +116,8 @@ def test_a_move_into_a_folder_leaves_the_files_at_the_top(form, options, written
     staying = ["/robots.txt", "/.well-known/acme-challenge/x", *written]
     with serving(form, staying) as answer:
         assert {answer(SITE + path) for path in staying} == {(200, None)}
-        assert answer(f"{SITE}/x") == (301, f"{SITE}/en/x")
+        for path in ("x", "energy", "en-us/x"):
+            assert answer(f"{SITE}/{path}") == (301, f"{SITE}/en/{path}")
         assert answer(f"{SITE}/sitemap.xml") == (301, f"{SITE}/map.xml")
 
 
@@ -125,6 +133,16 @@ def test_robots_txt_goes_along_when_the_whole_site_moves():
     write("nginx", ["/a"], rewrite={SITE: "https://new.example"})
     with serving("nginx") as answer:
         assert answer(f"{SITE}/robots.txt") == (301, "https://new.example/robots.txt")
+
+
+@pytest.mark.parametrize("by_sheet", [False, True])
+def test_a_folder_that_moves_into_itself_and_to_a_new_host_is_not_doubled(by_sheet):
+    new, move = "https://new.example", {"/shop/": "/shop/en/"}
+    rows = [("/shop/*", "/shop/en/*")] if by_sheet else []
+    write("nginx", ["/shop/a"], rows, rewrite={SITE: new} | ({} if by_sheet else move))
+    with serving("nginx") as answer:
+        for path in ("/shop/x.png", "/shop/en/x.png"):
+            assert answer(SITE + path) == (301, f"{new}/shop/en/x.png")
 
 
 def test_netlify_spares_a_live_page_that_has_more_parameters():

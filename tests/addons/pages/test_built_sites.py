@@ -383,6 +383,10 @@ def test_shtml_and_xhtml_files_are_pages():
         ('{"name": "Tea", "head": "<title>Tea</title>"}', "not-html"),
         ('\ufeff[{"id": 1, "html": "<html>"}]', "not-html"),
         ("[]", "not-html"),
+        (
+            '<br /><b>Warning</b>: x<?xml version="1.0"?><rss version="2.0"><title>T</title>',
+            "not-html",
+        ),
         ("User-agent: *\nDisallow:\n", "not-html"),
         ('<?xml version="1.0"?><!-- x --><oembed><title>T</title></oembed>', "not-html"),
         ('<rss version="2.0"><channel><title>T</title></channel></rss>', "not-html"),
@@ -480,3 +484,28 @@ def test_a_site_that_is_mostly_closed_is_a_doubt():
 def test_only_values_that_the_user_gave_are_missed_in_the_output(sample, more):
     assert "no field" not in cli("public", "-t", "txt", *more).err
     assert "no field for title" in cli("public", SAMPLES / "blog.rss", "-t", "xml", *more).err
+
+
+def test_a_page_may_get_its_head_from_the_server():
+    save("public/a.shtml", '<!--#include virtual="/head.inc" --><h1>A</h1>')
+    save("public/b.shtml", '<title><!--#echo var="t" --></title><!--#include virtual="b.inc" -->')
+    entries = convert.read("public", base_url=SITE)
+    assert [(each.loc, each.title) for each in entries] == [
+        (f"{SITE}/{n}.shtml", None) for n in "ab"
+    ]
+
+
+def test_an_empty_element_of_xhtml_hides_nothing():
+    build({"index.html": "", "a.xhtml": f'<script src="a.js"/>{NOINDEX}'})
+    assert read() == (["/"], {"noindex": 1})
+
+
+@pytest.mark.parametrize("name", ["en-US/index.html", "en-US/index.htm"])
+def test_the_home_page_may_be_a_copy_of_one_language(name):
+    build({"index.html": canonical("/en-US/"), name: ""})
+    assert read() == (["/en-US/"], {"canonical": 1})
+
+
+def test_a_guessed_encoding_is_reported():
+    save("public/a.html", "<title>Café crème</title>".encode("cp1252"))
+    assert "a.html: guessed-encoding" in cli("public", "--base-url", SITE).err

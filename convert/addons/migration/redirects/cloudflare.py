@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 
 from convert.addons.migration.redirects.hosted import (
-    CLOUDFLARE_PAGES,
     CLOUDFLARE_PLACEHOLDER,
+    MOST_CLOUDFLARE_PAGES,
     RedirectsFile,
 )
 from convert.addons.migration.redirects.rules import GONE, STAY, Inexpressible, Match, ServerRule
 from convert.context import Context
+
+_BULK_REDIRECTS = "Cloudflare's Bulk Redirects can do more, such as name a host"
 
 
 class Cloudflare(RedirectsFile):
@@ -57,7 +59,7 @@ class Cloudflare(RedirectsFile):
         if rule.match is Match.PATH:
             needed = lines | slashes if rule.status == STAY else {first[0]: lines[first[0]]}
         if objection := self.cloudflare_objection(rule, list(needed.values())):
-            raise Inexpressible(f"Cloudflare Pages does not take {objection}")
+            raise Inexpressible(f"Cloudflare Pages does not take {objection}; {_BULK_REDIRECTS}")
         self.add_lines(rule.match, list(needed.values()))
         self._paths.update(needed)
         self._other_escapes |= {path: line for path, line in lines.items() if path not in needed}
@@ -70,19 +72,21 @@ class Cloudflare(RedirectsFile):
             (self._other_slashes, "over-limit", "the other spelling of their last slash"),
         ):
             lines = [line for path, line in waiting.items() if path not in self._paths]
-            room = CLOUDFLARE_PAGES - self.counts[False]
+            room = MOST_CLOUDFLARE_PAGES - self.page_lines
             self.add_lines(Match.PATH, lines[:room])
             self._paths.update(waiting)
             if len(lines) > room:
                 message = (
                     f"{len(lines) - room:,} paths get no rule for {missed}, since "
-                    f"Cloudflare Pages takes no more than {CLOUDFLARE_PAGES:,} rules for pages"
+                    f"Cloudflare Pages takes no more than {MOST_CLOUDFLARE_PAGES:,} rules for pages"
                 )
                 self.context.reporter.add(code, message, self.name or None)
         return super().texts()
 
     def refuse(self, old: str, why: object) -> None:
-        super().refuse(old, f"{why}; Cloudflare's Bulk Redirects can do more, such as name a host")
+        """Report that a URL gets no rule. Among several hosts, naming one might help."""
+        is_said = _BULK_REDIRECTS in str(why) or not self.names_hosts
+        super().refuse(old, why if is_said else f"{why}; {_BULK_REDIRECTS}")
 
 
 def _with_other_slash(source: str, rule: ServerRule) -> str:
@@ -91,6 +95,6 @@ def _with_other_slash(source: str, rule: ServerRule) -> str:
     A page such as /v1.2 that stays may be a folder, to which Cloudflare adds the slash itself.
     """
     path = source.removesuffix("*")
-    if re.search(r"\.(?:html|xml|txt)$" if rule.status == STAY else r"\.\w+$", path):
+    if re.search(r"\.(?:html|xml|txt|gz)$" if rule.status == STAY else r"\.\w+$", path):
         return ""
     return path[:-1] if path.endswith("/") else path + "/"

@@ -1,7 +1,6 @@
 """Holds what Netlify and Cloudflare Pages share: both read their rules from a _redirects file."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from convert.addons.migration.redirects import TITLE
@@ -16,7 +15,7 @@ from convert.addons.migration.redirects.rules import (
 from convert.addons.migration.redirects.spellings import spellings_for
 from convert.context import Context
 
-CLOUDFLARE_PAGES, _CLOUDFLARE_PREFIXES, _CLOUDFLARE_LINE = 2_000, 100, 1_000
+MOST_CLOUDFLARE_PAGES, _MOST_CLOUDFLARE_PREFIXES, _CLOUDFLARE_LINE = 2_000, 100, 1_000
 CLOUDFLARE_PLACEHOLDER = ":[A-Za-z]"
 _PATTERN = r"\*|/:"
 
@@ -28,7 +27,7 @@ class RedirectsFile(Rules):
 
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
-        self.counts = Counter[bool]()  # Of lines, by whether they are for a prefix.
+        self.page_lines = self.prefix_lines = 0
 
     def matched(self, path: str) -> str:
         """Return the path with a last slash, since both hosts serve it with or without."""
@@ -46,8 +45,6 @@ class RedirectsFile(Rules):
         paths = spellings_for(rule.old.partition("?")[0])
         if re.search(_PATTERN, paths[0]) or ":splat" in rule.new:
             raise Inexpressible("_redirects takes * and :name for patterns")
-        if paths[0].startswith("/.netlify"):
-            raise Inexpressible("Netlify keeps that path for itself")
         # A query is passed on, so the rule could match again on its own target.
         is_exact = rule.match is not Match.PREFIX
         if rule.new and is_exact and self.key_of(rule.old)[:2] == self.key_of(rule.new)[:2]:
@@ -63,7 +60,7 @@ class RedirectsFile(Rules):
     def cloudflare_objection(self, rule: ServerRule, lines: list[str]) -> str | None:
         """Return the kind of rules that Cloudflare Pages does not take, if these lines are such."""
         is_prefix = rule.match is Match.PREFIX
-        most = _CLOUDFLARE_PREFIXES if is_prefix else CLOUDFLARE_PAGES
+        most = _MOST_CLOUDFLARE_PREFIXES if is_prefix else MOST_CLOUDFLARE_PAGES
         source = lines[0].partition(" ")[0]
         objections = {
             "rules that name a host": not source.startswith("/"),
@@ -75,11 +72,14 @@ class RedirectsFile(Rules):
                 max(map(len, lines)) > _CLOUDFLARE_LINE
             ),
             f"more than {most:,} rules for {'folders' if is_prefix else 'pages'}": (
-                self.counts[is_prefix] + len(lines) > most
+                (self.prefix_lines if is_prefix else self.page_lines) + len(lines) > most
             ),
         }
         return next((kind for kind, applies in objections.items() if applies), None)
 
     def add_lines(self, match: Match, lines: list[str]) -> None:
-        self.counts[match is Match.PREFIX] += len(lines)
+        if match is Match.PREFIX:
+            self.prefix_lines += len(lines)
+        else:
+            self.page_lines += len(lines)
         self.spills[match].write("".join(line + "\n" for line in lines).encode())

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from convert.addons.migration.redirects.hosted import RedirectsFile
 from convert.addons.migration.redirects.rules import STAY, Inexpressible, Match, ServerRule
-from convert.addons.migration.redirects.spellings import barest, request_of
+from convert.addons.migration.redirects.spellings import least_escaped, request_of
 from convert.advice import advise
 from convert.context import Context
 from convert.values import urls
@@ -22,6 +22,7 @@ class Netlify(RedirectsFile):
         self._beyond_cloudflare: set[str] = set()
         # For each parameter such as id=1, the live pages on one path that have it among others.
         self._live_with = defaultdict[str, set[str]](set)
+        self._spared: set[str] = set()  # Those of them that have a line which keeps them there.
         self._live_path, self._live_count = ("", ""), 0
 
     def key_of(self, url: str) -> tuple[str, str, str]:
@@ -36,6 +37,7 @@ class Netlify(RedirectsFile):
         site, path, query = self.key_of(page)
         if (site, path) != self._live_path:
             self._live_with.clear()
+            self._spared.clear()
             self._live_path, self._live_count = (site, path), 0
         if "&" in query and self._live_count <= _MOST_LIVE_PARAMETERS:
             for pair in query.split("&"):
@@ -45,11 +47,14 @@ class Netlify(RedirectsFile):
     def write(self, rule: ServerRule) -> None:
         lines = self._lines_for(rule)
         if rule.match is Match.QUERY:
-            stays = (ServerRule(Match.QUERY, page) for page in self._also_matched(rule))
-            lines = [*(line for stay in stays for line in self._lines_to_spare(stay)), *lines]
+            pages = sorted(self._also_matched(rule) - self._spared)
+            lines = [*(line for page in pages for line in self._lines_to_spare(page)), *lines]
+            self._spared.update(pages)
+        elif skipped := _skipped_by(rule):
+            lines = [*self._lines_for(skipped), *lines]
         if objection := self.cloudflare_objection(rule, lines):
             self._beyond_cloudflare.add(objection)
-        elif barest(rule.new or rule.old).partition("?")[0].endswith(".html"):
+        elif least_escaped(rule.new or rule.old).partition("?")[0].endswith(".html"):
             self._beyond_cloudflare.add("these rules for .html pages, which it redirects itself")
         self.add_lines(rule.match, lines)
 
@@ -60,24 +65,26 @@ class Netlify(RedirectsFile):
             self.context.reporter.add("over-limit", message, self.name or None, advice=advice)
         return super().texts()
 
-    def _also_matched(self, rule: ServerRule) -> list[str]:
+    def _also_matched(self, rule: ServerRule) -> set[str]:
         """Return the live pages that have a rule's parameters and more, since it matches those."""
         site, path, query = self.key_of(rule.old)
         if (site, path) != self._live_path:
-            return []
+            return set()
         if self._live_count > _MOST_LIVE_PARAMETERS:
             raise Inexpressible("too many pages of the new site have this path and another query")
         having = (self._live_with.get(pair, set()) for pair in query.split("&"))
-        return sorted(set.intersection(*having))
+        return set.intersection(*having)
 
-    def _lines_to_spare(self, stay: ServerRule) -> list[str]:
+    def _lines_to_spare(self, page: str) -> list[str]:
         try:
-            return self._lines_for(stay)
+            return self._lines_for(ServerRule(Match.QUERY, page))
         except Inexpressible as error:
-            raise Inexpressible(f"it would also match {stay.old}, and {error}") from None
+            raise Inexpressible(f"it would also match {page}, and {error}") from None
 
     def _lines_for(self, rule: ServerRule) -> list[str]:
         paths = self.sources_and_targets(rule)
+        if paths[0][0].startswith("/.netlify"):
+            raise Inexpressible("Netlify keeps that path for itself")
         query = request_of(urls.encode(rule.old)).partition("?")[2]
         pairs = query.split("&") if query else []
         if rule.match is Match.PARAMETER:
@@ -108,3 +115,18 @@ class Netlify(RedirectsFile):
         return [
             f"{scheme}://{name}" for name in self.names_of(host) for scheme in ("https", "http")
         ]
+
+
+def _skipped_by(rule: ServerRule) -> ServerRule | None:
+    """Return a rule for the paths that Netlify skips when a prefix moves into itself.
+
+    To prevent a loop, it does not apply /* to /en/:splat to any path that starts with /en. That
+    includes /energy, which gets the rule /en* to /en/en:splat.
+    """
+    if not rule.keeps_rest or urls.site(rule.old) != urls.site(rule.new):
+        return None
+    old, new = least_escaped(rule.old), least_escaped(rule.new)
+    if old == new or not new.startswith(old):
+        return None
+    folder = new.removeprefix(old).removesuffix("/")
+    return rule._replace(old=rule.old + folder, new=rule.new + urls.encode(folder))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from convert.addons.migration.addresses import on_sites, toggle_www
 from convert.addons.migration.moving import Move, PrefixMove
-from convert.addons.migration.redirects.spellings import barest, request_of
+from convert.addons.migration.redirects.spellings import least_escaped, request_of
 from convert.context import Context
 from convert.storage.spill import Sorter, SpillFile
 from convert.values import urls
@@ -54,7 +54,7 @@ class ServerRule(NamedTuple):
     @property
     def keeps_path(self) -> bool:
         """Whether this is a prefix that changes no more than the scheme and the host."""
-        return self.keeps_rest and barest(self.old) == barest(self.new)
+        return self.keeps_rest and least_escaped(self.old) == least_escaped(self.new)
 
     @property
     def is_to_https(self) -> bool:
@@ -200,7 +200,7 @@ class Rules:
 
     def key_of(self, url: str) -> tuple[str, str, str]:
         """Return the site, the path and the query, as the server matches them."""
-        path, _, query = barest(url).partition("?")
+        path, _, query = least_escaped(url).partition("?")
         return self.site_of(url), self.matched(path), query
 
     def _note_hosts(self, old: str, new: str) -> None:
@@ -268,7 +268,7 @@ class Rules:
                 self._set_prefix(ServerRule(Match.PREFIX, new))
 
     def _spare_site_files(self, addresses: list[str]) -> None:
-        """Keep prefixes away from files that stay where they are, unless their whole site moves."""
+        """Keep prefixes away from files such as robots.txt, unless a prefix keeps their path."""
         origins = sorted({urls.origin(rule.old) for rule in self._prefixes.values()})
         for url in (url for address in addresses for url in on_sites(address, origins)):
             site, path, _ = self.key_of(url)

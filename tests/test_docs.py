@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ from convert.cli.commands import MODULES, command_named
 from convert.errors import EFFECTS
 from convert.jobs.run import run_options
 from convert.options import declared
-from tests.support import COMMAND, PROJECT, SAMPLES, A, B, cli, files, recipe, save, urlset
+from tests.support import COMMAND, PROJECT, SAMPLES, SITE, A, B, cli, files, recipe, save, urlset
 
 KEY = "0123456789abcdef"
 # The examples name no endpoint, and must never reach the real one.
@@ -134,6 +135,37 @@ def test_the_recipe_converts_only_the_files_that_changed():
     assert night() == (0, ["d"])
     assert cli("drop", "--out-dir=whole", "-t", "csv").code == 0
     assert files("converted") == files("whole")
+
+
+def test_the_shop_recipe_gives_each_language_all_the_images_of_active_products():
+    assert shell(recipe("A shop with images", "sh")).returncode == 0
+    found = {e.loc: (len(e.images), len(e.alternates)) for e in convert.read("public/sitemap.xml")}
+    assert found == {f"https://shop.example/{de}products/tea": (2, 3) for de in ("", "de/")}
+
+
+def test_the_news_recipe_lists_only_what_was_published_in_the_last_two_days():
+    command = recipe("Google News", "sh").partition("\n")[2]
+    now = datetime.now(UTC)
+
+    def night(**ages):
+        rows = (
+            f"https://news.example/{name},T,{now - timedelta(hours=age)},{now}\n"
+            for name, age in ages.items()
+        )
+        save("articles.csv", "url,headline,published_at,updated_at\n" + "".join(rows))
+        assert shell(command).returncode == 0
+        return [entry.loc.rpartition("/")[2] for entry in convert.read("public/news.xml")]
+
+    assert night(edited=49, fresh=47, scheduled=-1) == ["fresh"]
+    assert night(edited=73) == []
+
+
+def test_the_delta_recipe_may_run_twice():
+    script = recipe("A daily delta", "sh")
+    assert shell(script).returncode == 0
+    first, listed = files("public"), {entry.loc for entry in convert.read("public/sitemap.xml.gz")}
+    assert (len(listed), f"{SITE}/new" in listed, f"{SITE}/about" in listed) == (6, True, False)
+    assert (shell(script.partition("\n")[2]).returncode, files("public")) == (0, first)
 
 
 def first_cells(page):

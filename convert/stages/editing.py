@@ -69,7 +69,7 @@ class _Edits(Struct, frozen=True):
     def _values(self, info: BatchInfo, settings: ValueSettings) -> dict[Path, Any]:
         """Return what --set gives each field, column or key of a part, read as an input is."""
         if "loc" in map(info.field_for, (*self.dropped, *self.assigned)):
-            advice = "to change URLs, see the other options under Rewrite in docs/options.md"
+            advice = "to change URLs, see Site moves in docs/options.md"
             raise UsageError(f"loc cannot be set or dropped; {advice}")
         values = {}
         for name, value in self.assigned.items():

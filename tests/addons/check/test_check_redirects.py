@@ -93,10 +93,13 @@ def test_a_sheet_of_paths_is_proved_after_a_change_of_domain(server, other_serve
     for query in ("", TRACKED):
         for old, path in (("/about", "/team"), ("/kept", "/kept"), ("/wrong", "/kept")):
             server.routes[old + query] = to(new + path + query)
-    table = save("r.csv", "old,new\n/about,/team\n/kept,keep\n/gone,410\n/wrong,/team\n")
+    table = save("r.csv", "old,new\n/about,/team\n/kept,keep\n/gone,410\n/wrong,/team\n/*,/*\n")
     options = {"base_url": new} if names_new_site else {}
     found = convert.check(redirects=table, rewrite={server.url: new}, rate=0, **options)
-    assert [(each.line, each.code) for each in found] == [(5, "wrong-redirect")]
+    assert [(each.line, each.code) for each in found] == [
+        (6, "wrong-redirect"),
+        (5, "wrong-redirect"),
+    ]
 
 
 def test_the_command_in_the_manual_works(server):

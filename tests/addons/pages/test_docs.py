@@ -7,7 +7,7 @@ import convert
 from tests.support import save, urlset
 from tests.test_docs import PAGES, _as_in_a_checkout, shell  # noqa: F401
 
-LIVE, STAGING = re.findall(r"(?ms)^```bash\n(.*?)^```", PAGES["migrations.md"])
+LIVE, STAGING = re.findall(r"(?ms)^```bash\n(.*?)^```", PAGES["check.md"])
 PAGE = (200, {"Content-Type": "text/html"}, "<title>Tea</title>")
 
 

@@ -19,8 +19,8 @@ from convert.errors import UsageError, listed, quoted
 from convert.formats.tables.typed import cell_text, plain
 from convert.model import names
 from convert.model.batch import Batch, BatchInfo
-from convert.model.entry import Entry
-from convert.model.paths import path_of, values_at
+from convert.model.entry import INVALID, Entry
+from convert.model.paths import Path, path_of, values_at
 from convert.model.settings import ValueSettings
 from convert.options import Where, regex
 from convert.stages.spans import date_or_span, is_span
@@ -60,6 +60,7 @@ class Condition(Struct, frozen=True):
     name: str
     tests: tuple[_Test, ...]
     is_negated: bool
+    compares_dates: bool = False
 
     @classmethod
     def parse(cls, name: str, sign: str, wanted: object, settings: ValueSettings) -> Self:
@@ -67,7 +68,11 @@ class Condition(Struct, frozen=True):
         choices = plain(wanted, keeps_objects=True)
         choices = choices if isinstance(choices, list) else [choices]
         tests = tuple(_test(sign, choice, settings) for choice in choices)
-        return cls(name.strip(), tests, sign.startswith("!"))
+        compares_dates = sign in _OPERATORS and all(
+            Comparison.parse(sign, cell_text(choice).strip(), settings).number is None
+            for choice in choices
+        )
+        return cls(name.strip(), tests, sign.startswith("!"), compares_dates)
 
     def test_for(self, info: BatchInfo, settings: ValueSettings) -> Callable[[Entry], bool]:
         """Return the test for the entries of one batch. An absent value counts as empty text."""
@@ -82,6 +87,12 @@ class Condition(Struct, frozen=True):
             return self.is_negated
 
         return is_met
+
+    def unreadable_date(self, entry: Entry, path: Path, settings: ValueSettings) -> str | None:
+        """Return the entry's text at `path` if it should have been a date, and is none."""
+        values = values_at(entry, path) or values_at(entry, ("extra", INVALID + path[0]))
+        odd = (text for text in map(str, values) if text and not dates.is_parsed(text))
+        return next((t for t in odd if not (cells.is_null(t) or _dates(t, settings))), None)
 
     def is_known_in(self, batch: Batch) -> bool:
         """Return whether the name is a field, or a column or key that this batch has."""

@@ -55,11 +55,13 @@ class _Edits(Struct, frozen=True):
 
     def __call__(self, batches: Batches, context: Context) -> Batches:
         unknown = [*self.dropped, *self.assigned]
+        has_entries = False
         for batch in batches:
+            has_entries |= bool(batch.entries)
             unknown = [name for name in unknown if not self._is_known(name, batch)]
             batch.info = self._edit(batch.entries, batch.info, context.values)
             yield batch
-        for name in unknown:
+        for name in unknown if has_entries else ():
             if name in self.assigned:
                 message = f"--set {quoted(name)} did nothing, because no entry has such a part"
             else:

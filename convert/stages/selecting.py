@@ -6,6 +6,7 @@ It keeps the entries that pass every test. The conditions of --where are in `con
 import re
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Self, Unpack
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from convert.context import CommonOptions, Context
 from convert.errors import UsageError, quoted
 from convert.model.batch import Batch, Batches, BatchInfo
 from convert.model.entry import INVALID, Entry
+from convert.model.paths import path_of
 from convert.model.settings import ValueSettings
 from convert.options import regex, strings
 from convert.report import Report, Reporter
@@ -127,7 +129,9 @@ class _Selection(Struct, frozen=True):
             unknown = [condition for condition in unknown if not condition.is_known_in(batch)]
             seen |= batch.info
             has_entries |= bool(batch.entries)
-            conditions = (each.test_for(batch.info, context.values) for each in self.conditions)
+            # Dates come last, so that one is doubted only if nothing else rules its entry out.
+            ordered = sorted(self.conditions, key=attrgetter("compares_dates"))
+            conditions = (_reporting_test(each, batch.info, context) for each in ordered)
             kept: list[Entry] = []
             passing = iter(batch.entries)
             for test in (*self._url_tests(batch.entries), *tests, *conditions):
@@ -163,6 +167,23 @@ class _Selection(Struct, frozen=True):
         if self.excluded:
             excluded = matching(self.excluded)
             yield lambda entry: entry.loc not in excluded
+
+
+def _reporting_test(
+    condition: Condition, info: BatchInfo, context: Context
+) -> Callable[[Entry], bool]:
+    """Return a condition's test, which reports an entry that fails only for an unreadable date."""
+    is_met, path = condition.test_for(info, context.values), path_of(condition.name, info)
+
+    def passes(entry: Entry) -> bool:
+        if is_met(entry):
+            return True
+        if text := condition.unreadable_date(entry, path, context.values):
+            message = f"dropped {entry.loc}, since --where cannot read {quoted(text)} as a date"
+            context.reporter.tell(entry.problem("undecided-date", message))
+        return False
+
+    return passes if condition.compares_dates else is_met
 
 
 class EitherSide:

@@ -64,7 +64,7 @@ def _guessed(sample: bytes) -> str | None:
 
 
 class Decoder:
-    """Decodes one file. `encoding` is certain, whereas `charset` is only what a server says."""
+    """Decodes one file. `encoding` is the user's, whereas `charset` is only what a server says."""
 
     def __init__(self, encoding: str | None, charset: str | None, *, may_guess: bool) -> None:
         self.encoding = encoding or "utf-8"
@@ -72,16 +72,16 @@ class Decoder:
         self.is_guessed = False
         self.damaged_line: int | None = None  # The first line that had undecodable bytes.
         self.line = 0  # The number of the last line so far.
+        self._given = encoding
         self._charset = charset
         self._may_guess = may_guess
 
     def anew(self) -> "Decoder":
         """Return a fresh decoder for another file of the same input."""
-        return Decoder(self.encoding if self.is_given else None, None, may_guess=self._may_guess)
+        return Decoder(self._given, None, may_guess=self._may_guess)
 
     def decode(self, source: Chunks[bytes]) -> Iterator[str]:
-        pieces = self._decoded(source) if self.is_given else self._detected(source)
-        for text in filter(None, pieces):
+        for text in filter(None, self._detected(source)):
             if not self.line:
                 text, self.line = text.removeprefix("\ufeff"), 1
             if not text.isascii() and (at := text.find(_UNDECODABLE)) >= 0:
@@ -92,11 +92,19 @@ class Decoder:
 
     def _detected(self, source: Chunks[bytes]) -> Iterator[str]:
         prolog = next(_PROLOG.finditer(source.peek(_PROLOG_SIZE)[:_PROLOG_SIZE]))[0]
-        stated = "utf-8" if _states_utf8(prolog, self._charset) else _stated(prolog, self._charset)
-        # A byte order mark is certain. In UTF-16 and ISO-2022, what looks like ASCII is not.
-        if not prolog.isascii() or stated.startswith(("utf-16", "iso2022")):
-            self.encoding = stated
-        elif self._may_guess:
+        if self._given:
+            from convert.storage.legacy_encodings import gives_way_to_utf8
+
+            says_utf8 = bool(prolog) and _states_utf8(prolog, None)
+            stated, needs_sample = self._given, gives_way_to_utf8(self._given, says_utf8=says_utf8)
+        else:
+            charset = self._charset
+            stated = "utf-8" if _states_utf8(prolog, charset) else _stated(prolog, charset)
+            # A byte order mark is certain. In UTF-16 and ISO-2022, what looks like ASCII is not.
+            is_certain = not prolog.isascii() or stated.startswith(("utf-16", "iso2022"))
+            self.encoding = stated if is_certain else self.encoding
+            needs_sample = self._may_guess and not is_certain
+        if needs_sample:
             lead_in = b""
             while (piece := source.take()).isascii() and piece:
                 lead_in = (lead_in + piece[-_LEAD_IN:])[-_LEAD_IN:]
@@ -116,6 +124,7 @@ class Decoder:
             sample = lead_in + sample.ljust(_LONGEST_CHARACTER)
             found = "utf-8" if _is_utf8(sample) else _guessed(sample)
             if found == "utf-8":
+                self.encoding = found
                 return
         self.is_guessed = stated == "utf-8"
         self.encoding = (found or stated) if self.is_guessed else stated

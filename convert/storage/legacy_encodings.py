@@ -21,6 +21,17 @@ def is_legacy(encoding: str) -> bool:
     return is_known and not encoding.startswith(_LEFT_TO_PYTHON)
 
 
+def gives_way_to_utf8(encoding: str, *, says_utf8: bool) -> bool:
+    """Return whether valid UTF-8 wins over --encoding, which may be meant for another input.
+
+    A short text in an encoding such as GBK may be valid UTF-8 by chance, so the file must say so.
+    """
+    if not is_legacy(encoding):
+        return False
+    has_one_byte_each = len(decode(bytes(range(0x80, 0x100)), encoding)) == 0x80
+    return says_utf8 or has_one_byte_each
+
+
 def decoded(pieces: Iterable[bytes], encoding: str) -> Iterator[str]:
     """Yield the text of the pieces, with U+FFFD for bytes that cannot be decoded."""
     waiting = bytearray()

@@ -16,6 +16,8 @@ from tests.support import (
     SAMPLES,
     SITE,
     A,
+    B,
+    C,
     cli,
     files,
     pages,
@@ -191,7 +193,7 @@ def test_a_table_without_urls_is_told_its_headers_and_an_example_that_works(form
     arguments = ["-f", "csv"] if form == "named" else []
     stdin = books.xlsx({"Sheet": rows}) if form == "xlsx" else "Products\n" + text
     done = cli(*arguments, stdin=stdin)
-    assert "no column of URLs; its headers are 'id', 'Product slug', 'price'" in done.err
+    assert "no column of page URLs; its headers are 'id', 'Product slug', 'price'" in done.err
     example = shlex.split(re.search("as in (.*), or", done.err)[1])
     assert cli(*arguments, *example, stdin=stdin).locs == [f"{SITE}/tea", f"{SITE}/pot"]
 
@@ -202,3 +204,16 @@ def test_the_help_puts_the_converter_first():
     assert options <= set(converter.split())
     assert not {"--rewrite", "--probe"} & set(converter.split())
     assert {"--rewrite", "--probe"} <= set(rest.split())
+
+
+@pytest.mark.parametrize("column", ["published", "lastmod"])
+def test_a_date_that_where_cannot_read_is_a_doubt(column):
+    rows = f"url,{column},state\n{A},31 Dez um 10,live\n{B},soon,draft\n{C},NULL,live\n"
+    done = cli("--where", f"{column}>=2d", "--where", "state=live", stdin=rows)
+    assert (done.code, done.locs, done.err.count("undecided-date")) == (3, [], 1)
+
+
+def test_a_batch_counts_a_failed_input_once():
+    save("in/a.xml", urlset(A))
+    save("in/b.xml", "junk")
+    assert "1 failed input" in cli("in", "--out-dir=out", "-t", "csv", "--keep-going").err

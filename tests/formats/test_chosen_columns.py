@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 import convert
-from tests.support import SITE, A, B, locs, rss, save, url, urlset
+from tests.support import SITE, A, B, cli, locs, rss, save, url, urlset
 
 TEMPLATE = f"loc={SITE}/{{slug}}"
 OTHERS = {
@@ -67,3 +67,17 @@ def test_a_record_without_the_names_does_not_fall_back_on_another_url():
         merged([("a.jsonl", whole + partial), ("b.txt", B)], TEMPLATE)
     with pytest.raises(convert.InputError, match="fits here, but not the records above"):
         merged([("a.jsonl", partial + whole), ("b.txt", B)], TEMPLATE)
+
+
+def test_templates_for_languages_are_the_pages_beside_a_column_of_other_links():
+    table = save(
+        "t.csv", f"Handle,Size guide,Image Src\na,{SITE}/g,{SITE}/a.jpg\nb,,{SITE}/b.jpg\n"
+    )
+    columns = {f"hreflang_{code}": f"{SITE}/{code}/{{Handle}}" for code in ("en", "de")}
+    found = locs(convert.read(table, column=columns))
+    assert found == [f"{SITE}/{code}/{page}" for page in "ab" for code in ("en", "de")]
+
+
+def test_a_table_with_only_the_urls_of_images_is_shown_a_template():
+    done = cli(stdin=f"Handle,Image Src,Variant Image\na,{SITE}/a.jpg,{SITE}/b.jpg\n")
+    assert (done.code, "/{Handle}'" in done.err) == (1, True)

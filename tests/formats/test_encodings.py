@@ -125,3 +125,10 @@ def test_the_short_cuts_for_utf8_change_no_result(prolog, encoding, charset, mon
     monkeypatch.setattr(decoding, "_states_utf8", lambda *_: False)
     monkeypatch.setattr(decoding, "_is_utf8", lambda _: False)
     assert decoded() == with_short_cuts
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1252", "über"), ("gbk", "联通")])
+def test_the_encoding_of_one_input_does_not_spoil_another_in_utf8(encoding, word):
+    legacy = save("a.csv", f"url\n{SITE}/{word}\n".encode(encoding))
+    done = cli(legacy, save("b.xml", urlset(f"{SITE}/café")), "--encoding", encoding)
+    assert (done.code, done.locs) == (0, [f"{SITE}/{word}", f"{SITE}/café"])

@@ -66,7 +66,7 @@ def test_an_array_of_cells_is_no_page_of_an_api():
 @pytest.mark.parametrize("name", ["Image Src", "thumbnailUrl", "photo_1", "IMAGEURL"])
 def test_urls_of_images_are_not_guessed_to_be_the_pages(name):
     text = f"Handle,{name}\nboot,{A}\n"
-    with pytest.raises(convert.InputError, match="seems to hold media"):
+    with pytest.raises(convert.InputError, match="no column of page URLs"):
         parsed(text)
     assert parsed(json.dumps([{"handle": "boot", name: A}]))[0] == []
     assert locs(parsed(text, column=f"loc={name}")[0]) == [A]

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import feedparser
 import pytest
 
+import convert
 from convert.storage.chunks import Chunks
 from convert.storage.decoding import Decoder
 from tests.support import SITE, A, B, C, cli, files, locs, pages, parsed, rss, save, written
@@ -452,3 +453,9 @@ def test_a_legacy_encoding_means_what_it_means_to_a_browser(encoding, data, text
     whole = b'<?xml version="1.0" encoding="%s"?><title>%s</title>' % (encoding.encode(), data * 9)
     pieces = Chunks((whole[at : at + size] for at in range(0, len(whole), size)), b"")
     assert f">{text * 9}<" in "".join(Decoder(None, None, may_guess=True).decode(pieces))
+
+
+def test_a_title_that_is_chosen_for_news_is_read_as_a_title():
+    item = f"<link>{A}</link><title><![CDATA[It&#8217;s A &amp; B]]></title>"
+    entries = convert.read(save("a.rss", rss(*[item] * 20)), column={"news_title": "title"})
+    assert {entry.news.title for entry in entries} == {"It\u2019s A & B"}

@@ -159,7 +159,9 @@ class _Feed(Dialect):
             text = traced(text_of_html)(record["summary"]) if is_html else record["summary"]
             video["title"] = video["title"] or record["title"]
             video["description"] = video["description"] or text
-        record |= {field: chosen_value(field, node) for field, node in chosen.items()}
+        for field, node in chosen.items():
+            is_title = field.endswith("_title") and node.name == "title"
+            record[field] = item.title(node) if is_title else chosen_value(field, node)
         record["extra"] = ({SUMMARY_TYPE: "html"} if is_html else {}) | item.extra(loc)
         return record | filled, base
 

@@ -145,10 +145,13 @@ def _languages_as_pages(
     languages = [name for name in headers if names.language_of(fields.get(name, ""))]
     made = [places[0].key for field, places in derived.items() if names.language_of(field)]
     others = [name for name in _holding_urls(layout, headers) if name not in languages]
-    if made and not (others := [name for name in others if not names.names_media(name)]):
-        # A column that is named for the page's URL holds the pages, though they be slugs.
-        languages += [] if names.url_names(headers) else made
     others = [name for name in others if fields.get(name, "loc") == "loc"]
+    if made:  # Beside templates, a column of media or one that is half empty is not the pages.
+        counts = {name: len(layout.column(headers.index(name))) for name in others}
+        filled = (name for name in others if 2 * counts[name] > len(layout.rows))
+        others = [name for name in filled if not names.names_media(name)]
+        # A column that is named for the page's URL holds the pages, though they be slugs.
+        languages += [] if others or names.url_names(headers) else made
     if len(languages) < 2 or "loc" in headers or any(map(names.may_name_page, others)):
         return []
     if others:
@@ -180,20 +183,14 @@ def _url_column(layout: Layout, headers: list[str], document: Document, line: in
         message = f"--column names {listed([*asked])}, and the columns are {listed(headers)}"
         advice = advise("add a {} for this input", column="loc=NAME")
         raise InputError(message, advice, line=line, code="ambiguous-column")
-    if len(holding) == 1 or len(headers) == 1:
-        found = (holding or headers)[0]
-        if names.names_media(found):
-            message = f"the column {quoted(found)} seems to hold media, and no other holds URLs"
-            advice = advise(
-                "name the column of pages, or build their URLs, as in {}",
-                column="loc=https://example.com/{NAME}",
-            )
-            raise InputError(message, advice, line=line, code="ambiguous-column")
-        if layout.header:
-            document.problem("guessed-layout", f"read the column {quoted(found)} as loc", line)
-        return found
-    if not holding:
+    candidates = holding or (headers if len(headers) == 1 else [])
+    if all(map(names.names_media, candidates)):
         raise without_url_column(headers, "ambiguous-column", line)
+    if len(candidates) == 1:
+        if layout.header:
+            message = f"read the column {quoted(candidates[0])} as loc"
+            document.problem("guessed-layout", message, line)
+        return candidates[0]
     advice = advise("pass {} to choose the column of pages", column="loc=NAME")
     raise InputError(f"{listed(holding)} all hold URLs", advice, line=line, code="ambiguous-column")
 

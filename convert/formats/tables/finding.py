@@ -82,7 +82,7 @@ def without_url_column(headers: Sequence[str], code: str, line: int | None = 1) 
         "build the URLs from a column, as in {}", column=f"loc=https://example.com/{{{name}}}"
     ).then(", or ", advise("name their column with {}", column="loc=NAME"))
     which = f"; its headers are {listed(named)}" if named else ""
-    return InputError(f"this table has no column of URLs{which}", advice, line=line, code=code)
+    return InputError(f"this table has no column of page URLs{which}", advice, line=line, code=code)
 
 
 def _likely_header(rows: list[list[str]]) -> list[str]:

@@ -96,7 +96,9 @@ def failed(task: Task, error: ConvertError, report: Report | None = None) -> Tas
     report = report or Report()
     report.is_for_command = task.is_for_command
     error.source = error.source or urls.without_credentials(task.source)
+    counted = report.failed_inputs  # --keep-going may have counted this input already.
     Reporter(report).pass_over(error)
+    report.failed_inputs = counted or 1
     return _result(task, report, error.with_traceback(None))
 
 

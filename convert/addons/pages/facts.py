@@ -124,7 +124,9 @@ def page_facts(data: bytes, url: str, headers: Headers = ()) -> PageFacts:
         return filter(None, [in_json, *map(_date, map(contents.get, names)), in_microdata])
 
     modified = min(stated("dateModified", _MODIFIED_NAMES), key=_is_unreadable, default=None)
-    published = filterfalse(_is_unreadable, stated("datePublished", _PUBLISHED_NAMES))
+    if not modified:
+        published = stated("datePublished", _PUBLISHED_NAMES)
+        modified = next(filterfalse(_is_unreadable, published), None)
     unread = f"it has more than {_MOST_LINKS:,} links" if len(links) > _MOST_LINKS else ""
     if len(data) > HEAD_SIZE and page.ends_in_head():
         unread = f"its head is larger than {HEAD_SIZE // MIB} MiB"
@@ -134,7 +136,7 @@ def page_facts(data: bytes, url: str, headers: Headers = ()) -> PageFacts:
         canonical,
         _resolved(*target) if target else None,
         tuple(dict.fromkeys(_alternates(links[:_MOST_LINKS]))),
-        modified or next(published, None),
+        modified,
         (*page.robots, *(("robots", value) for value in _values(headers, "x-robots-tag"))),
         unread,
     )

@@ -203,7 +203,7 @@ class _SiteJudge:
             message = f"it names no encoding, and was read as {guess}; if wrong, pass --encoding"
             page.problems.append(("guessed-encoding", message))
         self._address.note(page.url, facts.canonical)
-        other = facts.canonical
+        other = None if facts.canonical == page.url else facts.canonical
         if other and stem_of(own := self._on_own_host(other)) == stem_of(page.url):
             self._respell(page, own, other)
         elif other and verdict.name == verdicts.CANONICAL:

@@ -124,13 +124,13 @@ class _Selection(Struct, frozen=True):
         seen = BatchInfo()
         has_entries = False
         used = frozenset(condition.name for condition in self.conditions)
+        # Dates come last, so that one is doubted only if nothing else rules its entry out.
+        ordered = sorted(self.conditions, key=attrgetter("compares_dates"))
         for batch in batches:
             batch.info = replace(batch.info, used=batch.info.used | used)
             unknown = [condition for condition in unknown if not condition.is_known_in(batch)]
             seen |= batch.info
             has_entries |= bool(batch.entries)
-            # Dates come last, so that one is doubted only if nothing else rules its entry out.
-            ordered = sorted(self.conditions, key=attrgetter("compares_dates"))
             conditions = (_reporting_test(each, batch.info, context) for each in ordered)
             kept: list[Entry] = []
             passing = iter(batch.entries)
@@ -173,7 +173,10 @@ def _reporting_test(
     condition: Condition, info: BatchInfo, context: Context
 ) -> Callable[[Entry], bool]:
     """Return a condition's test, which reports an entry that fails only for an unreadable date."""
-    is_met, path = condition.test_for(info, context.values), path_of(condition.name, info)
+    is_met = condition.test_for(info, context.values)
+    if not condition.compares_dates:
+        return is_met
+    path = path_of(condition.name, info)
 
     def passes(entry: Entry) -> bool:
         if is_met(entry):
@@ -183,7 +186,7 @@ def _reporting_test(
             context.reporter.tell(entry.problem("undecided-date", message))
         return False
 
-    return passes if condition.compares_dates else is_met
+    return passes
 
 
 class EitherSide:

@@ -215,10 +215,10 @@ class LiveRedirects:
         numbers = count()
         for row in chain(self._map.wildcards.rows, self._map.rows):
             for trial in self._trials_of(row):
-                number = None if "?" in trial.old else next(numbers)
-                is_sampled = number is not None and (
-                    number < _FIRST_SAMPLED or number % _SAMPLE_STEP == 0
-                )
+                is_sampled = False
+                if "?" not in trial.old:
+                    number = next(numbers)
+                    is_sampled = number < _FIRST_SAMPLED or number % _SAMPLE_STEP == 0
                 yield trial._replace(is_sampled=is_sampled)
 
     def _trials_of(self, row: MapRow) -> Iterator[_Trial]:

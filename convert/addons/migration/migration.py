@@ -340,8 +340,9 @@ def _after_inner_folder(
     """
     if move.new and move.keeps_rest and urls.origin(move.old) != urls.origin(move.new):
         inner = absolute(path_of(move.new), urls.origin(move.old))
-        if inner != move.old and inner.startswith(move.old) and move_of(inner).new == move.new:
-            yield move_of(inner)
+        is_inside = inner != move.old and inner.startswith(move.old)
+        if is_inside and (inner_move := move_of(inner)).new == move.new:
+            yield inner_move
     yield move
 
 

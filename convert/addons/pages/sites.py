@@ -185,11 +185,12 @@ class _SiteJudge:
 
     def _judge_file(self, page: SitePage, name: str) -> tuple[str, str]:
         """Fill in the page from its HTML. Return why it is left out, or two empty strings."""
-        data = self._read(name, HEAD_SIZE + 1)
-        if excluded := why_no_page(name, text := page_text(data, self._headers(name))):
+        data, headers = self._read(name, HEAD_SIZE + 1), self._headers(name)
+        text = page_text(data, headers)
+        if excluded := why_no_page(name, text):
             self._fragments += excluded[0] == FRAGMENT
             return excluded
-        facts = page_facts(data, page.url, self._headers(name))
+        facts = page_facts(data, page.url, headers)
         if name in _FALLBACK_PAGES and self._is_fallback(name, facts):
             return "error", "it is shown in the place of other pages"
         verdict = verdicts.judge(facts, page.url, _CRAWLER)
@@ -233,9 +234,9 @@ class _SiteJudge:
         """Return whether the file at this very address redirects or says noindex."""
         name = unquote(urls.page_of(url).removeprefix(urls.page_of(self.base)))
         name += "index.html" if url.endswith("/") else ""
-        data = self._start_of(name, HEAD_SIZE)
-        verdict = verdicts.judge(page_facts(data, url, self._headers(name)), url, _CRAWLER)
-        is_stub = is_script_stub(page_text(data, self._headers(name)))
+        data, headers = self._start_of(name, HEAD_SIZE), self._headers(name)
+        verdict = verdicts.judge(page_facts(data, url, headers), url, _CRAWLER)
+        is_stub = is_script_stub(page_text(data, headers))
         return is_stub or verdict.name in (verdicts.REDIRECT, verdicts.NOINDEX)
 
     def _is_fallback(self, name: str, facts: PageFacts) -> bool:
